@@ -1,0 +1,40 @@
+"""The options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from m2m.cli.progress import terminal_progress
+from m2m.config import Overrides
+from m2m.project import Project
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    SARIF = "sarif"
+
+
+FromOption = Annotated[
+    str | None, typer.Option("--from", metavar="REF", help="The old end. Default: the anchor on the base branch.")
+]
+ToOption = Annotated[
+    str | None, typer.Option("--to", metavar="REF", help="The new end: a SHA, tag, branch, latest (default) or safe.")
+]
+UpstreamOption = Annotated[str | None, typer.Option("--upstream", metavar="URL|PATH", help="The upstream repository.")]
+PackageOption = Annotated[
+    list[str] | None, typer.Option("--package", metavar="NAME", help="An import name of the upstream. Repeats.")
+]
+GateOption = Annotated[
+    list[str] | None, typer.Option("--gate", metavar="NAME", help="A function that tests the version. Repeats.")
+]
+FormatOption = Annotated[Format, typer.Option("--format", help="What to put on standard output.")]
+
+
+def open_project(
+    upstream: str | None = None, packages: list[str] | None = None, gates: list[str] | None = None
+) -> Project:
+    overrides = Overrides(upstream, tuple(packages or ()), tuple(gates or ()))
+    return Project.open(Path.cwd(), overrides, terminal_progress())

@@ -1,0 +1,6 @@
+"""Settings: a module for each table of `m2m.toml`."""
+
+from m2m.config.load import Overrides, load_settings
+from m2m.config.settings import Settings
+
+__all__ = ["Overrides", "Settings", "load_settings"]

@@ -1,0 +1,5 @@
+from m2m.config.section import Section
+
+
+class ReportSettings(Section, frozen=True):
+    templates: str = ""

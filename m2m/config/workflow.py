@@ -1,0 +1,5 @@
+from m2m.config.section import Section
+
+
+class WorkflowSettings(Section, frozen=True):
+    install: str = ""

@@ -1,0 +1,1 @@
+"""What changed between two versions of an upstream symbol, and in which commit."""

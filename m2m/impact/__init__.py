@@ -1,0 +1,1 @@
+"""The downstream lines that an upstream change breaks."""

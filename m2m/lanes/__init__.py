@@ -1,0 +1,1 @@
+"""Running the tests on each lane, and judging what they say."""

@@ -1,0 +1,1 @@
+"""One report value for each run, and its views: terminal, Markdown, HTML, JSON and SARIF."""

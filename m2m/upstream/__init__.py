@@ -1,0 +1,5 @@
+"""The upstream repository: where it is kept, and what its refs mean."""
+
+from m2m.upstream.upstream import Upstream
+
+__all__ = ["Upstream"]
