@@ -1,0 +1,60 @@
+"""A report reduced to what the state keeps of it."""
+
+from pathlib import Path, PurePosixPath
+
+from m2m.errors import Exit
+from m2m.impact.model import Severity
+from m2m.lanes.model import Verdict
+from m2m.project import Project
+from m2m.report.model import Report
+from m2m.state import store
+from m2m.state.verified import FILE_NAME, LaneResult, Result, Verification, VerifiedFile
+
+
+def verified_file(project: Project, report: Report) -> tuple[str, bytes]:
+    """The path and the content that record `report` in a commit. The same result always gives the same bytes."""
+    return committed_path(project), store.encode(VerifiedFile(last=_verification(report)))
+
+
+def remember(project: Project, report: Report) -> None:
+    """Keep a run's result for `m2m status`, without touching the working tree."""
+    store.save(local_path(project), VerifiedFile(last=_verification(report)))
+
+
+def committed_path(project: Project) -> str:
+    """Where a commit holds the record, from the root of the repository."""
+    folder = project.state_dir.resolve().relative_to(project.root.resolve())
+    return str(PurePosixPath(folder.as_posix(), FILE_NAME))
+
+
+def local_path(project: Project) -> Path:
+    """Where this working tree's last run is kept: in its git folder, which no commit and no `git status` sees."""
+    return project.root / project.repo.run("rev-parse", "--git-path", f"m2m/{FILE_NAME}")
+
+
+def result_of(report: Report) -> Result:
+    if report.verified:
+        return Result.VERIFIED
+    if report.exit_code is Exit.BROKEN:
+        return Result.BROKEN
+    return Result.UNFINISHED if report.lanes else Result.UNTESTED
+
+
+def _verification(report: Report) -> Verification:
+    lanes = (
+        LaneResult(
+            lane=run.lane.value,
+            upstream=run.upstream,
+            finished=run.finished,
+            new_failures=sum(test.lane is run.lane and test.verdict is Verdict.NEW for test in report.tests),
+        )
+        for run in sorted(report.lanes, key=lambda run: run.lane)
+    )
+    return Verification(
+        old=report.range.old,
+        new=report.range.new,
+        release=report.release,
+        result=result_of(report),
+        breaks=sum(finding.severity is Severity.BREAK for finding in report.findings),
+        lanes=tuple(lanes),
+    )
