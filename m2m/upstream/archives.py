@@ -1,0 +1,47 @@
+"""Reading chosen files out of a wheel or an sdist, in memory. Nothing is unpacked, built or run."""
+
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from m2m.errors import RunError
+
+MAX_SOURCE = 1 << 30
+
+_Member = tuple[str, int, Callable[[], bytes]]
+
+
+def read_archive(file: IO[bytes], filename: str, wanted: Callable[[str], bool]) -> dict[str, bytes]:
+    """The wanted files, by their path once installed (a wheel) or from the project's root (an sdist)."""
+    prefix = re.compile(r"^[^/]+\.data/(purelib|platlib)/" if filename.endswith(".whl") else r"^(\./)?[^/]+/")
+    members = _tar_members if filename.endswith(".tar.gz") else _zip_members
+    files, total = {}, 0
+    try:
+        for name, size, read in members(file):
+            path = prefix.sub("", name)
+            if not wanted(path):
+                continue
+            total += size
+            if total > MAX_SOURCE:
+                raise RunError(f"The source in {filename} is larger than the limit of {MAX_SOURCE >> 20} MiB.")
+            files[path] = read()
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, NotImplementedError) as error:
+        raise RunError(f"{filename} is damaged: {error}.", "Run m2m again, or mend the package index.") from error
+    return files
+
+
+def _zip_members(file: IO[bytes]) -> Iterator[_Member]:
+    with zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as content:
+                yield member.filename, member.file_size, content.read
+
+
+def _tar_members(file: IO[bytes]) -> Iterator[_Member]:
+    with tarfile.open(fileobj=file, mode="r|gz") as archive:
+        for member in archive:
+            if member.isfile() and (content := archive.extractfile(member)):
+                yield member.name, member.size, content.read
