@@ -1,12 +1,22 @@
 """Putting the results of the stages together into one report."""
 
+import os
+import re
+
 from msgspec.structs import replace
 
 from m2m.git.history import Range
+from m2m.git.snapshot import changed_files, tree_id
 from m2m.impact.model import Analysis
 from m2m.lanes.model import Testing
 from m2m.project import Project
-from m2m.report.model import RangeSummary, Report
+from m2m.report.model import Downstream, RangeSummary, Report
+from m2m.report.status import doubts
+from m2m.source.lane import Lane
+
+_REMOTE = re.compile(
+    r"(?:https?://|ssh://|(?=[^/]+:))(?:[^@/]+@)?([\w.-]+)(?::\d+(?=/))?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?"
+)
 
 
 def new_report(command: str, project: Project, span: Range, analysis: Analysis) -> Report:
@@ -25,12 +35,47 @@ def new_report(command: str, project: Project, span: Range, analysis: Analysis) 
     )
 
 
-def with_tests(report: Report, testing: Testing) -> Report:
+def with_tests(report: Report, testing: Testing, stale: tuple[Lane, ...] = ()) -> Report:
     tested = replace(
         report,
         lanes=testing.lanes,
+        stale=stale,
         tests=testing.tests,
         groups=testing.groups,
         notices=report.notices + testing.notices,
     )
-    return replace(tested, verified=bool(testing.lanes) and not tested.exit_code)
+    return replace(tested, verified=not doubts(tested))
+
+
+def at_commit(report: Report, commit: str) -> Report:
+    """The report once its working tree has become `commit`: every downstream link then points there for good."""
+    return replace(report, downstream=replace(report.downstream, commit=commit, uncommitted=()))
+
+
+def with_worktree(report: Report, project: Project) -> Report:
+    """The report, tied to the working tree as it is now."""
+    head, tree = project.repo.find_commit("HEAD"), tree_id(project.repo)
+    return replace(report, head=head, tree=tree, downstream=_locate(project, head, tree))
+
+
+def _locate(project: Project, head: str | None, tree: str) -> Downstream:
+    repo = project.repo
+    branch = repo.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.decode(errors="replace").strip()
+    # Work that is still on the base branch reaches the web through the bot's branch.
+    on_base = branch in ("", project.settings.github.base or "main", project.settings.github.base or "master")
+    return Downstream(
+        web=_web(project),
+        commit=head,
+        branch=project.settings.github.branch if on_base else branch,
+        uncommitted=tuple(changed_files(repo, head, tree)) if head else (),
+    )
+
+
+def _web(project: Project) -> str:
+    origin = project.repo.attempt("config", "--get", "remote.origin.url").stdout.decode(errors="replace").strip()
+    remote = _REMOTE.fullmatch(origin)
+    name = project.settings.github.repo or (remote[2] if remote else "")
+    # A host without a dot is an alias from the user's SSH settings.
+    host = remote[1] if remote and "." in remote[1] else "github.com"
+    server = os.environ.get("GITHUB_SERVER_URL") or f"https://{host}"
+    return f"{server.rstrip('/')}/{name}" if name else ""

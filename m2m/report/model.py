@@ -1,14 +1,18 @@
 """The report of one run. Its JSON encoding is the document that `--format json` and `report.json` hold."""
 
+import json
 from enum import StrEnum
 
 import msgspec
 
-from m2m.contracts.model import Change
+from m2m.contracts.model import Change, Place
 from m2m.errors import Exit
 from m2m.git.history import Commit, Relation
 from m2m.impact.model import Coverage, Finding, Severity, Skipped, Waived
 from m2m.lanes.model import FailureGroup, LaneRun, TestResult, Verdict
+from m2m.source.lane import Lane
+
+SCHEMA = 1
 
 
 class Origin(StrEnum):
@@ -19,23 +23,83 @@ class Origin(StrEnum):
     UNEXPLAINED = "unexplained"
 
 
+class Basis(StrEnum):
+    """The evidence that ties an edit to its cause, strongest first."""
+
+    FINDING = "finding"
+    """The edit resolves a finding."""
+    NAMES = "names"
+    """The commit added or removed a name that the edit touches."""
+    FOLLOWS = "follows"
+    """The edit follows another one on the branch."""
+    CITED = "cited"
+    """A commit message or a comment cites it, and the upstream's history has it."""
+
+
 class Cause(msgspec.Struct, frozen=True):
     commit: str
     pr: int | None
+    detail: str = ""
+    """What it changed, as clauses with code in backticks."""
+    place: Place | None = None
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
+    """One cohesive edit. Its texts have code in backticks, and no other markup."""
+
     origin: Origin
     causes: tuple[Cause, ...] = ()
     change: str
     adaptation: str
     why: str
+    basis: Basis | None = None
+    line: int = 1
+    """The edit's first line in the file as it is now; in a deleted file, as it was."""
+    end_line: int = 0
+    scope: str = ""
+    """The class or function that holds the edit. With the path, it is the key of a note."""
+    noted: bool = False
+    """Whether `why` is a person's note."""
     automatic: bool = False
+
+
+class FileStatus(StrEnum):
+    MODIFIED = "modified"
+    ADDED = "added"
+    DELETED = "deleted"
+    RENAMED = "renamed"
 
 
 class FileRows(msgspec.Struct, frozen=True):
     path: str
     rows: tuple[Row, ...]
+    status: FileStatus = FileStatus.MODIFIED
+
+
+class Topic(StrEnum):
+    GATE = "gate"
+    DEPENDENCY = "dependency"
+    TEST = "test"
+
+
+class Remark(msgspec.Struct, frozen=True):
+    """A compatibility note: something in the diff that a reviewer should not have to find."""
+
+    topic: Topic
+    file: str
+    line: int
+    text: str
+
+
+class Downstream(msgspec.Struct, frozen=True, kw_only=True):
+    """Where links to the downstream's lines lead."""
+
+    web: str = ""
+    commit: str | None = None
+    """The commit that holds the files, but for those in `uncommitted`."""
+    branch: str = ""
+    """Where the files in `uncommitted` will be once they are pushed."""
+    uncommitted: tuple[str, ...] = ()
 
 
 class RangeSummary(msgspec.Struct, frozen=True):
@@ -46,33 +110,62 @@ class RangeSummary(msgspec.Struct, frozen=True):
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
-    schema: int = 1
+    schema: int = SCHEMA
     command: str
     range: RangeSummary
     upstream_web: str = ""
+    downstream: Downstream = Downstream()
     release: str | None = None
     """The tag of the release lane."""
     base: str | None = None
     """The downstream commit that the work started from."""
+    head: str | None = None
+    """The downstream's HEAD at the run."""
+    branch: str | None = None
+    """The tip of the bot's branch, if its commits are in `tree`."""
     tree: str | None = None
     """The git tree id of the downstream that this report is about."""
     verified: bool = False
     timeline: tuple[Commit, ...] = ()
     changes: tuple[Change, ...] = ()
     findings: tuple[Finding, ...] = ()
+    resolved: tuple[Finding, ...] = ()
+    """The findings on `base` that the branch has dealt with."""
     waived: tuple[Waived, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     coverage: Coverage = Coverage()
     lanes: tuple[LaneRun, ...] = ()
+    stale: tuple[Lane, ...] = ()
+    """The lanes whose results are for other code than this report is about."""
     tests: tuple[TestResult, ...] = ()
     groups: tuple[FailureGroup, ...] = ()
     files: tuple[FileRows, ...] = ()
+    remarks: tuple[Remark, ...] = ()
     notices: tuple[str, ...] = ()
 
     @property
+    def breaks(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity is Severity.BREAK]
+
+    @property
+    def reviews(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity is Severity.REVIEW]
+
+    @property
+    def new_failures(self) -> list[TestResult]:
+        return [test for test in self.tests if test.verdict is Verdict.NEW and test.lane not in self.stale]
+
+    @property
     def exit_code(self) -> Exit:
-        if any(finding.severity is Severity.BREAK for finding in self.findings):
+        if self.breaks or self.new_failures:
             return Exit.BROKEN
-        if any(test.verdict is Verdict.NEW for test in self.tests):
-            return Exit.BROKEN
-        return Exit.OK if all(lane.finished for lane in self.lanes) else Exit.UNFINISHED
+        return Exit.OK if all(run.finished or run.lane in self.stale for run in self.lanes) else Exit.UNFINISHED
+
+
+def to_json(document: object) -> bytes:
+    try:
+        data = msgspec.json.encode(document)
+    except UnicodeEncodeError:
+        # A path that is not UTF-8 holds lone surrogates, which JSON cannot.
+        data = json.dumps(msgspec.to_builtins(document), ensure_ascii=False).encode(errors="replace")
+    return msgspec.json.format(data, indent=2) + b"\n"

@@ -1,0 +1,106 @@
+"""The pull request's body, cut to fit by leaving out whole rows, the least important first."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from m2m.impact.model import Finding, Severity
+from m2m.lanes.model import FailureGroup
+from m2m.report.links import Links
+from m2m.report.model import Origin, Remark, Report, Row
+from m2m.report.status import Batch, doubts, lane_views, untested_lanes
+from m2m.report.templates import Templates
+from m2m.report.words import count
+from m2m.report.worklist import Pull, pulls
+
+BUDGET = 60_000
+"""In bytes of UTF-8. GitHub refuses a body of more than 65,536 characters."""
+
+_CUT = "\n\n**Cut short to fit.** The rest is in `report.html` and `report.json`.\n"
+
+
+def context(report: Report) -> dict[str, object]:
+    """What the templates of the body and of the page see."""
+    return {
+        "report": report,
+        "links": Links(report),
+        "pulls": pulls(report),
+        "lanes": lane_views(report),
+        "untested": untested_lanes(report),
+        "doubts": doubts(report),
+    }
+
+
+def render_body(report: Report, templates: Templates, budget: int = BUDGET) -> str:
+    template, values = templates.load("pr/body.md.j2"), context(report)
+
+    def render(fit: _Fit) -> str:
+        text = template({**values, "fitting": fit.fitting, "dropped": fit.dropped()})
+        return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
+
+    everything = _Fit()
+    body = render(everything)
+    if len(body.encode()) <= budget:
+        return body
+    # Among equals the last go first, so what stays is the start of each list.
+    items = sorted(everything.offered.values(), key=lambda item: -_weigh(item)[0])[::-1]
+
+    def without(number: int) -> str:
+        return render(_Fit({id(item): item for item in items[:number]}))
+
+    fewest = bisect_left(range(len(items)), True, key=lambda number: len(without(number).encode()) <= budget)
+    return _cut(without(fewest), budget)
+
+
+@dataclass
+class _Fit:
+    """One attempt at a body. A template passes each list that may be shortened through `fitting`."""
+
+    left_out: dict[int, object] = field(default_factory=dict)
+    offered: dict[int, object] = field(default_factory=dict)
+
+    def fitting(self, items: Iterable[object]) -> list[object]:
+        kept = [item for item in items if id(item) not in self.left_out]
+        self.offered.update((id(item), item) for item in kept)
+        return kept
+
+    def dropped(self) -> list[str]:
+        nouns = Counter(_weigh(item)[1] for item in self.left_out.values())
+        return [count(number, noun) for noun, number in nouns.items()]
+
+
+def _weigh(item: object) -> tuple[int, str]:
+    """How much an item matters to a reviewer, and what to call it when it is left out."""
+    match item:
+        case Finding(severity=Severity.REVIEW):
+            return 0, "review finding"
+        case Row(noted=False, origin=Origin.DOWNSTREAM):
+            return 1, "table row"
+        case Batch():
+            return 2, "test note"
+        case Row(noted=False, origin=Origin.INHERITED | Origin.UNEXPLAINED):
+            return 4, "table row"
+        case Row(noted=False, origin=Origin.RANGE):
+            return 5, "table row"
+        case Remark():
+            return 6, "compatibility note"
+        case Finding():
+            return 7, "open break"
+        case FailureGroup():
+            return 8, "failure group"
+        case Row():
+            return 9, "table row"
+        case Pull():
+            return 10, "upstream PR"
+    return 3, "other item"
+
+
+def _cut(body: str, budget: int) -> str:
+    """The last resort, for a template whose fixed text is too long: whole lines go from the end."""
+    data = body.encode()
+    if len(data) <= budget:
+        return body
+    room = budget - len(_CUT)
+    return data[:room].rpartition(b"\n")[0].decode() + _CUT if room > 0 else ""

@@ -1,0 +1,59 @@
+"""A report on disk: `report.json`, and the views that are written beside it."""
+
+from pathlib import Path
+
+import msgspec
+
+from m2m.documents import convert, read_document
+from m2m.errors import InputError
+from m2m.files import write_atomic
+from m2m.project import Project
+from m2m.report.body import render_body
+from m2m.report.model import SCHEMA, Report, to_json
+from m2m.report.templates import Templates
+
+BODY = "pr-body.md"
+JSON = "report.json"
+PAGE = "report.html"
+
+
+def output_folder(project: Project, out: Path | None = None) -> Path:
+    """The folder for `--out`, which defaults to `out` in the state folder."""
+    folder = out.resolve() if out else project.state_dir / "out"
+    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
+        raise InputError(f"{folder} is not a folder.", "Give --out a folder, or a path where one can be made.")
+    return folder
+
+
+def write_report(project: Project, report: Report, folder: Path) -> None:
+    """Write the report and its views. The JSON goes first, so that a faulty template loses no results."""
+    is_new = not folder.exists() or folder == output_folder(project)
+    if is_new and folder.resolve().is_relative_to(project.root.resolve()):
+        # Otherwise one run's output would be part of the next one's diff.
+        write_atomic(folder / ".gitignore", "*\n")
+    write_atomic(folder / JSON, to_json(report))
+    write_atomic(folder / BODY, render_body(report, Templates.of(project)))
+
+
+def load_report(path: Path) -> Report:
+    """The report in a `report.json`, or in the folder that holds one."""
+    file = path / JSON if path.is_dir() else path
+    if not file.is_file():
+        raise InputError(f"There is no report at {path}.", "Run `m2m advance` first, or name the folder of its --out.")
+    try:
+        report = msgspec.json.decode(file.read_bytes(), type=Report)
+    except (ValueError, RecursionError):
+        # The slow way reads what an editor has saved, and explains what is wrong.
+        document = read_document(file)
+        _check_schema(document.get("schema"), file)
+        report = convert(document, Report, str(file))
+    _check_schema(report.schema, file)
+    return report
+
+
+def _check_schema(schema: object, file: Path) -> None:
+    if schema != SCHEMA:
+        raise InputError(
+            f"{file} has schema {schema!r}, and this m2m reads schema {SCHEMA}.",
+            "Use the same release of m2m for every step.",
+        )

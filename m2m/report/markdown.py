@@ -1,0 +1,62 @@
+"""Text made safe for GitHub's Markdown: it breaks no table, becomes no HTML, and mentions and links nothing."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote as quote_url
+
+from m2m.report.words import one_line, quote, spans
+
+ZERO_WIDTH_SPACE = "\u200b"
+
+# GitHub finds mentions, issue references and addresses after it has removed backslashes, so these need a character
+# in between. Other bots delete HTML comments from the raw text, code or not.
+_LIVE = re.compile(r"@(?=[\w.+-])|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|<!(?=--)", re.IGNORECASE)
+_EMOJI = re.compile(r"(?<![\w:]):(?=[\w+-]+:)")
+# An underscore between two letters or digits is never emphasis, and names are easier to read without the backslash.
+_PUNCTUATION = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<!\S)#|!$")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+
+
+class Markdown(str):
+    """Finished Markdown. A template escapes every value but these."""
+
+    __slots__ = ()
+
+
+def escape(value: object) -> Markdown:
+    if isinstance(value, Markdown):
+        return value
+    return Markdown(_escape(one_line("" if value is None else str(value))))
+
+
+def code(value: object) -> Markdown:
+    text = _defuse(one_line(str(value)))
+    if "|" not in text:
+        return Markdown(quote(text) if text else "")
+    # In a code span `\|` is a pipe inside a table and two characters outside one. An element reads alike in both.
+    return Markdown(f"<code>{_escape(text)}</code>")
+
+
+def prose(sentence: str) -> Markdown:
+    """A sentence whose backticks mark code."""
+    return Markdown("".join(code(text) if is_code else _escape(text) for text, is_code in spans(one_line(sentence))))
+
+
+def link(label: object, url: str) -> Markdown:
+    """A link, or its label alone where there is no address."""
+    if not re.match("https?://", url):
+        return escape(label)
+    return Markdown(f"[{escape(label)}]({quote_url(url, safe=':/#%@+=?,', errors='replace')})")
+
+
+def join(values: Iterable[object], separator: str = "") -> Markdown:
+    return Markdown(separator.join(map(escape, values)))
+
+
+def _defuse(text: str) -> str:
+    return _LIVE.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", text)
+
+
+def _escape(text: str) -> str:
+    text = _EMOJI.sub(f":{ZERO_WIDTH_SPACE}", _defuse(text))
+    return _LIST_NUMBER.sub(r"\1\\\2", _PUNCTUATION.sub(r"\\\g<0>", text))

@@ -1,0 +1,95 @@
+"""What a report may claim: the tally of each lane, and every reason why it is not verified."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from m2m.lanes.model import FailureGroup, LaneRun, Outcome, TestResult, Verdict
+from m2m.report.model import Report
+from m2m.report.words import count, series
+from m2m.source.lane import Lane
+
+_VERDICT_WORDS = {
+    Verdict.NEW: "newly failed",
+    Verdict.PREEXISTING: "failed before too",
+    Verdict.FLAKY: "flaky",
+    Verdict.INFRASTRUCTURE: "lost to infrastructure",
+    Verdict.NOT_RUN: "did not run",
+    Verdict.FIXED: "fixed",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Tests that have the same thing to say."""
+
+    verdict: Verdict
+    text: str
+    tests: list[str]
+
+    @property
+    def title(self) -> str:
+        return f"{count(len(self.tests), 'test')} {_VERDICT_WORDS.get(self.verdict, 'to note')}"
+
+
+@dataclass(frozen=True, eq=False)
+class LaneView:
+    run: LaneRun
+    stale: bool
+    tests: list[TestResult]
+    groups: list[FailureGroup]
+    batches: list[Batch]
+    """What is neither a plain pass nor in one of `groups`."""
+    tally: str
+
+    @property
+    def name(self) -> str:
+        lane, label = self.run.lane, self.run.label
+        return lane if label in ("", lane) else f"{lane} ({label})"
+
+
+def lane_views(report: Report) -> list[LaneView]:
+    views = []
+    for run in report.lanes:
+        tests = [test for test in report.tests if test.lane is run.lane]
+        groups = [group for group in report.groups if group.lane is run.lane]
+        views.append(LaneView(run, run.lane in report.stale, tests, groups, _batches(tests, groups), _tally(tests)))
+    return views
+
+
+def untested_lanes(report: Report) -> list[Lane]:
+    tested = {run.lane for run in report.lanes}
+    return [lane for lane in Lane if lane not in tested and (lane is Lane.MAIN or report.release)]
+
+
+def doubts(report: Report) -> list[str]:
+    """Why the report is not verified. With no reason left, it is."""
+    reasons = []
+    if breaks := report.breaks:
+        reasons.append(f"{count(len(breaks), 'break')} in {count(len({f.file for f in breaks}), 'file')}")
+    for lane, number in Counter(test.lane for test in report.new_failures).items():
+        reasons.append(f"{count(number, 'new test failure')} on {lane}")
+    if report.stale:
+        reasons.append(f"the test results for {series(report.stale)} are stale")
+    reasons += [f"the {run.lane} lane did not finish" for run in report.lanes if not run.finished]
+    if not report.tests:
+        return [*reasons, "no tests were run"]
+    return reasons + [f"the {lane} lane was not tested" for lane in untested_lanes(report)]
+
+
+def _tally(tests: list[TestResult]) -> str:
+    plain = Counter(test.outcome for test in tests if test.verdict is Verdict.OK)
+    verdicts = Counter(test.verdict for test in tests)
+    parts = [f"{plain[outcome]:,} {outcome}" for outcome in Outcome if plain[outcome]]
+    parts += [f"{verdicts[verdict]:,} {words}" for verdict, words in _VERDICT_WORDS.items() if verdicts[verdict]]
+    return ", ".join(parts) or "no test ran"
+
+
+def _batches(tests: list[TestResult], groups: list[FailureGroup]) -> list[Batch]:
+    grouped = {test for group in groups for test in group.tests}
+    batches = defaultdict(list)
+    for test in tests:
+        if test.id not in grouped and (test.note or test.verdict not in (Verdict.OK, Verdict.FIXED)):
+            batches[test.verdict, "; ".join(filter(None, [test.error, test.note]))].append(test.id)
+    order = [*_VERDICT_WORDS, Verdict.OK]
+    ranked = sorted(batches.items(), key=lambda item: (order.index(item[0][0]), -len(item[1])))
+    return [Batch(verdict, text, ids) for (verdict, text), ids in ranked]

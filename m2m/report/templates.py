@@ -1,0 +1,117 @@
+"""Finding and running the Jinja templates. A downstream's own come first, and all run in a sandbox."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from m2m.errors import InputError, M2MError
+from m2m.files import inside, read_text
+from m2m.project import Project
+from m2m.report import markdown, words
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has the templates inside the package. A checkout, and so an editable install, has them beside it.
+BUILT_IN = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
+# An override reaches the template that it replaces under this prefix.
+_BUILT_IN_PREFIX = "m2m/"
+
+
+class Syntax(Enum):
+    """What a template writes, and so how its values are escaped."""
+
+    MARKDOWN = "markdown"
+    HTML = "html"
+    PLAIN = "plain"
+
+
+@dataclass(frozen=True)
+class Templates:
+    overrides: Path | None = None
+
+    @classmethod
+    def of(cls, project: Project) -> "Templates":
+        folder = project.settings.report.templates
+        if not folder:
+            return cls(project.state_dir / "templates")
+        path = inside(project.root, folder, "report.templates")
+        if not path.is_dir():
+            raise InputError(f"report.templates = {folder!r} is not a folder.", "Create it, or remove the setting.")
+        return cls(path)
+
+    def render(self, name: str, /, **values: object) -> str:
+        """Run one template. Its ending, `.md.j2` or `.html.j2`, says how values are escaped; any other, not at all."""
+        return self.load(name)(values)
+
+    def load(self, name: str) -> Callable[[Mapping[str, object]], str]:
+        """A template to be run many times."""
+        syntax = {"md": Syntax.MARKDOWN, "html": Syntax.HTML}.get(name.removesuffix(".j2").rpartition(".")[2])
+        environment = self._environment(syntax or Syntax.PLAIN)
+
+        def run(values: Mapping[str, object]) -> str:
+            try:
+                return environment.get_template(name).render(values)
+            except M2MError:
+                raise
+            except Exception as error:
+                place = self._place_in_override(error)
+                if place is None:
+                    raise
+                raise InputError(f"{place}: {error}.", "Correct that template, or delete it.") from error
+
+        return run
+
+    def _environment(self, syntax: Syntax) -> "Environment":
+        from jinja2 import FunctionLoader, StrictUndefined
+        from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+        environment = ImmutableSandboxedEnvironment(
+            loader=FunctionLoader(self._source),
+            undefined=StrictUndefined,
+            autoescape=syntax is Syntax.HTML,
+            finalize=markdown.escape if syntax is Syntax.MARKDOWN else None,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters |= _FILTERS | (_MARKDOWN_FILTERS if syntax is Syntax.MARKDOWN else {})
+        environment.globals["cause_label"] = words.cause_label
+        return environment
+
+    def _source(self, name: str) -> tuple[str, str, None] | None:
+        own = [(self.overrides, name)] if self.overrides else []
+        for folder, relative in [*own, (BUILT_IN, name.removeprefix(_BUILT_IN_PREFIX))]:
+            path = folder / relative
+            if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
+                return read_text(path), str(path), None
+        return None
+
+    def _place_in_override(self, error: Exception) -> str | None:
+        """The innermost line of a downstream's template that led to an error. Jinja puts these in the traceback."""
+        place, frames = None, error.__traceback__
+        while frames and self.overrides:
+            file = frames.tb_frame.f_code.co_filename
+            if Path(file).is_relative_to(self.overrides):
+                place = f"{file}, line {frames.tb_lineno}"
+            frames = frames.tb_next
+        return place
+
+
+_FILTERS: dict[str, Any] = {
+    "clip": words.clip,
+    "counted": words.count,
+    "sentence": words.sentence,
+    "series": words.series,
+    "short": words.short,
+}
+_MARKDOWN_FILTERS: dict[str, Any] = {
+    "code": markdown.code,
+    "join": markdown.join,
+    "link": markdown.link,
+    "prose": markdown.prose,
+    "safe": markdown.Markdown,
+}

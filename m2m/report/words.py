@@ -1,0 +1,64 @@
+"""Small pieces of English that every view shares. Sentences mark code with backticks, and nothing else."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+# Control characters, the line and paragraph separators, the marks that reorder text, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+
+
+def one_line(text: str) -> str:
+    """Text that can neither break its line nor steer a terminal."""
+    return _UNPRINTABLE.sub("\ufffd", " ".join(_COLOUR.sub("", text).split()))
+
+
+def clip(text: str, length: int = 200) -> str:
+    text = one_line(text)
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def quote(code: str) -> str:
+    """Code in backticks, with a longer fence where it holds some."""
+    fence = "`" * (max(map(len, re.findall("`+", code)), default=0) + 1)
+    padding = " " if "`" in code else ""
+    return f"{fence}{padding}{code}{padding}{fence}"
+
+
+def spans(sentence: str) -> Iterator[tuple[str, bool]]:
+    """The pieces of a sentence, each with whether it is code."""
+    position = 0
+    for match in _CODE.finditer(sentence):
+        yield sentence[position : match.start()], False
+        yield match[2].strip(), True
+        position = match.end()
+    yield sentence[position:], False
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def series(items: Iterable[str], limit: int = 0) -> str:
+    """`a, b and c`; past the limit, `a, b and 3 more`."""
+    parts = list(dict.fromkeys(items))
+    if limit and len(parts) > limit + 1:
+        parts[limit:] = [f"{len(parts) - limit} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def sentence(clause: str) -> str:
+    """A clause with a capital and a full stop."""
+    clause = clause.strip()
+    return clause[:1].upper() + clause[1:] + ("" if not clause or clause[-1] in ".?!…" else ".")
+
+
+def short(ref: str) -> str:
+    """A full SHA cut to eight digits. Anything else, such as a version, stays as it is."""
+    return ref[:8] if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", ref) else ref
+
+
+def cause_label(commit: str | None, pr: int | None) -> str:
+    # Never "#12": in the downstream's pull request that would name one of its own issues.
+    return f"PR {pr}" if pr else short(commit) if commit else "No single commit"

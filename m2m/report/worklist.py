@@ -1,0 +1,78 @@
+"""A report regrouped by upstream pull request, which is how people read it in every view."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from m2m.impact.model import Finding, Severity
+from m2m.lanes.model import FailureGroup
+from m2m.report.model import Origin, Report
+from m2m.report.words import cause_label
+
+
+@dataclass(eq=False)
+class Pull:
+    """An upstream pull request, or a commit that has none, with all that it means for the downstream."""
+
+    commit: str | None
+    pr: int | None
+    subject: str
+    breaks: list[Finding] = field(default_factory=list)
+    reviews: list[Finding] = field(default_factory=list)
+    failures: list[FailureGroup] = field(default_factory=list)
+    adapted: set[str] = field(default_factory=set)
+    """The files that the branch edits because of it."""
+
+    @property
+    def label(self) -> str:
+        return cause_label(self.commit, self.pr)
+
+    @property
+    def files(self) -> set[str]:
+        """The files that it is known to affect. A review is only a suspicion, so it does not count."""
+        return self.adapted | {finding.file for finding in self.breaks}
+
+    @property
+    def failed(self) -> int:
+        return sum(len(group.tests) for group in self.failures)
+
+    @property
+    def matters(self) -> bool:
+        return bool(self.files or self.failures)
+
+
+def pulls(report: Report) -> list[Pull]:
+    """Those with open breaks first, then by how much they affect, then in the order of history."""
+    subjects = {commit.sha: subject_of(commit.subject) for commit in report.timeline}
+    found: dict[int | str | None, Pull] = {}
+
+    def pull(commit: str | None, pr: int | None) -> Pull:
+        return found.setdefault(pr or commit, Pull(commit, pr, subjects.get(commit or "", "")))
+
+    for finding in report.findings:
+        entry = pull(finding.commit, finding.pr)
+        (entry.breaks if finding.severity is Severity.BREAK else entry.reviews).append(finding)
+    for group in report.groups:
+        if group.commit and group.lane not in report.stale:
+            pull(group.commit, group.pr).failures.append(group)
+    for file in report.files:
+        for cause in (cause for row in file.rows if row.origin is Origin.RANGE for cause in row.causes):
+            pull(cause.commit, cause.pr).adapted.add(file.path)
+    order = {sha: position for position, sha in enumerate(subjects)}
+    return sorted(
+        found.values(),
+        key=lambda p: (not p.breaks, -len(p.files), -p.failed, -len(p.reviews), order.get(p.commit or "", len(order))),
+    )
+
+
+def subject_of(subject: str) -> str:
+    """A commit's subject without the number that a squash merge appends."""
+    return re.sub(r"\s*\(#\d+\)\s*$", "", subject)
+
+
+def by_change(findings: list[Finding]) -> dict[str, list[Finding]]:
+    """Findings under what the upstream did, so that it is said once."""
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.change or finding.message].append(finding)
+    return groups
