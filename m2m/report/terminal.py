@@ -1,0 +1,143 @@
+"""The report as a worklist: by upstream pull request, breaks first, with one closing summary."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from m2m.git.history import Relation
+from m2m.impact.model import Finding
+from m2m.report.model import Report
+from m2m.report.status import LaneView, doubts, lane_views
+from m2m.report.words import cause_label, clip, count, one_line, sentence, short
+from m2m.report.worklist import Pull, by_change, pulls
+from m2m.source.lane import Lane
+
+# Reviews are suspicions. Beside breaks they get only a few lines, so that the breaks stay on the screen.
+_REVIEWS_BESIDE_BREAKS = 8
+_REVIEWS_ALONE = 40
+_TESTS_IN_GROUP = 3
+_GROUPS_IN_LANE = 20
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str = ""
+    indent: int = 0
+    style: str = ""
+    """In rich's notation."""
+
+
+def worklist(report: Report, width: int) -> list[Line]:
+    """The lines to print. Paths are never split, so one may be wider than `width`."""
+    entries = pulls(report)
+    sections = [_range(report), *(_pull(pull) for pull in entries if pull.breaks), _reviews(report, entries)]
+    sections += [*map(_lane, lane_views(report)), _notes(report), _summary(report)]
+    lines: list[Line] = []
+    for section in sections:
+        if wrapped := [piece for line in section for piece in _wrap(line, width)]:
+            lines += [Line(), *wrapped]
+    return lines[1:]
+
+
+def _wrap(line: Line, width: int) -> Iterator[Line]:
+    # GitHub Actions obeys a log line that starts with `::`, even after spaces, and `##[` anywhere in one.
+    text = one_line(line.text).replace("##[", "## [")
+    for piece in textwrap.wrap(text, max(width - line.indent, 20), break_long_words=False, break_on_hyphens=False):
+        yield Line(" " * line.indent + ("> " if piece.startswith("::") else "") + piece, style=line.style)
+
+
+def _range(report: Report) -> Iterator[Line]:
+    span = report.range
+    if span.relation is Relation.SAME:
+        state = "Checked against" if report.command == "check" else "Already up to date with"
+        yield Line(f"{state} upstream {short(span.new)}", style="bold")
+    else:
+        how = {Relation.BEHIND: ", backwards", Relation.DIVERGED: ", diverged"}.get(span.relation, "")
+        yield Line(f"Upstream {short(span.old)}..{short(span.new)}: {count(span.commits, 'commit')}{how}", style="bold")
+
+
+def _heading(pull: Pull, indent: int, style: str) -> Line:
+    commit = f" ({short(pull.commit)})" if pull.commit and pull.pr else ""
+    return Line(f"{pull.label}{commit}{':' if pull.subject else ''} {clip(pull.subject)}", indent, style)
+
+
+def _pull(pull: Pull) -> Iterator[Line]:
+    yield _heading(pull, 0, "bold red")
+    for change, findings in by_change(pull.breaks).items():
+        yield Line(change, 2)
+        effects = defaultdict(list)
+        for finding in findings:
+            effects[finding.effect].append(finding)
+        for effect, places in effects.items():
+            yield from (Line(_place(finding), 4, "cyan") for finding in places)
+            yield Line(effect, 6, "dim")
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.file}:{finding.line}{'' if finding.lane is Lane.MAIN else f' ({finding.lane} lane)'}"
+
+
+def _reviews(report: Report, entries: list[Pull]) -> Iterator[Line]:
+    total = len(report.reviews)
+    if not total:
+        return
+    room = limit = _REVIEWS_BESIDE_BREAKS if report.breaks else _REVIEWS_ALONE
+    yield Line("To review: not known to be broken, but worth a look", style="bold yellow")
+    for pull in entries:
+        shown = pull.reviews[:room]
+        room -= len(shown)
+        if shown:
+            yield _heading(pull, 2, "yellow")
+        for change, findings in by_change(shown).items():
+            yield Line(clip(change), 4)
+            yield from (Line(_place(finding), 6, "cyan") for finding in findings)
+    if total > limit:
+        yield Line(f"and {total - limit:,} more; --format json lists them all", 2, "dim")
+
+
+def _lane(lane: LaneView) -> Iterator[Line]:
+    stale = " (stale)" if lane.stale else ""
+    yield Line(f"Tests on {lane.name} at {short(lane.run.upstream)}{stale}: {lane.tally}", style="bold")
+    if not lane.run.finished:
+        yield Line(f"Did not finish. {clip(lane.run.problem, 1000)}", 2, "red")
+    for group in lane.groups[:_GROUPS_IN_LANE]:
+        cause = f"{group.evidence or 'traced'} to {cause_label(group.commit, group.pr)}" if group.commit else ""
+        yield Line(f"{count(len(group.tests), 'new failure')}, {cause or 'cause unknown'}", 2, "red")
+        yield from _tests(group.error, list(group.tests))
+    for batch in lane.batches[:_GROUPS_IN_LANE]:
+        yield Line(batch.title, 2, "yellow")
+        yield from _tests(batch.text, batch.tests)
+    if rest := len(lane.groups[_GROUPS_IN_LANE:]) + len(lane.batches[_GROUPS_IN_LANE:]):
+        yield Line(f"and {count(rest, 'more group')}; --format json lists them all", 2, "dim")
+
+
+def _tests(error: str, tests: list[str]) -> Iterator[Line]:
+    yield Line(clip(error, 300), 4)
+    yield from (Line(clip(test), 6, "cyan") for test in tests[:_TESTS_IN_GROUP])
+    if rest := len(tests[_TESTS_IN_GROUP:]):
+        yield Line(f"and {rest:,} more", 6, "dim")
+
+
+def _notes(report: Report) -> Iterator[Line]:
+    for skipped in report.skipped:
+        yield Line(f"Not analyzed: {'upstream ' if skipped.upstream else ''}{skipped.file}: {skipped.reason}")
+    yield from (Line(f"Note: {notice}") for notice in report.notices)
+
+
+def _summary(report: Report) -> Iterator[Line]:
+    coverage, breaks = report.coverage, report.breaks
+    if coverage.files:
+        checked = f"Checked {count(coverage.checked, 'use')} in {count(coverage.files, 'file')}"
+        yield Line(f"{checked}; {coverage.unresolved:,} could not be resolved.", style="dim")
+    parts = [
+        f"{count(len(breaks), 'break')} in {count(len({f.file for f in breaks}), 'file')}" if breaks else "no breaks"
+    ]
+    parts += [f"{len(report.reviews):,} to review"] if report.reviews else []
+    parts += [f"{len(report.waived):,} waived"] if report.waived else []
+    style = "bold red" if report.exit_code else "bold green"
+    yield Line(sentence(", ".join(parts)), style=style)
+    if report.verified:
+        yield Line("Verified: the tests ran to the end on every lane, with no new failure.", style=style)
+    elif report.lanes or report.command == "advance":
+        yield Line(f"Not verified: {'; '.join(doubts(report))}.", style=style if report.exit_code else "bold yellow")

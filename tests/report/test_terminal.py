@@ -1,0 +1,96 @@
+import json
+import sys
+
+import pytest
+import typer
+from hypothesis import given
+from hypothesis import strategies as st
+
+from m2m.cli.options import Format
+from m2m.cli.output import finish
+from m2m.impact.model import Skipped, Waived
+from m2m.report.terminal import worklist
+from tests.support.reports import failing_report, finding, report, review
+
+
+def shown(value, width=80):
+    return [line.text for line in worklist(value, width)]
+
+
+def test_the_worklist_says_each_change_once_and_ends_with_one_summary():
+    assert shown(report(command="analyze", findings=(review(), finding(), finding(line=30)))) == [
+        "Upstream aaaaaaaa..dddddddd: 3 commits",
+        "",
+        "PR 101 (bbbbbbbb): Return the boundary too",
+        "  `load` returns 3 values instead of 2",
+        "    plugin/runner.py:7",
+        "    plugin/runner.py:30",
+        "      unpacking 2 raises `ValueError`",
+        "",
+        "To review: not known to be broken, but worth a look",
+        "  PR 102 (cccccccc): Flush on save",
+        "    the body of `Store.save` changed",
+        "      plugin/store.py:7",
+        "",
+        "Checked 20 uses in 4 files; 3 could not be resolved.",
+        "2 breaks in 1 file, 1 to review.",
+    ]
+
+
+def test_reviews_do_not_drown_the_breaks():
+    lines = shown(report(findings=(finding(), *(review(line=n) for n in range(200)))))
+    assert len(lines) < 30
+    assert "  and 192 more; --format json lists them all" in lines
+
+
+def test_lanes_show_their_failures_by_cause():
+    lines = shown(failing_report())
+    assert "  1 new failure, bisected to PR 101" in lines
+    assert "Tests on release (v1.0) at 1.0: 1 passed" in lines
+    assert lines[-1] == "Not verified: 1 break in 1 file; 1 new test failure on main."
+
+
+def test_text_wraps_but_a_path_stays_whole():
+    path = "deep/" * 20 + "a-b.py"
+    lines = shown(report(findings=(finding(file=path, change="word " * 50),)))
+    assert [line for line in lines if len(line) > 80] == [f"    {path}:7"]
+
+
+@given(st.lists(st.sampled_from(["::error::", "##[group]", "\x1b]0;", "\x9b", "\n", "\r", " ", "x" * 70])).map("".join))
+def test_quoted_text_steers_neither_a_terminal_nor_a_workflow(text):
+    value = report(findings=(finding(file=text, change=text, effect=text),), skipped=(Skipped(text, text),))
+    for line in shown(value) + shown(failing_report(text)):
+        assert line.isprintable()
+        assert not line.lstrip().startswith("::")
+        assert "##[" not in line
+
+
+@pytest.mark.parametrize(
+    ("terminal", "no_color", "coloured"), [(True, "", True), (True, "1", False), (False, "", False)]
+)
+def test_colour_is_for_terminals_only_and_markup_is_never_read(capsys, monkeypatch, terminal, no_color, coloured):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+    monkeypatch.setenv("NO_COLOR", no_color)
+    monkeypatch.setenv("TERM", "xterm")
+    with pytest.raises(typer.Exit) as stop:
+        finish(report(findings=(finding(change="[bold]x[/red] :smile:"),)), Format.TEXT)
+    out = capsys.readouterr().out
+    assert (stop.value.exit_code, "\x1b[" in out) == (1, coloured)
+    assert "[bold]x[/red] :smile:" in out
+
+
+def test_sarif_has_a_result_for_each_finding_and_marks_the_waived(capsys):
+    value = report(findings=(finding(file="my plugin/é.py"), review()), waived=(Waived(finding(), "Dead code"),))
+    with pytest.raises(typer.Exit):
+        finish(value, Format.SARIF)
+    document = json.loads(capsys.readouterr().out)
+    (run,) = document["runs"]
+    assert document["version"] == "2.1.0"
+    assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["behaviour", "return"]
+    assert [(r["ruleId"], r["level"], "suppressions" in r) for r in run["results"]] == [
+        ("return", "error", False),
+        ("behaviour", "warning", False),
+        ("return", "error", True),
+    ]
+    place = run["results"][0]["locations"][0]["physicalLocation"]
+    assert (place["artifactLocation"]["uri"], place["region"]) == ("my%20plugin/%C3%A9.py", {"startLine": 7})
