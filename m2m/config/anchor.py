@@ -1,11 +1,17 @@
 from m2m.config.section import Section
 
 
-class AnchorSettings(Section, frozen=True):
+class Spot(Section, frozen=True):
+    """Where a value is written: a one-line file, or what the group of `pattern` matches in any file."""
+
     file: str = ""
+    pattern: str = ""
 
 
-class ReleaseSettings(Section, frozen=True):
-    file: str = ""
+class AnchorSettings(Spot, frozen=True):
+    copies: tuple[Spot, ...] = ()
+
+
+class ReleaseSettings(AnchorSettings, frozen=True):
     package: str = ""
     exclude: tuple[str, ...] = ()

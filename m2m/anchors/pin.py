@@ -1,0 +1,168 @@
+"""One pinned value with its copies: reading it, and changing it everywhere or nowhere."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from m2m.anchors.values import WHOLE_FILE, Span, find_values, replace_values
+from m2m.config.anchor import AnchorSettings, Spot
+from m2m.errors import InputError
+from m2m.files import Encoding, inside, write_atomic
+from m2m.git import Repo
+
+MAX_BYTES = 10_000_000
+_VERSION = re.compile(r"(v?)(\d+\.\S*)")
+
+
+@dataclass(frozen=True)
+class Pin:
+    table: str
+    """The table of the settings that describes it: `anchor` or `release`."""
+    settings: AnchorSettings
+
+    @property
+    def file(self) -> str:
+        """The file whose value counts. The copies only follow it."""
+        if not self.settings.file.strip():
+            raise InputError(
+                f"`{self.table}.file` is not set.",
+                f"Name the file that holds the upstream ref under [{self.table}] in m2m.toml, or run `m2m init`.",
+            )
+        return PurePosixPath(self.settings.file.strip()).as_posix()
+
+    def parse(self, data: bytes) -> str:
+        """The value in one version of `file`."""
+        text = Encoding.of(data).decode(data)
+        values = sorted({text[start:end] for start, end in self._find(text, self.file, self.settings.pattern)})
+        if len(values) > 1:
+            raise InputError(
+                f"`{self.table}.pattern` finds different values in {self.file}: {values[0]!r} and {values[1]!r}.",
+                "Make them agree, or narrow the pattern.",
+            )
+        return values[0]
+
+    def read(self, root: Path) -> str:
+        return self.parse(self._load(root, self.file))
+
+    def read_at(self, repo: Repo, commit: str) -> str | None:
+        """The value in a commit, or None where that commit lacks the file."""
+        path = inside(repo.path, self.file, f"{self.table}.file")
+        data = repo.read_file(commit, path.resolve().relative_to(repo.path.resolve()).as_posix())
+        return None if data is None else self.parse(data)
+
+    def edits(self, root: Path, value: str) -> dict[str, bytes]:
+        """The new content of each file under `root` that does not hold `value` yet. Nothing is written."""
+        self.read(root)
+        patterns = self.patterns(root)
+        before = {file: self._load(root, file) for file in patterns}
+        after = {file: self.rewrite(file, patterns[file], data, value) for file, data in before.items()}
+        return {file: data for file, data in after.items() if data != before[file]}
+
+    def move(self, root: Path, value: str) -> tuple[str, ...]:
+        """Write `value` to every file, or to none. Returns the paths that changed."""
+        edits = self.edits(root, value)
+        _write_all({root / file: data for file, data in edits.items()})
+        return tuple(sorted(edits))
+
+    def patterns(self, root: Path) -> dict[str, list[str]]:
+        """Each file with its patterns. `file` comes last, so that it never claims a move that a kill cut short."""
+        found: dict[str, list[str]] = {}
+        for copy in self.settings.copies:
+            for file in self._expand(root, copy):
+                found.setdefault(file, []).append(copy.pattern)
+        found[self.file] = [*found.pop(self.file, []), self.settings.pattern]
+        return found
+
+    def rewrite(self, file: str, patterns: list[str], data: bytes, value: str) -> bytes:
+        """One version of a file, with `value` wherever its patterns match."""
+        encoding = Encoding.of(data)
+        text = encoding.decode(data)
+        if encoding.encode(text) != data:
+            raise InputError(f"{file} is not valid {encoding.codec}.", "Save it again, as UTF-8.")
+        for pattern in patterns:
+            text = self._replace(text, file, pattern, value)
+        try:
+            return encoding.encode(text)
+        except UnicodeEncodeError as error:
+            raise InputError(f"{file} cannot hold {value} in {encoding.codec}.", "Save it again, as UTF-8.") from error
+
+    def _expand(self, root: Path, copy: Spot) -> list[str]:
+        setting, glob = f"{self.table}.copies", PurePosixPath(copy.file)
+        path = inside(root, copy.file, setting)
+        try:
+            paths = [path] if path.is_file() else sorted(root.glob(copy.file)) if glob.name else []
+        except (ValueError, NotImplementedError):
+            paths = []
+        if files := [path.relative_to(root).as_posix() for path in paths if path.is_file()]:
+            return files
+        raise InputError(f"`{setting}`: no file matches {copy.file!r}.", "Give a path or a glob from the root.")
+
+    def _load(self, root: Path, file: str) -> bytes:
+        path = inside(root, file, f"{self.table}.file")
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise InputError(f"{file} is over {MAX_BYTES // 10**6} MB.", "Keep the value in a smaller file.")
+            return path.read_bytes()
+        except OSError as error:
+            raise InputError(
+                f"Cannot read the {self.table} file {file}: {error.strerror}.",
+                f"Create it with an upstream ref in it, or correct `{self.table}.file`.",
+            ) from error
+
+    def _find(self, text: str, file: str, pattern: str) -> list[Span]:
+        spans = find_values(text, self._compile(pattern), file)
+        if not spans and pattern:
+            raise InputError(
+                f"The {self.table} pattern '{pattern}' finds no value in {file}, outside comments.",
+                "Correct the pattern, or put the value back in the file.",
+            )
+        if not spans:
+            raise InputError(f"The {self.table} file {file} is empty.", "Write an upstream commit or tag in it.")
+        if len(spans) > 1 and not pattern:
+            raise InputError(
+                f"The {self.table} file {file} holds more than one word.",
+                "Leave only the upstream ref in it, or give it a `pattern` whose group matches the ref.",
+            )
+        return spans
+
+    def _compile(self, pattern: str) -> re.Pattern[str]:
+        remedy = "Write a regular expression with one group around the value, such as 'commit: (\\w+)'."
+        try:
+            compiled = re.compile(pattern, re.MULTILINE) if pattern else WHOLE_FILE
+        except (re.error, OverflowError, RecursionError) as error:
+            raise InputError(f"The {self.table} pattern '{pattern}' is not valid: {error}.", remedy) from error
+        if compiled.groups != 1:
+            raise InputError(f"The {self.table} pattern '{pattern}' has {compiled.groups} groups.", remedy)
+        return compiled
+
+    def _replace(self, text: str, file: str, pattern: str, value: str) -> str:
+        values = {(start, end): _styled(value, text[start:end]) for start, end in self._find(text, file, pattern)}
+        text = replace_values(text, values)
+        if [text[start:end] for start, end in find_values(text, self._compile(pattern), file)] != [*values.values()]:
+            raise InputError(
+                f"Once {value} is written to {file}, the {self.table} pattern would not find it again.",
+                "Widen the pattern's group so that it matches such a value whole.",
+            )
+        return text
+
+
+def _styled(value: str, present: str) -> str:
+    """A version keeps the spelling of its place: `v1.2` in a Dockerfile, `1.2` in a requirement."""
+    new, old = _VERSION.fullmatch(value), _VERSION.fullmatch(present)
+    return old[1] + new[2] if new and old else value
+
+
+def _write_all(contents: Mapping[Path, bytes]) -> None:
+    originals: dict[Path, bytes] = {}
+    try:
+        for path, data in contents.items():
+            for draft in path.resolve().parent.glob(".m2m-*.tmp"):  # left by a run that was killed while writing
+                draft.unlink(missing_ok=True)
+            originals[path] = path.read_bytes()
+            write_atomic(path, data)
+    except BaseException:
+        for path, data in originals.items():
+            if path.read_bytes() != data:
+                write_atomic(path, data)
+        raise
