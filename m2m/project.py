@@ -1,18 +1,23 @@
 """The downstream repository with its settings: what every command starts from."""
 
-import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import platformdirs
-
+from m2m.anchors import Pin
+from m2m.cache import cache_folder
 from m2m.config import Overrides, Settings, load_settings
-from m2m.files import inside, read_text
+from m2m.errors import InputError
+from m2m.files import inside
 from m2m.git import Repo
-from m2m.git.history import Range
+from m2m.git.branches import Branches
+from m2m.git.history import Range, Relation
+from m2m.locks import locked
 from m2m.progress import Progress
-from m2m.upstream import Upstream
+from m2m.upstream import LATEST, Upstream
+
+LOCK_WAIT = 5
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,7 @@ class Project:
     @classmethod
     def open(cls, folder: Path, overrides: Overrides | None = None, progress: Progress | None = None) -> "Project":
         repo = Repo.containing(folder)
-        cache = Path(os.environ.get("M2M_CACHE_DIR") or platformdirs.user_cache_dir("m2m")).resolve()
-        return cls(repo, load_settings(repo.path, overrides), cache, progress or Progress())
+        return cls(repo, load_settings(repo.path, overrides), cache_folder(), progress or Progress())
 
     @property
     def root(self) -> Path:
@@ -37,29 +41,67 @@ class Project:
         return inside(self.root, self.settings.state.dir, "state.dir")
 
     @cached_property
+    def private_dir(self) -> Path:
+        """m2m's folder inside this working tree's git folder: never tracked, and never published."""
+        return Path(self.repo.run("rev-parse", "--absolute-git-dir")) / "m2m"
+
+    @cached_property
     def upstream(self) -> Upstream:
         return Upstream.open(self.settings.upstream, self.root, self.cache, self.progress)
 
+    @property
+    def anchor_pin(self) -> Pin:
+        return Pin("anchor", self.settings.anchor)
+
+    @property
+    def release_pin(self) -> Pin | None:
+        return None if self.settings.release is None else Pin("release", self.settings.release)
+
+    @cached_property
+    def base_branch(self) -> str:
+        """The downstream branch that pull requests go to."""
+        return self.settings.github.base or Branches.of(self.repo).main_line() or "main"
+
+    def exclusive(self) -> AbstractContextManager[None]:
+        """The lock of a run that edits this working tree."""
+        return locked(self.private_dir / "run.lock", "this working tree", self.progress, LOCK_WAIT)
+
     def base_commit(self) -> str:
-        """The downstream commit that the work in hand started from."""
-        return self.repo.run("rev-parse", "HEAD")
+        """The downstream commit that the work in hand started from: where HEAD left the base branch."""
+        head = self.repo.find_commit("HEAD")
+        if head is None:
+            raise InputError(f"{self.root} has no commit yet.", "Commit the project with its anchor first.")
+        tips = Branches.of(self.repo).tips(self.base_branch)
+        if not tips or head in tips:
+            return head
+        # A shallow checkout may not reach the fork, and then the base branch's tip is the best there is.
+        return self.repo.attempt("merge-base", head, *tips).stdout.decode().strip() or tips[0]
 
     def anchor(self, commit: str | None = None) -> str:
         """The upstream ref that the anchor holds in a downstream commit, or else in the working tree."""
-        file = self.settings.anchor.file
-        if commit:
-            return (self.repo.read_file(commit, file) or b"").decode().strip()
-        return read_text(self.root / file).strip()
+        return self._read(self.anchor_pin, commit)
+
+    def anchor_commit(self, commit: str | None = None) -> str:
+        """The upstream commit that `anchor` names."""
+        upstream, ref = self.upstream, self.anchor(commit)
+        try:
+            return upstream.resolve(ref)
+        except InputError as error:
+            raise InputError(f"{error.cause} That is the anchor, in {self.anchor_pin.file}.", error.remedy) from error
 
     def release_tag(self, commit: str | None = None) -> str | None:
         """The tag of the release lane, read like the anchor. None where there is only one lane."""
-        if self.settings.release is None:
-            return None
-        file = self.settings.release.file
-        if commit:
-            return (self.repo.read_file(commit, file) or b"").decode().strip()
-        return read_text(self.root / file).strip()
+        return self._read(self.release_pin, commit) if self.release_pin else None
 
-    def range(self, old: str | None, new: str | None) -> Range:
+    def range(self, old: str | None, new: str | None, allow_backward: bool = False) -> Range:
         """The upstream range for `--from` and `--to`, either of which may be left to its default."""
-        return self.upstream.walk(old or self.anchor(self.base_commit()), new or "latest")
+        old = self.anchor_commit(self.base_commit()) if old is None else old
+        span = self.upstream.walk(old, LATEST if new is None else new)
+        if span.relation is Relation.BEHIND and not allow_backward:
+            raise InputError(" ".join(span.notices), "Choose a later target, or pass --allow-backward to go back.")
+        return span
+
+    def _read(self, pin: Pin, commit: str | None) -> str:
+        """A commit from before the project took up m2m has no such file, and then the earliest value known counts."""
+        committed = commit and (pin.read_at(self.repo, commit) or pin.read_at(self.repo, "HEAD"))
+        return committed or pin.read(self.root)

@@ -30,6 +30,7 @@ PackageOption = Annotated[
 GateOption = Annotated[
     list[str] | None, typer.Option("--gate", metavar="NAME", help="A function that tests the version. Repeats.")
 ]
+BackwardOption = Annotated[bool, typer.Option("--allow-backward", help="Accept a target behind the anchor.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="What to put on standard output.")]
 
 

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from msgspec import Meta
+
 from m2m.config.section import Section
 
 
@@ -6,3 +10,4 @@ class UpstreamSettings(Section, frozen=True):
     web: str = ""
     branch: str = ""
     packages: tuple[str, ...] = ()
+    max_commits: Annotated[int, Meta(gt=0)] = 20_000

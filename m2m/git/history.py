@@ -1,10 +1,11 @@
 """The commits between two points of a history."""
 
-import re
 from enum import StrEnum
 
 import msgspec
 
+from m2m.errors import InputError
+from m2m.git.pulls import spread, stated_number
 from m2m.git.repo import Repo
 
 
@@ -32,23 +33,43 @@ class Range(msgspec.Struct, frozen=True):
     new: str
     commits: tuple[Commit, ...]
     relation: Relation
+    notices: tuple[str, ...] = ()
+    """What is unusual about how the two ends are related."""
 
 
-def walk(repo: Repo, old: str, new: str) -> Range:
-    log = repo.run("log", "-z", "--topo-order", "--reverse", "--format=%H%n%P%n%ct%n%s", f"{old}..{new}", "--")
-    commits = tuple(_commit(record) for record in log.split("\0") if record)
-    return Range(old, new, commits, _relation(repo, old, new))
-
-
-def _commit(record: str) -> Commit:
-    sha, parents, time, subject = record.split("\n", 3)
-    squashed = re.search(r"\(#(\d+)\)\s*$", subject)
-    return Commit(sha, tuple(parents.split()), subject, int(time), int(squashed[1]) if squashed else None)
-
-
-def _relation(repo: Repo, old: str, new: str) -> Relation:
+def walk(repo: Repo, old: str, new: str, limit: int | None = None) -> Range:
+    """The range between two full SHAs. One of more than `limit` commits is refused."""
     if old == new:
-        return Relation.SAME
-    if repo.is_ancestor(old, new):
-        return Relation.AHEAD
-    return Relation.BEHIND if repo.is_ancestor(new, old) else Relation.DIVERGED
+        return Range(old, new, (), Relation.SAME)
+    log = repo.raw(
+        *("log", "-z", "--topo-order", "--reverse", "--no-show-signature", "--encoding=UTF-8"),
+        *(f"--max-count={-1 if limit is None else limit + 1}", "--format=%H%n%P%n%ct%n%s%n%b", f"{old}..{new}", "--"),
+    )
+    records = [record.split("\n", 4) for record in log.decode(errors="replace").split("\0") if record]
+    if limit is not None and len(records) > limit:
+        raise InputError(
+            f"The range {old[:12]}..{new[:12]} has more than {limit:,} commits.",
+            "Choose a nearer target with --to, or raise `upstream.max_commits`.",
+        )
+    parents = {sha: tuple(listed.split()) for sha, listed, *_ in records}
+    numbers = spread(new, parents, {sha: stated_number(subject, body) for sha, _, _, subject, body in records})
+    commits = tuple(
+        Commit(sha, parents[sha], subject, int(time or 0), numbers[sha]) for sha, _, time, subject, _ in records
+    )
+    return Range(old, new, commits, _relation(old, commits))
+
+
+def descends_from_old(span: Range) -> bool:
+    """Whether every commit of the range does. If so, history that a shallow clone lacks cannot change the range."""
+    descendants = {span.old}
+    for commit in span.commits:
+        if descendants.isdisjoint(commit.parents):
+            return False
+        descendants.add(commit.sha)
+    return True
+
+
+def _relation(old: str, commits: tuple[Commit, ...]) -> Relation:
+    if not commits:
+        return Relation.BEHIND
+    return Relation.AHEAD if any(old in commit.parents for commit in commits) else Relation.DIVERGED

@@ -1,6 +1,7 @@
 """One repository on disk, and the git commands that every stage needs."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ _REPOSITORY_VARIABLES = (
     "GIT_WORK_TREE",
 )
 _ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+FULL_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class GitError(RunError):
@@ -43,6 +45,8 @@ class Repo:
     """A working tree or a bare repository. It keeps no process open, so it needs no closing."""
 
     path: Path
+    partial: bool = False
+    """Whether objects that it lacks can be fetched from its remote `origin`."""
 
     @classmethod
     def containing(cls, folder: Path) -> "Repo":
@@ -79,7 +83,8 @@ class Repo:
 
     def find_commit(self, ref: str) -> str | None:
         done = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-        return None if done.code else done.stdout.decode().strip()
+        commit = done.stdout.decode().strip()
+        return commit if not done.code and FULL_SHA.fullmatch(commit) else None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", older, newer).code == 0
@@ -103,7 +108,8 @@ class Repo:
         wanted = list(dict.fromkeys(ids))
         if not wanted:
             return {}
-        output = self.raw("cat-file", "--batch", stdin="\n".join(wanted).encode() + b"\n")
+        self.prefetch(wanted)
+        output = self.raw("cat-file", "--batch", stdin=_lines(wanted))
         blobs, position = {}, 0
         for blob in wanted:
             start = output.index(b"\n", position) + 1
@@ -113,3 +119,23 @@ class Repo:
             blobs[blob] = output[start : start + int(header[2])]
             position = start + int(header[2]) + 1
         return blobs
+
+    def prefetch(self, ids: Iterable[str]) -> None:
+        """Get the objects that a partial clone lacks in one fetch, where git would make one for each."""
+        wanted = set(ids) if self.partial else set()
+        if not wanted:
+            return
+        # Only `rev-list --missing` can ask whether an object is here without fetching it.
+        asking = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin")
+        if missing := wanted - set(self.run("rev-list", *asking, stdin=_lines(wanted)).split()):
+            fetch = ("fetch", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin")
+            done = self.attempt("-c", "fetch.negotiationAlgorithm=noop", *fetch, stdin=_lines(missing))
+            if done.code:
+                raise GitError(
+                    f"The upstream is a partial clone, and the files that it lacks could not be fetched: {done.stderr}",
+                    "Check that its remote can be reached, or use a full clone.",
+                )
+
+
+def _lines(items: Iterable[str]) -> bytes:
+    return "".join(f"{item}\n" for item in items).encode()

@@ -1,30 +1,105 @@
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from m2m.config.upstream import UpstreamSettings
 from m2m.errors import InputError
 from m2m.git import Repo
-from m2m.git.history import Range, walk
+from m2m.git.branches import Branches
+from m2m.git.history import Range, Relation, descends_from_old, walk
+from m2m.git.repo import FULL_SHA
 from m2m.progress import Progress
+from m2m.upstream import refs
+from m2m.upstream.sources import Source, open_source
+from m2m.upstream.urls import web_address
+
+LATEST = "latest"
+_RELEASE_TAG = re.compile(r"v?\d+\.\d+\.\d\w*")
+_TEXT_FILES = (".py", ".toml", ".cfg", ".txt", ".in")
+_DEEPEN = "Run `git fetch --unshallow --tags` in it, or give its URL as the upstream."
 
 
 @dataclass(frozen=True)
 class Upstream:
-    repo: Repo
-    web: str
-    """The base of links to its commits and pull requests, or empty if there is none."""
-    branch: str
+    source: Source
+    settings: UpstreamSettings
 
     @classmethod
     def open(cls, settings: UpstreamSettings, root: Path, cache: Path, progress: Progress) -> "Upstream":
-        return cls(Repo(root / settings.repo), settings.web.rstrip("/"), settings.branch or "HEAD")
+        if not settings.repo.strip():
+            raise InputError(
+                "No upstream is set: `upstream.repo` is missing from m2m.toml and pyproject.toml.",
+                "Run `m2m init`, or pass --upstream URL|PATH with --package NAME.",
+            )
+        return cls(open_source(settings.repo.strip(), root, cache, progress), settings)
+
+    @property
+    def repo(self) -> Repo:
+        return self.source.repo
+
+    @property
+    def web(self) -> str:
+        """The base of links to its commits and pull requests, or empty if there is none."""
+        return web_address(self.settings.web.strip() or self.settings.repo.strip())
+
+    @cached_property
+    def branch(self) -> str:
+        return self.settings.branch.strip() or self.source.default_branch()
 
     def resolve(self, ref: str) -> str:
         """The full SHA of a commit, tag or branch, or of `latest`."""
-        commit = self.repo.find_commit(self.branch if ref == "latest" else ref)
-        if commit is None:
-            raise InputError(f"The upstream has no commit, tag or branch {ref!r}.", "Check its spelling.")
-        return commit
+        ref = refs.checked(ref)
+        if not FULL_SHA.fullmatch(ref.lower()) and not _RELEASE_TAG.fullmatch(ref):
+            self.source.refresh()
+        if ref == LATEST:
+            ref = refs.checked(self.branch)
+            if tips := Branches.of(self.repo).tips(ref):
+                return tips[0]
+        if commit := refs.find(self.repo, ref):
+            return commit
+        self.source.look_further(ref)
+        if commit := refs.find(self.repo, ref):
+            return commit
+        if self.source.shallow:
+            raise InputError(f"The upstream is a shallow clone, and has no commit, tag or branch {ref!r}.", _DEEPEN)
+        raise refs.unknown(self.repo, ref)
 
     def walk(self, old: str, new: str) -> Range:
-        return walk(self.repo, self.resolve(old), self.resolve(new))
+        span = walk(self.repo, self.resolve(old), self.resolve(new), self.settings.max_commits)
+        if self.source.shallow and not descends_from_old(span):
+            self.source.deepen()
+            span = walk(self.repo, span.old, span.new, self.settings.max_commits)
+            if self.source.shallow and not descends_from_old(span):
+                raise InputError("The upstream is a shallow clone that lacks part of the range's history.", _DEEPEN)
+        if self.repo.partial:
+            self._prefetch(span)
+        return replace(span, notices=self._notices(span))
+
+    def _notices(self, span: Range) -> tuple[str, ...]:
+        if span.relation in (Relation.AHEAD, Relation.SAME):
+            return ()
+        old, new = span.old[:12], span.new[:12]
+        lost = self.repo.run("rev-list", "--count", f"{span.new}..{span.old}", "--")
+        how = "is behind" if span.relation is Relation.BEHIND else "has diverged from"
+        notices = [f"The target {new} {how} the anchor {old}, and lacks {lost} of its commits."]
+        holders = ("--count=1", f"--contains={span.old}", "refs/heads", "refs/remotes", "refs/tags", "refs/m2m/heads")
+        if not self.repo.run("for-each-ref", *holders):
+            notices.append(f"The anchor {old} is on no branch or tag: the upstream was probably force-pushed.")
+        return tuple(notices)
+
+    def _prefetch(self, span: Range) -> None:
+        """Get the source of the whole range at once. The analysis asks for it a few files at a time."""
+        commits = "".join(f"{sha}\n" for sha in (span.old, span.new, *(commit.sha for commit in span.commits))).encode()
+        self.repo.prefetch(self.repo.run("log", "--no-walk", "--stdin", "--format=%T", stdin=commits).split())
+        changes = self.repo.run(
+            "diff-tree", "--stdin", "-r", "-m", "-z", "--no-renames", "--no-commit-id", stdin=commits
+        )
+        fields = changes.split("\0")
+        files = [
+            (path, blob) for meta, path in zip(fields[::2], fields[1::2], strict=False) for blob in meta.split()[2:4]
+        ]
+        files += [*self.repo.files_at(span.old).items(), *self.repo.files_at(span.new).items()]
+        self.repo.prefetch(blob for path, blob in files if path.endswith(_TEXT_FILES) and blob.strip("0"))

@@ -1,0 +1,33 @@
+"""A repository's branches, local and remote, and which of them is its main line."""
+
+from dataclasses import dataclass
+
+from m2m.git.repo import Repo
+
+_LOCAL, _ORIGIN = "refs/heads/", "refs/remotes/origin/"
+
+
+@dataclass(frozen=True)
+class Branches:
+    commits: dict[str, str]
+    """By full ref name."""
+    current: str | None
+    origins_default: str | None
+
+    @classmethod
+    def of(cls, repo: Repo) -> "Branches":
+        listing = repo.run("for-each-ref", "--format=%(HEAD)%00%(refname)%00%(objectname)%00%(symref)", _LOCAL, _ORIGIN)
+        rows = [line.split("\0") for line in listing.split("\n") if line]
+        return cls(
+            {name: commit for _, name, commit, _ in rows},
+            next((name.removeprefix(_LOCAL) for head, name, _, _ in rows if head == "*"), None),
+            next((target.removeprefix(_ORIGIN) for _, name, _, target in rows if name == f"{_ORIGIN}HEAD"), None),
+        )
+
+    def tips(self, name: str) -> list[str]:
+        """Where the local branch is, then where `origin`'s is, as far as they exist."""
+        return [self.commits[prefix + name] for prefix in (_LOCAL, _ORIGIN) if prefix + name in self.commits]
+
+    def main_line(self) -> str | None:
+        candidates = (self.origins_default, "main", "master", self.current)
+        return next((name for name in candidates if name and self.tips(name)), None)
