@@ -1,0 +1,46 @@
+# `make demo` and `make test` set up .venv by themselves. They need Python 3.11 or later, git and make.
+
+VENV := .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 python3.11; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+
+.PHONY: demo test lint wheel-check install lock clean
+
+demo: $(READY)
+	@$(BIN)/m2m demo
+
+test: $(READY)
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The demo again, from a wheel in an environment of its own: an editable install hides missing files and dependencies.
+wheel-check: $(READY)
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/uv build -q --python $(BIN)/python --out-dir "$$scratch"; \
+	$(BIN)/uv venv -q --python $(BIN)/python "$$scratch/venv"; \
+	$(BIN)/uv pip install -q --python "$$scratch/venv" --constraint requirements.lock "$$scratch"/*.whl; \
+	cd "$$scratch"; venv/bin/m2m demo --out demo
+
+install: $(READY)
+
+lock: $(READY)
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --group dev --output-file requirements.lock
+
+clean:
+	rm -rf $(VENV) .tools dist .*_cache .hypothesis
+
+# pip installs, because it alone follows every mirror setting that a machine may have.
+$(READY): requirements.lock pyproject.toml
+	@test -n "$(PYTHON)" || { echo "m2m needs Python 3.11 or later. Name one: make PYTHON=/path/to/python"; exit 1; }
+	@echo "Setting up $(VENV)"
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -m pip install -q --disable-pip-version-check --no-compile --no-deps -r requirements.lock -e .
+	@touch $@
