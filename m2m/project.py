@@ -101,6 +101,13 @@ class Project:
             raise InputError(" ".join(span.notices), "Choose a later target, or pass --allow-backward to go back.")
         return span
 
+    def move_anchor(self, span: Range) -> tuple[str, ...]:
+        """Pin the new end of a range in the working tree. Returns the paths that changed."""
+        if span.relation is Relation.SAME and self.anchor_commit() == span.new:
+            return ()  # It may be spelled as a tag or a short SHA, and nothing calls for another spelling.
+        with self.progress.step(f"Moving the anchor in {self.anchor_pin.file} to {span.new[:12]}"):
+            return self.anchor_pin.move(self.root, span.new)
+
     def _read(self, pin: Pin, commit: str | None) -> str:
         """A commit from before the project took up m2m has no such file, and then the earliest value known counts."""
         committed = commit and (pin.read_at(self.repo, commit) or pin.read_at(self.repo, "HEAD"))

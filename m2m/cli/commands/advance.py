@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from m2m.cli import options
+from m2m.cli.output import finish
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(advance)
+
+
+def advance(
+    new: options.ToOption = None,
+    old: options.FromOption = None,
+    backward: options.BackwardOption = False,
+    no_tests: Annotated[bool, typer.Option("--no-tests", help="Run no tests.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Run every test in place of the selection.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Leave the working tree as it is.")] = False,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="DIR", help="Where the PR body and the report go. Default: .m2m/out")
+    ] = None,
+    upstream: options.UpstreamOption = None,
+    packages: options.PackageOption = None,
+    gates: options.GateOption = None,
+    output: options.FormatOption = options.Format.TEXT,
+) -> None:
+    """Analyze the range, bump the anchor, test both lanes, and write the PR body."""
+    from m2m import advance as stages
+    from m2m.report.files import BODY
+
+    project = options.open_project(upstream, packages, gates)
+    request = stages.Request(
+        old=old, new=new, allow_backward=backward, tests=not no_tests, everything=everything, dry_run=dry_run, out=out
+    )
+    report, folder = stages.advance(project, request)
+    try:
+        finish(report, output)
+    finally:
+        typer.echo(f"PR body: {folder / BODY}", err=output is not options.Format.TEXT)
