@@ -1,3 +1,7 @@
+from typing import Annotated
+
+import msgspec
+
 from m2m.config.section import Section
 
 
@@ -5,3 +9,12 @@ class GitHubSettings(Section, frozen=True):
     repo: str = ""
     base: str = ""
     branch: str = "m2m/advance"
+    api_url: str = ""
+    fork: str = ""
+    push_remote: str = ""
+    title_prefix: str = ""
+    labels: tuple[str, ...] = ()
+    reviewers: tuple[str, ...] = ()
+    author: str = ""
+    sign_off: bool = False
+    max_wait: Annotated[int, msgspec.Meta(ge=0)] = 120

@@ -1,0 +1,89 @@
+"""Branches of another repository: reading them, and moving one only from where it was last seen."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from m2m.errors import RunError
+from m2m.git.repo import Done, Repo
+
+_LOST_RACE = ("stale info", "but expected", "reference already exists", "fetch first", "incorrect old value")
+_REMEDIES = {
+    r"`?workflows?`? (permission|scope)": (
+        "The branch changes or lags behind a file in .github/workflows/, so the token needs the `workflows` "
+        "permission. The token that Actions provides cannot have it: use a GitHub App's or a personal token."
+    ),
+    r"protected branch|rule violations": "Exempt the branch from the repository's rules, or set github.branch.",
+    r"cannot create|directory file conflict": "Another branch's name is in the way. Delete it, or set github.branch.",
+    r"permission to|write access|error: 403": "Give the token the permission `contents: write` on that repository.",
+    r"authentication failed|could not read username|error: 401": "Set GITHUB_TOKEN to a valid token for that host.",
+}
+
+
+@dataclass(frozen=True)
+class Remote:
+    repo: Repo
+    name: str
+    """A remote's name, or a URL with no credentials in it."""
+    settings: Sequence[tuple[str, str]] = field(default=(), repr=False)
+    """git settings for these commands alone. They travel in the environment, so they may hold a secret."""
+    hide_secrets: Callable[[str], str] = str
+
+    def default_branch(self) -> str | None:
+        listing = self._run("read", "ls-remote", "--symref", "--", self.name, "HEAD")
+        match = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", listing, re.MULTILINE)
+        return match[1] if match else None
+
+    def fetch(self, ref: str) -> str | None:
+        """The commit that a full ref is at, with its whole history, or None if there is no such ref.
+
+        No local ref is written, so a kill leaves no lock behind and the user's branches stay as they are.
+        """
+        lines = self._run("read", "ls-remote", "--", self.name, ref).splitlines()
+        tip = next((line.split()[0] for line in lines if line.split()[1:] == [ref]), None)
+        if tip is None:
+            return None
+        # Ancestry in a shallow clone is wrong without any error.
+        deepen = ["--unshallow"] if self.repo.run("rev-parse", "--is-shallow-repository") == "true" else []
+        quietly = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"]
+        self._run("fetch from", "fetch", *quietly, "--refmap=", *deepen, "--", self.name, tip)
+        return tip
+
+    def push(self, commit: str, branch: str, seen: str | None) -> None:
+        """Move a branch to `commit`, provided that it is still at `seen`, or still absent."""
+        ref = f"refs/heads/{branch}"
+        options = ["--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
+        done = self._git("push", *options, f"--force-with-lease={ref}:{seen or ''}", "--", self.name, f"{commit}:{ref}")
+        if not done.code:
+            return
+        if any(words in self._said(done) for words in _LOST_RACE):
+            raise RunError(
+                f"Someone else pushed to {branch} while m2m was working. m2m pushed nothing.",
+                "Run m2m again: it builds on their commits.",
+            )
+        raise self._failure(f"push {branch} to", done)
+
+    def _run(self, action: str, *args: str) -> str:
+        done = self._git(*args)
+        if done.code:
+            raise self._failure(action, done)
+        return os.fsdecode(done.stdout)
+
+    def _git(self, *args: str) -> Done:
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        env = {"GIT_CONFIG_COUNT": str(first + len(self.settings)), "GIT_TRACE_REDACT": "1"}
+        for number, (key, value) in enumerate(self.settings, first):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return self.repo.attempt(*args, env=env)
+
+    def _said(self, done: Done) -> str:
+        rejected = [line.split("\t")[-1] for line in os.fsdecode(done.stdout).splitlines() if line.startswith("!")]
+        lines = [line.rstrip() for line in done.stderr.splitlines() if not line.startswith("hint:")]
+        return re.sub(r"(?<=://)[^/\s]*@", "", self.hide_secrets("\n".join(rejected + lines)))
+
+    def _failure(self, action: str, done: Done) -> RunError:
+        said = self._said(done)
+        remedies = (remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, said, re.IGNORECASE))
+        remedy = next(remedies, "Check the remote's URL, your access to it and its rules, then run m2m again.")
+        return RunError(f"git could not {action} {self.name}: {said}", remedy)

@@ -1,0 +1,72 @@
+"""The part of a PR's body that is m2m's, between two lines that a reader can see.
+
+HTML comments would not do: other bots delete them, along with everything between two of them.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+BODY_BUDGET = 60_000
+"""UTF-8 bytes. GitHub's limit is 65,536, in a unit that differs between its endpoints."""
+
+_START = re.compile(r"^[ \t]*[*_]*Start of m2m's report \((advance|extract|describe) `(\w+)`\).*", re.MULTILINE)
+_END = re.compile(r"^[ \t]*[*_]*End of m2m's report\.[*_]*", re.MULTILINE)
+
+
+class Job(StrEnum):
+    ADVANCE = "advance"
+    EXTRACT = "extract"
+    DESCRIBE = "describe"
+
+
+@dataclass(frozen=True)
+class Mark:
+    job: Job
+    target: str
+    """What the PR is about, as a commit or a digest."""
+
+    def around(self, text: str) -> str:
+        # Quoted text must not pass for a mark.
+        quoted = re.sub(r"(?<=Start of m2m)'|(?<=End of m2m)'", "\N{RIGHT SINGLE QUOTATION MARK}", plain(text))
+        start = f"*Start of m2m's report ({self.job} `{self.target}`). m2m rewrites it: write above or below.*"
+        return f"{start}\n\n{quoted}\n\n*End of m2m's report.*"
+
+
+@dataclass(frozen=True)
+class Body:
+    """A body, cut into people's text and m2m's."""
+
+    mark: Mark | None = None
+    before: str = ""
+    part: str = ""
+    after: str = ""
+
+    @classmethod
+    def parse(cls, body: str | None) -> "Body":
+        text = body or ""
+        starts = list(_START.finditer(text))
+        if not starts:
+            return cls(before=f"{text}\n\n" if text.strip() else "")
+        end = _END.search(text, starts[0].end())
+        start = [start for start in starts if end is None or start.start() < end.start()][-1]
+        # With the end mark gone, nothing shows where people's text begins, so all that follows is kept as theirs.
+        stop = (end or start).end()
+        return cls(Mark(Job(start[1]), start[2]), text[: start.start()], text[start.start() : stop], text[stop:])
+
+    @property
+    def room(self) -> int:
+        """The bytes that are left for m2m's text."""
+        marks = Mark(Job.DESCRIBE, "0" * 64).around("")
+        return BODY_BUDGET - len((self.before + marks + self.after).encode())
+
+    def holds(self, part: str) -> bool:
+        return plain(self.part) == plain(part)
+
+    def with_part(self, part: str) -> str:
+        return self.before + part + self.after
+
+
+def plain(text: str) -> str:
+    """Without the differences that GitHub and its editor make: line ends, and space at either end."""
+    return text.replace("\r\n", "\n").strip()
