@@ -1,0 +1,47 @@
+from enum import StrEnum
+
+import msgspec
+
+from m2m.git.history import Range
+
+
+class ImageRange(Range, frozen=True, kw_only=True):
+    """A range whose ends were built into images. Two images of one commit may still differ."""
+
+    old_image: str
+    new_image: str
+
+
+class ImagePackage(msgspec.Struct, frozen=True):
+    """A distribution that was dropped (no `after`), added (no `before`) or changed."""
+
+    name: str
+    before: str | None
+    after: str | None
+    modules: tuple[str, ...] = ()
+    """For a dropped one, its import names that nothing in the new image provides."""
+
+
+class ImageChange(msgspec.Struct, frozen=True, kw_only=True):
+    old: str = msgspec.field(name="from")
+    new: str = msgspec.field(name="to")
+    platform: str
+    packages: tuple[ImagePackage, ...] = ()
+    not_compared: str = ""
+    """Why the packages were not compared. Empty if they were."""
+
+
+class PinState(StrEnum):
+    CURRENT = "current"
+    MOVED = "moved"
+    NO_DIGEST = "no-digest"
+    NO_TAG = "no-tag"
+    TAG_GONE = "tag-gone"
+
+
+class PinStatus(msgspec.Struct, frozen=True):
+    pin: str
+    state: PinState
+    tag_digest: str | None
+    """What the tag points at now."""
+    message: str
