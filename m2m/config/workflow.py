@@ -3,3 +3,7 @@ from m2m.config.section import Section
 
 class WorkflowSettings(Section, frozen=True):
     install: str = ""
+    schedule: str = "17 3 * * *"  # off the hour, when GitHub drops the most scheduled runs
+    target: str = "latest"
+    python: str = "3.12"
+    runner: str = "ubuntu-latest"

@@ -29,7 +29,7 @@ def committed_path(project: Project) -> str:
 
 def local_path(project: Project) -> Path:
     """Where this working tree's last run is kept: in its git folder, which no commit and no `git status` sees."""
-    return project.root / project.repo.run("rev-parse", "--git-path", f"m2m/{FILE_NAME}")
+    return project.private_dir / FILE_NAME
 
 
 def result_of(report: Report) -> Result:

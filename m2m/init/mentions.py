@@ -1,0 +1,140 @@
+"""Finding the places where the downstream already names an upstream commit or release."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from m2m.anchors.values import find_values
+from m2m.init.checkout import Checkout, code_lines
+from m2m.init.dependencies import has_word
+
+_SHA = r"[0-9a-fA-F]{7,40}"
+_VERSION = r"v?\d+(?:\.\d+)+[\w.+-]*"
+# A pin is assigned (`KEY = "value"`, `key: value`) or follows the `@` of a requirement. A link's SHA follows a slash.
+_ASSIGNED = re.compile(rf"""(?:(?<![=<>!~])=|:-?|@|\bcheckout|--branch)[ \t]*["']?({_SHA}|{_VERSION})(?![\w./-])""")
+_LAST_WORD = re.compile(r"""[\w.-]+["']?[ \t]*(?:=|:-?|@)?[ \t]*["']?$""")
+_NAMES_A_REF = re.compile(r"(?i)tag|ref|rev|release|branch|version")
+MAX_CONTEXT_LINES = 4
+MAX_LINE_LENGTH = 500
+
+
+@dataclass(frozen=True)
+class Mention:
+    file: str
+    value: str
+    pattern: str = ""
+    """Finds the value in the file, as its one group. Empty where the file holds nothing else."""
+    commit: str | None = None
+    """The full SHA, where the value is a SHA and not a tag."""
+    from_git: bool = False
+    """Whether it is the ref of a git requirement."""
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.file, self.pattern
+
+    @property
+    def version(self) -> str:
+        return self.value.removeprefix("v")
+
+    @property
+    def can_hold_commit(self) -> bool:
+        """Whether a SHA may take the place of its value, which a file such as `lib-release-tag` rules out."""
+        own_file = not self.pattern and not re.search(r"(?i)release|tag|version", self.file.rpartition("/")[2])
+        return own_file or self.from_git
+
+
+@dataclass(frozen=True)
+class Known:
+    """What tells this upstream's pins from any other hash or version."""
+
+    names: list[str]
+    commits: dict[str, list[str]]
+    """Its commits, by their first seven digits."""
+
+    @classmethod
+    def of(cls, names: list[str], commits: list[str]) -> "Known":
+        by_prefix: dict[str, list[str]] = {}
+        for commit in commits:
+            by_prefix.setdefault(commit[:7], []).append(commit)
+        return cls(names, by_prefix)
+
+    def commit(self, value: str) -> str | None:
+        value = value.lower()
+        matches = [commit for commit in self.commits.get(value[:7], ()) if commit.startswith(value)]
+        return matches[0] if len(matches) == 1 else None
+
+    def is_named_in(self, text: str) -> bool:
+        return any(has_word(text, name) for name in (*self.names, "upstream"))
+
+
+def find_mentions(checkout: Checkout, known: Known) -> list[Mention]:
+    pins: list[Mention] = []
+    for file, text in sorted(checkout.texts.items()):
+        lines = [line.strip() for _, line in islice(code_lines(text), 50) if line.strip()]
+        if len(lines) == 1 and re.fullmatch(f"{_SHA}|{_VERSION}", lines[0]):
+            pins.extend(_whole_file(file, lines[0], known))
+        else:
+            pins.extend(_inside(file, text, known))
+    return list(dict.fromkeys(pins))
+
+
+def _whole_file(file: str, value: str, known: Known) -> Iterator[Mention]:
+    if commit := known.commit(value):
+        yield Mention(file, value, commit=commit)
+    # A bare version may be anyone's, so the file must say whose it is.
+    elif "." in value and (known.is_named_in(file.rpartition("/")[2]) or re.search(r"(?i)release[-_.]tag", file)):
+        yield Mention(file, value)
+
+
+def _inside(file: str, text: str, known: Known) -> Iterator[Mention]:
+    for offset, line in code_lines(text):
+        for match in _ASSIGNED.finditer(line) if len(line) <= MAX_LINE_LENGTH else ():
+            value, before = match[1], line[: match.start(1)]
+            commit = known.commit(value)
+            from_git = re.search(r"git\+|git\s*=", before) is not None and known.is_named_in(before)
+            # Seven digits match one of many commits by chance, and a version matches anything.
+            sure = commit and (len(value) > 11 or known.is_named_in(f"{file} {before}"))
+            if not (sure or ("." in value and (from_git or _is_release_key(before, known)))):
+                continue
+            if pattern := _pattern(file, text, offset + match.start(1), value):
+                yield Mention(file, value, pattern, commit, from_git)
+
+
+def _is_release_key(before: str, known: Known) -> bool:
+    """Whether a key is made of the upstream's name and a word for a ref, like `LIB_TAG` and unlike `LIB_PLUGIN_TAG`."""
+    key = _LAST_WORD.search(before)
+    rest = _NAMES_A_REF.sub("", key[0]) if key and _NAMES_A_REF.search(key[0]) else ""
+    return re.sub(r"[\W_]+", "_", rest).strip("_").lower() in (*known.names, "upstream")
+
+
+def _pattern(file: str, text: str, start: int, value: str) -> str | None:
+    """The shortest pattern that finds this value and no other. Other dependencies may be pinned by the same key."""
+    for context in _contexts(text[max(0, start - MAX_CONTEXT_LINES * MAX_LINE_LENGTH) : start]):
+        pattern = rf"{_literal(context)}([\w.+-]+)"
+        if {text[first:last] for first, last in find_values(text, re.compile(pattern), file)} == {value}:
+            return pattern
+    return None
+
+
+def _contexts(before: str) -> Iterator[str]:
+    """Ever more of the text before a value."""
+    lines = before.split("\n")
+    if (word := _LAST_WORD.search(lines[-1])) and _is_specific(word[0]):
+        yield word[0]
+    for count in range(1, MAX_CONTEXT_LINES + 1):
+        context = "\n".join(lines[-count:]).lstrip()
+        if _is_specific(context) or count == MAX_CONTEXT_LINES:
+            yield context
+
+
+def _is_specific(context: str) -> bool:
+    """A bare `ref` or `rev` would also catch the next dependency that is added to the file."""
+    return re.search(r"[a-zA-Z]", re.sub(r"(?i)commit|sha|checkout", "", _NAMES_A_REF.sub("", context))) is not None
+
+
+def _literal(context: str) -> str:
+    """A pattern for this text, whatever its indentation and line ends."""
+    words = (re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", word) for word in re.split(r"\s+", context))
+    return (r"\b" if re.match(r"\w", context) else "") + r"\s+".join(words)
