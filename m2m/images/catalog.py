@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from m2m.cache import mark_used
 from m2m.config.images import ImageSettings
 from m2m.files import write_atomic
 from m2m.images import packages
@@ -97,6 +98,7 @@ class Catalog:
 
     def _layer(self, image: Image, number: int, blob: Descriptor) -> Layer:
         file = self.cache / f"layer-v{_SUMMARY_VERSION}-{blob.digest.replace(':', '-')}"
+        mark_used(file)
         try:
             # zlib's checksum tells a damaged entry, which is then made again.
             return msgspec.json.decode(zlib.decompress(file.read_bytes()), type=Layer)

@@ -36,10 +36,9 @@ class Ranges:
         span = self.walk(old_commit, new_commit)
         if new_image is None:
             return span
-        notices = span.notices
-        if not old_image.digest:
-            notices += (f"{old_image} has no digest, so the range starts from what that tag points at now.",)
-        fields = asdict(span) | {"notices": notices}
+        fields = asdict(span)
+        if not old_image.digest and is_reference(old):
+            fields["notices"] += (f"{old_image} has no digest, so the range starts from what that tag points at now.",)
         return ImageRange(**fields, old_image=str(old_image), new_image=str(new_image.pin))
 
     def _old_end(self, pin: Reference, ref: str) -> tuple[Reference, str]:
