@@ -6,7 +6,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -15,11 +15,18 @@ import platformdirs
 _TAG = "CACHEDIR.TAG"
 _SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55\n"
 _TRASH = "trash"
-_TRIM_EVERY = 600
+_REST = 100
+"""After measuring the cache for one second, leave it alone for this many."""
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("M2M_CACHE_DIR") or platformdirs.user_cache_dir("m2m")).expanduser().resolve()
+    """The cache, tagged as one if it is new. A folder that held other things gets no tag, and is never trimmed."""
+    cache = Path(os.environ.get("M2M_CACHE_DIR") or platformdirs.user_cache_dir("m2m")).expanduser().resolve()
+    with suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+        if not any(cache.iterdir()):
+            (cache / _TAG).write_text(_SIGNATURE)
+    return cache
 
 
 def mark_used(entry: Path) -> None:
@@ -31,14 +38,12 @@ def mark_used(entry: Path) -> None:
 @contextmanager
 def in_use(cache: Path, max_bytes: float) -> Iterator[None]:
     """Keep other runs from evicting anything. The last run to leave brings the cache under its cap."""
-    with _open_tag(cache) as tag:
-        if tag:
-            _share(tag)
-        try:
-            yield
-        finally:
-            if tag and _alone(tag) and _due(cache):
-                trim(cache, max_bytes)
+    with ExitStack() as stack:
+        with suppress(OSError):
+            tag = stack.enter_context((cache / _TAG).open("r+"))
+            _lock(tag, alone=False)
+            stack.callback(_leave, cache, tag, max_bytes)
+        yield
 
 
 def trim(cache: Path, max_bytes: float) -> None:
@@ -67,44 +72,19 @@ def _size(entry: Path, seen: set[int]) -> int:
     return size
 
 
-@contextmanager
-def _open_tag(cache: Path) -> Iterator[IO[str] | None]:
-    """The file that marks a folder as a cache, and that runs lock. A folder with other content never gets one."""
-    tag = None
+def _leave(cache: Path, tag: IO[str], max_bytes: float) -> None:
+    """Measuring large environments takes seconds, so the tag's time says when that is next due."""
     with suppress(OSError):
-        cache.mkdir(parents=True, exist_ok=True)
-        if not any(cache.iterdir()):
-            (cache / _TAG).write_text(_SIGNATURE)
-        tag = (cache / _TAG).open("r+")
-    try:
-        yield tag
-    finally:
-        if tag:
-            tag.close()
+        if (started := time.time()) >= (cache / _TAG).stat().st_mtime:
+            _lock(tag, alone=True)
+            trim(cache, max_bytes)
+            due = started + (time.time() - started) * _REST
+            os.utime(cache / _TAG, (due, due))
 
 
-def _due(cache: Path) -> bool:
-    """Measuring large environments takes seconds, so a quick series of runs does it once."""
-    if time.time() - (cache / _TAG).stat().st_mtime < _TRIM_EVERY:
-        return False
-    mark_used(cache / _TAG)
-    return True
-
-
-def _share(file: IO[str]) -> None:
+def _lock(file: IO[str], alone: bool) -> None:
+    """Wait for a shared lock, or raise OSError at once if the file cannot be had alone."""
     if sys.platform != "win32":
         import fcntl
 
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_SH)
-
-
-def _alone(file: IO[str]) -> bool:
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            return False
-    return True
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
