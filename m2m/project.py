@@ -1,9 +1,10 @@
 """The downstream repository with its settings: what every command starts from."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from m2m.anchors import Pin
 from m2m.cache import cache_folder
@@ -13,9 +14,14 @@ from m2m.files import inside
 from m2m.git import Repo
 from m2m.git.branches import Branches
 from m2m.git.history import Range, Relation
+from m2m.images.model import ImageRange
+from m2m.images.reference import Reference, is_reference
 from m2m.locks import locked
 from m2m.progress import Progress
 from m2m.upstream import LATEST, Upstream
+
+if TYPE_CHECKING:
+    from m2m.images.ranges import Ranges
 
 LOCK_WAIT = 5
 
@@ -48,6 +54,14 @@ class Project:
     @cached_property
     def upstream(self) -> Upstream:
         return Upstream.open(self.settings.upstream, self.root, self.cache, self.progress)
+
+    @cached_property
+    def images(self) -> "Ranges":
+        # The registry client is slow to import, and most anchors are commits.
+        from m2m.images.catalog import Catalog
+        from m2m.images.ranges import Ranges
+
+        return Ranges(Catalog(self.settings.images, self.cache / "images", self.progress), self.upstream)
 
     @property
     def anchor_pin(self) -> Pin:
@@ -83,11 +97,22 @@ class Project:
 
     def anchor_commit(self, commit: str | None = None) -> str:
         """The upstream commit that `anchor` names."""
-        upstream, ref = self.upstream, self.anchor(commit)
+        return self.resolve_anchor(self.anchor(commit))
+
+    def resolve_anchor(self, value: str) -> str:
+        """The upstream commit for a value of the anchor, which is a ref or an image."""
+        upstream = self.upstream
         try:
-            return upstream.resolve(ref)
+            return self.images.commit(Reference.parse(value)) if is_reference(value) else upstream.resolve(value)
         except InputError as error:
             raise InputError(f"{error.cause} That is the anchor, in {self.anchor_pin.file}.", error.remedy) from error
+
+    def anchor_image(self) -> Reference | None:
+        """The working tree's anchor, where that is an image. Some commands need no anchor at all."""
+        value = ""
+        with suppress(InputError):
+            value = self.anchor()
+        return Reference.parse(value) if is_reference(value) else None
 
     def release_tag(self, commit: str | None = None) -> str | None:
         """The tag of the release lane, read like the anchor. None where there is only one lane."""
@@ -95,18 +120,37 @@ class Project:
 
     def range(self, old: str | None, new: str | None, allow_backward: bool = False) -> Range:
         """The upstream range for `--from` and `--to`, either of which may be left to its default."""
-        old = self.anchor_commit(self.base_commit()) if old is None else old
-        span = self.upstream.walk(old, LATEST if new is None else new)
+        new = LATEST if new is None else new
+        if image := self.anchor_image():
+            span = self.images.between(image, self.anchor(self.base_commit()), old, new)
+        elif old and is_reference(old) and is_reference(new):
+            span = self.images.between(Reference.parse(old), old, None, new)
+        else:
+            span = self.upstream.walk(self.anchor_commit(self.base_commit()) if old is None else old, new)
         if span.relation is Relation.BEHIND and not allow_backward:
             raise InputError(" ".join(span.notices), "Choose a later target, or pass --allow-backward to go back.")
         return span
 
+    def new_anchor(self, span: Range) -> str:
+        """The value that pins the new end of a range."""
+        image = self.anchor_image()
+        if image is None:
+            return span.new
+        if isinstance(span, ImageRange):
+            return span.new_image
+        raise InputError(
+            f"The anchor is an image, and {image.floating} was not built from {span.new[:12]}.",
+            "Give --to a tag or digest of the image.",
+        )
+
     def move_anchor(self, span: Range) -> tuple[str, ...]:
         """Pin the new end of a range in the working tree. Returns the paths that changed."""
-        if span.relation is Relation.SAME and self.anchor_commit() == span.new:
+        value = self.new_anchor(span)
+        if not span.moves and not is_reference(value) and self.anchor_commit() == value:
             return ()  # It may be spelled as a tag or a short SHA, and nothing calls for another spelling.
-        with self.progress.step(f"Moving the anchor in {self.anchor_pin.file} to {span.new[:12]}"):
-            return self.anchor_pin.move(self.root, span.new)
+        shown = Reference.parse(value).short if is_reference(value) else value[:12]
+        with self.progress.step(f"Moving the anchor in {self.anchor_pin.file} to {shown}"):
+            return self.anchor_pin.move(self.root, value)
 
     def _read(self, pin: Pin, commit: str | None) -> str:
         """A commit from before the project took up m2m has no such file, and then the earliest value known counts."""

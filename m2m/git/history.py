@@ -36,6 +36,11 @@ class Range(msgspec.Struct, frozen=True):
     notices: tuple[str, ...] = ()
     """What is unusual about how the two ends are related."""
 
+    @property
+    def moves(self) -> bool:
+        """Whether there is anything to advance to."""
+        return self.relation is not Relation.SAME
+
 
 def walk(repo: Repo, old: str, new: str, limit: int | None = None) -> Range:
     """The range between two full SHAs. One of more than `limit` commits is refused."""

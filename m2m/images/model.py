@@ -11,6 +11,10 @@ class ImageRange(Range, frozen=True, kw_only=True):
     old_image: str
     new_image: str
 
+    @property
+    def moves(self) -> bool:
+        return self.old != self.new or self.old_image != self.new_image
+
 
 class ImagePackage(msgspec.Struct, frozen=True):
     """A distribution that was dropped (no `after`), added (no `before`) or changed."""

@@ -1,8 +1,7 @@
 """From images to upstream commits: what `--from` and `--to` mean when the anchor is an image."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
@@ -13,6 +12,7 @@ from m2m.images.image import Image
 from m2m.images.model import ImageRange
 from m2m.images.reference import TAG, Reference, is_reference
 from m2m.images.registry import MissingImage
+from m2m.upstream import LATEST, Upstream
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _ASK = "Give the upstream commits that the old and the new image were built from, with --from and --to."
@@ -21,19 +21,21 @@ _ASK = "Give the upstream commits that the old and the new image were built from
 @dataclass(frozen=True)
 class Ranges:
     catalog: Catalog
-    resolve: Callable[[str], str]
-    """From a ref of the upstream to its commit."""
-    walk: Callable[[str, str], Range]
+    upstream: Upstream
 
     def commit(self, reference: Reference) -> str:
         """The upstream commit that an image was built from."""
         return self._built_from(self.catalog.image(reference))
 
-    def between(self, pin: Reference, old: str, new: str | None) -> Range:
-        """`pin` is the anchor, whose tag is followed. A target commit that no image is known to hold has no image."""
-        old_image, old_commit = self._old_end(pin, old)
+    def between(self, pin: Reference, base: str, old: str | None, new: str) -> Range:
+        """The range for `--from` and `--to`. `pin` is the anchor, whose tag is followed, and `base` was the anchor.
+
+        A target commit that no image is known to hold gives a plain range.
+        """
+        old = base if old is None else old
+        old_image, old_commit = self._old_end(Reference.parse(base) if is_reference(base) else pin, old)
         new_image, new_commit = self._new_end(pin, new)
-        span = self.walk(old_commit, new_commit)
+        span = self.upstream.walk(old_commit, new_commit)
         if new_image is None:
             return span
         fields = asdict(span)
@@ -47,11 +49,11 @@ class Ranges:
             return reference, self.commit(reference)
         if tagged := self._tagged(pin, ref):
             return tagged.pin, self._stated(tagged) or self._same_name(tagged, ref)
-        return pin, self.resolve(ref)
+        return pin, self.upstream.resolve(ref)
 
-    def _new_end(self, pin: Reference, ref: str | None) -> tuple[Image | None, str]:
-        if ref is None or is_reference(ref):
-            image = self.catalog.image(_complete(pin, ref) if ref else _followed(pin))
+    def _new_end(self, pin: Reference, ref: str) -> tuple[Image | None, str]:
+        if ref == LATEST or is_reference(ref):
+            image = self.catalog.image(_followed(pin) if ref == LATEST else _complete(pin, ref))
             return image, self._built_from(image)
         if tagged := self._tagged(pin, ref):
             return tagged, self._stated(tagged) or self._same_name(tagged, ref)
@@ -67,14 +69,14 @@ class Ranges:
 
     def _commit_of_word(self, pin: Reference, word: str) -> str:
         try:
-            return self.resolve(word)
+            return self.upstream.resolve(word)
         except InputError as error:
             raise InputError(f"{error.cause} Nor is it a tag of {pin.name}.", error.remedy) from error
 
     def _same_name(self, image: Image, tag: str) -> str:
         """An image with no label is taken to hold the upstream's tag of the same name."""
         try:
-            return self.resolve(tag)
+            return self.upstream.resolve(tag)
         except InputError:
             return self._built_from(image)
 
@@ -93,7 +95,7 @@ class Ranges:
         if not _COMMIT.fullmatch(revision):
             raise InputError(f"{says}, which is not a commit id.", _ASK)
         try:
-            return self.resolve(revision)
+            return self.upstream.resolve(revision)
         except InputError as error:
             raise InputError(
                 f"{says}, and the upstream has no such commit.",
@@ -109,4 +111,4 @@ def _complete(pin: Reference, ref: str) -> Reference:
 def _followed(pin: Reference) -> Reference:
     if not pin.tag:
         raise InputError(f"{pin.short} has no tag to follow.", "Name one with --to TAG. The pin then keeps it.")
-    return replace(pin, digest="")
+    return pin.floating
