@@ -9,7 +9,7 @@ from m2m.errors import InputError
 from m2m.git.history import Range
 from m2m.images.catalog import Catalog
 from m2m.images.image import Image
-from m2m.images.model import ImageRange
+from m2m.images.model import ImageChange, ImageRange
 from m2m.images.reference import TAG, Reference, is_reference
 from m2m.images.registry import MissingImage
 from m2m.upstream import LATEST, Upstream
@@ -42,6 +42,9 @@ class Ranges:
         if not old_image.digest and is_reference(old):
             fields["notices"] += (f"{old_image} has no digest, so the range starts from what that tag points at now.",)
         return ImageRange(**fields, old_image=str(old_image), new_image=str(new_image.pin))
+
+    def change(self, span: ImageRange) -> ImageChange:
+        return self.catalog.compare(Reference.parse(span.old_image), Reference.parse(span.new_image))
 
     def _old_end(self, pin: Reference, ref: str) -> tuple[Reference, str]:
         if is_reference(ref):
