@@ -64,12 +64,9 @@ def top_level_names(paths: list[str]) -> set[str]:
     return {module.partition("/")[0] for module in inner}
 
 
-def code_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line without its comment, with the offset at which it starts."""
-    offset = 0
-    for line in text.split("\n"):
-        yield offset, re.split(r"(?:^|\s)(?:#|//)", line, maxsplit=1)[0]
-        offset += len(line) + 1
+def code_lines(text: str) -> list[str]:
+    """Each line without its comment."""
+    return re.sub(r"(?<!\S)(?:#|//).*", "", text).split("\n")
 
 
 def normalize(name: str) -> str:

@@ -78,7 +78,7 @@ def has_word(text: str, name: str) -> bool:
 def _requirement_lines(checkout: Checkout) -> Iterator[str]:
     for path, text in checkout.texts.items():
         if _REQUIREMENTS.search(path):
-            yield from (line for _, line in code_lines(text))
+            yield from code_lines(text)
 
 
 def _git_requirements(checkout: Checkout) -> Iterator[str]:

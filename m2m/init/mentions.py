@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from m2m.anchors.values import find_values
 from m2m.init.checkout import Checkout, code_lines
-from m2m.init.dependencies import has_word
+from m2m.init.known import Known
 
 _SHA = r"[0-9a-fA-F]{7,40}"
 _VERSION = r"v?\d+(?:\.\d+)+[\w.+-]*"
 # A pin is assigned (`KEY = "value"`, `key: value`) or follows the `@` of a requirement. A link's SHA follows a slash.
-_ASSIGNED = re.compile(rf"""(?:(?<![=<>!~])=|:-?|@|\bcheckout|--branch)[ \t]*["']?({_SHA}|{_VERSION})(?![\w./-])""")
+_ASSIGNED = re.compile(rf"""(?:=(?<![=<>!~]=)|:-?|@|checkout|--branch)[ \t]*["']?({_SHA}|{_VERSION})(?![\w./-])""")
 _LAST_WORD = re.compile(r"""[\w.-]+["']?[ \t]*(?:=|:-?|@)?[ \t]*["']?$""")
 _NAMES_A_REF = re.compile(r"(?i)tag|ref|rev|release|branch|version")
+_RECORDS = re.compile(r"^\.m2m/|(^|/)(m2m\.toml|m2m\.yml|verified\.json|report\.json)$")
 MAX_CONTEXT_LINES = 4
 MAX_LINE_LENGTH = 500
 
@@ -45,43 +45,19 @@ class Mention:
         return own_file or self.from_git
 
 
-@dataclass(frozen=True)
-class Known:
-    """What tells this upstream's pins from any other hash or version."""
-
-    names: list[str]
-    commits: dict[str, list[str]]
-    """Its commits, by their first seven digits."""
-
-    @classmethod
-    def of(cls, names: list[str], commits: list[str]) -> "Known":
-        by_prefix: dict[str, list[str]] = {}
-        for commit in commits:
-            by_prefix.setdefault(commit[:7], []).append(commit)
-        return cls(names, by_prefix)
-
-    def commit(self, value: str) -> str | None:
-        value = value.lower()
-        matches = [commit for commit in self.commits.get(value[:7], ()) if commit.startswith(value)]
-        return matches[0] if len(matches) == 1 else None
-
-    def is_named_in(self, text: str) -> bool:
-        return any(has_word(text, name) for name in (*self.names, "upstream"))
-
-
 def find_mentions(checkout: Checkout, known: Known) -> list[Mention]:
-    pins: list[Mention] = []
+    found: list[Mention] = []
     for file, text in sorted(checkout.texts.items()):
-        lines = [line.strip() for _, line in islice(code_lines(text), 50) if line.strip()]
-        if len(lines) == 1 and re.fullmatch(f"{_SHA}|{_VERSION}", lines[0]):
-            pins.extend(_whole_file(file, lines[0], known))
-        else:
-            pins.extend(_inside(file, text, known))
-    return list(dict.fromkeys(pins))
+        words = " ".join(code_lines(text)).split() if len(text) <= MAX_LINE_LENGTH else []
+        if len(words) == 1 and re.fullmatch(f"{_SHA}|{_VERSION}", words[0]):
+            found.extend(_whole_file(file, words[0], known))
+        elif not _RECORDS.search(file):
+            found.extend(_inside(file, text, known))
+    return list(dict.fromkeys(found))
 
 
 def _whole_file(file: str, value: str, known: Known) -> Iterator[Mention]:
-    if commit := known.commit(value):
+    if commit := known.commit(value, "upstream" if file.endswith(".commit") else file):
         yield Mention(file, value, commit=commit)
     # A bare version may be anyone's, so the file must say whose it is.
     elif "." in value and (known.is_named_in(file.rpartition("/")[2]) or re.search(r"(?i)release[-_.]tag", file)):
@@ -89,17 +65,19 @@ def _whole_file(file: str, value: str, known: Known) -> Iterator[Mention]:
 
 
 def _inside(file: str, text: str, known: Known) -> Iterator[Mention]:
-    for offset, line in code_lines(text):
-        for match in _ASSIGNED.finditer(line) if len(line) <= MAX_LINE_LENGTH else ():
-            value, before = match[1], line[: match.start(1)]
-            commit = known.commit(value)
-            from_git = re.search(r"git\+|git\s*=", before) is not None and known.is_named_in(before)
-            # Seven digits match one of many commits by chance, and a version matches anything.
-            sure = commit and (len(value) > 11 or known.is_named_in(f"{file} {before}"))
-            if not (sure or ("." in value and (from_git or _is_release_key(before, known)))):
-                continue
-            if pattern := _pattern(file, text, offset + match.start(1), value):
-                yield Mention(file, value, pattern, commit, from_git)
+    for match in _ASSIGNED.finditer(text):
+        value, start = match[1], match.start(1)
+        lead = text[max(0, start - MAX_CONTEXT_LINES * MAX_LINE_LENGTH) : start]
+        before = lead.rpartition("\n")[2]
+        commit = known.commit(value, f"{file.rpartition('/')[2]} {before}")
+        from_git = re.search(r"git\+|git\s*=", before) is not None and known.is_named_in(before)
+        if commit:
+            # Source code also cites commits, such as the one that a function was copied from.
+            is_pin = not file.endswith(".py") or known.is_named_in(before)
+        else:
+            is_pin = "." in value and (from_git or _is_release_key(before[-100:], known))
+        if is_pin and len(before) <= MAX_LINE_LENGTH and (pattern := _pattern(file, text, lead, value)):
+            yield Mention(file, value, pattern, commit, from_git)
 
 
 def _is_release_key(before: str, known: Known) -> bool:
@@ -109,9 +87,11 @@ def _is_release_key(before: str, known: Known) -> bool:
     return re.sub(r"[\W_]+", "_", rest).strip("_").lower() in (*known.names, "upstream")
 
 
-def _pattern(file: str, text: str, start: int, value: str) -> str | None:
+def _pattern(file: str, text: str, lead: str, value: str) -> str | None:
     """The shortest pattern that finds this value and no other. Other dependencies may be pinned by the same key."""
-    for context in _contexts(text[max(0, start - MAX_CONTEXT_LINES * MAX_LINE_LENGTH) : start]):
+    if code_lines(lead)[-1] != lead.rpartition("\n")[2]:
+        return None  # It is in a comment.
+    for context in _contexts(lead):
         pattern = rf"{_literal(context)}([\w.+-]+)"
         if {text[first:last] for first, last in find_values(text, re.compile(pattern), file)} == {value}:
             return pattern

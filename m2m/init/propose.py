@@ -13,13 +13,14 @@ from m2m.config.github import GitHubSettings
 from m2m.config.tests import TestSettings
 from m2m.config.upstream import UpstreamSettings
 from m2m.config.workflow import WorkflowSettings
-from m2m.errors import InputError
+from m2m.errors import InputError, RunError
 from m2m.files import inside
 from m2m.init import dependencies
 from m2m.init.anchors import AnchorChoices, propose_anchors
 from m2m.init.checkout import Checkout, normalize, top_level_names
 from m2m.init.gates import find_gates
 from m2m.init.install import own_source
+from m2m.init.known import Known, Unreachable
 from m2m.init.suite import find_test_paths
 from m2m.project import Project
 from m2m.report.words import count, series
@@ -56,9 +57,8 @@ def propose(blank: Project, choices: Choices, ask: Ask | None) -> Proposal:
         checkout = Checkout.read(blank.repo)
     address = _from_root(choices.upstream or _choose_upstream(checkout, blank.root, ask), blank.root)
     project = replace(blank, settings=Settings(upstream=UpstreamSettings(repo=address, branch=choices.branch)))
-    upstream = _upstream_settings(project, checkout, choices.packages)
-    names = list(dict.fromkeys([dependencies.repository_name(address), *map(normalize, upstream.packages)]))
-    anchors = propose_anchors(project, checkout, names, choices.anchors)
+    upstream, known, unread = _read_upstream(project, checkout, choices.packages)
+    anchors = propose_anchors(project, checkout, known, choices.anchors)
     tests = _given_tests(project.root, choices.tests) or find_test_paths(checkout)
     question = "Git URL from which the workflow installs m2m (empty to set it later)"
     workflow = WorkflowSettings(install=choices.install or own_source() or (ask(question, "") if ask else ""))
@@ -66,13 +66,13 @@ def propose(blank: Project, choices: Choices, ask: Ask | None) -> Proposal:
         upstream=upstream,
         anchor=anchors.anchor,
         release=anchors.release,
-        gates=GateSettings(equals=choices.gates or tuple(find_gates(checkout, names))),
+        gates=GateSettings(equals=choices.gates or tuple(find_gates(checkout, known.names))),
         tests=TestSettings(paths=tuple(tests)),
         github=GitHubSettings(base=project.base_branch),
         workflow=msgspec.structs.replace(workflow, schedule=choices.schedule or workflow.schedule),
     )
     untested = () if tests else ("No tests were found. Set `tests.paths`, or no pull request will be verified.",)
-    return Proposal(settings, anchors.new_files, anchors.notices + untested)
+    return Proposal(settings, anchors.new_files, unread + anchors.notices + untested)
 
 
 def _choose_upstream(checkout: Checkout, root: Path, ask: Ask | None) -> str:
@@ -101,6 +101,27 @@ def _from_root(address: str, root: Path) -> str:
             )
         return address
     return address if address.startswith(("/", "~")) else os.path.relpath(address or ".", root)
+
+
+def _read_upstream(
+    project: Project, checkout: Checkout, packages: tuple[str, ...]
+) -> tuple[UpstreamSettings, Known, tuple[str, ...]]:
+    """The upstream's settings and what is known of it, with a notice if that is only its name."""
+    name = dependencies.repository_name(project.settings.upstream.repo)
+    try:
+        settings = _upstream_settings(project, checkout, packages)
+    except RunError as error:
+        packages = packages or tuple(one for one in checkout.imports if normalize(one) == name)
+        if not packages:
+            raise
+        settings = msgspec.structs.replace(project.settings.upstream, packages=packages)
+        notice = f"{error.cause} So its packages and the anchor were told by name alone: check them with `m2m status`."
+        return settings, Unreachable(_names(name, settings), error), (notice,)
+    return settings, Known(_names(name, settings), project.upstream), ()
+
+
+def _names(repository: str, settings: UpstreamSettings) -> list[str]:
+    return list(dict.fromkeys([repository, *map(normalize, settings.packages)]))
 
 
 def _upstream_settings(project: Project, checkout: Checkout, given: tuple[str, ...]) -> UpstreamSettings:

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from m2m.cli import options
+from m2m.cli.output import print_bytes
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, help="Steps for GitHub Actions workflows.")
+    for command in (report, matrix, anchor):
+        group.command()(command)
+    app.add_typer(group, name="ci")
+
+
+def report(
+    path: Annotated[Path, typer.Argument(help="A JSON report, or the folder that holds report.json.")],
+    published: Annotated[Path | None, typer.Option(metavar="FILE", help="What `m2m publish` printed as JSON.")] = None,
+) -> None:
+    """Turn a report into annotations, a job summary and step outputs."""
+    from m2m.ci.steps import show_report
+
+    commands = show_report(options.open_project(), path, published)
+    print_bytes("".join(f"{command}\n" for command in commands).encode(errors="replace"))
+
+
+def matrix(path: Annotated[Path, typer.Argument(help="What `m2m test plan` printed as JSON.")]) -> None:
+    """Set the step outputs `matrix` and `cells`."""
+    from m2m.ci.steps import set_matrix
+
+    set_matrix(path)
+
+
+def anchor(ref: Annotated[str, typer.Argument(help="A commit or branch of this repository.")]) -> None:
+    """Print the anchor that a commit holds."""
+    from m2m.ci.steps import anchor_at
+
+    print(anchor_at(options.open_project(), ref))
