@@ -30,11 +30,6 @@ class Remote:
     """git settings for these commands alone. They travel in the environment, so they may hold a secret."""
     hide_secrets: Callable[[str], str] = str
 
-    def default_branch(self) -> str | None:
-        listing = self._run("read", "ls-remote", "--symref", "--", self.name, "HEAD")
-        match = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", listing, re.MULTILINE)
-        return match[1] if match else None
-
     def fetch(self, ref: str) -> str | None:
         """The commit that a full ref is at, with its whole history, or None if there is no such ref.
 

@@ -44,9 +44,6 @@ class Hub:
             project, access, github, _remote(project, access, "origin"), source, _remote(project, access, push_to)
         )
 
-    def base_branch(self) -> str:
-        return self.project.settings.github.base or self.origin.default_branch() or "main"
-
 
 def _url_of(repo: Repo, remote: str) -> str | None:
     """A remote's URL as it is written, before any `insteadOf` sends git to a mirror."""

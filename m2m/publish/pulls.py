@@ -92,7 +92,7 @@ class Standing:
 
 def survey(hub: Hub, job: Job, branch: str, base: str | None = None) -> Standing:
     """Fetch a branch and its base, and find its PRs. An open one that is not m2m's is an error."""
-    base = base or hub.base_branch()
+    base = base or hub.project.base_branch
     _check_names(hub, branch, base)
     pulls = []
     if hub.access.token:

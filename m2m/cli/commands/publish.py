@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from m2m.cli import options
+from m2m.cli.output import print_bytes, print_json
+from m2m.errors import Exit
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(publish)
+
+
+def publish(
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="DIR", help="The folder of the run's report. Default: the last run here."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be sent, and send nothing.")] = False,
+    output: Annotated[
+        Literal["text", "json"], typer.Option("--format", help="What to put on standard output.")
+    ] = "text",
+) -> None:
+    """Push a finished run's branch, and open or update its PR."""
+    from m2m.publish import run
+    from m2m.publish.hub import Hub
+    from m2m.publish.memory import last_run
+    from m2m.publish.summary import summarize
+    from m2m.report.files import load_report
+
+    project = options.open_project()
+    report = load_report(out) if out else last_run(project)
+    done = run.publish(Hub.open(project, need_token=not dry_run), report, dry_run=dry_run)
+    if output == "json":
+        print_json(done)
+    else:
+        print_bytes(f"{summarize(done)}\n".encode())
+    raise typer.Exit(Exit.BROKEN if report.exit_code is Exit.BROKEN else Exit.OK)

@@ -1,0 +1,119 @@
+"""The bot's branch: whether it holds anyone's work, and the commits that m2m puts on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from m2m.errors import RunError
+from m2m.git import Repo, compose
+from m2m.project import Project
+from m2m.publish.hub import Hub
+from m2m.publish.identity import author
+from m2m.publish.marks import Job
+from m2m.publish.pulls import Standing, survey
+from m2m.publish.trees import Trees
+from m2m.report.words import one_line, series
+
+_TRAILER = "M2M-Target"
+
+
+class BranchConflictError(RunError):
+    """People's commits and the run cannot both be kept."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    standing: Standing
+    trees: Trees
+
+    @classmethod
+    def fetch(cls, hub: Hub) -> "Branch":
+        with hub.project.progress.step(f"Looking at the branch {hub.project.settings.github.branch} and its PRs"):
+            return cls(survey(hub, Job.ADVANCE, hub.project.settings.github.branch), Trees(hub.project))
+
+    @cached_property
+    def work(self) -> str | None:
+        """The branch's tip if m2m must build on it, or None if it may start afresh. In doubt, the work is kept."""
+        standing, tip = self.standing, self.standing.tip
+        if tip is None or not self._targets:
+            return None
+        if any(pull.was_merged and pull.head.sha == tip for pull in standing.closed):
+            return None
+        if not all(self._targets) or self.trees.anchor(tip) != self._targets[0]:
+            return tip
+        # A commit of m2m's holds work too if it was amended, or made from a working tree with edits in it.
+        fork = self.fork(standing.base_tip, tip)
+        return tip if self.trees.differences(self.trees.with_anchor(fork, self._targets[0]), tip) else None
+
+    def joined(self, head: str, tip: str | None) -> str:
+        """A commit that holds both the checkout's HEAD and a tip of the branch."""
+        if tip is None or self._repo.is_ancestor(tip, head):
+            return head
+        if self._repo.is_ancestor(head, tip):
+            return tip
+        tree = self.merge(self.fork(head, tip), head, tip)
+        return self._commit(tree, [tip, head], f"Merge {self.standing.base} into {self.standing.branch}")
+
+    def merge(self, base: str, ours: str, theirs: str) -> str:
+        try:
+            return self.trees.merge(base, ours, theirs)
+        except compose.ConflictError as conflict:
+            name = self.standing.branch
+            raise BranchConflictError(
+                f"People's commits on {name} conflict with this run in {one_line(series(conflict.paths, 10))}. "
+                "m2m pushed nothing.",
+                f"Merge {self.standing.base} and any local edits into {name}, resolve the conflict, and push.",
+            ) from conflict
+
+    def check_anchor(self, head: str, wanted: str) -> None:
+        """A person who moves the anchor on the branch has chosen a target, and m2m does not overrule that."""
+        if self.work is None or self._repo.is_ancestor(self.work, head):
+            return
+        ours = next(filter(None, self._targets), None)
+        bases = (self.trees.anchor(commit) for commit in (head, self.fork(head, self.work)))
+        if (theirs := self.trees.anchor(self.work)) not in {wanted, ours or wanted, *bases}:
+            raise BranchConflictError(
+                f"A person changed the anchor on {self.standing.branch} to {one_line(theirs or 'no value')}, which "
+                f"conflicts with this run's target. m2m pushed nothing.",
+                f"Run with that target as --to, or revert their change to {self._project.anchor_pin.file}.",
+            )
+
+    def advanced(self, head: str, parent: str, tree: str, message: str) -> str:
+        """A commit of `tree` on top of `parent`: the branch's own tip, if that is as good."""
+        tip = self.standing.tip
+        if tip and self._repo.is_ancestor(head, tip) and compose.tree_of(self._repo, tip) == tree:
+            return tip
+        if compose.tree_of(self._repo, parent) == tree:
+            return parent
+        return self._commit(tree, [parent], message, f"{_TRAILER}: {self.trees.anchor(tree)}")
+
+    def fork(self, one: str, other: str) -> str:
+        if commit := self._repo.attempt("merge-base", one, other).stdout.decode().strip():
+            return commit
+        raise BranchConflictError(
+            f"This checkout, {self.standing.base} and {self.standing.branch} do not share one history.",
+            "Check the remote `origin`, or set github.branch to a branch that m2m can have to itself.",
+        )
+
+    @cached_property
+    def _targets(self) -> list[str]:
+        """For each commit that only the branch has, newest first: the anchor that m2m wrote in it, or nothing."""
+        form = f"--format=%(trailers:key={_TRAILER},valueonly,separator=%x20)%x00"
+        span = f"{self.standing.base_tip}..{self.standing.tip}"
+        log = self._repo.run("rev-list", "--topo-order", form, span, "--")
+        return [record.strip().partition("\n")[2] for record in log.split("\0")[:-1]]
+
+    def _commit(self, tree: str, parents: Sequence[str], message: str, *trailers: str) -> str:
+        person = author(self._project)
+        if self._project.settings.github.sign_off:
+            trailers += (f"Signed-off-by: {person}",)
+        text = "\n".join([message, "", *trailers]).strip() + "\n"
+        return compose.commit(self._repo, tree, parents, text, person)
+
+    @property
+    def _project(self) -> Project:
+        return self.trees.project
+
+    @property
+    def _repo(self) -> Repo:
+        return self.trees.project.repo

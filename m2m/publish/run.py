@@ -1,0 +1,153 @@
+"""Publishing a finished run: from its report to a commit on the bot's branch, and that branch's PR."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from m2m.errors import InputError, RunError
+from m2m.git import compose
+from m2m.git.history import Relation
+from m2m.project import Project
+from m2m.publish import memory
+from m2m.publish.branch import Branch
+from m2m.publish.hub import Hub
+from m2m.publish.marks import Body
+from m2m.publish.pulls import SHORT_SHA, Action, Proposal, Publication, deliver
+from m2m.publish.start import tell_untracked
+from m2m.publish.trees import Trees
+from m2m.report.body import render_body
+from m2m.report.build import at_commit
+from m2m.report.model import Report
+from m2m.report.templates import Templates
+from m2m.report.verification import verified_file
+from m2m.report.words import count, one_line, quote, series
+
+
+def publish(hub: Hub, report: Report, *, dry_run: bool = False, local: str | None = None) -> Publication:
+    """`local` is the checkout's own share of the run's tree, where people's commits went into that too."""
+    project = hub.project
+    with project.exclusive():
+        head, tree = _locate(project, report)
+        branch = Branch.fetch(hub)
+        if not _moves_base(branch, report, head, tree):
+            return _wind_up(branch, report, dry_run)
+        if declined := branch.standing.declined(report.range.new):
+            return branch.standing.outcome(Action.DECLINED, declined, dry_run=dry_run)
+        commit, published = _commit(branch, report, head, tree)
+        if not dry_run and (sent := local if report.branch else tree):
+            memory.remember_sent(project, head, sent, commit)
+        templates = Templates.of(project)
+        proposal = Proposal(
+            target=report.range.new,
+            commit=commit,
+            title=_title(project, report),
+            text=lambda budget: render_body(published, templates, budget),
+            draft=not published.verified,
+            rewrite=branch.work is None,
+        )
+        return deliver(branch.standing, proposal, dry_run=dry_run)
+
+
+def _locate(project: Project, report: Report) -> tuple[str, str]:
+    """The commit that the run was made on, and the tree that it is about."""
+    repo = project.repo
+    if report.head and compose.exists(repo, report.head) and not compose.exists(repo, report.tree):
+        # A report from another checkout will do if its tree is the plain bump, which can be made again here.
+        Trees(project).with_anchor(report.head, report.range.new)
+    if report.head and report.tree and compose.exists(repo, report.head) and compose.exists(repo, report.tree):
+        return report.head, report.tree
+    raise InputError(
+        "This repository does not have the files that the report is about.",
+        "Publish from the checkout in which `m2m advance` or `m2m test collect` ran.",
+    )
+
+
+def _moves_base(branch: Branch, report: Report, head: str, tree: str) -> bool:
+    """Whether the run pins anything that the base branch, as it is on the remote now, does not."""
+    project, standing = branch.trees.project, branch.standing
+
+    def pins(tree: str) -> tuple[str | None, str | None]:
+        release = project.release_pin
+        return branch.trees.anchor(tree), release.read_at(project.repo, tree) if release else None
+
+    wanted, then, now = pins(tree), pins(branch.fork(head, standing.base_tip)), pins(standing.base_tip)
+    if wanted == then and report.range.relation is not Relation.SAME and wanted[0] != report.range.new:
+        raise InputError("That run did not move the anchor.", "Run `m2m advance` without --dry-run, then publish.")
+    if wanted in (then, now):
+        return False
+    if then[0] != now[0]:
+        raise RunError(
+            f"The anchor on origin's {standing.base} has moved since the commit that this run started from.",
+            f"Pull {standing.base}, and run `m2m advance` again.",
+        )
+    return True
+
+
+def _wind_up(branch: Branch, report: Report, dry_run: bool) -> Publication:
+    """With nothing to propose, close a PR whose target the base branch has reached by another way."""
+    standing, pull = branch.standing, branch.standing.open
+    project, mark = branch.trees.project, Body.parse(pull.body if pull else None).mark
+    if pull is None or mark is None or not _reached(project, mark.target, report.range.new):
+        return standing.outcome(Action.UP_TO_DATE, dry_run=dry_run)
+    if branch.work:
+        project.progress.notice(
+            f"{standing.base} has overtaken PR #{pull.number}. It stays, as it holds people's work."
+        )
+        return standing.outcome(Action.UP_TO_DATE, dry_run=dry_run)
+    if not dry_run:
+        standing.hub.github.close(pull.number)
+    return standing.outcome(Action.CLOSED, pull, dry_run=dry_run)
+
+
+def _reached(project: Project, target: str, anchor: str) -> bool:
+    with suppress(InputError):
+        return target == anchor or project.upstream.repo.is_ancestor(target, project.upstream.resolve(anchor))
+    return False
+
+
+def _commit(branch: Branch, report: Report, head: str, tree: str) -> tuple[str, Report]:
+    """The commit for the branch, and the report with no claim left in it that does not hold for that commit."""
+    project, trees = branch.trees.project, branch.trees
+    branch.check_anchor(head, trees.anchor(tree) or "")
+    parent = branch.joined(head, branch.work)
+    if report.branch and compose.exists(project.repo, report.branch):
+        origin = parent if report.branch == branch.work else branch.joined(head, report.branch)
+    else:
+        origin = memory.edited_from(project, head, tree, parent)
+    tracked, untracked = trees.without_untracked(tree, origin)
+    tell_untracked(project, untracked)
+    merged = branch.merge(origin, parent, tracked)
+    unseen = [*trees.differences(tracked, merged), *(path for path in untracked if path.endswith(".py"))]
+    report = _doubted(project, _without(report, untracked), unseen)
+    path, record = verified_file(project, report)
+    final = compose.overlay(project.repo, merged, {path: compose.store(project.repo, record)})
+    subject = f"{project.settings.github.title_prefix.strip()} {_title(project, report)}".strip()
+    message = f"{subject}\n\nThe range from {report.range.old} has {count(report.range.commits, 'upstream commit')}."
+    commit = branch.advanced(head, parent, final, message)
+    return commit, at_commit(report, commit)
+
+
+def _without(report: Report, paths: list[str]) -> Report:
+    hidden = set(paths)
+    return replace(
+        report,
+        files=tuple(file for file in report.files if file.path not in hidden),
+        remarks=tuple(remark for remark in report.remarks if remark.file not in hidden),
+    )
+
+
+def _doubted(project: Project, report: Report, unseen: list[str]) -> Report:
+    if not unseen:
+        return report
+    notice = (
+        f"The branch differs from what this run checked, in {series((quote(one_line(path)) for path in unseen), 3)}. "
+        "`m2m advance --pr` checks what the branch holds."
+    )
+    project.progress.notice(notice)
+    stale = tuple(run.lane for run in report.lanes)
+    return replace(report, verified=False, stale=stale, notices=(*report.notices, notice))
+
+
+def _title(project: Project, report: Report) -> str:
+    name = next(iter(project.settings.upstream.packages), "the upstream")
+    return f"Advance {name} to {report.range.new[:SHORT_SHA]}"

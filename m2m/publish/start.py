@@ -1,0 +1,105 @@
+"""What a run that will be published starts from, so that its tests see what the branch will really hold."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from m2m.config.tests import LaneSettings, TestSettings
+from m2m.git import compose
+from m2m.git.snapshot import tree_id
+from m2m.project import Project
+from m2m.publish.branch import Branch
+from m2m.publish.hub import Hub
+from m2m.publish.memory import edited_from
+from m2m.report.words import one_line, series
+from m2m.upstream import Upstream
+
+T = TypeVar("T", TestSettings, LaneSettings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    head: str
+    local: str
+    """The working tree, without its untracked files."""
+    tree: str
+    """`local`, merged with people's commits on the bot's branch. The anchor has not moved yet."""
+    branch: str | None = None
+    """The tip of the bot's branch, if it went into `tree`."""
+
+    @classmethod
+    def here(cls, project: Project) -> "Start":
+        """The working tree as it is."""
+        project.base_commit()  # It refuses a repository that has no commit.
+        tree = tree_id(project.repo)
+        return cls(head=project.repo.run("rev-parse", "HEAD"), local=tree, tree=tree)
+
+
+def starting_point(project: Project, hub: Hub | None = None) -> Start:
+    """It needs only read access."""
+    here = Start.here(project)
+    branch = Branch.fetch(hub or Hub.open(project, need_token=False))
+    local, untracked = branch.trees.without_untracked(here.tree, here.head)
+    tell_untracked(project, untracked)
+    joined = branch.joined(here.head, branch.work)
+    if joined == here.head:
+        return Start(head=here.head, local=local, tree=local)
+    project.progress.notice(f"{branch.standing.branch} holds people's work, so this run includes it.")
+    tree = branch.merge(edited_from(project, here.head, local, joined), joined, local)
+    return Start(head=here.head, local=local, tree=tree, branch=branch.work)
+
+
+def tell_untracked(project: Project, paths: list[str]) -> None:
+    if names := one_line(series((path for path in paths if not path.endswith(".pyc")), 3)):
+        project.progress.notice(f"Untracked files are not published: {names}. `git add` those that belong in the PR.")
+
+
+@contextmanager
+def checked_out(project: Project, start: Start) -> Iterator[Project]:
+    """The project with `start.tree` as its files: itself where that is so already, or else a scratch copy."""
+    if start.tree == tree_id(project.repo):
+        yield project
+    else:
+        with scratch_copy(project, start.head, start.tree) as copy:
+            yield copy
+
+
+@contextmanager
+def scratch_copy(project: Project, head: str, tree: str) -> Iterator[Project]:
+    """The project with other files. Its settings stay the checkout's own, whatever `tree` says."""
+    # One folder for each checkout, so that the next run clears away what a killed one left.
+    folder = project.cache / "checkouts" / hashlib.sha256(os.fsencode(project.root)).hexdigest()[:16]
+    tests = _rooted(project.settings.tests, project.root)
+    tests = replace(tests, main=_rooted(tests.main, project.root), release=_rooted(tests.release, project.root))
+    with project.exclusive(), compose.checkout(project.repo, folder, head, tree) as repo:
+        yield _Copy(repo, replace(project.settings, tests=tests), project.cache, project.progress, project)
+
+
+@dataclass(frozen=True)
+class _Copy(Project):
+    original: Project
+
+    @cached_property
+    def upstream(self) -> Upstream:
+        return self.original.upstream
+
+    @cached_property
+    def private_dir(self) -> Path:
+        return self.original.private_dir
+
+    @cached_property
+    def base_branch(self) -> str:
+        return self.original.base_branch
+
+
+def _rooted(settings: T, root: Path) -> T:
+    """An environment such as `.venv` is not in git, and so not in the copy."""
+    python = root / settings.python
+    return replace(settings, python=os.fspath(python)) if python.is_file() else settings

@@ -1,0 +1,82 @@
+"""The downstream's trees, with m2m's own parts told apart from people's: the anchor's value, and the records."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from m2m.errors import InputError
+from m2m.git import compose
+from m2m.git.snapshot import changed_files
+from m2m.project import Project
+from m2m.report.verification import committed_path
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Wherever it takes a tree, a commit will do."""
+
+    project: Project
+
+    @cached_property
+    def records(self) -> tuple[str, ...]:
+        """The files that only m2m writes."""
+        return (committed_path(self.project),)
+
+    def anchor(self, tree: str) -> str | None:
+        """None where the tree holds none that can be read."""
+        with suppress(InputError):
+            return self.project.anchor_pin.read_at(self.project.repo, tree)
+        return None
+
+    def with_anchor(self, tree: str, value: str | None) -> str:
+        repo, pin = self.project.repo, self.project.anchor_pin
+        changes = {}
+        for path, entry in compose.entries(repo, tree, self._anchor_files).items():
+            if entry and value:
+                file, patterns = self._anchor_files[path]
+                # An older version of a file may not hold the value yet. It then merges as any other file does.
+                with suppress(InputError):
+                    data = pin.rewrite(file, patterns, repo.read_blobs([entry.id])[entry.id], value)
+                    changes[path] = compose.store(repo, data, entry.mode)
+        return compose.overlay(repo, tree, changes)
+
+    def like(self, tree: str, model: str) -> str:
+        """The tree, with the anchor and the records of another."""
+        repo = self.project.repo
+        tree = self.with_anchor(tree, self.anchor(model))
+        return compose.overlay(repo, tree, compose.entries(repo, model, self.records))
+
+    def merge(self, base: str, ours: str, theirs: str) -> str:
+        """A three-way merge in which m2m's own parts are those of `theirs`, and so never conflict."""
+        repo = self.project.repo
+        base, ours, theirs = (compose.tree_of(repo, tree) for tree in (base, ours, theirs))
+        if base == ours:
+            return theirs
+        return compose.merge(repo, self.like(base, theirs), self.like(ours, theirs), theirs)
+
+    def differences(self, old: str, new: str) -> list[str]:
+        """The paths that differ, leaving out the records."""
+        return [path for path in changed_files(self.project.repo, old, new) if path not in self.records]
+
+    def without_untracked(self, tree: str, known: str) -> tuple[str, list[str]]:
+        """The tree without the files that nobody has added to git, which may be private; and their paths."""
+        repo = self.project.repo
+        added = repo.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", known, tree)
+        strays = set(filter(None, added.split("\0"))) - set(repo.run("ls-files", "-z").split("\0"))
+        left = sorted(path for path in strays if path not in self._anchor_files and not self._is_state(path))
+        return compose.overlay(repo, tree, dict.fromkeys(left)), left
+
+    def _is_state(self, path: str) -> bool:
+        file = PurePosixPath(path)
+        return file.parent == PurePosixPath(self.records[0]).parent and file.suffix in (".json", ".toml")
+
+    @cached_property
+    def _anchor_files(self) -> dict[str, tuple[str, list[str]]]:
+        """By the path that git stores the content under, which for a symbolic link is its target's."""
+        root = self.project.root.resolve()
+        return {
+            (root / file).resolve().relative_to(root).as_posix(): (file, patterns)
+            for file, patterns in self.project.anchor_pin.patterns(root).items()
+            if (root / file).resolve().is_relative_to(root)
+        }
