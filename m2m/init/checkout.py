@@ -44,7 +44,9 @@ class Checkout:
         """How many files import each top-level name that the downstream does not define itself."""
         own = top_level_names(list(self.texts))
         files = (scan(text.encode(errors="replace"), path).imports for path, text in self.python_files())
-        return Counter(name for imports in files for name in {one.module.partition(".")[0] for one in imports} - own)
+        return Counter(
+            name for imports in files for name in {one.module.partition(".")[0] for one in imports} - own - {""}
+        )
 
     def table(self, file: str, *keys: str) -> dict[str, Any]:
         """A table of a TOML file, or an empty one. Detection is a guess, so a broken file only means no clue."""

@@ -1,8 +1,10 @@
 """Gathering the status of a project. It changes nothing in the repository."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from m2m.errors import InputError
 from m2m.files import decode_text
@@ -12,33 +14,49 @@ from m2m.state import store
 from m2m.state.verified import Verification, VerifiedFile
 from m2m.status.lag import Timeline, anchor_moves, sample_lag
 from m2m.status.model import Anchor, LastRun, Release, Source, Status
+from m2m.upstream import LATEST
 from m2m.upstream.urls import without_credentials
 
 
 def gather_status(project: Project) -> Status:
     project.upstream.source.deepen()
-    commit = project.anchor_commit()
-    timeline = Timeline(project)
-    moves = anchor_moves(project, timeline)
-    anchor = Anchor(
-        file=project.anchor_pin.file,
-        value=project.anchor(),
-        commit=commit,
-        time=timeline.point(commit).time,
-        committed=bool(moves) and moves[-1].anchor == commit,
-    )
-    release = project.release_pin
-    return Status(
-        upstream=without_credentials(project.settings.upstream.repo),
-        branch=project.upstream.branch,
+    status = _pins(project)
+    try:
+        commit = project.anchor_commit()
+        latest = (
+            project.range(None, None, allow_backward=True).new if status.image else project.upstream.resolve(LATEST)
+        )
+    except InputError as error:
+        if status.image is None:
+            raise
+        return replace(status, notices=(error.cause,))
+    timeline = Timeline(project.upstream.repo, latest)
+    # Each earlier image would cost requests to its registry, which may no longer have it.
+    moves = () if status.image else anchor_moves(project, timeline)
+    return replace(
+        status,
+        anchor=replace(status.anchor, commit=commit, time=timeline.point(commit).time),
         latest=timeline.latest,
-        anchor=anchor,
-        release=Release(file=release.file, tag=release.read(project.root)) if release else None,
         lag=timeline.lag(commit, timeline.latest),
         verdicts=tuple(_last_runs(project, commit)),
         history=moves,
         samples=sample_lag(moves, timeline),
-        notices=tuple(_notices(project, commit, timeline.latest.commit)),
+        notices=tuple(_notices(project, commit, latest)),
+    )
+
+
+def _pins(project: Project) -> Status:
+    """What the working tree says, before the upstream's history is asked."""
+    pin, release, image = project.anchor_pin, project.release_pin, project.anchor_image()
+    value, committed = project.anchor(), None
+    with suppress(InputError):
+        committed = pin.read_at(project.repo, "HEAD")
+    return Status(
+        upstream=without_credentials(project.settings.upstream.repo),
+        branch=project.upstream.branch,
+        anchor=Anchor(file=pin.file, value=value, committed=value == committed),
+        release=Release(file=release.file, tag=release.read(project.root)) if release else None,
+        image=project.images.catalog.status(image) if image else None,
     )
 
 
@@ -67,7 +85,7 @@ def _decode(data: bytes | None) -> Verification | None:
 
 def _notices(project: Project, anchor: str, latest: str) -> Iterator[str]:
     if not project.upstream.repo.is_ancestor(anchor, latest):
-        yield f"The anchor is not on the upstream's branch {project.upstream.branch}."
+        yield "The latest commit does not descend from the anchor: that is on another branch, or was force-pushed away."
     if project.upstream.source.shallow:
         yield "The upstream is a shallow clone, so the lag may be greater than shown."
     if project.repo.run("rev-parse", "--is-shallow-repository") == "true":

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import accumulate
 
 from m2m.errors import InputError
+from m2m.git import Repo
 from m2m.project import Project
 from m2m.status.model import Lag, Move, Point, Sample
 
@@ -16,9 +17,8 @@ SAMPLES = 60
 class Timeline:
     """The upstream's branch through time. Lag is measured against it, never against the clock."""
 
-    def __init__(self, project: Project) -> None:
-        self._repo = project.upstream.repo
-        tip = project.upstream.resolve("latest")
+    def __init__(self, repo: Repo, tip: str) -> None:
+        self._repo = repo
         lines = self._repo.run("rev-list", "--first-parent", "--timestamp", "--reverse", tip, "--").splitlines()
         self._tips = [Point(commit, _time(stamp)) for stamp, commit in map(str.split, lines)]
         # A commit with a wrong date did not reach the branch before its parent.

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 import msgspec
 
+from m2m.images.model import PinStatus
 from m2m.state.verified import Verification
 
 
@@ -18,8 +19,9 @@ class Point(msgspec.Struct, frozen=True):
 class Anchor(msgspec.Struct, frozen=True, kw_only=True):
     file: str
     value: str
-    commit: str
-    time: datetime
+    commit: str | None = None
+    """None for an image that does not say what it was built from. Its lag is unknown too."""
+    time: datetime | None = None
     committed: bool
     """Whether the working tree holds the same value as the last commit."""
 
@@ -66,11 +68,12 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     command: str = "status"
     upstream: str
     branch: str
-    latest: Point
     anchor: Anchor
     release: Release | None
-    lag: Lag
-    verdicts: tuple[LastRun, ...]
-    history: tuple[Move, ...]
-    samples: tuple[Sample, ...]
-    notices: tuple[str, ...]
+    image: PinStatus | None
+    latest: Point | None = None
+    lag: Lag | None = None
+    verdicts: tuple[LastRun, ...] = ()
+    history: tuple[Move, ...] = ()
+    samples: tuple[Sample, ...] = ()
+    notices: tuple[str, ...] = ()

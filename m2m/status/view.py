@@ -1,5 +1,7 @@
 """A status as text, with a chart of the lag."""
 
+from collections.abc import Iterator
+
 from m2m.report.labels import labelled, noted
 from m2m.report.words import count, series, short
 from m2m.state.verified import Result
@@ -19,26 +21,32 @@ _RESULTS = {
 
 
 def status_lines(status: Status, width: int, blocks: str = BLOCKS) -> list[str]:
-    anchor, latest, lag = status.anchor, status.latest, status.lag
-    uncommitted = "" if anchor.committed else " (not committed)"
-    name = short(anchor.commit) if anchor.commit.startswith(anchor.value.lower()) else anchor.value
-    rows = [
-        ("Upstream", status.upstream),
-        ("Latest", f"{short(latest.commit)} of {latest.time:%Y-%m-%d}, on {status.branch}"),
-        ("Anchor", f"{name} of {anchor.time:%Y-%m-%d}, in {anchor.file}{uncommitted}"),
-        *([("Release", f"{status.release.tag}, in {status.release.file}")] if status.release else []),
-        ("Lag", f"{count(lag.commits, 'commit')}, {lag.days:,.1f} days" if lag.commits else "0 commits: up to date"),
-        *(("Verdict", _verdict(run, anchor.commit)) for run in status.verdicts),
-        *([] if status.verdicts else [("Verdict", "none recorded yet")]),
-    ]
-    lines = labelled(rows, width)
+    lines = labelled(list(_rows(status)), width)
     if len(status.samples) > 1 and any(sample.commits for sample in status.samples):
         title = f"Commits behind, over {count(len(status.history), 'value')} of the anchor"
         lines += ["", title, *_chart(status.samples, width, blocks)]
     return lines + noted(status.notices, width)
 
 
-def _verdict(last: LastRun, anchor: str) -> str:
+def _rows(status: Status) -> Iterator[tuple[str, str]]:
+    anchor, latest, lag = status.anchor, status.latest, status.lag
+    yield "Upstream", f"{status.upstream}, branch {status.branch}"
+    if latest:
+        yield "Latest", f"{short(latest.commit)} of {latest.time:%Y-%m-%d}"
+    date = f" of {anchor.time:%Y-%m-%d}" if anchor.time else ""
+    yield "Anchor", f"{short(anchor.value)}{date}, in {anchor.file}{'' if anchor.committed else ' (not committed)'}"
+    if status.image:
+        yield "Image", status.image.message
+    if status.release:
+        yield "Release", f"{status.release.tag}, in {status.release.file}"
+    if lag:
+        days = "1 day" if lag.days == 1 else f"{lag.days:g} days"
+        yield "Lag", f"{count(lag.commits, 'commit')}, {days if lag.commits else 'up to date'}"
+    for verdict in [_verdict(run, anchor.commit) for run in status.verdicts] or ["none recorded yet"]:
+        yield "Verdict", verdict
+
+
+def _verdict(last: LastRun, anchor: str | None) -> str:
     run = last.run
     problems = [count(run.breaks, "break")] if run.breaks else []
     problems += [f"{count(one.new_failures, 'new failure')} on {one.lane}" for one in run.lanes if one.new_failures]

@@ -1,0 +1,99 @@
+name: m2m
+description: Name what an upstream range breaks in this repository, and keep one pull request that advances to it
+branding:
+  icon: git-pull-request
+  color: blue
+
+inputs:
+  command:
+    description: One of analyze, check, describe, fix and advance
+    default: analyze
+  to:
+    description: The upstream SHA, tag or branch to go to, or latest, or safe
+    default: ""
+  args:
+    description: More options, separated by spaces or line ends, such as --no-tests --pr
+    default: ""
+  token:
+    description: The token for --pr. Without it, m2m gets none
+    default: ""
+  fail-on-break:
+    description: Whether a break or a new test failure fails the step
+    default: "true"
+  python-version:
+    description: The Python that runs m2m
+    default: "3.12"
+  working-directory:
+    description: Where the repository is checked out
+    default: .
+
+outputs:
+  result:
+    description: verified, broken, unfinished or untested
+    value: ${{ steps.run.outputs.result }}
+  verified:
+    description: true only if tests ran to the end on every lane, with no break and no new failure
+    value: ${{ steps.run.outputs.verified }}
+  from:
+    description: The upstream commit at the old end of the range
+    value: ${{ steps.run.outputs.from }}
+  to:
+    description: The upstream commit at the new end of the range
+    value: ${{ steps.run.outputs.to }}
+  commits:
+    description: The number of commits in the range
+    value: ${{ steps.run.outputs.commits }}
+  breaks:
+    description: The number of uses that the range breaks
+    value: ${{ steps.run.outputs.breaks }}
+  new-failures:
+    description: The number of tests that newly fail
+    value: ${{ steps.run.outputs.new-failures }}
+  pr-number:
+    description: The pull request's number, after --pr
+    value: ${{ steps.run.outputs.pr-number }}
+  pr-url:
+    description: The pull request's address, after --pr
+    value: ${{ steps.run.outputs.pr-url }}
+  report:
+    description: The path of the JSON report
+    value: ${{ steps.run.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      id: python
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false # the caller's own Python stays first on the PATH
+    - name: Install m2m
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/m2m"
+        "$RUNNER_TEMP/m2m/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
+    - name: Run m2m
+      id: run
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        COMMAND: ${{ inputs.command }}
+        TO: ${{ inputs.to }}
+        ARGS: ${{ inputs.args }}
+        FAIL_ON_BREAK: ${{ inputs.fail-on-break }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        m2m="$RUNNER_TEMP/m2m/bin/m2m"
+        report="$(mktemp -d "$RUNNER_TEMP/report.XXXXXX")/report.json"
+        read -ra args <<< "${ARGS//$'\n'/ }"
+        code=0
+        "$m2m" "$COMMAND" ${TO:+"--to=$TO"} "${args[@]}" --format json > "$report" || code=$?
+        if [ -s "$report" ]; then
+          echo "report=$report" >> "$GITHUB_OUTPUT"
+          "$m2m" ci report "$report" --published "$report"
+        fi
+        if [ "$code" != 1 ] || [ "$FAIL_ON_BREAK" != false ] || [ ! -s "$report" ]; then
+          exit "$code"
+        fi
