@@ -14,13 +14,12 @@ _DEFINITION = re.compile(r"^[ \t]*def[ \t]+(\w+)\(", re.MULTILINE)
 def find_gates(checkout: Checkout, names: list[str]) -> list[str]:
     """Functions of one argument that compare it for equality with the version of an upstream known by `names`."""
     called = {name for _, text in checkout.python_files() for name in _CALL_WITH_VERSION.findall(text)}
-    gates = set()
+    gates: set[str] = set()
     for _, text in checkout.python_files():
         wanted = {name for name in _DEFINITION.findall(text) if name in called or "version" in name.lower()}
-        module = _parse(text) if wanted else None
-        for node in module.body if module else ():
-            if module and isinstance(node, ast.FunctionDef) and node.name in wanted and _is_gate(node, module, names):
-                gates.add(node.name)
+        if wanted and (module := _parse(text)):
+            functions = (node for node in module.body if isinstance(node, ast.FunctionDef) and node.name in wanted)
+            gates |= {function.name for function in functions if _is_gate(function, module, names)}
     return sorted(gates)
 
 
@@ -51,12 +50,18 @@ def _is_equality(node: ast.expr | None) -> bool:
 
 
 def _sources(function: ast.FunctionDef, module: ast.Module) -> list[str]:
-    """The function's code, and the module's statements that bind a name which it reads."""
+    """The function's code, and where the module gets the names that it reads."""
     read = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-    return [ast.unparse(node) for node in module.body if node is function or _bound(node) & read]
+    sources = [ast.unparse(function)]
+    for statement in module.body:
+        if isinstance(statement, ast.Import):
+            sources += [alias.name for alias in statement.names if _bound(alias) & read]
+        elif _bound(statement) & read:
+            sources.append(ast.unparse(statement))
+    return sources
 
 
-def _bound(statement: ast.stmt) -> set[str]:
+def _bound(statement: ast.AST) -> set[str]:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return {statement.name}
     nodes = list(ast.walk(statement))

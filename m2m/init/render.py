@@ -72,11 +72,13 @@ def _schedule(cron: str) -> str:
 
 def _requirement(install: str) -> str:
     """What pip is given. A bare name is refused: on the package index it would be somebody else's code."""
+    if install == "." or install.startswith("./"):
+        return install
     url = install.strip().removeprefix("git+")
     if url and ("://" not in url or not is_url(url) or " " in url or without_password(url) != url):
         raise InputError(
             "`workflow.install` is not a git URL, or holds credentials.",
-            "Give one such as git+https://HOST/OWNER/m2m@COMMIT.",
+            "Give one such as git+https://HOST/OWNER/m2m@COMMIT, or ./PATH for a copy in this repository.",
         )
     return url and f"git+{url}"
 
