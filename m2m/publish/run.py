@@ -29,18 +29,19 @@ def publish(hub: Hub, report: Report, *, dry_run: bool = False, local: str | Non
     with project.exclusive():
         head, tree = _locate(project, report)
         branch = Branch.fetch(hub)
+        target = _target(branch.trees.anchor(tree), report)
         if not _moves_base(branch, report, head, tree):
-            return _wind_up(branch, report, dry_run)
-        if declined := branch.standing.declined(report.range.new):
+            return _wind_up(branch, target, dry_run)
+        if declined := branch.standing.declined(target):
             return branch.standing.outcome(Action.DECLINED, declined, dry_run=dry_run)
         commit, published = _commit(branch, report, head, tree)
         if not dry_run and (sent := local if report.branch else tree):
             memory.remember_sent(project, head, sent, commit)
         templates = Templates.of(project)
         proposal = Proposal(
-            target=report.range.new,
+            target=target,
             commit=commit,
-            title=_title(project, report),
+            title=_title(project, target),
             text=lambda budget: render_body(published, templates, budget),
             draft=not published.verified,
             rewrite=branch.work is None,
@@ -83,11 +84,11 @@ def _moves_base(branch: Branch, report: Report, head: str, tree: str) -> bool:
     return True
 
 
-def _wind_up(branch: Branch, report: Report, dry_run: bool) -> Publication:
+def _wind_up(branch: Branch, anchor: str, dry_run: bool) -> Publication:
     """With nothing to propose, close a PR whose target the base branch has reached by another way."""
     standing, pull = branch.standing, branch.standing.open
     project, mark = branch.trees.project, Body.parse(pull.body if pull else None).mark
-    if pull is None or mark is None or not _reached(project, mark.target, report.range.new):
+    if pull is None or mark is None or not _reached(project, mark.target, anchor):
         return standing.outcome(Action.UP_TO_DATE, dry_run=dry_run)
     if branch.work:
         project.progress.notice(
@@ -121,7 +122,9 @@ def _commit(branch: Branch, report: Report, head: str, tree: str) -> tuple[str, 
     report = _doubted(project, _without(report, untracked), unseen)
     path, record = verified_file(project, report)
     final = compose.overlay(project.repo, merged, {path: compose.store(project.repo, record)})
-    subject = f"{project.settings.github.title_prefix.strip()} {_title(project, report)}".strip()
+    subject = (
+        f"{project.settings.github.title_prefix.strip()} {_title(project, _target(trees.anchor(tree), report))}".strip()
+    )
     message = f"{subject}\n\nThe range from {report.range.old} has {count(report.range.commits, 'upstream commit')}."
     commit = branch.advanced(head, parent, final, message)
     return commit, at_commit(report, commit)
@@ -148,6 +151,11 @@ def _doubted(project: Project, report: Report, unseen: list[str]) -> Report:
     return replace(report, verified=False, stale=stale, notices=(*report.notices, notice))
 
 
-def _title(project: Project, report: Report) -> str:
+def _target(anchor: str | None, report: Report) -> str:
+    """What tells one bump from another: the upstream commit, or an image's digest, as one commit can have many."""
+    return (anchor or "").partition("@sha256:")[2] or report.range.new
+
+
+def _title(project: Project, target: str) -> str:
     name = next(iter(project.settings.upstream.packages), "the upstream")
-    return f"Advance {name} to {report.range.new[:SHORT_SHA]}"
+    return f"Advance {name} to {target[:SHORT_SHA]}"

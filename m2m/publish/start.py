@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -59,6 +59,14 @@ def starting_point(project: Project, hub: Hub | None = None) -> Start:
 def tell_untracked(project: Project, paths: list[str]) -> None:
     if names := one_line(series((path for path in paths if not path.endswith(".pyc")), 3)):
         project.progress.notice(f"Untracked files are not published: {names}. `git add` those that belong in the PR.")
+
+
+def workspace(project: Project, start: Start | None, *, scratch: bool) -> AbstractContextManager[Project]:
+    """Where a run does its work. With `scratch`, that is never the user's own working tree."""
+    if scratch:
+        start = start or Start.here(project)
+        return scratch_copy(project, start.head, start.tree)
+    return checked_out(project, start) if start else nullcontext(project)
 
 
 @contextmanager
