@@ -10,7 +10,10 @@ import typer
 from m2m.cli.options import Format
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from m2m.report.model import Report
+    from m2m.report.terminal import Section
 
 _WIDEST = 120
 
@@ -31,8 +34,20 @@ def print_bytes(data: bytes) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def finish(report: "Report", output: Format) -> NoReturn:
-    """Show a report, and exit with its code."""
+def print_sections(sections: "Iterable[Section]") -> None:
+    """Lines wrapped to the terminal's width, in colour where that is wanted, with a blank line between sections."""
+    from m2m.report.terminal import lay_out
+
+    lines = lay_out(sections, min(shutil.get_terminal_size().columns, _WIDEST))
+    texts = [line.text for line in lines]
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        from rich.style import Style
+
+        texts = [Style.parse(line.style).render(line.text) for line in lines]
+    print_bytes("\n".join([*texts, ""]).encode(sys.stdout.encoding or "utf-8", errors="replace"))
+
+
+def show(report: "Report", output: Format) -> None:
     if output is Format.JSON:
         print_json(report)
     elif output is Format.SARIF:
@@ -40,17 +55,12 @@ def finish(report: "Report", output: Format) -> NoReturn:
 
         print_json(to_sarif(report))
     else:
-        _print_worklist(report)
+        from m2m.report.terminal import worklist
+
+        print_sections(worklist(report))
+
+
+def finish(report: "Report", output: Format) -> NoReturn:
+    """Show a report, and exit with its code."""
+    show(report, output)
     raise typer.Exit(report.exit_code)
-
-
-def _print_worklist(report: "Report") -> None:
-    from m2m.report.terminal import worklist
-
-    lines = worklist(report, min(shutil.get_terminal_size().columns, _WIDEST))
-    texts = [line.text for line in lines]
-    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
-        from rich.style import Style
-
-        texts = [Style.parse(line.style).render(line.text) for line in lines]
-    print_bytes("\n".join([*texts, ""]).encode(sys.stdout.encoding or "utf-8", errors="replace"))

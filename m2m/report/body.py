@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from m2m.impact.model import Finding, Severity
@@ -17,6 +17,9 @@ from m2m.report.worklist import Pull, pulls
 
 BUDGET = 60_000
 """In bytes of UTF-8. GitHub refuses a body of more than 65,536 characters."""
+
+Weigh = Callable[[object], tuple[int, str]]
+"""How much an item matters to a reviewer, and what to call it when it is left out."""
 
 _CUT = "\n\n**Cut short to fit.** The rest is in `report.html` and `report.json`.\n"
 
@@ -34,10 +37,17 @@ def context(report: Report) -> dict[str, object]:
 
 
 def render_body(report: Report, templates: Templates, budget: int = BUDGET) -> str:
-    template, values = templates.load("pr/body.md.j2"), context(report)
+    return fit_body(templates, "pr/body.md.j2", context(report), _weigh, budget)
+
+
+def fit_body(templates: Templates, name: str, values: dict[str, object], weigh: Weigh, budget: int = BUDGET) -> str:
+    """Run a template that passes its lists through `fitting`, and shows `dropped`, within a budget."""
+    template = templates.load(name)
 
     def render(fit: _Fit) -> str:
-        text = template({**values, "fitting": fit.fitting, "dropped": fit.dropped()})
+        nouns = Counter(weigh(item)[1] for item in fit.left_out.values())
+        dropped = [count(number, noun) for noun, number in nouns.items()]
+        text = template({**values, "fitting": fit.fitting, "dropped": dropped})
         return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
     everything = _Fit()
@@ -45,7 +55,7 @@ def render_body(report: Report, templates: Templates, budget: int = BUDGET) -> s
     if len(body.encode()) <= budget:
         return body
     # Among equals the last go first, so what stays is the start of each list.
-    items = sorted(everything.offered.values(), key=lambda item: -_weigh(item)[0])[::-1]
+    items = sorted(everything.offered.values(), key=lambda item: -weigh(item)[0])[::-1]
 
     def without(number: int) -> str:
         return render(_Fit({id(item): item for item in items[:number]}))
@@ -66,13 +76,8 @@ class _Fit:
         self.offered.update((id(item), item) for item in kept)
         return kept
 
-    def dropped(self) -> list[str]:
-        nouns = Counter(_weigh(item)[1] for item in self.left_out.values())
-        return [count(number, noun) for noun, number in nouns.items()]
-
 
 def _weigh(item: object) -> tuple[int, str]:
-    """How much an item matters to a reviewer, and what to call it when it is left out."""
     match item:
         case Finding(severity=Severity.REVIEW):
             return 0, "review finding"

@@ -1,7 +1,7 @@
 """Putting the results of the stages together into one report."""
 
 import os
-import re
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
@@ -13,10 +13,7 @@ from m2m.project import Project
 from m2m.report.model import Downstream, RangeSummary, Report
 from m2m.report.status import doubts
 from m2m.source.lane import Lane
-
-_REMOTE = re.compile(
-    r"(?:https?://|ssh://|(?=[^/]+:))(?:[^@/]+@)?([\w.-]+)(?::\d+(?=/))?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?"
-)
+from m2m.upstream.urls import web_address
 
 
 def new_report(command: str, project: Project, span: Range, analysis: Analysis) -> Report:
@@ -31,7 +28,7 @@ def new_report(command: str, project: Project, span: Range, analysis: Analysis) 
         waived=analysis.waived,
         skipped=analysis.skipped,
         coverage=analysis.coverage,
-        notices=analysis.notices,
+        notices=span.notices + analysis.notices,
     )
 
 
@@ -62,7 +59,7 @@ def _locate(project: Project, head: str | None, tree: str) -> Downstream:
     repo = project.repo
     branch = repo.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.decode(errors="replace").strip()
     # Work that is still on the base branch reaches the web through the bot's branch.
-    on_base = branch in ("", project.settings.github.base or "main", project.settings.github.base or "master")
+    on_base = branch in ("", project.base_branch)
     return Downstream(
         web=_web(project),
         commit=head,
@@ -73,9 +70,8 @@ def _locate(project: Project, head: str | None, tree: str) -> Downstream:
 
 def _web(project: Project) -> str:
     origin = project.repo.attempt("config", "--get", "remote.origin.url").stdout.decode(errors="replace").strip()
-    remote = _REMOTE.fullmatch(origin)
-    name = project.settings.github.repo or (remote[2] if remote else "")
+    remote = urlsplit(web_address(origin))
+    name = project.settings.github.repo or remote.path.strip("/")
     # A host without a dot is an alias from the user's SSH settings.
-    host = remote[1] if remote and "." in remote[1] else "github.com"
-    server = os.environ.get("GITHUB_SERVER_URL") or f"https://{host}"
-    return f"{server.rstrip('/')}/{name}" if name else ""
+    site = f"{remote.scheme}://{remote.netloc}" if "." in remote.netloc else "https://github.com"
+    return f"{(os.environ.get('GITHUB_SERVER_URL') or site).rstrip('/')}/{name}" if name else ""

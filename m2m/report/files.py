@@ -27,10 +27,11 @@ def output_folder(project: Project, out: Path | None = None) -> Path:
 
 def write_report(project: Project, report: Report, folder: Path) -> None:
     """Write the report and its views. The JSON goes first, so that a faulty template loses no results."""
-    is_new = not folder.exists() or folder == output_folder(project)
-    if is_new and folder.resolve().is_relative_to(project.root.resolve()):
-        # Otherwise one run's output would be part of the next one's diff.
-        write_atomic(folder / ".gitignore", "*\n")
+    ignore = folder / ".gitignore"
+    if project.root.resolve() in folder.resolve().parents and not ignore.exists():
+        # Otherwise one run's output would be part of the next one's diff. A folder in use keeps its other files.
+        is_ours = not folder.exists() or folder == output_folder(project)
+        write_atomic(ignore, "*\n" if is_ours else "".join(f"/{name}\n" for name in (ignore.name, BODY, JSON, PAGE)))
     write_atomic(folder / JSON, to_json(report))
     write_atomic(folder / BODY, render_body(report, Templates.of(project)))
 

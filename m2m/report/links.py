@@ -12,44 +12,50 @@ _GITHUB = "https://github.com/"
 _REDIRECT = "https://redirect.github.com/"
 
 
+def commit_url(web: str, commit: str | None, place: Place | None = None) -> str:
+    """A commit, or one line of its diff."""
+    if not commit:
+        return ""
+    if place is None:
+        return _under(web, f"commit/{commit}")
+    digest = hashlib.sha256(os.fsencode(place.path)).hexdigest()
+    return _under(web, f"commit/{commit}#diff-{digest}{'L' if place.removed else 'R'}{place.line}")
+
+
+def pull_url(web: str, commit: str | None, pr: int | None) -> str:
+    """A pull request. Only github.com has a way to link one without a backlink; elsewhere, this is its commit."""
+    if pr and web.startswith(_GITHUB):
+        return f"{_REDIRECT}{web.removeprefix(_GITHUB)}/pull/{pr}"
+    return commit_url(web, commit)
+
+
+def _under(web: str, path: str) -> str:
+    return f"{web}/{path}" if web.startswith(("https://", "http://")) else ""
+
+
 @dataclass(frozen=True)
 class Links:
     report: Report
 
     def compare(self) -> str:
-        return self._upstream(f"compare/{self.report.range.old}...{self.report.range.new}")
+        return _under(self.report.upstream_web, f"compare/{self.report.range.old}...{self.report.range.new}")
 
     def commit(self, commit: str | None, place: Place | None = None) -> str:
-        """An upstream commit, or one line of its diff."""
-        if not commit:
-            return ""
-        if place is None:
-            return self._upstream(f"commit/{commit}")
-        digest = hashlib.sha256(os.fsencode(place.path)).hexdigest()
-        return self._upstream(f"commit/{commit}#diff-{digest}{'L' if place.removed else 'R'}{place.line}")
+        return commit_url(self.report.upstream_web, commit, place)
 
     def pull(self, commit: str | None, pr: int | None) -> str:
-        """An upstream pull request. Only github.com has a way to link one without a backlink; elsewhere, its commit."""
-        web = self.report.upstream_web
-        if pr and web.startswith(_GITHUB):
-            return f"{_REDIRECT}{web.removeprefix(_GITHUB)}/pull/{pr}"
-        return self.commit(commit)
+        return pull_url(self.report.upstream_web, commit, pr)
 
     def line(self, path: str, line: int, end_line: int = 0, deleted: bool = False) -> str:
         """Downstream lines, at a commit wherever one holds them, so that a later push does not move them."""
         downstream = self.report.downstream
         current = downstream.branch if path in downstream.uncommitted else downstream.commit
         ref = self.report.base if deleted else current
-        if not downstream.web or not ref:
+        if not ref:
             return ""
         plain = "?plain=1" if path.endswith((".md", ".rst")) else ""
         lines = f"L{line}-L{end_line}" if end_line > line else f"L{line}"
-        return f"{downstream.web}/blob/{quote(ref)}/{quote(os.fsencode(path))}{plain}#{lines}"
+        return _under(downstream.web, f"blob/{quote(ref)}/{quote(os.fsencode(path))}{plain}#{lines}")
 
     def head(self) -> str:
-        downstream = self.report.downstream
-        return f"{downstream.web}/commit/{downstream.commit}" if downstream.web and downstream.commit else ""
-
-    def _upstream(self, path: str) -> str:
-        web = self.report.upstream_web
-        return f"{web}/{path}" if web.startswith(("https://", "http://")) else ""
+        return commit_url(self.report.downstream.web, self.report.downstream.commit)

@@ -8,6 +8,7 @@ import msgspec
 from m2m.contracts.model import Change, Place
 from m2m.errors import Exit
 from m2m.git.history import Commit, Relation
+from m2m.images.model import ImageChange
 from m2m.impact.model import Coverage, Finding, Severity, Skipped, Waived
 from m2m.lanes.model import FailureGroup, LaneRun, TestResult, Verdict
 from m2m.source.lane import Lane
@@ -61,6 +62,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     noted: bool = False
     """Whether `why` is a person's note."""
     automatic: bool = False
+    """Whether `m2m fix` made the edit."""
 
 
 class FileStatus(StrEnum):
@@ -113,6 +115,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = SCHEMA
     command: str
     range: RangeSummary
+    image: ImageChange | None = None
+    """Where the anchor is an image: the two images, and the packages that differ."""
     upstream_web: str = ""
     downstream: Downstream = Downstream()
     release: str | None = None
@@ -142,6 +146,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     files: tuple[FileRows, ...] = ()
     remarks: tuple[Remark, ...] = ()
     notices: tuple[str, ...] = ()
+
+    @property
+    def moves(self) -> bool:
+        """Whether the two ends differ. Two images of one commit may."""
+        return self.range.relation is not Relation.SAME or (self.image is not None and self.image.old != self.image.new)
 
     @property
     def breaks(self) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from m2m.git.history import Relation
@@ -28,11 +28,17 @@ class Line:
     """In rich's notation."""
 
 
-def worklist(report: Report, width: int) -> list[Line]:
-    """The lines to print. Paths are never split, so one may be wider than `width`."""
+Section = Iterable[Line]
+
+
+def worklist(report: Report) -> list[Section]:
     entries = pulls(report)
     sections = [_range(report), *(_pull(pull) for pull in entries if pull.breaks), _reviews(report, entries)]
-    sections += [*map(_lane, lane_views(report)), _notes(report), _summary(report)]
+    return [*sections, *map(_lane, lane_views(report)), _notes(report), _summary(report)]
+
+
+def lay_out(sections: Iterable[Section], width: int) -> list[Line]:
+    """The lines to print. Paths are never split, so one may be wider than `width`."""
     lines: list[Line] = []
     for section in sections:
         if wrapped := [piece for line in section for piece in _wrap(line, width)]:
@@ -49,7 +55,7 @@ def _wrap(line: Line, width: int) -> Iterator[Line]:
 
 def _range(report: Report) -> Iterator[Line]:
     span = report.range
-    if span.relation is Relation.SAME:
+    if not report.moves:
         state = "Checked against" if report.command == "check" else "Already up to date with"
         yield Line(f"{state} upstream {short(span.new)}", style="bold")
     else:

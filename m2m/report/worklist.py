@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from m2m.contracts.model import Kind
 from m2m.impact.model import Finding, Severity
 from m2m.lanes.model import FailureGroup
 from m2m.report.model import Origin, Report
 from m2m.report.words import cause_label
+from m2m.source.lane import Lane
 
 
 @dataclass(eq=False)
@@ -16,16 +18,13 @@ class Pull:
 
     commit: str | None
     pr: int | None
+    label: str
     subject: str
     breaks: list[Finding] = field(default_factory=list)
     reviews: list[Finding] = field(default_factory=list)
     failures: list[FailureGroup] = field(default_factory=list)
     adapted: set[str] = field(default_factory=set)
     """The files that the branch edits because of it."""
-
-    @property
-    def label(self) -> str:
-        return cause_label(self.commit, self.pr)
 
     @property
     def files(self) -> set[str]:
@@ -44,13 +43,14 @@ class Pull:
 def pulls(report: Report) -> list[Pull]:
     """Those with open breaks first, then by how much they affect, then in the order of history."""
     subjects = {commit.sha: subject_of(commit.subject) for commit in report.timeline}
-    found: dict[int | str | None, Pull] = {}
+    found: dict[str, Pull] = {}
 
-    def pull(commit: str | None, pr: int | None) -> Pull:
-        return found.setdefault(pr or commit, Pull(commit, pr, subjects.get(commit or "", "")))
+    def pull(commit: str | None, pr: int | None, label: str = "") -> Pull:
+        label = label or cause_label(commit, pr)
+        return found.setdefault(label, Pull(commit, pr, label, subjects.get(commit or "", "")))
 
     for finding in report.findings:
-        entry = pull(finding.commit, finding.pr)
+        entry = pull(finding.commit, finding.pr, "" if finding.commit else _without_commit(finding, report))
         (entry.breaks if finding.severity is Severity.BREAK else entry.reviews).append(finding)
     for group in report.groups:
         if group.commit and group.lane not in report.stale:
@@ -63,6 +63,14 @@ def pulls(report: Report) -> list[Pull]:
         found.values(),
         key=lambda p: (not p.breaks, -len(p.files), -p.failed, -len(p.reviews), order.get(p.commit or "", len(order))),
     )
+
+
+def _without_commit(finding: Finding, report: Report) -> str:
+    if finding.lane is Lane.RELEASE:
+        return f"On the release lane ({report.release})" if report.release else "On the release lane"
+    if report.image and finding.kind is Kind.DEPENDENCY:
+        return "The new image"
+    return "No single commit" if report.moves else "On the main lane"
 
 
 def subject_of(subject: str) -> str:

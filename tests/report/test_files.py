@@ -24,6 +24,12 @@ def test_a_report_comes_back_as_it_was_written_and_stays_out_of_git(project, dow
     assert load_report(folder) == failing_report()
 
 
+def test_a_folder_in_use_hides_only_the_report(project, downstream):
+    downstream.write({"docs/new.md": ""})
+    write_report(project, report(), project.root / "docs")
+    assert downstream.git("status", "--porcelain", "--untracked-files") == "?? docs/new.md"
+
+
 def test_a_path_that_is_not_utf8_is_written(project, tmp_path):
     write_report(project, report(findings=(finding(file="caf\udce9.py"),)), tmp_path / "out")
     assert load_report(tmp_path / "out").findings[0].file == "caf?.py"

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from m2m.cli.options import Format
 from m2m.cli.output import finish
 from m2m.impact.model import Skipped, Waived
-from m2m.report.terminal import worklist
+from m2m.report.terminal import lay_out, worklist
 from tests.support.reports import failing_report, finding, report, review
 
 
 def shown(value, width=80):
-    return [line.text for line in worklist(value, width)]
+    return [line.text for line in lay_out(worklist(value), width)]
 
 
 def test_the_worklist_says_each_change_once_and_ends_with_one_summary():
