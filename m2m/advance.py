@@ -38,7 +38,7 @@ class Bumped:
 
     @property
     def up_to_date(self) -> bool:
-        return self.span.relation is Relation.SAME
+        return not self.span.moves
 
 
 def advance(project: Project, request: Request) -> tuple[Report, Path]:
@@ -56,7 +56,7 @@ def advance(project: Project, request: Request) -> tuple[Report, Path]:
 def bump(project: Project, request: Request) -> Bumped:
     """Everything before the tests. Whatever can refuse the input comes before the anchor is written."""
     span = project.range(request.old, request.new, request.allow_backward)
-    project.anchor_pin.edits(project.root, span.new)
+    project.anchor_pin.edits(project.root, project.new_anchor(span))
     if request.tests:
         check_settings(project)
     analysis = analyze_range(project, span)

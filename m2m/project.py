@@ -65,7 +65,7 @@ class Project:
 
     @property
     def anchor_pin(self) -> Pin:
-        return Pin("anchor", self.settings.anchor)
+        return Pin("anchor", self.settings.anchor, self.settings.images.name.strip())
 
     @property
     def release_pin(self) -> Pin | None:

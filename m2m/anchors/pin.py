@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from m2m.anchors.images import find_images, name_of
 from m2m.anchors.values import WHOLE_FILE, Span, find_values, replace_values
 from m2m.config.anchor import AnchorSettings, Spot
 from m2m.errors import InputError
@@ -20,6 +21,8 @@ class Pin:
     table: str
     """The table of the settings that describes it: `anchor` or `release`."""
     settings: AnchorSettings
+    image: str | None = None
+    """Where the value may be an image: its name, or empty for the only one in the file."""
 
     @property
     def file(self) -> str:
@@ -35,6 +38,11 @@ class Pin:
         """The value in one version of `file`."""
         text = Encoding.of(data).decode(data)
         values = sorted({text[start:end] for start, end in self._find(text, self.file, self.settings.pattern)})
+        if len(values) > 1 and not self.settings.pattern:
+            raise InputError(
+                f"{self.file} names several images: {values[0]!r} and {values[1]!r}.",
+                "Set `images.name` to the one to follow, or give `anchor.pattern` a group that matches it.",
+            )
         if len(values) > 1:
             raise InputError(
                 f"`{self.table}.pattern` finds different values in {self.file}: {values[0]!r} and {values[1]!r}.",
@@ -110,7 +118,7 @@ class Pin:
                 f"Create it with an upstream ref in it, or correct `{self.table}.file`.",
             ) from error
 
-    def _find(self, text: str, file: str, pattern: str) -> list[Span]:
+    def _find(self, text: str, file: str, pattern: str, value: str = "") -> list[Span]:
         spans = find_values(text, self._compile(pattern), file)
         if not spans and pattern:
             raise InputError(
@@ -120,9 +128,14 @@ class Pin:
         if not spans:
             raise InputError(f"The {self.table} file {file} is empty.", "Write an upstream commit or tag in it.")
         if len(spans) > 1 and not pattern:
+            # A copy may name other images, which must not be overwritten.
+            name = self.image if file == self.file else name_of(value)
+            if self.image is not None and (images := find_images(text, file, name or "")):
+                return images
             raise InputError(
                 f"The {self.table} file {file} holds more than one word.",
-                "Leave only the upstream ref in it, or give it a `pattern` whose group matches the ref.",
+                "Leave only the upstream ref in it, or give it a `pattern` whose group matches the ref."
+                + (f" It does not name the image {self.image} with a tag or digest." if self.image else ""),
             )
         return spans
 
@@ -137,9 +150,11 @@ class Pin:
         return compiled
 
     def _replace(self, text: str, file: str, pattern: str, value: str) -> str:
-        values = {(start, end): _styled(value, text[start:end]) for start, end in self._find(text, file, pattern)}
+        spans = self._find(text, file, pattern, value)
+        values = {(start, end): _styled(value, text[start:end]) for start, end in spans}
         text = replace_values(text, values)
-        if [text[start:end] for start, end in find_values(text, self._compile(pattern), file)] != [*values.values()]:
+        again = find_values(text, self._compile(pattern), file) if pattern else self._find(text, file, pattern, value)
+        if [text[start:end] for start, end in again] != [*values.values()]:
             raise InputError(
                 f"Once {value} is written to {file}, the {self.table} pattern would not find it again.",
                 "Widen the pattern's group so that it matches such a value whole.",
