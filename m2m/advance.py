@@ -10,9 +10,13 @@ from m2m.git.history import Range, Relation
 from m2m.impact.model import Analysis
 from m2m.lanes.stage import check_settings, run_tests
 from m2m.project import Project
+from m2m.publish.memory import remember_run
+from m2m.publish.publisher import Publisher
+from m2m.publish.start import workspace
 from m2m.report.build import new_report, with_tests, with_worktree
 from m2m.report.files import output_folder, write_report
 from m2m.report.model import Report
+from m2m.report.templates import Templates
 from m2m.report.verification import remember
 
 
@@ -41,15 +45,22 @@ class Bumped:
         return not self.span.moves
 
 
-def advance(project: Project, request: Request) -> tuple[Report, Path]:
+def advance(project: Project, request: Request, publisher: Publisher | None = None) -> tuple[Report, Path]:
     """Analyze, bump and test. Returns the report, and the folder that it was written to."""
-    folder = output_folder(project, request.out)
-    with project.exclusive():
-        bumped = bump(project, request)
-        report = bumped.report
-        if request.tests and not bumped.up_to_date:
-            report = with_tests(report, run_tests(project, bumped.span, bumped.analysis, everything=request.everything))
-        save(project, report, folder)
+    # A dry run writes nothing in the working tree, and does not replace the results of a real one.
+    folder = output_folder(project, request.out or (project.private_dir / "dry-run" if request.dry_run else None))
+    start = publisher.start if publisher else None
+    with project.exclusive(), workspace(project, start, scratch=request.dry_run) as work:
+        bumped = bump(work, request)
+        if work is not project and not request.dry_run:
+            project.move_anchor(bumped.span)
+        report = replace(bumped.report, branch=start.branch if start else None)
+        if request.tests and not bumped.up_to_date and (publisher is None or publisher.worth_testing):
+            report = with_tests(report, run_tests(work, bumped.span, bumped.analysis, everything=request.everything))
+        if request.dry_run:
+            write_report(project, report, folder)
+        else:
+            save(project, report, folder)
     return report, folder
 
 
@@ -57,17 +68,18 @@ def bump(project: Project, request: Request) -> Bumped:
     """Everything before the tests. Whatever can refuse the input comes before the anchor is written."""
     span = project.range(request.old, request.new, request.allow_backward)
     project.anchor_pin.edits(project.root, project.new_anchor(span))
+    Templates.of(project)
     if request.tests:
         check_settings(project)
     analysis = analyze_range(project, span)
     report = replace(new_report("advance", project, span, analysis), base=project.base_commit())
-    if not request.dry_run:
-        project.move_anchor(span)
+    project.move_anchor(span)
     return Bumped(span, analysis, with_worktree(report, project))
 
 
 def save(project: Project, report: Report, folder: Path) -> None:
     """Everything after the tests."""
     write_report(project, report, folder)
+    remember_run(project, report)
     if report.range.relation is not Relation.SAME:
         remember(project, report)

@@ -18,6 +18,7 @@ def advance(
     no_tests: Annotated[bool, typer.Option("--no-tests", help="Run no tests.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Run every test in place of the selection.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Leave the working tree as it is.")] = False,
+    pr: Annotated[bool, typer.Option("--pr", help="Then publish: push the branch, and open or update its PR.")] = False,
     out: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="Where the PR body and the report go. Default: .m2m/out")
     ] = None,
@@ -28,14 +29,19 @@ def advance(
 ) -> None:
     """Analyze the range, bump the anchor, test both lanes, and write the PR body."""
     from m2m import advance as stages
+    from m2m.publish.publisher import Publisher
+    from m2m.publish.summary import summarize
     from m2m.report.files import BODY
 
     project = options.open_project(upstream, packages, gates)
     request = stages.Request(
         old=old, new=new, allow_backward=backward, tests=not no_tests, everything=everything, dry_run=dry_run, out=out
     )
-    report, folder = stages.advance(project, request)
+    publisher = Publisher.prepare(project, dry_run=dry_run) if pr else None
+    report, folder = stages.advance(project, request, publisher)
     try:
         finish(report, output)
     finally:
         typer.echo(f"PR body: {folder / BODY}", err=output is not options.Format.TEXT)
+        if publisher:
+            typer.echo(summarize(publisher.finish(report)), err=output is not options.Format.TEXT)
