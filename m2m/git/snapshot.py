@@ -32,3 +32,12 @@ def tree_id(repo: Repo, leave: Iterable[Path] = ()) -> str:
 def changed_files(repo: Repo, old: str, new: str) -> list[str]:
     """The paths that differ between two commits or trees. It reads no blob, so a partial clone will do."""
     return sorted(filter(None, repo.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).split("\0")))
+
+
+def content_ids(repo: Repo, commits: Iterable[str], paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """For each commit, a value that is equal for two commits only if they hold the same at each of `paths`."""
+    commits, paths = list(commits), list(paths)
+    names = "".join(f"{commit}:{path}\n" for commit in commits for path in paths)
+    lines = repo.run("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(names)).split("\n")
+    ids = iter("" if line.endswith(" missing") else line for line in lines)
+    return {commit: tuple(next(ids) for _ in paths) for commit in commits}

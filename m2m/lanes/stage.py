@@ -1,24 +1,74 @@
 """The test stage on one machine."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from m2m.errors import InputError
+from m2m.files import inside
+from m2m.git import Repo
 from m2m.git.history import Range
 from m2m.impact.model import Analysis
+from m2m.lanes.cell import run_cell
+from m2m.lanes.conclusion import conclude
 from m2m.lanes.model import Testing
+from m2m.lanes.plan import Cell, Plan, Record
+from m2m.lanes.planning import plan_edits, plan_range, release_source
+from m2m.lanes.process import Supervisor
+from m2m.lanes.shards import whole_lanes
+from m2m.lanes.verdicts import infrastructure_patterns
+from m2m.lanes.workshop import Workshop, given_python
 from m2m.project import Project
+from m2m.source.lane import Lane
 
 
-def check_settings(project: Project) -> None:
-    """Refuse bad test settings. Call it before changing anything."""
+def check_settings(project: Project, here: bool = True) -> None:
+    """Refuse bad test settings before anything is changed. `here` says whether the tests run on this machine."""
+    settings = project.settings.tests
+    for key, paths in (("tests.paths", settings.paths), ("tests.requirements", settings.requirements or ())):
+        for path in paths:
+            if Path(path).is_absolute() or not inside(project.root, path, key).exists():
+                raise InputError(f"{key} has {path!r}, which is not in the repository.", "Give a path from its root.")
+    infrastructure_patterns(settings.infrastructure)
+    if tag := project.release_tag():
+        release_source(project, tag)
+    for lane in (Lane.MAIN, Lane.RELEASE)[: 2 if tag else 1] if here else ():
+        given_python(project, lane)
 
 
 def run_tests(
     project: Project, span: Range, analysis: Analysis, *, everything: bool = False, folder: Path | None = None
 ) -> Testing:
     """Test the working tree of `folder` on each lane, with the main lane at the new end of `span`."""
-    return Testing(notices=("The lanes are not implemented, so no test ran.",))
+    repo = Repo(folder) if folder else project.repo
+    with project.progress.step("Selecting tests"):
+        plan = plan_range(project, repo, span, analysis.findings, everything)
+    return _run_here(project, repo, plan)
 
 
 def run_reached(project: Project, folder: Path, base: str) -> Testing:
     """Run the tests that reach a file that differs between the commit `base` and the working tree of `folder`."""
-    return Testing(notices=("The lanes are not implemented, so no test ran.",))
+    return _run_here(project, Repo(folder), plan_edits(project, Repo(folder), base))
+
+
+def run_cells(project: Project, repo: Repo, plan: Plan, cells: Sequence[Cell]) -> list[Record]:
+    """Side by side, unless they share a device. One never cancels another; only an interrupt does."""
+    supervisor = Supervisor()
+    with ThreadPoolExecutor(1 if project.settings.tests.shared_device else len(cells)) as pool:
+        try:
+            futures = [
+                pool.submit(run_cell, Workshop(project, repo, plan, cell.lane, supervisor), cell) for cell in cells
+            ]
+            wait(futures)
+        except BaseException:
+            supervisor.cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+    return [future.result() for future in futures]
+
+
+def _run_here(project: Project, repo: Repo, plan: Plan) -> Testing:
+    plan = replace(plan, cells=whole_lanes(plan))
+    return conclude(plan, run_cells(project, repo, plan, plan.cells), project.settings.tests.infrastructure)

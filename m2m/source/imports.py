@@ -21,6 +21,7 @@ _DOTTED = re.compile(r"[^\W\d]\w*+(?:\.\w++)*+(?=$|:[\w.]+$)")
 _LOADER = re.compile(r"(?:import_module|importorskip|__import__)\(\s*$")
 _COMPUTED = re.compile(
     r"""(?:import_module|importorskip|__import__)\((?!\s*+(?:"\w[\w.]*"|'\w[\w.]*')\s*[,)])"""
+    r"|os\.(?:system|popen|exec|spawn)|create_subprocess_"
     r"|spec_from_file_location\(|SourceFileLoader\(|entry_points\(|exec(?<![\w.]exec)\("
 )
 
@@ -41,7 +42,7 @@ class Scan:
     mentions: frozenset[str]
     """Strings that could name a module, such as the target of `mock.patch` or an item of `pytest_plugins`."""
     computed: bool
-    """Whether the file loads code by a name that is known only at run time."""
+    """Whether the file loads or starts code by a name that is known only at run time."""
 
 
 def scan(source: bytes, path: str = "") -> Scan:

@@ -1,0 +1,122 @@
+"""Running one cell: its tests, then their retries, the baseline and bisection."""
+
+import time
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from m2m.git import GitError
+from m2m.lanes import comparison
+from m2m.lanes.culprits import find_culprits, in_company
+from m2m.lanes.environment import Environment
+from m2m.lanes.installer import BuildError
+from m2m.lanes.model import Outcome, Verdict
+from m2m.lanes.plan import Cell, Record
+from m2m.lanes.results import Run
+from m2m.lanes.runner import Request, Runner
+from m2m.lanes.verdicts import Judge
+from m2m.lanes.workshop import Workshop
+from m2m.locks import locked
+from m2m.source.lane import Lane
+
+
+def run_cell(workshop: Workshop, cell: Cell) -> Record:
+    with locked(workshop.slot.with_suffix(".lock"), f"the {cell.lane} lane", workshop.project.progress):
+        start = time.monotonic()
+        return replace(_CellRun(workshop, cell).run(), seconds=round(time.monotonic() - start, 1))
+
+
+@dataclass(frozen=True)
+class _CellRun:
+    workshop: Workshop
+    cell: Cell
+
+    def run(self) -> Record:
+        progress, lane = self.workshop.project.progress, self.cell.lane
+        record = Record(cell=self.cell.id, lane=lane)
+        try:
+            with progress.step(f"Preparing the {lane} lane"):
+                runner = self._runner(self.workshop.current())
+        except (BuildError, GitError) as error:
+            return replace(record, built=False, problem=f"The environment could not be built. {error.cause}")
+        with progress.step(f"Testing the {lane} lane") as step:
+            now = runner.run(self._request(), step)
+        record = self._retry(runner, now, replace(record, results=tuple(now.results.values()), problem=now.problem))
+        record = self._compare(runner.environment, now, record)
+        if any(result.failed or result.outcome is Outcome.NOT_RUN for result in now.results.values()):
+            progress.notice(f"pytest's output for the {lane} lane is in {runner.environment.log}")
+        return self._blame(runner, now, record)
+
+    def _runner(self, environment: Environment) -> Runner:
+        plan, settings = self.workshop.plan, self.workshop.project.settings.tests
+        exclude = plan.lane(self.cell.lane).exclude
+        return Runner(
+            environment, self.workshop.supervisor, plan.selection.paths, settings.args, exclude, settings.timeout
+        )
+
+    def _request(self) -> Request:
+        elsewhere = frozenset(self.workshop.plan.selection.known) - set(self.cell.files)
+        return Request(self.cell.files, others=self.cell.others, skip=elsewhere)
+
+    def _retry(self, runner: Runner, now: Run, record: Record) -> Record:
+        """The failures run together and in order, so that one which an earlier failure causes fails again."""
+        project = self.workshop.project
+        failures = [result.id for result in record.results if result.failed and "::" in result.id]
+        if not failures or not project.settings.tests.retries:
+            return record
+        passed: list[str] = []
+        with project.progress.step(f"Retrying the failures of the {self.cell.lane} lane") as step:
+            for _ in range(project.settings.tests.retries):
+                again = runner.run(Request.of(test for test in failures if test not in set(passed)), step)
+                passed += [test for test in failures if _passed(again, test)]
+            # A test that passes alone and fails twice more behind its neighbours depends on order, and is no flake.
+            ordered = passed
+            for _ in range(2):
+                if ordered:
+                    again = runner.run(Request.of(in_company(ordered, record.results, failures=False)))
+                    ordered = [test for test in ordered if not _passed(again, test)]
+        flaky = set(passed) - set(ordered)
+        return replace(record, flaky=tuple(sorted(flaky)), repeated=tuple(sorted(set(failures) - flaky)))
+
+    def _compare(self, environment: Environment, now: Run, record: Record) -> Record:
+        project, plan = self.workshop.project, self.workshop.plan
+        lane = plan.lane(self.cell.lane)
+        unchanged = lane.source == lane.baseline and not plan.edited
+        request = self._request()
+        if unchanged:
+            request = Request.of(result.id for result in now.results.values() if result.failed)
+        if not (request.files or now.results) or (unchanged and not request.files):
+            return record
+        with project.progress.step(f"Comparing the {lane.lane} lane with its baseline") as step:
+            try:
+                runner = self._runner(self.workshop.baseline())
+            except (BuildError, GitError) as error:
+                return replace(record, baseline_problem=f"The baseline could not be built. {error.cause}")
+            before = comparison.run_baseline(runner, request, now, project.settings.tests.fixed_budget, step)
+            comparison.look_again(runner, now, before)
+        results = comparison.with_missing(now, before, plan.edited)
+        installed = (runner.environment.installed, environment.installed)
+        return replace(
+            record,
+            results=tuple(results),
+            baseline=tuple(comparison.counterparts(results, before)),
+            baseline_problem=before.problem and f"The baseline did not finish. {before.problem}",
+            packages=tuple(comparison.package_changes(*installed)),
+            lost_modules=comparison.lost_modules(*installed),
+        )
+
+    def _blame(self, runner: Runner, now: Run, record: Record) -> Record:
+        span = self.workshop.plan.span
+        if self.cell.lane is not Lane.MAIN or span is None or not span.commits:
+            return record
+        judge = Judge(record, self.workshop.project.settings.tests.infrastructure)
+        results = list(now.results.values())
+        # A conftest that no longer imports has a culprit too, though its tests have no verdict.
+        blocked = [result for result in results if result.outcome is Outcome.NOT_RUN and result.frames]
+        new = [result for result in results if result.failed and judge.judge(result)[0] is Verdict.NEW]
+        suspects = [result for result in (*blocked, *new) if not judge.lost_package(result)]
+        return replace(record, culprits=find_culprits(self.workshop, runner, span, results, suspects))
+
+
+def _passed(run: Run, test: str) -> bool:
+    return test in run.results and run.results[test].outcome is Outcome.PASSED

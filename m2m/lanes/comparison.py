@@ -1,0 +1,91 @@
+"""Asking the baseline about what a lane's run left open."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from msgspec.structs import replace as changed
+
+from m2m.lanes.environment import Installed
+from m2m.lanes.failures import signature
+from m2m.lanes.model import Outcome, PackageChange
+from m2m.lanes.results import Result, Run, enclosing, file_of, function_of
+from m2m.lanes.runner import Request, Runner
+from m2m.progress import Step
+
+# What pytest itself spends on a test, beyond the time that it reports.
+_OVERHEAD = 0.004
+VANISHED = "The baseline has this test, and pytest no longer finds it. If that is right, exclude it or edit its file."
+
+
+def run_baseline(runner: Runner, request: Request, now: Run, spare_seconds: float, step: Step) -> Run:
+    """Collect all that the lane was asked for, and run whatever did not pass, and the quickest files that did."""
+    # For a file that could not be imported, the question is only whether it can be.
+    doubtful = [
+        result.id
+        for result in now.results.values()
+        if result.outcome is Outcome.SKIPPED or (result.failed and "::" in result.id)
+    ]
+    return runner.run(replace(request, ids=frozenset([*doubtful, *_quickest(now, spare_seconds)])), step)
+
+
+def look_again(runner: Runner, now: Run, before: Run) -> None:
+    """A test that fails in another way on the baseline may need the tests before it, so its whole file is run."""
+    pairs = ((result, before.results.get(result.id)) for result in now.results.values() if result.failed)
+    unlike = [
+        new.id for new, old in pairs if old and old.failed and "::" in old.id and signature(old) != signature(new)
+    ]
+    again = runner.run(Request.of(map(file_of, unlike)))
+    before.results |= {test: again.results[test] for test in unlike if test in again.results}
+
+
+def _quickest(now: Run, budget: float) -> Iterator[str]:
+    passed = defaultdict(list)
+    for result in now.results.values():
+        if result.outcome is Outcome.PASSED:
+            passed[file_of(result.id)].append(result)
+    cost = {file: sum(result.seconds + _OVERHEAD for result in results) for file, results in passed.items()}
+    for file in sorted(cost, key=cost.__getitem__):
+        budget -= cost[file]
+        if budget < 0:
+            return
+        yield from (result.id for result in passed[file])
+
+
+def counterparts(now: Sequence[Result], before: Run) -> list[Result]:
+    """The baseline's word on each result, under the lane's ids."""
+    pairs = ((result, before.of(result.id)) for result in now)
+    return [changed(old, id=new.id, frames=(), detail="") for new, old in pairs if old]
+
+
+def with_missing(now: Run, before: Run, edited: Sequence[str]) -> list[Result]:
+    """The lane's results, with a `not-run` for each test of the baseline that the lane did not get to, or lost."""
+    by_file = defaultdict(list)
+    for test in before.found:
+        by_file[file_of(test)].append(test)
+    results = []
+    for result in now.results.values():
+        named = by_file.get(result.id) if result.outcome is Outcome.NOT_RUN and result.id not in edited else None
+        results += [changed(result, id=test) for test in named or [result.id]]
+    if now.problem:
+        return results
+    # Cases whose ids merely changed, as when they hold the upstream's version, have not vanished.
+    fewer = Counter(map(function_of, before.found)) - Counter(map(function_of, now.found))
+    present, deliberate = set(now.found), set(edited)
+    gone = (test for test in before.found if function_of(test) in fewer and test not in present)
+    unexplained = (test for test in gone if not any(outer in now.results for outer in enclosing(test)))
+    lost = (test for test in unexplained if file_of(test) not in deliberate)
+    return [*results, *(Result(test, Outcome.NOT_RUN, error=VANISHED) for test in lost)]
+
+
+def package_changes(before: Mapping[str, Installed], after: Mapping[str, Installed]) -> list[PackageChange]:
+    old, new = ({name: each.version for name, each in side.items()} for side in (before, after))
+    return [
+        PackageChange(name, old.get(name), new.get(name))
+        for name in sorted(old | new)
+        if old.get(name) != new.get(name)
+    ]
+
+
+def lost_modules(before: Mapping[str, Installed], after: Mapping[str, Installed]) -> dict[str, str]:
+    return {module: name for name, each in before.items() if name not in after for module in sorted(each.modules)}

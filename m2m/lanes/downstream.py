@@ -1,0 +1,53 @@
+"""A private copy of the downstream, so that lanes share no file and the user's working tree stays clean."""
+
+import re
+import shutil
+from pathlib import Path
+
+from m2m.git import Repo
+from m2m.git.export import borrow_history, export
+from m2m.git.snapshot import changed_files
+
+_LITTER = re.compile(r"(^|/)(\.[^/]*/|__pycache__/|\.coverage[^/]*$|[^/]*\.(egg-info/|py[co]$))|^(build|dist)/")
+
+
+def copy_downstream(repo: Repo, tree: str, folder: Path, base: str | None = None) -> None:
+    """Copy the working tree, whose id is `tree`. With `base`, the files that differ are taken from that commit.
+
+    Files come from the disk and not from git, so that they are as git's filters left them.
+    """
+    folder.mkdir(parents=True)
+    reverted = set(changed_files(repo, base, tree)) if base else set()
+    for path in filter(None, repo.run("ls-tree", "-r", "-z", "--name-only", tree).split("\0")):
+        if path not in reverted and not path.endswith(".pyc"):
+            _copy(repo.path / path, folder / path)
+    if base and reverted:
+        export(repo, base, folder, reverted.__contains__)
+    for path in _built_files(repo, folder):
+        _copy(repo.path / path, folder / path)
+    borrow_history(repo, base or repo.run("rev-parse", "HEAD"), folder)
+
+
+def _built_files(repo: Repo, folder: Path) -> list[str]:
+    """What git ignores and tests may need, such as compiled extensions, generated modules and downloaded data."""
+    listing = repo.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    paths = [path for path in listing.split("\0") if path and not _LITTER.search(path)]
+    # git lists a folder with only ignored content, and that content too.
+    parents = {parent for path in paths for parent in Path(path).parents}
+    return [
+        path
+        for path in paths
+        if Path(path) not in parents
+        and not (folder / path).exists()
+        and not folder.is_relative_to(repo.path / path)
+        and not (repo.path / path / "pyvenv.cfg").exists()
+    ]
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A folder, which is a submodule or is ignored, may be huge, and is linked."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_symlink() or source.is_file():
+        shutil.copy2(source, target, follow_symlinks=False)
+    elif source.is_dir():
+        target.symlink_to(source)
