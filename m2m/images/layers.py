@@ -17,7 +17,7 @@ from m2m.images import metadata
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
-    from backports import zstd  # type: ignore[import-not-found, attr-defined, unused-ignore]
+    from backports import zstd
 
 MAX_ENTRIES = 5_000_000
 MAX_KEPT = 64 << 20

@@ -34,6 +34,22 @@ class ImageChange(msgspec.Struct, frozen=True, kw_only=True):
     not_compared: str = ""
     """Why the packages were not compared. Empty if they were."""
 
+    @property
+    def dropped(self) -> list[ImagePackage]:
+        return [package for package in self.packages if package.after is None]
+
+    @property
+    def added(self) -> list[ImagePackage]:
+        return [package for package in self.packages if package.before is None]
+
+    @property
+    def changed(self) -> list[ImagePackage]:
+        return [package for package in self.packages if package.before and package.after]
+
+    @property
+    def tally(self) -> str:
+        return f"{len(self.dropped):,} dropped, {len(self.added):,} added, {len(self.changed):,} changed"
+
 
 class PinState(StrEnum):
     CURRENT = "current"

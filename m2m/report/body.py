@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from m2m.images.model import ImagePackage
 from m2m.impact.model import Finding, Severity
 from m2m.lanes.model import FailureGroup
 from m2m.report.links import Links
@@ -81,6 +82,8 @@ def _weigh(item: object) -> tuple[int, str]:
     match item:
         case Finding(severity=Severity.REVIEW):
             return 0, "review finding"
+        case ImagePackage(after=after):
+            return 0 if after else 6, "package"
         case Row(noted=False, origin=Origin.DOWNSTREAM):
             return 1, "table row"
         case Batch():

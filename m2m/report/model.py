@@ -153,6 +153,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         return self.range.relation is not Relation.SAME or (self.image is not None and self.image.old != self.image.new)
 
     @property
+    def pin(self) -> str:
+        """What the anchor holds at the new end."""
+        return self.image.new if self.image else self.range.new
+
+    @property
     def breaks(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity is Severity.BREAK]
 

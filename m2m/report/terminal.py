@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from m2m.git.history import Relation
+from m2m.images.reference import Reference
 from m2m.impact.model import Finding
 from m2m.report.model import Report
 from m2m.report.status import LaneView, doubts, lane_views
-from m2m.report.words import cause_label, clip, count, one_line, sentence, short
+from m2m.report.words import cause_label, clip, count, one_line, sentence, series, short
 from m2m.report.worklist import Pull, by_change, pulls
 from m2m.source.lane import Lane
 
@@ -18,6 +19,7 @@ _REVIEWS_BESIDE_BREAKS = 8
 _REVIEWS_ALONE = 40
 _TESTS_IN_GROUP = 3
 _GROUPS_IN_LANE = 20
+_PACKAGES_IN_LIST = 12
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,12 @@ Section = Iterable[Line]
 
 def worklist(report: Report) -> list[Section]:
     entries = pulls(report)
-    sections = [_range(report), *(_pull(pull) for pull in entries if pull.breaks), _reviews(report, entries)]
+    sections = [
+        _range(report),
+        _image(report),
+        *(_pull(pull) for pull in entries if pull.breaks),
+        _reviews(report, entries),
+    ]
     return [*sections, *map(_lane, lane_views(report)), _notes(report), _summary(report)]
 
 
@@ -61,6 +68,24 @@ def _range(report: Report) -> Iterator[Line]:
     else:
         how = {Relation.BEHIND: ", backwards", Relation.DIVERGED: ", diverged"}.get(span.relation, "")
         yield Line(f"Upstream {short(span.old)}..{short(span.new)}: {count(span.commits, 'commit')}{how}", style="bold")
+
+
+def _image(report: Report) -> Iterator[Line]:
+    image = report.image
+    if image is None or image.old == image.new:
+        return
+    yield Line(f"Image {Reference.parse(image.old).short}", style="bold")
+    yield Line(f"to {Reference.parse(image.new).short}", 3, "bold")
+    if image.not_compared:
+        yield Line(f"Python packages were not compared: {image.not_compared}.", 2, "yellow")
+        return
+    yield Line(f"Python packages for {image.platform}: {image.tally}", 2)
+    lists = {
+        "Dropped": [f"{package.name} {package.before}" for package in image.dropped],
+        "Added": [f"{package.name} {package.after}" for package in image.added],
+        "Changed": [f"{package.name} {package.before} to {package.after}" for package in image.changed],
+    }
+    yield from (Line(f"{title}: {series(items, _PACKAGES_IN_LIST)}", 4) for title, items in lists.items() if items)
 
 
 def _heading(pull: Pull, indent: int, style: str) -> Line:
