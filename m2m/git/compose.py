@@ -75,7 +75,8 @@ def merge(repo: Repo, base: str, ours: str, theirs: str) -> str:
         return ours if base == theirs else theirs
     # `merge-tree --merge-base` would need git 2.40, which many long-lived runners lack.
     with tempfile.TemporaryDirectory(prefix="m2m-merge-") as folder:
-        scratch = _link(repo, Path(folder), repo.run("rev-parse", "HEAD"), ours)
+        scratch = _link(repo, Path(folder), repo.run("rev-parse", "HEAD"))
+        scratch.run("read-tree", ours)
         done = scratch.attempt("merge-recursive", base, "--", ours, theirs)
         if not done.code:
             return scratch.run("write-tree")
@@ -98,17 +99,21 @@ def checkout(repo: Repo, folder: Path, head: str, tree: str) -> Iterator[Repo]:
     """A working tree that shares the repository's objects and refs, with `tree` staged on top of `head`."""
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        yield _link(repo, folder, head, tree)
+        scratch = _link(repo, folder, head)
+        scratch.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        yield scratch
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _link(repo: Repo, folder: Path, head: str, tree: str) -> Repo:
+def _link(repo: Repo, folder: Path, head: str) -> Repo:
     # `git worktree add` would also register the folder in the repository, where a kill would leave it listed.
     (folder / ".git").mkdir(parents=True)
     common = (repo.path / repo.run("rev-parse", "--git-common-dir")).resolve()
     (folder / ".git" / "commondir").write_bytes(os.fsencode(common) + b"\n")
     (folder / ".git" / "HEAD").write_text(f"{head}\n")
     scratch = Repo(folder)
-    scratch.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+    if (common / "reftable").is_dir():  # With that format of refs, the file HEAD only marks a git folder.
+        (folder / ".git" / "reftable").mkdir()
+        scratch.run("update-ref", "--no-deref", "HEAD", head)
     return scratch

@@ -10,8 +10,9 @@ from enum import StrEnum
 BODY_BUDGET = 60_000
 """UTF-8 bytes. GitHub's limit is 65,536, in a unit that differs between its endpoints."""
 
-_START = re.compile(r"^[ \t]*[*_]*Start of m2m's report \((advance|extract|describe) `(\w+)`\).*", re.MULTILINE)
-_END = re.compile(r"^[ \t]*[*_]*End of m2m's report\.[*_]*", re.MULTILINE)
+# A person may type on a mark's line. One that they quote, after `>`, is no mark.
+_START = re.compile(r"(?m)^(?!>).*?([*_]?Start of m2m's report \((advance|extract|describe) `(\w+)`\)[^*\n]*\*?)")
+_END = re.compile(r"(?m)^(?!>).*?End of m2m's report\.[*_]?")
 
 
 class Job(StrEnum):
@@ -51,8 +52,8 @@ class Body:
         end = _END.search(text, starts[0].end())
         start = [start for start in starts if end is None or start.start() < end.start()][-1]
         # With the end mark gone, nothing shows where people's text begins, so all that follows is kept as theirs.
-        stop = (end or start).end()
-        return cls(Mark(Job(start[1]), start[2]), text[: start.start()], text[start.start() : stop], text[stop:])
+        begin, stop = start.start(1), (end or start).end()
+        return cls(Mark(Job(start[2]), start[3]), text[:begin], text[begin:stop], text[stop:])
 
     @property
     def room(self) -> int:

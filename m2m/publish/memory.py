@@ -1,6 +1,9 @@
 """What a checkout remembers between commands, inside its git folder."""
 
+from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from m2m.errors import InputError
 from m2m.files import write_atomic
@@ -11,13 +14,20 @@ from m2m.report.files import load_report
 from m2m.report.model import Report, to_json
 from m2m.state import store
 
+_SENDINGS_KEPT = 20
+
+
+class _Sending(msgspec.Struct, frozen=True):
+    """The working tree as it was when it went into a commit for the bot's branch."""
+
+    head: str
+    tree: str
+    commit: str
+
 
 class _Sent(store.Stored, frozen=True):
-    """The working tree as it was when it last went into a commit on the bot's branch."""
-
-    head: str = ""
-    tree: str = ""
-    commit: str = ""
+    sendings: tuple[_Sending, ...] = ()
+    """Newest first. Each is noted before its push, which may fail, so the newest alone is not enough."""
 
 
 def remember_run(project: Project, report: Report) -> None:
@@ -34,7 +44,8 @@ def last_run(project: Project) -> Report:
 
 
 def remember_sent(project: Project, head: str, tree: str, commit: str) -> None:
-    store.save(_sent_file(project), _Sent(head=head, tree=tree, commit=commit))
+    sendings = dict.fromkeys([_Sending(head, tree, commit), *_sendings(project)])
+    store.save(_sent_file(project), _Sent(sendings=tuple(sendings)[:_SENDINGS_KEPT]))
 
 
 def edited_from(project: Project, head: str, tree: str, branch: str) -> str:
@@ -43,11 +54,20 @@ def edited_from(project: Project, head: str, tree: str, branch: str) -> str:
     That is `head`, but for files that this checkout has published before. Otherwise, a line that is edited, published
     and edited again would conflict with itself.
     """
-    repo, sent = project.repo, store.load(_sent_file(project), _Sent)
-    if sent.head != head or not repo.is_ancestor(sent.commit, branch) or not compose.exists(repo, sent.tree):
+    repo = project.repo
+    sent = next(
+        (sent for sent in _sendings(project) if sent.head == head and repo.is_ancestor(sent.commit, branch)), None
+    )
+    if sent is None or not compose.exists(repo, sent.tree):
         return head
     # A file that is no longer edited here stays as it was published: dropping a local edit takes nothing back.
     return compose.overlay(repo, head, compose.entries(repo, sent.tree, changed_files(repo, head, tree)))
+
+
+def _sendings(project: Project) -> tuple[_Sending, ...]:
+    with suppress(InputError):  # Without the file, the worst that can happen is a conflict.
+        return store.load(_sent_file(project), _Sent).sendings
+    return ()
 
 
 def _run_file(project: Project) -> Path:

@@ -1,6 +1,7 @@
 """Publishing a finished run: from its report to a commit on the bot's branch, and that branch's PR."""
 
 from contextlib import suppress
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -37,12 +38,11 @@ def publish(hub: Hub, report: Report, *, dry_run: bool = False, local: str | Non
         commit, published = _commit(branch, report, head, tree)
         if not dry_run and (sent := local if report.branch else tree):
             memory.remember_sent(project, head, sent, commit)
-        templates = Templates.of(project)
         proposal = Proposal(
             target=target,
             commit=commit,
             title=_title(project, target),
-            text=lambda budget: render_body(published, templates, budget),
+            text=cache(partial(render_body, published, Templates.of(project))),
             draft=not published.verified,
             rewrite=branch.work is None,
         )

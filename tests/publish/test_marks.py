@@ -14,6 +14,10 @@ def test_only_m2ms_part_is_replaced_whatever_it_quotes(before, text, after):
     assert body.with_part(NEW.around("new")) == f"{before}\n{NEW.around('new')}\n{after}"
 
 
+def test_text_on_the_line_of_a_mark_is_kept():
+    assert Body.parse(f"Before {OLD.around('x')} after").with_part("part") == "Before part after"
+
+
 def test_with_the_end_mark_gone_nothing_is_lost():
     body = Body.parse(OLD.around("table").removesuffix("*End of m2m's report.*") + "Theirs")
     mended = Body.parse(body.with_part(NEW.around("new")))
