@@ -37,7 +37,7 @@ def test_the_terminal_lists_the_packages():
 
 def test_the_body_lists_the_packages():
     page = Rendered(render_body(bump(packages=PACKAGES), Templates()))
-    assert NEW in page.text
+    assert "To: " + NEW.replace("@", ", ") in page.text
     assert page.rows[-5:] == [
         ["Dropped", "Version", "Imported here"],
         ["scipy", "1.14", "1 place"],
