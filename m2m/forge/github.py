@@ -7,11 +7,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from m2m.forge.api import Api, tries
-from m2m.forge.model import ForgeError, InDoubtError, NewPull, Pull, RepoName
-
-
-class _Commit(msgspec.Struct):
-    sha: str
+from m2m.forge.model import ForgeError, InDoubtError, NewPull, Pull, PullCommit, RepoName
 
 
 class _File(msgspec.Struct):
@@ -37,9 +33,9 @@ class GitHub:
         """The open pull requests that changed last."""
         return self.api.pages(f"{self._pulls}?state=open&sort=updated&direction=desc", Pull, limit)
 
-    def commits(self, number: int) -> list[str]:
-        """The SHAs of a pull request's commits. GitHub lists at most 250."""
-        return [commit.sha for commit in self.api.pages(f"{self._pulls}/{number}/commits", _Commit)]
+    def commits(self, number: int) -> list[PullCommit]:
+        """A pull request's commits. GitHub lists at most 250."""
+        return self.api.pages(f"{self._pulls}/{number}/commits", PullCommit)
 
     def files(self, number: int) -> list[str]:
         """The paths that a pull request changes. GitHub lists at most 3,000."""

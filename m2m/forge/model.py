@@ -75,6 +75,19 @@ class Pull(msgspec.Struct, frozen=True, kw_only=True):
         return self.head.ref == branch and source is not None and source.full_name.lower() == str(repo).lower()
 
 
+class _CommitText(msgspec.Struct, frozen=True):
+    message: str = ""
+
+
+class PullCommit(msgspec.Struct, frozen=True):
+    sha: str
+    commit: _CommitText
+
+    @property
+    def message(self) -> str:
+        return self.commit.message
+
+
 @dataclass(frozen=True, kw_only=True)
 class NewPull:
     source: RepoName

@@ -66,7 +66,7 @@ def overlay(repo: Repo, tree: str, changes: Mapping[str, Entry | None]) -> str:
         env = {"GIT_INDEX_FILE": os.fspath(Path(scratch, "index"))}
         repo.run("read-tree", tree, env=env)
         repo.run("update-index", "-z", "--index-info", stdin=os.fsencode(lines), env=env)
-        return repo.run("write-tree", env=env)
+        return repo.run("write-tree", "--missing-ok", env=env)
 
 
 def merge(repo: Repo, base: str, ours: str, theirs: str) -> str:

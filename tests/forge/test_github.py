@@ -31,7 +31,7 @@ def test_a_pull_request_from_creation_to_close(client, github):
     client.request_reviews(1, ["@octocat", "acme/kernels"])
     assert client.edit(1, "New body", "New title").body == "New body"
     assert client.open_pulls(5) == [client.pull(1)]
-    assert (client.commits(1), client.files(1)) == ([github.tip("work")], ["b.txt"])
+    assert ([commit.sha for commit in client.commits(1)], client.files(1)) == ([github.tip("work")], ["b.txt"])
     assert not client.close(1).is_open
     [stored] = github.pulls
     assert (stored.draft, stored.labels, stored.reviewers) == (False, ["ready"], ["octocat", "team:kernels"])
