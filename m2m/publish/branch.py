@@ -81,9 +81,9 @@ class Branch:
     def advanced(self, head: str, parent: str, tree: str, message: str) -> str:
         """A commit of `tree` on top of `parent`: the branch's own tip, if that is as good."""
         tip = self.standing.tip
-        if tip and self._repo.is_ancestor(head, tip) and compose.tree_of(self._repo, tip) == tree:
+        if tip and self._repo.is_ancestor(head, tip) and self.trees.alike(tip, tree):
             return tip
-        if compose.tree_of(self._repo, parent) == tree:
+        if self.trees.alike(parent, tree):
             return parent
         return self._commit(tree, [parent], message, f"{_TRAILER}: {self.trees.anchor(tree)}")
 

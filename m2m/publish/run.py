@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from m2m.errors import InputError, RunError
 from m2m.git import compose
-from m2m.git.history import Relation
 from m2m.project import Project
 from m2m.publish import memory
 from m2m.publish.branch import Branch
@@ -20,7 +19,6 @@ from m2m.report.body import render_body
 from m2m.report.build import at_commit
 from m2m.report.model import Report
 from m2m.report.templates import Templates
-from m2m.report.verification import verified_file
 from m2m.report.words import count, one_line, quote, series
 
 
@@ -30,7 +28,7 @@ def publish(hub: Hub, report: Report, *, dry_run: bool = False, local: str | Non
     with project.exclusive():
         head, tree = _locate(project, report)
         branch = Branch.fetch(hub)
-        target = _target(branch.trees.anchor(tree), report)
+        target = _target(report)
         if not _moves_base(branch, report, head, tree):
             return _wind_up(branch, target, dry_run)
         if declined := branch.standing.declined(target):
@@ -41,7 +39,7 @@ def publish(hub: Hub, report: Report, *, dry_run: bool = False, local: str | Non
         proposal = Proposal(
             target=target,
             commit=commit,
-            title=_title(project, target),
+            title=_title(project, report),
             text=cache(partial(render_body, published, Templates.of(project))),
             draft=not published.verified,
             rewrite=branch.work is None,
@@ -54,7 +52,7 @@ def _locate(project: Project, report: Report) -> tuple[str, str]:
     repo = project.repo
     if report.head and compose.exists(repo, report.head) and not compose.exists(repo, report.tree):
         # A report from another checkout will do if its tree is the plain bump, which can be made again here.
-        Trees(project).with_anchor(report.head, report.range.new)
+        Trees(project).with_anchor(report.head, report.pin)
     if report.head and report.tree and compose.exists(repo, report.head) and compose.exists(repo, report.tree):
         return report.head, report.tree
     raise InputError(
@@ -72,7 +70,7 @@ def _moves_base(branch: Branch, report: Report, head: str, tree: str) -> bool:
         return branch.trees.anchor(tree), release.read_at(project.repo, tree) if release else None
 
     wanted, then, now = pins(tree), pins(branch.fork(head, standing.base_tip)), pins(standing.base_tip)
-    if wanted == then and report.range.relation is not Relation.SAME and wanted[0] != report.range.new:
+    if wanted == then and report.moves and wanted[0] != report.pin:
         raise InputError("That run did not move the anchor.", "Run `m2m advance` without --dry-run, then publish.")
     if wanted in (then, now):
         return False
@@ -120,11 +118,8 @@ def _commit(branch: Branch, report: Report, head: str, tree: str) -> tuple[str, 
     merged = branch.merge(origin, parent, tracked)
     unseen = [*trees.differences(tracked, merged), *(path for path in untracked if path.endswith(".py"))]
     report = _doubted(project, _without(report, untracked), unseen)
-    path, record = verified_file(project, report)
-    final = compose.overlay(project.repo, merged, {path: compose.store(project.repo, record)})
-    subject = (
-        f"{project.settings.github.title_prefix.strip()} {_title(project, _target(trees.anchor(tree), report))}".strip()
-    )
+    final = trees.with_records(merged, report)
+    subject = f"{project.settings.github.title_prefix.strip()} {_title(project, report)}".strip()
     message = f"{subject}\n\nThe range from {report.range.old} has {count(report.range.commits, 'upstream commit')}."
     commit = branch.advanced(head, parent, final, message)
     return commit, at_commit(report, commit)
@@ -151,11 +146,11 @@ def _doubted(project: Project, report: Report, unseen: list[str]) -> Report:
     return replace(report, verified=False, stale=stale, notices=(*report.notices, notice))
 
 
-def _target(anchor: str | None, report: Report) -> str:
+def _target(report: Report) -> str:
     """What tells one bump from another: the upstream commit, or an image's digest, as one commit can have many."""
-    return (anchor or "").partition("@sha256:")[2] or report.range.new
+    return report.pin.partition("@sha256:")[2] or report.range.new
 
 
-def _title(project: Project, target: str) -> str:
+def _title(project: Project, report: Report) -> str:
     name = next(iter(project.settings.upstream.packages), "the upstream")
-    return f"Advance {name} to {target[:SHORT_SHA]}"
+    return f"Advance {name} to {'image ' if report.image else ''}{_target(report)[:SHORT_SHA]}"

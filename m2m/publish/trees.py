@@ -9,7 +9,9 @@ from m2m.errors import InputError
 from m2m.git import compose
 from m2m.git.snapshot import changed_files
 from m2m.project import Project
-from m2m.report.verification import committed_path
+from m2m.report.model import Report
+from m2m.report.verification import committed_path, verified_file
+from m2m.state import durations
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,18 @@ class Trees:
 
     project: Project
 
-    @cached_property
-    def records(self) -> tuple[str, ...]:
-        """The files that only m2m writes."""
-        return (committed_path(self.project),)
+    def with_records(self, tree: str, report: Report) -> str:
+        """The tree with a run's result, and with the test durations that the checkout has measured."""
+        repo = self.project.repo
+        path, result = verified_file(self.project, report)
+        records = {path: result}
+        if (measured := self.project.root / self._durations).is_file() and not measured.is_symlink():
+            records[self._durations] = measured.read_bytes()
+        return compose.overlay(repo, tree, {path: compose.store(repo, data) for path, data in records.items()})
+
+    def alike(self, one: str, other: str) -> bool:
+        """Durations differ at every run, and are not worth a push of their own."""
+        return set(changed_files(self.project.repo, one, other)) <= {self._durations}
 
     def anchor(self, tree: str) -> str | None:
         """None where the tree holds none that can be read."""
@@ -45,7 +55,7 @@ class Trees:
         """The tree, with the anchor and the records of another."""
         repo = self.project.repo
         tree = self.with_anchor(tree, self.anchor(model))
-        return compose.overlay(repo, tree, compose.entries(repo, model, self.records))
+        return compose.overlay(repo, tree, compose.entries(repo, model, self._records))
 
     def merge(self, base: str, ours: str, theirs: str) -> str:
         """A three-way merge in which m2m's own parts are those of `theirs`, and so never conflict."""
@@ -57,7 +67,7 @@ class Trees:
 
     def differences(self, old: str, new: str) -> list[str]:
         """The paths that differ, leaving out the records."""
-        return [path for path in changed_files(self.project.repo, old, new) if path not in self.records]
+        return [path for path in changed_files(self.project.repo, old, new) if path not in self._records]
 
     def without_untracked(self, tree: str, known: str) -> tuple[str, list[str]]:
         """The tree without the files that nobody has added to git, which may be private; and their paths."""
@@ -69,7 +79,16 @@ class Trees:
 
     def _is_state(self, path: str) -> bool:
         file = PurePosixPath(path)
-        return file.parent == PurePosixPath(self.records[0]).parent and file.suffix in (".json", ".toml")
+        return file.parent == PurePosixPath(self._durations).parent and file.suffix in (".json", ".toml")
+
+    @cached_property
+    def _records(self) -> tuple[str, ...]:
+        """The files that only m2m writes."""
+        return committed_path(self.project), self._durations
+
+    @cached_property
+    def _durations(self) -> str:
+        return str(PurePosixPath(committed_path(self.project)).with_name(durations.FILE))
 
     @cached_property
     def _anchor_files(self) -> dict[str, tuple[str, list[str]]]:

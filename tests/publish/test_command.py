@@ -2,6 +2,8 @@
 
 import pytest
 
+from m2m.state.durations import save_durations
+
 BRANCH = "m2m/advance"
 
 
@@ -88,6 +90,15 @@ def test_a_report_can_be_published_from_another_checkout(bot, github, tmp_path):
     bot.advance(2, "--out", tmp_path / "edited")
     ran = bot.m2m("publish", "--out", tmp_path / "edited", checkout=github.clone())
     assert (ran.code, "does not have the files" in ran.stderr) == (2, True)
+
+
+def test_durations_go_along_and_cause_no_push_of_their_own(bot):
+    for seconds in (1, 2):
+        bot.advance(1)
+        save_durations(bot.checkout.path / ".m2m", {"tests/test_plugin.py": seconds}, {"tests/test_plugin.py"})
+        assert bot.m2m("publish", "--format", "json").json["pushed"] == (seconds == 1)
+    assert '"tests/test_plugin.py": 1' in bot.read(".m2m/durations.json")
+    assert not bot.pull.draft
 
 
 def test_no_hook_of_the_checkout_runs(bot):
