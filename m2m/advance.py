@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from m2m.analyze import analyze_range
-from m2m.git.history import Range, Relation
+from m2m.git.history import Range
 from m2m.impact.model import Analysis
 from m2m.lanes.stage import check_settings, run_tests
 from m2m.project import Project
@@ -81,5 +81,5 @@ def save(project: Project, report: Report, folder: Path) -> None:
     """Everything after the tests."""
     write_report(project, report, folder)
     remember_run(project, report)
-    if report.range.relation is not Relation.SAME:
+    if report.moves:
         remember(project, report)

@@ -39,3 +39,13 @@ def open_project(
 ) -> Project:
     overrides = Overrides(upstream, tuple(packages or ()), tuple(gates or ()))
     return Project.open(Path.cwd(), overrides, terminal_progress())
+
+
+def say(text: str, output: Format) -> None:
+    """A remark after the result. It stays off standard output where that is a document."""
+    typer.echo(text, err=output is not Format.TEXT)
+
+
+def shown(path: Path) -> Path:
+    """A path as the user would type it."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from m2m.cli import options
-from m2m.cli.output import finish
+from m2m.cli.output import show
 
 
 def register(app: typer.Typer) -> None:
@@ -39,9 +39,8 @@ def advance(
     )
     publisher = Publisher.prepare(project, dry_run=dry_run) if pr else None
     report, folder = stages.advance(project, request, publisher)
-    try:
-        finish(report, output)
-    finally:
-        typer.echo(f"PR body: {folder / BODY}", err=output is not options.Format.TEXT)
-        if publisher:
-            typer.echo(summarize(publisher.finish(report)), err=output is not options.Format.TEXT)
+    show(report, output)
+    options.say(f"PR body: {options.shown(folder / BODY)}", output)
+    if publisher:
+        options.say(summarize(publisher.finish(report)), output)
+    raise typer.Exit(report.exit_code)

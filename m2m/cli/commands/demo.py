@@ -1,11 +1,10 @@
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from m2m.cli import options
-from m2m.cli.output import finish
+from m2m.cli.output import show
 from m2m.cli.progress import terminal_progress
 from m2m.errors import Exit
 
@@ -25,11 +24,7 @@ def demo(
     from m2m.report.files import BODY
 
     report, folder = run_demo(out, terminal_progress())
-    with suppress(typer.Exit):
-        finish(report, output)
-    typer.echo(
-        f"\nPR body: {folder / BODY}\nThe example is in {folder.parent}; try `m2m fix` in its plugin folder.",
-        err=output is not options.Format.TEXT,
-    )
+    show(report, output)
+    options.say(f"\nThe example: {options.shown(folder.parent)}\nPR body: {options.shown(folder / BODY)}", output)
     # Finding the breaks is the demo's success.
     raise typer.Exit(Exit.OK if all(lane.finished for lane in report.lanes) else Exit.UNFINISHED)
