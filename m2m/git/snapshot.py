@@ -9,13 +9,8 @@ from pathlib import Path
 from m2m.git.repo import Repo
 
 
-def tree_id(repo: Repo, leave: Iterable[Path] = ()) -> str:
-    """The tree that `git add -A` would stage, stored in the repository. The user's index is not touched.
-
-    Whatever lies under a folder in `leave`, such as a run's own output, counts as unchanged.
-    """
-    root = repo.path.resolve()
-    inner = [folder.resolve().relative_to(root) for folder in leave if root in folder.resolve().parents]
+def tree_id(repo: Repo) -> str:
+    """The tree that `git add -A` would stage, stored in the repository. The user's index is not touched."""
     with tempfile.TemporaryDirectory(prefix="m2m-index-") as scratch:
         index = Path(scratch) / "index"
         real = repo.path / repo.run("rev-parse", "--git-path", "index")
@@ -23,9 +18,7 @@ def tree_id(repo: Repo, leave: Iterable[Path] = ()) -> str:
             # The copy keeps the index's time, by which git tells which files it need not read again.
             shutil.copy2(real, index)
         env = {"GIT_INDEX_FILE": os.fspath(index)}
-        # git refuses to exclude a path that is ignored anyway.
-        kept = [path for path in inner if repo.attempt("check-ignore", "-q", "--", f"./{path}").code]
-        repo.run("add", "-A", "--", ".", *(f":(exclude,literal){path.as_posix()}" for path in kept), env=env)
+        repo.run("add", "-A", env=env)
         return repo.run("write-tree", env=env)
 
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from m2m.impact.model import Finding
 from m2m.lanes.causes import Matcher, group
 from m2m.lanes.model import Evidence, LaneRun, Outcome, Testing, TestResult, Verdict
-from m2m.lanes.plan import Culprit, LanePlan, Plan, Record
-from m2m.lanes.results import Result, enclosing, file_of, pattern
+from m2m.lanes.plan import IMPORTED, Culprit, LanePlan, Plan, Record
+from m2m.lanes.results import Result, enclosing, file_of, pattern, weight
 from m2m.lanes.shards import lane_files
 from m2m.lanes.verdicts import NEWLY_SKIPPED, Judge
 
@@ -18,12 +18,13 @@ _UNSETTLED = (Verdict.NOT_RUN, Verdict.INFRASTRUCTURE)
 
 
 def conclude(plan: Plan, records: Sequence[Record], infrastructure: Sequence[str] = ()) -> Testing:
-    """A cell that has no record did not run. Where two records have a test, the later one counts."""
+    """A cell that has no record did not run. Where two records have a test, the graver result counts."""
     lanes, tests, groups, notices = [], [], [], list(plan.notices)
     for lane in plan.lanes:
         own = [record for record in records if record.lane is lane.lane]
         explain = _Explainer(plan, lane, infrastructure)
-        judged = {test.id: (test, finding) for record in own for test, finding in explain(record)}
+        every = sorted((pair for record in own for pair in explain(record)), key=lambda pair: _gravity(pair[0]))
+        judged = {test.id: (test, finding) for test, finding in every}
         for gap in _gaps(plan, lane, own, set(judged)):
             judged |= {test.id: (test, finding) for test, finding in explain(gap)}
         pairs = [judged[test] for test in sorted(judged)]
@@ -35,6 +36,10 @@ def conclude(plan: Plan, records: Sequence[Record], infrastructure: Sequence[str
     if not plan.selection.reasons and plan.selection.known and not tests:
         notices.append("No test reaches anything that changed, so none was run. `--all` runs them all.")
     return Testing(lanes=tuple(lanes), tests=tuple(tests), groups=tuple(groups), notices=tuple(notices))
+
+
+def _gravity(test: TestResult) -> tuple[int, bool]:
+    return weight(test.outcome), test.verdict is Verdict.NEW
 
 
 class _Explainer:
@@ -83,27 +88,28 @@ def _gaps(plan: Plan, lane: LanePlan, records: list[Record], reported: set[str])
     by_cell = {record.cell: record for record in records}
     for cell in (cell for cell in plan.cells if cell.lane is lane.lane):
         record = by_cell.get(cell.id)
-        if record is None or not record.built:
-            cause = record.problem if record else f"No result arrived for it from the cell {cell.id}."
-            missing = [file for file in cell.files if file not in covered]
-            covered.update(missing)
-            results = tuple(Result(file, Outcome.NOT_RUN, error=cause) for file in missing)
-            yield Record(cell=cell.id, lane=lane.lane, results=results, built=record is None)
-    excluded, whole = pattern(lane.exclude), [name for name in covered if "::" not in name]
-    blocked = reported.intersection(whole) | (set(whole) - {file_of(test) for test in reported})
+        if record and record.built:
+            continue
+        cause = f"The cell {cell.id} sent no results."
+        if stand_in := record or by_cell.get(IMPORTED):
+            cause = stand_in.problem or "No log or JUnit file that was given has a result for it."
+        missing = [file for file in cell.files if file not in covered]
+        covered.update(missing)
+        reported.update(missing)
+        yield _not_run(lane, missing, cause, built=record is None)
+    excluded, files = pattern(lane.exclude), {*plan.selection.known, *map(file_of, reported)}
     absent = [
         name
         for name in plan.selection.required
-        if not excluded.match(name)
-        and name not in covered
-        and not (
-            file_of(name) in blocked
-            if "::" in name
-            else any(map(pattern([name]).match, (*whole, *plan.selection.known)))
-        )
+        if not (excluded.match(name) or name in covered or file_of(name) in reported)
+        and not any(map(pattern([name]).match, files))
     ]
-    cause = "It was asked for by name, and pytest finds no such test."
-    yield Record(cell="", lane=lane.lane, results=tuple(Result(name, Outcome.NOT_RUN, error=cause) for name in absent))
+    yield _not_run(lane, absent, "It was asked for by name, and pytest finds no such test.")
+
+
+def _not_run(lane: LanePlan, tests: list[str], cause: str, built: bool = True) -> Record:
+    results = tuple(Result(test, Outcome.NOT_RUN, error=cause) for test in tests)
+    return Record(cell="", lane=lane.lane, results=results, built=built)
 
 
 def _summary(plan: Plan, lane: LanePlan, records: list[Record], tests: list[TestResult]) -> LaneRun:
@@ -111,9 +117,10 @@ def _summary(plan: Plan, lane: LanePlan, records: list[Record], tests: list[Test
     if unsettled := [test for test in tests if test.verdict in _UNSETTLED]:
         cause = Counter(test.error for test in unsettled).most_common(1)[0][0]
         problems.append(f"{len(unsettled):,} of its tests gave no verdict: {cause}")
-    if not tests and not records:
-        problems.append("No result arrived.")
-    elif not tests and (lane_files(plan, lane) or not plan.selection.known):
+    arrived = {record.cell for record in records}
+    if absent := [cell.id for cell in plan.cells if cell.lane is lane.lane and arrived.isdisjoint({cell.id, IMPORTED})]:
+        problems.append(f"The cell {absent[0]} sent no results.")
+    if not tests and (lane_files(plan, lane) or not plan.selection.known):
         problems.append("pytest found no tests. Check `tests.paths`.")
     return LaneRun(
         lane=lane.lane,

@@ -9,7 +9,9 @@ MAX_ERROR = 300
 MAX_DETAIL = 2000
 MAX_FRAMES = 12
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*+[ -/]*+[@-~]")
+BROKEN_CONFTEST = re.compile(r"while loading conftest '(?:([^'\n]*)/)?conftest\.py'")
+# Some tools that fetch logs write the escape character as `^[`.
+_COLOUR = re.compile(r"(?:\x1b|\^\[)\[[0-9;?]*+[@-~]|\x1b[_\]][^\x07\x1b\n]*+\x07")
 _FRAME = re.compile(
     r'^(?:E?[ \t]*+File "([^"\n]++)", line (\d{1,9})|([^\s:][^:\n]*+)(?<=\.py):(\d{1,9}):)', re.MULTILINE
 )

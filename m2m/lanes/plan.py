@@ -10,6 +10,9 @@ from m2m.lanes.model import PackageChange
 from m2m.lanes.results import Result
 from m2m.source.lane import Lane
 
+IMPORTED = "imported"
+"""Stands for a cell in the record of logs and JUnit files."""
+
 
 class Source(msgspec.Struct, frozen=True, kw_only=True):
     """One version of the upstream: a commit, or a release on the package index. Neither, where there is no upstream."""

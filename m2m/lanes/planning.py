@@ -1,7 +1,6 @@
 """From a range and its findings to a plan: which upstream each lane gets, and which tests it runs."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -20,11 +19,9 @@ from m2m.source.trees import Tree
 from m2m.source.versions import parse_version
 
 
-def plan_range(
-    project: Project, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool, leave: Sequence[Path] = ()
-) -> Plan:
-    """The plan for the working tree of `repo`, as yet without cells. `leave` is as for `tree_id`."""
-    base, tree = project.base_commit(), tree_id(repo, leave)
+def plan_range(project: Project, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool) -> Plan:
+    """The plan for the working tree of `repo`, as yet without cells."""
+    base, tree = project.base_commit(), tree_id(repo)
     settings, upstream = project.settings, project.upstream
     main = LanePlan(
         lane=Lane.MAIN,

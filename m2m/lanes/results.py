@@ -34,6 +34,11 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.outcome in FAILING
 
 
+def weight(outcome: Outcome) -> int:
+    """How much an outcome says about a test."""
+    return 3 if outcome in FAILING else (Outcome.NOT_RUN, Outcome.SKIPPED, Outcome.PASSED).index(outcome)
+
+
 def file_of(test: str) -> str:
     return test.partition("::")[0]
 
@@ -70,6 +75,12 @@ class Run:
     """The files that were imported, whether or not they hold a test."""
     problem: str = ""
     """Why the results cannot be taken as complete."""
+
+    def add(self, result: Result) -> None:
+        """An id can be reported twice. A later result hides no failure, and a later skip hides no pass."""
+        earlier = self.results.get(result.id)
+        if earlier is None or weight(result.outcome) > weight(earlier.outcome):
+            self.results[result.id] = result
 
     def of(self, test: str) -> Result | None:
         """What became of an id that another run reported. None if there is no such test here."""

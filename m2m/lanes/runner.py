@@ -1,7 +1,6 @@
 """Running pytest until every test has reported, however often the process dies on the way."""
 
 import math
-import re
 import signal
 import time
 from collections.abc import Callable, Iterable
@@ -11,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from m2m.lanes.environment import Environment
-from m2m.lanes.failures import failure, plain
+from m2m.lanes.failures import BROKEN_CONFTEST, failure, plain
 from m2m.lanes.model import Outcome
 from m2m.lanes.process import Child, Supervisor
 from m2m.lanes.results import Result, Run, file_of, pattern
@@ -21,7 +20,6 @@ from m2m.progress import Step
 STARTUP_SECONDS = 120
 IMPORT_SECONDS = 20
 _EXIT_SECONDS = 2
-_BROKEN_CONFTEST = re.compile(r"while loading conftest '(?:(.*)/)?conftest\.py'")
 
 
 @dataclass(frozen=True)
@@ -183,7 +181,7 @@ class _Attempt:
                 self._block(result.id or ".", result)
             else:
                 self._settle(result)
-        elif self.queued is None and (conftest := _BROKEN_CONFTEST.search(output)):
+        elif self.queued is None and (conftest := BROKEN_CONFTEST.search(output)):
             self._block(conftest[1] or ".", said)
         elif self.queued is not None and not self.ended and all(test in self.run.results for test in self.queued):
             self.run.problem = f"After the last test, pytest {_ending(code, self.patience)}."
@@ -223,11 +221,8 @@ class _Attempt:
         self.blocked.append(folder)
 
     def _settle(self, result: Result) -> None:
-        earlier = self.run.results.get(result.id)
-        self.advanced = self.advanced or earlier is None
-        # Two tests can have one id, and the second must not hide the failure of the first.
-        if earlier is None or not earlier.failed:
-            self.run.results[result.id] = result
+        self.advanced = self.advanced or result.id not in self.run.results
+        self.run.add(result)
 
     def _result(self, event: _Event) -> Result:
         if event.outcome is Outcome.PASSED:

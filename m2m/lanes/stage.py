@@ -13,6 +13,7 @@ from m2m.git.history import Range
 from m2m.impact.model import Analysis
 from m2m.lanes.cell import run_cell
 from m2m.lanes.conclusion import conclude
+from m2m.lanes.durations import remember_durations
 from m2m.lanes.model import Testing
 from m2m.lanes.plan import Cell, Plan, Record
 from m2m.lanes.planning import plan_edits, plan_range, release_source
@@ -45,7 +46,9 @@ def run_tests(
     repo = Repo(folder) if folder else project.repo
     with project.progress.step("Selecting tests"):
         plan = plan_range(project, repo, span, analysis.findings, everything)
-    return _run_here(project, repo, plan)
+    testing = _run_here(project, repo, plan)
+    remember_durations(project, testing.tests)
+    return testing
 
 
 def run_reached(project: Project, folder: Path, base: str) -> Testing:

@@ -1,0 +1,97 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from m2m.cli import options
+from m2m.cli.output import finish, print_json, print_sections
+
+AllOption = Annotated[bool, typer.Option("--all", help="Every test in place of the selection.")]
+PlanOption = Annotated[
+    Path | None, typer.Option("--plan", metavar="DIR", help="The folder that `test plan` wrote. Default: .m2m/out")
+]
+OutOption = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Where to write. Default: .m2m/out")]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, help="The test stage in three parts, for a CI matrix.")
+    for command in (plan, run, collect):
+        group.command()(command)
+    app.add_typer(group, name="test")
+
+
+def plan(
+    new: options.ToOption = None,
+    old: options.FromOption = None,
+    backward: options.BackwardOption = False,
+    everything: AllOption = False,
+    pr: Annotated[bool, typer.Option("--pr", help="Include what people pushed to the bot's branch.")] = False,
+    out: OutOption = None,
+    output: options.FormatOption = options.Format.TEXT,
+) -> None:
+    """Analyze the range, bump the anchor, select tests, and divide them into a matrix of cells."""
+    from m2m.advance import Request
+    from m2m.matrix import jobs
+    from m2m.matrix.summary import describe_plan
+
+    request = Request(old=old, new=new, allow_backward=backward, everything=everything, out=out)
+    planned, folder = jobs.plan(options.open_project(), request, with_branch=pr)
+    if output is options.Format.TEXT:
+        print_sections(describe_plan(planned, folder))
+    else:
+        print_json(planned.summary())
+
+
+def run(
+    cells: Annotated[
+        list[str] | None, typer.Option("--cell", metavar="ID", help="A cell to run. Repeats. Default: all of them.")
+    ] = None,
+    plan: PlanOption = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="DIR", help="Where to write. Default: beside the plan.")
+    ] = None,
+    output: options.FormatOption = options.Format.TEXT,
+) -> None:
+    """Run a cell with its retries, baseline and bisection. Failed tests are for `collect` to judge."""
+    from m2m.errors import Exit
+    from m2m.matrix import jobs
+    from m2m.matrix.summary import describe_cell
+
+    written = jobs.run(options.open_project(), plan, cells or (), out)
+    if output is options.Format.TEXT:
+        print_sections(describe_cell(record, file) for record, file in written)
+    else:
+        print_json({"schema": 1, "cells": [{"cell": record.cell, "file": str(file)} for record, file in written]})
+    raise typer.Exit(Exit.OK if all(record.built for record, _ in written) else Exit.UNFINISHED)
+
+
+def collect(
+    results: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[[LANE=]PATH]...", help="Cells' files or their folders, JUnit XML, or pytest logs."),
+    ] = None,
+    baselines: Annotated[
+        list[str] | None,
+        typer.Option("--baseline", metavar="[LANE=]FILE", help="JUnit XML or a log from before the bump. Repeats."),
+    ] = None,
+    plan: PlanOption = None,
+    new: Annotated[
+        str | None, typer.Option("--to", metavar="REF", help="Without a plan: the upstream that the logs ran on.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Without a plan: expect every test in the logs.")] = False,
+    durations: Annotated[bool, typer.Option("--save-durations", help="Record times in the state folder.")] = False,
+    out: OutOption = None,
+    output: options.FormatOption = options.Format.TEXT,
+) -> None:
+    """Merge results into the report and the PR body that `advance` would have written."""
+    from m2m.advance import Request
+    from m2m.matrix import jobs
+    from m2m.matrix.records import Results
+    from m2m.report.files import BODY
+
+    given, request = Results(results or (), baselines or ()), Request(new=new, everything=everything, out=out)
+    report, folder = jobs.collect(options.open_project(), plan, given, request, save_durations=durations)
+    try:
+        finish(report, output)
+    finally:
+        typer.echo(f"PR body: {folder / BODY}", err=output is not options.Format.TEXT)

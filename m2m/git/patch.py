@@ -1,0 +1,34 @@
+"""Carrying a tree to another checkout of the same commit."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from m2m.git.repo import Repo
+
+_APPLY = ("apply", "--binary", "--whitespace=nowarn")
+
+
+def make_patch(repo: Repo, commit: str, tree: str) -> bytes:
+    return repo.raw("diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", commit, tree)
+
+
+def patched_tree(repo: Repo, commit: str, patch: bytes) -> str | None:
+    """Store the tree that a patch makes of a commit. None if the commit is missing or the patch does not apply."""
+    with tempfile.TemporaryDirectory(prefix="m2m-index-") as scratch:
+        env = {"GIT_INDEX_FILE": os.fspath(Path(scratch) / "index")}
+        if repo.attempt("read-tree", "--end-of-options", commit, env=env).code:
+            return None
+        if patch and repo.attempt(*_APPLY, "--cached", stdin=patch, env=env).code:
+            return None
+        return repo.run("write-tree", env=env)
+
+
+def apply_patch(repo: Repo, patch: bytes) -> None:
+    """To the working tree alone."""
+    repo.run(*_APPLY, stdin=patch)
+
+
+def holds(repo: Repo, whole: str, part: str) -> bool:
+    """Whether the tree `whole` has each file of the tree `part`, unchanged."""
+    return not repo.run("diff-tree", "-r", "--name-only", "--no-renames", "--diff-filter=a", part, whole)

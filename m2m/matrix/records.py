@@ -1,0 +1,81 @@
+"""The files that `test run` writes, and all else that `test collect` takes results from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from m2m.errors import InputError
+from m2m.lanes.imported import with_imported
+from m2m.lanes.plan import Plan, Record
+from m2m.project import Project
+from m2m.source.lane import Lane
+from m2m.state import store
+
+_CELL_FILES = "cell-*.json"
+
+
+class CellFile(store.Stored, frozen=True, kw_only=True):
+    schema: int = 1
+    plan: str
+    """The fingerprint of its plan."""
+    record: Record
+
+
+@dataclass(frozen=True)
+class Results:
+    """What `collect` is given. A path may begin with `main=` or `release=`."""
+
+    paths: Sequence[str] = ()
+    baselines: Sequence[str] = ()
+
+
+def save_record(folder: Path, plan: Plan, record: Record) -> Path:
+    file = folder / _CELL_FILES.replace("*", record.cell)
+    store.save(file, CellFile(plan=plan.fingerprint(), record=record))
+    return file
+
+
+def read_records(project: Project, plan: Plan, results: Results) -> list[Record]:
+    paths, baselines = ([_lane_and_path(plan, text) for text in texts] for texts in (results.paths, results.baselines))
+    foreign = [
+        (lane, path)
+        for lane, path in paths
+        if path.suffix != ".json" and not path.is_dir() and (path.exists() or path.suffix)
+    ]
+    files = [file for each in paths if each not in foreign for file in _cell_files(each[1])]
+    cells = {record.cell: record for record in _cell_records(project, plan, files)}
+    records = []
+    for lane in (each.lane for each in plan.lanes):
+        own = [cells[cell.id] for cell in plan.cells if cell.lane is lane and cell.id in cells]
+        logs, before = ([path for each, path in pairs if each is lane] for pairs in (foreign, baselines))
+        records += with_imported(plan, lane, own, logs, before)
+    return records
+
+
+def _lane_and_path(plan: Plan, text: str) -> tuple[Lane, Path]:
+    name, separator, path = text.partition("=")
+    if not separator or Path(text).exists():
+        return Lane.MAIN, Path(text)
+    lanes = [each.lane for each in plan.lanes]
+    if name not in lanes:
+        raise InputError(f"There is no lane {name!r}.", f"Write {' or '.join(f'{lane}={path}' for lane in lanes)}.")
+    return Lane(name), Path(path)
+
+
+def _cell_files(path: Path) -> list[Path]:
+    """The folder is missing when no cell got as far as uploading."""
+    return [path] if path.is_file() else sorted(path.rglob(_CELL_FILES))
+
+
+def _cell_records(project: Project, plan: Plan, files: Sequence[Path]) -> Iterator[Record]:
+    fingerprint, lanes = plan.fingerprint(), {cell.id: cell.lane for cell in plan.cells}
+    for file in files:
+        try:
+            loaded = store.load(file, CellFile)
+        except InputError as error:
+            project.progress.notice(f"A cell's file was left out. {error.cause}")
+            continue
+        if loaded.plan == fingerprint and lanes.get(loaded.record.cell) is loaded.record.lane:
+            yield loaded.record
+        else:
+            project.progress.notice(f"{file} was left out, since it is from another plan.")
