@@ -29,6 +29,7 @@ def apply_patch(repo: Repo, patch: bytes) -> None:
     repo.run(*_APPLY, stdin=patch)
 
 
-def holds(repo: Repo, whole: str, part: str) -> bool:
-    """Whether the tree `whole` has each file of the tree `part`, unchanged."""
-    return not repo.run("diff-tree", "-r", "--name-only", "--no-renames", "--diff-filter=a", part, whole)
+def departures(repo: Repo, expected: str, actual: str) -> set[str]:
+    """The files of the tree `expected` that `actual` lacks or has changed."""
+    listing = repo.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=a", expected, actual)
+    return set(filter(None, listing.split("\0")))

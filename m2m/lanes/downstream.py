@@ -23,12 +23,12 @@ def copy_downstream(repo: Repo, tree: str, folder: Path, base: str | None = None
             _copy(repo.path / path, folder / path)
     if base and reverted:
         export(repo, base, folder, reverted.__contains__)
-    for path in _built_files(repo, folder):
+    for path in built_files(repo, folder):
         _copy(repo.path / path, folder / path)
     borrow_history(repo, base or repo.run("rev-parse", "HEAD"), folder)
 
 
-def _built_files(repo: Repo, folder: Path) -> list[str]:
+def built_files(repo: Repo, folder: Path) -> list[str]:
     """What git ignores and tests may need, such as compiled extensions, generated modules and downloaded data."""
     listing = repo.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     paths = [path for path in listing.split("\0") if path and not _LITTER.search(path)]

@@ -11,24 +11,24 @@ from m2m.lanes.results import file_of
 from m2m.project import Project
 from m2m.source.lane import Lane
 from m2m.state import store
-from m2m.state.durations import FILE_NAME, Durations
+from m2m.state.durations import FILE, Durations
 
 
 def recorded(project: Project) -> dict[str, float]:
-    seconds = store.load(project.state_dir / FILE_NAME, Durations).seconds
+    """The shared file counts for more, since its times are from the machines that the shards run on."""
+    seconds = store.load(project.state_dir / FILE, Durations).seconds
     with suppress(InputError):  # the private file is only a cache
-        return seconds | store.load(project.private_dir / FILE_NAME, Durations).seconds
+        return store.load(project.private_dir / FILE, Durations).seconds | seconds
     return seconds
 
 
 def remember_durations(project: Project, tests: Sequence[TestResult]) -> None:
-    store.save(project.private_dir / FILE_NAME, _updated(project, tests))
+    with suppress(InputError):  # a run's results are worth more than its times
+        store.save(project.private_dir / FILE, _updated(project, tests))
 
 
-def durations_file(project: Project, tests: Sequence[TestResult]) -> tuple[str, bytes]:
-    """The path and the content that record the times of `tests` in a commit."""
-    path = (project.state_dir / FILE_NAME).resolve().relative_to(project.root.resolve())
-    return path.as_posix(), store.encode(_updated(project, tests))
+def save_durations(project: Project, tests: Sequence[TestResult]) -> None:
+    store.save(project.state_dir / FILE, _updated(project, tests))
 
 
 def _updated(project: Project, tests: Sequence[TestResult]) -> Durations:

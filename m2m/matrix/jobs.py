@@ -11,7 +11,7 @@ from m2m.errors import InputError
 from m2m.files import write_atomic
 from m2m.git.patch import apply_patch, make_patch
 from m2m.lanes.conclusion import conclude
-from m2m.lanes.durations import durations_file, recorded, remember_durations
+from m2m.lanes.durations import recorded, save_durations
 from m2m.lanes.plan import Record
 from m2m.lanes.planning import plan_range
 from m2m.lanes.shards import divide
@@ -59,7 +59,7 @@ def run(
 
 
 def collect(
-    project: Project, plan_folder: Path | None, results: Results, request: advance.Request, save_durations: bool = False
+    project: Project, plan_folder: Path | None, results: Results, request: advance.Request
 ) -> tuple[Report, Path]:
     """Leave what `advance` would have left. Given a plan, it runs no code of the upstream or the downstream."""
     folder = output_folder(project, request.out)
@@ -74,11 +74,8 @@ def collect(
             records = read_records(project, planned.plan, Results(results.paths or [str(source)], results.baselines))
             report = with_tests(report, conclude(planned.plan, records, project.settings.tests.infrastructure))
             project.anchor_pin.move(project.root, planned.anchor)
-            remember_durations(project, report.tests)
+            save_durations(project, report.tests)
         advance.save(project, report, folder)
-        if save_durations:
-            path, content = durations_file(project, report.tests)
-            write_atomic(project.root / path, content)
     return report, folder
 
 

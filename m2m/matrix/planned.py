@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from m2m.errors import InputError
-from m2m.git.patch import holds, patched_tree
-from m2m.git.snapshot import changed_files, tree_id
+from m2m.git.patch import departures, patched_tree
+from m2m.git.snapshot import tree_id
 from m2m.lanes.plan import Plan
 from m2m.project import Project
 from m2m.report.files import output_folder
@@ -51,13 +51,14 @@ def is_checked_out(project: Project, planned: Planned, folder: Path) -> bool:
     tree = patched_tree(repo, planned.head, (folder / PATCH).read_bytes())
     if tree is None or tree != planned.report.tree:
         raise InputError(f"The plan in {folder} is damaged, or is for a commit that is not here.", _PLAN_AGAIN)
-    present = tree_id(repo)
-    if holds(repo, present, tree):
-        return True
-    if holds(repo, present, planned.head):
-        return False
+    present, state = tree_id(repo), project.state_dir
+    from_plan, from_head = (
+        {file for file in departures(repo, expected, present) if state not in (project.root / file).parents}
+        for expected in (tree, planned.head)
+    )
+    if not from_plan or not from_head:
+        return not from_plan
     # `collect` moves only the anchor, whatever else the plan brings from the bot's branch.
-    only_anchor = set(changed_files(repo, planned.head, present)) <= set(project.anchor_pin.patterns(project.root))
-    if only_anchor and project.anchor() == planned.anchor:
+    if from_head <= set(project.anchor_pin.patterns(project.root)) and project.anchor() == planned.anchor:
         return False
     raise InputError(f"The working tree has changed since the plan in {folder} was made.", _PLAN_AGAIN)

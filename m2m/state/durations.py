@@ -4,7 +4,7 @@ import msgspec
 
 from m2m.state.store import Stored
 
-FILE_NAME = "durations.json"
+FILE = "durations.json"
 
 
 class Durations(Stored, frozen=True):

@@ -79,7 +79,6 @@ def collect(
         str | None, typer.Option("--to", metavar="REF", help="Without a plan: the upstream that the logs ran on.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Without a plan: expect every test in the logs.")] = False,
-    durations: Annotated[bool, typer.Option("--save-durations", help="Record times in the state folder.")] = False,
     out: OutOption = None,
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
@@ -90,7 +89,7 @@ def collect(
     from m2m.report.files import BODY
 
     given, request = Results(results or (), baselines or ()), Request(new=new, everything=everything, out=out)
-    report, folder = jobs.collect(options.open_project(), plan, given, request, save_durations=durations)
+    report, folder = jobs.collect(options.open_project(), plan, given, request)
     try:
         finish(report, output)
     finally:
