@@ -10,6 +10,7 @@ from m2m.files import write_atomic
 from m2m.project import Project
 from m2m.report.body import render_body
 from m2m.report.model import SCHEMA, Report, to_json
+from m2m.report.page import render_page
 from m2m.report.templates import Templates
 
 BODY = "pr-body.md"
@@ -33,7 +34,9 @@ def write_report(project: Project, report: Report, folder: Path) -> None:
         is_ours = not folder.exists() or folder == output_folder(project)
         write_atomic(ignore, "*\n" if is_ours else "".join(f"/{name}\n" for name in (ignore.name, BODY, JSON, PAGE)))
     write_atomic(folder / JSON, to_json(report))
-    write_atomic(folder / BODY, render_body(report, Templates.of(project)))
+    templates = Templates.of(project)
+    write_atomic(folder / BODY, render_body(report, templates))
+    write_atomic(folder / PAGE, render_page(report, templates, project.repo).encode(errors="replace"))
 
 
 def load_report(path: Path) -> Report:

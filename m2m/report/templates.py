@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from m2m.project import Project
 from m2m.report import markdown, words
 
 if TYPE_CHECKING:
-    from jinja2 import Environment
+    from jinja2 import BytecodeCache, Environment
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the templates inside the package. A checkout, and so an editable install, has them beside it.
@@ -71,6 +72,7 @@ class Templates:
 
         environment = ImmutableSandboxedEnvironment(
             loader=FunctionLoader(self._source),
+            bytecode_cache=_compiled(syntax),
             undefined=StrictUndefined,
             autoescape=syntax is Syntax.HTML,
             finalize=markdown.escape if syntax is Syntax.MARKDOWN else None,
@@ -101,12 +103,31 @@ class Templates:
         return place
 
 
+@cache
+def _compiled(syntax: Syntax) -> "BytecodeCache":
+    """Compiling costs more than rendering. An entry counts only for the same file with the same text."""
+    from jinja2.bccache import Bucket, BytecodeCache
+
+    stored: dict[str, bytes] = {}
+
+    class InMemory(BytecodeCache):
+        def load_bytecode(self, bucket: Bucket) -> None:
+            bucket.bytecode_from_string(stored.get(bucket.key, b""))
+
+        def dump_bytecode(self, bucket: Bucket) -> None:
+            stored[bucket.key] = bucket.bytecode_to_string()
+
+    return InMemory()
+
+
 _FILTERS: dict[str, Any] = {
     "clip": words.clip,
     "counted": words.count,
+    "day": words.day,
     "sentence": words.sentence,
     "series": words.series,
     "short": words.short,
+    "spans": words.spans,
 }
 _MARKDOWN_FILTERS: dict[str, Any] = {
     "code": markdown.code,

@@ -1,6 +1,7 @@
 """Small pieces of English that every view shares. Sentences mark code with backticks, and nothing else."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator
 
 # Control characters, the line and paragraph separators, the marks that reorder text, and lone surrogates.
@@ -57,6 +58,11 @@ def sentence(clause: str) -> str:
 def short(ref: str) -> str:
     """A full SHA cut to eight digits. Anything else, such as a version, stays as it is."""
     return ref[:8] if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", ref) else ref
+
+
+def day(seconds: int) -> str:
+    """A commit's date in UTC. git accepts times that no calendar has."""
+    return time.strftime("%Y-%m-%d", time.gmtime(min(max(seconds, 0), 2**37)))
 
 
 def cause_label(commit: str | None, pr: int | None) -> str:

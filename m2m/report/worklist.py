@@ -50,7 +50,7 @@ def pulls(report: Report) -> list[Pull]:
         return found.setdefault(label, Pull(commit, pr, label, subjects.get(commit or "", "")))
 
     for finding in report.findings:
-        entry = pull(finding.commit, finding.pr, "" if finding.commit else _without_commit(finding, report))
+        entry = pull(finding.commit, finding.pr, label_of(finding, report))
         (entry.breaks if finding.severity is Severity.BREAK else entry.reviews).append(finding)
     for group in report.groups:
         if group.commit and group.lane not in report.stale:
@@ -65,7 +65,10 @@ def pulls(report: Report) -> list[Pull]:
     )
 
 
-def _without_commit(finding: Finding, report: Report) -> str:
+def label_of(finding: Finding, report: Report) -> str:
+    """The heading under which a finding is listed."""
+    if finding.commit:
+        return cause_label(finding.commit, finding.pr)
     if finding.lane is Lane.RELEASE:
         return f"On the release lane ({report.release})" if report.release else "On the release lane"
     if report.image and finding.kind is Kind.DEPENDENCY:
