@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from m2m.cli import options
+from m2m.cli.output import finish, print_bytes
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(describe)
+
+
+def describe(
+    base: Annotated[
+        str | None, typer.Option("--base", metavar="REF", help="Where the diff starts. Default: the base branch.")
+    ] = None,
+    old: options.FromOption = None,
+    new: Annotated[
+        str | None,
+        typer.Option("--to", metavar="REF", help="The new end. Default: the anchor if the branch moves it, or latest."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="DIR", help="Where the files go. Default: out in the state folder.")
+    ] = None,
+    upstream: options.UpstreamOption = None,
+    packages: options.PackageOption = None,
+    gates: options.GateOption = None,
+    output: options.FormatOption = options.Format.TEXT,
+) -> None:
+    """Write the pull request body for the diff from --base to the working tree."""
+    from m2m.describe import describe as describe_diff
+    from m2m.describe.results import with_earlier_results
+    from m2m.report.files import BODY, output_folder, write_report
+
+    project = options.open_project(upstream, packages, gates)
+    folder = output_folder(project, out)
+    report = with_earlier_results(describe_diff(project, base, old, new), project, folder)
+    write_report(project, report, folder)
+    if output is not options.Format.TEXT:
+        finish(report, output)
+    print_bytes((folder / BODY).read_bytes())
+    project.progress.notice(f"The body and the report are in {folder}")
+    raise typer.Exit(report.exit_code)

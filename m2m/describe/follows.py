@@ -1,0 +1,118 @@
+"""Evidence from the branch itself: a test, a caller or a helper has the cause of the adaptation that it follows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
+
+from m2m.describe.code import extent, words
+from m2m.describe.model import ChangedFile, Edit, Unit, is_distinctive
+from m2m.report.model import Basis
+from m2m.report.words import quote
+
+
+class _Way(IntEnum):
+    """How one edit follows another, the most telling first."""
+
+    HELPS = auto()
+    CALLS = auto()
+    SHARES_NAME = auto()
+    IMPORTS = auto()
+    TESTS_FUNCTION = auto()
+    TESTS_CLASS = auto()
+
+
+@dataclass(frozen=True)
+class _Link:
+    way: _Way
+    leader: Edit
+    names: set[str]
+    why: str
+
+
+def tie_followers(edits: Sequence[Edit]) -> None:
+    """A follower can lead in turn. The most telling links are made first, as they may give others a better leader."""
+    links: dict[Edit, list[_Link]] = {edit: [] for edit in edits if not edit.ties and edit.unit is not Unit.LINES}
+    leaders = [edit for edit in edits if edit.ties]
+    while leaders:
+        for edit, found in links.items():
+            found += [link for leader in leaders for link in _links(edit, leader)]
+        best = min((link.way for found in links.values() for link in found), default=None)
+        leaders = [edit for edit, found in links.items() if any(link.way is best for link in found)]
+        for edit in leaders:
+            _follow(edit, links.pop(edit))
+
+
+def _follow(edit: Edit, links: list[_Link]) -> None:
+    def doubt(link: _Link) -> tuple[int, bool, bool, int]:
+        leader = link.leader
+        is_named = leader.scope.partition(".")[0] in edit.after.names | edit.before.names
+        return link.way, not is_named, leader.file is not edit.file, len({tie.commit for tie in leader.ties})
+
+    link = min(links, key=doubt)
+    fitting = [tie for tie in link.leader.ties if link.names & words([tie.detail])] or link.leader.ties
+    first_of_each = {tie.commit: tie for tie in reversed(fitting)}
+    edit.ties = [replace(tie, basis=Basis.FOLLOWS, why=link.why, finding=None) for tie in first_of_each.values()][::-1]
+
+
+def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
+    if (new := _new_definitions(edit) & leader.gained) and _reaches(leader.file, edit):
+        yield _Link(_Way.HELPS, leader, new, f"The edit to {_mention(leader, edit)} needs {quote(min(new))}")
+    if not _reaches(edit.file, leader):
+        return
+    handle, target = _handle(leader), _mention(leader, edit)
+    if handle in edit.touched and handle in edit.after.calls and _changes_interface(leader):
+        yield _Link(_Way.CALLS, leader, {handle}, f"It calls {target}, whose {_changes_interface(leader)} changed here")
+    if shared := set(filter(is_distinctive, (edit.gained & leader.gained) | (edit.lost & leader.lost))):
+        verb = "uses" if min(shared) in edit.gained else "drops"
+        yield _Link(_Way.SHARES_NAME, leader, shared, f"It matches {target}, which now {verb} {quote(min(shared))}")
+    if edit.file is not leader.file and leader.file.module in edit.gained | edit.lost:
+        yield _Link(_Way.IMPORTS, leader, set(), f"It imports {quote(leader.file.module)}, which is adapted here")
+    if edit.file.is_test and not leader.file.is_test and leader.scope:
+        owner = leader.scope.partition(".")[0]
+        if handle in edit.after.calls or handle in edit.before.calls:
+            yield _Link(_Way.TESTS_FUNCTION, leader, set(), f"It tests {target}, which is adapted here")
+        elif owner in _words_around(edit):
+            yield _Link(_Way.TESTS_CLASS, leader, set(), f"It tests {quote(owner)}, which is adapted here")
+
+
+def _handle(edit: Edit) -> str:
+    """The name by which other code calls what an edit changes."""
+    return edit.scope.removesuffix(".__init__").rpartition(".")[2]
+
+
+def _changes_interface(edit: Edit) -> str:
+    if edit.before.parameters != edit.after.parameters:
+        return "parameters"
+    return "result" if edit.before.returns != edit.after.returns else ""
+
+
+def _new_definitions(edit: Edit) -> set[str]:
+    if edit.unit is Unit.FILE:
+        return set(edit.file.new.scopes)
+    if edit.unit is Unit.STATEMENTS:
+        return edit.gained & edit.after.variables
+    return {_handle(edit)} if edit.scope and edit.scope not in edit.file.old.scopes else set()
+
+
+def _words_around(edit: Edit) -> set[str]:
+    """The names in the outermost class or function that holds an edit; for a whole file, in that."""
+    code = edit.file.new
+    if edit.unit is Unit.FILE:
+        return code.words
+    return {
+        word for node in code.scopes.get(edit.scope.partition(".")[0], ()) for word in words(code.text(extent(node)))
+    }
+
+
+def _reaches(file: ChangedFile, edit: Edit) -> bool:
+    """Whether a file can mean this edit's code by a name: it is the same file, or names that module or class."""
+    marks = (edit.file.module, edit.scope.partition(".")[0])
+    return file is edit.file or any(mark in code.words for code in (file.old, file.new) for mark in marks)
+
+
+def _mention(leader: Edit, edit: Edit) -> str:
+    if leader.scope:
+        return quote(leader.scope.removesuffix(".__init__"))
+    if leader.file is edit.file:
+        return "the imports" if leader.unit is Unit.IMPORTS else f"line {leader.line}"
+    return quote(leader.file.path.rpartition("/")[2])

@@ -1,0 +1,123 @@
+"""The edits of a branch, and the ties between an edit and an upstream commit."""
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from m2m.contracts.model import Place
+from m2m.describe.code import Code, words
+from m2m.describe.facts import Facts
+from m2m.git.diff import Hunk
+from m2m.impact.model import Finding
+from m2m.report.model import Basis, FileStatus
+
+
+@dataclass(frozen=True, eq=False)
+class ChangedFile:
+    path: str
+    old_path: str
+    status: FileStatus
+    old: Code
+    new: Code
+    hunks: list[Hunk]
+
+    @property
+    def is_test(self) -> bool:
+        return re.search(r"(^|/)(tests?/|testing/|test_[^/]*$|conftest\.py$|[^/]*_test\.py$)", self.path) is not None
+
+    @property
+    def module(self) -> str:
+        """The last part of its import name."""
+        path = PurePosixPath(self.path)
+        return path.parent.name if path.stem == "__init__" else path.stem
+
+    def line_now(self, old_line: int) -> int | None:
+        """Where an old line has gone, unless it was changed."""
+        shift = 0
+        for hunk in self.hunks:
+            if old_line in hunk.removed:
+                return None
+            if hunk.removed.stop <= old_line:
+                shift = hunk.added.stop - hunk.removed.stop
+        return old_line + shift
+
+
+class Unit(Enum):
+    """What an edit covers."""
+
+    FILE = auto()
+    LINES = auto()
+    IMPORTS = auto()
+    STATEMENTS = auto()
+    CLASS = auto()
+    FUNCTION = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tie:
+    """One piece of evidence that an upstream commit caused an edit."""
+
+    commit: str
+    pr: int | None
+    basis: Basis
+    detail: str
+    """What the commit did."""
+    why: str
+    place: Place | None = None
+    inherited: bool = False
+    finding: Finding | None = None
+
+
+@dataclass(eq=False)
+class Edit:
+    file: ChangedFile
+    unit: Unit
+    scope: str = ""
+    old_scope: str = ""
+    line: int = 1
+    removed: list[int] = field(default_factory=list)
+    added: list[int] = field(default_factory=list)
+    covers: set[int] = field(default_factory=set)
+    """All the old lines of what it edits, changed or not."""
+    before: Facts = field(default_factory=Facts)
+    after: Facts = field(default_factory=Facts)
+    """On the main lane, as `before` is."""
+    on_release: Facts = field(default_factory=Facts)
+    ties: list[Tie] = field(default_factory=list)
+
+    @property
+    def removed_text(self) -> list[str]:
+        return self.file.old.text(self.removed)
+
+    @property
+    def added_text(self) -> list[str]:
+        return self.file.new.text(self.added)
+
+    @cached_property
+    def gained(self) -> set[str]:
+        return self.after.names - self.before.names
+
+    @cached_property
+    def lost(self) -> set[str]:
+        return self.before.names - self.after.names
+
+    @cached_property
+    def touched(self) -> set[str]:
+        """The names in the statements that it changes."""
+        sides = ((self.file.old, self.removed), (self.file.new, self.added))
+        lines = (
+            code.text({n for line in changed for n in code.statements.get(line, [line])}) for code, changed in sides
+        )
+        return words(text for side in lines for text in side)
+
+    @property
+    def gated(self) -> bool:
+        """Whether it adds or changes a version gate."""
+        return not words(self.added_text).isdisjoint({*self.file.new.gates, *self.file.new.aliases})
+
+
+def is_distinctive(name: str) -> bool:
+    """Whether a name has several words. Two pieces of code seldom share such a name by chance."""
+    return len(name) > 6 and re.search(r"[^_]_[^_]|[a-z][A-Z]", name) is not None

@@ -1,0 +1,108 @@
+"""The strongest evidence: the findings on the base that an edit deals with."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from m2m.contracts.model import Kind
+from m2m.describe.code import words
+from m2m.describe.model import ChangedFile, Edit, Tie, Unit, is_distinctive
+from m2m.impact.model import Finding, Severity, Use
+from m2m.report.model import Basis
+from m2m.report.words import quote
+
+
+def resolved_findings(
+    before: Sequence[Finding], after: Iterable[Finding], files: Iterable[ChangedFile]
+) -> list[Finding]:
+    """Those of `before` that have no counterpart in `after`, though lines may have moved and files been renamed."""
+    changed = {file.old_path: file for file in files}
+    left: dict[object, list[Finding]] = defaultdict(list)
+    for finding in after:
+        left[finding.file, finding.symbol, finding.kind, finding.use].append(finding)
+
+    def take(finding: Finding, exactly: bool) -> bool:
+        file = changed.get(finding.file)
+        line = file.line_now(finding.line) if file else finding.line
+        others = left[file.path if file else finding.file, finding.symbol, finding.kind, finding.use]
+        for other in others:
+            if other.line == line if exactly else other.scope == finding.scope:
+                others.remove(other)
+                return True
+        return False
+
+    moved = [finding for finding in before if not take(finding, exactly=True)]
+    return [finding for finding in moved if not take(finding, exactly=False)]
+
+
+def tie_findings(edits: Sequence[Edit], before: Iterable[Finding], resolved: Iterable[Finding]) -> None:
+    gone = set(resolved)
+    by_file = defaultdict(list)
+    for edit in edits:
+        by_file[edit.file.old_path].append(edit)
+    # Breaks come first, so that a row leads with them.
+    for finding in sorted(before, key=lambda finding: finding.severity is not Severity.BREAK):
+        if not finding.commit:
+            continue
+        nearby = by_file[finding.file]
+        if finding in gone and finding.kind is not Kind.BEHAVIOUR:
+            answers = _resolvers(finding, nearby, edits)
+        else:
+            answers = [edit for edit in nearby if _holds(edit, finding) and _answers(edit, finding)]
+        for edit in answers:
+            edit.ties.append(_tie(finding, finding.commit, edit))
+
+
+def _holds(edit: Edit, finding: Finding) -> bool:
+    return finding.line in edit.covers
+
+
+def _subject(finding: Finding) -> str:
+    return finding.symbol.removesuffix(".__init__").rpartition(".")[2]
+
+
+def _resolvers(finding: Finding, nearby: Sequence[Edit], edits: Sequence[Edit]) -> list[Edit]:
+    """The edits that made a finding go away: the one around it, or else those that touch its names."""
+    found = [edit for edit in nearby if _holds(edit, finding)]
+    if finding.use is Use.IMPORT:
+        # A failed import is reported once, but each use of the name had to change too.
+        found += [edit for edit in nearby if _subject(finding) in edit.lost and edit not in found]
+    if found:
+        return found
+    names = {_subject(finding), *(name for name in words(finding.change.split("`")[1::2]) if is_distinctive(name))}
+    module = finding.file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+    return (
+        [edit for edit in nearby if names & (edit.gained | edit.lost)]
+        or [edit for edit in nearby if edit.gated and edit.unit is Unit.STATEMENTS]
+        or [edit for edit in edits if module in edit.lost]
+    )
+
+
+def _answers(edit: Edit, finding: Finding) -> bool:
+    """Whether an edit takes up a finding that no edit can be proved to resolve, such as a changed body."""
+    if edit.before.exists and not edit.after.exists:
+        return True
+    lines = finding.hunk.splitlines()
+    came = words(line[1:] for line in lines if line.startswith("+"))
+    went = words(line[1:] for line in lines if line.startswith("-"))
+    shared = (edit.gained & (came - went)) | (edit.lost & (went - came))
+    copied = {text.strip() for text in edit.added_text} - {text.strip() for text in edit.removed_text}
+    mirrored = any(line[1:].strip() in copied and len(words([line])) > 2 for line in lines if line.startswith("+"))
+    return mirrored or len(shared) > 2 or any(map(is_distinctive, shared))
+
+
+def _tie(finding: Finding, commit: str, edit: Edit) -> Tie:
+    if finding.use is Use.IMPORT and not _holds(edit, finding):
+        why = f"It used {quote(_subject(finding))}, which can no longer be imported"
+    elif finding.effect:
+        why = f"Without it, {finding.effect}"
+    else:
+        why = f"It depends on {quote(_subject(finding))}"
+    return Tie(
+        commit=commit,
+        pr=finding.pr,
+        basis=Basis.FINDING,
+        detail=finding.change or finding.message,
+        why=why,
+        place=finding.place,
+        finding=finding,
+    )

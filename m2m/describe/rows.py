@@ -1,0 +1,153 @@
+"""From edits with their evidence to the rows of the table."""
+
+import ast
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from m2m.describe.code import words
+from m2m.describe.model import ChangedFile, Edit, Tie, Unit
+from m2m.describe.pins import Move
+from m2m.describe.wording import describe_edit
+from m2m.impact.model import Finding
+from m2m.report.model import Cause, FileRows, Origin, Row
+from m2m.report.words import quote, sentence, series
+from m2m.state.notes import Note
+
+_DETAILS_OF_A_CAUSE = 2
+_REASONS = 2
+_LONGEST_SCOPE = 48
+
+
+@dataclass
+class Table:
+    packages: Sequence[str]
+    release: str
+    moves: Sequence[Move]
+    notes: Sequence[Note]
+    automatic: Collection[Finding] = ()
+    used_notes: set[Note] = field(default_factory=set)
+
+    def rows_of(self, file: ChangedFile, edits: Sequence[Edit]) -> FileRows:
+        """Edits that would read alike share a row."""
+        alike: dict[tuple[str, Row], list[Edit]] = {}
+        for edit in [edit for edit in edits if not _is_incidental(edit, edits)] or edits[:1]:
+            row = self._with_note(self._row(edit), edit)
+            alike.setdefault((row.change, replace(row, line=0)), []).append(edit)
+        rows = (
+            replace(row, change=_title(title, group), line=group[0].line, scope=group[0].scope, end_line=_end(group[0]))
+            for (title, row), group in alike.items()
+        )
+        return FileRows(file.path, tuple(rows), file.status)
+
+    def _row(self, edit: Edit) -> Row:
+        for move in self.moves:
+            if move.made_by(edit):
+                return move.row(edit)
+        title, adaptation = describe_edit(edit, self.release)
+        ties = [tie for tie in edit.ties if not tie.inherited] or edit.ties
+        if not ties:
+            origin, why = self._without_cause(edit)
+            return Row(origin=origin, change=title, adaptation=adaptation, why=why)
+        by_cause: dict[int | str, list[Tie]] = {}
+        for tie in ties:
+            by_cause.setdefault(tie.pr or tie.commit, []).append(tie)
+        # Each cause gives its first reason before any gives a second.
+        reasons = list(dict.fromkeys([*(group[0].why for group in by_cause.values()), *(tie.why for tie in ties)]))
+        return Row(
+            origin=Origin.INHERITED if ties[0].inherited else Origin.RANGE,
+            causes=tuple(map(_cause, by_cause.values())),
+            change=title,
+            adaptation=adaptation,
+            why=" ".join(map(sentence, reasons[: min(len(by_cause), _REASONS)])),
+            basis=ties[0].basis,
+            automatic=any(tie.finding in self.automatic for tie in ties),
+        )
+
+    def _without_cause(self, edit: Edit) -> tuple[Origin, str]:
+        """An edit that has to do with the upstream is unexplained. Any other is the downstream's own."""
+        if sign := self._sign_of_upstream(edit):
+            return Origin.UNEXPLAINED, f"It {sign}, but no upstream commit was found that asks for it."
+        return Origin.DOWNSTREAM, "It touches no upstream name and resolves no finding."
+
+    def _sign_of_upstream(self, edit: Edit) -> str:
+        code, changed = edit.file.new if edit.file.new.body else edit.file.old, edit.removed_text + edit.added_text
+        if not code.tree or all(text.lstrip().startswith("#") for text in changed):
+            return ""
+        if not words(changed).isdisjoint({*code.gates, *code.aliases}):
+            return "changes a version gate"
+        imported = self._imported_names(edit.file)
+        if used := sorted(imported & edit.touched):
+            return f"uses the upstream's {quote(used[0])}"
+        for node in code.scopes.get(edit.scope.partition(".")[0], ()):
+            if bases := sorted(imported & words(map(ast.unparse, getattr(node, "bases", ())))):
+                return f"is in a subclass of {quote(bases[0])}"
+        if used := sorted(imported & (edit.before.names | edit.after.names)):
+            return f"is in code that uses {quote(used[0])}"
+        mentioned = words(text.lower().replace("#", " ") for text in changed)
+        return "mentions the upstream" if mentioned & {"upstream", *map(str.lower, self.packages)} else ""
+
+    def _imported_names(self, file: ChangedFile) -> set[str]:
+        return {
+            alias.asname or alias.name.partition(".")[0]
+            for node in file.old.imports + file.new.imports
+            for alias in node.names
+            if (getattr(node, "module", None) or alias.name).partition(".")[0] in self.packages
+        }
+
+    def _with_note(self, row: Row, edit: Edit) -> Row:
+        fitting = [note for note in self.notes if _is_about(note, edit, row)]
+        if not fitting:
+            return row
+        note = max(fitting, key=lambda note: (len(note.scope), note.pr is not None))
+        self.used_notes.add(note)
+        return replace(row, why=note.why, noted=True)
+
+
+def _is_about(note: Note, edit: Edit, row: Row) -> bool:
+    in_scope = not note.scope or any(f".{note.scope}." in f".{scope}." for scope in (edit.scope, edit.old_scope))
+    of_cause = note.pr is None or any(cause.pr == note.pr for cause in row.causes)
+    return note.file in (edit.file.path, edit.file.old_path) and in_scope and of_cause
+
+
+def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
+    """Whether an edit only serves the file's others, as the imports that they need and a gate's own line do."""
+    if any(tie.finding for tie in edit.ties):
+        return False
+    old, new = edit.before, edit.after
+    if edit.unit is Unit.IMPORTS:
+        served = {name for other in edits if other is not edit for name in other.touched}
+        moved = any(old.imports.get(name, module) != module for name, module in new.imports.items())
+        bound = words(edit.added_text + edit.removed_text) & served
+        changed = old.imports.keys() ^ new.imports.keys()
+        return not moved and all(name in served or ("." in name and bound) for name in changed)
+    is_gate_alone = edit.gated and old == new == edit.on_release
+    return edit.unit in (Unit.STATEMENTS, Unit.CLASS) and is_gate_alone and not edit.removed
+
+
+def _cause(ties: list[Tie]) -> Cause:
+    details = list(dict.fromkeys(tie.detail for tie in ties if tie.commit == ties[0].commit))
+    more = len(details) - _DETAILS_OF_A_CAUSE
+    detail = "; ".join(details[:_DETAILS_OF_A_CAUSE]) + (f"; and {more} more" if more > 0 else "")
+    return Cause(ties[0].commit, ties[0].pr, detail, ties[0].place)
+
+
+def _title(title: str, edits: Iterable[Edit]) -> str:
+    """A title that ends where its object would come is completed with the edits' scopes."""
+    if not title.endswith((" in", " of", " to")) and " " in title:
+        return title
+    places = [quote(_brief(edit.scope)) if edit.scope else _place(edit) for edit in edits]
+    return f"{title} {series(places, 2)}"
+
+
+def _brief(scope: str) -> str:
+    return scope if len(scope) <= _LONGEST_SCOPE or scope.endswith("__") else scope.rpartition(".")[2]
+
+
+def _place(edit: Edit) -> str:
+    return f"line {edit.line}" if edit.unit is Unit.LINES else "the module"
+
+
+def _end(edit: Edit) -> int:
+    return max(edit.added, default=0) if edit.unit in (Unit.FUNCTION, Unit.LINES) else 0

@@ -1,0 +1,108 @@
+"""An edit in words: a title, and a sentence or two on what it does on each lane."""
+
+from m2m.describe.clauses import Clause, Weight, clauses, code, listed
+from m2m.describe.code import words
+from m2m.describe.facts import Facts
+from m2m.describe.model import Edit, Unit
+from m2m.describe.requirements import requirement_changes
+from m2m.report.model import FileStatus
+from m2m.report.words import count, quote, sentence, series
+
+_MOST_CLAUSES = 3
+
+
+def describe_edit(edit: Edit, release: str) -> tuple[str, str]:
+    """The title, without its scope, and the adaptation. `release` is what people call that lane."""
+    if edit.unit is Unit.FILE:
+        return _whole_file(edit)
+    if edit.scope and edit.before.exists != edit.after.exists:
+        return _came_or_went(edit, release)
+    chosen = _chosen(edit, edit.after)
+    on_release = {clause.text for clause in clauses(edit.before, edit.on_release)}
+    gated = [clause for clause in chosen if edit.gated and clause.text not in on_release]
+    texts = [clause.text for clause in chosen if clause not in gated]
+    texts += [clause.by_lane.replace("{release}", release) for clause in gated if clause.by_lane]
+    if main_only := [clause.text for clause in gated if not clause.by_lane]:
+        texts.append(f"on main only, {', and '.join(main_only)}")
+    if edit.old_scope.rpartition(".")[2] != edit.scope.rpartition(".")[2]:
+        return f"Rename {quote(edit.old_scope)} to", sentence("; ".join(texts) or "changes nothing else")
+    return (chosen[0].title, sentence("; ".join(texts))) if chosen else _by_lines(edit, release)
+
+
+def _chosen(edit: Edit, now: Facts) -> list[Clause]:
+    """The few clauses that say the most. A detail is told if it names what the upstream changed, or if it is all."""
+    named = words(piece for tie in edit.ties for piece in tie.detail.split("`")[1::2])
+    ranked = sorted(clauses(edit.before, now), key=lambda clause: clause.weight)
+    chosen: list[Clause] = []
+    told: set[str] = set()
+    for clause in ranked:
+        names = words(clause.text.split("`")[1::2])
+        is_best = clause.weight is ranked[0].weight and (clause.weight is Weight.CONTRACT or len(chosen) < 2)
+        if is_best or (clause.weight is Weight.DETAIL and named & names - told):
+            chosen.append(clause)
+            told |= names
+    return chosen[:_MOST_CLAUSES]
+
+
+def _came_or_went(edit: Edit, release: str) -> tuple[str, str]:
+    kind = "class" if edit.unit is Unit.CLASS else "method" if "." in edit.scope else "function"
+    if edit.before.exists:
+        if edit.on_release.exists:
+            return "Gate", f"Keeps the {kind} on {release} only."
+        return "Remove", f"Removes the {kind} ({count(len(edit.removed), 'line')})."
+    facts, other = edit.after, edit.on_release
+    points = [f"derives from {listed(list(facts.bases))}"] if facts.bases else []
+    calls, other_calls = ([each.spellings[name] for name in each.calls] for each in (facts, other))
+    for verb, own, others in (("takes", facts.parameters, other.parameters), ("calls", calls, other_calls)):
+        if other.exists and own != others:
+            points.append(f"{verb} {listed(others) or 'nothing'} on {release} and {listed(own) or 'nothing'} on main")
+        elif own and verb == "calls":
+            points.append(f"calls {listed(own)}")
+    if not points and facts.results:
+        points.append(f"returns {listed(facts.results)}")
+    lane = "" if other.exists else ", on main only,"
+    return (
+        "Add",
+        f"Adds a {kind}{lane} that {', and '.join(points)}." if points else f"Adds the {kind}{lane.rstrip(',')}.",
+    )
+
+
+def _whole_file(edit: Edit) -> tuple[str, str]:
+    file = edit.file
+    if file.status is FileStatus.RENAMED:
+        return "Rename the file", f"Moves {quote(file.old_path)} here."
+    if file.status is FileStatus.MODIFIED:
+        return "Change the file", "Changes its mode, its line ends or its binary content."
+    verb, code = ("Add", file.new) if file.status is FileStatus.ADDED else ("Delete", file.old)
+    defined = [scope for scope in code.scopes if "." not in scope]
+    contents = f" with {listed(sorted(defined, key=lambda name: name.startswith('_')))}" if defined else ""
+    return f"{verb} the file", f"{verb}s {count(len(edit.added or edit.removed), 'line')}{contents}."
+
+
+def _by_lines(edit: Edit, release: str) -> tuple[str, str]:
+    """For a file that is not Python, and for an edit that changes no fact."""
+    if changes := requirement_changes(edit):
+        texts = [requirement_clause(old, new) for old, new in changes.values()]
+        return f"Change the requirement on {listed(list(changes))}", sentence(series(texts, _MOST_CLAUSES))
+    old, new = ([text.strip() for text in side if text.strip()] for side in (edit.removed_text, edit.added_text))
+    went, came = [text for text in old if text not in new], [text for text in new if text not in old]
+    if edit.file.new.tree and (went or came) and all(text.startswith("#") for text in went + came):
+        return "Change the comments in", "Changes comments only."
+    if on_release := _chosen(edit, edit.on_release) if edit.gated else None:
+        return "Gate", f"On {release} only, {'; '.join(clause.text for clause in on_release)}."
+    went, came = ([text for text in side if not text.startswith("#")] or side for side in (went, came))
+    if went and came:
+        return "Edit", f"Replaces {_lines(went)} with {_lines(came)}."
+    if went or came:
+        return "Edit", f"{'Adds' if came else 'Removes'} {_lines(came or went)}."
+    return "Edit", "Changes only the order or the spacing of lines."
+
+
+def _lines(texts: list[str]) -> str:
+    return code(texts[0]) + (f" and {count(len(texts) - 1, 'more line')}" if texts[1:] else "")
+
+
+def requirement_clause(old: str | None, new: str | None) -> str:
+    if old and new:
+        return f"requires {quote(new)} instead of {quote(old)}"
+    return f"requires {quote(new)}" if new else f"no longer requires {quote(old or '')}"

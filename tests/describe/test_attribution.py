@@ -1,0 +1,112 @@
+CACHE = "def load(key):\n    return key, 1\n\n\ndef save(key, flush=False):\n    pass\n"
+RUNNER = """
+from lib.cache import load, save
+
+
+def step():
+    value, size = load("a")
+    return value
+
+
+def other_step():
+    value, size = load("b")
+    return size
+
+
+def stop():
+    save("a", flush=True)
+"""
+
+
+PLATFORM = "from lib.base import Base\n\n\nclass Platform(Base):\n    name = 'x'\n"
+TESTS = """
+from plugin.platform import Platform
+
+
+def test_sleep():
+    assert Platform()
+
+
+def test_arithmetic():
+    assert 1 + 1
+"""
+
+
+def test_names_explain_an_edit_that_resolves_nothing_and_tests_and_helpers_follow_it(branch, upstream):
+    base = "class Base:\n    pass\n"
+    branch.start(
+        {"lib/base.py": base}, {"plugin/platform.py": PLATFORM, "tests/test_p.py": TESTS, "plugin/aid.py": "\n"}
+    )
+    upstream.commit("Add a hook (#2)", {"lib/base.py": base + "\n    def can_sleep(self):\n        return False\n"})
+    upstream.commit("Unrelated (#3)", {"lib/other.py": "def f(items):\n    result = items.copy()\n    return result\n"})
+    hook = "\n    def can_sleep(self):\n        result = probe().copy()\n        return result\n"
+    branch.describe(
+        {
+            "plugin/platform.py": "from plugin.aid import probe\n" + PLATFORM + hook,
+            "plugin/aid.py": "def probe():\n    return [1]\n",
+            "tests/test_p.py": TESTS.replace("Platform()", "Platform().name").replace("1 + 1", "2 + 2"),
+        }
+    )
+    assert branch.causes() == {
+        "plugin/aid.py probe": ("range", "follows", 2),
+        "plugin/platform.py Platform.can_sleep": ("range", "names", 2),
+        "tests/test_p.py test_sleep": ("range", "follows", 2),
+        "tests/test_p.py test_arithmetic": ("downstream", None),
+    }
+    cause = branch.rows("plugin/platform.py")[0].causes[0]
+    assert (cause.detail, cause.place.line) == ("adds `Base.can_sleep`", 4)
+
+
+def test_a_name_that_came_and_went_within_the_range_is_no_cause(branch, upstream):
+    branch.start({"lib/base.py": "class Base:\n    pass\n"}, {"plugin/platform.py": PLATFORM})
+    upstream.commit("Add (#2)", {"lib/base.py": "class Base:\n    can_sleep = False\n"})
+    upstream.commit("Revert (#3)", {"lib/base.py": "class Base:\n    pass\n"})
+    branch.describe({"plugin/platform.py": PLATFORM + "    can_sleep = True\n"})
+    assert branch.causes() == {"plugin/platform.py Platform": ("unexplained", None)}
+
+
+def test_debt_from_before_the_range_is_inherited(branch, upstream):
+    upstream.commit("First", {"lib/__init__.py": "", "lib/cache.py": CACHE})
+    upstream.commit("Always flush (#7)", {"lib/cache.py": CACHE.replace(", flush=False", "")})
+    branch.start({}, {"plugin/runner.py": RUNNER})
+    upstream.commit("Docs (#8)", {"README": "x"})
+    branch.describe({"plugin/runner.py": RUNNER.replace(", flush=True", "")})
+    (row,) = branch.rows("plugin/runner.py")
+    assert (row.origin, [cause.pr for cause in row.causes]) == ("inherited", [7])
+
+
+def test_a_citation_counts_only_if_history_has_it_and_only_for_the_lines_of_its_commit(branch, upstream, downstream):
+    messages = {
+        "in-range": "Follow lib PR 2",
+        "by-link": "Follow\n\nhttps://github.com/acme/lib/pull/2",
+        "before": "Catch up with upstream #1",
+        "unknown": "Follow upstream #999",
+        "own-issue": "Fixes #2",
+        "own-number": "Tidy (#1)",
+        "foreign": "See other/project#2",
+    }
+    branch.start({}, {f"{name}.cfg": "0\n" for name in messages} | {"shared.cfg": "a\n-\nb\n", "code.py": "x = 1\n"})
+    upstream.commit("Be stricter (#2)")
+    for name, message in messages.items():
+        downstream.commit(message, {f"{name}.cfg": "1\n"})
+    downstream.commit("For lib#2", {"shared.cfg": "A\n-\nb\n"})
+    branch.describe({"shared.cfg": "A\n-\nB\n", "code.py": "# Since lib #2.\nx = 2\n"})
+
+    assert [row.origin for row in branch.rows("shared.cfg")] == ["range", "downstream"]
+    assert {name: found for name, found in branch.causes().items() if found[1]} == {
+        "in-range.cfg": ("range", "cited", 2),
+        "by-link.cfg": ("range", "cited", 2),
+        "code.py": ("range", "cited", 2),
+        "before.cfg": ("inherited", "cited", 1),
+    }
+
+
+def test_a_requirement_follows_the_upstream_only_to_the_same_version(branch, upstream):
+    branch.start({"requirements.txt": "alpha>=1\nbeta>=1\n"}, {"requirements.txt": "alpha==1.0\nkeep\nbeta==1.0\n"})
+    upstream.commit("Bump (#2)", {"requirements.txt": "alpha >= 2.0\nbeta>=2\n"})
+    report = branch.describe({"requirements.txt": "alpha==2.0.0\nkeep\nbeta==7\n"})
+    assert [row.origin for row in branch.rows("requirements.txt")] == ["range", "downstream"]
+    assert [remark.text for remark in report.remarks] == [
+        "requires `alpha==2.0.0` instead of `alpha==1.0`",
+        "requires `beta==7` instead of `beta==1.0`",
+    ]
