@@ -144,6 +144,8 @@ class _Reader:
                 arguments[keyword.arg or ast.unparse(keyword)] = str(keyword.arg) if plain else ast.unparse(keyword)
 
     def _assignment(self, target: ast.expr, value: ast.expr) -> None:
+        if leaf(target) in self.code.aliases:
+            return
         callee = leaf(value) if isinstance(value, ast.Call | ast.Await) else ""
         if isinstance(target, ast.Tuple | ast.List):
             if isinstance(value, ast.Name) and value.id in self.held:
@@ -154,8 +156,7 @@ class _Reader:
             return
         if isinstance(target, ast.Name) and callee:
             self.held[target.id] = callee
-        if leaf(target) not in self.code.aliases:
-            self.facts.assigns.setdefault(ast.unparse(target), ast.unparse(value))
+        self.facts.assigns.setdefault(ast.unparse(target), ast.unparse(value))
 
     def _plain(self, value: ast.expr) -> ast.expr:
         value = self.code.chosen(value, self.release)
