@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from m2m.git import GitError
 from m2m.lanes import comparison
-from m2m.lanes.culprits import find_culprits, in_company
+from m2m.lanes.culprits import dropped_by, find_culprits, in_company
 from m2m.lanes.environment import Environment
 from m2m.lanes.installer import BuildError
 from m2m.lanes.model import Outcome, Verdict
@@ -114,8 +114,11 @@ class _CellRun:
         # A conftest that no longer imports has a culprit too, though its tests have no verdict.
         blocked = [result for result in results if result.outcome is Outcome.NOT_RUN and result.frames]
         new = [result for result in results if result.failed and judge.judge(result)[0] is Verdict.NEW]
-        suspects = [result for result in (*blocked, *new) if not judge.lost_package(result)]
-        return replace(record, culprits=find_culprits(self.workshop, runner, span, results, suspects))
+        lost = {result.id: package for result in (*blocked, *new) if (package := judge.lost_package(result))}
+        dropped = {package: dropped_by(self.workshop.project, span, package) for package in set(lost.values())}
+        suspects = [result for result in (*blocked, *new) if result.id not in lost]
+        culprits = find_culprits(self.workshop, runner, span, results, suspects)
+        return replace(record, culprits=culprits | {test: dropped[package] for test, package in lost.items()})
 
 
 def _passed(run: Run, test: str) -> bool:

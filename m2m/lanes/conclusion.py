@@ -78,7 +78,7 @@ class _Explainer:
         test = replace(test, note=f"{test.note} {culprit.note}".strip())
         if culprit.commit is None:
             return test, finding
-        test = replace(test, commit=culprit.commit, pr=self._numbers.get(culprit.commit), evidence=Evidence.BISECTED)
+        test = replace(test, commit=culprit.commit, pr=self._numbers.get(culprit.commit), evidence=culprit.evidence)
         return test, finding or self._only_finding.get(culprit.commit)
 
 

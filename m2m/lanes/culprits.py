@@ -1,5 +1,6 @@
 """Tracing a cell's new failures to upstream commits, by running them along the range."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -11,12 +12,13 @@ from m2m.impact.model import Severity
 from m2m.lanes.bisection import OUTSIDE, UNREPRODUCED, Bisection, History
 from m2m.lanes.causes import Matcher
 from m2m.lanes.installer import BuildError
-from m2m.lanes.model import Outcome
+from m2m.lanes.model import Evidence, Outcome
 from m2m.lanes.overlay import package_paths
 from m2m.lanes.plan import Culprit
 from m2m.lanes.results import Result, Run, file_of
 from m2m.lanes.runner import Request, Runner
 from m2m.lanes.workshop import Workshop
+from m2m.project import Project
 
 _HINTS = 2
 _IN_COMPANY = "It fails like this only after the tests that ran before it."
@@ -43,6 +45,15 @@ def find_culprits(
             again = Bisection(history, _Prober(workshop, runner, results), hints).blame(lonely)
             culprits |= {test: Culprit(each.commit, _IN_COMPANY) for test, each in again.items() if each.commit}
     return culprits
+
+
+def dropped_by(project: Project, span: Range, package: str) -> Culprit:
+    """The last commit that removed a package's name from the upstream's requirements."""
+    name = re.sub(r"[^a-z0-9]+", "[-_.]", package)
+    files = (":(glob)requirements*", ":(glob)requirements/*", "pyproject.toml", "setup.py", "setup.cfg")
+    search = ("-1", "--format=%H", "-i", "--pickaxe-regex", f"-S(^|[^-_.a-z0-9]){name}([^-_.a-z0-9]|$)")
+    found = project.upstream.repo.attempt("log", *search, f"{span.old}..{span.new}", "--", *files)
+    return Culprit(found.stdout.decode().strip() or None, evidence=Evidence.MATCHED)
 
 
 def _history(workshop: Workshop, span: Range) -> History:

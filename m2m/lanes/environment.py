@@ -47,10 +47,11 @@ class Environment:
     extra_variables: Mapping[str, str]
     installed: Mapping[str, Installed] = field(default_factory=dict)
     """What m2m installed, by name."""
+    log_name: str = "pytest.log"
 
     @property
     def log(self) -> Path:
-        return self.scratch / "pytest.log"
+        return self.scratch / self.log_name
 
     @property
     def variables(self) -> dict[str, str]:
@@ -74,7 +75,7 @@ class Environment:
 
     def with_upstream(self, home: Path, path: Sequence[Path]) -> "Environment":
         """The same environment with another version of the upstream in front."""
-        return replace(self, upstream_home=home, upstream_path=tuple(path))
+        return replace(self, upstream_home=home, upstream_path=tuple(path), log_name="bisection.log")
 
     def impostor(self, origins: Sequence[str]) -> str:
         """The complaint, if the files from which the upstream was imported are not the lane's."""

@@ -6,7 +6,7 @@ import msgspec
 
 from m2m.git.history import Range
 from m2m.impact.model import Finding
-from m2m.lanes.model import PackageChange
+from m2m.lanes.model import Evidence, PackageChange
 from m2m.lanes.results import Result
 from m2m.source.lane import Lane
 
@@ -77,10 +77,11 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Culprit(msgspec.Struct, frozen=True):
-    """What bisection says of one test."""
+    """The commit to blame for one test, or why none can be named."""
 
     commit: str | None = None
     note: str = ""
+    evidence: Evidence = Evidence.BISECTED
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):

@@ -42,7 +42,7 @@ class Judge:
         """The verdict, and what else a reviewer should know."""
         before = self._baseline.get(now.id)
         if now.outcome is Outcome.NOT_RUN:
-            return Verdict.NOT_RUN if self._record.built else Verdict.INFRASTRUCTURE, self.lost_package(now)
+            return Verdict.NOT_RUN if self._record.built else Verdict.INFRASTRUCTURE, self._lost_note(now)
         if now.outcome is Outcome.PASSED:
             return Verdict.FIXED if before and before.failed else Verdict.OK, ""
         if now.outcome is Outcome.SKIPPED:
@@ -63,7 +63,7 @@ class Judge:
                 Verdict.PREEXISTING,
                 "" if alike else f"It fails on the baseline with a different error: {before.error}",
             )
-        return Verdict.NEW, self.lost_package(now) or ("" if passed_before else self._why_unknown(before))
+        return Verdict.NEW, self._lost_note(now) or ("" if passed_before else self._why_unknown(before))
 
     def _why_unknown(self, before: Result | None) -> str:
         if before is None:
@@ -72,8 +72,11 @@ class Judge:
             return "It is skipped on the baseline."
         return f"It could not be run on the baseline: {before.error}"
 
+    def _lost_note(self, result: Result) -> str:
+        package = self.lost_package(result)
+        return package and f"The module came from the package {package}, which the baseline has and this lane lacks."
+
     def lost_package(self, result: Result) -> str:
-        for module in _MISSING_MODULE.findall(f"{result.error}\n{result.detail}"):
-            if package := self._record.lost_modules.get(module):
-                return f"`{module}` came from the package {package}, which the baseline has and this lane lacks."
-        return ""
+        """The package whose absence made an import fail, if it is one that went missing."""
+        modules = _MISSING_MODULE.findall(f"{result.error}\n{result.detail}")
+        return next(filter(None, map(self._record.lost_modules.get, modules)), "")

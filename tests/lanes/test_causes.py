@@ -1,0 +1,75 @@
+import pytest
+
+from m2m.contracts.model import Kind
+from m2m.impact.model import Finding, Severity, Use
+from m2m.lanes.causes import Matcher
+from m2m.lanes.failures import failure, signature
+from m2m.lanes.model import Outcome
+from m2m.source.lane import Lane
+
+
+def finding(line, symbol, commit, use=Use.CALL, severity=Severity.BREAK, **more):
+    return Finding(
+        file="app/core.py",
+        line=line,
+        symbol=symbol,
+        kind=Kind.SIGNATURE,
+        use=use,
+        severity=severity,
+        commit=commit,
+        message="",
+        **more,
+    )
+
+
+FINDINGS = [
+    finding(10, "lib.io.load", "call", end_line=12),
+    finding(20, "lib.base.Runner.step", "override", Use.OVERRIDE, scope="Mine.step", end_line=29),
+    finding(30, "lib.io.Old", "import", Use.IMPORT),
+    finding(40, "lib.io.first", "first"),
+    finding(40, "lib.io.second", "second"),
+    finding(50, "lib.io.drifted", "drift", severity=Severity.REVIEW),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "commit"),
+    [
+        ("app/core.py:11: in f\nE   ValueError: too many values to unpack", "call"),
+        ("/elsewhere/app/core.py:10: in f\nE   TypeError: anything", "call"),
+        ("E   assert 1 == 0\nE    +  where 1 = <Result TypeError('Mine.step() takes 1 argument')>.code", "override"),
+        ("E   ImportError: cannot import name 'Old' from 'lib.io'", "import"),
+        ("app/core.py:40: in f\nE   TypeError: second() missing 1 argument", "second"),
+        ("app/core.py:40: in f\nE   TypeError: anything", None),
+        ("app/core.py:25: in step\nE   TypeError: anything", None),
+        ("app/core.py:10: in f\nE   AssertionError", None),
+        ("app/core.py:10: in f\nlib/io.py:3: in load\nE   TypeError: anything", None),
+        ("E   TypeError: Other.step() takes 1 argument", None),
+        ("E   TypeError: reload() takes 1 argument", None),
+        ("app/core.py:50: in f\nE   TypeError: anything", None),
+    ],
+)
+def test_only_a_sure_match_is_made(text, commit):
+    matched = Matcher(FINDINGS, Lane.MAIN).match(failure("test", Outcome.FAILED, text))
+    assert (matched and matched.commit) == commit
+
+
+def test_an_error_that_a_subprocess_printed_is_matched():
+    result = failure(
+        "test", Outcome.FAILED, "E   assert 1 == 0", stderr="Traceback\nTypeError: load() takes 1 argument"
+    )
+    assert Matcher(FINDINGS, Lane.MAIN).match(result).commit == "call"
+    assert Matcher(FINDINGS, Lane.RELEASE).match(result) is None
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "alike"),
+    [
+        ("<A at 0x7f01> in /tmp/pytest-1/a took 0.25", "<A at 0x7fe2> in /tmp/pytest-2/a took 1.5", True),
+        ("assert 1 == 2", "assert 3 == 2", False),
+        ("KeyError: 'a'", "TypeError: 'a'", False),
+    ],
+)
+def test_errors_are_alike_apart_from_noise(one, other, alike):
+    first, second = (signature(failure("test", Outcome.FAILED, "", message)) for message in (one, other))
+    assert (first == second) is alike
