@@ -15,6 +15,7 @@ class Weight(IntEnum):
     CONTRACT = auto()
     """Other code can see it."""
     DETAIL = auto()
+    RESULT = auto()
     ABSENCE = auto()
     """A detail that is no longer there."""
     VARIABLE = auto()
@@ -56,7 +57,7 @@ def clauses(old: Facts, new: Facts) -> Iterator[Clause]:
     was, now = ({name: facts.spellings[name] for name in facts.calls if name != "dict"} for facts in (old, new))
     yield from _swap("calls", was, now, "Change the calls in", Weight.DETAIL)
     yield from _swap("reads", old.reads, new.reads, "Change what is read in", Weight.DETAIL)
-    yield from _swap("returns", old.results, new.results, "Change the result of", Weight.DETAIL)
+    yield from _swap("returns", old.results, new.results, "Change the result of", Weight.RESULT)
 
 
 def _swap(
@@ -80,7 +81,7 @@ def _swap(
     elif came:
         yield Clause(f"{verb} {came}{tail}", title, weight)
     elif went:
-        yield Clause(f"no longer {verb} {went}{tail}", title, Weight.ABSENCE if weight is Weight.DETAIL else weight)
+        yield Clause(f"no longer {verb} {went}{tail}", title, Weight.ABSENCE if weight > Weight.CONTRACT else weight)
 
 
 def _sizes(verb: str, old: int, new: int, tail: str, title: str) -> Iterator[Clause]:

@@ -44,17 +44,23 @@ class Code:
         self.gates = gates
         self.lines: list[str] = []
         self.tree: ast.Module | None = None
+        self.nodes: list[ast.AST] = []
         try:
             text = decode_text(data)
             self.lines = text.split("\n")
-            tree = ast.parse(text) if path.endswith((".py", ".pyi")) else None
-            self.tree = tree if tree and _depth(tree) <= _DEEPEST else None
+            if path.endswith((".py", ".pyi")):
+                tree = ast.parse(text)
+                self.tree, self.nodes = tree, _all_nodes(tree)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             pass
         self.body = self.tree.body if self.tree else []
 
     def text(self, numbers: Iterable[int]) -> list[str]:
         return [self.lines[number - 1] for number in numbers if number <= len(self.lines)]
+
+    def shape(self, scope: str) -> list[str]:
+        """A scope's syntax, without its comments and its layout."""
+        return [ast.dump(node) for node in self.scopes.get(scope, ())]
 
     @cached_property
     def words(self) -> set[str]:
@@ -76,12 +82,12 @@ class Code:
     @cached_property
     def statements(self) -> dict[int, range]:
         """The lines of the simple statement around each line."""
-        nodes = (node for top in self.body for node in ast.walk(top) if isinstance(node, ast.stmt))
+        nodes = (node for node in self.nodes if isinstance(node, ast.stmt))
         return {line: extent(node) for node in nodes if not hasattr(node, "body") for line in extent(node)}
 
     @cached_property
     def imports(self) -> list[Import]:
-        return [node for top in self.body for node in ast.walk(top) if isinstance(node, Import)]
+        return [node for node in self.nodes if isinstance(node, Import)]
 
     @cached_property
     def aliases(self) -> dict[str, ast.expr]:
@@ -106,7 +112,7 @@ class Code:
     @cached_property
     def gate_calls(self) -> list[tuple[int, str]]:
         """The line and the version of each gate."""
-        calls = (node for top in self.body for node in ast.walk(top) if isinstance(node, ast.Call))
+        calls = (node for node in self.nodes if isinstance(node, ast.Call))
         return sorted((call.lineno, version) for call in calls if (version := self.gate_version(call)))
 
     def live(self, nodes: Iterable[ast.AST], release: str | None, nested: bool = True) -> Iterator[ast.AST]:
@@ -165,8 +171,11 @@ def _definitions(nodes: Iterable[ast.AST], prefix: str) -> Iterator[tuple[str, D
             yield from _definitions(ast.iter_child_nodes(node), prefix)
 
 
-def _depth(tree: ast.AST) -> int:
-    level, depth = [tree], 0
-    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
-        depth += 1
-    return depth
+def _all_nodes(tree: ast.AST) -> list[ast.AST]:
+    nodes, level = [], [tree]
+    for _ in range(_DEEPEST):
+        nodes += level
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+        if not level:
+            return nodes
+    raise RecursionError

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
-from m2m.describe.code import extent, words
+from m2m.describe.code import words
 from m2m.describe.model import ChangedFile, Edit, Unit, is_distinctive
 from m2m.report.model import Basis
 from m2m.report.words import quote
@@ -31,8 +31,8 @@ class _Link:
 
 def tie_followers(edits: Sequence[Edit]) -> None:
     """A follower can lead in turn. The most telling links are made first, as they may give others a better leader."""
-    links: dict[Edit, list[_Link]] = {edit: [] for edit in edits if not edit.ties and edit.unit is not Unit.LINES}
-    leaders = [edit for edit in edits if edit.ties]
+    links: dict[Edit, list[_Link]] = {edit: [] for edit in edits if not edit.ties and not edit.is_cosmetic}
+    leaders = [edit for edit in edits if edit.ties and not edit.is_cosmetic]
     while leaders:
         for edit, found in links.items():
             found += [link for leader in leaders for link in _links(edit, leader)]
@@ -71,7 +71,7 @@ def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
         owner = leader.scope.partition(".")[0]
         if handle in edit.after.calls or handle in edit.before.calls:
             yield _Link(_Way.TESTS_FUNCTION, leader, set(), f"It tests {target}, which is adapted here")
-        elif owner in _words_around(edit):
+        elif owner in edit.surroundings:
             yield _Link(_Way.TESTS_CLASS, leader, set(), f"It tests {quote(owner)}, which is adapted here")
 
 
@@ -92,16 +92,6 @@ def _new_definitions(edit: Edit) -> set[str]:
     if edit.unit is Unit.STATEMENTS:
         return edit.gained & edit.after.variables
     return {_handle(edit)} if edit.scope and edit.scope not in edit.file.old.scopes else set()
-
-
-def _words_around(edit: Edit) -> set[str]:
-    """The names in the outermost class or function that holds an edit; for a whole file, in that."""
-    code = edit.file.new
-    if edit.unit is Unit.FILE:
-        return code.words
-    return {
-        word for node in code.scopes.get(edit.scope.partition(".")[0], ()) for word in words(code.text(extent(node)))
-    }
 
 
 def _reaches(file: ChangedFile, edit: Edit) -> bool:

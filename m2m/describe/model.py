@@ -1,5 +1,6 @@
 """The edits of a branch, and the ties between an edit and an upstream commit."""
 
+import ast
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -7,7 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from m2m.contracts.model import Place
-from m2m.describe.code import Code, words
+from m2m.describe.code import Code, extent, words
 from m2m.describe.facts import Facts
 from m2m.git.diff import Hunk
 from m2m.impact.model import Finding
@@ -32,6 +33,15 @@ class ChangedFile:
         """The last part of its import name."""
         path = PurePosixPath(self.path)
         return path.parent.name if path.stem == "__init__" else path.stem
+
+    @cached_property
+    def imported(self) -> set[str]:
+        """The dotted names that either version imports. Any of them may be a module."""
+        names = set()
+        for node in self.old.imports + self.new.imports:
+            origin = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names |= {origin[:-1], *(origin + alias.name for alias in node.names)}
+        return names
 
     def line_now(self, old_line: int) -> int | None:
         """Where an old line has gone, unless it was changed."""
@@ -112,7 +122,31 @@ class Edit:
         )
         return words(text for side in lines for text in side)
 
+    @cached_property
+    def surroundings(self) -> set[str]:
+        """The names in the outermost class or function that holds it; for a whole file, in that."""
+        code = self.file.new
+        if self.unit is Unit.FILE:
+            return code.words
+        return words(
+            text for node in code.scopes.get(self.scope.partition(".")[0], ()) for text in code.text(extent(node))
+        )
+
+    @cached_property
+    def is_cosmetic(self) -> bool:
+        """Whether it changes nothing but the comments or the line breaks of Python code."""
+        old, new = (self.file.old.shape(self.old_scope), self.file.new.shape(self.scope))
+        if self.unit in (Unit.FUNCTION, Unit.CLASS) and old and old == new:
+            return True
+        changed = self.removed_text + self.added_text
+        return self.unit is not Unit.FILE and bool(self.file.new.tree) and all(t.lstrip()[:1] in "#" for t in changed)
+
     @property
+    def retired(self) -> list[str]:
+        """The versions whose gates it removes, if it adds none."""
+        return [] if self.gated else [version for line, version in self.file.old.gate_calls if line in self.removed]
+
+    @cached_property
     def gated(self) -> bool:
         """Whether it adds or changes a version gate."""
         return not words(self.added_text).isdisjoint({*self.file.new.gates, *self.file.new.aliases})

@@ -1,6 +1,5 @@
 """Evidence from names: the upstream commit that added a name which an edit starts to use, or removed one it drops."""
 
-import ast
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -73,11 +72,7 @@ class Names:
         return paths
 
     def _imported(self, file: ChangedFile) -> set[str]:
-        modules = set()
-        for node in file.old.imports + file.new.imports:
-            origin = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            modules |= {origin[:-1], *(origin + alias.name for alias in node.names)}
-        return {path for module in modules for path in self._paths.get(module, ())}
+        return {path for module in file.imported for path in self._paths.get(module, ())}
 
     def _evidence(self, edit: Edit, events: dict[str, list[Event]]) -> Iterator[tuple[Event, Defined, bool]]:
         """At most one event for each name, with whether it is strong."""

@@ -65,7 +65,7 @@ def _weakened_tests(file: ChangedFile, edits: Sequence[Edit]) -> Iterator[tuple[
 
 
 def _skips(code: Code) -> Iterator[tuple[str, int, str]]:
-    for node in (node for top in code.body for node in ast.walk(top)):
+    for node in code.nodes:
         found: list[ast.expr] = [node] if isinstance(node, ast.Call) else getattr(node, "decorator_list", [])
         for each in found:
             if leaf(each) in _SKIPS and (each is node or not isinstance(each, ast.Call)):

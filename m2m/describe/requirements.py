@@ -12,7 +12,8 @@ from m2m.git import Repo
 from m2m.git.diff import Entry, commit_entries
 from m2m.git.history import Range
 from m2m.report.model import Basis
-from m2m.report.words import quote
+from m2m.report.words import clip, quote
+from m2m.report.worklist import subject_of
 from m2m.source.trees import is_source
 
 _VERSIONS = r"(?:\[[\w, -]*+\])? *+(?:[<>=!~]=?=? *+\d[\w.*+!]*+(?: *+,(?= *[<>=!~]))? *+)"
@@ -59,6 +60,18 @@ def tie_requirements(edits: Sequence[Edit], repo: Repo, span: Range) -> None:
                 if before != after and (_versions(after) & _versions(now or "") if after else was is None):
                     edit.ties.append(_tie(entry, numbers[entry.commit], name, old.get(name), new.get(name)))
                     break
+            else:
+                edit.ties += _announced(span, name, now or "")
+
+
+def _announced(span: Range, name: str, requirement: str) -> list[Tie]:
+    """The last commit whose subject names this very version, as "Support alpha 2.1" does."""
+    for commit in reversed(span.commits):
+        named = re.search(rf"\b{re.escape(name)}\W+(?:to\W+)?v?(\d+\.[\d.]*\d)", commit.subject, re.IGNORECASE)
+        if named and _versions(f"={named[1]}") & _versions(requirement):
+            detail, why = clip(subject_of(commit.subject), 120), f"The upstream moved to that version of {quote(name)}"
+            return [Tie(commit=commit.sha, pr=commit.pr, basis=Basis.NAMES, detail=detail, why=why)]
+    return []
 
 
 def _listed(entry: Entry, data: bytes | None) -> dict[str, tuple[str, int]]:

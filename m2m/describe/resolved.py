@@ -8,7 +8,7 @@ from m2m.describe.code import words
 from m2m.describe.model import ChangedFile, Edit, Tie, Unit, is_distinctive
 from m2m.impact.model import Finding, Severity, Use
 from m2m.report.model import Basis
-from m2m.report.words import quote
+from m2m.report.words import quote, series
 
 
 def resolved_findings(
@@ -81,18 +81,38 @@ def _answers(edit: Edit, finding: Finding) -> bool:
     """Whether an edit takes up a finding that no edit can be proved to resolve, such as a changed body."""
     if edit.before.exists and not edit.after.exists:
         return True
-    lines = finding.hunk.splitlines()
-    came = words(line[1:] for line in lines if line.startswith("+"))
-    went = words(line[1:] for line in lines if line.startswith("-"))
-    shared = (edit.gained & (came - went)) | (edit.lost & (went - came))
+    shared = set.union(*_shared_names(edit, finding))
     copied = {text.strip() for text in edit.added_text} - {text.strip() for text in edit.removed_text}
-    mirrored = any(line[1:].strip() in copied and len(words([line])) > 2 for line in lines if line.startswith("+"))
+    mirrored = any(line.strip() in copied and len(words([line])) > 2 for line in _side(finding, "+"))
     return mirrored or len(shared) > 2 or any(map(is_distinctive, shared))
+
+
+def _side(finding: Finding, mark: str) -> list[str]:
+    return [line[1:] for line in finding.hunk.splitlines() if line.startswith(mark)]
+
+
+def _shared_names(edit: Edit, finding: Finding) -> tuple[set[str], set[str]]:
+    """The names that both the edit and the upstream's hunk bring in, and those that both drop."""
+    came, went = words(_side(finding, "+")), words(_side(finding, "-"))
+    return edit.gained & (came - went), edit.lost & (went - came)
+
+
+def _detail(edit: Edit, finding: Finding) -> str:
+    """For a changed body, the part of the change that the edit takes up says more than its size."""
+    came, went = _shared_names(edit, finding)
+    if finding.kind is not Kind.BEHAVIOUR or not (came or went):
+        return finding.change or finding.message
+    names = sorted(came or went, key=lambda name: (-len(name), name))[:2]
+    function = ".".join(finding.symbol.split(".")[-2:])
+    return f"{quote(function)} {'now' if came else 'no longer'} uses {series(map(quote, names))}"
 
 
 def _tie(finding: Finding, commit: str, edit: Edit) -> Tie:
     if finding.use is Use.IMPORT and not _holds(edit, finding):
         why = f"It used {quote(_subject(finding))}, which can no longer be imported"
+    elif finding.kind is Kind.BEHAVIOUR:
+        how = "is a copy of" if finding.use is Use.COPY else "replaces"
+        why = f"This {how} the upstream's {quote(_subject(finding))}, so it gets no change unless it makes it too"
     elif finding.effect:
         why = f"Without it, {finding.effect}"
     else:
@@ -101,7 +121,7 @@ def _tie(finding: Finding, commit: str, edit: Edit) -> Tie:
         commit=commit,
         pr=finding.pr,
         basis=Basis.FINDING,
-        detail=finding.change or finding.message,
+        detail=_detail(edit, finding),
         why=why,
         place=finding.place,
         finding=finding,

@@ -67,13 +67,15 @@ class Table:
 
     def _without_cause(self, edit: Edit) -> tuple[Origin, str]:
         """An edit that has to do with the upstream is unexplained. Any other is the downstream's own."""
+        if edit.retired and edit.before == edit.after:
+            return Origin.DOWNSTREAM, "It changes what a release runs, and no upstream commit asks for that."
         if sign := self._sign_of_upstream(edit):
             return Origin.UNEXPLAINED, f"It {sign}, but no upstream commit was found that asks for it."
         return Origin.DOWNSTREAM, "It touches no upstream name and resolves no finding."
 
     def _sign_of_upstream(self, edit: Edit) -> str:
         code, changed = edit.file.new if edit.file.new.body else edit.file.old, edit.removed_text + edit.added_text
-        if not code.tree or all(text.lstrip().startswith("#") for text in changed):
+        if not code.tree or edit.is_cosmetic:
             return ""
         if not words(changed).isdisjoint({*code.gates, *code.aliases}):
             return "changes a version gate"

@@ -15,6 +15,8 @@ def describe_edit(edit: Edit, release: str) -> tuple[str, str]:
     """The title, without its scope, and the adaptation. `release` is what people call that lane."""
     if edit.unit is Unit.FILE:
         return _whole_file(edit)
+    if edit.is_cosmetic:
+        return "Tidy", "Changes only comments or layout."
     if edit.scope and edit.before.exists != edit.after.exists:
         return _came_or_went(edit, release)
     chosen = _chosen(edit, edit.after)
@@ -84,10 +86,10 @@ def _by_lines(edit: Edit, release: str) -> tuple[str, str]:
     if changes := requirement_changes(edit):
         texts = [requirement_clause(old, new) for old, new in changes.values()]
         return f"Change the requirement on {listed(list(changes))}", sentence(series(texts, _MOST_CLAUSES))
+    if edit.retired:
+        return "Retire the gate in", f"Removes the test for {listed(edit.retired)}, and keeps what main ran."
     old, new = ([text.strip() for text in side if text.strip()] for side in (edit.removed_text, edit.added_text))
     went, came = [text for text in old if text not in new], [text for text in new if text not in old]
-    if edit.file.new.tree and (went or came) and all(text.startswith("#") for text in went + came):
-        return "Change the comments in", "Changes comments only."
     if on_release := _chosen(edit, edit.on_release) if edit.gated else None:
         return "Gate", f"On {release} only, {'; '.join(clause.text for clause in on_release)}."
     went, came = ([text for text in side if not text.startswith("#")] or side for side in (went, came))

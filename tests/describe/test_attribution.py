@@ -104,9 +104,14 @@ def test_a_citation_counts_only_if_history_has_it_and_only_for_the_lines_of_its_
 def test_a_requirement_follows_the_upstream_only_to_the_same_version(branch, upstream):
     branch.start({"requirements.txt": "alpha>=1\nbeta>=1\n"}, {"requirements.txt": "alpha==1.0\nkeep\nbeta==1.0\n"})
     upstream.commit("Bump (#2)", {"requirements.txt": "alpha >= 2.0\nbeta>=2\n"})
-    report = branch.describe({"requirements.txt": "alpha==2.0.0\nkeep\nbeta==7\n"})
+    upstream.commit("Support gamma 3.1 (#3)")
+    report = branch.describe(
+        {"requirements.txt": "alpha==2.0.0\nkeep\nbeta==7\n", "pyproject.toml": 'x = ["gamma>=3.1"]'}
+    )
+    assert branch.causes()["pyproject.toml"] == ("range", "names", 3)
     assert [row.origin for row in branch.rows("requirements.txt")] == ["range", "downstream"]
     assert [remark.text for remark in report.remarks] == [
+        "requires `gamma>=3.1`",
         "requires `alpha==2.0.0` instead of `alpha==1.0`",
         "requires `beta==7` instead of `beta==1.0`",
     ]

@@ -86,6 +86,17 @@ def test_cells_are_sentences_of_facts_and_say_what_each_lane_does(branch):
     ]
 
 
+def test_tidying_and_retiring_a_gate_are_the_downstreams_own(branch):
+    head = "from lib import f\n\n\ndef tidy():\n"
+    gated = "\n\ndef old():\n    if version_is('0.9'):\n        return f(1)\n    return f(2)\n"
+    branch.start({}, {"a.py": head + "    f(1, 2)\n" + gated})
+    branch.describe({"a.py": head + "    f(\n        1,  # why\n        2,\n    )\n\n\ndef old():\n    return f(2)\n"})
+    assert [(row.origin, row.change) for row in branch.rows("a.py")] == [
+        ("downstream", "Tidy `tidy`"),
+        ("downstream", "Retire the gate in `old`"),
+    ]
+
+
 def test_every_kind_of_file_gets_a_row(branch, downstream):
     moved, deep = "".join(f"line {n}\n" for n in range(20)), "x = 1" + " + 1" * 400 + "\n"
     start = {"old.txt": moved, "gone.py": "def f(): ...\n", "pic.bin": b"\0\1", "bad.py": "def (\n", "run.sh": "true\n"}
