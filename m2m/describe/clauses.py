@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from os.path import commonprefix
 
 from m2m.describe.facts import Facts
 from m2m.report.words import clip, count, quote, series
@@ -39,6 +40,15 @@ def listed(texts: Iterable[str]) -> str:
     return series(map(code, texts), _MOST_NAMES)
 
 
+def contrast(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """The same texts, with the first of each side cut to where they differ if clipping would hide that."""
+    same = len(commonprefix([old[0], new[0]])) if old and new else 0
+    if same < _LONGEST_CODE * 2 // 3 or max(len(old[0]), len(new[0])) <= _LONGEST_CODE:
+        return old, new
+    start = same - _LONGEST_CODE // 3
+    return [f"…{old[0][start:]}", *old[1:]], [f"…{new[0][start:]}", *new[1:]]
+
+
 def clauses(old: Facts, new: Facts) -> Iterator[Clause]:
     """Within one weight, in the order of their importance."""
     yield from _swap("derives from", old.bases, new.bases, "Change the base of")
@@ -69,8 +79,9 @@ def _swap(
     tail: str = "",
 ) -> Iterator[Clause]:
     """What is in one mapping and not in the other. A value is shown in place of its key."""
-    came = listed(value or key for key, value in new.items() if key not in old)
-    went = listed(value or key for key, value in old.items() if key not in new)
+    only_old = [value or key for key, value in old.items() if key not in new]
+    only_new = [value or key for key, value in new.items() if key not in old]
+    went, came = map(listed, contrast(only_old, only_new))
     if came and went:
         yield Clause(
             f"{verb} {came}{tail} instead of {went}",
@@ -125,7 +136,7 @@ def _assignments(old: Facts, new: Facts) -> Iterator[Clause]:
         if was is None:
             shown = f" to {quote(value)}" if len(value) <= _LONGEST_CODE and not target.endswith(f".{value}") else ""
             yield Clause(f"sets {code(target)}{shown}", title, weight(target))
-        elif was != value and code(was) != code(value):
+        elif was != value:
             yield from _swap(
                 f"sets {code(target)} to", {was: None}, {value: None}, title, max(weight(target), Weight.DETAIL)
             )

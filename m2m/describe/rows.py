@@ -12,11 +12,12 @@ from m2m.describe.pins import Move
 from m2m.describe.wording import describe_edit
 from m2m.impact.model import Finding
 from m2m.report.model import Cause, FileRows, Origin, Row
-from m2m.report.words import quote, sentence, series
+from m2m.report.words import count, quote, sentence, series
 from m2m.state.notes import Note
 
 _DETAILS_OF_A_CAUSE = 2
 _REASONS = 2
+_MOST_PLAIN_ROWS = 4
 _LONGEST_SCOPE = 48
 
 
@@ -31,13 +32,16 @@ class Table:
 
     def rows_of(self, file: ChangedFile, edits: Sequence[Edit]) -> FileRows:
         """Edits that would read alike share a row."""
-        alike: dict[tuple[str, Row], list[Edit]] = {}
-        for edit in [edit for edit in edits if not _is_incidental(edit, edits)] or edits[:1]:
-            row = self._with_note(self._row(edit), edit)
-            alike.setdefault((row.change, replace(row, line=0)), []).append(edit)
+        shown = [edit for edit in edits if not _is_incidental(edit, edits)] or edits[:1]
+        single = {edit: self._with_note(self._row(edit), edit) for edit in shown}
+        alike: dict[Row, list[Edit]] = {}
+        for edit, row in (single | _summed_up(single)).items():
+            alike.setdefault(replace(row, line=0), []).append(edit)
         rows = (
-            replace(row, change=_title(title, group), line=group[0].line, scope=group[0].scope, end_line=_end(group[0]))
-            for (title, row), group in alike.items()
+            replace(
+                row, change=_title(row.change, group), line=group[0].line, scope=group[0].scope, end_line=_end(group[0])
+            )
+            for row, group in alike.items()
         )
         return FileRows(file.path, tuple(rows), file.status)
 
@@ -105,6 +109,16 @@ class Table:
         note = max(fitting, key=lambda note: (len(note.scope), note.pr is not None))
         self.used_notes.add(note)
         return replace(row, why=note.why, noted=True)
+
+
+def _summed_up(rows: dict[Edit, Row]) -> dict[Edit, Row]:
+    """A page of prose or settings may have dozens of edits without a cause. One row says enough for them all."""
+    plain = [e for e, row in rows.items() if e.unit is Unit.LINES and row.origin is Origin.DOWNSTREAM and not row.noted]
+    if len(plain) <= _MOST_PLAIN_ROWS:
+        return {}
+    added, removed = sum(len(edit.added) for edit in plain), sum(len(edit.removed) for edit in plain)
+    adaptation = f"Adds {count(added, 'line')} and removes {removed}, in {len(plain)} places."
+    return dict.fromkeys(plain, replace(rows[plain[0]], change="Edit", adaptation=adaptation))
 
 
 def _is_about(note: Note, edit: Edit, row: Row) -> bool:

@@ -1,6 +1,6 @@
 """An edit in words: a title, and a sentence or two on what it does on each lane."""
 
-from m2m.describe.clauses import Clause, Weight, clauses, code, listed
+from m2m.describe.clauses import Clause, Weight, clauses, code, contrast, listed
 from m2m.describe.code import words
 from m2m.describe.facts import Facts
 from m2m.describe.model import Edit, Unit
@@ -92,7 +92,7 @@ def _by_lines(edit: Edit, release: str) -> tuple[str, str]:
     went, came = [text for text in old if text not in new], [text for text in new if text not in old]
     if on_release := _chosen(edit, edit.on_release) if edit.gated else None:
         return "Gate", f"On {release} only, {'; '.join(clause.text for clause in on_release)}."
-    went, came = ([text for text in side if not text.startswith("#")] or side for side in (went, came))
+    went, came = contrast(*([text for text in side if not text.startswith("#")] or side for side in (went, came)))
     if went and came:
         return "Edit", f"Replaces {_lines(went)} with {_lines(came)}."
     if went or came:

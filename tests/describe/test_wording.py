@@ -97,6 +97,13 @@ def test_tidying_and_retiring_a_gate_are_the_downstreams_own(branch):
     ]
 
 
+def test_a_long_line_is_quoted_where_it_differs_and_many_plain_edits_share_a_row(branch):
+    branch.start({}, {"long.txt": "a" * 100 + " old\n", "page.md": "".join(f"{n}\n\n" for n in range(9))})
+    branch.describe({"long.txt": "a" * 100 + " new\n", "page.md": "".join(f"{n}!\n\n" for n in range(9))})
+    assert branch.rows("long.txt")[0].adaptation == f"Replaces `…{'a' * 19} old` with `…{'a' * 19} new`."
+    assert [row.adaptation for row in branch.rows("page.md")] == ["Adds 9 lines and removes 9, in 9 places."]
+
+
 def test_every_kind_of_file_gets_a_row(branch, downstream):
     moved, deep = "".join(f"line {n}\n" for n in range(20)), "x = 1" + " + 1" * 400 + "\n"
     start = {"old.txt": moved, "gone.py": "def f(): ...\n", "pic.bin": b"\0\1", "bad.py": "def (\n", "run.sh": "true\n"}
