@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, auto
-from os.path import commonprefix
+from itertools import zip_longest
 
 from m2m.describe.facts import Facts
 from m2m.report.words import clip, count, quote, series
@@ -42,7 +42,7 @@ def listed(texts: Iterable[str]) -> str:
 
 def contrast(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     """The same texts, with the first of each side cut to where they differ if clipping would hide that."""
-    same = len(commonprefix([old[0], new[0]])) if old and new else 0
+    same = next((n for n, (a, b) in enumerate(zip_longest(old[0], new[0])) if a != b), 0) if old and new else 0
     if same < _LONGEST_CODE * 2 // 3 or max(len(old[0]), len(new[0])) <= _LONGEST_CODE:
         return old, new
     start = same - _LONGEST_CODE // 3

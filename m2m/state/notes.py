@@ -26,6 +26,7 @@ def load_notes(state_dir: Path) -> list[Note]:
     return [
         Note(file=_path(note.file), scope=note.scope.strip(), pr=note.pr, why=" ".join(note.why.split()))
         for note in store.load(state_dir / FILE_NAME, _NotesFile).note
+        if note.why.strip()
     ]
 
 
