@@ -62,7 +62,8 @@ class Branch:
             raise BranchConflictError(
                 f"People's commits on {name} conflict with this run in {one_line(series(conflict.paths, 10))}. "
                 "m2m pushed nothing.",
-                f"Merge {self.standing.base} and any local edits into {name}, resolve the conflict, and push.",
+                f"Merge {self.standing.base} and any local edits into {name}, resolve the conflict, and push. "
+                "If those commits are no longer wanted, delete the branch.",
             ) from conflict
 
     def check_anchor(self, head: str, wanted: str) -> None:

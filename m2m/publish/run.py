@@ -33,6 +33,7 @@ def publish(hub: Hub, report: Report, *, dry_run: bool = False, local: str | Non
             return _wind_up(branch, target, dry_run)
         if declined := branch.standing.declined(target):
             return branch.standing.outcome(Action.DECLINED, declined, dry_run=dry_run)
+        _tell_unpushed(branch, head)
         commit, published = _commit(branch, report, head, tree)
         if not dry_run and (sent := local if report.branch else tree):
             memory.remember_sent(project, head, sent, commit)
@@ -102,6 +103,13 @@ def _reached(project: Project, target: str, anchor: str) -> bool:
     with suppress(InputError):
         return target == anchor or project.upstream.repo.is_ancestor(target, project.upstream.resolve(anchor))
     return False
+
+
+def _tell_unpushed(branch: Branch, head: str) -> None:
+    project, standing = branch.trees.project, branch.standing
+    pushed = filter(None, [standing.base_tip, standing.tip])
+    if number := int(project.repo.run("rev-list", "--count", head, "--not", *pushed, "--")):
+        project.progress.notice(f"The PR includes {count(number, 'commit')} that only this checkout had.")
 
 
 def _commit(branch: Branch, report: Report, head: str, tree: str) -> tuple[str, Report]:

@@ -78,8 +78,9 @@ class Trees:
         return compose.overlay(repo, tree, dict.fromkeys(left)), left
 
     def _is_state(self, path: str) -> bool:
-        file = PurePosixPath(path)
-        return file.parent == PurePosixPath(self._durations).parent and file.suffix in (".json", ".toml")
+        """Waivers and notes shape the report, so they go with it. A state folder at the root holds other files too."""
+        file, folder = PurePosixPath(path), PurePosixPath(self._durations).parent
+        return bool(folder.name) and file.parent == folder and file.suffix in (".json", ".toml")
 
     @cached_property
     def _records(self) -> tuple[str, ...]:

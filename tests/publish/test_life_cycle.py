@@ -110,7 +110,7 @@ def test_a_person_can_run_it_on_the_bots_branch(bot, github):
     bot.night(3, expect=1)
     person = github.clone(BRANCH)
     fix = person.commit("Go faster", FIX)
-    bot.advance(3, "--pr", checkout=person)
+    assert "includes 1 commit that only this checkout had" in bot.advance(3, "--pr", checkout=person).stderr
     assert (bot.holds(fix), bot.pull.draft, len(github.pulls)) == (True, False, 1)
 
 
