@@ -1,7 +1,7 @@
 """Finding the commit since which each of many tests fails. Tests that need the same commit share one run."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -18,6 +18,8 @@ Probe = Callable[[str, list[str]], Run | None]
 UNREPRODUCED = Culprit(note="It does not fail the same way without the rest of the run.")
 OUT_OF_TIME = Culprit(note="Bisection ran out of time; see `tests.bisect_budget`.")
 OUTSIDE = Culprit(note="It fails with the old upstream's code too, so no commit in the range is to blame.")
+_SAMPLE = 6
+_HINTS = 2
 _UNIMPORTABLE = re.compile(r"(Syntax|Indentation|Tab|Import|ModuleNotFound)Error")
 
 
@@ -80,6 +82,15 @@ class Bisection:
 
     def blame(self, failures: Sequence[Result]) -> dict[str, Culprit]:
         """`failures` are the results at the new end, in the order in which they ran."""
+        found = {}
+        if len(failures) > 4 * _SAMPLE:
+            # Many failures tend to have few causes, so a sample finds hints that save the rest most of their runs.
+            sample = self._search(failures[:: len(failures) // _SAMPLE])
+            found = {test: culprit for test, culprit in sample.items() if culprit.commit}
+            self.hints = commonest([*(culprit.commit for culprit in found.values()), *self.hints])
+        return self._search([failure for failure in failures if failure.id not in found]) | found
+
+    def _search(self, failures: Sequence[Result]) -> dict[str, Culprit]:
         seen: dict[str, Observations] = {failure.id: () for failure in failures}
         advice: dict[Observations, str | Culprit] = {}
         while True:
@@ -163,6 +174,11 @@ class Bisection:
             note=f"The cause is one of {len(commits)} commits from {commits[0][:12]} to {commits[-1][:12]}, "
             "and all but the last could not be tested."
         )
+
+
+def commonest(commits: Sequence[str | None]) -> list[str]:
+    """The few commits that are worth trying first. A wrong hint costs two runs."""
+    return [commit for commit, _ in Counter(filter(None, commits)).most_common(_HINTS)]
 
 
 def _compare(present: Result, there: Result | None) -> Seen:

@@ -2,14 +2,13 @@
 
 import re
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from m2m.git.history import Range
 from m2m.git.snapshot import content_ids
 from m2m.impact.model import Severity
-from m2m.lanes.bisection import OUTSIDE, UNREPRODUCED, Bisection, History
+from m2m.lanes.bisection import OUTSIDE, UNREPRODUCED, Bisection, History, commonest
 from m2m.lanes.causes import Matcher
 from m2m.lanes.installer import BuildError
 from m2m.lanes.model import Evidence, Outcome
@@ -20,7 +19,6 @@ from m2m.lanes.runner import Request, Runner
 from m2m.lanes.workshop import Workshop
 from m2m.project import Project
 
-_HINTS = 2
 _IN_COMPANY = "It fails like this only after the tests that ran before it."
 
 
@@ -38,10 +36,10 @@ def find_culprits(
     history = _history(workshop, span)
     likely = [*matches.values(), *(each.commit for each in findings if each.severity is Severity.BREAK)]
     with project.progress.step(f"Bisecting {len(unexplained):,} of the new failures"):
-        culprits = Bisection(history, _Prober(workshop, runner), _commonest(likely)).blame(unexplained)
+        culprits = Bisection(history, _Prober(workshop, runner), commonest(likely)).blame(unexplained)
         # What passes alone was broken by state that an earlier test left. What always fails may need such state.
         if lonely := [failure for failure in unexplained if culprits[failure.id] in (UNREPRODUCED, OUTSIDE)]:
-            hints = _commonest([*matches.values(), *(culprit.commit for culprit in culprits.values())])
+            hints = commonest([*matches.values(), *(culprit.commit for culprit in culprits.values())])
             again = Bisection(history, _Prober(workshop, runner, results), hints).blame(lonely)
             culprits |= {test: Culprit(each.commit, _IN_COMPANY) for test, each in again.items() if each.commit}
     return culprits
@@ -61,10 +59,6 @@ def _history(workshop: Workshop, span: Range) -> History:
     paths = sorted({path for end in (span.old, span.new) for path in package_paths(repo, end, packages)})
     commits = {span.old, *(sha for commit in span.commits for sha in (commit.sha, *commit.parents))}
     return History(span, content_ids(repo, commits, paths))
-
-
-def _commonest(commits: Sequence[str | None]) -> list[str]:
-    return [commit for commit, _ in Counter(filter(None, commits)).most_common(_HINTS)]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from m2m.impact.model import Finding
 from m2m.lanes.discovery import discover
 from m2m.lanes.overlay import import_roots
 from m2m.lanes.plan import LanePlan, Plan, Source
-from m2m.lanes.selection import Impact, UpstreamChanges, ask_selector, select
+from m2m.lanes.selection import EVERYTHING, Impact, UpstreamChanges, ask_selector, select
 from m2m.project import Project
 from m2m.source.lane import Lane
 from m2m.source.trees import Tree
@@ -61,7 +61,7 @@ def _plan(
     settings = project.settings.tests
     downstream = Tree.of_commit(repo, tree)
     asked = dict.fromkeys(settings.always, "always run")
-    rest, notices = "every test was asked for" if everything else "", []
+    rest, notices = EVERYTHING if everything else "", []
     if settings.selector and not everything:
         try:
             asked = dict.fromkeys(ask_selector(settings, repo.path, impact), "chosen by `tests.selector`") | asked

@@ -23,6 +23,7 @@ from m2m.lanes.results import file_of, pattern
 from m2m.source.imports import Scan, scan_tree
 from m2m.source.trees import Tree
 
+EVERYTHING = "every test was asked for"
 _PROSE = re.compile(r"\.(md|rst|adoc)$|^\.github/|^(LICENSE|NOTICE|CODEOWNERS)|^(m2m\.toml|\.gitignore)$")
 _BUILD_INPUT = re.compile(
     r"^(pyproject\.toml|setup\.(py|cfg))$|^requirements.*\.(txt|in)$|(^|/)(CMakeLists\.txt|meson\.build|Cargo\.\w+)$"
@@ -73,6 +74,9 @@ def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, s
     ]
     if rest := rest or (f"reach unknown: `{opaque[0]}` was edited, and any test may depend on it" if opaque else ""):
         reasons |= {file: rest for file in suite.files if file not in reasons}
+    if rest == EVERYTHING:
+        # pytest's own order gives the results of the project's own CI, where tests affect each other.
+        reasons = {file: reasons[file] for file in suite.files}
     required = tuple(name for name in asked if not re.search(r"[*?]", file_of(name)))
     return Selection(paths=suite.paths, known=suite.files, reasons=reasons, required=required)
 

@@ -55,9 +55,9 @@ def test_the_culprit_is_found_in_any_history(data):
 
 
 def test_many_tests_share_their_runs():
-    culprits, tried = blame(["." * 40 + "F" * 89 + str(index) for index in range(50)], [[n] for n in range(128)])
+    culprits, tried = blame(["." * 40 + "F" * 89 + str(index) for index in range(500)], [[n] for n in range(128)])
     assert {culprit.commit for culprit in culprits} == {"40"}
-    assert len(tried) == 7
+    assert len(tried) == 7 + 2  # a search with a sample, then the culprit and its parent with the rest
 
 
 def test_a_good_hint_settles_it_in_two_runs():
