@@ -1,5 +1,6 @@
 from m2m.config.analysis import AnalysisSettings, GateSettings
 from m2m.config.anchor import AnchorSettings, ReleaseSettings
+from m2m.config.cache import CacheSettings
 from m2m.config.extract import ExtractSettings
 from m2m.config.fix import FixSettings
 from m2m.config.github import GitHubSettings
@@ -27,3 +28,4 @@ class Settings(Section, frozen=True):
     extract: ExtractSettings = ExtractSettings()
     images: ImageSettings = ImageSettings()
     state: StateSettings = StateSettings()
+    cache: CacheSettings = CacheSettings()

@@ -1,0 +1,65 @@
+"""The text that differs between the two ends. Rules look here first, to spare a search of the whole upstream."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+_WORD = re.compile(r"\w+")
+_DEFINED = re.compile(r"^\s*(?:(?:async )?def |class |self\.)(\w+)|^ {0,4}(\w+)\s*[:=]", re.MULTILINE)
+
+
+def telling_lines(text: str) -> frozenset[str]:
+    """The lines that are long enough to show where code came from. Parameters and keywords are too common."""
+    lines = (line.strip() for line in text.split("\n") if len(line) > 16)
+    return frozenset(line for line in lines if len(line) > 14 and line[0] != "#" and line[-1] != ",")
+
+
+@dataclass(frozen=True)
+class Delta:
+    old: Mapping[str, str]
+    new: Mapping[str, str]
+    contents: Mapping[str, bytes]
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return sorted({path for path, _ in self.old.items() ^ self.new.items()})
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """The words on lines that were removed or added."""
+        return frozenset(_WORD.findall("\n".join(self._texts)))
+
+    @cached_property
+    def lost_words(self) -> frozenset[str]:
+        return frozenset(_WORD.findall(self._texts[0]))
+
+    @cached_property
+    def lost_attributes(self) -> frozenset[str]:
+        """The names that removed lines read as `.name`, and that added lines do not."""
+        removed, added = (frozenset(re.findall(r"\.(\w+)", text)) for text in self._texts)
+        return removed - added
+
+    @cached_property
+    def lost_definitions(self) -> frozenset[str]:
+        """The names that removed lines define."""
+        return frozenset("".join(groups) for groups in _DEFINED.findall(self._texts[0]))
+
+    @cached_property
+    def old_lines(self) -> dict[str, list[str]]:
+        """For each telling line, the changed files that had it."""
+        homes: dict[str, list[str]] = {}
+        for path in (path for path in self.paths if path in self.old):
+            for line in telling_lines(self.contents[self.old[path]].decode(errors="replace")):
+                homes.setdefault(line, []).append(path)
+        return homes
+
+    @cached_property
+    def _texts(self) -> tuple[str, str]:
+        removed: list[bytes] = []
+        added: list[bytes] = []
+        for path in self.paths:
+            before, after = (set(self.contents.get(side.get(path, ""), b"").split(b"\n")) for side in (self.old, self.new))
+            removed += before - after
+            added += after - before
+        return b"\n".join(removed).decode(errors="replace"), b"\n".join(added).decode(errors="replace")

@@ -1,0 +1,84 @@
+"""How the upstream itself calls a function or a method."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+import msgspec
+
+from m2m.source import terms as t
+from m2m.source import values as v
+from m2m.source.arguments import Arguments, arguments_of
+from m2m.source.calls import bind_arguments
+from m2m.source.code import CallSite, FunctionSite, Site
+from m2m.source.infer import class_of
+from m2m.source.modules import Scope
+from m2m.source.signatures import Signature
+from m2m.source.values import Class, Func
+from m2m.source.view import View
+
+_MAX_CALLERS = 40
+
+
+class Caller(msgspec.Struct):
+    scope: Scope
+    site: CallSite
+    arguments: Arguments
+    certain: bool
+    """False where only the name and the arguments suggest that it calls this very method."""
+
+    @property
+    def title(self) -> str:
+        return self.scope.function.qualname if self.scope.function else self.scope.module.name
+
+
+def callers(view: View, files: Mapping[str, str], name: str, target: Signature, cls: Class | None) -> Iterator[Caller]:
+    """The calls in `files` that fit `target`, and that can reach it on an object of `cls` if it is a method."""
+    for func in islice(_mentioning(view, files, name, target, "." if cls else ""), _MAX_CALLERS):
+        for site in calls_in(func.sites):
+            if t.leaf(site.term.callee) == name and not isinstance(site.term.callee, t.Call):
+                reach = _reaches(view, func.inner, site.term.callee, target, cls)
+                arguments = arguments_of(view, func.inner, site.term)
+                if reach is not False and not bind_arguments(target, arguments).problems:
+                    yield Caller(func.inner, site, arguments, bool(reach))
+
+
+def calls_in(sites: list[Site]) -> Iterator[CallSite]:
+    for site in sites:
+        if isinstance(site, CallSite):
+            yield site
+        elif isinstance(site, FunctionSite) and not site.function.text:
+            yield from calls_in(site.function.sites)
+
+
+def mentions_attribute(view: View, name: str) -> bool:
+    """Whether the upstream has `.name` or the string `name` anywhere, other than in a call through `super()`."""
+    escaped = re.escape(name)
+    return bool(view.search_upstream(name, rf"\.(?<!super\(\)\.){escaped}\b|[\"']{escaped}[\"']"))
+
+
+def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
+    """Those nearest to the target first, since only so many are read."""
+    home = target.module.path.split("/")
+    paths = view.world.matching(files, f"{dot}{name}(", re.escape(f"{dot}{name}("))
+    paths.sort(key=lambda path: [a != b for a, b in zip([*path.split("/"), *home], home, strict=False)])
+    called = re.compile(rf"(?<!def )(?<!super\(\)\.)\b{re.escape(name)}\(")
+    for module in map(view.upstream_module, paths):
+        for function in module.outline.functions:
+            if name in function.text and called.search(function.text):
+                yield Func(module.scope, function)
+
+
+def _reaches(view: View, scope: Scope, callee: t.Term, target: Signature, cls: Class | None) -> bool | None:
+    if cls is None:
+        values = view.types.of(scope, callee)
+        return any(isinstance(x, Func | Class) and target.symbol.startswith(x.symbol) for x in values)
+    if not isinstance(callee, t.Attribute):
+        return False
+    receivers = [value for value in view.types.of(scope, callee.base) if value != v.NOTHING]
+    classes = [found for value in receivers if not isinstance(value, v.Super) and (found := class_of(value))]
+    if any(view.classes.derives(cls, other.symbol) for other in classes):
+        return True
+    if cls.module.upstream and any(view.classes.derives(other, cls.symbol) for other in classes):
+        return True
+    return None if v.UNKNOWN in receivers else False

@@ -1,0 +1,54 @@
+"""An upstream body that changed while the downstream keeps its own version of it."""
+
+import re
+from collections.abc import Iterator
+
+from m2m.contracts import wording
+from m2m.contracts.bodies import difference, is_placeholder, statements
+from m2m.contracts.model import Kind
+from m2m.impact.case import Case, Fault
+from m2m.impact.model import Severity, Use
+from m2m.impact.replacements import delegates
+from m2m.source import terms as t
+from m2m.source.classes import is_receiver
+from m2m.source.code import CallSite
+from m2m.source.values import Func
+
+_DOTTED_CALL = re.compile(r"\b\w+(?:\.\w+)+\(")
+
+
+def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fault]:
+    if old.function.text == new.function.text or delegates(own, old, case.old):
+        return
+    removed, added = difference(old.function.text, new.function.text)
+    if not (removed or added) or is_placeholder(old.function.text) or is_placeholder(own.function.text):
+        return
+    present = {line.strip() for line in statements(own.function.text)}
+    if present.issuperset(added) and present.isdisjoint(set(removed) - set(added)) and added:
+        return
+    counts = [f"{verb} {wording.counted(len(lines), 'statement')}" for verb, lines in (("lost", removed), ("gained", added)) if lines]
+    verb = "is a copy of" if use is Use.COPY else "replaces"
+    helpers = _helpers_with(case, own, removed, added) if use is Use.OVERRIDE else []
+    for helper in helpers or [None]:
+        yield Fault(
+            symbol=old.symbol,
+            kind=Kind.BEHAVIOUR,
+            use=Use.COPY if helper else use,
+            severity=Severity.REVIEW,
+            change=f"the body of `{old.function.qualname}` {wording.joined(counts)}",
+            effect=f"this {'has code from' if helper else verb} the old body, and does not get the change",
+            lines=(helper.function.line, helper.function.end_line) if helper else None,
+            size=len(removed) + len(added),
+            assumes_old_is_right=True,
+        )
+
+
+def _helpers_with(case: Case, own: Func, removed: tuple[str, ...], added: tuple[str, ...]) -> list[Func]:
+    """Where an override hands its work to sibling methods: those that make a call which the upstream dropped."""
+    dropped = set(_DOTTED_CALL.findall("\n".join(removed))) - set(_DOTTED_CALL.findall("\n".join(added)))
+    if not own.function.owner or not own.function.text or any(call in own.function.text for call in dropped):
+        return []
+    callees = (site.term.callee for site in own.sites if isinstance(site, CallSite))
+    names = {callee.name for callee in callees if isinstance(callee, t.Attribute) and is_receiver(callee.base)}
+    siblings = (method for method in own.function.owner.methods if method.name in names)
+    return [Func(own.scope, method) for method in siblings if any(call in method.text for call in dropped)]

@@ -1,0 +1,152 @@
+"""Whether an override, a patch or a callback still fits what it stands in for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from m2m.contracts import wording
+from m2m.contracts.model import Kind
+from m2m.contracts.shapes import Delivery, Form, reshaping_between, result_of
+from m2m.impact.callers import Caller, callers
+from m2m.impact.case import Case, Fault, review
+from m2m.impact.model import Use
+from m2m.source import terms as t
+from m2m.source.arguments import Arguments, Given
+from m2m.source.binding import Mismatch
+from m2m.source.calls import bind_arguments
+from m2m.source.code import CallSite, Passing, ReturnSite
+from m2m.source.signatures import Signature
+from m2m.source.values import Class, Func, Ref
+from m2m.source.view import View
+
+
+@dataclass(frozen=True)
+class Side:
+    """At one end: the upstream's function, the downstream's, and the class on which the upstream calls it."""
+
+    view: View
+    original: Signature
+    own: Signature
+    cls: Class | None = None
+
+
+def misfits(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterator[Fault]:
+    yield from _parameters(case, name, old, new, use)
+    if old.original.func and new.original.func and new.own.func and name != "__init__":
+        yield from result_misfits(case, old.original.func, new.original.func, new.own.func, use)
+
+
+def complaints(original: Signature, own: Signature, arguments: Arguments) -> dict[str, str]:
+    """What goes wrong when `own` gets a call that was meant for `original`, by the parameter concerned."""
+    meant, got = bind_arguments(original, arguments), bind_arguments(own, arguments)
+    lacking = next((name for name in original.names if name not in own.names), "")
+    found = {}
+    for mismatch, name in got.problems:
+        if mismatch is Mismatch.MISSING:
+            found[name] = f"requires `{name}`"
+        else:
+            found[name or lacking] = f"does not take `{name or lacking}`" if name or lacking else "takes fewer arguments"
+    for position in range(len(arguments.positional)):
+        wanted, taken = meant.landed.get(position), got.landed.get(position)
+        if not found and wanted and taken and wanted.name != taken.name and not (wanted.is_rest or taken.is_rest):
+            if wanted.name in own.names or taken.name in original.names:
+                found[wanted.name] = f"takes the argument for `{wanted.name}` as `{taken.name}`"
+    return found
+
+
+def example_call(signature: Signature, everything: bool) -> Arguments:
+    """A call with the required arguments, or with all."""
+    given = Given(Ref(signature.scope, t.OPAQUE))
+    parameters = [p for p in signature.parameters if p.required or (everything and not p.is_rest)]
+    by_position = [p for p in parameters if p.passing is Passing.POSITION or (p.passing is Passing.EITHER and p.required)]
+    return Arguments([given] * len(by_position), {p.name: given for p in parameters if p not in by_position})
+
+
+def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fault]:
+    fault = partial(Fault, symbol=old.symbol, kind=Kind.RETURN, use=use)
+    title = new.function.qualname
+    if old.function.is_async == own.function.is_async != new.function.is_async:
+        if new.function.is_async and _returns_a_call_to(own, new.name):
+            return
+        change = f"`{title}` {'became' if new.function.is_async else 'is no longer'} async"
+        effect = "callers await this, which raises TypeError" if new.function.is_async else "callers never await this"
+        yield fault(change=change, effect=effect, words=("async",))
+    elif old.function.is_property == own.function.is_property != new.function.is_property:
+        change = f"`{title}` became a {'property' if new.function.is_property else 'method'}"
+        yield fault(change=change, effect="callers now use this in the wrong way", words=("property",))
+    elif (reshaping := reshaping_between(case.old, old, case.new, new)) and reshaping.new.form is not Form.NONE:
+        result = result_of(case.new, own, prefer_body=True)
+        shape = result.shape if reshaping.delivery is Delivery.RETURNS else result.item
+        if shape == reshaping.new or shape.form is Form.NONE or _returns_a_call_to(own, new.name):
+            return
+        change = reshaping.clause(title)
+        if shape.form is Form.UNKNOWN:
+            yield review(fault(change=change, effect=f"callers expect {reshaping.new} from this too"))
+        elif (shape.form is Form.TUPLE) == (reshaping.old.form is Form.TUPLE):
+            yield fault(change=change, effect=f"this still {reshaping.delivery.value} {shape}, which callers misread")
+
+
+def delegates(own: Func, original: Func, view: View) -> bool:
+    """Whether a replacement calls what it replaces."""
+    for site in own.sites:
+        if isinstance(site, CallSite) and view.conditions.allow(own.inner, site.guard):
+            name = t.leaf(site.term)
+            if "orig" in name.lower() and original.name.strip("_") in name:
+                return True
+            values = view.types.of(own.inner, site.term.callee)
+            if any(isinstance(x, Func) and x.name == original.name and x.function is not own.function for x in values):
+                return True
+    return False
+
+
+def _returns_a_call_to(own: Func, name: str) -> bool:
+    returned = [o for site in own.sites if isinstance(site, ReturnSite) for o in t.alternatives(site.term)]
+    calls = [option.base if isinstance(option, t.Awaited) else option for option in returned]
+    return bool(calls) and all(isinstance(call, t.Call) and name.strip("_") in t.leaf(call) for call in calls)
+
+
+def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterator[Fault]:
+    changed = wording.outline(old.original) != wording.outline(new.original)
+    if wording.outline(new.own) == wording.outline(new.original):
+        return
+    gaps = {**_gaps(new, everything=True), **_gaps(new, everything=False)}
+    if not changed and (not gaps or case.delta.words.isdisjoint([name, *gaps])):
+        return
+    change = wording.signature_change(old.original, new.original) if changed else ""
+    fault = partial(Fault, symbol=old.original.symbol, kind=Kind.SIGNATURE, use=use)
+    refused = list(_refused_calls(case, name, new, changed))
+    if refused and not any(caller.certain or not refused[0][0].certain for caller, _ in _refused_calls(case, name, old, changed)):
+        caller, found = max(refused, key=lambda pair: pair[0].certain)
+        change = change or f"`{caller.title}` now calls `{new.original.title}` with {wording.listed(found)}"
+        effect = f"this {wording.joined(list(found.values()))}, so the call in `{caller.title}` goes wrong"
+        failing = fault(change=change, effect=effect, words=tuple(found))
+        yield failing if caller.certain or changed else review(failing)
+    elif changed and not refused:
+        yield from _by_signature(old, new, partial(fault, change=change))
+
+
+def _by_signature(old: Side, new: Side, fault: partial[Fault]) -> Iterator[Fault]:
+    """With no upstream call that fails, judge by the calls that the signature allows."""
+    if not _gaps(old, everything=False) and (found := _gaps(new, everything=False)):
+        yield fault(effect=f"this {wording.joined(list(found.values()))}, so callers of the new form fail", words=tuple(found))
+        return
+    known = _gaps(old, everything=True)
+    if found := {name: text for name, text in _gaps(new, everything=True).items() if name not in known}:
+        effect = f"this {wording.joined(list(found.values()))}; no upstream call that passes it was found"
+        yield review(fault(effect=effect, words=tuple(found)))
+    elif renamed := {k: x for k, x in wording.renamed_parameters(old.original, new.original).items() if k in new.own.names}:
+        was, now = next(iter(renamed.items()))
+        yield review(fault(effect=f"this still takes `{now}` for `{was}`", words=(was, now), assumes_old_is_right=True))
+
+
+def _gaps(side: Side, everything: bool) -> dict[str, str]:
+    return complaints(side.original, side.own, example_call(side.original, everything))
+
+
+def _refused_calls(case: Case, name: str, side: Side, anywhere: bool) -> Iterator[tuple[Caller, dict[str, str]]]:
+    """Where the signature is the same, only a changed file can call it in a new way."""
+    files = side.view.files
+    files = files if anywhere else {path: files[path] for path in case.delta.paths if path in files}
+    for caller in callers(side.view, files, name, side.original, side.cls):
+        if found := complaints(side.original, side.own, caller.arguments):
+            yield caller, found

@@ -1,0 +1,44 @@
+"""A file for each way that a use can break. A rule takes a `Case` and its site, and yields faults."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from m2m.impact.case import Case, Fault
+from m2m.impact.rules import (
+    abstract_methods,
+    attributes,
+    calls,
+    copies,
+    deprecations,
+    guesses,
+    imports,
+    layouts,
+    overrides,
+    patches,
+    results,
+    skipped_init,
+    stand_ins,
+)
+from m2m.source import code
+
+Rule = Callable[[Case, Any], Iterable[Fault]]
+
+RULES: dict[type[code.Site], tuple[Rule, ...]] = {
+    code.ImportSite: (imports.statement, deprecations.imported),
+    code.NameSite: (imports.starred_name, layouts.named),
+    code.ReadSite: (attributes.read, guesses.read, layouts.in_module, deprecations.read),
+    code.IndexSite: (imports.loaded_module, attributes.key),
+    code.CallSite: (
+        calls.arguments,
+        results.call,
+        imports.loaded_by_name,
+        attributes.with_default,
+        patches.by_mock,
+        stand_ins.handed_over,
+        deprecations.called,
+    ),
+    code.UnpackSite: (layouts.unpacked,),
+    code.StoreSite: (patches.by_assignment, attributes.written),
+    code.FunctionSite: (overrides.method, skipped_init.constructor, copies.function),
+    code.ClassSite: (abstract_methods.subclass, layouts.field_order),
+}

@@ -1,0 +1,212 @@
+"""A call whose arguments no longer fit, or now land on other parameters."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from m2m.contracts import wording
+from m2m.contracts.model import Kind
+from m2m.impact.case import Case, Fault, review
+from m2m.impact.model import Use
+from m2m.source import terms as t
+from m2m.source.arguments import Arguments, arguments_of, holds_parameter, keywords_in
+from m2m.source.binding import Mismatch
+from m2m.source.calls import Landing, Passage, Problem, bind_arguments, callees, follow
+from m2m.source.code import CallSite
+from m2m.source.modules import Scope
+from m2m.source.signatures import Signature
+from m2m.source.values import Func
+from m2m.source.view import View
+
+_MAX_HOPS = 3
+
+
+def arguments(case: Case, site: CallSite) -> Iterator[Fault]:
+    call = unwrapped(site.term)
+    for old, new in signature_pairs(case, case.scope, call.callee):
+        given = [arguments_of(view, case.scope, call) for view in (case.old, case.new)]
+        if t.leaf(site.term) == "partial":
+            for side in given:
+                side.more_positions = side.more_keywords = True
+        yield from _compare(case, old, new, *given)
+    for position, term in enumerate(call.args):
+        if isinstance(term, t.DictOf) and term.line:
+            yield from _handed_on(case, call, position, term)
+
+
+def unwrapped(call: t.Call) -> t.Call:
+    """The call that `partial(f, ...)` or `Thread(target=f, args=...)` stands for."""
+    if call.args and t.leaf(call) == "partial":
+        return t.Call(call.args[0], call.args[1:], call.keywords, call.labels[1:])
+    if call.keywords and t.leaf(call) in ("Thread", "Process") and (target := t.keyword_of(call, "target")):
+        args, kwargs = t.keyword_of(call, "args"), t.keyword_of(call, "kwargs")
+        positional = args.items if isinstance(args, t.TupleOf | t.ListOf) else (t.Starred(args),) if args else ()
+        return t.Call(target, positional, ((None, kwargs),) if kwargs else ())
+    return call
+
+
+def signature_pairs(case: Case, scope: Scope, callee: t.Term) -> list[tuple[Signature, Signature]]:
+    """What a call reaches at each end, leaving out what cannot have changed."""
+    before = [s for s in callees(case.old, scope, callee) if _may_change(s)]
+    if not before:
+        return []
+    after = callees(case.new, scope, callee)
+    named = {signature.title: signature for signature in after}
+    pairs = [(old, named[old.title]) for old in before if old.title in named]
+    return pairs or ([(before[0], after[0])] if len(after) == 1 else [])
+
+
+def _may_change(signature: Signature) -> bool:
+    return signature.module.upstream or signature.func is None or any(p.is_rest for p in signature.parameters)
+
+
+def _compare(case: Case, old: Signature, new: Signature, old_given: Arguments, new_given: Arguments) -> Iterator[Fault]:
+    if old.parameters == new.parameters and not any(parameter.is_rest for parameter in new.parameters):
+        return
+    before, after = follow(case.old, old, old_given), follow(case.new, new, new_given)
+    # A launch takes options of its own, which no signature lists.
+    known = {(problem.mismatch, problem.name) for problem in before.problems}
+    if any(not problem.handled for problem in before.problems) and not (new.func and new.func.launched):
+        return
+    if problems := [problem for problem in after.problems if (problem.mismatch, problem.name) not in known]:
+        yield from _refused(case, before, problems)
+    elif shifted := _shifted(before, after):
+        yield shifted
+    else:
+        yield from _ignored(before, after)
+
+
+def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[Fault]:
+    route = problems[0].route
+    problems = [problem for problem in problems if problem.route[-1] is route[-1]]
+    names = tuple(problem.name for problem in problems if problem.name)
+    changed = _changed_link(case.old, before, route)
+    if changed is None:
+        return
+    old, new = changed
+    if wording.outline(old) != wording.outline(new):
+        change = wording.signature_change(old, new)
+    else:
+        change = f"`{new.title}` now passes {wording.listed(names) or 'its arguments'} on to `{route[-1].title}`"
+    way = f", which it reaches through `{route[0].title}`," if new is not route[0] else ""
+    effect = f"this call{way} {_complaint(problems)}, so it raises TypeError".replace(",, ", ", ")
+    kind = Kind.SIGNATURE if old.func else Kind.FIELD
+    fault = Fault(symbol=_symbol(case, old), kind=kind, use=Use.CALL, change=change, effect=effect, raises="TypeError", words=names)
+    if all(problem.handled for problem in problems):
+        yield review(fault, f"this call {_complaint(problems)}, and the error is caught or the argument ignored")
+    elif new.func and old.func and new.func.function.marks - old.func.function.marks - _HARMLESS_MARKS:
+        yield review(fault, f"this call {_complaint(problems)}, unless a new decorator adapts it")
+    else:
+        yield fault
+
+
+_HARMLESS_MARKS = frozenset({"staticmethod", "classmethod", "abstractmethod", "override", "final", "cache", "lru_cache"})
+
+
+def _changed_link(view: View, before: Passage, route: tuple[Signature, ...]) -> tuple[Signature, Signature] | None:
+    """The last function on the route that the upstream changed, at both ends."""
+    olds = {signature.title: signature for signature in before.signatures}
+    pairs = [(olds[new.title], new) for new in route if new.title in olds]
+    if len(pairs) < len(route) and len(before.signatures) >= len(route):
+        pairs.append((before.signatures[len(route) - 1], route[-1]))
+    pairs = [(old, new) for old, new in reversed(pairs) if old.module.upstream or not old.func]
+    refusing = [(old, new) for old, new in pairs if new is route[-1] and _refuses_more(old, new)]
+    edited = [(old, new) for old, new in pairs if old.func and new.func and old.func.function.text != new.func.function.text]
+    return next(iter(refusing or edited or pairs), None)
+
+
+def _refuses_more(old: Signature, new: Signature) -> bool:
+    required = [{p.name for p in side.parameters if p.required} for side in (old, new)]
+    kept = [(p.name, p.passing) for p in new.parameters]
+    return bool(required[1] - required[0]) or any((p.name, p.passing) not in kept for p in old.parameters)
+
+
+def _symbol(case: Case, old: Signature) -> str:
+    """A downstream dataclass changes with the upstream one whose fields it inherits."""
+    source = old.source
+    if isinstance(source, Func) or source.module.upstream:
+        return source.symbol
+    return next((base.symbol for base in case.old.classes.lineage(source).upstream), source.symbol)
+
+
+def _complaint(problems: list[Problem]) -> str:
+    names = {kind: wording.listed(p.name for p in problems if p.mismatch is kind) for kind in Mismatch}
+    parts = [f"passes {names[Mismatch.UNEXPECTED]}"] if names[Mismatch.UNEXPECTED] else []
+    parts += ["passes too many positional arguments"] if names[Mismatch.TOO_MANY] else []
+    parts += [f"passes {names[Mismatch.TWICE]} twice"] if names[Mismatch.TWICE] else []
+    return wording.joined(parts + ([f"lacks {names[Mismatch.MISSING]}"] if names[Mismatch.MISSING] else []))
+
+
+def _shifted(before: Passage, after: Passage) -> Fault | None:
+    olds = {landing.given.key: landing for landing in before.landings if isinstance(landing.given.key, int)}
+    moved = [(olds[new.given.key], new) for new in after.landings if new.given.key in olds]
+    moved = [(old, new) for old, new in moved if _is_shift(old, new)]
+    if not moved or any(_names(new) and not _names(old) for old, new in moved):
+        return None
+    old, new = moved[0]
+    others = f", and so on for {len(moved) - 1} more" if len(moved) > 1 else ""
+    return Fault(
+        symbol=old.signature.symbol,
+        kind=Kind.SIGNATURE if old.signature.func else Kind.FIELD,
+        use=Use.CALL,
+        change=wording.signature_change(old.signature, new.signature),
+        effect=f"the argument for `{old.parameter.name}` now lands on `{new.parameter.name}`{others}, with no error",
+        words=(new.parameter.name, old.parameter.name),
+        assumes_old_is_right=not any(_names(old) for old, _ in moved),
+    )
+
+
+def _is_shift(old: Landing, new: Landing) -> bool:
+    """A parameter that only changed its name takes the same argument."""
+    was, now = old.parameter.name, new.parameter.name
+    return old.signature.module.upstream and was != now and (was in new.signature.names or now in old.signature.names)
+
+
+def _names(landing: Landing) -> bool:
+    """Whether the argument is named for the parameter that takes it."""
+    return landing.given.label.strip("_") == landing.parameter.name.strip("_")
+
+
+def _ignored(before: Passage, after: Passage) -> Iterator[Fault]:
+    olds = {landing.given.key: landing for landing in before.landings}
+    for new in after.swallowed:
+        if (old := olds.get(new.given.key)) and old.signature.module.upstream:
+            change = wording.signature_change(old.signature, new.signature)
+            effect = f"`{new.given.key}` now falls into `**{new.parameter.name}`, which is never read"
+            yield review(Fault(symbol=old.signature.symbol, kind=Kind.SIGNATURE, use=Use.CALL, change=change, effect=effect, words=(old.parameter.name,)))
+
+
+def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> Iterator[Fault]:
+    """A keyword dict that is built here, and that another downstream function spreads into a call."""
+    for func, name in _receivers(case.new, case.scope, call, position):
+        for scope, spreading, parameter in _spreads(case.new, func, name, _MAX_HOPS):
+            for old, new in signature_pairs(case, scope, spreading.callee):
+                given = [
+                    arguments_of(view, scope, spreading, {parameter: keywords_in(view, case.scope, keywords)})
+                    for view in (case.old, case.new)
+                ]
+                line = case.scope.line(keywords.line)
+                for fault in _compare(case, old, new, *given):
+                    if set(fault.words) & set(keywords_in(case.new, case.scope, keywords).keywords):
+                        effect = fault.effect.replace("this call", f"the call in `{scope.function and scope.function.name}` that gets this dict")
+                        yield msgspec.structs.replace(fault, effect=effect, lines=(line, line))
+
+
+def _receivers(view: View, scope: Scope, call: t.Call, position: int) -> Iterator[tuple[Func, str]]:
+    for signature in callees(view, scope, call.callee):
+        if signature.func and not signature.module.upstream:
+            parameter = bind_arguments(signature, arguments_of(view, scope, call)).landed.get(position)
+            if parameter and not parameter.is_rest:
+                yield signature.func, parameter.name
+
+
+def _spreads(view: View, func: Func, name: str, hops: int) -> Iterator[tuple[Scope, t.Call, str]]:
+    for site in func.sites:
+        if not isinstance(site, CallSite) or not view.conditions.allow(func.inner, site.guard):
+            continue
+        call = unwrapped(site.term)
+        if any(key is None and holds_parameter(term, name) for key, term in call.keywords):
+            yield func.inner, call, name
+        for position in (n for n, term in enumerate(call.args) if hops and holds_parameter(term, name)):
+            for receiver, parameter in _receivers(view, func.inner, call, position):
+                yield from _spreads(view, receiver, parameter, hops - 1)

@@ -1,0 +1,37 @@
+"""A downstream function that was copied from an upstream one whose body then changed."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from m2m.contracts.changes import find
+from m2m.contracts.delta import telling_lines
+from m2m.impact.case import Case, Fault
+from m2m.impact.drift import drift
+from m2m.impact.model import Use
+from m2m.source import terms as t
+from m2m.source.code import FunctionSite
+from m2m.source.values import Func, Member
+
+_MIN_SHARED_LINES = 4
+
+
+def function(case: Case, site: FunctionSite) -> Iterator[Fault]:
+    own = Func(case.scope, site.function)
+    lines = telling_lines(own.function.text)
+    if len(lines) < _MIN_SHARED_LINES:
+        return
+    homes = Counter(path for line in lines for path in case.delta.old_lines.get(line, ()))
+    paths = sorted((path for path, count in homes.items() if count >= max(_MIN_SHARED_LINES, len(lines) / 3)), key=lambda path: (-homes[path], path))
+    originals = [Func(m.scope, f) for m in map(case.old.upstream_module, paths[:3]) for f in m.outline.functions]
+    old = max(originals, key=lambda func: _overlap(lines, func), default=None)
+    if old is None or _overlap(lines, old) < (0.35 if old.name.strip("_") in own.name else 0.6):
+        return
+    now = find(case.new, Member(old.scope, old.name, t.Defined(old.function), old.function.line, old.owner))
+    if isinstance(now, Member) and (new := case.new.classes.function_of(now)):
+        yield from drift(case, old, new, own, Use.COPY)
+
+
+def _overlap(lines: frozenset[str], func: Func) -> float:
+    theirs = telling_lines(func.function.text)
+    shared = len(lines & theirs)
+    return 2 * shared / (len(lines) + len(theirs)) if shared >= _MIN_SHARED_LINES else 0

@@ -1,0 +1,282 @@
+"""Conditions whose value is fixed on a lane: gates, version comparisons, `hasattr` and guarded imports.
+
+Every other condition is unknown, and both of its branches count.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from m2m.source import terms as t
+from m2m.source import values as v
+from m2m.source.classes import is_receiver
+from m2m.source.code import Guard, ReturnSite
+from m2m.source.memo import remembered
+from m2m.source.modules import Scope
+from m2m.source.values import Absent, Member
+from m2m.source.versions import same_version
+
+if TYPE_CHECKING:
+    from m2m.source.view import View
+
+_VERSION_NAME = re.compile(r"_*version(_info|_tuple)?_*", re.IGNORECASE)
+_NEWER_THAN_ANY_RELEASE = (1_000_000,)
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "Eq": operator.eq,
+    "NotEq": operator.ne,
+    "Is": operator.is_,
+    "IsNot": operator.is_not,
+    "Lt": operator.lt,
+    "LtE": operator.le,
+    "Gt": operator.gt,
+    "GtE": operator.ge,
+    "In": lambda item, items: item in items,
+    "NotIn": lambda item, items: item not in items,
+}
+
+
+class Fact(msgspec.Struct, frozen=True):
+    value: Any
+    of_lane: bool
+    """Whether it follows from the lane. A plain `FLAG = False` does not: something may change it at run time."""
+
+
+class _Release(msgspec.Struct, frozen=True):
+    """The upstream's version, however it was parsed."""
+
+    numbers: tuple[int, ...]
+    sliced: bool = False
+
+
+class Conditions:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.memo = view.memo
+
+    def truth(self, scope: Scope, term: t.Term) -> bool | None:
+        fact = None if scope.module.upstream or term is t.OPAQUE else self._fact(scope, term)
+        return bool(fact.value) if fact and fact.of_lane else None
+
+    def allow(self, scope: Scope, guard: Guard | None) -> bool:
+        """Whether code under these guards can run on this lane."""
+        if guard is None or scope.module.upstream:
+            return True
+        return not any(link.condition and self.truth(scope, link.condition) is False for link in guard.chain())
+
+    def choose(self, scope: Scope, term: t.When) -> tuple[t.Term, ...]:
+        truth = self.truth(scope, term.condition)
+        return (term.then, term.otherwise) if truth is None else (term.then if truth else term.otherwise,)
+
+    def resolves(self, scope: Scope, term: t.Term) -> bool | None:
+        """Whether an import or an attribute read of the upstream succeeds. None for anything else."""
+        if isinstance(term, t.Attribute):
+            return self._has(scope, term.base, term.name)
+        if not isinstance(term, t.Imported) or not self.view.world.upstream.owns(term.module):
+            return None
+        if term.name in (None, "*"):
+            return self.view.has_module(term.module)
+        return self.view.types.has(v.ModuleValue(term.module), term.name or "")
+
+    @remembered(None)
+    def _fact(self, scope: Scope, term: t.Term) -> Fact | None:
+        match term:
+            case t.Literal(value):
+                return Fact(value, False)
+            case t.TupleOf(items) | t.ListOf(items) if all(isinstance(item, t.Literal) for item in items):
+                return Fact(tuple(item.value for item in items if isinstance(item, t.Literal)), False)
+            case t.Operation(name, operands):
+                return self._operation(name, [self._fact(scope, operand) for operand in operands])
+            case t.Resolves(probes):
+                answers = [self.resolves(scope, probe) for probe in probes]
+                return Fact(False, True) if False in answers else None if None in answers else Fact(True, True)
+            case t.When() if len(chosen := self.choose(scope, term)) == 1:
+                fact = self._fact(scope, chosen[0])
+                return fact and Fact(fact.value, True)
+            case t.Typed(_, value):
+                return self._fact(scope, value)
+            case t.Call():
+                return self._call(scope, term)
+            case t.Index(base) | t.Sliced(base) | t.Item(base) | t.ListOf((base,)):
+                return _part_of_version(self._fact(scope, base), term)
+            case t.Global() | t.Imported() | t.Attribute():
+                return self._named(scope, term)
+        return None
+
+    def _operation(self, name: str, facts: list[Fact | None]) -> Fact | None:
+        known = [fact for fact in facts if fact]
+        if name in ("And", "Or"):
+            decisive = name == "Or"
+            if any(fact.of_lane and bool(fact.value) is decisive for fact in known):
+                return Fact(decisive, True)
+            return Fact(not decisive, True) if len(known) == len(facts) and all(f.of_lane for f in known) else None
+        if len(known) < len(facts):
+            return None
+        if name == "Not":
+            return Fact(not known[0].value, known[0].of_lane)
+        try:
+            left, right = _comparable(known[0].value, known[-1].value)
+            return Fact(_COMPARISONS[name](left, right), any(fact.of_lane for fact in known))
+        except (KeyError, TypeError):
+            return None
+
+    def _call(self, scope: Scope, call: t.Call) -> Fact | None:
+        name, world = t.leaf(call), self.view.world
+        terms = (*call.args, *(value for _, value in call.keywords))
+        if name in ("hasattr", "getattr") and len(terms) >= 2 and (attribute := t.text_of(terms[1])):
+            return self._probe(scope, name, terms, attribute)
+        facts = [self._fact(scope, term) for term in terms[:2]]
+        text = facts[0].value if facts and facts[0] and isinstance(facts[0].value, str) else None
+        if text is not None and any(gate.rpartition(".")[2] == name for gate in world.gates):
+            return Fact(world.version is not None and same_version(world.version, text), True)
+        if text is not None and world.upstream.owns(text.replace("-", "_").lower()):
+            if name == "find_spec":
+                return Fact(self.view.has_module(text) or None, True)
+            return self._version(text.replace("-", "_").lower()) if name == "version" else None
+        if isinstance(call.callee, t.Attribute) and name in ("split", "startswith", "strip", "lstrip", "partition"):
+            return _method_of_version(self._fact(scope, call.callee.base), name, text)
+        if not terms:
+            return self._helper(scope, call)
+        if re.search(r"parse|version|^(tuple|int|map|list|bool)$", name, re.IGNORECASE):
+            last = facts[-1] if name == "map" else facts[0]
+            return (
+                last
+                if last and (text is not None or name == "bool" or isinstance(last.value, _Release | int))
+                else None
+            )
+        return None
+
+    def _probe(self, scope: Scope, function: str, terms: tuple[t.Term, ...], attribute: str) -> Fact | None:
+        present = self._has(scope, terms[0], attribute)
+        if function == "hasattr" or present is None:
+            return None if present is None else Fact(present, True)
+        if not present:
+            default = self._fact(scope, terms[-1])
+            return default and Fact(default.value, True)
+        fact = self._named(scope, t.Attribute(terms[0], attribute))
+        return fact and Fact(fact.value, True)
+
+    def _has(self, scope: Scope, owner: t.Term, name: str) -> bool | None:
+        answers = {self._has_on(scope, owner, value, name) for value in self.view.types.of(scope, owner)}
+        return answers.pop() if len(answers) == 1 else None
+
+    def _has_on(self, scope: Scope, owner: t.Term, value: v.Value, name: str) -> bool | None:
+        if isinstance(value, v.ModuleValue):
+            return self.view.types.has(value, name) if self.view.world.upstream.owns(value.name) else None
+        found = self.view.types.lookup(value, name)
+        if isinstance(found, Member) and isinstance(found.term, t.Defined):
+            return True if found.module.upstream else None
+        present = self.view.types.has(value, name)
+        if isinstance(value, v.Class | v.Super) and value is not v.UNKNOWN and not is_receiver(owner):
+            return None if present else present
+        # An instance may be of a subclass, or set the field only at times. Only a change tells something.
+        baseline = self.view.baseline
+        before = {baseline.types.has(old, name) for old in baseline.types.of(scope, owner)} if baseline else {None}
+        return present if present is not None and before == {not present} else None
+
+    def _helper(self, scope: Scope, call: t.Call) -> Fact | None:
+        """A downstream function without arguments that only returns a fact."""
+        if not isinstance(call.callee, t.Global | t.Imported) or self._is_upstream(scope, call.callee):
+            return None
+        match self.view.types.of(scope, call.callee):
+            case (v.Func() as func,) if not func.module.upstream and func.function.text.count("return") <= 3:
+                exits = [s for s in func.sites if isinstance(s, ReturnSite) and self.allow(func.inner, s.guard)]
+                every = sum(isinstance(site, ReturnSite) for site in func.sites)
+                fact = self._fact(func.inner, exits[0].term) if len(exits) == 1 else None
+                return fact and Fact(fact.value, fact.of_lane or every > 1)
+        return None
+
+    def _named(self, scope: Scope, term: t.Global | t.Imported | t.Attribute) -> Fact | None:
+        name = t.leaf(term)
+        if isinstance(term, t.Attribute):
+            if name in ("release", "base_version", "public", "major", "minor", "micro"):
+                return _part_of_version(self._fact(scope, term.base), term)
+            if is_receiver(term.base):
+                return self._own_field(scope, term)
+            if not isinstance(term.base, t.Global | t.Imported | t.Attribute):
+                return None
+        found = self.view.types.binding(scope, term)
+        if _VERSION_NAME.fullmatch(name) and isinstance(found, Member) and found.module.upstream:
+            return self._version(found.module.name, found)
+        if name == "__version__" and found is not Absent.MISSING and self._is_upstream(scope, term):
+            return self._version("")
+        if isinstance(found, Member) and not found.module.upstream and not isinstance(found.term, t.Defined):
+            return self._fact(found.scope, found.term)
+        values = self.view.types.of(scope, term)
+        return Fact(True, False) if all(isinstance(x, v.Func | v.Class | v.ModuleValue) for x in values) else None
+
+    def _own_field(self, scope: Scope, term: t.Attribute) -> Fact | None:
+        """`self.flag`, where the downstream sets it in one place only."""
+        match self.view.types.of(scope, term.base):
+            case (v.Instance(cls) | (v.Class() as cls),):
+                members = self.view.classes.members(cls, term.name)
+                first = next(members, None)
+                fact = self._fact(first.scope, first.term) if first and not first.module.upstream else None
+                return fact if fact and fact.of_lane and next(members, None) is None else None
+        return None
+
+    def _is_upstream(self, scope: Scope, term: t.Term) -> bool:
+        while isinstance(term, t.Attribute):
+            term = term.base
+        term = scope.module.outline.names.get(term.name, term) if isinstance(term, t.Global) else term
+        return isinstance(term, t.Imported) and self.view.world.upstream.owns(term.module)
+
+    def _version(self, package: str, member: Member | None = None) -> Fact:
+        """The release's version, else the one in the upstream's source, else one above every release."""
+        if self.view.world.version is not None:
+            return Fact(_Release(_numbers(self.view.world.version)), True)
+        found = member or self.view.names.lookup(package or self.view.world.upstream.packages[0], "__version__")
+        origin = self.view.names.origin(found) if isinstance(found, Member) else None
+        written = (
+            self._fact(origin.scope, origin.term) if origin and isinstance(origin.term, t.Literal | t.TupleOf) else None
+        )
+        return Fact(_Release(_numbers(written.value if written else "") or _NEWER_THAN_ANY_RELEASE), True)
+
+
+def _numbers(version: object) -> tuple[int, ...]:
+    if isinstance(version, tuple):
+        version = ".".join(map(str, version))
+    match = re.match(r"v?(\d{1,18}(?:\.\d{1,18})*)", str(version))
+    return tuple(map(int, match[1].split("."))) if match else ()
+
+
+def _comparable(left: Any, right: Any) -> tuple[Any, Any]:
+    """Two sides of a comparison, with a version and what it is compared with as numbers of the same length."""
+    if isinstance(right, _Release) and not isinstance(left, _Release):
+        return _comparable(right, left)[::-1]
+    if not isinstance(left, _Release) or right is None:
+        return left, right
+    if isinstance(right, tuple) and any(isinstance(item, tuple) or "." in str(item) for item in right):
+        pairs = [_comparable(left, item) for item in right]
+        return True, [ours == theirs for ours, theirs in pairs]
+    other = _numbers(right)
+    if not other:
+        raise TypeError(right)
+    length = len(other) if left.sliced else max(len(other), len(left.numbers))
+    return (left.numbers + (0,) * length)[:length], (other + (0,) * length)[:length]
+
+
+def _part_of_version(fact: Fact | None, term: t.Term) -> Fact | None:
+    if fact is None or not isinstance(fact.value, _Release):
+        return None
+    numbers = (*fact.value.numbers, 0, 0)
+    position = {"major": 0, "minor": 1, "micro": 2}.get(t.leaf(term))
+    if isinstance(term, t.Index):
+        position = next((n for n in range(3) if t.is_literal(term.key, n)), None)
+        return None if position is None else Fact(numbers[position], True)
+    if position is not None:
+        return Fact(numbers[position], True)
+    return Fact(_Release(fact.value.numbers, fact.value.sliced or isinstance(term, t.Sliced)), True)
+
+
+def _method_of_version(fact: Fact | None, name: str, argument: str | None) -> Fact | None:
+    if fact is None or not isinstance(fact.value, _Release):
+        return None
+    if name == "startswith":
+        prefix = _numbers(argument)
+        return Fact(fact.value.numbers[: len(prefix)] == prefix, True) if prefix else None
+    return fact if name in ("strip", "lstrip") or (name == "split" and argument == ".") else None

@@ -1,0 +1,84 @@
+"""Which file is which module."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+_TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
+
+
+def is_test(path: str) -> bool:
+    return _TEST_PATH.search(path) is not None
+
+
+def module_name(path: str, root: str = "") -> str:
+    return path.removeprefix(root).removesuffix(".py").replace("/", ".").removesuffix(".__init__")
+
+
+def find_root(paths: Iterable[str], package: str) -> str | None:
+    """The folder that holds a package, such as `` or `src/`. The shallowest regular package wins."""
+    stem = package.replace(".", "/")
+    pattern = re.compile(rf"((?:[^/]+/)*?){re.escape(stem)}(/__init__\.py|\.py|/.*\.py)")
+    matches = [match for path in paths if stem in path and (match := pattern.fullmatch(path))]
+    ranked = sorted(
+        (is_test(match[1]), match[2] != "/__init__.py" and match[1] not in ("", "src/"), match[1].count("/"), match[1])
+        for match in matches
+    )
+    regular = {match[1] for match in matches if match[2] == "/__init__.py"}
+    # A folder of the same name may only wrap the package, as in `lib/lib/__init__.py`.
+    return next(
+        (root for *_, root in ranked if root in regular and not is_test(root)), ranked[0][3] if ranked else None
+    )
+
+
+@dataclass(frozen=True)
+class UpstreamLayout:
+    """The upstream's packages, and every folder that holds them at some point of the range."""
+
+    packages: tuple[str, ...]
+    roots: tuple[str, ...]
+
+    @classmethod
+    def of(cls, packages: Iterable[str], *versions: Iterable[str]) -> "UpstreamLayout":
+        roots = (find_root(paths, package) for package in packages for paths in versions)
+        return cls(tuple(packages), tuple(sorted({root for root in roots if root is not None}, key=lambda r: -len(r))))
+
+    @cached_property
+    def _prefixes(self) -> tuple[str, ...]:
+        return tuple(f"{package}." for package in self.packages)
+
+    def owns(self, module: str) -> bool:
+        return f"{module}.".startswith(self._prefixes)
+
+    def name_of(self, path: str) -> str | None:
+        """The module at a path, if it is one of the upstream's."""
+        names = (module_name(path, root) for root in self.roots if path.startswith(root) and path.endswith(".py"))
+        return next(filter(self.owns, names), None)
+
+    def paths_of(self, module: str) -> list[str]:
+        """Where a module may be, in the order that Python looks."""
+        stem = module.replace(".", "/")
+        return [f"{root}{stem}{ending}" for root in self.roots for ending in ("/__init__.py", ".py")]
+
+
+class DownstreamLayout:
+    """A downstream file is known by its path from the root, and by its path from its topmost package."""
+
+    def __init__(self, blobs: Mapping[str, str]) -> None:
+        self.blobs = {path: blob for path, blob in blobs.items() if path.endswith(".py")}
+        self._paths = {module_name(path): path for path in self.blobs}
+        for path in self.blobs:
+            for root in ("src/", self._above_package(path)):
+                if root and path.startswith(root):
+                    self._paths.setdefault(module_name(path, root), path)
+        self.folders = {name.rsplit(".", up)[0] for name in self._paths for up in range(1, name.count(".") + 1)}
+
+    def path_of(self, module: str) -> str | None:
+        return self._paths.get(module)
+
+    def _above_package(self, path: str) -> str | None:
+        folders = path.split("/")[:-1]
+        packages = (n for n in range(len(folders)) if "/".join([*folders[: n + 1], "__init__.py"]) in self.blobs)
+        top = next(packages, None)
+        return None if top is None else "".join(f"{folder}/" for folder in folders[:top])

@@ -1,0 +1,88 @@
+"""The parameters that a callable value takes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from m2m.source import records
+from m2m.source.code import Parameter, Passing
+from m2m.source.memo import remembered
+from m2m.source.modules import Module, Scope
+from m2m.source.values import Class, Func, Instance, Value
+
+if TYPE_CHECKING:
+    from m2m.source.view import View
+
+
+class Signature(msgspec.Struct, eq=False):
+    """A bound receiver is not among the parameters."""
+
+    parameters: tuple[Parameter, ...]
+    source: Func | Class
+    """The function, or the class whose constructor is generated."""
+
+    @property
+    def func(self) -> Func | None:
+        return self.source if isinstance(self.source, Func) else None
+
+    @property
+    def module(self) -> Module:
+        return self.source.module
+
+    @property
+    def scope(self) -> Scope:
+        return self.source.scope
+
+    @property
+    def symbol(self) -> str:
+        return self.source.symbol
+
+    @property
+    def title(self) -> str:
+        """Its short name in a message."""
+        return self.func.function.qualname.removesuffix(".__init__") if self.func else self.source.name
+
+    @property
+    def names(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters if not parameter.is_rest]
+
+    def rest(self, passing: Passing) -> Parameter | None:
+        return next((parameter for parameter in self.parameters if parameter.passing is passing), None)
+
+
+def of_function(func: Func, bound: bool) -> Signature:
+    parameters = func.header.parameters
+    return Signature(parameters[1:] if bound and parameters and not parameters[0].is_rest else parameters, func)
+
+
+def of_method(func: Func) -> Signature:
+    """As it is called on an instance."""
+    return of_function(func, bound="staticmethod" not in func.function.marks)
+
+
+@remembered(None)
+def signature_of(view: View, value: Value) -> Signature | None:
+    if isinstance(value, Func):
+        return of_function(value, bound=value.receiver is not None)
+    if isinstance(value, Class):
+        return constructor(view, value, None)
+    if isinstance(value, Instance) and (call := view.classes.method(value.cls, "__call__")):
+        return of_method(call)
+    return None
+
+
+def constructor(view: View, cls: Class, after: Class | None) -> Signature | None:
+    classes = view.classes.lineage(cls).classes
+    for base in classes[classes.index(after) + 1 :] if after in classes else classes:
+        if "__init__" in base.definition.members:
+            init = view.classes.method(base, "__init__")
+            return of_method(Func(init.scope, init.function, cls)) if init else None
+        if records.style_of(view, base):
+            return Signature(tuple(records.fields_of(view, base)), base)
+    if after is None and (new := view.classes.method(cls, "__new__")):
+        return of_function(new, bound=True)
+    lineage = view.classes.lineage(cls)
+    plain = lineage.externals <= {"object", "ABC", "Generic"} and not any(c.definition.decorators for c in classes)
+    return Signature((), cls) if plain and after is None else None

@@ -1,0 +1,120 @@
+"""A view: the downstream together with the upstream at one commit, as one lane sees them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+from m2m.source.annotations import Annotations
+from m2m.source.classes import Classes
+from m2m.source.conditions import Conditions
+from m2m.source.infer import Types
+from m2m.source.layout import DownstreamLayout, UpstreamLayout, module_name
+from m2m.source.memo import FileBits, Memo
+from m2m.source.modules import Library, Module
+from m2m.source.names import Names
+from m2m.source.patches import Patches, index_patches
+from m2m.source.values import Values
+
+
+@dataclass(eq=False)
+class World:
+    """What all the views of one analysis share."""
+
+    library: Library
+    upstream: UpstreamLayout
+    downstream: DownstreamLayout
+    gates: frozenset[str]
+    version: str | None
+    """The lane's version. None for the main lane."""
+    bits: FileBits = field(default_factory=FileBits)
+    _mentions: dict[str, dict[str, bool]] = field(default_factory=dict)
+
+    @cached_property
+    def patchers(self) -> dict[str, list[str]]:
+        return index_patches({path: self.library.contents[blob] for path, blob in self.downstream.blobs.items()})
+
+    def downstream_module(self, path: str) -> Module:
+        return self.library.module(module_name(path), path, self.downstream.blobs[path], upstream=False)
+
+    def matching(self, blobs: Mapping[str, str], literal: str, pattern: str) -> list[str]:
+        """The paths whose text has `literal` and matches `pattern`."""
+        known, needle, search = self._mentions.setdefault(pattern, {}), literal.encode(), _searcher(pattern)
+        for blob in set(blobs.values()) - known.keys():
+            data = self.library.contents[blob]
+            known[blob] = needle in data and search(data) is not None
+        return sorted(path for path, blob in blobs.items() if known[blob])
+
+
+@lru_cache(maxsize=1024)
+def _searcher(pattern: str) -> Callable[[bytes], object]:
+    return re.compile(pattern.encode(), re.MULTILINE).search
+
+
+class View:
+    """Its parts answer questions about names, classes, types and conditions. `memo.read` says which files they read."""
+
+    def __init__(
+        self,
+        world: World,
+        files: Mapping[str, str],
+        baseline: View | None = None,
+        substitute: Callable[[View, str, str], Values] | None = None,
+    ) -> None:
+        self.world = world
+        self.files = files
+        """The blob id of each Python file in the upstream's packages."""
+        self.baseline = baseline
+        """The view that this one is compared with."""
+        self.substitute = substitute
+        """What to take for a module's name that is gone, so that one break does not hide the next."""
+        self.memo = Memo()
+        self.names = Names(self)
+        self.classes = Classes(self)
+        self.annotations = Annotations(self)
+        self.types = Types(self)
+        self.conditions = Conditions(self)
+        self.patches = Patches(self)
+
+    def module(self, name: str) -> Module | None:
+        if not self.world.upstream.owns(name):
+            path = self.world.downstream.path_of(name)
+            return self.downstream_module(path) if path else None
+        paths = self.world.upstream.paths_of(name)
+        present = next((path for path in paths if path in self.files), None)
+        if present is None:
+            for path in paths:
+                self.memo.read |= self.world.bits.bit(path, True)
+        return self.upstream_module(present) if present else None
+
+    def upstream_module(self, path: str) -> Module:
+        self.memo.read |= self.world.bits.bit(path, True)
+        name = self.world.upstream.name_of(path) or ""
+        return self.world.library.module(name, path, self.files[path], upstream=True)
+
+    def downstream_module(self, path: str) -> Module:
+        self.memo.read |= self.world.bits.bit(path, False)
+        return self.world.downstream_module(path)
+
+    def has_module(self, name: str) -> bool:
+        """A folder without `__init__.py` counts."""
+        if self.module(name):
+            return True
+        if not self.world.upstream.owns(name):
+            return name in self.world.downstream.folders
+        folders = (path.removesuffix(".py") for path in self.world.upstream.paths_of(name))
+        return any(folder in self._folders for folder in folders)
+
+    def is_current(self, module: Module) -> bool:
+        """False for an upstream module from another view, which a substitute brings along."""
+        return not module.upstream or (module.path in self.files and self.upstream_module(module.path) is module)
+
+    def search_upstream(self, literal: str, pattern: str) -> list[Module]:
+        return [self.upstream_module(path) for path in self.world.matching(self.files, literal, pattern)]
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        parents = {path.rpartition("/")[0] for path in self.files}
+        return {folder.rsplit("/", up)[0] for folder in parents for up in range(folder.count("/") + 1)}
