@@ -1,17 +1,88 @@
 """The analysis of a project: its settings applied to the rules in `m2m.impact`."""
 
+import datetime
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from m2m.contracts.timeline import Timeline
+from m2m.files import read_text
 from m2m.git.history import Range
+from m2m.images.model import ImageRange
+from m2m.impact import engine
+from m2m.impact.comparison import Comparison, Question
 from m2m.impact.model import Analysis
+from m2m.impact.waiving import waive
+from m2m.impact.workers import without_collector
 from m2m.project import Project
 from m2m.source.lane import Lane
 from m2m.source.trees import Tree
+from m2m.source.view import View
+from m2m.state.waivers import load_waivers
 
 
 def analyze_range(project: Project, span: Range, downstream: Tree | None = None) -> Analysis:
     """What a range changes, and which uses it breaks on the main lane. `downstream` defaults to the working tree."""
-    return Analysis(notices=("No rule is implemented, so nothing was checked.",))
+    waivers, repo = load_waivers(project.state_dir), project.upstream.repo
+    downstream = downstream or Tree.of_worktree(project.repo)
+    paths = _included(downstream, project.settings.analysis.exclude)
+    with without_collector(), project.progress.step(f"Analyzing {len(paths):,} files") as step:
+        old, new = Tree.of_commit(repo, span.old), Tree.of_commit(repo, span.new)
+        comparison = Comparison(_question(project), downstream, old, new, Timeline(repo, span, new.blobs))
+        analysis = engine.run(comparison, paths, project.cache, step)
+    if isinstance(span, ImageRange):
+        analysis = _with_image(project, span, analysis, downstream, paths)
+    return _announced(project, waive(analysis, waivers, datetime.date.today(), report_stale=True))
 
 
-def analyze_lane(project: Project, lane: Lane, upstream: Tree, other: Tree | None, downstream: Tree) -> Analysis:
+def analyze_lane(
+    project: Project, lane: Lane, upstream: Tree, other: Tree | None, downstream: Tree, version: str | None = None
+) -> Analysis:
     """The uses that do not hold on one lane's `upstream`. `other` is the other lane's, which sharpens the rules."""
-    return Analysis(notices=("No rule is implemented, so nothing was checked.",))
+    waivers, settings = load_waivers(project.state_dir), project.settings
+    on_release = lane is Lane.RELEASE
+    excluded = settings.analysis.exclude + (settings.release.exclude if on_release and settings.release else ())
+    question = _question(project, lane, version or project.release_tag() if on_release else None, between_lanes=True)
+    paths = _included(downstream, excluded)
+    with without_collector(), project.progress.step(f"Checking {len(paths):,} files on the {lane} lane") as step:
+        analysis = engine.run(
+            Comparison(question, downstream, other or upstream, upstream, None), paths, project.cache, step
+        )
+    return _announced(project, waive(analysis, waivers, datetime.date.today(), report_stale=False))
+
+
+def lane_view(project: Project, upstream: Tree, downstream: Tree, version: str | None) -> View:
+    """For questions about names and conditions on one lane."""
+    return Comparison(_question(project, version=version), downstream, upstream, upstream, None).old
+
+
+def _question(
+    project: Project, lane: Lane = Lane.MAIN, version: str | None = None, between_lanes: bool = False
+) -> Question:
+    settings = project.settings
+    packages = tuple(package.strip() for package in settings.upstream.packages)
+    return Question(packages, tuple(gate.strip() for gate in settings.gates.equals), lane, version, between_lanes)
+
+
+def _included(downstream: Tree, excluded: Iterable[str]) -> list[str]:
+    folders = (pattern.strip().replace("\\", "/").removeprefix("./").rstrip("/") for pattern in excluded)
+    patterns = [pattern for folder in folders for pattern in (folder, f"{folder}/*")]
+    paths = (path for path in downstream.blobs if path.endswith(".py"))
+    return sorted(path for path in paths if not any(fnmatchcase(path, pattern) for pattern in patterns))
+
+
+def _with_image(project: Project, span: ImageRange, analysis: Analysis, downstream: Tree, paths: list[str]) -> Analysis:
+    from m2m.impact.dropped import dropped_imports
+
+    image = project.images.change(span)
+    recipe = read_text(project.root / project.anchor_pin.file) if project.anchor_image() else ""
+    dropped = dropped_imports(image.packages, downstream, paths, recipe)
+    return replace(analysis, image=image, findings=engine.in_order([*analysis.findings, *dropped]))
+
+
+def _announced(project: Project, analysis: Analysis) -> Analysis:
+    for skipped in analysis.skipped:
+        whose = "the upstream's " if skipped.upstream else ""
+        project.progress.notice(f"Could not analyze all of {whose}{skipped.file}: {skipped.reason}.")
+    return analysis

@@ -99,7 +99,9 @@ def _exits(func: Func) -> list[str]:
     """The text that decides a result's shape. It spares resolving the many bodies that changed in other ways."""
     header = header_of(func.function.text)
     annotation = header.partition("->")[2]
-    return [annotation] if "[" in annotation or "None" in annotation else [annotation, *_EXIT.findall(func.function.text)]
+    return (
+        [annotation] if "[" in annotation or "None" in annotation else [annotation, *_EXIT.findall(func.function.text)]
+    )
 
 
 def _of_classes(old: View, before: Class, new: View, after: Class) -> Iterator[Difference]:

@@ -21,6 +21,10 @@ class Delta:
     new: Mapping[str, str]
     contents: Mapping[str, bytes]
 
+    def prepare(self) -> None:
+        """Work everything out now, so that forked workers need not each do it."""
+        _ = self.words, self.lost_words, self.lost_attributes, self.lost_definitions, self.old_lines
+
     @cached_property
     def paths(self) -> list[str]:
         return sorted({path for path, _ in self.old.items() ^ self.new.items()})
@@ -59,7 +63,9 @@ class Delta:
         removed: list[bytes] = []
         added: list[bytes] = []
         for path in self.paths:
-            before, after = (set(self.contents.get(side.get(path, ""), b"").split(b"\n")) for side in (self.old, self.new))
+            before, after = (
+                set(self.contents.get(side.get(path, ""), b"").split(b"\n")) for side in (self.old, self.new)
+            )
             removed += before - after
             added += after - before
         return b"\n".join(removed).decode(errors="replace"), b"\n".join(added).decode(errors="replace")

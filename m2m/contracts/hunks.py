@@ -29,7 +29,9 @@ def locate(symbol: str, words: Iterable[str], diffs: Iterable[FileDiff]) -> tupl
         spans = _span(diff.before, symbol), _span(diff.after, symbol)
         edits = _edits(old, new)
         inside = [edit for edit in (_clip(edit, *spans) for edit in edits) if edit]
-        named = [found for word in words for found in _naming(word, inside or edits, old, new, bool(inside))]
+        named = [
+            found for word in filter(None, words) for found in _naming(word, inside or edits, old, new, bool(inside))
+        ]
         if chosen := inside or [edit for edit, _ in named[:3]]:
             _, start, _, first, last = chosen[0]
             line, removed = named[0][1] if named else (first, False) if last > first else (start, True)
@@ -49,7 +51,9 @@ def _edits(old: tuple[str, ...], new: tuple[str, ...]) -> list[Opcode]:
     pairs = zip(reversed(old[head:]), reversed(new[head:]), strict=False)
     tail = next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(old), len(new)) - head)
     matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
-    return [(tag, a + head, b + head, c + head, d + head) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"]
+    return [
+        (tag, a + head, b + head, c + head, d + head) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"
+    ]
 
 
 def _span(module: Module | None, symbol: str) -> range:
@@ -57,7 +61,7 @@ def _span(module: Module | None, symbol: str) -> range:
     if module is None or not symbol.startswith(f"{module.name}."):
         return range(0)
     name, outline = symbol.removeprefix(f"{module.name}."), module.outline
-    found = [*(f for f in outline.functions if f.qualname == name), *(c for c in outline.classes if c.qualname == name)]
+    found = [definition for definition in outline.definitions if definition.qualname == name]
     return range(found[-1].line - 1, found[-1].end_line) if found else range(0)
 
 

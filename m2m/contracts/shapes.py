@@ -78,7 +78,11 @@ def result_of(view: View, func: Func, prefer_body: bool = False) -> Result:
         values = actual if declared == ANYTHING or shape_of(view, actual).form is Form.TUPLE else declared
         if values == ANYTHING and _returns_nothing(func):
             values = (v.NOTHING,)
-    inner = [view.types.force(x.entered) if isinstance(x, v.Manager) else items_of(view, (x,)) for x in values if isinstance(x, v.Many | v.Manager)]
+    inner = [
+        view.types.force(x.entered) if isinstance(x, v.Manager) else items_of(view, (x,))
+        for x in values
+        if isinstance(x, v.Many | v.Manager)
+    ]
     item = shape_of(view, v.union(inner))
     return Result(shape_of(view, values), item, func.function.is_async)
 

@@ -78,7 +78,9 @@ class Successors:
             best = max(same, key=lambda member: _likeness(gone, member))
             if _sort(best) == _sort(gone) and (_likeness(gone, best) > 0.3 or best.module.path in self._company(gone)):
                 return Fate(Kind.MOVED, best)
-        rivals = [m for m in definitions(gone.module) if not isinstance(self.new.names.lookup(m.module.name, m.name), Member)]
+        rivals = [
+            m for m in definitions(gone.module) if not isinstance(self.new.names.lookup(m.module.name, m.name), Member)
+        ]
         renamed = _renamed(gone, self._added(self._company(gone)), rivals)
         return Fate(Kind.RENAMED, renamed) if renamed else Fate(Kind.REMOVED)
 
@@ -97,7 +99,11 @@ class Successors:
         """The definitions that these files have at the new end only."""
         added: list[Member] = []
         for path in (path for path in paths if path in self.new.files):
-            before = {member.name for member in definitions(self.old.upstream_module(path))} if path in self.old.files else ()
+            before = (
+                {member.name for member in definitions(self.old.upstream_module(path))}
+                if path in self.old.files
+                else ()
+            )
             added += (member for member in definitions(self.new.upstream_module(path)) if member.name not in before)
         return added
 
@@ -144,7 +150,9 @@ def _found(lookups: Iterable[object]) -> list[Member]:
 
 
 def _member_names(view: View, cls: Class) -> set[str]:
-    return {name for base in view.classes.lineage(cls).classes for name in (*base.definition.members, *field_names(base))}
+    return {
+        name for base in view.classes.lineage(cls).classes for name in (*base.definition.members, *field_names(base))
+    }
 
 
 def _sort(member: Member) -> type | None:

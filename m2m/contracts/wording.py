@@ -49,8 +49,14 @@ def signature_change(old: Signature, new: Signature) -> str:
         ([_spelled(p) for p in added if not p.required], f"has the new optional {noun}{{s}} {{}}"),
         ([now.name for was, now in kept if now.required and not was.required], "now requires {}"),
         ([now.name for was, now in kept if was.required and not now.required], "no longer requires {}"),
-        ([now.name for was, now in kept if now.passing is Passing.KEYWORD is not was.passing], "takes {} by keyword only"),
-        ([now.name for was, now in kept if now.passing is Passing.POSITION is not was.passing], "takes {} by position only"),
+        (
+            [now.name for was, now in kept if now.passing is Passing.KEYWORD is not was.passing],
+            "takes {} by keyword only",
+        ),
+        (
+            [now.name for was, now in kept if now.passing is Passing.POSITION is not was.passing],
+            "takes {} by position only",
+        ),
     ):
         parts += [phrase.format(listed(names), s="s" * (len(names) > 1))] if names else []
     clause = f"`{new.title}` {joined(parts or [f'takes its {noun}s in another order'])}"

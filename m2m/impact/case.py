@@ -82,7 +82,7 @@ class Fault(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass
 class Downstream:
-    """Questions about the downstream as a whole. The answers are kept, since a cached result holds only while they do."""
+    """Questions about the downstream as a whole. A cached result holds only while its answers do."""
 
     world: World
     asked: dict[str, bool] = field(default_factory=dict)
@@ -129,9 +129,13 @@ class Case(msgspec.Struct, frozen=True):
             fate = self.successors.fate(origin)
             kind, successor, change = fate.kind, fate.symbol, fate.clause(origin)
             if origin.module is not member.module and fate.symbol == origin.symbol:
-                change = f"`{member.name}` is no longer in `{member.module.name}`, and is still in `{origin.module.name}`"
+                change = (
+                    f"`{member.name}` is no longer in `{member.module.name}`, and is still in `{origin.module.name}`"
+                )
                 origin = member
-        return Fault(symbol=origin.symbol, kind=kind, use=use, change=change, effect=effect, raises=raises, successor=successor)
+        return Fault(
+            symbol=origin.symbol, kind=kind, use=use, change=change, effect=effect, raises=raises, successor=successor
+        )
 
 
 def reaches_upstream(view: View, value: v.Value) -> bool:

@@ -1,7 +1,7 @@
 """An upstream body that changed while the downstream keeps its own version of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from m2m.contracts import wording
 from m2m.contracts.bodies import difference, is_placeholder, statements
@@ -26,9 +26,13 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fau
     present = {line.strip() for line in statements(own.function.text)}
     if present.issuperset(added) and present.isdisjoint(set(removed) - set(added)) and added:
         return
-    counts = [f"{verb} {wording.counted(len(lines), 'statement')}" for verb, lines in (("lost", removed), ("gained", added)) if lines]
+    counts = [
+        f"{verb} {wording.counted(len(lines), 'statement')}"
+        for verb, lines in (("lost", removed), ("gained", added))
+        if lines
+    ]
     verb = "is a copy of" if use is Use.COPY else "replaces"
-    helpers = _helpers_with(case, own, removed, added) if use is Use.OVERRIDE else []
+    helpers: Sequence[Func | None] = _helpers_with(own, removed, added) if use is Use.OVERRIDE else []
     for helper in helpers or [None]:
         yield Fault(
             symbol=old.symbol,
@@ -43,7 +47,7 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fau
         )
 
 
-def _helpers_with(case: Case, own: Func, removed: tuple[str, ...], added: tuple[str, ...]) -> list[Func]:
+def _helpers_with(own: Func, removed: tuple[str, ...], added: tuple[str, ...]) -> list[Func]:
     """Where an override hands its work to sibling methods: those that make a call which the upstream dropped."""
     dropped = set(_DOTTED_CALL.findall("\n".join(removed))) - set(_DOTTED_CALL.findall("\n".join(added)))
     if not own.function.owner or not own.function.text or any(call in own.function.text for call in dropped):

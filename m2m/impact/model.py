@@ -3,6 +3,7 @@ from enum import StrEnum
 import msgspec
 
 from m2m.contracts.model import Change, Kind, Place
+from m2m.images.model import ImageChange
 from m2m.source.lane import Lane
 
 
@@ -85,3 +86,4 @@ class Analysis(msgspec.Struct, frozen=True, kw_only=True):
     skipped: tuple[Skipped, ...] = ()
     coverage: Coverage = Coverage()
     notices: tuple[str, ...] = ()
+    image: ImageChange | None = None

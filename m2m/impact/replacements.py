@@ -45,7 +45,9 @@ def complaints(original: Signature, own: Signature, arguments: Arguments) -> dic
         if mismatch is Mismatch.MISSING:
             found[name] = f"requires `{name}`"
         else:
-            found[name or lacking] = f"does not take `{name or lacking}`" if name or lacking else "takes fewer arguments"
+            found[name or lacking] = (
+                f"does not take `{name or lacking}`" if name or lacking else "takes fewer arguments"
+            )
     for position in range(len(arguments.positional)):
         wanted, taken = meant.landed.get(position), got.landed.get(position)
         if not found and wanted and taken and wanted.name != taken.name and not (wanted.is_rest or taken.is_rest):
@@ -58,7 +60,9 @@ def example_call(signature: Signature, everything: bool) -> Arguments:
     """A call with the required arguments, or with all."""
     given = Given(Ref(signature.scope, t.OPAQUE))
     parameters = [p for p in signature.parameters if p.required or (everything and not p.is_rest)]
-    by_position = [p for p in parameters if p.passing is Passing.POSITION or (p.passing is Passing.EITHER and p.required)]
+    by_position = [
+        p for p in parameters if p.passing is Passing.POSITION or (p.passing is Passing.EITHER and p.required)
+    ]
     return Arguments([given] * len(by_position), {p.name: given for p in parameters if p not in by_position})
 
 
@@ -115,7 +119,9 @@ def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterat
     change = wording.signature_change(old.original, new.original) if changed else ""
     fault = partial(Fault, symbol=old.original.symbol, kind=Kind.SIGNATURE, use=use)
     refused = list(_refused_calls(case, name, new, changed))
-    if refused and not any(caller.certain or not refused[0][0].certain for caller, _ in _refused_calls(case, name, old, changed)):
+    if refused and not any(
+        caller.certain or not refused[0][0].certain for caller, _ in _refused_calls(case, name, old, changed)
+    ):
         caller, found = max(refused, key=lambda pair: pair[0].certain)
         change = change or f"`{caller.title}` now calls `{new.original.title}` with {wording.listed(found)}"
         effect = f"this {wording.joined(list(found.values()))}, so the call in `{caller.title}` goes wrong"
@@ -128,13 +134,17 @@ def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterat
 def _by_signature(old: Side, new: Side, fault: partial[Fault]) -> Iterator[Fault]:
     """With no upstream call that fails, judge by the calls that the signature allows."""
     if not _gaps(old, everything=False) and (found := _gaps(new, everything=False)):
-        yield fault(effect=f"this {wording.joined(list(found.values()))}, so callers of the new form fail", words=tuple(found))
+        yield fault(
+            effect=f"this {wording.joined(list(found.values()))}, so callers of the new form fail", words=tuple(found)
+        )
         return
     known = _gaps(old, everything=True)
     if found := {name: text for name, text in _gaps(new, everything=True).items() if name not in known}:
         effect = f"this {wording.joined(list(found.values()))}; no upstream call that passes it was found"
         yield review(fault(effect=effect, words=tuple(found)))
-    elif renamed := {k: x for k, x in wording.renamed_parameters(old.original, new.original).items() if k in new.own.names}:
+    elif renamed := {
+        k: x for k, x in wording.renamed_parameters(old.original, new.original).items() if k in new.own.names
+    }:
         was, now = next(iter(renamed.items()))
         yield review(fault(effect=f"this still takes `{now}` for `{was}`", words=(was, now), assumes_old_is_right=True))
 

@@ -194,3 +194,12 @@ class Outline:
     @cached_property
     def stars(self) -> list[Imported]:
         return [site.term for site in self.sites if isinstance(site, ImportSite) and site.term.name == "*"]
+
+    @property
+    def definitions(self) -> list[Function | ClassDef]:
+        return [*self.functions, *self.classes]
+
+    def line_of(self, qualname: str) -> int | None:
+        owner, _, name = qualname.rpartition(".")
+        tables = [cls.lines for cls in self.classes if cls.qualname == owner] if owner else [self.lines]
+        return next((lines[name] for lines in tables if name in lines), None)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 _TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
@@ -38,6 +38,7 @@ class UpstreamLayout:
 
     packages: tuple[str, ...]
     roots: tuple[str, ...]
+    _names: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, packages: Iterable[str], *versions: Iterable[str]) -> "UpstreamLayout":
@@ -53,8 +54,10 @@ class UpstreamLayout:
 
     def name_of(self, path: str) -> str | None:
         """The module at a path, if it is one of the upstream's."""
-        names = (module_name(path, root) for root in self.roots if path.startswith(root) and path.endswith(".py"))
-        return next(filter(self.owns, names), None)
+        if path not in self._names:
+            names = (module_name(path, root) for root in self.roots if path.startswith(root) and path.endswith(".py"))
+            self._names[path] = next(filter(self.owns, names), None)
+        return self._names[path]
 
     def paths_of(self, module: str) -> list[str]:
         """Where a module may be, in the order that Python looks."""

@@ -25,7 +25,14 @@ def subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
             change = f"`{member.owner.name}` has the new abstract method `{member.name}`"
             effect = f"`{cls.name}` lacks it, so creating one raises TypeError"
             line = case.scope.line(site.line)
-            fault = Fault(symbol=member.symbol, kind=Kind.ABSTRACT, use=Use.SUBCLASS, change=change, effect=effect, lines=(line, line))
+            fault = Fault(
+                symbol=member.symbol,
+                kind=Kind.ABSTRACT,
+                use=Use.SUBCLASS,
+                change=change,
+                effect=effect,
+                lines=(line, line),
+            )
             yield fault if _is_enforced(case.new, cls) else review(fault, f"`{cls.name}` lacks it")
 
 

@@ -24,7 +24,9 @@ def read(case: Case, site: ReadSite) -> Iterator[Fault]:
         if isinstance(after, Member):
             yield from _flipped(case, site, before, after, new)
         elif is_lost(case, old, new, term.name) and not _set_nearby(case, site):
-            fault = case.gone(before, use, f"this {'call' if site.called else 'read'} raises AttributeError", "AttributeError")
+            fault = case.gone(
+                before, use, f"this {'call' if site.called else 'read'} raises AttributeError", "AttributeError"
+            )
             doubt = doubt_about(case, before, new)
             yield review(fault, f"this fails with AttributeError unless {doubt}") if doubt else fault
 
@@ -64,7 +66,17 @@ def key(case: Case, site: IndexSite) -> Iterator[Fault]:
         if before.module.upstream and name in _keys(before) and _keys(after) and not {name, None} & _keys(after):
             change = f"`{before.name}` no longer has the key `{name}`"
             effect = "this look-up raises KeyError, unless the key is added at run time"
-            yield review(Fault(symbol=before.symbol, kind=Kind.FIELD, use=Use.ATTRIBUTE, change=change, effect=effect, raises="KeyError", words=(name or "",)))
+            yield review(
+                Fault(
+                    symbol=before.symbol,
+                    kind=Kind.FIELD,
+                    use=Use.ATTRIBUTE,
+                    change=change,
+                    effect=effect,
+                    raises="KeyError",
+                    words=(name or "",),
+                )
+            )
 
 
 def is_lost(case: Case, old: v.Value, new: v.Value, name: str) -> bool:

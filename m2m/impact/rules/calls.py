@@ -19,6 +19,9 @@ from m2m.source.values import Func
 from m2m.source.view import View
 
 _MAX_HOPS = 3
+_HARMLESS_MARKS = frozenset(
+    {"staticmethod", "classmethod", "abstractmethod", "override", "final", "cache", "lru_cache"}
+)
 
 
 def arguments(case: Case, site: CallSite) -> Iterator[Fault]:
@@ -89,18 +92,28 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[F
     else:
         change = f"`{new.title}` now passes {wording.listed(names) or 'its arguments'} on to `{route[-1].title}`"
     way = f", which it reaches through `{route[0].title}`," if new is not route[0] else ""
-    effect = f"this call{way} {_complaint(problems)}, so it raises TypeError".replace(",, ", ", ")
+    effect = f"this call{way} {complaint(problems)}, so it raises TypeError".replace(",, ", ", ")
     kind = Kind.SIGNATURE if old.func else Kind.FIELD
-    fault = Fault(symbol=_symbol(case, old), kind=kind, use=Use.CALL, change=change, effect=effect, raises="TypeError", words=names)
+    fault = Fault(
+        symbol=_symbol(case, old),
+        kind=kind,
+        use=Use.CALL,
+        change=change,
+        effect=effect,
+        raises="TypeError",
+        words=names,
+    )
     if all(problem.handled for problem in problems):
-        yield review(fault, f"this call {_complaint(problems)}, and the error is caught or the argument ignored")
-    elif new.func and old.func and new.func.function.marks - old.func.function.marks - _HARMLESS_MARKS:
-        yield review(fault, f"this call {_complaint(problems)}, unless a new decorator adapts it")
+        yield review(fault, f"this call {complaint(problems)}, and the error is caught or the argument ignored")
+    elif new.func and old.func and has_adapter(new.func, old.func.function.marks):
+        yield review(fault, f"this call {complaint(problems)}, unless a new decorator adapts it")
     else:
         yield fault
 
 
-_HARMLESS_MARKS = frozenset({"staticmethod", "classmethod", "abstractmethod", "override", "final", "cache", "lru_cache"})
+def has_adapter(func: Func, known: frozenset[str] = frozenset()) -> bool:
+    """Whether it has a decorator that may change what it takes."""
+    return bool(func.function.marks - known - _HARMLESS_MARKS)
 
 
 def _changed_link(view: View, before: Passage, route: tuple[Signature, ...]) -> tuple[Signature, Signature] | None:
@@ -111,7 +124,9 @@ def _changed_link(view: View, before: Passage, route: tuple[Signature, ...]) -> 
         pairs.append((before.signatures[len(route) - 1], route[-1]))
     pairs = [(old, new) for old, new in reversed(pairs) if old.module.upstream or not old.func]
     refusing = [(old, new) for old, new in pairs if new is route[-1] and _refuses_more(old, new)]
-    edited = [(old, new) for old, new in pairs if old.func and new.func and old.func.function.text != new.func.function.text]
+    edited = [
+        (old, new) for old, new in pairs if old.func and new.func and old.func.function.text != new.func.function.text
+    ]
     return next(iter(refusing or edited or pairs), None)
 
 
@@ -129,7 +144,7 @@ def _symbol(case: Case, old: Signature) -> str:
     return next((base.symbol for base in case.old.classes.lineage(source).upstream), source.symbol)
 
 
-def _complaint(problems: list[Problem]) -> str:
+def complaint(problems: list[Problem]) -> str:
     names = {kind: wording.listed(p.name for p in problems if p.mismatch is kind) for kind in Mismatch}
     parts = [f"passes {names[Mismatch.UNEXPECTED]}"] if names[Mismatch.UNEXPECTED] else []
     parts += ["passes too many positional arguments"] if names[Mismatch.TOO_MANY] else []
@@ -173,7 +188,16 @@ def _ignored(before: Passage, after: Passage) -> Iterator[Fault]:
         if (old := olds.get(new.given.key)) and old.signature.module.upstream:
             change = wording.signature_change(old.signature, new.signature)
             effect = f"`{new.given.key}` now falls into `**{new.parameter.name}`, which is never read"
-            yield review(Fault(symbol=old.signature.symbol, kind=Kind.SIGNATURE, use=Use.CALL, change=change, effect=effect, words=(old.parameter.name,)))
+            yield review(
+                Fault(
+                    symbol=old.signature.symbol,
+                    kind=Kind.SIGNATURE,
+                    use=Use.CALL,
+                    change=change,
+                    effect=effect,
+                    words=(old.parameter.name,),
+                )
+            )
 
 
 def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> Iterator[Fault]:
@@ -188,7 +212,9 @@ def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> I
                 line = case.scope.line(keywords.line)
                 for fault in _compare(case, old, new, *given):
                     if set(fault.words) & set(keywords_in(case.new, case.scope, keywords).keywords):
-                        effect = fault.effect.replace("this call", f"the call in `{scope.function and scope.function.name}` that gets this dict")
+                        effect = fault.effect.replace(
+                            "this call", f"the call in `{scope.function and scope.function.name}` that gets this dict"
+                        )
                         yield msgspec.structs.replace(fault, effect=effect, lines=(line, line))
 
 

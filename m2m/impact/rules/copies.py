@@ -21,7 +21,10 @@ def function(case: Case, site: FunctionSite) -> Iterator[Fault]:
     if len(lines) < _MIN_SHARED_LINES:
         return
     homes = Counter(path for line in lines for path in case.delta.old_lines.get(line, ()))
-    paths = sorted((path for path, count in homes.items() if count >= max(_MIN_SHARED_LINES, len(lines) / 3)), key=lambda path: (-homes[path], path))
+    paths = sorted(
+        (path for path, count in homes.items() if count >= max(_MIN_SHARED_LINES, len(lines) / 3)),
+        key=lambda path: (-homes[path], path),
+    )
     originals = [Func(m.scope, f) for m in map(case.old.upstream_module, paths[:3]) for f in m.outline.functions]
     old = max(originals, key=lambda func: _overlap(lines, func), default=None)
     if old is None or _overlap(lines, old) < (0.35 if old.name.strip("_") in own.name else 0.6):

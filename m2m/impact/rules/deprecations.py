@@ -20,7 +20,11 @@ def imported(case: Case, site: ImportSite) -> Iterator[Fault]:
 
 def read(case: Case, site: ReadSite) -> Iterator[Fault]:
     name = site.term.name
-    if name not in case.delta.words and "deprecated" not in case.delta.words and "DeprecationWarning" not in case.delta.words:
+    if (
+        name not in case.delta.words
+        and "deprecated" not in case.delta.words
+        and "DeprecationWarning" not in case.delta.words
+    ):
         return
     for old, new in case.pairs(site.term.base):
         if isinstance(old, ModuleValue):
@@ -50,11 +54,15 @@ def _is_deprecated(signature: Signature) -> bool:
     func = signature.func
     if func is None:
         return not isinstance(signature.source, Func) and _is_marked(signature.source.definition)
-    return _warns(func) or (func.name == "__init__" and func.receiver is not None and _is_marked(func.receiver.definition))
+    return _warns(func) or (
+        func.name == "__init__" and func.receiver is not None and _is_marked(func.receiver.definition)
+    )
 
 
 def _is_marked(definition: Function | ClassDef) -> bool:
-    return any(t.leaf(decorator).strip("_").lower() in ("deprecated", "deprecate") for decorator in definition.decorators)
+    return any(
+        t.leaf(decorator).strip("_").lower() in ("deprecated", "deprecate") for decorator in definition.decorators
+    )
 
 
 def _warns(func: Func) -> bool:
@@ -64,7 +72,10 @@ def _warns(func: Func) -> bool:
     if "eprecat" not in func.function.text and "FutureWarning" not in func.function.text:
         return False
     calls = (site.term for site in func.sites if isinstance(site, CallSite) and site.guard is None)
-    return any("warn" in t.leaf(call).lower() and any(map(_says_deprecated, (*call.args, *(x for _, x in call.keywords)))) for call in calls)
+    return any(
+        "warn" in t.leaf(call).lower() and any(map(_says_deprecated, (*call.args, *(x for _, x in call.keywords))))
+        for call in calls
+    )
 
 
 def _says_deprecated(term: t.Term) -> bool:

@@ -17,7 +17,9 @@ def statement(case: Case, site: ImportSite) -> Iterator[Fault]:
     else:
         faults = _name(case, module, term.name or "", term.typing_only)
     for fault in faults:
-        yield review(fault, "only type checkers run this import, and they will refuse it") if term.typing_only else fault
+        yield (
+            review(fault, "only type checkers run this import, and they will refuse it") if term.typing_only else fault
+        )
 
 
 def starred_name(case: Case, site: NameSite) -> Iterator[Fault]:
@@ -52,12 +54,18 @@ def loaded_by_name(case: Case, site: CallSite) -> Iterator[Fault]:
 
 def loaded_module(case: Case, site: IndexSite) -> Iterator[Fault]:
     name = t.text_of(site.term.key)
-    if name and t.leaf(site.term.base) == "modules" and External("sys.modules") in case.old.types.of(case.scope, site.term.base):
+    if (
+        name
+        and t.leaf(site.term.base) == "modules"
+        and External("sys.modules") in case.old.types.of(case.scope, site.term.base)
+    ):
         yield from _module(case, name, "this look-up raises KeyError", "KeyError")
 
 
 def _names(case: Case, term: t.Term) -> list[str]:
-    return [name for value in case.old.types.of(case.scope, term) if isinstance(name := getattr(value, "value", 0), str)]
+    return [
+        name for value in case.old.types.of(case.scope, term) if isinstance(name := getattr(value, "value", 0), str)
+    ]
 
 
 def _module(case: Case, name: str, effect: str, raises: str) -> Iterator[Fault]:

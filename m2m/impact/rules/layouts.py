@@ -33,15 +33,34 @@ def _used(case: Case, site: NameSite | ReadSite) -> Iterator[Fault]:
     for old, new in case.pairs(site.term):
         if isinstance(old, Class) and isinstance(new, Class) and old != new and (change := _change(case, old, new)):
             effect = "whatever writes or reads it by position must change with it"
-            yield review(Fault(symbol=old.symbol, kind=Kind.LAYOUT, use=Use.ATTRIBUTE, change=change[0], effect=effect, words=change[1], assumes_old_is_right=True))
+            yield review(
+                Fault(
+                    symbol=old.symbol,
+                    kind=Kind.LAYOUT,
+                    use=Use.ATTRIBUTE,
+                    change=change[0],
+                    effect=effect,
+                    words=change[1],
+                    assumes_old_is_right=True,
+                )
+            )
 
 
 def unpacked(case: Case, site: UnpackSite) -> Iterator[Fault]:
     for old, new in case.pairs(site.term):
-        if not isinstance(old, v.Instance) or not isinstance(new, v.Instance) or not (change := _change(case, old.cls, new.cls)):
+        if (
+            not isinstance(old, v.Instance)
+            or not isinstance(new, v.Instance)
+            or not (change := _change(case, old.cls, new.cls))
+        ):
             continue
-        before, after = records.positional_layout(case.old, old.cls) or [], records.positional_layout(case.new, new.cls) or []
-        fault = partial(Fault, symbol=old.cls.symbol, kind=Kind.LAYOUT, use=Use.ATTRIBUTE, change=change[0], words=change[1])
+        before, after = (
+            records.positional_layout(case.old, old.cls) or [],
+            records.positional_layout(case.new, new.cls) or [],
+        )
+        fault = partial(
+            Fault, symbol=old.cls.symbol, kind=Kind.LAYOUT, use=Use.ATTRIBUTE, change=change[0], words=change[1]
+        )
         taken = site.count - site.starred
         if site.accepts(len(before)) and not site.accepts(len(after)):
             yield fault(effect=f"this unpacks {site.count}, which raises ValueError", raises="ValueError")
@@ -52,7 +71,11 @@ def unpacked(case: Case, site: UnpackSite) -> Iterator[Fault]:
 def field_order(case: Case, site: ClassSite) -> Iterator[Fault]:
     """A dataclass whose required field now follows an inherited one with a default."""
     cls = Class(case.scope, site.definition)
-    if not site.definition.decorators or not case.old.classes.lineage(cls).upstream or not records.style_of(case.new, cls):
+    if (
+        not site.definition.decorators
+        or not case.old.classes.lineage(cls).upstream
+        or not records.style_of(case.new, cls)
+    ):
         return
     if (clash := _required_after_default(case.new, cls)) and not _required_after_default(case.old, cls):
         base = next((b for b in case.new.classes.lineage(cls).upstream if clash[0] in b.definition.members), None)
@@ -60,7 +83,15 @@ def field_order(case: Case, site: ClassSite) -> Iterator[Fault]:
             change = f"`{base.name}` has the new field `{clash[0]}`, with a default"
             effect = f"the required `{clash[1]}` now follows it, so defining this class raises TypeError"
             line = case.scope.line(site.line)
-            yield Fault(symbol=base.symbol, kind=Kind.FIELD, use=Use.SUBCLASS, change=change, effect=effect, words=clash[:1], lines=(line, line))
+            yield Fault(
+                symbol=base.symbol,
+                kind=Kind.FIELD,
+                use=Use.SUBCLASS,
+                change=change,
+                effect=effect,
+                words=clash[:1],
+                lines=(line, line),
+            )
 
 
 def _required_after_default(view: View, cls: Class) -> tuple[str, str] | None:

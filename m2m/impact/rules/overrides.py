@@ -31,7 +31,10 @@ def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
         faults = list(_uncalled(case, old))
         # The upstream builds its own classes, so a subclass may give its constructor any parameters.
         if name != "__init__" and not faults:
-            was, now = Side(case.old, of_method(old), of_method(own), cls), Side(case.new, of_method(new), of_method(own), cls)
+            was, now = (
+                Side(case.old, of_method(old), of_method(own), cls),
+                Side(case.new, of_method(new), of_method(own), cls),
+            )
             faults += misfits(case, name, was, now, Use.OVERRIDE)
         yield from faults or drift(case, old, new, own, Use.OVERRIDE)
 
@@ -44,7 +47,9 @@ def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[Fault]:
     fault = msgspec.structs.replace(fault, assumes_old_is_right=True)
     if case.downstream.calls(name) and not fault.successor:
         yield review(fault, "this no longer overrides anything, and only the downstream calls it")
-    elif fault.successor or (mentions_attribute(case.old, name) and not (lineage.opaque and mentions_attribute(case.new, name))):
+    elif fault.successor or (
+        mentions_attribute(case.old, name) and not (lineage.opaque and mentions_attribute(case.new, name))
+    ):
         yield fault
     else:
         yield review(fault, "this no longer overrides anything")
@@ -57,5 +62,12 @@ def _uncalled(case: Case, old: Func) -> Iterator[Fault]:
     if mentions_attribute(case.old, name) and not mentions_attribute(case.new, name):
         change = f"the upstream no longer calls `{old.function.qualname}`"
         effect = "this override silently does nothing"
-        fault = Fault(symbol=old.symbol, kind=Kind.PROTOCOL, use=Use.OVERRIDE, change=change, effect=effect, assumes_old_is_right=True)
+        fault = Fault(
+            symbol=old.symbol,
+            kind=Kind.PROTOCOL,
+            use=Use.OVERRIDE,
+            change=change,
+            effect=effect,
+            assumes_old_is_right=True,
+        )
         yield review(fault, "only the downstream still calls this") if case.downstream.calls(name) else fault

@@ -44,7 +44,11 @@ def by_mock(case: Case, site: CallSite) -> Iterator[Fault]:
         yield from _by_path(case, path, value, strict=not optional)
     elif name == "multiple":
         for key, value in ((key, value) for key, value in call.keywords if key):
-            yield from _by_path(case, f"{path}.{key}", value, not optional) if path else _on(case, call, key, value, not optional)
+            yield from (
+                _by_path(case, f"{path}.{key}", value, not optional)
+                if path
+                else _on(case, call, key, value, not optional)
+            )
     elif name != "setitem" and len(call.args) > 1 and (attribute := t.text_of(call.args[1])):
         value = call.args[2] if len(call.args) > 2 else t.keyword_of(call, "new") or t.OPAQUE
         yield from _on(case, call, attribute, value, strict=not optional)
@@ -121,7 +125,11 @@ def _unread(case: Case, before: Member, after: Member) -> Iterator[Fault]:
     if name not in case.delta.lost_words or name.endswith("__"):
         return
     if before.owner:
-        unread = name in case.delta.lost_attributes and mentions_attribute(case.old, name) and not mentions_attribute(case.new, name)
+        unread = (
+            name in case.delta.lost_attributes
+            and mentions_attribute(case.old, name)
+            and not mentions_attribute(case.new, name)
+        )
     else:
         unread = _is_read(case.old, before.module, name) and not _is_read(case.new, after.module, name)
     if unread:
@@ -130,7 +138,15 @@ def _unread(case: Case, before: Member, after: Member) -> Iterator[Fault]:
         moved = origin.symbol if origin.module is not after.module else None
         change += f", which now lives in `{origin.module.name}`" if moved else ""
         kind = Kind.MOVED if moved else Kind.PROTOCOL
-        fault = Fault(symbol=before.symbol, kind=kind, use=Use.PATCH, change=change, effect=_SILENT, successor=moved, assumes_old_is_right=True)
+        fault = Fault(
+            symbol=before.symbol,
+            kind=kind,
+            use=Use.PATCH,
+            change=change,
+            effect=_SILENT,
+            successor=moved,
+            assumes_old_is_right=True,
+        )
         only_us = not moved and (is_test(case.scope.module.path) or case.downstream.calls(name))
         yield review(fault, "this patch now reaches only the downstream's own calls") if only_us else fault
 
@@ -142,13 +158,18 @@ def _is_read(view: View, module: Module, name: str) -> bool:
     if re.search(rf"(?<!def )(?<!class )(?<![.\w\"']){word}\b(?! *(:[^=\n]*)?=[^=])", code):
         return True
     through = rf"{home}\.{word}\b|{home} import (\([^)]*|[^\n]*)\b{word}\b"
-    return any(other is not module and not other.path.endswith("__init__.py") for other in view.search_upstream(name, through))
+    return any(
+        other is not module and not other.path.endswith("__init__.py") for other in view.search_upstream(name, through)
+    )
 
 
 def _misfit(
     case: Case, before: Member, after: Member, owners: tuple[v.Value, v.Value], value: t.Term
 ) -> Iterator[Fault]:
-    sides = [_side(view, case, member, owner, value) for view, member, owner in zip((case.old, case.new), (before, after), owners, strict=True)]
+    sides = [
+        _side(view, case, member, owner, value)
+        for view, member, owner in zip((case.old, case.new), (before, after), owners, strict=True)
+    ]
     if not sides[0] or not sides[1] or sides[1].own.module.upstream:
         return
     old, new = sides[0], sides[1]

@@ -56,7 +56,9 @@ def _reshaped(case: Case, site: CallSite, change: Reshaping, fault: partial[Faul
     if unpacks:
         refused = [user for user in unpacks if _fits(user, change.old) and not _fits(user, change.new)]
         error = "ValueError" if change.new.form is Form.TUPLE else "TypeError"
-        yield from (fault(effect=f"this unpacks {user.count}, which raises {error}", raises=error) for user in refused[:1])
+        yield from (
+            fault(effect=f"this unpacks {user.count}, which raises {error}", raises=error) for user in refused[:1]
+        )
     elif change.old.form is Form.TUPLE and change.new.form is Form.TUPLE:
         yield from _indexed(users, change, fault)
     elif change.delivery is Delivery.YIELDS and not users:

@@ -27,12 +27,13 @@ def constructor(case: Case, site: FunctionSite) -> Iterator[Fault]:
         return
     known = _unset(case.old, cls)
     for name, (member, reader) in _unset(case.new, cls).items():
-        if name not in known:
+        if name not in known and member.scope.function:
+            setter = member.scope.function.qualname
             yield Fault(
                 symbol=member.symbol,
                 kind=Kind.FIELD,
                 use=Use.SUBCLASS,
-                change=f"`{reader.function.qualname}` now reads `self.{name}`, which `{member.scope.function and member.scope.function.qualname}` sets",
+                change=f"`{reader.function.qualname}` now reads `self.{name}`, which `{setter}` sets",
                 effect="this `__init__` skips the base's and never sets it, so that read raises AttributeError",
             )
 
@@ -56,7 +57,9 @@ def _running(view: View, cls: Class) -> list[Func]:
     classes = view.classes.lineage(cls).classes
     names = {name for base in classes for name in base.definition.members if not name.startswith("_")}
     queue = [Func(base.scope, m) for base in classes if not base.module.upstream for m in base.definition.methods]
-    queue += filter(None, (view.classes.method(cls, name) for name in sorted(names) if not _only_for_init(classes, name)))
+    queue += filter(
+        None, (view.classes.method(cls, name) for name in sorted(names) if not _only_for_init(classes, name))
+    )
     running: dict[object, Func] = {}
     while queue:
         func = queue.pop()

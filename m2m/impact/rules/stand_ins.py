@@ -8,16 +8,13 @@ import msgspec
 from m2m.contracts import wording
 from m2m.contracts.model import Kind
 from m2m.contracts.shapes import Form, result_of
-from m2m.impact.callers import calls_in
 from m2m.impact.case import Case, Fault, review
 from m2m.impact.model import Use
 from m2m.impact.needs import Need, needs
 from m2m.impact.replacements import complaints, example_call, result_misfits
 from m2m.impact.rules.calls import signature_pairs
-from m2m.source import terms as t
 from m2m.source import values as v
 from m2m.source.arguments import Arguments, arguments_of
-from m2m.source.binding import Mismatch
 from m2m.source.calls import Landing, bind_arguments, follow
 from m2m.source.code import CallSite, UnpackSite
 from m2m.source.signatures import Signature, of_method, signature_of
@@ -28,7 +25,11 @@ from m2m.source.view import View
 def handed_over(case: Case, site: CallSite) -> Iterator[Fault]:
     call = site.term
     for old, new in signature_pairs(case, case.scope, call.callee):
-        if old.source == new.source and not any(parameter.is_rest for parameter in new.parameters) and not (new.func and new.func.owner):
+        if (
+            old.source == new.source
+            and not any(parameter.is_rest for parameter in new.parameters)
+            and not (new.func and new.func.owner)
+        ):
             continue
         terms = (*call.args, *(term for _, term in call.keywords))
         if not any(_is_own(case.new, value) for term in terms for value in case.new.types.of(case.scope, term)):
@@ -48,14 +49,24 @@ def _is_own(view: View, value: v.Value) -> bool:
 
 
 def _judge(case: Case, value: v.Value, before: Landing, after: Landing) -> Iterator[Fault]:
-    old, new = needs(case.old, before.signature, before.parameter.name), needs(case.new, after.signature, after.parameter.name)
+    old, new = (
+        needs(case.old, before.signature, before.parameter.name),
+        needs(case.new, after.signature, after.parameter.name),
+    )
     if isinstance(value, Func):
-        yield from (_at(case, value, fault) for fault in _callback(case, value, before, after, old.get(""), new.get("")))
+        yield from (
+            _at(case, value, fault) for fault in _callback(case, value, before, after, old.get(""), new.get(""))
+        )
         return
     for name, need in new.items():
         if name and name not in old and _lacks(case, value, name):
             yield _at(case, value, _missing(case, value, name, need, after))
-        elif name and name in old and isinstance(value, v.Instance) and (method := case.new.classes.method(value.cls, name)):
+        elif (
+            name
+            and name in old
+            and isinstance(value, v.Instance)
+            and (method := case.new.classes.method(value.cls, name))
+        ):
             for fault in _calls_refused(case, of_method(method), old[name], need, before):
                 yield _at(case, method, fault)
 
@@ -98,7 +109,14 @@ def _callback(
         found = complaints(now, signature, example_call(now, everything=False))
         if found and not complaints(was, signature, example_call(was, everything=False)):
             effect = f"this {wording.joined(list(found.values()))}, so calling it raises TypeError"
-            yield Fault(symbol=was.symbol, kind=Kind.SIGNATURE, use=Use.DUCK, change=wording.signature_change(was, now), effect=effect, words=tuple(found))
+            yield Fault(
+                symbol=was.symbol,
+                kind=Kind.SIGNATURE,
+                use=Use.DUCK,
+                change=wording.signature_change(was, now),
+                effect=effect,
+                words=tuple(found),
+            )
 
 
 def _protocol(view: View, landing: Landing) -> Func | None:
@@ -111,15 +129,31 @@ def _calls_refused(case: Case, own: Signature, old: Need, new: Need, landing: La
     fault = partial(Fault, symbol=landing.signature.symbol, use=Use.DUCK)
     caller, subject = new.reader.function.qualname, f"its `{landing.parameter.name}`"
     if not _refused(case.old, own, old) and (arguments := _refused(case.new, own, new)):
-        passed = [wording.counted(len(arguments.positional), "positional argument"), *(f"`{k}`" for k in arguments.keywords)]
+        passed = [
+            wording.counted(len(arguments.positional), "positional argument"),
+            *(f"`{k}`" for k in arguments.keywords),
+        ]
         change = f"`{caller}` now calls {subject} with {wording.joined(passed)}"
-        yield fault(kind=Kind.SIGNATURE, change=change, effect=f"`{own.title}` does not take that, which raises TypeError", words=(landing.parameter.name,))
+        yield fault(
+            kind=Kind.SIGNATURE,
+            change=change,
+            effect=f"`{own.title}` does not take that, which raises TypeError",
+            words=(landing.parameter.name,),
+        )
     shape = result_of(case.new, own.func, prefer_body=True).shape if own.func else None
     if shape and shape.form in (Form.TUPLE, Form.SINGLE):
-        misfit = [[u for u in _unpacks(need) if shape.form is Form.SINGLE or not u.accepts(shape.length)] for need in (old, new)]
+        misfit = [
+            [u for u in _unpacks(need) if shape.form is Form.SINGLE or not u.accepts(shape.length)]
+            for need in (old, new)
+        ]
         if misfit[1] and not misfit[0]:
             change = f"`{caller}` now unpacks {misfit[1][0].count} values from {subject}"
-            yield fault(kind=Kind.RETURN, change=change, effect=f"`{own.title}` returns {shape}, so that fails", words=(landing.parameter.name,))
+            yield fault(
+                kind=Kind.RETURN,
+                change=change,
+                effect=f"`{own.title}` returns {shape}, so that fails",
+                words=(landing.parameter.name,),
+            )
 
 
 def _refused(view: View, own: Signature, need: Need) -> Arguments | None:
@@ -128,7 +162,9 @@ def _refused(view: View, own: Signature, need: Need) -> Arguments | None:
 
 
 def _unpacks(need: Need) -> list[UnpackSite]:
-    return [site for func, call in need.calls for site in func.sites if isinstance(site, UnpackSite) and site.term is call]
+    return [
+        site for func, call in need.calls for site in func.sites if isinstance(site, UnpackSite) and site.term is call
+    ]
 
 
 def _at(case: Case, value: v.Value, fault: Fault) -> Fault:

@@ -1,0 +1,60 @@
+"""Finding the upstream commit behind a fault, by judging the same use again at earlier commits."""
+
+from collections.abc import Callable, Iterable
+
+import msgspec
+
+from m2m.contracts.hunks import FileDiff, locate
+from m2m.contracts.model import Place
+from m2m.impact.comparison import Comparison
+from m2m.source.modules import Module
+from m2m.source.view import View
+
+
+class Cause(msgspec.Struct, frozen=True):
+    commit: str | None = None
+    pr: int | None = None
+    place: Place | None = None
+    hunk: str = ""
+
+
+def culprit_of(comparison: Comparison, measure: Callable[[View], int]) -> tuple[str | None, set[str]]:
+    """`measure` says how large the fault is in a view, where 0 is absent. Also gives the files that it read."""
+    timeline, old, bits = comparison.timeline, comparison.old, comparison.world.bits
+    if timeline is None:
+        return None, set()
+    every_path: set[str] = set()
+
+    def judge(commit: str) -> tuple[int, set[str]]:
+        view = comparison.view_at(commit)
+        before = old.memo.read, view.memo.read
+        old.memo.read = view.memo.read = 0
+        size = measure(view)
+        paths = bits.paths(old.memo.read | view.memo.read, upstream=True)
+        old.memo.read, view.memo.read = old.memo.read | before[0], view.memo.read | before[1]
+        every_path.update(paths)
+        return size, set(paths)
+
+    return timeline.culprit(judge), every_path
+
+
+def cause_in(comparison: Comparison, commit: str | None, paths: set[str], symbol: str, words: Iterable[str]) -> Cause:
+    """The part of a commit that concerns a symbol, looked for among `paths`."""
+    timeline, world = comparison.timeline, comparison.world
+    if timeline is None or commit is None:
+        return Cause()
+    edits = timeline.own_edits(commit)
+
+    def version(path: str, blob: str | None) -> Module | None:
+        return world.library.module(world.upstream.name_of(path) or "", path, blob, True) if blob else None
+
+    def nearness(path: str) -> tuple[int, str]:
+        name = world.upstream.name_of(path) or ""
+        return -len(name) if f"{symbol}.".startswith(f"{name}.") else 0, path
+
+    diffs = (
+        FileDiff(path, *(version(path, blob) for blob in edits[path]))
+        for path in sorted(paths & edits.keys(), key=nearness)
+    )
+    leaf = symbol.removesuffix(".__init__").rpartition(".")[2]
+    return Cause(commit, timeline.commits[commit].pr, *locate(symbol, (*words, leaf), diffs))

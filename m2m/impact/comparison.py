@@ -1,0 +1,108 @@
+"""Two versions of the upstream beside one downstream, set up for the rules."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from m2m.contracts.delta import Delta
+from m2m.contracts.successors import Successors
+from m2m.contracts.timeline import Timeline
+from m2m.errors import InputError
+from m2m.source.lane import Lane
+from m2m.source.layout import DownstreamLayout, UpstreamLayout, find_root
+from m2m.source.modules import Library
+from m2m.source.requirements import builds_extensions, is_packaging_file
+from m2m.source.trees import Tree
+from m2m.source.values import ANYTHING, Member, ModuleValue, Values
+from m2m.source.view import View, World
+
+_VIEWS_KEPT = 256
+
+
+@dataclass(frozen=True)
+class Question:
+    """Everything besides the source that decides the findings."""
+
+    packages: tuple[str, ...]
+    gates: tuple[str, ...] = ()
+    lane: Lane = Lane.MAIN
+    version: str | None = None
+    """The lane's version, which decides the gates. None for the main lane."""
+    between_lanes: bool = False
+    """Whether the old end is another lane, and not a state in which the downstream is known to work."""
+
+
+class Comparison:
+    def __init__(self, question: Question, downstream: Tree, old: Tree, new: Tree, timeline: Timeline | None) -> None:
+        self.question, self.timeline = question, timeline
+        self.trees = old, new
+        self.own = downstream
+        self._layout = _layout(question.packages, old, new)
+        self.contents = self._read(downstream, old, new)
+        own = DownstreamLayout({path: blob for path, blob in downstream.blobs.items() if blob in self.contents})
+        self.world = World(Library(self.contents), self._layout, own, frozenset(question.gates), question.version)
+        self.old = View(self.world, self._modules(old.blobs))
+        self.new = View(self.world, self._modules(new.blobs), self.old, self._substitute)
+        self.delta = Delta(self.old.files, self.new.files, self.contents)
+        self.successors = Successors(self.old, self.new, self.delta, timeline)
+        self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
+
+    @cached_property
+    def compiled(self) -> bool:
+        return any(builds_extensions(self.packaging(tree.blobs)) for tree in self.trees)
+
+    def packaging(self, files: Mapping[str, str]) -> dict[str, bytes]:
+        return {path: self.contents[blob] for path, blob in files.items() if is_packaging_file(path)}
+
+    def _view_at(self, commit: str) -> View:
+        assert self.timeline is not None
+        if commit in (self.timeline.span.new, self.timeline.span.old):
+            return self.new if commit == self.timeline.span.new else self.old
+        return View(self.world, self._modules(self.timeline.files_at(commit)), self.old, self._substitute)
+
+    def _modules(self, files: Mapping[str, str]) -> dict[str, str]:
+        return {path: blob for path, blob in files.items() if self._layout.name_of(path)}
+
+    def _read(self, downstream: Tree, old: Tree, new: Tree) -> dict[str, bytes]:
+        """Every content that may be needed, in one request to each repository. Parsing is what waits."""
+        contents: dict[str, bytes] = {}
+        for tree in (downstream, new, old):
+            paths = [path for path, blob in tree.blobs.items() if blob not in contents]
+            paths = paths if tree is downstream else list(filter(self._is_wanted, paths))
+            contents |= {tree.blobs[path]: data for path, data in tree.read_many(paths).items()}
+        if self.timeline:
+            edits = (item for edits in self.timeline.edits.values() for item in edits.items())
+            blobs = {blob for path, pair in edits if self._is_wanted(path) for blob in pair if blob}
+            contents |= self.timeline.repo.read_blobs(blobs - contents.keys())
+        return contents
+
+    def _is_wanted(self, path: str) -> bool:
+        return self._layout.name_of(path) is not None or is_packaging_file(path)
+
+    def _substitute(self, view: View, module: str, name: str) -> Values:
+        """A name that is gone stands for its successor, or else for its old self, so that its uses are judged too."""
+        before = self.old.names.lookup(module, name)
+        if not isinstance(before, Member):
+            return ANYTHING
+        if not before.name:
+            return (ModuleValue(f"{module}.{name}"),)
+        origin = self.old.names.origin(before)
+        successor = self.successors.fate(origin).successor
+        for member in filter(None, (origin, successor)):
+            if isinstance(found := view.names.lookup(member.module.name, member.name), Member):
+                return view.types.of(found.scope, found.term) or ANYTHING
+        return view.types.of(origin.scope, origin.term) or ANYTHING
+
+
+def _layout(packages: tuple[str, ...], old: Tree, new: Tree) -> UpstreamLayout:
+    if not packages:
+        raise InputError("No upstream package is named.", "Set `upstream.packages`, or pass --package NAME.")
+    for package in packages:
+        if find_root(old.blobs, package) is None and find_root(new.blobs, package) is None:
+            inits = (path.rpartition("/")[0] for path in new.blobs if path.endswith("/__init__.py"))
+            tops = sorted(
+                {top.rpartition("/")[2] for top in inits if f"{top.rpartition('/')[0]}/__init__.py" not in new.blobs}
+            )
+            remedy = f"Name it as it is imported. The upstream has: {', '.join(tops[:12]) or 'no package'}."
+            raise InputError(f"The upstream has no package `{package}`.", remedy)
+    return UpstreamLayout.of(packages, old.blobs, new.blobs)

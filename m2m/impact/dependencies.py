@@ -1,0 +1,113 @@
+"""A requirement that the upstream dropped or moved, and that the downstream imports or pins."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from m2m.contracts.model import Kind
+from m2m.impact.case import Fault, review, spots
+from m2m.impact.liveness import is_live
+from m2m.impact.model import Use
+from m2m.source.code import ImportSite
+from m2m.source.layout import is_test
+from m2m.source.requirements import PYTHON, Declared, Requirements
+from m2m.source.view import View
+
+# Well-known distributions whose import name does not follow from their own.
+_IMPORT_NAMES = {
+    "attrs": "attr",
+    "beautifulsoup4": "bs4",
+    "opencv-python": "cv2",
+    "opencv-python-headless": "cv2",
+    "pillow": "PIL",
+    "scikit-image": "skimage",
+    "scikit-learn": "sklearn",
+}
+
+
+def faults(view: View, old: Requirements, new: Requirements, own: Requirements) -> Iterator[Fault]:
+    for name in sorted(old.declared.keys() | new.declared.keys()):
+        before, after = old.required(name), new.required(name)
+        if before and not after and name != PYTHON and not own.required(name):
+            yield from _dropped(view, name, still_optional=name in new.declared, own=own)
+        elif after and (not before or before.specifier != after.specifier):
+            for pin in own.declared.get(name, ()):
+                yield from _moved(name, before, [each for each in new.declared[name] if not each.optional], pin)
+
+
+def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> Iterator[Fault]:
+    plain = name.replace("-", "_")
+    modules = {plain, _IMPORT_NAMES.get(name, plain), plain.removeprefix("python_"), plain.removeprefix("py")} - {""}
+    change = f"the upstream {'made `' + name + '` optional' if still_optional else 'no longer requires `' + name + '`'}"
+    effect = "this import raises ModuleNotFoundError, unless something else installs it"
+    for module in sorted(module for module in modules if not view.has_module(module)):
+        for path in view.world.matching(view.world.downstream.blobs, module, rf"^\s*(import|from) .*\b{module}\b"):
+            if name in own.declared and is_test(path):
+                continue
+            for spot in spots(view.downstream_module(path), module):
+                site = spot.site
+                if (
+                    isinstance(site, ImportSite)
+                    and site.term.module.partition(".")[0] == module
+                    and is_live(view, spot)
+                ):
+                    if not site.term.typing_only and not (
+                        site.guard and any(link.catches for link in site.guard.chain())
+                    ):
+                        line = spot.scope.line(site.line)
+                        yield review(
+                            Fault(
+                                symbol=name,
+                                kind=Kind.DEPENDENCY,
+                                use=Use.IMPORT,
+                                change=change,
+                                effect=effect,
+                                file=path,
+                                lines=(line, line),
+                            )
+                        )
+
+
+def _moved(name: str, before: Declared | None, after: list[Declared], pin: Declared) -> Iterator[Fault]:
+    was, now = before.specifier if before else SpecifierSet(), after[0].specifier
+    title = "Python" if name == PYTHON else f"`{name}`"
+    change = f"the upstream requires {title} `{now}`" + (f" instead of `{was}`" if was else "")
+    fault = partial(
+        Fault,
+        symbol=name,
+        kind=Kind.DEPENDENCY,
+        use=Use.REQUIREMENT,
+        change=change,
+        file=pin.file,
+        lines=(pin.line, pin.line),
+    )
+    versions = [v for v in _samples(was, pin.specifier, *(each.specifier for each in after)) if v in pin.specifier]
+    fitted, fits = (
+        [v for v in versions if v in was],
+        [v for v in versions if any(v in each.specifier for each in after)],
+    )
+    if fitted and not fits:
+        conflict = fault(effect=f"no version satisfies both that and this `{pin.specifier}`, so installing fails")
+        yield review(conflict) if pin.optional else conflict
+    elif name == PYTHON and fitted and min(fits) > min(fitted):
+        yield review(
+            fault(effect=f"this `{pin.specifier}` still offers versions on which the upstream does not install")
+        )
+
+
+def _samples(*sets: SpecifierSet) -> list[Version]:
+    """Versions at and just above every bound. If any version satisfies some of the sets, one of these does."""
+    samples = [Version("0")]
+    for specifier in (specifier for each in sets for specifier in each):
+        with suppress(InvalidVersion):
+            bound = Version(specifier.version.removesuffix(".*"))
+            release = ".".join(map(str, bound.release))
+            samples += (
+                bound,
+                Version(f"{release}.0.0.1"),
+                Version(".".join(map(str, (*bound.release[:-1], bound.release[-1] + 1)))),
+            )
+    return samples

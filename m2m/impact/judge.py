@@ -1,0 +1,141 @@
+"""Running the rules over one downstream file."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from m2m.impact import standing
+from m2m.impact.blame import Cause, cause_in, culprit_of
+from m2m.impact.case import Case, Downstream, Fault, review, spots
+from m2m.impact.comparison import Comparison
+from m2m.impact.coverage import Reach, reach
+from m2m.impact.liveness import is_live
+from m2m.impact.model import Finding, Severity, Skipped, Use
+from m2m.impact.repeats import without_repeats
+from m2m.impact.rules import RULES, Rule
+from m2m.source import terms as t
+from m2m.source.code import StoreSite
+from m2m.source.lane import Lane
+from m2m.source.modules import Module
+from m2m.source.view import View
+
+_CAUGHT_AS = {"ModuleNotFoundError": "ImportError", "KeyError": "LookupError", "IndexError": "LookupError"}
+_PROBES = frozenset({"ImportError", "ModuleNotFoundError", "AttributeError", "NameError"})
+
+
+class FileResult(msgspec.Struct, frozen=True):
+    findings: tuple[Finding, ...]
+    checked: int
+    unresolved: int
+    skipped: tuple[Skipped, ...]
+    read: dict[str, str]
+    """The downstream files that it depends on, itself included, with their blob ids."""
+    asked: dict[str, bool]
+
+
+def judge_file(comparison: Comparison, path: str) -> FileResult:
+    old, new, world = comparison.old, comparison.new, comparison.world
+    old.memo.read = new.memo.read = 0
+    module, downstream = new.downstream_module(path), Downstream(world)
+    found: list[tuple[Case, Rule | None, Fault]] = []
+    counts = dict.fromkeys(Reach, 0)
+    for spot in spots(module):
+        case = Case(spot, old, new, comparison.delta, comparison.successors, downstream)
+        try:
+            counts[reach(case)] += 1
+            found += _faults(comparison, case)
+        except RecursionError:
+            counts[Reach.UNRESOLVED] += 1
+    findings = [_finding(comparison, *each) for each in without_repeats(found)]
+    read = old.memo.read | new.memo.read
+    blobs = {path: world.downstream.blobs[path] for path in world.bits.paths(read, upstream=False)}
+    skipped = _skipped(comparison, module, set(world.bits.paths(read, upstream=True)))
+    return FileResult(
+        tuple(findings), counts[Reach.CHECKED], counts[Reach.UNRESOLVED], skipped, blobs, downstream.asked
+    )
+
+
+def to_finding(fault: Fault, cause: Cause, lane: Lane, file: str, lines: tuple[int, int], scope: str = "") -> Finding:
+    return Finding(
+        file=file,
+        line=lines[0],
+        end_line=lines[1],
+        scope=scope,
+        symbol=fault.symbol,
+        kind=fault.kind,
+        use=fault.use,
+        severity=fault.severity,
+        lane=lane,
+        commit=cause.commit,
+        pr=cause.pr,
+        message=f"{fault.change}; {fault.effect}",
+        change=fault.change,
+        effect=fault.effect,
+        successor=fault.successor,
+        place=cause.place,
+        hunk=cause.hunk,
+    )
+
+
+def _faults(comparison: Comparison, case: Case) -> Iterator[tuple[Case, Rule | None, Fault]]:
+    site = case.spot.site
+    found: list[tuple[Rule | None, Fault]] = [
+        (rule, fault) for rule in RULES.get(type(site), ()) for fault in rule(case, site)
+    ]
+    if comparison.question.between_lanes:
+        found = [
+            (rule, fault)
+            for rule, fault in found
+            if not fault.assumes_old_is_right and fault.severity is Severity.BREAK
+        ]
+        found = found or [(None, fault) for fault in standing.faults(case.new, case.spot, comparison.compiled)]
+    for rule, fault in found:
+        if felt := _as_felt(case, fault):
+            yield case, rule, felt
+
+
+def _as_felt(case: Case, fault: Fault) -> Fault | None:
+    """What is left of a fault, given the gates and handlers around its spot."""
+    spot = case.spot
+    guards = list(spot.site.guard.chain()) if spot.site.guard else []
+    if not is_live(case.new, spot):
+        probed = isinstance(spot.site, StoreSite) and any(_probes(link.condition, spot.site.name) for link in guards)
+        skips_patch = probed and fault.use is Use.PATCH and is_live(case.old, spot)
+        return review(fault, "the `hasattr` around this patch now skips it, with no error") if skips_patch else None
+    caught = {name for link in guards for name in link.catches}
+    exact = caught & {fault.raises, _CAUGHT_AS.get(fault.raises)}
+    if not fault.raises or not (exact or caught & {"Exception", "BaseException"}):
+        return fault
+    if fault.use is Use.IMPORT or (exact and fault.raises in _PROBES):
+        return None
+    return review(fault, f"{fault.effect}; the code around it catches that")
+
+
+def _probes(condition: t.Term | None, name: str) -> bool:
+    return isinstance(condition, t.Call) and t.leaf(condition) == "hasattr" and name in map(t.text_of, condition.args)
+
+
+def _finding(comparison: Comparison, case: Case, rule: Rule | None, fault: Fault) -> Finding:
+    spot = case.spot
+
+    def measure(view: View) -> int:
+        again = rule(msgspec.structs.replace(case, new=view), spot.site) if rule else ()
+        return max((other.size for other in again if fault.recurs_in(other)), default=0)
+
+    cause = cause_in(comparison, *culprit_of(comparison, measure), fault.symbol, fault.words)
+    lines = fault.lines or (spot.scope.line(spot.site.line), spot.scope.line(spot.site.end_line))
+    file = fault.file or spot.scope.module.path
+    scope = _scope_at(comparison.world.downstream_module(file), lines[0])
+    return to_finding(fault, cause, comparison.question.lane, file, lines, scope)
+
+
+def _scope_at(module: Module, line: int) -> str:
+    definitions = module.outline.definitions
+    around = [each for each in definitions if each.line <= line <= each.end_line and each.name != "<lambda>"]
+    return max(around, key=lambda each: each.line).qualname if around else ""
+
+
+def _skipped(comparison: Comparison, module: Module, upstream_paths: set[str]) -> tuple[Skipped, ...]:
+    views = (comparison.old, comparison.new)
+    read = [view.upstream_module(path) for view in views for path in upstream_paths if path in view.files]
+    return tuple({Skipped(each.path, each.problem, each.upstream) for each in (module, *read) if each.problem})

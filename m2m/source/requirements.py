@@ -1,0 +1,104 @@
+"""What a project declares that it needs, read from its packaging files without running them."""
+
+import ast
+import configparser
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from m2m.files import decode_text
+from m2m.source.syntax import UnreadableSource, parse_native
+
+PYTHON = "python"
+_PACKAGING = re.compile(r"pyproject\.toml|setup\.(cfg|py)|requirements[^/]*(/[^/]+)?\.(txt|in)")
+_RUNTIME_LIST = re.compile(r"requirements([-_/](common|base|core|main|prod|runtime|install|default))?\.(txt|in)")
+_BUILDS_EXTENSIONS = re.compile(rb"ext_modules|ext-modules|cython|maturin|meson|scikit.build|setuptools.rust", re.I)
+
+
+@dataclass(frozen=True)
+class Declared:
+    specifier: SpecifierSet
+    file: str
+    line: int
+    optional: bool
+    """Whether it belongs to an extra, or to a list for tests or development."""
+
+
+@dataclass
+class Requirements:
+    """By canonical name. The supported Python versions are under `PYTHON`."""
+
+    declared: dict[str, list[Declared]] = field(default_factory=dict)
+
+    def required(self, name: str) -> Declared | None:
+        return next((each for each in self.declared.get(name, ()) if not each.optional), None)
+
+
+def is_packaging_file(path: str) -> bool:
+    return _PACKAGING.fullmatch(path) is not None
+
+
+def builds_extensions(files: Mapping[str, bytes]) -> bool:
+    """Whether the project has modules that are compiled, and so are not among its Python files."""
+    return any(_BUILDS_EXTENSIONS.search(data) for path, data in files.items() if not path.startswith("requirements"))
+
+
+def read_requirements(files: Mapping[str, bytes]) -> Requirements:
+    found = Requirements()
+    for path in sorted(files):
+        text = decode_text(files[path])
+        # A packaging file that cannot be read declares nothing that could be compared.
+        with suppress(ValueError, TypeError, AttributeError, SyntaxError, UnreadableSource, configparser.Error):
+            for entry, optional in _entries(path, text):
+                with suppress(InvalidRequirement, InvalidSpecifier):
+                    requirement = Requirement(entry)
+                    name = canonicalize_name(requirement.name)
+                    line = _line_of(text, entry, name)
+                    found.declared.setdefault(name, []).append(Declared(requirement.specifier, path, line, optional))
+    return found
+
+
+def _entries(path: str, text: str) -> Iterator[tuple[str, bool]]:
+    if path == "pyproject.toml":
+        project = tomllib.loads(text).get("project", {})
+        required, python = project.get("dependencies", []), project.get("requires-python")
+        extras = [entry for entries in project.get("optional-dependencies", {}).values() for entry in entries]
+    elif path == "setup.cfg":
+        config = configparser.ConfigParser(interpolation=None)
+        config.read_string(text)
+        required = _lines(config.get("options", "install_requires", fallback=""))
+        python = config.get("options", "python_requires", fallback=None)
+        sections = config.items("options.extras_require") if config.has_section("options.extras_require") else []
+        extras = [entry for _, entries in sections for entry in _lines(entries)]
+    elif path == "setup.py":
+        given = {node.arg: node.value for node in ast.walk(parse_native(text)) if isinstance(node, ast.keyword)}
+        required, extras = _strings(given.get("install_requires")), _strings(given.get("extras_require"))
+        python = next(iter(_strings(given.get("python_requires"))), None)
+    else:
+        python, (required, extras) = None, (_lines(text), []) if _RUNTIME_LIST.fullmatch(path) else ([], _lines(text))
+    yield from ((entry, False) for entry in [*required, *([f"{PYTHON}{python}"] if python else [])])
+    yield from ((entry, True) for entry in extras)
+
+
+def _lines(text: str) -> list[str]:
+    lines = (re.sub(r"(^|\s)(#|--|\\$).*", "", line).strip() for line in text.split("\n"))
+    return [line for line in lines if line and not line.startswith("-")]
+
+
+def _strings(node: ast.expr | None) -> list[str]:
+    parts = node.values if isinstance(node, ast.Dict) else [node] if node else []
+    constants = (each for part in parts for each in ast.walk(part) if isinstance(each, ast.Constant))
+    return [constant.value for constant in constants if isinstance(constant.value, str)]
+
+
+def _line_of(text: str, entry: str, name: str) -> int:
+    match = re.search(
+        "requires-python|python_requires" if name == PYTHON else rf"(?<![\w-]){re.escape(entry)}(?![\w-])", text
+    )
+    return text.count("\n", 0, match.start()) + 1 if match else 1

@@ -1,0 +1,30 @@
+"""`waivers.toml`: findings that a person has looked at and accepted."""
+
+import datetime
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from m2m.state import store
+
+FILE = "waivers.toml"
+
+
+class Waiver(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """It names no line, so that it outlives edits to its file."""
+
+    symbol: str
+    reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    file: str = "*"
+    kind: str | None = None
+    pr: int | None = None
+    expires: datetime.date | None = None
+
+
+class Waivers(store.Stored, frozen=True):
+    waiver: tuple[Waiver, ...] = ()
+
+
+def load_waivers(state_dir: Path) -> tuple[Waiver, ...]:
+    return store.load(state_dir / FILE, Waivers).waiver
