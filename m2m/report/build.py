@@ -23,6 +23,7 @@ def new_report(command: str, project: Project, span: Range, analysis: Analysis) 
         upstream_web=project.upstream.web,
         release=project.release_tag(),
         timeline=span.commits,
+        image=analysis.image,
         changes=analysis.changes,
         findings=analysis.findings,
         waived=analysis.waived,
