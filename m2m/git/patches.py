@@ -1,0 +1,79 @@
+"""What commits change: their files, their lines, and the earlier commits that changed the same."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from m2m.git.compose import Entry
+from m2m.git.repo import Repo
+
+_LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Lines that differ. The empty range of an insertion or a deletion starts at the line after the gap."""
+
+    old: range
+    new: range
+
+
+def changed_files(repo: Repo, old: str, new: str, pathspecs: Sequence[str] = ()) -> list[FileChange]:
+    fields = repo.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *pathspecs).split("\0")
+    changes = []
+    for meta, path in zip(fields[0:-1:2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = meta.removeprefix(":").split()
+        changes.append(FileChange(path, _entry(old_mode, old_blob), _entry(new_mode, new_blob)))
+    return changes
+
+
+def hunks(repo: Repo, old_blob: str, new_blob: str) -> list[Hunk]:
+    # Histogram is the algorithm that merges use, so these hunks are the ones that conflict.
+    shape = ("--histogram", "--unified=0", "--inter-hunk-context=0")
+    patch = repo.raw("diff", *_PLAIN_DIFF, *shape, old_blob, new_blob)
+    return [Hunk(_lines(*numbers[:2]), _lines(*numbers[2:])) for numbers in _HUNK.findall(patch)]
+
+
+def file_history(repo: Repo, revisions: Sequence[str], paths: Iterable[str], *options: str) -> list[str]:
+    """The commits among `revisions` that change any of the files, newest first."""
+    request = "\n".join([*revisions, ""]).encode()
+    command = ("rev-list", "--date-order", "--no-merges", *options, "--stdin", "--", *paths)
+    return repo.run(*command, stdin=request, env=_LITERAL).split()
+
+
+def line_history(repo: Repo, commit: str, since: str, path: str, spans: Iterable[range]) -> list[str]:
+    """The commits after `since` that made some lines of a file what they are at `commit`, newest first."""
+    options = [f"-L{span.start},{span.stop - 1}:{path}" for span in spans if span]
+    if not options:
+        return []
+    log = repo.run(
+        "log", *_PLAIN_DIFF, "--no-show-signature", "--no-patch", "--format=%H", *options, commit, f"^{since}"
+    )
+    return re.findall(r"^[0-9a-f]{40,64}$", log, re.MULTILINE)
+
+
+def patch_ids(repo: Repo, commits: Iterable[str]) -> dict[str, str]:
+    """By commit, an id that is the same for the same change wherever it was made."""
+    request = "".join(f"{commit}\n" for commit in commits).encode()
+    patches = repo.attempt("diff-tree", "--stdin", "--root", "-p", "--full-index", *_PLAIN_DIFF, stdin=request).stdout
+    pairs = (line.split() for line in repo.run("patch-id", "--stable", stdin=patches).splitlines())
+    return {commit: patch for patch, commit in pairs}
+
+
+def _entry(mode: str, blob: str) -> Entry | None:
+    return Entry(mode, blob) if int(mode) else None
+
+
+def _lines(start: bytes, count: bytes) -> range:
+    length = int(count or 1)
+    first = int(start) if length else int(start) + 1
+    return range(first, first + length)

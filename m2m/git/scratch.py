@@ -1,0 +1,137 @@
+"""A repository of m2m's own that borrows the objects of others, so that merges can be tried without touching them."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from m2m.files import write_atomic
+from m2m.git.compose import Entry
+from m2m.git.repo import GitError, Repo
+
+_NOBODY = "m2m <m2m@localhost> 0 +0000"
+_GITLINK = "160000"
+
+
+@dataclass(frozen=True)
+class Unmerged:
+    """The three versions of a conflicting file. A side that lacks the file has None."""
+
+    path: str
+    before: Entry | None
+    ours: Entry | None
+    theirs: Entry | None
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    """The result, with markers in the files that conflict."""
+    unmerged: tuple[Unmerged, ...] = ()
+
+
+def common_dir(repo: Repo) -> Path:
+    """The git directory that all the working trees of a repository share."""
+    return Path(repo.run("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
+
+@dataclass(frozen=True)
+class Scratch(Repo):
+    @classmethod
+    def create(cls, folder: Path, lenders: Iterable[Repo]) -> "Scratch":
+        homes = {common_dir(lender): lender for lender in lenders}
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = cls(folder)
+        hashes = next(iter(homes.values())).run("rev-parse", "--show-object-format")
+        scratch.run("init", "--quiet", "--template=", f"--object-format={hashes}")
+        alternates = b"".join(os.fsencode(home / "objects") + b"\n" for home in homes)
+        write_atomic(folder / ".git/objects/info/alternates", alternates)
+        scratch._inherit_boundaries(home / "shallow" for home in homes)
+        return scratch
+
+    @property
+    def boundaries(self) -> list[str]:
+        """The commits whose parents no lender has."""
+        file = self.path / ".git/shallow"
+        return file.read_text().split() if file.exists() else []
+
+    def _inherit_boundaries(self, lists: Iterable[Path]) -> None:
+        """History ends where a shallow lender's does, unless another lender has the rest."""
+        ends = sorted({commit for file in lists if file.exists() for commit in file.read_text().split()})
+        if cut := [commit for commit in ends if self.absent(self._recorded_parents(commit))]:
+            write_atomic(self.path / ".git/shallow", "\n".join(cut) + "\n")
+
+    def _recorded_parents(self, commit: str) -> list[str]:
+        header = self.run("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+
+    def absent(self, objects: Iterable[str]) -> list[str]:
+        """Those of the objects that no lender holds. Nothing is fetched."""
+        answers = self.run("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode())
+        return [line.split()[0] for line in answers.splitlines() if line.endswith(" missing")]
+
+    def write_commit(
+        self, tree: str, parent: str | None, message: str = "", author: str = _NOBODY, committer: str = _NOBODY
+    ) -> str:
+        """A commit with exactly these identities, which `git commit-tree` would tidy or refuse."""
+        parents = f"parent {parent}\n" if parent else ""
+        text = f"tree {tree}\n{parents}author {author}\ncommitter {committer}\n\n{message}"
+        return self.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=os.fsencode(text))
+
+    def merge(self, before: str, ours: str, theirs: str) -> Merge:
+        """Apply the change from the tree `before` to the tree `theirs` onto the tree `ours`."""
+        if before == ours:
+            return Merge(theirs)
+        # Before git 2.40 merge-tree takes no merge base, so it is given two commits that have the right one.
+        root = self.write_commit(before, None)
+        sides = self.write_commit(ours, root, "ours"), self.write_commit(theirs, root, "theirs")
+        style = ("-c", "merge.conflictStyle=diff3", "-c", "merge.directoryRenames=true")
+        done = self.attempt(*style, "merge-tree", "--write-tree", "--no-messages", "-z", *sides)
+        if done.code not in (0, 1) or not done.stdout:
+            raise GitError(f"git merge-tree failed: {done.stderr}", "It needs git 2.38 or later, and whole histories.")
+        tree, *records = os.fsdecode(done.stdout).split("\0")
+        stages: dict[str, list[Entry | None]] = {}
+        for meta, _, path in (record.partition("\t") for record in records if record):
+            mode, blob, stage = meta.split()
+            stages.setdefault(path, [None, None, None])[int(stage) - 1] = Entry(mode, blob)
+        return Merge(tree, tuple(Unmerged(path, *sides) for path, sides in stages.items()))
+
+    def lacking(self, commits: Iterable[str]) -> list[str]:
+        """The files and folders of some commits that no lender holds, as where one is a partial clone."""
+        options = ("--objects", "--no-walk", "--quiet", "--missing=print", "--stdin")
+        listing = self.run("rev-list", *options, stdin="".join(f"{commit}\n" for commit in commits).encode())
+        return [line.removeprefix("?") for line in listing.splitlines()]
+
+    def check_out(self, head: str, merge: Merge | None = None) -> None:
+        """Make the working tree hold `head`, or a merge into it, but for the files that no lender has."""
+        tree = merge.tree if merge else head
+        self.run("update-ref", "--no-deref", "HEAD", head)
+        self.run("read-tree", "--reset", tree)
+        files = self.files_at(tree)
+        absent = set(self.absent(files.values()))
+        lacking = [path for path, blob in files.items() if blob in absent]
+        self.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=b"".join(map(_terminated, lacking)))
+        self.run("checkout-index", "--all", "--force", "--index")
+        self.run("clean", "--quiet", "-ffdx")
+        lines = []
+        for file in merge.unmerged if merge else ():
+            lines.append(_terminated(f"0 {'0' * len(head)}\t{file.path}"))
+            sides = enumerate((file.before, file.ours, file.theirs), 1)
+            lines += [_terminated(f"{side.mode} {side.id} {stage}\t{file.path}") for stage, side in sides if side]
+        self.run("update-index", "-z", "--index-info", stdin=b"".join(lines))
+
+    def send(self, objects: Iterable[str], base: str, target: Repo) -> None:
+        """Copy objects, and all that they lead to, into a repository that has the commit `base`."""
+        wanted = "".join(f"{name}\n" for name in (*objects, f"^{base}", f"^{base}^{{tree}}"))
+        pack = self.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted.encode())
+        # unpack-objects would pass over what the target merely borrows, and ask a partial clone's remote for the rest.
+        target.run("index-pack", "--stdin", stdin=pack)
+
+
+def has_content(entry: Entry | None) -> bool:
+    """Whether an entry names a blob, which a submodule's does not."""
+    return entry is not None and entry.mode != _GITLINK
+
+
+def _terminated(text: str) -> bytes:
+    return os.fsencode(text) + b"\0"
