@@ -1,0 +1,133 @@
+"""Applying the source's commits to trees of the base, in a scratch repository and with no checkout."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from m2m.extract import neighbours
+from m2m.extract.model import Mention
+from m2m.git import compose
+from m2m.git.history import Commit, walk
+from m2m.git.patches import FileChange, changed_files
+from m2m.git.scratch import Merge, Scratch, Unmerged
+from m2m.report.words import short
+
+Paths = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The change of one commit, or of the part of it under some paths."""
+
+    before: str
+    after: str
+    files: tuple[FileChange, ...]
+    omitted: Paths
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One commit applied to one tree."""
+
+    commit: str
+    patch: Patch
+    start: str
+    merge: Merge
+    tree: str
+    """The result. Where it conflicts, the commit's side is taken, so that planning can go on."""
+    settled: Paths = ()
+    clashes: Mapping[str, int] = field(default_factory=dict)
+    """The number of conflicts in each file that has any."""
+
+    @property
+    def is_empty(self) -> bool:
+        return self.tree == self.start and not self.clashes
+
+
+@dataclass(frozen=True)
+class _Reconciled:
+    """What becomes of a file that git could not merge."""
+
+    clashes: int
+    shown: compose.Entry | None
+    """What replaces git's result, if anything."""
+    forced: compose.Entry | None
+    """The commit's side of its conflicts."""
+
+
+class Bench:
+    def __init__(self, repo: Scratch, base: str, heads: Iterable[str]) -> None:
+        self.repo = repo
+        self.base = base
+        self.heads = tuple(dict.fromkeys(heads))
+        self.commits: dict[str, Commit] = {}
+        """The commits of the source that the base's history lacks, each after its parents."""
+        for head in self.heads:
+            if head not in self.commits:
+                self.commits |= {
+                    each.sha: each for each in walk(repo, base, head).commits if each.sha not in self.commits
+                }
+        self.base_tree = compose.tree_of(repo, base)
+        self.patch = cache(self._patch)
+        self.apply = cache(self._apply)
+
+    def replay(self, chosen: Mapping[str, Paths]) -> Iterator[Step]:
+        """Apply commits to the base in the source's order, each limited to its paths."""
+        tree = self.base_tree
+        for commit in filter(chosen.__contains__, self.commits):
+            step = self.apply(tree, commit, chosen[commit])
+            tree = step.tree
+            yield step
+
+    def is_merge(self, commit: str) -> bool:
+        return len(self.commits[commit].parents) > 1
+
+    def label(self, commit: str) -> str:
+        pr = self.commits[commit].pr
+        return f"{short(commit)} (PR {pr})" if pr else short(commit)
+
+    def mention(self, commit: str, reason: str) -> Mention:
+        if known := self.commits.get(commit):
+            return Mention(commit=commit, pr=known.pr, subject=known.subject, reason=reason)
+        subject = self.repo.raw("rev-list", "-1", "--no-commit-header", "--format=%s", commit)
+        return Mention(commit=commit, subject=subject.decode(errors="replace").strip(), reason=reason)
+
+    def _patch(self, commit: str, paths: Paths) -> Patch:
+        if self.repo.find_commit(f"{commit}^"):
+            before, after = self.repo.run("rev-parse", f"{commit}^^{{tree}}", f"{commit}^{{tree}}").split()
+        else:
+            before, after = self.repo.run("mktree"), compose.tree_of(self.repo, commit)
+        files = changed_files(self.repo, before, after)
+        if not paths:
+            return Patch(before, after, tuple(files), ())
+        kept = changed_files(self.repo, before, after, paths)
+        limited = compose.overlay(self.repo, before, {file.path: file.new for file in kept})
+        return Patch(before, limited, tuple(kept), tuple(file.path for file in files if file not in kept))
+
+    def _apply(self, tree: str, commit: str, paths: Paths) -> Step:
+        patch = self.patch(commit, paths)
+        merge = self.repo.merge(patch.before, tree, patch.after)
+        if not merge.unmerged:
+            return Step(commit, patch, tree, merge, merge.tree)
+        outcomes = {file.path: self._reconcile(merge.tree, file, commit) for file in merge.unmerged}
+        clashes = {path: each.clashes for path, each in outcomes.items() if each.clashes}
+        shown = compose.overlay(
+            self.repo, merge.tree, {path: each.shown for path, each in outcomes.items() if each.shown}
+        )
+        forced = compose.overlay(self.repo, shown, {path: outcomes[path].forced for path in clashes})
+        merge = Merge(shown, tuple(file for file in merge.unmerged if file.path in clashes))
+        return Step(
+            commit, patch, tree, merge, forced, tuple(path for path in outcomes if path not in clashes), clashes
+        )
+
+    def _reconcile(self, tree: str, file: Unmerged, commit: str) -> _Reconciled:
+        marked = self.repo.read_file(tree, file.path) or b""
+        regions = neighbours.regions(marked)
+        if not regions or file.ours is None or file.theirs is None:
+            return _Reconciled(1, None, file.theirs)
+        mode = file.ours.mode if file.before and file.before.mode == file.theirs.mode else file.theirs.mode
+        store = partial(compose.store, self.repo, mode=mode)
+        if (settled := neighbours.settle(file.path, marked)) is not None:
+            return _Reconciled(0, store(settled), None)
+        theirs = neighbours.resolve(marked, lambda region: region.theirs)
+        return _Reconciled(len(regions), store(neighbours.relabel(marked, short(commit))), store(theirs))

@@ -1,0 +1,89 @@
+"""Tracing a conflict to the commits that wrote the lines in question."""
+
+from collections.abc import Iterator, Mapping, Set
+
+from m2m.extract.bench import Bench, Paths, Step
+from m2m.extract.model import Conflict
+from m2m.git import GitError
+from m2m.git.patches import file_history, hunks, line_history
+from m2m.git.scratch import Unmerged, has_content
+
+_NAMED = 3
+
+
+def suspects(bench: Bench, step: Step) -> Iterator[str]:
+    """The earlier commits of the source whose absence may be the cause of a step's conflicts, likeliest first."""
+    parents = bench.commits[step.commit].parents
+    for file in step.merge.unmerged if parents else ():
+        yield from _suspects_in(bench, step, parents[0], file)
+
+
+def explain(bench: Bench, step: Step, chosen: Mapping[str, Paths], excluded: Set[str], on_base: Set[str]) -> Conflict:
+    missing = []
+    for commit in dict.fromkeys(suspects(bench, step)):
+        if commit in excluded:
+            missing.append((0, commit, "it was excluded"))
+        elif chosen.get(commit):
+            missing.append((0, commit, "only some of its paths are carried"))
+        elif bench.is_merge(commit):
+            missing.append((1, commit, "it is a merge that changed those lines itself"))
+        elif commit not in chosen and commit not in on_base:
+            missing.append((2, commit, "it changed those lines, but carrying it does not end the conflict"))
+    missing.sort(key=lambda entry: entry[0])
+    own = file_history(bench.repo, [bench.base, f"^{step.commit}"], step.clashes, f"--max-count={_NAMED}")
+    return Conflict(
+        commit=step.commit,
+        files=tuple(sorted(step.clashes)),
+        missing=tuple(bench.mention(commit, reason) for _, commit, reason in missing[:_NAMED]),
+        diverged=tuple(bench.mention(commit, "it changed the same files on the base") for commit in own),
+    )
+
+
+def _suspects_in(bench: Bench, step: Step, parent: str, file: Unmerged) -> Iterator[str]:
+    repo, revisions = bench.repo, [parent, f"^{bench.base}"]
+    # A merge follows the base's renames, so the source may know the file by another name.
+    path = next((each.path for each in step.patch.files if file.before and each.old == file.before), file.path)
+    if file.ours is None:
+        yield from file_history(repo, revisions, [path], "--full-history")[-1:]
+    for spans in _contested_lines(bench, file):
+        try:
+            yield from line_history(repo, parent, bench.base, path, spans)
+        except GitError:
+            break  # git cannot follow lines through a binary version of the file, or one that no clone has.
+    else:
+        if _is_text(bench, file):
+            return
+    yield from file_history(repo, revisions, [path])
+
+
+def _is_text(bench: Bench, file: Unmerged) -> bool:
+    sides = (file.before, file.ours, file.theirs)
+    if not all(map(has_content, sides)):
+        return False
+    blobs = bench.repo.read_blobs(side.id for side in sides if side)
+    return all(data and b"\0" not in data[:8000] for data in blobs.values())
+
+
+def _contested_lines(bench: Bench, file: Unmerged) -> list[list[range]]:
+    """In the file as the commit found it: the lines that it edits and the base lacks, then those next to its edits."""
+    if not (file.before and file.ours and file.theirs and _is_text(bench, file)):
+        return []
+    text = bench.repo.read_blobs([file.before.id])[file.before.id]
+    whole = range(1, text.count(b"\n") + (not text.endswith(b"\n")) + 1)
+    lacking = [hunk.old for hunk in hunks(bench.repo, file.before.id, file.ours.id)]
+    edited = [hunk.old for hunk in hunks(bench.repo, file.before.id, file.theirs.id)]
+    pairs = [
+        (edit, other) for edit in edited for other in lacking if edit.start <= other.stop and other.start <= edit.stop
+    ]
+    return [
+        [_common(edit, other) for edit, other in pairs],
+        [_common(whole, _common(_widened(edit), _widened(other))) for edit, other in pairs],
+    ]
+
+
+def _common(one: range, other: range) -> range:
+    return range(max(one.start, other.start), min(one.stop, other.stop))
+
+
+def _widened(lines: range) -> range:
+    return range(lines.start - 1, lines.stop + 1)

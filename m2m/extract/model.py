@@ -1,0 +1,153 @@
+"""What an extraction plans and finds. The JSON encoding of `Extraction` is what `--format json` prints."""
+
+from enum import StrEnum
+
+import msgspec
+
+from m2m.errors import Exit
+from m2m.lanes.model import TestResult
+
+
+class Role(StrEnum):
+    REQUESTED = "requested"
+    PREREQUISITE = "prerequisite"
+
+
+class Mention(msgspec.Struct, frozen=True, kw_only=True):
+    """A commit, and why it is named."""
+
+    commit: str
+    pr: int | None = None
+    subject: str
+    reason: str
+
+
+class Pick(Mention, frozen=True, kw_only=True):
+    """A commit to carry."""
+
+    role: Role
+    paths: tuple[str, ...] = ()
+    """The pathspecs that it is limited to. Empty for a whole commit."""
+    omitted: tuple[str, ...] = ()
+    """The files that this limit leaves out."""
+    settled: tuple[str, ...] = ()
+    """The files in which its additions were put in beside lines that are different on the base."""
+
+
+class Conflict(msgspec.Struct, frozen=True, kw_only=True):
+    commit: str
+    files: tuple[str, ...]
+    missing: tuple[Mention, ...] = ()
+    """The source's commits that changed those lines and are not carried, the likeliest cause first."""
+    diverged: tuple[Mention, ...] = ()
+    """The base's own last commits to those files."""
+
+
+class Undefined(msgspec.Struct, frozen=True, kw_only=True):
+    """A name that a carried commit uses, that the source defines, and that the branch will not."""
+
+    commit: str
+    file: str
+    line: int
+    name: str
+    defined_by: str | None = None
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    source: str
+    """What to call the source in public: never a path of this machine, and never with credentials."""
+    source_web: str = ""
+    tip: str
+    """The commit of the source that files are compared with."""
+    onto: str
+    """The branch of the downstream that the base was named by, if it was."""
+    base: str
+    branch: str
+    commits: tuple[Pick, ...] = ()
+    skipped: tuple[Mention, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    undefined: tuple[Undefined, ...] = ()
+    notices: tuple[str, ...] = ()
+
+    @property
+    def chosen(self) -> dict[str, tuple[str, ...]]:
+        """The commits, each with the paths that it is limited to."""
+        return {pick.commit: pick.paths for pick in self.commits}
+
+
+class State(StrEnum):
+    PLANNED = "planned"
+    NOTHING_TO_DO = "nothing-to-do"
+    STOPPED = "stopped"
+    ABANDONED = "abandoned"
+    BUILT = "built"
+
+
+class FileState(msgspec.Struct, frozen=True):
+    path: str
+    matches_tip: bool
+
+
+class Result(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    PREEXISTING = "preexisting"
+    NOT_RUN = "not-run"
+
+    @property
+    def words(self) -> str:
+        return "failed, as on the base" if self is Result.PREEXISTING else self.replace("-", " ")
+
+
+class Check(msgspec.Struct, frozen=True):
+    name: str
+    result: Result
+    detail: str = ""
+    """One line: what was counted, or why it failed or did not run."""
+    output: tuple[str, ...] = ()
+    """The last lines that a failed check wrote."""
+
+
+class Overlap(msgspec.Struct, frozen=True, kw_only=True):
+    """An open pull request that does some of the same work."""
+
+    pr: int
+    title: str
+    url: str
+    commits: tuple[str, ...]
+    files: tuple[str, ...]
+
+
+class Overlaps(msgspec.Struct, frozen=True, kw_only=True):
+    pulls: tuple[Overlap, ...] = ()
+    examined: int = 0
+    problem: str = ""
+    """Why not every open pull request was examined."""
+
+
+class Extraction(Plan, frozen=True, kw_only=True):
+    schema: int = 1
+    state: State
+    head: str | None = None
+    folder: str | None = None
+    """The checkout in which to resolve the conflict that stopped the work, or that was kept on abandoning it."""
+    resolved: tuple[str, ...] = ()
+    """The source's commits whose conflicts a person resolved."""
+    added: tuple[Mention, ...] = ()
+    """The commits that a person put on top of the branch."""
+    files: tuple[FileState, ...] = ()
+    later: tuple[Mention, ...] = ()
+    """The source's later commits to the files that differ from its tip."""
+    validation: tuple[Check, ...] = ()
+    tests: tuple[TestResult, ...] = ()
+    overlaps: Overlaps | None = None
+    pr: int | None = None
+    url: str | None = None
+
+    @property
+    def exit_code(self) -> Exit:
+        if self.state is State.STOPPED:
+            return Exit.UNFINISHED
+        if self.state is State.PLANNED:
+            return Exit.BROKEN if self.conflicts or self.undefined else Exit.OK
+        return Exit.BROKEN if any(check.result is Result.FAILED for check in self.validation) else Exit.OK

@@ -1,0 +1,130 @@
+"""Finding the names that a carried commit lacks on the branch, and the commits of the source that define them."""
+
+import re
+import sys
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import pairwise
+
+from m2m.extract.bench import Bench, Step
+from m2m.extract.model import Undefined
+from m2m.extract.needs import Judge, Need
+from m2m.git.patches import changed_files, file_history
+from m2m.source.code import Function
+from m2m.source.layout import DownstreamLayout, UpstreamLayout, is_test
+from m2m.source.modules import Library, Module
+from m2m.source.view import View, World
+
+
+class Names:
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self._contents: dict[str, bytes] = {}
+        self._unread: dict[str, str] = {}
+        self._files = lru_cache(maxsize=64)(self._read)
+        self._library = cache(lambda roots: Library(self._contents))
+        self._world = cache(self._new_world)
+        self.missing = cache(self._missing)
+        self.definer = cache(self._definer)
+
+    def notices(self) -> list[str]:
+        return [f"The names in {path} were not checked: {why}." for path, why in sorted(self._unread.items())]
+
+    def undefined(self, step: Step) -> Iterator[Undefined]:
+        for need in self.missing(step):
+            definer = self.definer(step, need)
+            yield Undefined(commit=step.commit, file=need.file, line=need.line, name=need.name, defined_by=definer)
+
+    def _missing(self, step: Step) -> tuple[Need, ...]:
+        """What the commit's changes use, where the source has it at that commit and the branch does not."""
+        changed = changed_files(self.bench.repo, step.start, step.tree)
+        paths = [file.path for file in changed if file.path.endswith(".py") and file.path in self._files(step.tree)]
+        views = cache(lambda world, tree: View(world, self._files(tree)))
+        needs: dict[Need, None] = {}
+        for path in paths:
+            world = self._world_of(step, path)
+            before, after, source = (views(world, tree) for tree in (step.start, step.tree, step.commit))
+            needs |= dict.fromkeys(_new_needs(path, before, after, source))
+            if problem := after.upstream_module(path).problem:
+                self._unread[path] = problem
+        return tuple(need for need in needs if not need.guessed or self.definer(step, need))
+
+    def _definer(self, step: Step, need: Need) -> str | None:
+        """The commit before the step's that met the need, if one that the base lacks did."""
+        world, commits = self._world_of(step, need.file), self.bench.commits
+        source = View(world, self._files(step.commit))
+        need.is_met(source)
+        read = world.bits.paths(source.memo.read, upstream=True)
+        history = file_history(self.bench.repo, [step.commit, f"^{self.bench.base}"], read or [need.file])
+
+        @cache
+        def is_met(commit: str) -> bool:
+            return need.is_met(View(world, self._files(commit)))
+
+        def meets(commit: str) -> bool:
+            return is_met(commit) and not any(map(is_met, commits[commit].parents))
+
+        # Bisection finds it at once in a straight history. Where branches interleave, every commit is tried.
+        likely = bisect_left(history, True, key=lambda commit: not is_met(commit)) - 1
+        return next(filter(meets, [*history[likely : likely + 1], *history]), None)
+
+    def _read(self, tree: str) -> Mapping[str, str]:
+        repo = self.bench.repo
+        files = {path: blob for path, blob in repo.files_at(tree).items() if path.endswith(".py")}
+        new = set(files.values()) - self._contents.keys()
+        self._contents |= repo.read_blobs(new.difference(repo.absent(new)) if new else ())
+        return {path: blob for path, blob in files.items() if blob in self._contents}
+
+    def _world_of(self, step: Step, path: str) -> World:
+        return self._world(step.commit, _root_of(path, self._files(step.tree)))
+
+    def _new_world(self, commit: str, root: str) -> World:
+        """The whole project is the upstream here, as a file under `root` would import it."""
+        paths = {*self._files(commit), *self._files(self.bench.base_tree)}
+        packages = (path for path in paths if path.endswith("/__init__.py") and path.count("/") <= 2)
+        roots = {root, "", "src/", *(_root_of(path, paths) for path in packages if not is_test(path))}
+        tops = {re.split("[/.]", path.removeprefix(top))[0] for top in roots for path in paths if path.startswith(top)}
+        ordered = tuple(sorted(roots, key=lambda top: (-len(top), top)))
+        layout = UpstreamLayout(tuple(sorted(tops - sys.stdlib_module_names)), ordered)
+        return World(self._library(ordered), layout, DownstreamLayout({}), frozenset(), None)
+
+
+def _root_of(path: str, paths: Iterable[str]) -> str:
+    """The folder above a file's topmost package, or its own folder if it is in none."""
+    *folders, _ = path.split("/")
+    prefixes = ["".join(f"{folder}/" for folder in folders[:depth]) for depth in range(len(folders) + 1)]
+    tops = (above for above, own in pairwise(prefixes) if f"{own}__init__.py" in paths)
+    return next(tops, prefixes[-1])
+
+
+def _new_needs(path: str, before: View, after: View, source: View) -> Iterator[Need]:
+    module = after.upstream_module(path)
+    old = before.upstream_module(path) if path in before.files else None
+    functions = _affected(old, module)
+    needs = dict.fromkeys(Judge(after, module, source).needs(functions))
+    if needs and old:
+        names = {function.qualname for function in functions}
+        earlier = (function for function in old.outline.functions if function.qualname in names)
+        for need in Judge(before, old, source).needs(earlier):
+            needs.pop(need, None)
+    for need in needs:
+        if need.guessed and (_is_read(before, need.name) or need.is_met(after)):
+            continue
+        if need.is_met(source):
+            yield need
+
+
+def _is_read(view: View, name: str) -> bool:
+    """An attribute that the project reads already is either there, or belongs to some library."""
+    needle, pattern = f".{name}".encode(), re.compile(rf"\.{name}\b".encode())
+    contents = (view.world.library.contents[blob] for blob in view.files.values())
+    return any(needle in data and pattern.search(data) for data in contents)
+
+
+def _affected(old: Module | None, new: Module) -> list[Function]:
+    """The outermost functions that changed, or that mention a name which the module has lost."""
+    texts = {function.text for function in old.outline.functions} if old else set()
+    lost = old.outline.names.keys() - new.outline.names.keys() if old else set()
+    outermost = (function for function in new.outline.functions if function.text)
+    return [each for each in outermost if each.text not in texts or any(name in each.text for name in lost)]

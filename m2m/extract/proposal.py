@@ -1,0 +1,99 @@
+"""The draft pull request of an extraction: its body, and the open pull requests that it overlaps."""
+
+from collections.abc import Iterator
+
+from m2m.errors import InputError
+from m2m.extract import provenance
+from m2m.extract.model import Check, Extraction, FileState, Overlap, Overlaps, Pick, Plan, Result, Role
+from m2m.forge import ForgeError, Pull
+from m2m.project import Project
+from m2m.publish.hub import Hub
+from m2m.publish.marks import Job
+from m2m.publish.pulls import Proposal, Publication, Standing, deliver, survey
+from m2m.report import links
+from m2m.report.body import BUDGET, fit_body
+from m2m.report.templates import Templates
+from m2m.report.words import clip, count, short
+
+
+def look(hub: Hub, plan: Plan) -> Standing:
+    """The branch and its base on GitHub. A base that would bring other commits into the PR is refused."""
+    with hub.project.progress.step(f"Looking at the branch {plan.branch} and its PRs"):
+        standing = survey(hub, Job.EXTRACT, plan.branch, plan.onto or None)
+    if not hub.project.repo.is_ancestor(plan.base, standing.base_tip):
+        raise InputError(
+            f"The base {short(plan.base)} has commits that {standing.base} on `origin` lacks, which the PR would show.",
+            f"Push them first, or pass --onto origin/{standing.base}.",
+        )
+    return standing
+
+
+def overlaps(standing: Standing, built: Extraction) -> Overlaps:
+    hub = standing.hub
+    limit, examined = hub.project.settings.extract.max_pulls, 0
+    found: list[Overlap] = []
+    try:
+        with hub.project.progress.step("Comparing with the open PRs") as step:
+            pulls = [pull for pull in hub.github.open_pulls(limit + 2) if not pull.comes_from(hub.source, built.branch)]
+            for pull in pulls[:limit]:
+                found += _overlap(hub, pull, built)
+                step.update(examined := examined + 1, len(pulls[:limit]))
+        problem = f"Only the {count(limit, 'PR')} that changed last were compared." if len(pulls) > limit else ""
+    except ForgeError as error:
+        problem = error.cause
+    found.sort(key=lambda overlap: (not overlap.commits, overlap.pr))
+    return Overlaps(pulls=tuple(found), examined=examined, problem=problem)
+
+
+def propose(standing: Standing, built: Extraction) -> Publication:
+    assert built.head is not None
+    feature = _feature(built)
+    more = f" and {count(len(feature) - 1, 'more commit')}" if len(feature) > 1 else ""
+    # In this repository, the source's `(#12)` would name another pull request.
+    subject = feature[0].subject.removesuffix(f"(#{feature[0].pr})").replace("#", "").replace("@", "")
+    proposal = Proposal(
+        target=feature[-1].commit,
+        commit=built.head,
+        title=f'Extract "{clip(subject, 150)}"{more}',
+        text=lambda budget: body(standing.hub.project, built, budget),
+        draft=True,
+    )
+    return deliver(standing, proposal)
+
+
+def body(project: Project, built: Extraction, budget: int = BUDGET) -> str:
+    values: dict[str, object] = {
+        "extraction": built,
+        "feature": _feature(built),
+        "outstanding": [check for check in built.validation if check.result is Result.NOT_RUN],
+        "commit_url": lambda commit: links.commit_url(built.source_web, commit),
+        "pull_url": lambda each: links.pull_url(built.source_web, each.commit, each.pr),
+    }
+    return fit_body(Templates.of(project), "extract/body.md.j2", values, _weigh, budget)
+
+
+def _feature(plan: Plan) -> list[Pick]:
+    return [pick for pick in plan.commits if pick.role is Role.REQUESTED]
+
+
+def _overlap(hub: Hub, pull: Pull, built: Extraction) -> Iterator[Overlap]:
+    theirs = {sha for each in hub.github.commits(pull.number) for sha in (each.sha, *provenance.sources(each.message))}
+    commits = tuple(pick.commit for pick in built.commits if pick.commit in theirs)
+    files = tuple(sorted({file.path for file in built.files}.intersection(hub.github.files(pull.number))))
+    if commits or files:
+        yield Overlap(pr=pull.number, title=pull.title, url=pull.url, commits=commits, files=files)
+
+
+def _weigh(item: object) -> tuple[int, str]:
+    match item:
+        case FileState(matches_tip=True):
+            return 0, "matching file"
+        case FileState():
+            return 1, "differing file"
+        case Overlap():
+            return 3, "overlapping PR"
+        case Pick():
+            return 4, "carried commit"
+        case Check():
+            return 5, "check"
+    return 2, "other item"

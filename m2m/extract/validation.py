@@ -1,0 +1,132 @@
+"""Checking a built branch. Whatever could not be run says so, with the reason."""
+
+import os
+import re
+import shlex
+import shutil
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from m2m.errors import InputError, M2MError
+from m2m.extract.model import Check, Extraction, Result
+from m2m.git.scratch import Scratch
+from m2m.lanes.model import Outcome, Testing, TestResult, Verdict
+from m2m.lanes.process import Supervisor, inherited_variables
+from m2m.lanes.stage import run_reached
+from m2m.project import Project
+from m2m.report.words import count, quote, series, short
+
+TESTS = "selected tests"
+_SHOWN_LINES = 12
+_MISSING_MODULE = re.compile(r"No module named '?(\w+)(?![\w.])")
+
+
+def commands(project: Project) -> list[list[str]]:
+    """The configured checks. One that is written as a string is split as a shell would, and run without one."""
+    try:
+        return [shlex.split(each) if isinstance(each, str) else list(each) for each in project.settings.extract.checks]
+    except ValueError as error:
+        raise InputError(f"extract.checks has a command that cannot be split: {error}.", "Mend its quotes.") from error
+
+
+def validate(project: Project, scratch: Scratch, built: Extraction, tests: bool) -> tuple[list[Check], Testing]:
+    assert built.head is not None
+    checks = [_whitespace(project, built.base, built.head), _names(built)]
+    for command in commands(project):
+        with project.progress.step(f"Running {' '.join(command)}"):
+            scratch.check_out(built.head)
+            checks.append(_configured(project, scratch, built, command))
+    if not tests:
+        return [*checks, Check(TESTS, Result.NOT_RUN, "`--no-tests` was given")], Testing()
+    scratch.check_out(built.head)
+    try:
+        testing = run_reached(project, scratch.path, built.base)
+    except M2MError as error:
+        return [*checks, Check(TESTS, Result.NOT_RUN, error.cause)], Testing()
+    own = {part.removesuffix(".py") for path in scratch.files_at(built.tip) for part in path.split("/")}
+    return [*checks, *_of_tests(testing, own)], testing
+
+
+def _whitespace(project: Project, base: str, head: str) -> Check:
+    done = project.repo.attempt("diff", "--check", "--no-color", "--no-ext-diff", base, head, "--")
+    name, lines = "`git diff --check`", done.stdout.decode(errors="replace").splitlines()
+    if faults := [line for line in lines if not line.startswith("+")]:
+        return Check(name, Result.FAILED, count(len(faults), "fault"), tuple(faults[:_SHOWN_LINES]))
+    return Check(name, Result.NOT_RUN, done.stderr) if done.code else Check(name, Result.PASSED)
+
+
+def _names(built: Extraction) -> Check:
+    name = "names that the new Python code uses"
+    if not any(file.path.endswith(".py") for file in built.files):
+        return Check(name, Result.PASSED, "no Python file changed")
+    if not built.undefined:
+        return Check(name, Result.PASSED, "none was found missing")
+    lines = [
+        f"{each.file}:{each.line}: {each.name}" + (f", defined by {short(each.defined_by)}" if each.defined_by else "")
+        for each in built.undefined
+    ]
+    return Check(name, Result.FAILED, f"{count(len(lines), 'name')} undefined", tuple(lines[:_SHOWN_LINES]))
+
+
+def _configured(project: Project, scratch: Scratch, built: Extraction, command: list[str]) -> Check:
+    name, folder = quote(" ".join(command)), scratch.path
+    # A file whose name begins with `-` must not pass for an option.
+    files = [re.sub("^-", "./-", file.path) for file in built.files if (folder / file.path).is_file()]
+    lists = {"{files}": files, "{python_files}": [path for path in files if path.endswith((".py", ".pyi"))]}
+    if any(word in lists and not lists[word] for word in command):
+        return Check(name, Result.NOT_RUN, "no such file changed")
+    program, *words = (part for word in command for part in lists.get(word, [word.replace("{base}", built.base)]))
+    # A path such as `.venv/bin/ruff` is not tracked, so it is only in the user's own checkout.
+    places = [folder / program, project.root / program] if "/" in program else [program]
+    found = next(filter(None, map(shutil.which, places)), None) if "\0" not in "".join(command) else None
+    if found is None:
+        return Check(name, Result.NOT_RUN, f"{quote(program)} is not installed")
+    code, output = _run(scratch, [os.fspath(found), *words], project.settings.extract.check_timeout)
+    lines = tuple(line.replace(f"{folder}/", "") for line in output.splitlines() if line.strip())[-_SHOWN_LINES:]
+    if code == 0:
+        return Check(name, Result.PASSED)
+    if code and words[:1] == ["-m"] and len(lines) == 1 and (module := _MISSING_MODULE.search(lines[0])):
+        return Check(name, Result.NOT_RUN, f"{quote(module[1])} is not installed")
+    why = f"exit code {code}" if code else f"stopped after {project.settings.extract.check_timeout:g} seconds"
+    return Check(name, Result.FAILED, why, lines)
+
+
+def _run(scratch: Scratch, command: Sequence[str], timeout: float) -> tuple[int | None, str]:
+    deadline = time.monotonic() + timeout
+    with Supervisor().start(command, scratch.path, inherited_variables(), scratch.path / ".git/check.log") as child:
+        while (code := child.poll()) is None and time.monotonic() < deadline:
+            pass
+        return code, child.output()
+
+
+def _of_tests(testing: Testing, own_modules: set[str]) -> Iterator[Check]:
+    """A row for each way that tests ended, so that a pass never covers a test that did not run."""
+    groups: dict[tuple[Result, str], list[TestResult]] = defaultdict(list)
+    for test in testing.tests:
+        groups[_ending(test, own_modules)].append(test)
+    order = list(Result)
+    for (result, reason), tests in sorted(groups.items(), key=lambda group: (order.index(group[0][0]), group[0][1])):
+        files = Counter(test.id.partition("::")[0] for test in tests)
+        whole_files = not any("::" in test.id for test in tests)
+        name = count(len(tests), "selected test file" if whole_files else "selected test")
+        failures = [f"{test.id}: {test.error}" for test in tests if result in (Result.FAILED, Result.PREEXISTING)]
+        yield Check(name, result, reason or f"in {series(map(quote, files), 2)}", tuple(failures[:_SHOWN_LINES]))
+    problem = next((lane.problem for lane in testing.lanes if not lane.finished), "")
+    if not groups or (problem and not any(result is Result.NOT_RUN for result, _ in groups)):
+        yield Check(TESTS, Result.NOT_RUN, problem.rstrip(".") or "no test reaches the changed files")
+
+
+def _ending(test: TestResult, own_modules: set[str]) -> tuple[Result, str]:
+    if test.outcome is Outcome.SKIPPED:
+        return Result.NOT_RUN, "skipped by pytest"
+    if test.verdict in (Verdict.OK, Verdict.FIXED):
+        return Result.PASSED, ""
+    if test.verdict is Verdict.FLAKY:
+        return Result.PASSED, "only when tried again"
+    module = _MISSING_MODULE.search(test.error)
+    if module and module[1] not in own_modules:
+        return Result.NOT_RUN, f"the dependency {quote(module[1])} is missing"
+    if test.verdict in (Verdict.NOT_RUN, Verdict.INFRASTRUCTURE):
+        return Result.NOT_RUN, test.error.rstrip(".")
+    return Result.PREEXISTING if test.verdict is Verdict.PREEXISTING else Result.FAILED, ""
