@@ -52,6 +52,11 @@ def entries(repo: Repo, tree: str, paths: Iterable[str]) -> dict[str, Entry | No
     return found
 
 
+def submodules(repo: Repo, tree: str) -> list[str]:
+    listing = repo.run("ls-tree", "-r", "-d", "-z", tree).split("\0")
+    return [line.partition("\t")[2] for line in listing if line.startswith("160000")]
+
+
 def store(repo: Repo, data: bytes, mode: str = "100644") -> Entry:
     return Entry(mode, repo.run("hash-object", "-w", "--stdin", stdin=data))
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from m2m.config.tests import LaneSettings, TestSettings
-from m2m.git import compose
+from m2m.git import Repo, compose
 from m2m.git.snapshot import tree_id
+from m2m.lanes.downstream import built_files
 from m2m.project import Project
 from m2m.publish.branch import Branch
 from m2m.publish.hub import Hub
@@ -72,7 +74,7 @@ def workspace(project: Project, start: Start | None, *, scratch: bool) -> Abstra
 @contextmanager
 def checked_out(project: Project, start: Start) -> Iterator[Project]:
     """The project with `start.tree` as its files: itself where that is so already, or else a scratch copy."""
-    if start.tree == tree_id(project.repo):
+    if (start.head, start.tree) == (project.repo.find_commit("HEAD"), tree_id(project.repo)):
         yield project
     else:
         with scratch_copy(project, start.head, start.tree) as copy:
@@ -87,6 +89,7 @@ def scratch_copy(project: Project, head: str, tree: str) -> Iterator[Project]:
     tests = _rooted(project.settings.tests, project.root)
     tests = replace(tests, main=_rooted(tests.main, project.root), release=_rooted(tests.release, project.root))
     with project.exclusive(), compose.checkout(project.repo, folder, head, tree) as repo:
+        _borrow_built_files(project.repo, repo, tree)
         yield _Copy(repo, replace(project.settings, tests=tests), project.cache, project.progress, project)
 
 
@@ -105,6 +108,21 @@ class _Copy(Project):
     @cached_property
     def base_branch(self) -> str:
         return self.original.base_branch
+
+
+def _borrow_built_files(source: Repo, copy: Repo, tree: str) -> None:
+    """Tests may need what no tree holds: ignored files, such as compiled extensions, and the content of submodules."""
+    for path in (*built_files(source, copy.path), *compose.submodules(source, tree)):
+        original, target = source.path / path, copy.path / path
+        if original.is_dir() and not original.is_symlink():
+            # The folder itself must be real: to git, a link is no folder, and a pattern like `data/` would miss it.
+            target.mkdir(parents=True, exist_ok=True)
+            for child in original.iterdir():
+                if child.name != ".git":
+                    (target / child.name).symlink_to(child)
+        elif os.path.lexists(original):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(original, target, follow_symlinks=False)
 
 
 def _rooted(settings: T, root: Path) -> T:

@@ -95,6 +95,8 @@ class Trees:
     def _anchor_files(self) -> dict[str, tuple[str, list[str]]]:
         """By the path that git stores the content under, which for a symbolic link is its target's."""
         root = self.project.root.resolve()
+        if not self.project.settings.anchor.file:  # `describe` runs without one.
+            return {}
         return {
             (root / file).resolve().relative_to(root).as_posix(): (file, patterns)
             for file, patterns in self.project.anchor_pin.patterns(root).items()

@@ -88,7 +88,7 @@ class Bot:
         tree = tree_id(project.repo)
         self.tested.append(tree)
         if self.during_tests:
-            self.during_tests()
+            self.during_tests(project.root)
         failed = span.new == self.targets[3] and "SPEED = 1" in (project.root / "plugin/__init__.py").read_text()
         outcome, verdict = (
             (model.Outcome.FAILED, model.Verdict.NEW) if failed else (model.Outcome.PASSED, model.Verdict.OK)

@@ -92,6 +92,19 @@ def test_a_report_can_be_published_from_another_checkout(bot, github, tmp_path):
     assert (ran.code, "does not have the files" in ran.stderr) == (2, True)
 
 
+def test_tests_of_the_branch_see_ignored_files_and_submodules(bot, github, upstream):
+    bot.checkout.git("clone", "-q", str(upstream.path), "vendored")
+    bot.checkout.commit("Vendor", {".gitignore": "*.so\ndata/\n", "plugin/fast.so": "x", "data/deep/a.bin": "x"})
+    bot.checkout.git("push", "-q", "origin", "main")
+    github.push(BRANCH, "Fix", {"fix.txt": "x"})
+    wanted, seen = ["fix.txt", "plugin/fast.so", "data/deep/a.bin", "vendored/lib/__init__.py"], []
+    bot.during_tests = lambda root: seen.extend(path for path in wanted if (root / path).is_file())
+    bot.advance(1, "--pr")
+    assert (seen, bot.pull.draft) == (wanted, False)
+    assert github.git("diff", "--name-only", "main", BRANCH).split() == [".m2m/verified.json", "anchor.txt", "fix.txt"]
+    assert (bot.checkout.path / "data/deep/a.bin").exists()
+
+
 def test_durations_go_along_and_cause_no_push_of_their_own(bot):
     for seconds in (1, 2):
         bot.advance(1)

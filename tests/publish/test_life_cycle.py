@@ -76,7 +76,7 @@ def test_a_run_that_did_not_see_peoples_commits_keeps_them_and_claims_nothing(bo
 def test_a_fix_that_is_taken_back_during_the_tests_stays_taken_back(bot, github):
     bot.night(1)
     github.push(BRANCH, "Try this", {"try.txt": "x"})
-    bot.during_tests = lambda: github.push(BRANCH, "Take it back", {"try.txt": None})
+    bot.during_tests = lambda root: github.push(BRANCH, "Take it back", {"try.txt": None})
     bot.night(2)
     assert (bot.read("try.txt"), bot.subjects()[1], bot.pull.draft) == (None, "Take it back", True)
 

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,9 @@ def describe(
     out: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="Where the files go. Default: out in the state folder.")
     ] = None,
+    pr: Annotated[
+        int | None, typer.Option("--pr", metavar="N", min=1, help="Also write it into the body of this PR.")
+    ] = None,
     upstream: options.UpstreamOption = None,
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
@@ -31,12 +35,17 @@ def describe(
     """Write the pull request body for the diff from --base to the working tree."""
     from m2m.describe import describe as describe_diff
     from m2m.describe.results import with_earlier_results
+    from m2m.publish.refresh import Refresh
     from m2m.report.files import BODY, output_folder, write_report
 
     project = options.open_project(upstream, packages, gates)
     folder = output_folder(project, out)
-    report = with_earlier_results(describe_diff(project, base, old, new), project, folder)
+    refresh = Refresh.of(project, pr) if pr else None
+    with refresh.files(base) if refresh else nullcontext((project, base)) as (work, start):
+        report = with_earlier_results(describe_diff(work, start, old, new), work, folder)
     write_report(project, report, folder)
+    if refresh:
+        refresh.send(report)
     if output is not options.Format.TEXT:
         finish(report, output)
     print_bytes((folder / BODY).read_bytes())
