@@ -150,5 +150,5 @@ def test_a_page_in_place_of_json_is_an_error(client, github):
     ],
 )
 def test_the_description_catches_wrong_traffic(exchange, complaint):
-    with pytest.raises(Exception, match=complaint):
+    with pytest.raises(AssertionError, match=complaint):
         spec.check(exchange)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from m2m.state.durations import save_durations
+from m2m.state import durations, store
 
 BRANCH = "m2m/advance"
 
@@ -108,7 +108,8 @@ def test_tests_of_the_branch_see_ignored_files_and_submodules(bot, github, upstr
 def test_durations_go_along_and_cause_no_push_of_their_own(bot):
     for seconds in (1, 2):
         bot.advance(1)
-        save_durations(bot.checkout.path / ".m2m", {"tests/test_plugin.py": seconds}, {"tests/test_plugin.py"})
+        measured = durations.Durations(seconds={"tests/test_plugin.py": seconds})
+        store.save(bot.checkout.path / ".m2m" / durations.FILE, measured)
         assert bot.m2m("publish", "--format", "json").json["pushed"] == (seconds == 1)
     assert '"tests/test_plugin.py": 1' in bot.read(".m2m/durations.json")
     assert not bot.pull.draft

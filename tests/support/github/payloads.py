@@ -101,7 +101,13 @@ def pull(fake, pull):
 def commit(fake, sha, message):
     url = f"{fake.api_url}/repos/{fake.repo}/commits/{sha}"
     people = _all("author committer", user(fake, "bot"))
-    detail = {**_all("author committer", {}), "url": url, "message": message, "comment_count": 0, "tree": {"sha": sha, "url": url}}
+    detail = {
+        **_all("author committer", {}),
+        "url": url,
+        "message": message,
+        "comment_count": 0,
+        "tree": {"sha": sha, "url": url},
+    }
     return {**_links("html comments", url), **people, "sha": sha, "node_id": sha, "commit": detail, "parents": []}
 
 

@@ -44,7 +44,11 @@ def _shape(value):
 def _validate(value, schema):
     from openapi_schema_validator import OAS30Validator
 
-    OAS30Validator({**schema, "components": _description()["components"]}).validate(value)
+    validator = OAS30Validator({**schema, "components": _description()["components"]})
+    # The errors' own text would print the whole description.
+    problems = [f"{error.json_path}: {error.message}" for error in validator.iter_errors(value)]
+    if problems:
+        raise AssertionError("\n".join(problems))
 
 
 def _resolve(node):
