@@ -10,6 +10,7 @@ from m2m.errors import InputError
 from m2m.forge.model import RepoName
 
 _PUBLIC_API = "https://api.github.com"
+_API = re.compile(r"https?://[\w.-]+(?::(?P<port>\d{1,5}))?(?:/[\w./-]*)?", re.ASCII)
 _REMOTE = re.compile(
     r"""(?: [a-z+]+://(?:[^/]*@)?(?P<host>[^/:@]+)(?::\d+)?/(?:.*/)?
           | (?:[^/@]+@)?(?P<scp_host>[^/:@]{2,}):/? )
@@ -44,7 +45,8 @@ class Access:
         if not re.fullmatch(r"[!-~]*", token):
             raise InputError("GITHUB_TOKEN holds a space or a character that no token has.", "Copy the token again.")
         url = os.environ.get("GITHUB_API_URL", "").strip() or configured_url.strip() or _default_url(remote_host)
-        if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?", url, re.ASCII):
+        match = _API.fullmatch(url)
+        if match is None or int(match["port"] or 0) > 65535:
             raise InputError(
                 "GITHUB_API_URL or github.api_url is not the plain URL of an API.",
                 "Give one such as https://github.example.com/api/v3, with no user name or password in it.",

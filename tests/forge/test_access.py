@@ -45,7 +45,12 @@ def test_an_unknown_host_is_not_guessed(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("GITHUB_TOKEN", "secret\nmore"), ("GITHUB_API_URL", "https://me:secret@git.example"), ("GITHUB_API_URL", "api")],
+    [
+        ("GITHUB_TOKEN", "secret\nmore"),
+        ("GITHUB_API_URL", "https://me:secret@git.example"),
+        ("GITHUB_API_URL", "api"),
+        ("GITHUB_API_URL", "http://127.0.0.1:99999"),
+    ],
 )
 def test_a_bad_value_is_refused_without_being_shown(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
