@@ -27,7 +27,7 @@ def describe(bench: Bench, plan: Plan, head: str) -> Extraction:
     }
     files = compare(bench, plan, head)
     return Extraction(
-        **asdict(replace(plan, conflicts=(), undefined=tuple(undefined.values()))),
+        **asdict(replace(plan, conflicts=(), undefined=tuple(undefined.values()), unread=names.unread())),
         state=State.BUILT,
         head=head,
         resolved=tuple(pick.commit for pick, each in zip(plan.commits, made, strict=True) if each.was_resolved),

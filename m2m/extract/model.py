@@ -5,6 +5,7 @@ from enum import StrEnum
 import msgspec
 
 from m2m.errors import Exit
+from m2m.impact.model import Skipped
 from m2m.lanes.model import TestResult
 
 
@@ -67,6 +68,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     skipped: tuple[Mention, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     undefined: tuple[Undefined, ...] = ()
+    unread: tuple[Skipped, ...] = ()
+    """The changed Python files whose names could not be checked."""
     notices: tuple[str, ...] = ()
 
     @property

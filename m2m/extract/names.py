@@ -11,6 +11,7 @@ from m2m.extract.bench import Bench, Step
 from m2m.extract.model import Undefined
 from m2m.extract.needs import Judge, Need
 from m2m.git.patches import changed_files, file_history
+from m2m.impact.model import Skipped
 from m2m.source.code import Function
 from m2m.source.layout import DownstreamLayout, UpstreamLayout, is_test
 from m2m.source.modules import Library, Module
@@ -28,8 +29,8 @@ class Names:
         self.missing = cache(self._missing)
         self.definer = cache(self._definer)
 
-    def notices(self) -> list[str]:
-        return [f"The names in {path} were not checked: {why}." for path, why in sorted(self._unread.items())]
+    def unread(self) -> tuple[Skipped, ...]:
+        return tuple(Skipped(file=path, reason=why, upstream=False) for path, why in sorted(self._unread.items()))
 
     def undefined(self, step: Step) -> Iterator[Undefined]:
         for need in self.missing(step):

@@ -61,7 +61,7 @@ class Planner:
                 if step.clashes
             ),
             undefined=tuple(name for step in steps for name in self.names.undefined(step)),
-            notices=(*outline.notices, *self.names.notices()),
+            unread=self.names.unread(),
         )
 
     def _take(self, commit: str) -> bool:

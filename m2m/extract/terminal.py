@@ -96,6 +96,7 @@ def _checks(done: Extraction) -> Iterator[Line]:
 
 def _ending(done: Extraction) -> Iterator[Line]:
     yield from (Line(f"Note: {notice}") for notice in done.notices)
+    yield from (Line(f"Note: the names in {each.file} were not checked: {each.reason}.") for each in done.unread)
     for overlap in done.overlaps.pulls if done.overlaps else ():
         shared = "carries the same commits" if overlap.commits else "touches the same files"
         yield Line(f"Note: the open PR {overlap.pr} {shared}: {clip(overlap.title)}")

@@ -60,6 +60,8 @@ def _names(built: Extraction) -> Check:
     name = "names that the new Python code uses"
     if not any(file.path.endswith(".py") for file in built.files):
         return Check(name, Result.PASSED, "no Python file changed")
+    if built.unread and not built.undefined:
+        return Check(name, Result.NOT_RUN, f"{series((quote(each.file) for each in built.unread), 3)} cannot be parsed")
     if not built.undefined:
         return Check(name, Result.PASSED, "none was found missing")
     lines = [

@@ -3,6 +3,7 @@
 import pytest
 
 from m2m.errors import Exit
+from m2m.extract.model import Result
 
 GAP = "\n" + "# gap\n" * 4
 START = {
@@ -116,6 +117,6 @@ def test_a_name_that_cannot_be_had_is_reported(forks):
 
 def test_a_file_that_cannot_be_parsed_is_named_and_carried(forks):
     repos = forks(START)
-    plan = repos.plan(repos.source.commit("Feature", {"src/pkg/bad.py": "x = = (\n"}))
-    assert len(plan.commits) == 1
-    assert "src/pkg/bad.py were not checked" in plan.notices[0]
+    built = repos.build(repos.source.commit("Feature", {"src/pkg/bad.py": "x = = (\n"}))
+    assert [each.file for each in built.unread] == ["src/pkg/bad.py"]
+    assert built.validation[1].result is Result.NOT_RUN

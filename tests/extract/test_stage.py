@@ -61,6 +61,18 @@ def test_the_command_plans_in_a_bare_repository_and_changes_nothing(numbers, tmp
     assert sorted(bare.rglob("*")) == before
 
 
+@pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none"])
+def test_the_project_may_be_a_shallow_or_partial_clone(numbers, tmp_path, option):
+    numbers.edit("Own", "a.txt", "line 20.", "twenty", numbers.down)
+    numbers.down.git("config", "uploadpack.allowFilter", "true")
+    numbers.down.git("clone", "-q", "--no-checkout", option, numbers.down.path.as_uri(), str(tmp_path / "clone"))
+    numbers.down.path = tmp_path / "clone"
+    needed = numbers.edit("Needed", "a.txt", "line 5.", "five")
+    feature = numbers.edit("Feature", "a.txt", "five", "FIVE")
+    assert list(numbers.build(feature).chosen) == [needed, feature]
+    assert {"FIVE", "twenty"} <= set(numbers.down.git("show", "feature:a.txt").split())
+
+
 @pytest.fixture
 def clashing(numbers):
     """Three commits, of which the first and the last conflict with the base's own work."""
