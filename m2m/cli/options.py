@@ -1,14 +1,20 @@
 """The options that several commands share."""
 
+import atexit
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from m2m.cache import in_use
 from m2m.cli.progress import terminal_progress
 from m2m.config import Overrides
 from m2m.project import Project
+
+_UNTIL_EXIT = ExitStack()
+atexit.register(_UNTIL_EXIT.close)
 
 
 class Format(StrEnum):
@@ -38,7 +44,9 @@ def open_project(
     upstream: str | None = None, packages: list[str] | None = None, gates: list[str] | None = None
 ) -> Project:
     overrides = Overrides(upstream, tuple(packages or ()), tuple(gates or ()))
-    return Project.open(Path.cwd(), overrides, terminal_progress())
+    project = Project.open(Path.cwd(), overrides, terminal_progress())
+    _UNTIL_EXIT.enter_context(in_use(project.cache, project.settings.cache.max_gb * 1e9))
+    return project
 
 
 def say(text: str, output: Format) -> None:
