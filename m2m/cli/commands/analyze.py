@@ -11,6 +11,7 @@ def register(app: typer.Typer) -> None:
 def analyze(
     old: options.FromOption = None,
     new: options.ToOption = None,
+    backward: options.BackwardOption = False,
     upstream: options.UpstreamOption = None,
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
@@ -21,5 +22,5 @@ def analyze(
     from m2m.report.build import new_report
 
     project = options.open_project(upstream, packages, gates)
-    span = project.range(old, new)
+    span = project.range(old, new, backward)
     finish(new_report("analyze", project, span, analyze_range(project, span)), output)
