@@ -1,6 +1,7 @@
 """The text that differs between the two ends. Rules look here first, to spare a search of the whole upstream."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ def telling_lines(text: str) -> frozenset[str]:
     return frozenset(line for line in lines if len(line) > 14 and line[0] != "#" and line[-1] != ",")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Delta:
     old: Mapping[str, str]
     new: Mapping[str, str]
@@ -45,9 +46,13 @@ class Delta:
         return removed - added
 
     @cached_property
-    def lost_definitions(self) -> frozenset[str]:
-        """The names that removed lines define."""
-        return frozenset("".join(groups) for groups in _DEFINED.findall(self._texts[0]))
+    def lost_definitions(self) -> dict[str, list[str]]:
+        """The names that removed lines define, each with the files that had those lines."""
+        homes: dict[str, list[str]] = {}
+        for path, (removed, _) in self._lines.items():
+            for name in {"".join(groups) for groups in _DEFINED.findall(removed)}:
+                homes.setdefault(name, []).append(path)
+        return homes
 
     @cached_property
     def old_lines(self) -> dict[str, list[str]]:
@@ -60,12 +65,19 @@ class Delta:
 
     @cached_property
     def _texts(self) -> tuple[str, str]:
-        removed: list[bytes] = []
-        added: list[bytes] = []
+        return "\n".join(lines[0] for lines in self._lines.values()), "\n".join(
+            lines[1] for lines in self._lines.values()
+        )
+
+    @cached_property
+    def _lines(self) -> dict[str, tuple[str, str]]:
+        """For each file, the lines that it has fewer of, and those that it has more of."""
+        lines = {}
         for path in self.paths:
-            before, after = (
-                set(self.contents.get(side.get(path, ""), b"").split(b"\n")) for side in (self.old, self.new)
+            old, new = (
+                Counter(self.contents.get(side.get(path, ""), b"").split(b"\n")) for side in (self.old, self.new)
             )
-            removed += before - after
-            added += after - before
-        return b"\n".join(removed).decode(errors="replace"), b"\n".join(added).decode(errors="replace")
+            fewer = b"\n".join(line for line, count in old.items() - new.items() if count > new[line])
+            more = b"\n".join(line for line, count in new.items() - old.items() if count > old[line])
+            lines[path] = fewer.decode(errors="replace"), more.decode(errors="replace")
+        return lines

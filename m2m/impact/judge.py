@@ -1,18 +1,16 @@
 """Running the rules over one downstream file."""
 
-from collections.abc import Iterator
-
 import msgspec
 
 from m2m.impact import standing
 from m2m.impact.blame import Cause, cause_in, culprit_of
 from m2m.impact.case import Case, Downstream, Fault, review, spots
 from m2m.impact.comparison import Comparison
-from m2m.impact.coverage import Reach, reach
 from m2m.impact.liveness import is_live
 from m2m.impact.model import Finding, Severity, Skipped, Use
 from m2m.impact.repeats import without_repeats
-from m2m.impact.rules import RULES, Rule
+from m2m.impact.rules import Rule
+from m2m.impact.triage import Reach, Triage
 from m2m.source import terms as t
 from m2m.source.code import StoreSite
 from m2m.source.lane import Lane
@@ -38,21 +36,22 @@ def judge_file(comparison: Comparison, path: str) -> FileResult:
     old.memo.read = new.memo.read = 0
     module, downstream = new.downstream_module(path), Downstream(world)
     found: list[tuple[Case, Rule | None, Fault]] = []
-    counts = dict.fromkeys(Reach, 0)
+    triage, reached = Triage(comparison), []
     for spot in spots(module):
-        case = Case(spot, old, new, comparison.delta, comparison.successors, downstream)
         try:
-            counts[reach(case)] += 1
-            found += _faults(comparison, case)
+            reach, rules = triage(spot)
+            if rules or comparison.question.between_lanes:
+                case = Case(spot, old, new, comparison.delta, comparison.successors, downstream)
+                found += _faults(comparison, case, rules)
         except RecursionError:
-            counts[Reach.UNRESOLVED] += 1
+            reach = Reach.UNRESOLVED
+        reached.append(reach)
     findings = [_finding(comparison, *each) for each in without_repeats(found)]
     read = old.memo.read | new.memo.read
     blobs = {path: world.downstream.blobs[path] for path in world.bits.paths(read, upstream=False)}
     skipped = _skipped(comparison, module, set(world.bits.paths(read, upstream=True)))
-    return FileResult(
-        tuple(findings), counts[Reach.CHECKED], counts[Reach.UNRESOLVED], skipped, blobs, downstream.asked
-    )
+    checked, unresolved = reached.count(Reach.CHECKED), reached.count(Reach.UNRESOLVED)
+    return FileResult(tuple(findings), checked, unresolved, skipped, blobs, downstream.asked)
 
 
 def to_finding(fault: Fault, cause: Cause, lane: Lane, file: str, lines: tuple[int, int], scope: str = "") -> Finding:
@@ -77,21 +76,13 @@ def to_finding(fault: Fault, cause: Cause, lane: Lane, file: str, lines: tuple[i
     )
 
 
-def _faults(comparison: Comparison, case: Case) -> Iterator[tuple[Case, Rule | None, Fault]]:
+def _faults(comparison: Comparison, case: Case, rules: tuple[Rule, ...]) -> list[tuple[Case, Rule | None, Fault]]:
     site = case.spot.site
-    found: list[tuple[Rule | None, Fault]] = [
-        (rule, fault) for rule in RULES.get(type(site), ()) for fault in rule(case, site)
-    ]
+    found: list[tuple[Rule | None, Fault]] = [(rule, fault) for rule in rules for fault in rule(case, site)]
     if comparison.question.between_lanes:
-        found = [
-            (rule, fault)
-            for rule, fault in found
-            if not fault.assumes_old_is_right and fault.severity is Severity.BREAK
-        ]
+        found = [(rule, f) for rule, f in found if f.severity is Severity.BREAK and not f.assumes_old_is_right]
         found = found or [(None, fault) for fault in standing.faults(case.new, case.spot, comparison.compiled)]
-    for rule, fault in found:
-        if felt := _as_felt(case, fault):
-            yield case, rule, felt
+    return [(case, rule, felt) for rule, fault in found if (felt := _as_felt(case, fault))] if found else []
 
 
 def _as_felt(case: Case, fault: Fault) -> Fault | None:

@@ -1,6 +1,6 @@
 """Whether a downstream spot can run on a lane."""
 
-import re
+from collections.abc import Iterator
 
 from m2m.impact.case import Spot, spots
 from m2m.source import terms as t
@@ -31,23 +31,20 @@ def is_imported(view: View, module: Module) -> bool:
     """False for a module that the project imports only behind gates that are closed on this lane."""
     if is_test(module.path):
         return True
-    name = module.name.rpartition(".")[2]
-    blobs = {path: blob for path, blob in view.world.downstream.blobs.items() if path != module.path}
-    importers = [
-        spot
-        for path in view.world.matching(blobs, name, rf"\b{re.escape(name)}\b")
-        for spot in _import_spots(view, view.downstream_module(path), module, name)
-    ]
-    if importers and not any(is_live(view, spot) and is_imported(view, spot.scope.module) for spot in importers):
-        return False
+    gated = False
+    for spot in _import_spots(view, module):
+        if is_live(view, spot) and is_imported(view, spot.scope.module):
+            return True
+        gated = True
     parent = view.module(module.name.rpartition(".")[0])
-    return bool(importers) or parent is None or is_imported(view, parent)
+    return not gated and (parent is None or is_imported(view, parent))
 
 
-def _import_spots(view: View, importer: Module, module: Module, name: str) -> list[Spot]:
-    if is_test(importer.path) or not re.search(rf"(import|from)\b[^=]*?\b{re.escape(name)}\b", importer.text):
-        return []
-    return [spot for spot in spots(importer, name) if _imports(view, spot, module)]
+def _import_spots(view: View, module: Module) -> Iterator[Spot]:
+    name = module.name.rpartition(".")[2]
+    for path in view.world.importers.get(name, ()):
+        if path != module.path:
+            yield from (spot for spot in spots(view.downstream_module(path), name) if _imports(view, spot, module))
 
 
 def _imports(view: View, spot: Spot, module: Module) -> bool:

@@ -13,6 +13,7 @@ import msgspec
 from m2m.source import terms as t
 from m2m.source.code import CallSite, Function, FunctionSite, Site, StoreSite
 from m2m.source.memo import remembered
+from m2m.source.modules import Scope
 from m2m.source.values import Absent, Class, External, Func, Lookup, Member
 
 if TYPE_CHECKING:
@@ -22,10 +23,11 @@ if TYPE_CHECKING:
 _PLAIN_BASES = frozenset({"object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum", "Flag", "NamedTuple"})
 _REGISTERS = re.compile(r"register_\w+|add_module|__setattr__")
 # A quick look at a method's text, to spare parsing those that assign nothing. The parse has the last word.
-_ASSIGNED = re.compile(
-    r"\.(\w+)(?:[ \t]*=(?!=)|:[ \t]*\S|(?:\s*,\s*[\w.*]+)*,?\s*[)\]]?\s+=(?!=))"
-    r"|(?:setattr|__setattr__|register_\w+|add_module)\(\s*(?:\w+,\s*)?[\"'](\w+)"
-    r"| as \w+\.(\w+)"
+_ASSIGNED = (
+    re.compile(r"\.(\w++)(?=[ \t]*+=[^=]|:[ \t]*+\S|(?:,\s*+[\w.*]++)*+,?\s*+[)\]]?\s?=\s)"),
+    re.compile(r" as \w+\.(\w+)"),
+    re.compile(r"setattr_*\(\s*(?:\w+,\s*)?[\"'](\w+)"),
+    re.compile(r"\.(?:register_\w+|add_module)\(\s*[\"'](\w+)"),
 )
 _SETS_ANY_NAME = re.compile(r"setattr_*\(\s*self,\s*[^\s\"']|self\.__dict__(\.update\(|\s*=[^=])")
 
@@ -38,6 +40,10 @@ class Lineage(msgspec.Struct, frozen=True):
     @property
     def opaque(self) -> frozenset[str]:
         return self.externals - _PLAIN_BASES
+
+    def after(self, cls: Class | None) -> tuple[Class, ...]:
+        """Where `super()` in that class looks. With None, all of them."""
+        return self.classes[self.classes.index(cls) + 1 :] if cls in self.classes else self.classes
 
     @property
     def upstream(self) -> list[Class]:
@@ -81,14 +87,14 @@ class Classes:
         return Absent.UNKNOWN if "?" in lineage.externals or any(map(_is_open, lineage.classes)) else Absent.MISSING
 
     def members(self, cls: Class, name: str, after: Class | None = None) -> Iterator[Member]:
-        classes = self.lineage(cls).classes
-        for base in classes[classes.index(after) + 1 :] if after in classes else classes:
-            yield from own_members(base, name)
+        for base in self.lineage(cls).after(after):
+            if name in base.definition.members or name in _setters(base):
+                yield from own_members(base, name)
 
     def method(self, cls: Class, name: str, after: Class | None = None) -> Func | None:
         """The function that a class body binds to a name, unbound."""
-        member = next((found for found in self.members(cls, name, after) if not found.on_instance), None)
-        return self.function_of(member) if member else None
+        home = next((base for base in self.lineage(cls).after(after) if name in base.definition.members), None)
+        return self.function_of(next(own_members(home, name))) if home else None
 
     def function_of(self, member: Member) -> Func | None:
         values = self.view.types.of(member.scope, member.term)
@@ -106,9 +112,15 @@ def fields(cls: Class, name: str) -> Iterator[Member]:
     """The places where a class's own methods set `self.name`, the constructor's first."""
     for method in _setters(cls).get(name, ()):
         scope = cls.scope.enter(method)
-        for assigned, site, value in stores_on_self(cls.scope.sites(method)):
-            if assigned == name:
-                yield Member(scope, name, value, scope.line(site.line), cls, on_instance=True)
+        for site, value in _stores(scope, method).get(name, ()):
+            yield Member(scope, name, value, scope.line(site.line), cls, on_instance=True)
+
+
+@remembered(None)
+def declaring(view: View, cls: Class, name: str, after: Class | None) -> Class | None:
+    """The first class whose text seems to define a name. It parses no method."""
+    bases = view.classes.lineage(cls).after(after)
+    return next((base for base in bases if name in base.definition.members or name in _setters(base)), None)
 
 
 def field_names(cls: Class) -> set[str]:
@@ -133,6 +145,14 @@ def is_receiver(term: t.Term) -> bool:
 
 
 @lru_cache(maxsize=16384)
+def _stores(scope: Scope, method: Function) -> dict[str, list[tuple[Site, t.Term]]]:
+    stores: dict[str, list[tuple[Site, t.Term]]] = {}
+    for name, site, value in stores_on_self(scope.sites(method)):
+        stores.setdefault(name, []).append((site, value))
+    return stores
+
+
+@lru_cache(maxsize=16384)
 def _setters(cls: Class) -> dict[str, list[Function]]:
     setters: dict[str, list[Function]] = {}
     for method in sorted(cls.definition.methods, key=lambda method: method.name != "__init__"):
@@ -144,13 +164,7 @@ def _setters(cls: Class) -> dict[str, list[Function]]:
 
 @lru_cache(maxsize=16384)
 def _assigned(text: str) -> frozenset[str]:
-    names = {"".join(groups) for groups in _ASSIGNED.findall(text)}
-    # In `self.a, self.b = ...` the match for the first name swallows the others.
-    return frozenset(names.union(*(re.findall(r"\.(\w+)", targets) for targets in _unpacked_targets(text))))
-
-
-def _unpacked_targets(text: str) -> list[str]:
-    return re.findall(r",(?:\s*[\w.*]++,)*+\s*(?:[\w.*]++)?\s*[)\]]?\s=\s", text)
+    return frozenset(name for pattern in _ASSIGNED for name in pattern.findall(text))
 
 
 @lru_cache(maxsize=4096)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -9,7 +10,10 @@ from functools import cached_property
 
 import msgspec
 
+from m2m.source.blocks import header_of
 from m2m.source.terms import Attribute, Call, Imported, Index, Term, leaf
+
+_REST = re.compile(r"\*\s*\w")
 
 
 class Guard(msgspec.Struct, eq=False):
@@ -146,6 +150,11 @@ class Function:
     def marks(self) -> frozenset[str]:
         """The last name of each decorator."""
         return frozenset(map(leaf, self.decorators))
+
+    @cached_property
+    def may_forward(self) -> bool:
+        """False if it certainly has no `*args` or `**kwargs`, which is quicker to tell than to parse its header."""
+        return not self.text or _REST.search(header_of(self.text)) is not None
 
     @property
     def is_property(self) -> bool:

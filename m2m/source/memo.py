@@ -1,5 +1,6 @@
 """Remembering answers together with the files that were read to reach them."""
 
+import re
 from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, Protocol, TypeVar, cast
@@ -19,7 +20,9 @@ class FileBits:
         return self._bits.get(key) or self._bits.setdefault(key, 1 << len(self._bits))
 
     def paths(self, mask: int, upstream: bool) -> list[str]:
-        return [path for (path, side), bit in self._bits.items() if side == upstream and mask & bit]
+        files = list(self._bits)
+        read = (files[one.start()] for one in re.finditer("1", f"{mask:b}"[::-1]))
+        return [path for path, side in read if side == upstream]
 
 
 class Memo:

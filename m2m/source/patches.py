@@ -26,7 +26,7 @@ def index_patches(files: Mapping[str, bytes]) -> dict[str, list[str]]:
     """For each attribute name, the files outside the tests that may assign it on something other than `self`."""
     index: dict[str, list[str]] = {}
     for path in sorted(path for path in files if not is_test(path)):
-        for name in {b"".join(groups).decode() for groups in _STORE.findall(files[path])}:
+        for name in {b"".join(groups).decode() for groups in _STORE.findall(b"\n" + files[path])}:
             index.setdefault(name, []).append(path)
     return index
 

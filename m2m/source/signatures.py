@@ -74,8 +74,8 @@ def signature_of(view: View, value: Value) -> Signature | None:
 
 
 def constructor(view: View, cls: Class, after: Class | None) -> Signature | None:
-    classes = view.classes.lineage(cls).classes
-    for base in classes[classes.index(after) + 1 :] if after in classes else classes:
+    lineage = view.classes.lineage(cls)
+    for base in lineage.after(after):
         if "__init__" in base.definition.members:
             init = view.classes.method(base, "__init__")
             return of_method(Func(init.scope, init.function, cls)) if init else None
@@ -83,6 +83,6 @@ def constructor(view: View, cls: Class, after: Class | None) -> Signature | None
             return Signature(tuple(records.fields_of(view, base)), base)
     if after is None and (new := view.classes.method(cls, "__new__")):
         return of_function(new, bound=True)
-    lineage = view.classes.lineage(cls)
-    plain = lineage.externals <= {"object", "ABC", "Generic"} and not any(c.definition.decorators for c in classes)
+    decorated = any(base.definition.decorators for base in lineage.classes)
+    plain = lineage.externals <= {"object", "ABC", "Generic"} and not decorated
     return Signature((), cls) if plain and after is None else None

@@ -154,13 +154,13 @@ class Defined(Term):
 
 def leaf(term: Term) -> str:
     """The last name of `a.b.c` or `a.b.c(...)`, as imported. Empty for other terms."""
+    if type(term) is Attribute or type(term) is Global or type(term) is Argument:
+        return term.name
     if isinstance(term, Call):
         return leaf(term.callee)
     if isinstance(term, Imported):
         return term.name or term.module.rpartition(".")[2]
-    if isinstance(term, Narrowed):
-        return leaf(term.base)
-    return term.name if isinstance(term, Global | Attribute | Argument) else ""
+    return leaf(term.base) if isinstance(term, Narrowed) else ""
 
 
 def text_of(term: Term | None) -> str | None:

@@ -11,12 +11,14 @@ from m2m.source.annotations import Annotations
 from m2m.source.classes import Classes
 from m2m.source.conditions import Conditions
 from m2m.source.infer import Types
-from m2m.source.layout import DownstreamLayout, UpstreamLayout, module_name
+from m2m.source.layout import DownstreamLayout, UpstreamLayout, is_test, module_name
 from m2m.source.memo import FileBits, Memo
 from m2m.source.modules import Library, Module
 from m2m.source.names import Names
 from m2m.source.patches import Patches, index_patches
 from m2m.source.values import Values
+
+_IMPORT = re.compile(rb"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?import_module)\b[^\n(]*+(?:\([^)]*+)?")
 
 
 @dataclass(eq=False)
@@ -35,6 +37,16 @@ class World:
     @cached_property
     def patchers(self) -> dict[str, list[str]]:
         return index_patches({path: self.library.contents[blob] for path, blob in self.downstream.blobs.items()})
+
+    @cached_property
+    def importers(self) -> dict[str, list[str]]:
+        """For each word, the downstream files outside the tests that have it in what looks like an import."""
+        index: dict[str, list[str]] = {}
+        for path, blob in sorted(self.downstream.blobs.items()):
+            found = () if is_test(path) else _IMPORT.findall(b"\n" + self.library.contents[blob])
+            for word in set(re.findall(r"\w+", b" ".join(found).decode(errors="replace"))):
+                index.setdefault(word, []).append(path)
+        return index
 
     def downstream_module(self, path: str) -> Module:
         return self.library.module(module_name(path), path, self.downstream.blobs[path], upstream=False)

@@ -23,6 +23,12 @@ from m2m.source import code
 
 Rule = Callable[[Case, Any], Iterable[Fault]]
 
+BY_NAME = frozenset(
+    {"patch", "object", "multiple", "dict", "setattr", "delattr", "setitem", "getattr"}
+    | {"import_module", "__import__", "importorskip", "get", "partial", "Thread", "Process", "__init__"}
+)
+"""The callees outside both projects that some rule for calls knows by name."""
+
 RULES: dict[type[code.Site], tuple[Rule, ...]] = {
     code.ImportSite: (imports.statement, deprecations.imported),
     code.NameSite: (imports.starred_name, layouts.named),

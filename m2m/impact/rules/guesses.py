@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from m2m.contracts.delta import Delta
 from m2m.contracts.successors import counterpart
 from m2m.impact.case import Case, Fault, review
 from m2m.impact.model import Use
 from m2m.source import terms as t
-from m2m.source.classes import own_members
+from m2m.source.classes import declaring, own_members
 from m2m.source.code import ReadSite
 from m2m.source.memo import remembered
 from m2m.source.values import ANYTHING, Absent, Class, Instance, Member
@@ -20,23 +21,25 @@ def read(case: Case, site: ReadSite) -> Iterator[Fault]:
         return
     if case.old.types.of(case.scope, site.term.base) != ANYTHING or _is_probed(site):
         return
-    match _classes_that_had(case, name, holder):
+    match _classes_that_had(case.new, case.old, case.delta, name, holder):
         case [(cls, before)]:
             use = Use.CALL if site.called else Use.ATTRIBUTE
             effect = f"if `{holder}` is a `{cls.name}`, as its name suggests, this raises AttributeError"
             yield review(case.gone(before, use, effect, "AttributeError"))
 
 
-def _classes_that_had(case: Case, name: str, holder: str) -> list[tuple[Class, Member]]:
-    changed = {path: case.old.files[path] for path in case.delta.paths if path in case.old.files}
+def _classes_that_had(new: View, old: View, delta: Delta, name: str, holder: str) -> list[tuple[Class, Member]]:
+    return [(cls, member) for cls, member in _losers(new, old, delta, name) if _is_called(old, cls, holder)]
+
+
+@remembered(())
+def _losers(new: View, old: View, delta: Delta, name: str) -> list[tuple[Class, Member]]:
     found = []
-    for path in case.old.world.matching(changed, name, rf"(def |self\.|^ +){re.escape(name)}\b *[(:=]"):
-        module = case.old.upstream_module(path)
+    for module in map(old.upstream_module, delta.lost_definitions[name]):
         for cls in (Class(module.scope, definition) for definition in module.outline.classes):
-            before = next(own_members(cls, name), None)
-            now = counterpart(case.new, cls) if before else None
-            if before and now and case.new.classes.lookup(now, name, None) is Absent.MISSING:
-                found += [(cls, before)] if _is_called(case.old, cls, holder) else []
+            now = counterpart(new, cls) if declaring(old, cls, name, None) == cls else None
+            if now and not declaring(new, now, name, None) and new.classes.lookup(now, name, None) is Absent.MISSING:
+                found += [(cls, member) for member in own_members(cls, name)][:1]
     return found
 
 

@@ -10,6 +10,7 @@ from m2m.impact.case import Case, Fault, review
 from m2m.impact.drift import drift
 from m2m.impact.model import Use
 from m2m.impact.replacements import Side, misfits
+from m2m.source.classes import declaring
 from m2m.source.code import FunctionSite
 from m2m.source.signatures import of_method
 from m2m.source.values import Absent, Class, Func, Member
@@ -20,7 +21,7 @@ def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
     cls, name = own.owner, own.name
     if cls is None or own.function.marks & {"setter", "deleter", "overload"}:
         return
-    before = case.old.classes.lookup(cls, name, cls) if case.old.classes.lineage(cls).upstream else None
+    before = case.old.classes.lookup(cls, name, cls) if declaring(case.old, cls, name, cls) else None
     old = case.old.classes.function_of(before) if isinstance(before, Member) and before.module.upstream else None
     if old is None or not isinstance(before, Member):
         return

@@ -1,8 +1,9 @@
 """An `__init__` that skips its base's, while inherited code reads an attribute that only the base's sets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
+from m2m.contracts.members import changed_members
 from m2m.contracts.model import Kind
 from m2m.impact.callers import calls_in
 from m2m.impact.case import Case, Fault
@@ -10,10 +11,11 @@ from m2m.impact.model import Use
 from m2m.source import terms as t
 from m2m.source.classes import is_receiver, stores_on_self
 from m2m.source.code import FunctionSite, ReadSite
+from m2m.source.memo import remembered
 from m2m.source.values import Class, Func, Member
 from m2m.source.view import View
 
-_ON_SELF = re.compile(r"\b(?:self|super\(\))\.(\w+)")
+_ON_SELF = re.compile(r"self\.(\w+)")
 
 
 def constructor(case: Case, site: FunctionSite) -> Iterator[Fault]:
@@ -25,8 +27,11 @@ def constructor(case: Case, site: FunctionSite) -> Iterator[Fault]:
         return
     if case.old.classes.lineage(cls).classes == case.new.classes.lineage(cls).classes:
         return
-    known = _unset(case.old, cls)
-    for name, (member, reader) in _unset(case.new, cls).items():
+    was_read = _read_names(case.old, cls)
+    candidates = changed_members(case.new, case.old, cls, cls) | (_read_names(case.new, cls) - was_read)
+    unset = _unset(case.new, cls, candidates)
+    known = _unset(case.old, cls, unset.keys() & was_read)
+    for name, (member, reader) in unset.items():
         if name not in known and member.scope.function:
             setter = member.scope.function.qualname
             yield Fault(
@@ -38,13 +43,19 @@ def constructor(case: Case, site: FunctionSite) -> Iterator[Fault]:
             )
 
 
-def _unset(view: View, cls: Class) -> dict[str, tuple[Member, Func]]:
+def _read_names(view: View, cls: Class) -> set[str]:
+    return {
+        name for func in _running(view, cls) if func.module.upstream for name in _ON_SELF.findall(func.function.text)
+    }
+
+
+def _unset(view: View, cls: Class, among: Set[str]) -> dict[str, tuple[Member, Func]]:
     """The attributes that running inherited methods read and nothing that runs sets, with a reader of each."""
     running = _running(view, cls)
     functions = {func.function for func in running}
     unset: dict[str, tuple[Member, Func]] = {}
     for func in (func for func in running if func.module.upstream):
-        for name in sorted(set(_ON_SELF.findall(func.function.text)) - unset.keys()):
+        for name in sorted(set(_ON_SELF.findall(func.function.text)).intersection(among) - unset.keys()):
             members = list(view.classes.members(cls, name))
             never = all(m.on_instance and m.module.upstream and m.scope.function not in functions for m in members)
             if members and never and _reads(func, name):
@@ -52,6 +63,7 @@ def _unset(view: View, cls: Class) -> dict[str, tuple[Member, Func]]:
     return unset
 
 
+@remembered([])
 def _running(view: View, cls: Class) -> list[Func]:
     """The methods that can run on an instance: its public ones, and those that they call."""
     classes = view.classes.lineage(cls).classes
