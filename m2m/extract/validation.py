@@ -7,6 +7,7 @@ import shutil
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from m2m.errors import InputError, M2MError
 from m2m.extract.model import Check, Extraction, Result
@@ -16,6 +17,7 @@ from m2m.lanes.process import Supervisor, inherited_variables
 from m2m.lanes.stage import run_reached
 from m2m.project import Project
 from m2m.report.words import count, quote, series, short
+from m2m.source.layout import DownstreamLayout
 
 TESTS = "selected tests"
 _SHOWN_LINES = 12
@@ -44,7 +46,7 @@ def validate(project: Project, scratch: Scratch, built: Extraction, tests: bool)
         testing = run_reached(project, scratch.path, built.base)
     except M2MError as error:
         return [*checks, Check(TESTS, Result.NOT_RUN, error.cause)], Testing()
-    own = {part.removesuffix(".py") for path in scratch.files_at(built.tip) for part in path.split("/")}
+    own = DownstreamLayout(scratch.files_at(built.tip) | scratch.files_at(built.head))
     return [*checks, *_of_tests(testing, own)], testing
 
 
@@ -102,11 +104,11 @@ def _run(scratch: Scratch, command: Sequence[str], timeout: float) -> tuple[int 
         return code, child.output()
 
 
-def _of_tests(testing: Testing, own_modules: set[str]) -> Iterator[Check]:
+def _of_tests(testing: Testing, own: DownstreamLayout) -> Iterator[Check]:
     """A row for each way that tests ended, so that a pass never covers a test that did not run."""
     groups: dict[tuple[Result, str], list[TestResult]] = defaultdict(list)
     for test in testing.tests:
-        groups[_ending(test, own_modules)].append(test)
+        groups[_ending(test, own)].append(test)
     order = list(Result)
     for (result, reason), tests in sorted(groups.items(), key=lambda group: (order.index(group[0][0]), group[0][1])):
         files = Counter(test.id.partition("::")[0] for test in tests)
@@ -119,7 +121,7 @@ def _of_tests(testing: Testing, own_modules: set[str]) -> Iterator[Check]:
         yield Check(TESTS, Result.NOT_RUN, problem.rstrip(".") or "no test reaches the changed files")
 
 
-def _ending(test: TestResult, own_modules: set[str]) -> tuple[Result, str]:
+def _ending(test: TestResult, own: DownstreamLayout) -> tuple[Result, str]:
     if test.outcome is Outcome.SKIPPED:
         return Result.NOT_RUN, "skipped by pytest"
     if test.verdict in (Verdict.OK, Verdict.FIXED):
@@ -127,8 +129,14 @@ def _ending(test: TestResult, own_modules: set[str]) -> tuple[Result, str]:
     if test.verdict is Verdict.FLAKY:
         return Result.PASSED, "only when tried again"
     module = _MISSING_MODULE.search(test.error)
-    if module and module[1] not in own_modules:
+    if module and not _is_own(module[1], test, own):
         return Result.NOT_RUN, f"the dependency {quote(module[1])} is missing"
     if test.verdict in (Verdict.NOT_RUN, Verdict.INFRASTRUCTURE):
         return Result.NOT_RUN, test.error.rstrip(".")
     return Result.PREEXISTING if test.verdict is Verdict.PREEXISTING else Result.FAILED, ""
+
+
+def _is_own(module: str, test: TestResult, own: DownstreamLayout) -> bool:
+    """A module of the project's own that is not there is a fault of the extraction, and no missing dependency."""
+    sibling = PurePosixPath(test.id.partition("::")[0]).parent / f"{module}.py"
+    return bool(own.path_of(module)) or module in own.folders or sibling.as_posix() in own.blobs

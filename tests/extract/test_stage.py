@@ -203,6 +203,7 @@ def test_the_tests_that_reach_the_feature_run_on_the_branch(forks):
     repos.down.write({"m2m.toml": f"[tests]\npython = {sys.executable!r}\nretries = 0\n"})
     files = {
         "lib.py": "x = 2\n",
+        "docs/accelerator/notes.py": "",
         "tests/test_lib.py": "import lib\ndef test_new(): assert lib.x == 2\ndef test_old(): assert lib.x == 1\n",
         "tests/test_device.py": "import lib, accelerator\ndef test_device(): ...\n",
     }
