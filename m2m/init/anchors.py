@@ -10,7 +10,7 @@ from m2m.errors import InputError
 from m2m.files import inside
 from m2m.init.checkout import Checkout
 from m2m.init.dependencies import required_version
-from m2m.init.known import Known
+from m2m.init.known import ByName, Known
 from m2m.init.mentions import Mention, find_mentions
 from m2m.project import Project
 from m2m.report.words import series, short
@@ -53,6 +53,8 @@ def propose_anchors(project: Project, checkout: Checkout, known: Known, choices:
         return Anchors(
             AnchorSettings(file=main.file, pattern=main.pattern, copies=_spots(copies)), release, {}, notices
         )
+    if not (choices.file or choices.start):
+        _refuse_second_anchor(checkout, known)
     file = choices.file or f"{project.settings.state.dir}/{known.names[0]}.commit"
     version = tag.value if tag else required_version(checkout, known.names)
     commit, why = _starting_point(known, choices.start, version)
@@ -102,13 +104,23 @@ def _best_release(known: Known, tags: list[Mention]) -> Mention | None:
 
 def _release_settings(known: Known, tag: Mention, tags: list[Mention]) -> tuple[ReleaseSettings, tuple[str, ...]]:
     copies = _spots([one for one in tags if one.place != tag.place and one.version == tag.version])
-    package = "" if known.has_tag(tag.value) else known.names[-1].replace("_", "-")
+    package = "" if known.has_tag(tag.value) else known.names[0].replace("_", "-")
     notice = (
         f"The upstream has no tag {tag.value}, so the release lane takes `{package}` from the package index. "
         "Check that name in `release.package`."
     )
     settings = ReleaseSettings(file=tag.file, pattern=tag.pattern, copies=copies, package=package)
     return settings, (notice,) if package else ()
+
+
+def _refuse_second_anchor(checkout: Checkout, known: Known) -> None:
+    """A new anchor would hide that the real one is not in this copy of the upstream."""
+    for one in find_mentions(checkout, ByName(known.names)):
+        if one.commit and (one.from_git or not one.pattern):
+            raise InputError(
+                f"{one.file} looks like the anchor, but the upstream has no commit {one.value}.",
+                "Check --upstream, and fetch it if it is a path. To start another anchor, give --from REF.",
+            )
 
 
 def _starting_point(known: Known, given: str, version: str | None) -> tuple[str, str]:

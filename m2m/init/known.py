@@ -39,10 +39,10 @@ class Known:
         return int(self._upstream.repo.run("rev-list", "-1", "--timestamp", self.resolve(ref), "--").split()[0])
 
 
-class Unreachable(Known):
-    """An upstream that could not be fetched. Whatever stands beside its name is taken to be its own."""
+class ByName(Known):
+    """An upstream that is not asked. Whatever stands beside its name is taken to be its own."""
 
-    def __init__(self, names: list[str], error: RunError) -> None:
+    def __init__(self, names: list[str], error: RunError | None = None) -> None:
         self.names = names
         self._error = error
 
@@ -55,7 +55,7 @@ class Unreachable(Known):
     def resolve(self, ref: str) -> str:
         if FULL_SHA.fullmatch(ref.lower()):
             return ref.lower()
-        raise self._error
+        raise self._error or RunError(f"Cannot resolve {ref!r} without the upstream.")
 
     def time(self, ref: str) -> int:
         return 0

@@ -20,7 +20,7 @@ from m2m.init.anchors import AnchorChoices, propose_anchors
 from m2m.init.checkout import Checkout, normalize, top_level_names
 from m2m.init.gates import find_gates
 from m2m.init.install import own_source
-from m2m.init.known import Known, Unreachable
+from m2m.init.known import ByName, Known
 from m2m.init.suite import find_test_paths
 from m2m.project import Project
 from m2m.report.words import count, series
@@ -116,12 +116,14 @@ def _read_upstream(
             raise
         settings = msgspec.structs.replace(project.settings.upstream, packages=packages)
         notice = f"{error.cause} So its packages and the anchor were told by name alone: check them with `m2m status`."
-        return settings, Unreachable(_names(name, settings), error), (notice,)
+        return settings, ByName(_names(name, settings), error), (notice,)
     return settings, Known(_names(name, settings), project.upstream), ()
 
 
 def _names(repository: str, settings: UpstreamSettings) -> list[str]:
-    return list(dict.fromkeys([repository, *map(normalize, settings.packages)]))
+    """What the downstream may call the upstream, the likeliest first."""
+    packages = sorted(map(normalize, settings.packages), key=lambda name: (name != repository, name.startswith("_")))
+    return list(dict.fromkeys([*packages, repository]))
 
 
 def _upstream_settings(project: Project, checkout: Checkout, given: tuple[str, ...]) -> UpstreamSettings:

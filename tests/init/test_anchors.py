@@ -97,6 +97,11 @@ def test_a_new_anchor_starts_at_what_is_known_to_work(init, commits, downstream,
     assert "Nothing has been verified" in setup.notices[0]
 
 
+def test_an_anchor_that_the_upstream_lacks_is_not_replaced(init):
+    with pytest.raises(InputError, match=r"lib\.commit looks like the anchor"):
+        init({"lib.commit": OTHER})
+
+
 def test_a_release_without_a_tag_comes_from_the_index(init, commits):
     assert init({"lib.commit": commits[1], "lib-release": "v2.0"}).settings.release.package == "lib"
 
