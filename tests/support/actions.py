@@ -156,7 +156,7 @@ class Runner:
         return getattr(self, f"_{name}")(job, options) or {}
 
     def _checkout(self, job, options):
-        assert options["persist-credentials"] == "false"
+        assert options["persist-credentials"] == "False"
         place = (
             ["-B", options["ref"], f"origin/{options['ref']}"] if self.github.tip(options["ref"]) else [options["ref"]]
         )
