@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from m2m.init.propose import Choices
 from m2m.init.render import WORKFLOW
+from m2m.init.write import set_up
+from m2m.progress import Progress
 from tests.support.actions import Runner
 from tests.support.repos import GitRepo
 
@@ -30,8 +33,7 @@ def workflow(upstream, downstream, commits, github):
     """The text of the workflow of a project that was set up by `m2m init` and pushed."""
     test = "from plugin import hello\n\n\ndef test_hello():\n    assert hello() == 'a'\n"
     downstream.commit("Start", {"plugin/__init__.py": PLUGIN, "tests/test_a.py": test, "lib.commit": f"{commits[0]}\n"})
-    ran = downstream.m2m("init", "--upstream", upstream.path.as_uri(), "--install", ROOT.as_uri())
-    assert ran.code == 0, ran.stderr
+    set_up(downstream.path, Choices(upstream=upstream.path.as_uri(), install=ROOT.as_uri()), Progress())
     settings = downstream.read("m2m.toml").replace("[tests]", f"[tests]\npython = {json.dumps(sys.executable)}")
     downstream.commit("Set up m2m", {"m2m.toml": settings.replace("[github]", f'[github]\nrepo = "{github.repo}"')})
     github.host(downstream)
@@ -50,7 +52,10 @@ def test_from_a_scheduled_run_to_a_verified_pull_request(tmp_path, workflow, ups
     assert pull.draft and "test_hello" in pull.body
     assert github.read(BRANCH, "lib.commit") == commits[1]
     assert jobs["publish"]["outputs"].items() >= {"result": "broken", "pr-number": "1"}.items()
-    assert "::error " in night.jobs["publish"].log and "test_hello" in night.jobs["publish"].summary
+    assert (
+        "::error file=plugin/__init__.py,line=5," in night.jobs["publish"].log
+        and "test_hello" in night.jobs["publish"].summary
+    )
     assert (night.artifacts["m2m-report"] / "report.json").exists()
     assert github.token not in logs(night)
 
@@ -117,16 +122,15 @@ def test_the_install_step_takes_m2m_from_the_git_url(tmp_path, workflow):
     assert not job.failed and job.log.endswith("the stand-in\n"), job.log
 
 
-@pytest.mark.parametrize(("fail_on_break", "failed"), [("true", True), ("false", False)])
-def test_the_action_reports_breaks(tmp_path, workflow, downstream, commits, fail_on_break, failed):
-    job = Runner(tmp_path / "run").run_action(ROOT, downstream.path, {"fail-on-break": fail_on_break})
-    assert job.failed is failed, job.log
+def test_the_action_reports_breaks(tmp_path, workflow, downstream, commits):
+    job = Runner(tmp_path / "run").run_action(ROOT, downstream.path, {})
+    assert job.failed, job.log
     assert job.outputs.items() >= {"result": "broken", "breaks": "1", "to": commits[1], "commits": "1"}.items()
     assert "::error file=plugin/__init__.py,line=5," in job.log
     assert json.loads(Path(job.outputs["report"]).read_text())["command"] == "analyze"
 
 
-def test_the_action_opens_a_pull_request(tmp_path, workflow, downstream, github):
+def test_the_action_opens_a_pull_request_and_may_pass_with_breaks(tmp_path, workflow, downstream, github):
     inputs = {"command": "advance", "args": "--no-tests\n--pr", "token": github.token, "fail-on-break": "false"}
     job = Runner(tmp_path / "run").run_action(ROOT, downstream.path, inputs)
     assert (job.failed, job.outputs["pr-number"], len(github.pulls)) == (False, "1", 1), job.log
