@@ -19,7 +19,8 @@ class Matcher:
     """A wrong match would stop the search for the real cause, so anything doubtful is left to bisection."""
 
     def __init__(self, findings: Iterable[Finding], lane: Lane) -> None:
-        self._breaks = [each for each in findings if each.lane is lane and each.severity is Severity.BREAK]
+        self._findings = [each for each in findings if each.lane is lane]
+        self._breaks = [each for each in self._findings if each.severity is Severity.BREAK]
         self._phrases = [_phrases(finding) for finding in self._breaks]
         self._known: dict[tuple[str, tuple[Frame, ...]], Finding | None] = {}
 
@@ -29,6 +30,11 @@ class Matcher:
             self._known[key] = self._match(*key) if _CONTRACT_ERROR.search(key[0]) else None
         return self._known[key]
 
+    def on_the_way(self, result: Result, commit: str) -> Finding | None:
+        """A finding of the commit that was bisected, through which the traceback passes."""
+        own = (finding for finding in self._findings if finding.commit == commit)
+        return next((finding for finding in own if any(_at(frame, finding) for frame in result.frames)), None)
+
     def _match(self, text: str, frames: tuple[Frame, ...]) -> Finding | None:
         pairs = zip(self._breaks, self._phrases, strict=True)
         named = [finding for finding, phrases in pairs if any(phrase in text for phrase in phrases)]
@@ -36,7 +42,10 @@ class Matcher:
         raised_at = [
             finding
             for finding in self._breaks
-            if frames and _at(frames[-1], finding) and _CONTRACT_ERROR.search(text.partition("\n")[0])
+            if frames
+            and finding.use not in _WIDE_USES
+            and _at(frames[-1], finding)
+            and _CONTRACT_ERROR.search(text.partition("\n")[0])
         ]
         candidates = passed_through or named or raised_at
         return candidates[0] if len({finding.commit for finding in candidates}) == 1 else None
@@ -59,8 +68,7 @@ def _phrases(finding: Finding) -> list[str]:
 
 def _at(frame: Frame, finding: Finding) -> bool:
     same_file = frame.path == finding.file or frame.path.endswith(f"/{finding.file}")
-    last = finding.line if finding.use in _WIDE_USES else max(finding.line, finding.end_line)
-    return same_file and finding.line <= frame.line <= last
+    return same_file and finding.line <= frame.line <= max(finding.line, finding.end_line)
 
 
 def group(tests: Sequence[tuple[TestResult, Finding | None]]) -> list[FailureGroup]:

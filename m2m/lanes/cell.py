@@ -1,7 +1,8 @@
 """Running one cell: its tests, then their retries, the baseline and bisection."""
 
+import dataclasses
 import time
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from msgspec.structs import replace
 
@@ -26,7 +27,7 @@ def run_cell(workshop: Workshop, cell: Cell) -> Record:
         return replace(_CellRun(workshop, cell).run(), seconds=round(time.monotonic() - start, 1))
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _CellRun:
     workshop: Workshop
     cell: Cell
@@ -39,10 +40,21 @@ class _CellRun:
                 runner = self._runner(self.workshop.current())
         except (BuildError, GitError) as error:
             return replace(record, built=False, problem=f"The environment could not be built. {error.cause}")
-        with progress.step(f"Testing the {lane} lane") as step:
-            now = runner.run(self._request(), step)
-        record = self._retry(runner, now, replace(record, results=tuple(now.results.values()), problem=now.problem))
-        record = self._compare(runner.environment, now, record)
+        with ThreadPoolExecutor(1) as pool:
+            # The baseline is built and collected while the lane runs, since that executes no test.
+            early = None if self._unchanged or not self.cell.files else pool.submit(self._survey, self._request())
+            if early and self.workshop.project.settings.tests.shared_device:
+                wait([early])
+            with progress.step(f"Testing the {lane} lane") as step:
+                now = runner.run(self._request(), step)
+        record = self._retry(runner, replace(record, results=tuple(now.results.values()), problem=now.problem))
+        failures = [result.id for result in record.results if result.failed]
+        try:
+            if early or failures:
+                baseline = early.result() if early else self._survey(Request.of(failures))
+                record = self._compare(runner.environment, *baseline, now, record)
+        except (BuildError, GitError) as error:
+            record = replace(record, baseline_problem=f"The baseline could not be built. {error.cause}")
         if any(result.failed or result.outcome is Outcome.NOT_RUN for result in now.results.values()):
             progress.notice(f"pytest's output for the {lane} lane is in {runner.environment.log}")
         return self._blame(runner, now, record)
@@ -58,7 +70,7 @@ class _CellRun:
         elsewhere = frozenset(self.workshop.plan.selection.known) - set(self.cell.files)
         return Request(self.cell.files, others=self.cell.others, skip=elsewhere)
 
-    def _retry(self, runner: Runner, now: Run, record: Record) -> Record:
+    def _retry(self, runner: Runner, record: Record) -> Record:
         """The failures run together and in order, so that one which an earlier failure causes fails again."""
         project = self.workshop.project
         failures = [result.id for result in record.results if result.failed and "::" in result.id]
@@ -78,22 +90,23 @@ class _CellRun:
         flaky = set(passed) - set(ordered)
         return replace(record, flaky=tuple(sorted(flaky)), repeated=tuple(sorted(set(failures) - flaky)))
 
-    def _compare(self, environment: Environment, now: Run, record: Record) -> Record:
+    @property
+    def _unchanged(self) -> bool:
+        """Whether the lane is its own baseline, so that only its failures need another look."""
+        lane = self.workshop.plan.lane(self.cell.lane)
+        return lane.source == lane.baseline and not self.workshop.plan.edited
+
+    def _survey(self, request: Request) -> tuple[Runner, Run]:
+        """Build the baseline, and find which tests it has."""
+        with self.workshop.project.progress.step(f"Preparing the {self.cell.lane} lane's baseline"):
+            runner = self._runner(self.workshop.baseline())
+            return runner, runner.run(dataclasses.replace(request, ids=frozenset()))
+
+    def _compare(self, environment: Environment, runner: Runner, survey: Run, now: Run, record: Record) -> Record:
         project, plan = self.workshop.project, self.workshop.plan
-        lane = plan.lane(self.cell.lane)
-        unchanged = lane.source == lane.baseline and not plan.edited
-        request = self._request()
-        if unchanged:
-            request = Request.of(result.id for result in now.results.values() if result.failed)
-        if not (request.files or now.results) or (unchanged and not request.files):
-            return record
-        with project.progress.step(f"Comparing the {lane.lane} lane with its baseline") as step:
-            try:
-                runner = self._runner(self.workshop.baseline())
-            except (BuildError, GitError) as error:
-                return replace(record, baseline_problem=f"The baseline could not be built. {error.cause}")
-            before = comparison.run_baseline(runner, request, now, project.settings.tests.fixed_budget, step)
-            comparison.look_again(runner, now, before)
+        spare = 0 if self._unchanged else project.settings.tests.fixed_budget
+        with project.progress.step(f"Comparing the {self.cell.lane} lane with its baseline") as step:
+            before = comparison.run_baseline(runner, survey, now, spare, step)
         results = comparison.with_missing(now, before, plan.edited)
         installed = (runner.environment.installed, environment.installed)
         return replace(

@@ -2,9 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
-from msgspec.structs import replace as changed
+from msgspec.structs import replace
 
 from m2m.lanes.environment import Installed
 from m2m.lanes.failures import signature
@@ -18,31 +17,31 @@ _OVERHEAD = 0.004
 VANISHED = "The baseline has this test, and pytest no longer finds it. If that is right, exclude it or edit its file."
 
 
-def run_baseline(runner: Runner, request: Request, now: Run, spare_seconds: float, step: Step) -> Run:
-    """Collect all that the lane was asked for, and run whatever did not pass, and the quickest files that did."""
-    # For a file that could not be imported, the question is only whether it can be.
+def run_baseline(runner: Runner, survey: Run, now: Run, spare_seconds: float, step: Step) -> Run:
+    """Run whatever did not pass on the lane, and a few files that did. `survey` is the baseline's collection."""
+    # Whether a file can be imported, the survey has already shown.
     doubtful = [
         result.id
         for result in now.results.values()
         if result.outcome is Outcome.SKIPPED or (result.failed and "::" in result.id)
     ]
-    return runner.run(replace(request, ids=frozenset([*doubtful, *_quickest(now, spare_seconds)])), step)
-
-
-def look_again(runner: Runner, now: Run, before: Run) -> None:
-    """A test that fails in another way on the baseline may need the tests before it, so its whole file is run."""
-    pairs = ((result, before.results.get(result.id)) for result in now.results.values() if result.failed)
-    unlike = [
-        new.id for new, old in pairs if old and old.failed and "::" in old.id and signature(old) != signature(new)
-    ]
-    again = runner.run(Request.of(map(file_of, unlike)))
-    before.results |= {test: again.results[test] for test in unlike if test in again.results}
+    wanted = {*doubtful, *_quickest(now, spare_seconds)}
+    ran = runner.run(Request.of(test for test in now.results if test in wanted and file_of(test) in survey.files), step)
+    # A test that fails in another way here may need the tests before it, so its whole file is run.
+    pairs = ((now.results.get(old.id), old) for old in ran.results.values() if old.failed and "::" in old.id)
+    unlike = [old.id for new, old in pairs if new and new.failed and signature(old) != signature(new)]
+    again = runner.run(Request.of(map(file_of, unlike))).results
+    results = survey.results | ran.results | {test: again[test] for test in unlike if test in again}
+    return Run(results, survey.found, survey.files, survey.problem or ran.problem)
 
 
 def _quickest(now: Run, budget: float) -> Iterator[str]:
+    """Passing tests that fit the budget, by whole files. Of a large suite, only files that are imported anyway."""
+    large = len(now.results) * _OVERHEAD > budget
+    failing = {file_of(result.id) for result in now.results.values() if result.failed}
     passed = defaultdict(list)
     for result in now.results.values():
-        if result.outcome is Outcome.PASSED:
+        if result.outcome is Outcome.PASSED and (not large or file_of(result.id) in failing):
             passed[file_of(result.id)].append(result)
     cost = {file: sum(result.seconds + _OVERHEAD for result in results) for file, results in passed.items()}
     for file in sorted(cost, key=cost.__getitem__):
@@ -55,7 +54,7 @@ def _quickest(now: Run, budget: float) -> Iterator[str]:
 def counterparts(now: Sequence[Result], before: Run) -> list[Result]:
     """The baseline's word on each result, under the lane's ids."""
     pairs = ((result, before.of(result.id)) for result in now)
-    return [changed(old, id=new.id, frames=(), detail="") for new, old in pairs if old]
+    return [replace(old, id=new.id, frames=(), detail="") for new, old in pairs if old]
 
 
 def with_missing(now: Run, before: Run, edited: Sequence[str]) -> list[Result]:
@@ -66,7 +65,7 @@ def with_missing(now: Run, before: Run, edited: Sequence[str]) -> list[Result]:
     results = []
     for result in now.results.values():
         named = by_file.get(result.id) if result.outcome is Outcome.NOT_RUN and result.id not in edited else None
-        results += [changed(result, id=test) for test in named or [result.id]]
+        results += [replace(result, id=test) for test in named or [result.id]]
     if now.problem:
         return results
     # Cases whose ids merely changed, as when they hold the upstream's version, have not vanished.

@@ -48,10 +48,6 @@ class _Explainer:
         self._reasons = plan.selection.reasons
         self._matcher = Matcher(plan.findings, lane.lane)
         self._numbers = {commit.sha: commit.pr for commit in plan.span.commits} if plan.span else {}
-        by_commit: dict[str | None, list[Finding]] = {}
-        for finding in (each for each in plan.findings if each.lane is lane.lane and each.commit):
-            by_commit.setdefault(finding.commit, []).append(finding)
-        self._only_finding = {commit: found[0] for commit, found in by_commit.items() if len(found) == 1}
 
     def __call__(self, record: Record) -> Iterator[tuple[TestResult, Finding | None]]:
         judge = Judge(record, self._infrastructure)
@@ -79,7 +75,7 @@ class _Explainer:
         if culprit.commit is None:
             return test, finding
         test = replace(test, commit=culprit.commit, pr=self._numbers.get(culprit.commit), evidence=culprit.evidence)
-        return test, finding or self._only_finding.get(culprit.commit)
+        return test, finding or self._matcher.on_the_way(result, culprit.commit)
 
 
 def _gaps(plan: Plan, lane: LanePlan, records: list[Record], reported: set[str]) -> Iterator[Record]:
@@ -121,7 +117,7 @@ def _summary(plan: Plan, lane: LanePlan, records: list[Record], tests: list[Test
     if absent := [cell.id for cell in plan.cells if cell.lane is lane.lane and arrived.isdisjoint({cell.id, IMPORTED})]:
         problems.append(f"The cell {absent[0]} sent no results.")
     if not tests and (lane_files(plan, lane) or not plan.selection.known):
-        problems.append("pytest found no tests. Check `tests.paths`.")
+        problems.append("pytest found no tests to run. Check `tests.paths` and pytest's arguments.")
     return LaneRun(
         lane=lane.lane,
         upstream=lane.source.commit or lane.source.version,

@@ -121,6 +121,8 @@ class Installer:
         options = ("--python", str(self.python), "--override", str(overrides), "--no-header", "--no-annotate")
         self._uv("pip", "compile", *options, "--emit-index-url", "--emit-find-links", "-o", str(self.lock), wanted.name)
         wanted.unlink()
+        # The cache may be uploaded. An index that needs a password is named by a variable anyway.
+        self.lock.write_text(re.sub(r"(?m)^--\S+ \S+://[^/\s$]+@.*\n", "", self.lock.read_text()))
 
     def _fill(self, source: Source) -> None:
         """Done on every run, since building the downstream may generate files in its copy, which is new."""

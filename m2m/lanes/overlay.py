@@ -47,7 +47,13 @@ def write_overlay(repo: Repo, commit: str, packages: Sequence[str], folder: Path
     roots = import_roots(repo.files_at(commit), packages)
     code = tuple(f"{path}/" for path in package_paths(repo, commit, packages))
     # The upstream's own tests and scripts stay out, since their names would hide the downstream's.
-    export(repo, commit, folder, lambda path: f"{path}/".startswith(code) or not ("/" in path or path.endswith(".py")))
+    own = tuple(root + name for root in roots.values() for name in ("tests/", "test/", "conftest.py", "setup.py"))
+
+    def wanted(path: str) -> bool:
+        beside = "/" not in path and not path.endswith(".py")
+        return beside or (f"{path}/".startswith(code) and not path.startswith(own))
+
+    export(repo, commit, folder, wanted)
     entries = [folder / root for root in sorted(set(roots.values()))]
     if entries and (folder / "pyproject.toml").is_file():
         document = read_toml(folder / "pyproject.toml")

@@ -17,8 +17,8 @@ from m2m.lanes.results import Result, Run, file_of, pattern
 from m2m.progress import Step
 
 # Importing a large library may take longer than any one test is allowed to.
-STARTUP_SECONDS = 120
-IMPORT_SECONDS = 20
+STARTUP_SECONDS = 60
+IMPORT_SECONDS = 10
 _EXIT_SECONDS = 2
 
 

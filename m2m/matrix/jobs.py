@@ -48,6 +48,8 @@ def run(
     if planned.plan is None:
         return []
     folder, written = output_folder(project, out or source), []
+    for commit in (each.commit for lane in planned.plan.lanes for each in (lane.source, lane.baseline) if each.commit):
+        project.upstream.resolve(commit)  # this machine's clone may be older than the plan
     with project.exclusive():
         if not is_checked_out(project, planned, source):
             apply_patch(project.repo, (source / PATCH).read_bytes())
