@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from m2m.files import decode_text
+from m2m.source.syntax import UnreadableSource, decode_source, parse
 from m2m.source.versions import same_version
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -46,12 +46,12 @@ class Code:
         self.tree: ast.Module | None = None
         self.nodes: list[ast.AST] = []
         try:
-            text = decode_text(data)
+            text = decode_source(data)
             self.lines = text.split("\n")
             if path.endswith((".py", ".pyi")):
-                tree = ast.parse(text)
+                tree = parse(text)
                 self.tree, self.nodes = tree, _all_nodes(tree)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except (SyntaxError, UnreadableSource, RecursionError):
             pass
         self.body = self.tree.body if self.tree else []
 

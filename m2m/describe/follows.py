@@ -61,7 +61,10 @@ def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
         return
     handle, target = _handle(leader), _mention(leader, edit)
     if handle in edit.touched and handle in edit.after.calls and _changes_interface(leader):
-        yield _Link(_Way.CALLS, leader, {handle}, f"It calls {target}, whose {_changes_interface(leader)} changed here")
+        why = f"It calls {quote(handle)}, whose {_changes_interface(leader)} this branch changes"
+        yield _Link(_Way.CALLS, leader, {handle}, why)
+    if new := _new_definitions(leader) & edit.gained:
+        yield _Link(_Way.CALLS, leader, new, f"It uses {quote(min(new))}, which this branch adds")
     if shared := set(filter(is_distinctive, (edit.gained & leader.gained) | (edit.lost & leader.lost))):
         verb = "uses" if min(shared) in edit.gained else "drops"
         yield _Link(_Way.SHARES_NAME, leader, shared, f"It matches {target}, which now {verb} {quote(min(shared))}")

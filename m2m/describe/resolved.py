@@ -113,8 +113,10 @@ def _tie(finding: Finding, commit: str, edit: Edit) -> Tie:
     elif finding.kind is Kind.BEHAVIOUR:
         how = "is a copy of" if finding.use is Use.COPY else "replaces"
         why = f"This {how} the upstream's {quote(_subject(finding))}, so it gets no change unless it makes it too"
+    elif finding.kind is Kind.DEPRECATED:
+        why = f"{quote(_subject(finding))} warns now, and the upstream may remove it"
     elif finding.effect:
-        why = f"Without it, {finding.effect}"
+        why = f"Otherwise {finding.effect}"
     else:
         why = f"It depends on {quote(_subject(finding))}"
     return Tie(

@@ -91,6 +91,8 @@ class Table:
                 return f"is in a subclass of {quote(bases[0])}"
         if used := sorted(imported & (edit.before.names | edit.after.names)):
             return f"is in code that uses {quote(used[0])}"
+        if edit.file.is_test and edit.before.checks.keys() - edit.after.checks.keys() and edit.after.exists:
+            return "changes what a test expects"
         mentioned = words(text.lower().replace("#", " ") for text in changed)
         return "mentions the upstream" if mentioned & {"upstream", *map(str.lower, self.packages)} else ""
 
@@ -128,7 +130,7 @@ def _is_about(note: Note, edit: Edit, row: Row) -> bool:
 
 
 def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
-    """Whether an edit only serves the file's others, as the imports that they need and a gate's own line do."""
+    """Whether an edit only serves the file's others, as the imports that they need and the lines that guard them do."""
     if any(tie.finding for tie in edit.ties):
         return False
     old, new = edit.before, edit.after
@@ -138,8 +140,8 @@ def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
         bound = words(edit.added_text + edit.removed_text) & served
         changed = old.imports.keys() ^ new.imports.keys()
         return not moved and all(name in served or ("." in name and bound) for name in changed)
-    is_gate_alone = edit.gated and old == new == edit.on_release
-    return edit.unit in (Unit.STATEMENTS, Unit.CLASS) and is_gate_alone and not edit.removed
+    guards = edit.gated or any(text.startswith("try:") for text in edit.added_text)
+    return edit.unit in (Unit.STATEMENTS, Unit.CLASS) and guards and old == new == edit.on_release and not edit.removed
 
 
 def _cause(ties: list[Tie]) -> Cause:

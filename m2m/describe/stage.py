@@ -9,6 +9,7 @@ from m2m.analyze import analyze_range
 from m2m.describe.cited import Citations
 from m2m.describe.code import Code
 from m2m.describe.follows import tie_followers
+from m2m.describe.inherited import tie_old_breaks
 from m2m.describe.model import ChangedFile, Edit
 from m2m.describe.names import Names
 from m2m.describe.pins import moves
@@ -54,20 +55,19 @@ def describe_branch(
     analysis = analysis or analyze_range(project, span)
     report = with_worktree(new_report("describe", project, span, analysis), project)
     files = list(_changed_files(project, base, report.tree or base))
-    left = [*analysis.findings, *(waived.finding for waived in analysis.waived)]
-    before = left
+    before = left = _with_waived(analysis)
     if any(is_source(file.path) or is_source(file.old_path) for file in files):
-        before = list(analyze_range(project, span, Tree.of_commit(project.repo, base)).findings)
+        before = _with_waived(analyze_range(project, span, Tree.of_commit(project.repo, base)))
     resolved = resolved_findings(before, left, files)
 
-    with project.progress.step("Tying the edits to their causes"):
-        release = report.release or _gated_version(files)
-        edits = {file: split(file, release) for file in files}
-        table = Table(project.settings.upstream.packages, release or "", moves(project, span, base), notes, automatic)
-        unpinned = [e for each in edits.values() for e in each if not any(move.made_by(e) for move in table.moves)]
-        tie_findings(unpinned, before, resolved)
-        _tie_the_rest(project, span, base, unpinned)
-        rows = tuple(table.rows_of(file, each) for file, each in edits.items())
+    release = report.release or _gated_version(files)
+    edits = {file: split(file, release) for file in files}
+    table = Table(project.settings.upstream.packages, release or "", moves(project, span, base), notes, automatic)
+    if unpinned := [e for each in edits.values() for e in each if not any(move.made_by(e) for move in table.moves)]:
+        with project.progress.step("Tying the edits to their causes"):
+            tie_findings(unpinned, before, resolved)
+            _tie_the_rest(project, span, base, unpinned)
+    rows = tuple(table.rows_of(file, each) for file, each in edits.items())
 
     unused = [note for note in notes if note not in table.used_notes and note.file in {file.path for file in files}]
     return replace(
@@ -80,6 +80,11 @@ def describe_branch(
     )
 
 
+def _with_waived(analysis: Analysis) -> list[Finding]:
+    """A waiver resolves nothing."""
+    return [*analysis.findings, *(waived.finding for waived in analysis.waived)]
+
+
 def _tie_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit]) -> None:
     """The weaker kinds of evidence, from the strongest down. Each passes over the edits that are explained."""
     upstream, packages = project.upstream, project.settings.upstream.packages
@@ -90,6 +95,7 @@ def _tie_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit
     citations.tie_comments(edits)
     tie_followers(edits)
     citations.tie_messages(edits, project.repo, base)
+    tie_old_breaks(project, span, edits, base)
     names.tie_inherited()
     tie_followers(edits)
 
@@ -105,7 +111,7 @@ def _start(project: Project, base: str | None) -> str:
 
 
 def _changed_files(project: Project, base: str, tree: str) -> Iterator[ChangedFile]:
-    repo, gates = project.repo, project.settings.gates.equals
+    repo, gates = project.repo, [gate.strip().rpartition(".")[2] for gate in project.settings.gates.equals]
     entries = [entry for entry in diff.entries(repo, base, tree) if not _is_bookkeeping(project, entry)]
     hunks = diff.hunks(repo, base, tree)
     for entry in entries:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from m2m.files import decode_text
 from m2m.git import Repo
 from m2m.impact.model import Finding, Severity
 from m2m.report.body import context
@@ -12,6 +11,7 @@ from m2m.report.model import Report
 from m2m.report.templates import Templates
 from m2m.report.words import cause_label
 from m2m.report.worklist import Pull, label_of, pulls, subject_of
+from m2m.source.syntax import UnreadableSource, decode_source
 
 _CONTEXT = 3
 _LONGEST_EXCERPT = 30
@@ -80,7 +80,10 @@ def _sources(repo: Repo, tree: str | None, findings: Sequence[Finding]) -> dict[
 
 
 def _lines(data: bytes) -> list[str]:
-    return decode_text(data).removesuffix("\n").split("\n")
+    try:
+        return decode_source(data).removesuffix("\n").split("\n")
+    except UnreadableSource:
+        return []
 
 
 def _excerpt(finding: Finding, lines: list[str]) -> list[CodeLine]:

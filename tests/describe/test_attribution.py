@@ -18,6 +18,36 @@ def stop():
 """
 
 
+def test_an_edit_has_the_cause_of_the_finding_that_it_resolves_and_the_rest_stays_open(branch, upstream):
+    branch.start({"lib/cache.py": CACHE}, {"plugin/runner.py": RUNNER, "README.md": "Hello\n"})
+    longer = CACHE.replace("key, 1", "key, 1, 2")
+    commit = upstream.commit("Return more (#2)", {"lib/cache.py": longer})
+    upstream.commit("Always flush (#3)", {"lib/cache.py": longer.replace(", flush=False", "")})
+    adapted = RUNNER.replace('size = load("a")', 'size, _ = load("a")').replace(", flush=True", "")
+    report = branch.describe({"plugin/runner.py": adapted.replace("\n\n\n", "\n\n\n\n"), "README.md": "Hi\n"})
+
+    assert branch.causes() == {
+        "README.md": ("downstream", None),
+        "plugin/runner.py step": ("range", "finding", 2),
+        "plugin/runner.py stop": ("range", "finding", 3),
+    }
+    assert [file.path for file in report.files] == ["README.md", "anchor.txt", "plugin/runner.py"]
+    assert branch.rows("anchor.txt")[0].origin == "anchor"
+    step = branch.rows("plugin/runner.py")[0]
+    assert (step.line, step.causes[0].commit, step.causes[0].place.path) == (6, commit, "lib/cache.py")
+    assert step.adaptation == "Unpacks 3 values from `load` instead of 2."
+    assert [(finding.scope, finding.pr) for finding in report.breaks] == [("other_step", 2)]
+    assert sorted(finding.scope for finding in report.resolved) == ["step", "stop"]
+
+
+def test_an_edit_beside_an_open_break_is_not_blamed_on_it(branch, upstream):
+    branch.start({"lib/cache.py": CACHE}, {"plugin/runner.py": RUNNER})
+    upstream.commit("Return more (#2)", {"lib/cache.py": CACHE.replace("key, 1", "key, 1, 2")})
+    report = branch.describe({"plugin/runner.py": RUNNER.replace("return value", "return value or 0")})
+    assert branch.causes() == {"plugin/runner.py step": ("unexplained", None)}
+    assert len(report.breaks) == 2
+
+
 PLATFORM = "from lib.base import Base\n\n\nclass Platform(Base):\n    name = 'x'\n"
 TESTS = """
 from plugin.platform import Platform
@@ -51,7 +81,7 @@ def test_names_explain_an_edit_that_resolves_nothing_and_tests_and_helpers_follo
         "plugin/aid.py probe": ("range", "follows", 2),
         "plugin/platform.py Platform.can_sleep": ("range", "names", 2),
         "tests/test_p.py test_sleep": ("range", "follows", 2),
-        "tests/test_p.py test_arithmetic": ("downstream", None),
+        "tests/test_p.py test_arithmetic": ("unexplained", None),
     }
     cause = branch.rows("plugin/platform.py")[0].causes[0]
     assert (cause.detail, cause.place.line) == ("adds `Base.can_sleep`", 4)
@@ -66,13 +96,18 @@ def test_a_name_that_came_and_went_within_the_range_is_no_cause(branch, upstream
 
 
 def test_debt_from_before_the_range_is_inherited(branch, upstream):
+    longer = CACHE.replace("key, 1", "key, 1, 2")
     upstream.commit("First", {"lib/__init__.py": "", "lib/cache.py": CACHE})
-    upstream.commit("Always flush (#7)", {"lib/cache.py": CACHE.replace(", flush=False", "")})
+    upstream.commit("Return more (#6)", {"lib/cache.py": longer})
+    upstream.commit("Add a hint (#7)", {"lib/cache.py": longer.replace("False", "False, size_hint=0")})
     branch.start({}, {"plugin/runner.py": RUNNER})
     upstream.commit("Docs (#8)", {"README": "x"})
-    branch.describe({"plugin/runner.py": RUNNER.replace(", flush=True", "")})
-    (row,) = branch.rows("plugin/runner.py")
-    assert (row.origin, [cause.pr for cause in row.causes]) == ("inherited", [7])
+    gated = RUNNER + '    if not version_is("1.0"):\n        save("b", size_hint=1)\n'
+    branch.describe({"plugin/runner.py": gated.replace('size = load("a")', 'size, _ = load("a")')})
+    assert branch.causes() == {
+        "plugin/runner.py step": ("inherited", "finding", 6),
+        "plugin/runner.py stop": ("inherited", "names", 7),
+    }
 
 
 def test_a_citation_counts_only_if_history_has_it_and_only_for_the_lines_of_its_commit(branch, upstream, downstream):
@@ -102,7 +137,7 @@ def test_a_citation_counts_only_if_history_has_it_and_only_for_the_lines_of_its_
 
 
 def test_a_requirement_follows_the_upstream_only_to_the_same_version(branch, upstream):
-    branch.start({"requirements.txt": "alpha>=1\nbeta>=1\n"}, {"requirements.txt": "alpha==1.0\nkeep\nbeta==1.0\n"})
+    branch.start({"requirements.txt": "alpha>=1\nbeta>=1\n"}, {"requirements.txt": "alpha==1.0\nkeep\nbeta==5\n"})
     upstream.commit("Bump (#2)", {"requirements.txt": "alpha >= 2.0\nbeta>=2\n"})
     upstream.commit("Support gamma 3.1 (#3)")
     report = branch.describe(
@@ -113,5 +148,5 @@ def test_a_requirement_follows_the_upstream_only_to_the_same_version(branch, ups
     assert [remark.text for remark in report.remarks] == [
         "requires `gamma>=3.1`",
         "requires `alpha==2.0.0` instead of `alpha==1.0`",
-        "requires `beta==7` instead of `beta==1.0`",
+        "requires `beta==7` instead of `beta==5`",
     ]
