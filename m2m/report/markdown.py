@@ -9,8 +9,8 @@ from m2m.report.words import one_line, quote, spans
 ZERO_WIDTH_SPACE = "\u200b"
 
 # GitHub finds mentions, issue references and addresses after it has removed backslashes, so these need a character
-# in between. Other bots delete HTML comments from the raw text, code or not.
-_LIVE = re.compile(r"@(?=[\w.+-])|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|<!(?=--)", re.IGNORECASE)
+# in between. Other bots delete HTML comments from the raw text, code or not. An image's digest is left fit to copy.
+_LIVE = re.compile(r"@(?=[\w.+-])(?<!\w@(?=sha256:))|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|<!(?=--)", re.IGNORECASE)
 _EMOJI = re.compile(r"(?<![\w:]):(?=[\w+-]+:)")
 # An underscore between two letters or digits is never emphasis, and names are easier to read without the backslash.
 _PUNCTUATION = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<!\S)#|!$")

@@ -56,7 +56,8 @@ def sentence(clause: str) -> str:
 
 
 def short(ref: str) -> str:
-    """A full SHA cut to eight digits. Anything else, such as a version, stays as it is."""
+    """A full SHA or an image's digest, cut short. Anything else, such as a version, stays as it is."""
+    ref = re.sub(r"(@sha256:[0-9a-f]{12})[0-9a-f]+$", r"\1", ref)
     return ref[:8] if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", ref) else ref
 
 

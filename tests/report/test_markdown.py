@@ -53,5 +53,9 @@ def test_only_a_web_address_becomes_a_link():
     assert markdown.link("label", "javascript:alert(1)") == "label"
 
 
+def test_an_image_pin_can_be_copied():
+    assert markdown.code("base:1@sha256:ab") == "`base:1@sha256:ab`"
+
+
 def test_plain_names_stay_readable_in_the_source():
     assert markdown.prose("get_value in `a_b.py` (v1.0)") == "get_value in `a_b.py` (v1.0)"
