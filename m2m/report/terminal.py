@@ -28,6 +28,7 @@ class Line:
     indent: int = 0
     style: str = ""
     """In rich's notation."""
+    wrap: bool = True
 
 
 Section = Iterable[Line]
@@ -56,7 +57,8 @@ def lay_out(sections: Iterable[Section], width: int) -> list[Line]:
 def _wrap(line: Line, width: int) -> Iterator[Line]:
     # GitHub Actions obeys a log line that starts with `::`, even after spaces, and `##[` anywhere in one.
     text = one_line(line.text).replace("##[", "## [")
-    for piece in textwrap.wrap(text, max(width - line.indent, 20), break_long_words=False, break_on_hyphens=False):
+    room = max(width - line.indent if line.wrap else len(text), 20)
+    for piece in textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False):
         yield Line(" " * line.indent + ("> " if piece.startswith("::") else "") + piece, style=line.style)
 
 
@@ -101,7 +103,7 @@ def _pull(pull: Pull) -> Iterator[Line]:
         for finding in findings:
             effects[finding.effect].append(finding)
         for effect, places in effects.items():
-            yield from (Line(_place(finding), 4, "cyan") for finding in places)
+            yield from (Line(_place(finding), 4, "cyan", wrap=False) for finding in places)
             yield Line(effect, 6, "dim")
 
 
@@ -122,7 +124,7 @@ def _reviews(report: Report, entries: list[Pull]) -> Iterator[Line]:
             yield _heading(pull, 2, "yellow")
         for change, findings in by_change(shown).items():
             yield Line(clip(change), 4)
-            yield from (Line(_place(finding), 6, "cyan") for finding in findings)
+            yield from (Line(_place(finding), 6, "cyan", wrap=False) for finding in findings)
     if total > limit:
         yield Line(f"and {total - limit:,} more; --format json lists them all", 2, "dim")
 

@@ -51,7 +51,7 @@ def test_lanes_show_their_failures_by_cause():
 
 
 def test_text_wraps_but_a_path_stays_whole():
-    path = "deep/" * 20 + "a-b.py"
+    path = "deep/" * 20 + "a b.py"
     lines = shown(report(findings=(finding(file=path, change="word " * 50),)))
     assert [line for line in lines if len(line) > 80] == [f"    {path}:7"]
 
