@@ -8,6 +8,7 @@ import msgspec
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import Version
 
+from m2m.cache import mark_used
 from m2m.errors import InputError
 from m2m.files import write_atomic
 from m2m.project import Project
@@ -28,6 +29,7 @@ def release_tree(project: Project, tag: str) -> Tree:
     if files is None:
         files = _fetch(project, name, version)
         write_atomic(entry, zlib.compress(msgspec.msgpack.encode(files), 1))
+    mark_used(entry)
     return Tree.of_files(files)
 
 
