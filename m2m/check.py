@@ -1,0 +1,137 @@
+"""Judging the downstream against both lanes as they are pinned."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from m2m.analyze import analyze_lane
+from m2m.errors import InputError, M2MError
+from m2m.files import decode_text
+from m2m.git.history import Range, Relation
+from m2m.impact.model import Analysis, Finding
+from m2m.project import Project
+from m2m.report.build import new_report
+from m2m.report.model import Report
+from m2m.report.words import count
+from m2m.source.lane import Lane
+from m2m.source.release import release_tree
+from m2m.source.trees import Tree
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """The upstream's source on each lane."""
+
+    project: Project
+    main: Tree
+    release: Tree | None
+    tag: str | None
+
+    @classmethod
+    def at(cls, project: Project, commit: str, tag: str | None) -> "Lanes":
+        release = None if tag is None else release_tree(project, tag)
+        return cls(project, Tree.of_commit(project.upstream.repo, commit), release, tag)
+
+    def judge(self, downstream: Tree) -> Analysis:
+        """The uses that do not hold, on either lane."""
+        main = analyze_lane(self.project, Lane.MAIN, self.main, self.release, downstream)
+        return merged(main, self.judge_release(downstream))
+
+    def judge_release(self, downstream: Tree) -> Analysis:
+        if self.release is None:
+            return Analysis()
+        return analyze_lane(self.project, Lane.RELEASE, self.release, self.main, downstream, self.tag)
+
+
+def check(project: Project, base: str | None = None) -> Report:
+    """With `base`, only the findings that the branch did not have where it left that ref."""
+    fork = None if base is None else _fork_point(project, base)
+    commit, downstream = project.anchor_commit(), Tree.of_worktree(project.repo)
+    analysis = Lanes.at(project, commit, project.release_tag()).judge(downstream)
+    if fork and analysis.findings:
+        analysis = _introduced(project, analysis, downstream, fork)
+    return replace(new_report("check", project, Range(commit, commit, (), Relation.SAME), analysis), base=fork)
+
+
+def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: str | None, downstream: Tree) -> Analysis:
+    """Add the release lane's findings to those of a range that ends at `commit`.
+
+    A release that cannot be read does not hold up the main lane: the report says that it was not analyzed.
+    """
+    if tag is None:
+        return analysis
+    try:
+        lanes = Lanes.at(project, commit, tag)
+    except M2MError as error:
+        notice = f"The release lane ({tag}) was not analyzed. {error.cause} {error.remedy}".strip()
+        return merged(analysis, Analysis(notices=(notice,)))
+    return merged(analysis, lanes.judge_release(downstream))
+
+
+def merged(main: Analysis, release: Analysis) -> Analysis:
+    """One analysis of both lanes. Its coverage is the main lane's, since both look at the same uses."""
+    return replace(
+        main,
+        findings=main.findings + release.findings,
+        waived=main.waived + release.waived,
+        skipped=tuple(dict.fromkeys(main.skipped + release.skipped)),
+        notices=tuple(dict.fromkeys(main.notices + release.notices)),
+    )
+
+
+def new_findings(now: Analysis, tree: Tree, before: Analysis, old_tree: Tree) -> list[Finding]:
+    """The findings that have no counterpart in an earlier version of the downstream. Line numbers play no part."""
+    fresh, old = _with_code(now.findings, tree), _with_code(before.findings, old_tree)
+    # The surest match first: the same line in the same place, then a line that moved, then a line that was edited.
+    for keys in (("file", "scope", "code"), ("code",), ("file", "scope")):
+        fresh, old = _unmatched(fresh, old, keys), _unmatched(old, fresh, keys)
+    return [use.finding for use in fresh]
+
+
+@dataclass(frozen=True)
+class _Use:
+    finding: Finding
+    file: str
+    scope: str
+    code: str
+
+    def key(self, fields: tuple[str, ...]) -> Hashable:
+        found = self.finding
+        fault = (found.lane, found.symbol, found.kind, found.use, found.severity, found.effect)
+        return (*fault, *(getattr(self, field) for field in fields))
+
+
+def _with_code(findings: tuple[Finding, ...], tree: Tree) -> list[_Use]:
+    files = tree.read_many({finding.file for finding in findings} & tree.blobs.keys())
+    lines = {path: decode_text(data).split("\n") for path, data in files.items()}
+    return [_Use(f, f.file, f.scope, "".join(lines.get(f.file, [])[f.line - 1 : f.line]).strip()) for f in findings]
+
+
+def _unmatched(uses: list[_Use], others: list[_Use], fields: tuple[str, ...]) -> list[_Use]:
+    partners = Counter(other.key(fields) for other in others)
+    left = []
+    for use in uses:
+        partners[use.key(fields)] -= 1
+        if partners[use.key(fields)] < 0:
+            left.append(use)
+    return left
+
+
+def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: str) -> Analysis:
+    """The base is judged against its own pins, so a branch that moves one answers for what that breaks."""
+    old_tree = Tree.of_commit(project.repo, fork)
+    before = Lanes.at(project, project.anchor_commit(fork), project.release_tag(fork)).judge(old_tree)
+    findings = tuple(new_findings(analysis, downstream, before, old_tree))
+    hidden = len(analysis.findings) - len(findings)
+    notices = (f"Not shown: {count(hidden, 'finding')} that the base has too.",) if hidden else ()
+    return replace(analysis, findings=findings, notices=analysis.notices + notices)
+
+
+def _fork_point(project: Project, ref: str) -> str:
+    commit = project.repo.find_commit(ref)
+    if commit is None:
+        raise InputError(f"--base: this repository has no commit, tag or branch {ref!r}.", "Fetch it, or correct it.")
+    # A shallow checkout may not reach the fork, and then the ref itself is the best there is.
+    return project.repo.attempt("merge-base", "HEAD", commit).stdout.decode().strip() or commit

@@ -1,0 +1,25 @@
+from typing import Annotated
+
+import typer
+
+from m2m.cli import options
+from m2m.cli.output import finish
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(check)
+
+
+def check(
+    base: Annotated[
+        str | None, typer.Option("--base", metavar="REF", help="Report only what the branch adds to this ref.")
+    ] = None,
+    upstream: options.UpstreamOption = None,
+    packages: options.PackageOption = None,
+    gates: options.GateOption = None,
+    output: options.FormatOption = options.Format.TEXT,
+) -> None:
+    """Check the working tree against both lanes as they are pinned now."""
+    from m2m import check as stage
+
+    finish(stage.check(options.open_project(upstream, packages, gates), base), output)
