@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from m2m.analyze import analyze_range
+from m2m.check import with_release_lane
 from m2m.describe import describe_branch
 from m2m.errors import InputError, RunError
 from m2m.git.history import Range
@@ -23,7 +25,11 @@ from m2m.report.files import output_folder, write_report
 from m2m.report.model import Report
 from m2m.report.templates import Templates
 from m2m.report.verification import remember
+from m2m.source.trees import Tree
 from m2m.state.notes import load_notes
+
+if TYPE_CHECKING:
+    from m2m.adapt.release_move import ReleaseMove
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +37,8 @@ class Request:
     old: str | None = None
     new: str | None = None
     allow_backward: bool = False
+    release: str | None = None
+    """The tag to move the release lane to."""
     tests: bool = True
     everything: bool = False
     """Whether to run every test in place of the selection."""
@@ -45,10 +53,8 @@ class Bumped:
     span: Range
     analysis: Analysis
     report: Report
-
-    @property
-    def up_to_date(self) -> bool:
-        return not self.span.moves
+    up_to_date: bool
+    """Whether neither lane had anywhere to go."""
 
 
 def advance(project: Project, request: Request, publisher: Publisher | None = None) -> tuple[Report, Path]:
@@ -60,7 +66,7 @@ def advance(project: Project, request: Request, publisher: Publisher | None = No
         bumped = bump(work, request)
         with _past_refusing():
             if work is not project and not request.dry_run:
-                project.move_anchor(bumped.span)
+                _move_pins(project, bumped.span, _release_move(project, request, bumped.span))
             report = replace(bumped.report, branch=start.branch if start else None)
             if request.tests and not bumped.up_to_date and (publisher is None or publisher.worth_testing):
                 testing = run_tests(work, bumped.span, bumped.analysis, everything=request.everything)
@@ -73,11 +79,19 @@ def bump(project: Project, request: Request) -> Bumped:
     """Everything before the tests."""
     span = project.range(request.old, request.new, request.allow_backward)
     _refuse_early(project, request, span)
-    analysis = analyze_range(project, span)
-    project.move_anchor(span)
+    move = _release_move(project, request, span)
+    up_to_date = not span.moves and move is None
+    downstream = move.edits.tree if move else Tree.of_worktree(project.repo)
+    analysis = analyze_range(project, span, downstream)
+    if not up_to_date:
+        analysis = with_release_lane(
+            project, analysis, span.new, move.tag if move else project.release_tag(), downstream
+        )
+    _move_pins(project, span, move)
     with _past_refusing():
         report = describe_branch(project, span, project.base_commit(), analysis)
-    return Bumped(span, analysis, replace(report, command="advance"))
+    report = replace(report, command="advance")
+    return Bumped(span, analysis, move.told_in(report) if move else report, up_to_date)
 
 
 def save(project: Project, report: Report, folder: Path) -> None:
@@ -96,6 +110,20 @@ def _refuse_early(project: Project, request: Request, span: Range) -> None:
     render_body(new_report("advance", project, span, Analysis()), Templates.of(project))
     if request.tests:
         check_settings(project)
+
+
+def _release_move(project: Project, request: Request, span: Range) -> "ReleaseMove | None":
+    if request.release is None:
+        return None
+    from m2m.adapt.release_move import plan_release_move  # It brings libcst, which is slow to import.
+
+    return plan_release_move(project, request.release, span.new)
+
+
+def _move_pins(project: Project, span: Range, move: "ReleaseMove | None") -> None:
+    if move:
+        move.write(project)
+    project.move_anchor(span)
 
 
 @contextmanager

@@ -15,6 +15,9 @@ def advance(
     new: options.ToOption = None,
     old: options.FromOption = None,
     backward: options.BackwardOption = False,
+    release: Annotated[
+        str | None, typer.Option("--release", metavar="TAG", help="Move the release lane too, with its gates.")
+    ] = None,
     no_tests: Annotated[bool, typer.Option("--no-tests", help="Run no tests.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Run every test in place of the selection.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Leave the working tree as it is.")] = False,
@@ -35,7 +38,14 @@ def advance(
 
     project = options.open_project(upstream, packages, gates)
     request = stages.Request(
-        old=old, new=new, allow_backward=backward, tests=not no_tests, everything=everything, dry_run=dry_run, out=out
+        old=old,
+        new=new,
+        allow_backward=backward,
+        release=release,
+        tests=not no_tests,
+        everything=everything,
+        dry_run=dry_run,
+        out=out,
     )
     publisher = Publisher.prepare(project, dry_run=dry_run) if pr else None
     report, folder = stages.advance(project, request, publisher)

@@ -1,0 +1,1 @@
+"""Edits to the downstream's source that keep its comments and formatting."""
