@@ -21,7 +21,7 @@ def patched_tree(repo: Repo, commit: str, patch: bytes) -> str | None:
             return None
         if patch and repo.attempt(*_APPLY, "--cached", stdin=patch, env=env).code:
             return None
-        return repo.run("write-tree", env=env)
+        return repo.run("write-tree", "--missing-ok", env=env)
 
 
 def apply_patch(repo: Repo, patch: bytes) -> None:

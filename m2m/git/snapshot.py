@@ -19,7 +19,8 @@ def tree_id(repo: Repo) -> str:
             shutil.copy2(real, index)
         env = {"GIT_INDEX_FILE": os.fspath(index)}
         repo.run("add", "-A", env=env)
-        return repo.run("write-tree", env=env)
+        # A sparse checkout of a partial clone has no blob for the files that it leaves out.
+        return repo.run("write-tree", "--missing-ok", env=env)
 
 
 def changed_files(repo: Repo, old: str, new: str) -> list[str]:

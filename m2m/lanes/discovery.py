@@ -11,7 +11,7 @@ from typing import Any
 
 from m2m.config.tests import TestSettings
 from m2m.files import decode_text
-from m2m.lanes.overlay import lookup, read_toml
+from m2m.lanes.pyproject import lookup, read_toml
 from m2m.lanes.results import pattern
 
 _TEST_FILES = ("test_*.py", "*_test.py")

@@ -18,11 +18,14 @@ def copy_downstream(repo: Repo, tree: str, folder: Path, base: str | None = None
     """
     folder.mkdir(parents=True)
     reverted = set(changed_files(repo, base, tree)) if base else set()
-    for path in filter(None, repo.run("ls-tree", "-r", "-z", "--name-only", tree).split("\0")):
+    paths = [path for path in repo.run("ls-tree", "-r", "-z", "--name-only", tree).split("\0") if path]
+    for path in paths:
         if path not in reverted and not path.endswith(".pyc"):
             _copy(repo.path / path, folder / path)
     if base and reverted:
-        export(repo, base, folder, reverted.__contains__)
+        # Only the working tree has a submodule's files, so one that the branch moved stays as it is.
+        for path in reverted.intersection(export(repo, base, folder, reverted.__contains__), paths):
+            _copy(repo.path / path, folder / path)
     for path in built_files(repo, folder):
         _copy(repo.path / path, folder / path)
     borrow_history(repo, base or repo.run("rev-parse", "HEAD"), folder)

@@ -33,10 +33,12 @@ _DOTS = re.compile(rf"(?P<file>{_FILE}) (?P<marks>[.FEsxXR]++)(?: ++\[[\d %/]++\
 _SKIPPED = re.compile(rf"SKIPPED \[\d++\] (?P<file>{_FILE})(?::\d++)?: (?P<why>.*)")
 _HEADING = re.compile(r"=++ (.+?) =++$")
 _SECTION = re.compile(r"_++ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\S.*?) _++$")
+_COUNT = r"\d{1,9} (?:x?passed|x?failed|skipped|deselected|warnings?|errors?)"
 _TOTALS = re.compile(
-    r"(?:=++ )?((?:\d{1,9} [a-z ]+?, )*+\d{1,9} [a-z ]+?|no tests ran) in [\d.]++s(?: \([\d:]++\))?(?: =++)?$"
+    rf"(?:=++ )?({_COUNT}(?:, \d{{1,9}} [a-z]++(?: passed| failed)?)*+|no tests ran)"
+    r" in [\d.]++(?:s| seconds)(?: \([\w:, ]++\))?(?: =++)?$"
 )
-_STOPPED = re.compile(r"!++ (.+?) !++$")
+_STOPPED = re.compile(r"!++ (.{0,80}?(?:stopping after|Interrupt|Exit)[^!]*) !++$")
 
 
 @dataclass
@@ -118,7 +120,7 @@ class _Session:
         sections = self.sections.get(name.replace("::", ".") + bracket + parameters or file)
         if not sections:
             return result
-        own = next((index for index, lines in enumerate(sections) if any(file in line for line in lines)), 0)
+        own = next((index for index, lines in enumerate(sections[:50]) if any(file in line for line in lines)), 0)
         text, _, captured = re.sub(r"(?m)^-++ Captured .*", "\0", "\n".join(sections.pop(own))).partition("\0")
         return failure(result.id, result.outcome, text, stderr=captured)
 
@@ -152,9 +154,9 @@ def parse_log(text: str) -> Run:
                 session.close(totals[1], run)
                 session, closed = _Session(), closed + 1
             nested = max(nested - 1, 0)
-        elif session.section is None and (conftest := BROKEN_CONFTEST.search(line)):
+        elif not run.problem and session.section is None and (conftest := BROKEN_CONFTEST.search(line)):
             cause = failure("", Outcome.NOT_RUN, "\n".join(lines[index + 1 : index + 100]))
-            run.problem = run.problem or f"{conftest[1] or '.'}/conftest.py could not be imported: {cause.error}"
+            run.problem = f"{conftest[1] or '.'}/conftest.py could not be imported: {cause.error}"
         elif line and not nested:
             session.read(line)
     if session.opened or (not closed and (session.results or session.running)):

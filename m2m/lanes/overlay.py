@@ -1,14 +1,15 @@
 """The upstream's source at one commit, made importable without a build."""
 
 import re
-import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from m2m.files import decode_text
 from m2m.git import Repo
 from m2m.git.export import export
+from m2m.lanes.pyproject import lookup, read_toml
+from m2m.source.layout import find_root
 from m2m.source.versions import parse_version
 
 _LITERAL = re.compile(r"""^__version__\s*(?::\s*str\s*)?=\s*["'](\d[\w.!+-]*)["']""", re.MULTILINE)
@@ -20,19 +21,10 @@ _VERSION_FILES = (
 )
 
 
-def import_roots(paths: Iterable[str], packages: Sequence[str]) -> dict[str, str]:
+def import_roots(paths: Collection[str], packages: Sequence[str]) -> dict[str, str]:
     """For each package that is among `paths`, the folder from which it is imported: "", or such as "src/"."""
-    sources = [path for path in paths if path.endswith(".py")]
-    roots = {}
-    for package in packages:
-        name = re.escape(package.replace(".", "/"))
-        location = re.compile(rf"((?:[^/]+/)*?){name}(?:(\.py$|/__init__\.py$)|/)")
-        found = [(not match[2], match[1]) for match in map(location.match, sources) if match]
-        # tests/NAME/__init__.py and the like lose to a namespace package in one of the usual places.
-        ranked = sorted(found, key=lambda each: (each[1] not in ("", "src/"), each[0], each[1].count("/"), each[1]))
-        if ranked:
-            roots[package] = ranked[0][1]
-    return roots
+    roots = {package: find_root(paths, package) for package in packages}
+    return {package: root for package, root in roots.items() if root is not None}
 
 
 def package_paths(repo: Repo, commit: str, packages: Sequence[str]) -> list[str]:
@@ -62,20 +54,6 @@ def write_overlay(repo: Repo, commit: str, packages: Sequence[str], folder: Path
         _write_version_files(document, version, folder)
         _write_metadata(lookup(document, "project"), version, entries[0])
     return entries
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """Empty where the file is missing or broken: the tool that it is meant for will say so."""
-    try:
-        return tomllib.loads(decode_text(path.read_bytes()))
-    except (OSError, ValueError, RecursionError):
-        return {}
-
-
-def lookup(document: object, *keys: str) -> Any:
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
 
 
 def _version(repo: Repo, commit: str, document: dict[str, Any], homes: list[Path]) -> str:

@@ -62,7 +62,8 @@ def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, s
     for tier in _tiers(_graph(suite, downstream, impact), impact):
         for file in suite.files:
             if Module(file) in tier:
-                reasons.setdefault(file, tier[Module(file)])
+                reason = tier[Module(file)].replace(f"reaches `{file}`, which", "its file")
+                reasons.setdefault(file, reason.replace(f"`{file}`", "its file"))
     for glob, reason in asked.items():
         for file in filter(pattern([file_of(glob)]).match, suite.files):
             reasons.setdefault(file, reason)

@@ -28,7 +28,7 @@ SOURCE = """
     class TestK:
         @pytest.mark.parametrize("x", ["a::b - c] | d"])
         def test_fails(self, x):
-            print("FAILED tests/test_fake.py::test_fake\\nE   ValueError: printed")
+            print("FAILED t.py::fake\\nE   ValueError: printed\\n5 items in 0.3s\\n!! no !!")
             raise TypeError("load() takes 1 argument")
 """
 FAILS = f"{FILE}::TestK::test_fails[a::b - c] | d]"

@@ -68,10 +68,10 @@ def test_tests_are_chosen_by_what_they_reach_and_the_directly_hit_come_first(pai
         ("deep/test_conftest", changed),
         ("test_b_helper", changed),
         ("test_lazy", "reach unknown: the upstream changed, and loads modules by computed names"),
-        ("test_a_subprocess", "reach unknown: `tests/test_a_subprocess.py` runs code that it does not import by name"),
+        ("test_a_subprocess", "reach unknown: its file runs code that it does not import by name"),
         (
             "test_third_party",
-            "reach unknown: `tests/test_third_party.py` imports `something_else`, which may use the upstream",
+            "reach unknown: its file imports `something_else`, which may use the upstream",
         ),
     ]
 
