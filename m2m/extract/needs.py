@@ -110,12 +110,12 @@ class Judge:
         binds = partial(_binds, self.module.path, name)
         if binds(self.source) or scope.function is None:
             yield name, binds
-        else:
-            # In the source it is a local variable, or the function no longer uses it.
-            mentions = partial(_mentions, self.module.path, scope.function.qualname, name)
-            wanted = mentions(self.source)
-            if wanted is not None and not _reads_global(self.source, self.module.path, scope.function.qualname, name):
-                yield name, lambda view: mentions(view) is wanted
+            return
+        # In the source it is a local variable, or the function no longer uses it. A header's may be the class's.
+        place = self.module.path, scope.function.qualname, name
+        wanted = _mentions(*place, self.source)
+        if wanted is not None and _reads_global(self.view, *place) and not _reads_global(self.source, *place):
+            yield name, lambda view: _mentions(*place, view) is wanted
 
     def _attribute(self, scope: Scope, term: t.Attribute) -> Iterator[tuple[str, Probe]]:
         for owner in self.view.types.of(scope, term.base):

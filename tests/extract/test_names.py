@@ -88,9 +88,16 @@ def test_a_name_that_only_looks_alike_brings_nothing(forks, use):
     assert repos.planned(feature) == [feature]
 
 
-def test_a_member_of_a_library_is_not_undefined(forks):
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import nn\nclass Layer(nn.Module):\n    def __init__(self):\n        super().__init__()\n",
+        "class Layer:\n    class Key: ...\n    def get(self, key: Key): ...\n",
+    ],
+    ids=["member of a library", "nested class in a header"],
+)
+def test_a_name_that_is_there_is_not_undefined(forks, code):
     repos = forks(START)
-    code = "import nn\nclass Layer(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
     assert repos.plan(repos.source.commit("Feature", {"src/pkg/layer.py": code})).undefined == ()
 
 
