@@ -49,7 +49,7 @@ def _group(gates: list[Gate], release: str | None) -> Iterator[Line]:
     lanes = f"main: {_VALUES[first.main]}" + (f", release {release}: {_VALUES[first.release]}" if release else "")
     yield Line(first.text, style="bold yellow" if first.dead else "bold")
     yield Line(lanes, 2, "dim")
-    yield from (Line(f"{gate.file}:{gate.line}{' dead' if gate.dead else ''}", 4, "cyan") for gate in gates)
+    yield from (Line(f"{gate.file}:{gate.line}{' dead' if gate.dead else ''}", 4, "cyan", wrap=False) for gate in gates)
 
 
 def _spots(title: str, spots: Sequence[Spot], style: str) -> Iterator[Line]:
