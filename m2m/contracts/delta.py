@@ -4,16 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 _WORD = re.compile(r"\w+")
 _DEFINED = re.compile(r"^\s*(?:(?:async )?def |class |self\.)(\w+)|^ {0,4}(\w+)\s*[:=]", re.MULTILINE)
 
 
+@lru_cache(maxsize=4096)
 def telling_lines(text: str) -> frozenset[str]:
     """The lines that are long enough to show where code came from. Parameters and keywords are too common."""
-    lines = (line.strip() for line in text.split("\n") if len(line) > 16)
-    return frozenset(line for line in lines if len(line) > 14 and line[0] != "#" and line[-1] != ",")
+    lines = set(map(str.strip, text.split("\n")))
+    return frozenset([line for line in lines if len(line) > 14 and line[0] != "#" and line[-1] != ","])
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Delta:
         """For each telling line, the changed files that had it."""
         homes: dict[str, list[str]] = {}
         for path in (path for path in self.paths if path in self.old):
-            for line in telling_lines(self.contents[self.old[path]].decode(errors="replace")):
+            for line in telling_lines.__wrapped__(self.contents[self.old[path]].decode(errors="replace")):
                 homes.setdefault(line, []).append(path)
         return homes
 

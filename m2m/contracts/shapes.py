@@ -55,7 +55,8 @@ class Reshaping(msgspec.Struct, frozen=True):
     new: Shape
 
     def clause(self, title: str) -> str:
-        return f"`{title}` {self.delivery.value} {self.new} instead of {self.old}"
+        before = self.old.length if self.old.form is self.new.form else self.old
+        return f"`{title}` {self.delivery.value} {self.new} instead of {before}"
 
 
 def shape_of(view: View, values: Values) -> Shape:

@@ -56,9 +56,8 @@ class Successors:
         """`gone` is a definition at the old end, not a re-export."""
         if gone not in self._fates:
             # What the search reads says nothing about which commit broke a use.
-            read = self.old.memo.read, self.new.memo.read
-            self._fates[gone] = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
-            self.old.memo.read, self.new.memo.read = read
+            with self.old.world.reads.apart(keep=False):
+                self._fates[gone] = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
         return self._fates[gone]
 
     def module(self, gone: Module) -> str | None:

@@ -20,20 +20,17 @@ class Cause(msgspec.Struct, frozen=True):
 
 def culprit_of(comparison: Comparison, measure: Callable[[View], int]) -> tuple[str | None, set[str]]:
     """`measure` says how large the fault is in a view, where 0 is absent. Also gives the files that it read."""
-    timeline, old, bits = comparison.timeline, comparison.old, comparison.world.bits
+    timeline, reads = comparison.timeline, comparison.world.reads
     if timeline is None:
         return None, set()
     every_path: set[str] = set()
 
     def judge(commit: str) -> tuple[int, set[str]]:
-        view = comparison.view_at(commit)
-        before = old.memo.read, view.memo.read
-        old.memo.read = view.memo.read = 0
-        size = measure(view)
-        paths = bits.paths(old.memo.read | view.memo.read, upstream=True)
-        old.memo.read, view.memo.read = old.memo.read | before[0], view.memo.read | before[1]
+        with reads.apart(keep=True):
+            size = measure(comparison.view_at(commit))
+            paths = set(reads.upstream_paths())
         every_path.update(paths)
-        return size, set(paths)
+        return size, paths
 
     return timeline.culprit(judge), every_path
 

@@ -60,12 +60,14 @@ def mentions_attribute(view: View, name: str) -> bool:
 def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
     """Those nearest to the target first, since only so many are read."""
     home = target.module.path.split("/")
-    paths = view.world.matching(files, f"{dot}{name}(", re.escape(f"{dot}{name}("))
+    paths = view.world.matching(
+        files, f"{dot}{name}(", rf"{re.escape(dot)}(?<!super\(\)\.)(?<!def ){re.escape(name)}\("
+    )
     paths.sort(key=lambda path: [a != b for a, b in zip([*path.split("/"), *home], home, strict=False)])
-    called = re.compile(rf"(?<!def )(?<!super\(\)\.)\b{re.escape(name)}\(")
     for module in map(view.upstream_module, paths):
         for function in module.outline.functions:
-            if name in function.text and called.search(function.text):
+            text = function.text
+            if text.count(f"{dot}{name}(") > text.count(f"super().{name}(" if dot else f"def {name}("):
                 yield Func(module.scope, function)
 
 

@@ -10,6 +10,7 @@ from m2m.contracts.timeline import Timeline
 from m2m.errors import InputError
 from m2m.source.lane import Lane
 from m2m.source.layout import DownstreamLayout, UpstreamLayout, find_root
+from m2m.source.memo import Reads
 from m2m.source.modules import Library
 from m2m.source.requirements import builds_extensions, is_packaging_file
 from m2m.source.trees import Tree
@@ -40,10 +41,13 @@ class Comparison:
         self._layout = _layout(question.packages, old, new)
         self.contents = self._read(downstream, old, new)
         own = DownstreamLayout({path: blob for path, blob in downstream.blobs.items() if blob in self.contents})
-        self.world = World(Library(self.contents), self._layout, own, frozenset(question.gates), question.version)
-        self.old = View(self.world, self._modules(old.blobs))
-        self.new = View(self.world, self._modules(new.blobs), self.old, self._substitute)
-        self.delta = Delta(self.old.files, self.new.files, self.contents)
+        self.delta = Delta(self._modules(old.blobs), self._modules(new.blobs), self.contents)
+        touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
+        reads = Reads(sorted({*self.delta.paths, *filter(self._layout.name_of, touched)}))
+        gates = frozenset(question.gates)
+        self.world = World(Library(self.contents), self._layout, own, gates, question.version, reads)
+        self.old = View(self.world, self.delta.old)
+        self.new = View(self.world, self.delta.new, self.old, self._substitute)
         self.successors = Successors(self.old, self.new, self.delta, timeline)
         self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
 

@@ -33,7 +33,7 @@ class FileResult(msgspec.Struct, frozen=True):
 
 def judge_file(comparison: Comparison, path: str) -> FileResult:
     old, new, world = comparison.old, comparison.new, comparison.world
-    old.memo.read = new.memo.read = 0
+    world.reads.mask = 0
     module, downstream = new.downstream_module(path), Downstream(world)
     found: list[tuple[Case, Rule | None, Fault]] = []
     triage, reached = Triage(comparison), []
@@ -47,9 +47,8 @@ def judge_file(comparison: Comparison, path: str) -> FileResult:
             reach = Reach.UNRESOLVED
         reached.append(reach)
     findings = [_finding(comparison, *each) for each in without_repeats(found)]
-    read = old.memo.read | new.memo.read
-    blobs = {path: world.downstream.blobs[path] for path in world.bits.paths(read, upstream=False)}
-    skipped = _skipped(comparison, module, set(world.bits.paths(read, upstream=True)))
+    blobs = {path: world.downstream.blobs[path] for path in world.reads.downstream_paths()}
+    skipped = unreadable(comparison, module)
     checked, unresolved = reached.count(Reach.CHECKED), reached.count(Reach.UNRESOLVED)
     return FileResult(tuple(findings), checked, unresolved, skipped, blobs, downstream.asked)
 
@@ -126,7 +125,10 @@ def _scope_at(module: Module, line: int) -> str:
     return max(around, key=lambda each: each.line).qualname if around else ""
 
 
-def _skipped(comparison: Comparison, module: Module, upstream_paths: set[str]) -> tuple[Skipped, ...]:
+def unreadable(comparison: Comparison, module: Module | None = None) -> tuple[Skipped, ...]:
+    """A module's own problem, and those met so far in the upstream at either end."""
     views = (comparison.old, comparison.new)
-    read = [view.upstream_module(path) for view in views for path in upstream_paths if path in view.files]
-    return tuple({Skipped(each.path, each.problem, each.upstream) for each in (module, *read) if each.problem})
+    with comparison.world.reads.apart(keep=False):
+        troubled = [each for each in comparison.world.library.troubled if each.upstream or each is module]
+        current = [each for each in troubled if any(view.is_current(each) for view in views)]
+    return tuple(Skipped(each.path, each.problem, each.upstream) for each in current)

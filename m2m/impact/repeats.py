@@ -42,4 +42,5 @@ def _key(case: Case, fault: Fault) -> Hashable:
     if fault.use is Use.PATCH and case.scope.function:
         # Swapping a name in and back out again is one patch.
         return fault.symbol, fault.use, fault.kind, case.scope.function
+
     return fault.symbol, fault.kind, fault.file, _line(case, fault), fault.words

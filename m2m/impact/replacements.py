@@ -39,15 +39,15 @@ def misfits(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterator[F
 def complaints(original: Signature, own: Signature, arguments: Arguments) -> dict[str, str]:
     """What goes wrong when `own` gets a call that was meant for `original`, by the parameter concerned."""
     meant, got = bind_arguments(original, arguments), bind_arguments(own, arguments)
-    lacking = next((name for name in original.names if name not in own.names), "")
+    lacking = [p.name for key, p in meant.landed.items() if isinstance(key, int) and p.name not in own.names]
     found = {}
     for mismatch, name in got.problems:
         if mismatch is Mismatch.MISSING:
             found[name] = f"requires `{name}`"
         else:
-            found[name or lacking] = (
-                f"does not take `{name or lacking}`" if name or lacking else "takes fewer arguments"
-            )
+            # Too many positions, or a keyword whose place a position took, means that a parameter before is lacking.
+            names = [name] if mismatch is Mismatch.UNEXPECTED else lacking or [name]
+            found |= {each: f"does not take `{each}`" if each else "takes fewer arguments" for each in names}
     for position in range(len(arguments.positional)):
         wanted, taken = meant.landed.get(position), got.landed.get(position)
         if not found and wanted and taken and wanted.name != taken.name and not (wanted.is_rest or taken.is_rest):
@@ -124,7 +124,8 @@ def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterat
     ):
         caller, found = max(refused, key=lambda pair: pair[0].certain)
         change = change or f"`{caller.title}` now calls `{new.original.title}` with {wording.listed(found)}"
-        effect = f"this {wording.joined(list(found.values()))}, so the call in `{caller.title}` goes wrong"
+        outcome = "raises TypeError" if bind_arguments(new.own, caller.arguments).problems else "goes wrong silently"
+        effect = f"this {wording.joined(list(found.values()))}, so the call in `{caller.title}` {outcome}"
         failing = fault(change=change, effect=effect, words=tuple(found))
         yield failing if caller.certain or changed else review(failing)
     elif changed and not refused:

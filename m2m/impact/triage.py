@@ -15,7 +15,20 @@ from m2m.source import terms as t
 from m2m.source.classes import declaring
 from m2m.source.infer import class_of
 from m2m.source.modules import Scope
-from m2m.source.values import ANYTHING, UNKNOWN, Class, Func, Instance, Member, Value
+from m2m.source.values import (
+    UNKNOWN,
+    Class,
+    Constant,
+    External,
+    Foreign,
+    Func,
+    Instance,
+    Many,
+    Mapping,
+    Member,
+    Tuple,
+    Value,
+)
 
 
 class Reach(Enum):
@@ -27,6 +40,7 @@ class Reach(Enum):
 
 
 Verdict = tuple[Reach, tuple[Rule, ...]]
+_FOREIGN = frozenset({Value, External, Foreign, Constant, Many, Mapping, Tuple})
 _NOTHING: Verdict = (Reach.ELSEWHERE, ())
 
 
@@ -41,6 +55,8 @@ class Triage:
             return reach, RULES[code.ReadSite] if changed else (guesses.read,) if reach is Reach.UNRESOLVED else ()
         if type(site) is code.CallSite:
             return self._call(scope, site.term)
+        if type(site) is code.NameSite:
+            return (Reach.ELSEWHERE, RULES[code.NameSite]) if self._may_name_upstream(scope, site.term) else _NOTHING
         if type(site) is code.StoreSite:
             reach, changed = self._attribute(scope, site.base, site.name)
             is_patch = reach is Reach.CHECKED and not isinstance(self.old.types.of(scope, site.base)[0], Instance)
@@ -48,9 +64,18 @@ class Triage:
             return Reach.CHECKED if is_patch else Reach.ELSEWHERE, rules
         return self._other(scope, site), RULES.get(type(site), ())
 
+    def _may_name_upstream(self, scope: Scope, term: t.Term) -> bool:
+        outline = scope.module.outline
+        bound = outline.names.get(term.name) if type(term) is t.Global else term
+        return self.old.world.upstream.owns(bound.module) if type(bound) is t.Imported else bool(outline.stars)
+
     def _attribute(self, scope: Scope, base: t.Term, name: str) -> tuple[Reach, bool]:
         owners = self.old.types.of(scope, base)
-        ours = [] if owners == ANYTHING else [owner for owner in owners if reaches_upstream(self.old, owner)]
+        ours = (
+            []
+            if _FOREIGN.issuperset(map(type, owners))
+            else [owner for owner in owners if reaches_upstream(self.old, owner)]
+        )
         if not ours:
             doubtful = UNKNOWN in owners and name in self.delta.lost_definitions
             return Reach.UNRESOLVED if doubtful else Reach.ELSEWHERE, False
@@ -75,15 +100,22 @@ class Triage:
         return True
 
     def _call(self, scope: Scope, call: t.Call) -> Verdict:
-        if t.leaf(call.callee) in BY_NAME:
+        callee = call.callee
+        if t.leaf(callee) in BY_NAME:
             return Reach.ELSEWHERE, RULES[code.CallSite]
-        callees = [x for x in self.old.types.of(scope, call.callee) if isinstance(x, Func | Class | Instance)]
-        if not callees:
+        if type(callee) is t.Attribute and _FOREIGN.issuperset(map(type, self.old.types.of(scope, callee.base))):
             return _NOTHING
-        if all(map(_is_plain_and_own, callees)) and not any(type(term) is t.DictOf for term in call.args):
+        callees = [x for x in self.old.types.of(scope, callee) if type(x) in (Func, Class, Instance)]
+        if all(map(self._is_plain_and_own, callees)) and not (callees and t.DictOf in map(type, call.args)):
             return _NOTHING
-        counts = type(call.callee) is not t.Attribute and any(_is_upstream(callee) for callee in callees)
+        counts = type(callee) is not t.Attribute and any(map(_is_upstream, callees))
         return Reach.CHECKED if counts else Reach.ELSEWHERE, RULES[code.CallSite]
+
+    def _is_plain_and_own(self, callee: Value) -> bool:
+        """A downstream function or constructor that forwards nothing."""
+        if isinstance(callee, Class) and "__init__" in callee.definition.members:
+            callee = self.old.classes.method(callee, "__init__") or callee
+        return isinstance(callee, Func) and not callee.module.upstream and not callee.function.may_forward
 
     def _other(self, scope: Scope, site: code.Site) -> Reach:
         if type(site) is code.ImportSite and self.old.world.upstream.owns(site.term.module):
@@ -97,8 +129,3 @@ class Triage:
 
 def _is_upstream(callee: Value) -> bool:
     return isinstance(callee, Func | Class) and callee.module.upstream
-
-
-def _is_plain_and_own(callee: Value) -> bool:
-    """A downstream function that forwards nothing."""
-    return isinstance(callee, Func) and not callee.module.upstream and not callee.function.may_forward

@@ -99,7 +99,7 @@ def _follow(view: View, route: tuple[Signature, ...], arguments: Arguments, pass
             rest.keywords[str(key)] = given
         elif given.key is not None:
             passage.landings.append(Landing(given, signature, parameter))
-    if signature.func and len(route) < _MAX_FORWARDS and any(p.is_rest for p in signature.parameters):
+    if signature.func and len(route) < _MAX_FORWARDS and signature.forwards:
         _forward(view, route, signature.func, rest, passage, handled)
 
 

@@ -26,10 +26,16 @@ class Types:
 
     def of(self, scope: Scope, term: t.Term) -> Values:
         """Empty where the term is bound on no path that this lane takes."""
+        values: Values
+        # The commonest question of all, so the look-up is spelled out here.
+        if known := self.memo.answers.get((scope, term)):
+            values, mask = known
+            self.memo.reads.mask |= mask
+            return values
         evaluate = _EVALUATORS.get(type(term))
         if evaluate is None:
             return (v.Constant(term.value),) if isinstance(term, t.Literal) else () if term is t.UNBOUND else ANYTHING
-        values: Values = self.memo.answer((scope, term), evaluate, (self, scope, term), ANYTHING)
+        values = self.memo.answer((scope, term), evaluate, (self, scope, term), ANYTHING)
         return values
 
     def force(self, later: v.Later) -> Values:
@@ -159,18 +165,17 @@ class Types:
     def _argument(self, scope: Scope, term: t.Argument) -> Values:
         function = term.first_of or scope.function
         home = scope if term.first_of else scope.module.scope
-        if function and term.is_first and (receivers := self._receivers(home, function)):
+        if function and term.is_first and (receivers := self._receivers(home, function, term.name)):
             return receivers
         if term.annotation is not None:
             return self.view.annotations.of(scope, term.annotation)
-        if function and function.owner and not scope.module.upstream:
+        if function and function.owner and not scope.module.upstream and function.owner.bases:
             return self._inherited_annotation(Class(home, function.owner), function.name, term.name)
         return ANYTHING
 
-    def _receivers(self, home: Scope, function: Function) -> Values:
+    def _receivers(self, home: Scope, function: Function, first: str) -> Values:
         if "staticmethod" in function.marks:
             return ()
-        first = home.header(function).parameters[0].name
         if function.owner:
             classes: tuple[Class, ...] = (Class(home, function.owner),)
         elif first in ("self", "cls") and not home.module.upstream:

@@ -1,62 +1,98 @@
 """Remembering answers together with the files that were read to reach them."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Protocol, TypeVar, cast
 
-_NO_CYCLE = 1 << 30
+FOLDERS = "/"
+"""Stands for the list of the upstream's folders, as if it were a file."""
+_NO_CYCLE = 1 << 29
 _MAX_REPEATS = 20_000
 
 
-class FileBits:
-    """A set of files as one integer, so that joining the reads of two answers is a single `|`."""
+class Reads:
+    """The files that the work in hand has read. A set of files is one integer, so joining two is a single `|`.
 
-    def __init__(self) -> None:
-        self._bits: dict[tuple[str, bool], int] = {}
+    An upstream file that is the same at every commit of the range decides nothing, and has no bit.
+    """
 
-    def bit(self, path: str, upstream: bool) -> int:
-        key = (path, upstream)
-        return self._bits.get(key) or self._bits.setdefault(key, 1 << len(self._bits))
+    def __init__(self, changing: Iterable[str]) -> None:
+        self.mask = 0
+        self.upstream = {path: 1 << position for position, path in enumerate((FOLDERS, *changing))}
+        self._downstream: dict[str, int] = {}
+        # The state of the questions that are open, in any view.
+        self.depth = 0
+        self.cycle = _NO_CYCLE
+        self.repeats = 0
 
-    def paths(self, mask: int, upstream: bool) -> list[str]:
-        files = list(self._bits)
-        read = (files[one.start()] for one in re.finditer("1", f"{mask:b}"[::-1]))
-        return [path for path, side in read if side == upstream]
+    def note_upstream(self, path: str) -> None:
+        self.mask |= self.upstream.get(path, 0)
+
+    def note_downstream(self, path: str) -> None:
+        bits = self._downstream
+        self.mask |= bits.get(path) or bits.setdefault(path, 1 << (len(self.upstream) + len(bits)))
+
+    def upstream_paths(self) -> list[str]:
+        return [path for path, bit in self.upstream.items() if self.mask & bit]
+
+    def downstream_paths(self) -> list[str]:
+        paths, digits = list(self._downstream), f"{self.mask >> len(self.upstream):b}"[::-1]
+        return [paths[one.start()] for one in re.finditer("1", digits)]
+
+    @contextmanager
+    def apart(self, keep: bool) -> Iterator[None]:
+        """Start from no file. With `keep`, what is read meanwhile also counts for the work around it."""
+        outer, self.mask = self.mask, 0
+        try:
+            yield
+        finally:
+            self.mask = outer | self.mask if keep else outer
 
 
 class Memo:
-    def __init__(self) -> None:
-        self.read = 0
-        """The files read since it was last cleared."""
-        self._answers: dict[Hashable, tuple[Any, int]] = {}
+    """The answers of one view. It borrows those of another view that read none of the files in which the two differ."""
+
+    def __init__(self, reads: Reads, lender: "Memo | None" = None, differing: int = 0) -> None:
+        self.reads = reads
+        self.answers: dict[Hashable, tuple[Any, int]] = {}
+        self._borrowable = lender.answers if lender else {}
+        self._differing = differing
         self._open: dict[Hashable, int] = {}
-        self._cycle = _NO_CYCLE
-        self._repeats = 0
 
     def answer(self, key: Hashable, compute: Callable[..., Any], arguments: tuple[Any, ...], in_cycle: Any) -> Any:
-        if known := self._answers.get(key):
-            self.read |= known[1]
+        reads = self.reads
+        known = self.answers.get(key)
+        if known or ((known := self._borrowable.get(key)) and not known[1] & self._differing):
+            reads.mask |= known[1]
             return known[0]
         if key in self._open:
-            self._cycle = min(self._cycle, self._open[key])
+            reads.cycle = min(reads.cycle, self._open[key])
             return in_cycle
-        depth = self._open[key] = len(self._open)
-        outer_read, outer_cycle = self.read, self._cycle
-        self.read, self._cycle = 0, _NO_CYCLE
+        depth = self._open[key] = reads.depth
+        outer_mask, outer_cycle = reads.mask, reads.cycle
+        reads.mask, reads.cycle, reads.depth = 0, _NO_CYCLE, depth + 1
         try:
             value = compute(*arguments)
-            # An answer from inside a cycle depends on where the cycle was entered. Keeping it would make the
-            # findings depend on the order of the work, so it is computed again, up to a bound on the effort.
-            self._repeats = self._repeats + 1 if self._cycle < depth else self._repeats * bool(depth)
-            if self._cycle >= depth or self._repeats > _MAX_REPEATS:
-                self._answers[key] = (value, self.read)
-                self._cycle = _NO_CYCLE
+            if reads.cycle >= depth or self._tired():
+                self.answers[key] = (value, reads.mask)
+                reads.cycle = _NO_CYCLE
             return value
         finally:
             del self._open[key]
-            self.read |= outer_read
-            self._cycle = min(self._cycle, outer_cycle)
+            reads.mask |= outer_mask
+            reads.depth = depth
+            if outer_cycle < reads.cycle:
+                reads.cycle = outer_cycle
+            if not depth:
+                reads.repeats = 0
+
+    def _tired(self) -> bool:
+        """An answer from inside a cycle depends on where the cycle was entered. Keeping it would make the findings
+        depend on the order of the work, so it is computed afresh each time, up to a bound on the effort."""
+        self.reads.repeats += 1
+        return self.reads.repeats > _MAX_REPEATS
 
 
 class _HasMemo(Protocol):

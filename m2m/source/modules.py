@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,6 +19,8 @@ class Module:
     path: str
     upstream: bool
     data: bytes
+    troubled: list[Module] = field(default_factory=list)
+    """The list that it joins if it has a problem."""
     problem: str = ""
     """Why all or part of it could not be read."""
     _scopes: dict[Function, Scope] = field(default_factory=dict)
@@ -28,7 +30,7 @@ class Module:
         try:
             return decode_source(self.data)
         except UnreadableSource as error:
-            self.problem = str(error)
+            self.complain(str(error))
             return ""
 
     @cached_property
@@ -36,12 +38,17 @@ class Module:
         try:
             return outline_of(self.text)
         except UnreadableSource as error:
-            self.problem = str(error)
+            self.complain(str(error))
             return Outline()
 
     @cached_property
     def scope(self) -> Scope:
         return Scope(self, None)
+
+    def complain(self, problem: str) -> None:
+        if not self.problem:
+            self.problem = problem
+            self.troubled.append(self)
 
     def absolute(self, module: str) -> str:
         """The full name of a module that this one imports."""
@@ -74,14 +81,14 @@ class Scope:
         try:
             return function.sites
         except UnreadableSource as error:
-            self.module.problem = str(error)
+            self.module.complain(str(error))
             return []
 
     def header(self, function: Function) -> Header:
         try:
             return function.header
         except UnreadableSource as error:
-            self.module.problem = str(error)
+            self.module.complain(str(error))
             return _ANY_ARGUMENTS
 
 
@@ -90,13 +97,11 @@ class Library:
 
     def __init__(self, contents: Mapping[str, bytes]) -> None:
         self.contents = contents
+        self.troubled: list[Module] = []
         self._modules: dict[tuple[str, str, bool], Module] = {}
 
     def module(self, name: str, path: str, blob: str, upstream: bool) -> Module:
         key = (path, blob, upstream)
         return self._modules.get(key) or self._modules.setdefault(
-            key, Module(name, path, upstream, self.contents[blob])
+            key, Module(name, path, upstream, self.contents[blob], self.troubled)
         )
-
-    def loaded(self) -> Iterable[Module]:
-        return self._modules.values()

@@ -48,6 +48,11 @@ class Signature(msgspec.Struct, eq=False):
     def names(self) -> list[str]:
         return [parameter.name for parameter in self.parameters if not parameter.is_rest]
 
+    @property
+    def forwards(self) -> bool:
+        """Whether it takes arguments that it does not name, and so may hand on."""
+        return self.func is not None and self.func.function.may_forward and any(p.is_rest for p in self.parameters)
+
     def rest(self, passing: Passing) -> Parameter | None:
         return next((parameter for parameter in self.parameters if parameter.passing is passing), None)
 

@@ -12,7 +12,7 @@ from m2m.source.classes import Classes
 from m2m.source.conditions import Conditions
 from m2m.source.infer import Types
 from m2m.source.layout import DownstreamLayout, UpstreamLayout, is_test, module_name
-from m2m.source.memo import FileBits, Memo
+from m2m.source.memo import FOLDERS, Memo, Reads
 from m2m.source.modules import Library, Module
 from m2m.source.names import Names
 from m2m.source.patches import Patches, index_patches
@@ -31,7 +31,7 @@ class World:
     gates: frozenset[str]
     version: str | None
     """The lane's version. None for the main lane."""
-    bits: FileBits = field(default_factory=FileBits)
+    reads: Reads
     _mentions: dict[str, dict[str, bool]] = field(default_factory=dict)
 
     @cached_property
@@ -66,7 +66,7 @@ def _searcher(pattern: str) -> Callable[[bytes], object]:
 
 
 class View:
-    """Its parts answer questions about names, classes, types and conditions. `memo.read` says which files they read."""
+    """Its parts answer questions about names, classes, types and conditions."""
 
     def __init__(
         self,
@@ -82,7 +82,11 @@ class View:
         """The view that this one is compared with."""
         self.substitute = substitute
         """What to take for a module's name that is gone, so that one break does not hide the next."""
-        self.memo = Memo()
+        reads = world.reads
+        differing = (
+            bit for path, bit in reads.upstream.items() if baseline and files.get(path) != baseline.files.get(path)
+        )
+        self.memo: Memo = Memo(reads, baseline.memo if baseline else None, sum(differing) | reads.upstream[FOLDERS])
         self.names = Names(self)
         self.classes = Classes(self)
         self.annotations = Annotations(self)
@@ -96,18 +100,17 @@ class View:
             return self.downstream_module(path) if path else None
         paths = self.world.upstream.paths_of(name)
         present = next((path for path in paths if path in self.files), None)
-        if present is None:
-            for path in paths:
-                self.memo.read |= self.world.bits.bit(path, True)
+        for path in paths:
+            self.world.reads.note_upstream(path)
         return self.upstream_module(present) if present else None
 
     def upstream_module(self, path: str) -> Module:
-        self.memo.read |= self.world.bits.bit(path, True)
+        self.world.reads.note_upstream(path)
         name = self.world.upstream.name_of(path) or ""
         return self.world.library.module(name, path, self.files[path], upstream=True)
 
     def downstream_module(self, path: str) -> Module:
-        self.memo.read |= self.world.bits.bit(path, False)
+        self.world.reads.note_downstream(path)
         return self.world.downstream_module(path)
 
     def has_module(self, name: str) -> bool:
@@ -116,6 +119,7 @@ class View:
             return True
         if not self.world.upstream.owns(name):
             return name in self.world.downstream.folders
+        self.world.reads.note_upstream(FOLDERS)
         folders = (path.removesuffix(".py") for path in self.world.upstream.paths_of(name))
         return any(folder in self._folders for folder in folders)
 

@@ -13,6 +13,7 @@ from m2m.source.arguments import Arguments, arguments_of, holds_parameter, keywo
 from m2m.source.binding import Mismatch
 from m2m.source.calls import Landing, Passage, Problem, bind_arguments, callees, follow
 from m2m.source.code import CallSite
+from m2m.source.memo import remembered
 from m2m.source.modules import Scope
 from m2m.source.signatures import Signature
 from m2m.source.values import Func
@@ -27,6 +28,8 @@ _HARMLESS_MARKS = frozenset(
 def arguments(case: Case, site: CallSite) -> Iterator[Fault]:
     call = unwrapped(site.term)
     for old, new in signature_pairs(case, case.scope, call.callee):
+        if old.parameters == new.parameters and not new.forwards:
+            continue
         given = [arguments_of(view, case.scope, call) for view in (case.old, case.new)]
         if t.leaf(site.term) == "partial":
             for side in given:
@@ -50,22 +53,31 @@ def unwrapped(call: t.Call) -> t.Call:
 
 def signature_pairs(case: Case, scope: Scope, callee: t.Term) -> list[tuple[Signature, Signature]]:
     """What a call reaches at each end, leaving out what cannot have changed."""
-    before = [s for s in callees(case.old, scope, callee) if _may_change(s)]
-    if not before:
-        return []
-    after = callees(case.new, scope, callee)
+    return _signature_pairs(case.new, case.old, scope, callee)
+
+
+@remembered([])
+def _signature_pairs(new: View, old: View, scope: Scope, callee: t.Term) -> list[tuple[Signature, Signature]]:
+    before = [signature for signature in callees(old, scope, callee) if _may_change(signature)]
+    after = callees(new, scope, callee) if before else []
     named = {signature.title: signature for signature in after}
-    pairs = [(old, named[old.title]) for old in before if old.title in named]
+    pairs = [(signature, named[signature.title]) for signature in before if signature.title in named]
+    pairs = [pair for pair in pairs if not any(_repeats(old, pair, other) for other in pairs)]
     return pairs or ([(before[0], after[0])] if len(after) == 1 else [])
 
 
+def _repeats(view: View, pair: tuple[Signature, Signature], other: tuple[Signature, Signature]) -> bool:
+    """Whether one callee only overrides another in step with it, so that one finding says it all."""
+    heir, base = (side[0].func.owner if side[0].func else None for side in (pair, other))
+    alike = all(wording.outline(one) == wording.outline(two) for one, two in zip(pair, other, strict=True))
+    return bool(heir and base and heir != base and alike and view.classes.derives(heir, base.symbol))
+
+
 def _may_change(signature: Signature) -> bool:
-    return signature.module.upstream or signature.func is None or any(p.is_rest for p in signature.parameters)
+    return signature.module.upstream or signature.func is None or signature.forwards
 
 
 def _compare(case: Case, old: Signature, new: Signature, old_given: Arguments, new_given: Arguments) -> Iterator[Fault]:
-    if old.parameters == new.parameters and not any(parameter.is_rest for parameter in new.parameters):
-        return
     before, after = follow(case.old, old, old_given), follow(case.new, new, new_given)
     # A launch takes options of its own, which no signature lists.
     known = {(problem.mismatch, problem.name) for problem in before.problems}
@@ -90,7 +102,8 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[F
     if wording.outline(old) != wording.outline(new):
         change = wording.signature_change(old, new)
     else:
-        change = f"`{new.title}` now passes {wording.listed(names) or 'its arguments'} on to `{route[-1].title}`"
+        passed = wording.listed(names) or "its arguments"
+        change = f"`{new.title}` now passes {passed} on to `{route[-1].title}`, which does not take that"
     way = f", which it reaches through `{route[0].title}`," if new is not route[0] else ""
     effect = f"this call{way} {complaint(problems)}, so it raises TypeError".replace(",, ", ", ")
     kind = Kind.SIGNATURE if old.func else Kind.FIELD

@@ -10,6 +10,7 @@ from m2m.impact.drift import drift
 from m2m.impact.model import Use
 from m2m.source import terms as t
 from m2m.source.code import FunctionSite
+from m2m.source.layout import is_test
 from m2m.source.values import Func, Member
 
 _MIN_SHARED_LINES = 4
@@ -17,7 +18,7 @@ _MIN_SHARED_LINES = 4
 
 def function(case: Case, site: FunctionSite) -> Iterator[Fault]:
     own = Func(case.scope, site.function)
-    lines = telling_lines(own.function.text)
+    lines = frozenset() if is_test(case.scope.module.path) else telling_lines(own.function.text)
     if len(lines) < _MIN_SHARED_LINES:
         return
     homes = Counter(path for line in lines for path in case.delta.old_lines.get(line, ()))

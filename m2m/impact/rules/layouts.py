@@ -20,7 +20,11 @@ def named(case: Case, site: NameSite) -> Iterator[Fault]:
     term = site.term
     if isinstance(term, t.Global):
         term = case.scope.module.outline.names.get(term.name, t.OPAQUE)
-    if isinstance(term, t.Imported) and term.name and case.old.world.upstream.owns(term.module):
+    if (
+        isinstance(term, t.Imported)
+        and (term.name or "").lstrip("_")[:1].isupper()
+        and case.old.world.upstream.owns(term.module)
+    ):
         yield from _used(case, site)
 
 

@@ -19,7 +19,11 @@ from m2m.source.values import Absent, Class, Func, Member
 def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
     own = Func(case.scope, site.function)
     cls, name = own.owner, own.name
-    if cls is None or own.function.marks & {"setter", "deleter", "overload"}:
+    if (
+        cls is None
+        or not case.old.classes.lineage(cls).upstream
+        or own.function.marks & {"setter", "deleter", "overload"}
+    ):
         return
     before = case.old.classes.lookup(cls, name, cls) if declaring(case.old, cls, name, cls) else None
     old = case.old.classes.function_of(before) if isinstance(before, Member) and before.module.upstream else None

@@ -13,9 +13,10 @@ from m2m.impact.model import Use
 from m2m.impact.replacements import Side, misfits
 from m2m.source import terms as t
 from m2m.source import values as v
-from m2m.source.code import CallSite, StoreSite
+from m2m.source.code import CallSite, Function, StoreSite
 from m2m.source.infer import class_of
 from m2m.source.layout import is_test
+from m2m.source.memo import remembered
 from m2m.source.modules import Module
 from m2m.source.signatures import Signature, of_method, signature_of
 from m2m.source.values import Absent, Class, Func, Member, ModuleValue
@@ -71,7 +72,7 @@ def _on(case: Case, call: t.Call, name: str, value: t.Term, strict: bool) -> Ite
 
 def _by_path(case: Case, path: str, value: t.Term, strict: bool) -> Iterator[Fault]:
     top, *parts = path.split(".")
-    old, new = (view.types.module(top) for view in (case.old, case.new))
+    old = new = case.old.types.module(top)
     for position, name in enumerate(parts, 1):
         if position == len(parts):
             yield from _patch(case, old, new, name, value, strict)
@@ -85,6 +86,7 @@ def _by_path(case: Case, path: str, value: t.Term, strict: bool) -> Iterator[Fau
             old, new = _step(case.old, old, name), _step(case.new, new, name)
 
 
+@remembered(v.UNKNOWN)
 def _step(view: View, owner: v.Value, name: str) -> v.Value:
     """As `mock` does, import a submodule in preference to an attribute of the same name."""
     if isinstance(owner, ModuleValue) and view.has_module(f"{owner.name}.{name}"):
@@ -191,7 +193,9 @@ def _is_undone(case: Case, name: str) -> bool:
 def _side(view: View, case: Case, member: Member, owner: v.Value, value: t.Term) -> Side | None:
     cls = class_of(owner)
     original = _callable(view, view.types.of(member.scope, member.term), cls is not None)
-    unbound = isinstance(owner, Class) and t.leaf(value) != "staticmethod"
+    # A plain function in place of a static method works as long as it is called on the class.
+    was_static = isinstance(member.definition, Function) and "staticmethod" in member.definition.marks
+    unbound = isinstance(owner, Class) and t.leaf(value) != "staticmethod" and not was_static
     own = _callable(view, view.types.of(case.scope, value), unbound)
     return Side(view, original, own, cls) if original and own else None
 

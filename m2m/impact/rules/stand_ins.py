@@ -1,5 +1,6 @@
 """An object or a callback that is handed to the upstream, and lacks what the upstream now needs from it."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -25,11 +26,7 @@ from m2m.source.view import View
 def handed_over(case: Case, site: CallSite) -> Iterator[Fault]:
     call = site.term
     for old, new in signature_pairs(case, case.scope, call.callee):
-        if (
-            old.source == new.source
-            and not any(parameter.is_rest for parameter in new.parameters)
-            and not (new.func and new.func.owner)
-        ):
+        if old.source == new.source and not new.forwards and not (new.func and new.func.owner):
             continue
         terms = (*call.args, *(term for _, term in call.keywords))
         if not any(_is_own(case.new, value) for term in terms for value in case.new.types.of(case.scope, term)):
@@ -73,10 +70,14 @@ def _judge(case: Case, value: v.Value, before: Landing, after: Landing) -> Itera
 
 def _lacks(case: Case, value: v.Value, name: str) -> bool:
     if isinstance(value, v.Record):
-        return all(field != name for field, _ in value.fields) and f".{name} =" not in case.scope.module.text
+        return all(field != name for field, _ in value.fields) and not _set_from_outside(case, name)
     if not isinstance(value, v.Instance) or case.new.classes.lineage(value.cls).opaque:
         return False
-    return case.new.types.lookup(value, name) is Absent.MISSING and f".{name} =" not in case.scope.module.text
+    return case.new.types.lookup(value, name) is Absent.MISSING and not _set_from_outside(case, name)
+
+
+def _set_from_outside(case: Case, name: str) -> bool:
+    return re.search(rf"(?<!\bself)\.{re.escape(name)} *=[^=]", case.scope.module.text) is not None
 
 
 def _missing(case: Case, value: v.Value, name: str, need: Need, landing: Landing) -> Fault:
