@@ -32,7 +32,7 @@ def analyze_range(project: Project, span: Range, downstream: Tree | None = None)
         comparison = Comparison(_question(project), downstream, old, new, Timeline(repo, span, new.blobs))
         analysis = engine.run(comparison, paths, project.cache, step)
     if isinstance(span, ImageRange):
-        analysis = _with_image(project, span, analysis, downstream, paths)
+        analysis = _with_image(project, span, analysis, comparison, paths)
     return _announced(project, waive(analysis, waivers, datetime.date.today(), report_stale=True))
 
 
@@ -72,12 +72,14 @@ def _included(downstream: Tree, excluded: Iterable[str]) -> list[str]:
     return sorted(path for path in paths if not any(fnmatchcase(path, pattern) for pattern in patterns))
 
 
-def _with_image(project: Project, span: ImageRange, analysis: Analysis, downstream: Tree, paths: list[str]) -> Analysis:
+def _with_image(
+    project: Project, span: ImageRange, analysis: Analysis, comparison: Comparison, paths: list[str]
+) -> Analysis:
     from m2m.impact.dropped import dropped_imports
 
     image = project.images.change(span)
     recipe = read_text(project.root / project.anchor_pin.file) if project.anchor_image() else ""
-    dropped = dropped_imports(image.packages, downstream, paths, recipe)
+    dropped = dropped_imports(image.packages, comparison, paths, recipe)
     return replace(analysis, image=image, findings=engine.in_order([*analysis.findings, *dropped]))
 
 

@@ -1,123 +1,99 @@
 """Imports of a package that the old image had and the new one lacks."""
 
-import ast
 import re
-import tomllib
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
 from packaging.utils import canonicalize_name
 
 from m2m.contracts.model import Kind
-from m2m.files import decode_text
 from m2m.images.model import ImagePackage
-from m2m.impact.model import Finding, Severity, Use
-from m2m.source.imports import Import, scan_tree
-from m2m.source.trees import Tree
+from m2m.impact.blame import Cause
+from m2m.impact.case import Fault, Spot, review, spots
+from m2m.impact.comparison import Comparison
+from m2m.impact.judge import to_finding
+from m2m.impact.liveness import is_imported, is_live
+from m2m.impact.model import Finding, Use
+from m2m.source import terms as t
+from m2m.source.code import CallSite, ImportSite, Site
+from m2m.source.lane import Lane
+from m2m.source.requirements import read_requirements
+from m2m.source.view import View
 
-_CATCHES = r"\b(ImportError|ModuleNotFoundError|Exception|BaseException)\b"
+_LOADERS = ("import_module", "__import__", "importorskip")
+_CATCHING = frozenset({"ImportError", "ModuleNotFoundError", "Exception", "BaseException"})
 _COMMENT = re.compile(r"^[ \t]*#.*\n|[ \t]#.*", re.MULTILINE)
-_NAME = re.compile(r"""[\s"']*(\w[\w.-]*)""")
 _INSTALL = re.compile(r"\b(?:pip3?|conda|mamba|micromamba|uv)\b[^\n]{0,200}?\b(?:install|add)\b([^\n&|]*)")
+_NAME = re.compile(r"""(?<!\S)["']?(\w[\w.-]*)""")
 
 
 def dropped_imports(
-    packages: Sequence[ImagePackage], downstream: Tree, paths: Iterable[str], recipe: str
-) -> list[Finding]:
+    packages: Sequence[ImagePackage], comparison: Comparison, paths: Iterable[str], recipe: str
+) -> Iterator[Finding]:
     """`recipe` is the text of the anchor's file, which may install a package on top of the image."""
-    owners = {module: package for package in packages for module in package.modules if not _own(module, downstream)}
-    if not owners:
-        return []
-    requested = _requested(downstream, recipe)
-    findings = []
-    for path, scan in scan_tree(downstream, paths).items():
-        uses = sorted({(each.line, module) for each in scan.imports for module in _names(each) if module in owners})
-        guarded = _guarded_lines(downstream.read(path)) if uses else set()
-        for line, module in uses:
-            package = owners[module]
-            findings.append(_finding(path, line, module, package, requested.get(package.name), line in guarded))
-    return findings
+    view, requested = comparison.new, _requested(comparison, recipe)
+    blobs = {path: view.world.downstream.blobs[path] for path in paths}
+    for package in packages:
+        # Some wheels ship a stray top-level `tests` or `examples`, and the downstream has its own.
+        for module in (module for module in package.modules if not view.has_module(module)):
+            for spot in _imports_of(view, module, blobs):
+                fault = _fault(package, module, spot.site, requested.get(package.name))
+                lines = (spot.scope.line(spot.site.line), spot.scope.line(spot.site.end_line))
+                yield to_finding(fault, Cause(), Lane.MAIN, spot.scope.module.path, lines)
 
 
-def _finding(path: str, line: int, module: str, package: ImagePackage, where: str | None, guarded: bool) -> Finding:
-    change = f"the new image drops `{package.name}` {package.before}"
-    effect = f"importing `{module}` raises `ModuleNotFoundError`"
-    if where:
-        effect = f"importing `{module}` now works only if the build installs it, as `{where}` asks"
-    elif guarded:
-        effect = f"the import of `{module}` is guarded, so what needs it is now left out without an error"
-    return Finding(
-        file=path,
-        line=line,
-        end_line=line,
+def _imports_of(view: View, module: str, blobs: dict[str, str]) -> Iterator[Spot]:
+    top = module.partition(".")[0]
+    for path in view.world.matching(blobs, top, rf"\b{top}\b"):
+        importer = view.downstream_module(path)
+        for spot in spots(importer, top):
+            if f"{_loaded(spot)}.".startswith(f"{module}.") and is_live(view, spot) and is_imported(view, importer):
+                yield spot
+
+
+def _loaded(spot: Spot) -> str:
+    """The dotted name that a site imports, if it imports one."""
+    match spot.site:
+        case ImportSite(term=term):
+            return f"{spot.scope.module.absolute(term.module)}.{term.name or ''}"
+        case CallSite(term=call) if call.args and t.leaf(call) in _LOADERS:
+            return t.text_of(call.args[0]) or ""
+    return ""
+
+
+def _fault(package: ImagePackage, module: str, site: Site, requested_in: str | None) -> Fault:
+    fault = Fault(
         symbol=module,
         kind=Kind.DEPENDENCY,
         use=Use.IMPORT,
-        severity=Severity.REVIEW if where or guarded else Severity.BREAK,
-        message=f"{change}; {effect}",
-        change=change,
-        effect=effect,
+        change=f"the new image drops `{package.name}` {package.before}",
+        effect="this import raises ModuleNotFoundError",
     )
+    if requested_in:
+        return review(fault, f"this import now works only if the build installs it, as `{requested_in}` asks")
+    if _is_guarded(site):
+        return review(fault, "this import is guarded, so what needs it is now left out with no error")
+    return fault
 
 
-def _names(statement: Import) -> Iterator[str]:
-    """Every module that the statement may load."""
-    parts = statement.module.split(".")
-    yield from (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
-    yield from (f"{statement.module}.{name}" for name in statement.names)
+def _is_guarded(site: Site) -> bool:
+    if isinstance(site, ImportSite) and site.term.typing_only:
+        return True
+    if isinstance(site, CallSite) and t.leaf(site.term) == "importorskip":
+        return True
+    guards = site.guard.chain() if site.guard else ()
+    return any(_CATCHING.intersection(guard.catches) or _probes(guard.condition) for guard in guards)
 
 
-def _own(module: str, downstream: Tree) -> bool:
-    """Some wheels ship a stray top-level `tests` or `examples`, and the downstream has its own."""
-    stem = module.replace(".", "/")
-    starts = (f"{stem}/", f"{stem}.py", f"src/{stem}/", f"src/{stem}.py")
-    return any(path.startswith(starts) for path in downstream.blobs)
+def _probes(condition: t.Term | None) -> bool:
+    """Whether it is `find_spec(...)`, or a comparison or negation of that."""
+    while isinstance(condition, t.Operation) and condition.operands:
+        condition = condition.operands[0]
+    return isinstance(condition, t.Call) and t.leaf(condition) == "find_spec"
 
 
-def _requested(downstream: Tree, recipe: str) -> dict[str, str]:
+def _requested(comparison: Comparison, recipe: str) -> dict[str, str]:
     """The packages that the downstream asks for itself, each with where it does so."""
     commands = " ".join(_INSTALL.findall(_COMMENT.sub("", recipe).replace("\\\n", " ")))
-    sources = {"pip install": commands.split()}
-    for path in sorted(downstream.blobs):
-        if path == "pyproject.toml":
-            sources[path] = _dependencies(decode_text(downstream.read(path)))
-        elif path == "requirements.txt" or (path.endswith(".txt") and path in commands):
-            sources[path] = decode_text(downstream.read(path)).splitlines()
-    names = ((_NAME.match(item), where) for where, items in sources.items() for item in items)
-    return {canonicalize_name(name[1]): where for name, where in names if name}
-
-
-def _dependencies(pyproject: str) -> list[str]:
-    try:
-        return [str(item) for item in tomllib.loads(pyproject)["project"]["dependencies"]]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return []
-
-
-def _guarded_lines(source: bytes) -> set[int]:
-    """The lines at which a missing module raises nothing."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-        guarded = [statement for node in ast.walk(tree) for statement in _guarded_by(node)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return set()
-    return {line for node in guarded for line in range(node.lineno, (node.end_lineno or node.lineno) + 1)}
-
-
-def _guarded_by(node: ast.AST) -> Sequence[ast.stmt | ast.expr]:
-    match node:
-        case ast.Try() if any(_swallows(handler) for handler in node.handlers):
-            return node.body
-        case ast.With(items=[item]) if re.match(rf"[\w.]*suppress\(.*{_CATCHES}", ast.unparse(item)):
-            return node.body
-        case ast.If() if re.fullmatch(r"[\w.]*(TYPE_CHECKING|find_spec\(.*\)( is not None)?)", ast.unparse(node.test)):
-            return node.body
-        case ast.Call(func=ast.Name(id="importorskip") | ast.Attribute(attr="importorskip")):
-            return [node]
-    return []
-
-
-def _swallows(handler: ast.ExceptHandler) -> bool:
-    catches = handler.type is None or re.search(_CATCHES, ast.unparse(handler.type))
-    return bool(catches) and not isinstance(handler.body[-1], ast.Raise)
+    own = read_requirements(comparison.packaging(comparison.own.blobs)).declared
+    listed = {name: each.file for name in own for each in own[name] if not each.optional or each.file in commands}
+    return listed | {canonicalize_name(name): "pip install" for name in _NAME.findall(commands)}

@@ -3,6 +3,7 @@ import textwrap
 import pytest
 
 from m2m.images.model import ImagePackage
+from m2m.impact.comparison import Comparison, Question
 from m2m.impact.dropped import dropped_imports
 from m2m.source.trees import Tree
 
@@ -16,7 +17,9 @@ PACKAGES = (
 def flagged(source, files=None, recipe=""):
     files = {"app.py": textwrap.dedent(source).lstrip("\n"), **(files or {})}
     tree = Tree.of_files({path: text.encode() for path, text in files.items()})
-    return [(f.line, f.symbol, f.severity) for f in dropped_imports(PACKAGES, tree, tree.blobs, recipe)]
+    upstream = Tree.of_files({"engine/__init__.py": b""})
+    comparison = Comparison(Question(("engine",), ("version_is",)), tree, upstream, upstream, None)
+    return sorted({(f.line, f.symbol, f.severity) for f in dropped_imports(PACKAGES, comparison, ["app.py"], recipe)})
 
 
 def test_each_form_of_import_is_flagged_and_nothing_else():
@@ -29,6 +32,8 @@ def test_each_form_of_import_is_flagged_and_nothing_else():
             "import scipy"
             from scipy.io import wavfile
             return importlib.import_module("scipy")
+        if version_is("1.0"):
+            import scipy
     """
     assert flagged(source, {"tests/helpers.py": ""}) == [
         (1, "scipy", "break"),
@@ -49,7 +54,7 @@ def test_each_form_of_import_is_flagged_and_nothing_else():
         ("try:\n  import scipy\nexcept KeyError:\n  pass", "break"),
         ("try:\n  import scipy\nexcept ImportError:\n  raise RuntimeError('install it')", "break"),
         ("if not TYPE_CHECKING:\n  import scipy", "break"),
-        ("def (:\n  import scipy", "break"),
+        ("if importlib.util.find_spec('scipy') is not None:\n  import scipy", "review"),
     ],
 )
 def test_a_guarded_import_is_only_worth_a_look(source, severity):
