@@ -1,7 +1,7 @@
 """The analysis of a project: its settings applied to the rules in `m2m.impact`."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -37,14 +37,20 @@ def analyze_range(project: Project, span: Range, downstream: Tree | None = None)
 
 
 def analyze_lane(
-    project: Project, lane: Lane, upstream: Tree, other: Tree | None, downstream: Tree, version: str | None = None
+    project: Project,
+    lane: Lane,
+    upstream: Tree,
+    other: Tree | None,
+    downstream: Tree,
+    version: str | None = None,
+    only: Collection[str] | None = None,
 ) -> Analysis:
     """The uses that do not hold on one lane's `upstream`. `other` is the other lane's, which sharpens the rules."""
     waivers, settings = load_waivers(project.state_dir), project.settings
     on_release = lane is Lane.RELEASE
     excluded = settings.analysis.exclude + (settings.release.exclude if on_release and settings.release else ())
     question = _question(project, lane, version or project.release_tag() if on_release else None, between_lanes=True)
-    paths = _included(downstream, excluded)
+    paths = [path for path in _included(downstream, excluded) if only is None or path in only]
     with without_collector(), project.progress.step(f"Checking {len(paths):,} files on the {lane} lane") as step:
         analysis = engine.run(
             Comparison(question, downstream, other or upstream, upstream, None), paths, project.cache, step

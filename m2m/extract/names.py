@@ -14,6 +14,7 @@ from m2m.git.patches import changed_files, file_history
 from m2m.impact.model import Skipped
 from m2m.source.code import Function
 from m2m.source.layout import DownstreamLayout, UpstreamLayout, is_test
+from m2m.source.memo import FOLDERS, Reads
 from m2m.source.modules import Library, Module
 from m2m.source.view import View, World
 
@@ -55,8 +56,9 @@ class Names:
         """The commit before the step's that met the need, if one that the base lacks did."""
         world, commits = self._world_of(step, need.file), self.bench.commits
         source = View(world, self._files(step.commit))
-        need.is_met(source)
-        read = world.bits.paths(source.memo.read, upstream=True)
+        with world.reads.apart(keep=False):
+            need.is_met(source)
+            read = [path for path in world.reads.upstream_paths() if path != FOLDERS]
         history = file_history(self.bench.repo, [step.commit, f"^{self.bench.base}"], read or [need.file])
 
         @cache
@@ -88,7 +90,7 @@ class Names:
         tops = {re.split("[/.]", path.removeprefix(top))[0] for top in roots for path in paths if path.startswith(top)}
         ordered = tuple(sorted(roots, key=lambda top: (-len(top), top)))
         layout = UpstreamLayout(tuple(sorted(tops - sys.stdlib_module_names)), ordered)
-        return World(self._library(ordered), layout, DownstreamLayout({}), frozenset(), None)
+        return World(self._library(ordered), layout, DownstreamLayout({}), frozenset(), None, Reads(sorted(paths)))
 
 
 def _root_of(path: str, paths: Iterable[str]) -> str:

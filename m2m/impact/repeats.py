@@ -6,6 +6,7 @@ from typing import TypeVar
 from m2m.contracts.model import Kind
 from m2m.impact.case import Case, Fault
 from m2m.impact.model import Severity, Use
+from m2m.source.code import ImportSite
 
 T = TypeVar("T")
 
@@ -37,6 +38,8 @@ def _line(case: Case, fault: Fault) -> int:
 def _key(case: Case, fault: Fault) -> Hashable:
     if fault.severity is Severity.REVIEW and fault.kind in (Kind.LAYOUT, Kind.DEPRECATED):
         return fault.symbol, fault.kind
+    if isinstance(site := case.spot.site, ImportSite) and fault.symbol == site.term.module:
+        return fault.symbol, case.scope
     if fault.raises == "NameError":
         return fault.symbol, fault.use
     if fault.use is Use.PATCH and case.scope.function:

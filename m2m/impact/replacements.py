@@ -124,9 +124,10 @@ def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterat
     ):
         caller, found = max(refused, key=lambda pair: pair[0].certain)
         change = change or f"`{caller.title}` now calls `{new.original.title}` with {wording.listed(found)}"
-        outcome = "raises TypeError" if bind_arguments(new.own, caller.arguments).problems else "goes wrong silently"
+        silent = not bind_arguments(new.own, caller.arguments).problems
+        outcome = "goes wrong with no error" if silent else "raises TypeError"
         effect = f"this {wording.joined(list(found.values()))}, so the call in `{caller.title}` {outcome}"
-        failing = fault(change=change, effect=effect, words=tuple(found))
+        failing = fault(change=change, effect=effect, words=tuple(found), assumes_old_is_right=silent)
         yield failing if caller.certain or changed else review(failing)
     elif changed and not refused:
         yield from _by_signature(old, new, partial(fault, change=change))

@@ -14,7 +14,7 @@ from m2m.source import terms as t
 from m2m.source.arguments import arguments_of
 from m2m.source.calls import callees, follow
 from m2m.source.code import CallSite, ImportSite, ReadSite
-from m2m.source.values import ModuleValue
+from m2m.source.values import ModuleValue, Super
 from m2m.source.view import View
 
 
@@ -33,13 +33,20 @@ def faults(view: View, spot: Spot, compiled: bool) -> Iterator[Fault]:
             case (ModuleValue(module) as owner,) if view.module(module) and view.world.upstream.owns(module):
                 if view.types.has(owner, site.term.name) is False:
                     yield from _missing(view, module, site.term.name, Use.ATTRIBUTE, compiled)
-    elif isinstance(site, CallSite):
+    elif isinstance(site, CallSite) and _is_exact(view, spot, site.term.callee):
         yield from _call(view, spot, site.term)
+
+
+def _is_exact(view: View, spot: Spot, callee: t.Term) -> bool:
+    """An object may be of a subclass, whose methods take other arguments."""
+    if isinstance(callee, t.Attribute):
+        return all(isinstance(owner, ModuleValue | Super) for owner in view.types.of(spot.scope, callee.base))
+    return isinstance(callee, t.Global | t.Imported)
 
 
 def _missing(view: View, module: str, name: str | None, use: Use, compiled: bool) -> Iterator[Fault]:
     home = view.module(module)
-    symbol = f"{module}.{name}" if name else module
+    symbol = f"{module}.{name}" if name and view.has_module(module) else module
     if view.has_module(module):
         change, error = f"`{module}` has no `{name}`", "ImportError" if use is Use.IMPORT else "AttributeError"
     else:

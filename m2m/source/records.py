@@ -89,7 +89,7 @@ def _add_fields(fields: dict[str, Parameter], cls: Class, style: Style) -> None:
             keyword_only = True
         elif t.is_literal(t.keyword_of(value, "init"), False) or (style is Style.MODEL and name.startswith("_")):
             fields.pop(name, None)
-        elif (annotation or made) and marker != "ClassVar" and name != "model_config":
+        elif (annotation or made) and marker != "ClassVar" and (style, name) != (Style.MODEL, "model_config"):
             by_keyword = keyword_only or t.is_literal(t.keyword_of(value, "kw_only"), True)
             default = _default(value) if made else None if value is t.UNBOUND else value
             # A dataclass that only repeats an annotation keeps the default that it inherits.
