@@ -207,13 +207,14 @@ def test_a_refused_token_stops_the_run(world, registry, guarded):
     assert "refused the token" in message and f"docker login {guarded.host}" in message
 
 
-def test_describe_reads_the_image_from_the_working_tree(world):
+def test_describe_and_check_read_the_image_from_the_working_tree(world):
     world.pin(world.push(0))
     new = world.push(1, NO_SCIPY)
     world.downstream.write({"Dockerfile": DOCKERFILE.format(new)})
     report = world.json("describe", expect=1)
     assert (ends(report), report["image"]["to"]) == (world.commits[:2], new)
     assert [row["origin"] for file in report["files"] for row in file["rows"]] == ["anchor"]
+    assert world.json("check")["range"]["to"] == world.commits[1]
 
 
 def test_a_second_image_of_one_commit_updates_the_pull_request(world, github):  # noqa: F811
