@@ -5,7 +5,7 @@ import shutil
 import site
 import string
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from m2m.lanes.process import STANDALONE, inherited_variables
@@ -72,10 +72,6 @@ class Environment:
         (self.scratch / "home").mkdir(exist_ok=True)
         (self.scratch / "plugin").mkdir(exist_ok=True)
         shutil.copy(STANDALONE / "m2m_stream.py", self.scratch / "plugin")
-
-    def with_upstream(self, home: Path, path: Sequence[Path]) -> "Environment":
-        """The same environment with another version of the upstream in front."""
-        return replace(self, upstream_home=home, upstream_path=tuple(path), log_name="bisection.log")
 
     def impostor(self, origins: Sequence[str]) -> str:
         """The complaint, if the files from which the upstream was imported are not the lane's."""

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from m2m.cache import mark_used
@@ -11,7 +11,7 @@ from m2m.config.tests import LaneSettings
 from m2m.errors import InputError
 from m2m.git import Repo
 from m2m.lanes.downstream import copy_downstream
-from m2m.lanes.environment import Environment, Installed
+from m2m.lanes.environment import Environment
 from m2m.lanes.failures import last_error
 from m2m.lanes.installer import BuildError, Installer
 from m2m.lanes.overlay import write_overlay
@@ -62,10 +62,9 @@ class Workshop:
     def at_commit(self, environment: Environment, commit: str) -> Environment:
         """An environment with the upstream's source at another commit. It replaces the one made before."""
         home = _emptied(environment.scratch / "probe")
-        path = write_overlay(self.project.upstream.repo, commit, environment.packages, home)
-        if not path:
-            raise BuildError(f"The upstream has none of its packages at {commit[:12]}.")
-        return environment.with_upstream(home, path)
+        return replace(
+            environment, upstream_home=home, upstream_path=self._overlay(commit, home), log_name="bisection.log"
+        )
 
     def _build(self, slot: Path, source: Source, base: str | None) -> Environment:
         scratch = _emptied(slot / "run")
@@ -76,30 +75,51 @@ class Workshop:
         variables = {"M2M_LANE": self.lane.value, **self.project.settings.tests.env, **own.env}
         installer = Installer(self.project, self.supervisor, slot, folder, variables)
         packages = self.project.settings.upstream.packages if source != Source() else ()
-        home, installed = scratch / "upstream", dict[str, Installed]()
-        path = write_overlay(self.project.upstream.repo, source.commit, packages, home) if source.commit else []
-        if source.commit and not path:
-            raise BuildError(f"The upstream has no package {', '.join(packages)} at {source.commit[:12]}.")
-        if python := given_python(self.project, self.lane):
-            if source.package:
-                installer.install_beside(source, python, home)
-                path = [home]
-            variables = {"PYTHONPATH": "$PYTHONPATH"} | variables if os.environ.get("PYTHONPATH") else variables
-            roots = self._editable_roots(python, scratch)
-        else:
-            buildable = is_installable(home) or self._has_setup(source)
-            like = self.slot / "current" / installer.lock.name if base else None
-            installer.install(source, buildable, own.dependencies, like)
-            python, installed, roots = installer.python, installer.installed(), []
-            if buildable or source.package:
-                home, path = slot, []
-        roots += ["src"] if (folder / "src").is_dir() and not (folder / "src/__init__.py").exists() else []
-        downstream = tuple(dict.fromkeys(folder / root for root in (*roots, "")))
+        python, src = given_python(self.project, self.lane), folder / "src"
         environment = Environment(
-            python, folder, scratch, packages, home, tuple(path), downstream, variables, installed
+            python=python or installer.python,
+            folder=folder,
+            scratch=scratch,
+            packages=packages,
+            upstream_home=scratch / "upstream",
+            upstream_path=self._overlay(source.commit, scratch / "upstream") if source.commit else (),
+            downstream_path=(src, folder) if src.is_dir() and not (src / "__init__.py").exists() else (folder,),
+            extra_variables=variables,
         )
         environment.prepare()
-        return environment
+        if python:
+            return self._borrowed(environment, source, installer)
+        return self._installed(environment, source, installer, is_baseline=base is not None)
+
+    def _overlay(self, commit: str, home: Path) -> tuple[Path, ...]:
+        packages = self.project.settings.upstream.packages
+        if path := write_overlay(self.project.upstream.repo, commit, packages, home):
+            return tuple(path)
+        raise BuildError(f"The upstream has no package {', '.join(packages)} at {commit[:12]}.")
+
+    def _borrowed(self, environment: Environment, source: Source, installer: Installer) -> Environment:
+        """The user's interpreter, which is not changed, and which keeps the import path that it was given."""
+        if source.package:
+            installer.install_beside(source, environment.python, environment.upstream_home)
+            environment = replace(environment, upstream_path=(environment.upstream_home,))
+        roots = [environment.folder / root for root in self._editable_roots(environment.python, environment.scratch)]
+        inherited = {"PYTHONPATH": "$PYTHONPATH"} if inherited_variables().get("PYTHONPATH") else {}
+        return replace(
+            environment,
+            downstream_path=(*roots, *environment.downstream_path),
+            extra_variables={**inherited, **environment.extra_variables},
+        )
+
+    def _installed(
+        self, environment: Environment, source: Source, installer: Installer, is_baseline: bool
+    ) -> Environment:
+        """An upstream that has no packaging stays on the import path, as source."""
+        buildable = is_installable(environment.upstream_home) or self._has_setup(source)
+        like = self.slot / "current" / installer.lock.name if is_baseline else None
+        installer.install(source, buildable, lane_settings(self.project, self.lane).dependencies, like)
+        if buildable or source.package:
+            environment = replace(environment, upstream_home=installer.slot, upstream_path=())
+        return replace(environment, installed=installer.installed())
 
     def _has_setup(self, source: Source) -> bool:
         return bool(source.commit) and "setup.py" in self.project.upstream.repo.files_at(source.commit)

@@ -106,7 +106,10 @@ def _plan_for_logs(project: Project, request: advance.Request, results: Results)
             "Run `m2m test plan` first, or give logs or JUnit XML and name the commit that they ran on with --to.",
         )
     # In a scratch copy, since the anchor must stay as it is if a log is refused.
-    return _plan(project, dataclasses.replace(request, new=request.new or project.anchor()), False, scratch=True)
+    planned = _plan(project, dataclasses.replace(request, new=request.new or project.anchor()), False, scratch=True)
+    if planned.plan is None:
+        raise InputError("The base branch is already anchored there, so there is no bump to judge.", "Check --to.")
+    return planned
 
 
 def _prepare(project: Project, folder: Path) -> None:

@@ -36,14 +36,12 @@ def save_record(folder: Path, plan: Plan, record: Record) -> Path:
 
 
 def read_records(project: Project, plan: Plan, results: Results) -> list[Record]:
-    paths, baselines = ([_lane_and_path(plan, text) for text in texts] for texts in (results.paths, results.baselines))
-    foreign = [
-        (lane, path)
-        for lane, path in paths
-        if path.suffix != ".json" and not path.is_dir() and (path.exists() or path.suffix)
-    ]
-    files = [file for each in paths if each not in foreign for file in _cell_files(each[1])]
-    cells = {record.cell: record for record in _cell_records(project, plan, files)}
+    given, baselines = (
+        [pair for text in texts for pair in _files(plan, text)] for texts in (results.paths, results.baselines)
+    )
+    foreign = [(lane, file) for lane, file in given if file.suffix != ".json"]
+    ours = [file for _, file in given if file.suffix == ".json" and file.exists()]
+    cells = {record.cell: record for record in _cell_records(project, plan, ours)}
     records = []
     for lane in (each.lane for each in plan.lanes):
         own = [cells[cell.id] for cell in plan.cells if cell.lane is lane and cell.id in cells]
@@ -52,19 +50,19 @@ def read_records(project: Project, plan: Plan, results: Results) -> list[Record]
     return records
 
 
-def _lane_and_path(plan: Plan, text: str) -> tuple[Lane, Path]:
-    name, separator, path = text.partition("=")
-    if not separator or Path(text).exists():
-        return Lane.MAIN, Path(text)
+def _files(plan: Plan, text: str) -> list[tuple[Lane, Path]]:
+    """The files that `[LANE=]PATH` names, each with that lane."""
+    name, separator, rest = text.partition("=")
+    name, path = (name, Path(rest)) if separator and not Path(text).exists() else (Lane.MAIN, Path(text))
     lanes = [each.lane for each in plan.lanes]
     if name not in lanes:
         raise InputError(f"There is no lane {name!r}.", f"Write {' or '.join(f'{lane}={path}' for lane in lanes)}.")
-    return Lane(name), Path(path)
-
-
-def _cell_files(path: Path) -> list[Path]:
-    """The folder is missing when no cell got as far as uploading."""
-    return [path] if path.is_file() else sorted(path.rglob(_CELL_FILES))
+    # The cells' folder is missing when none of them got as far as uploading.
+    is_folder = path.is_dir() or not (path.exists() or path.suffix)
+    files = (
+        sorted(file for glob in (_CELL_FILES, "*.xml", "*.log") for file in path.rglob(glob)) if is_folder else [path]
+    )
+    return [(Lane(name), file) for file in files]
 
 
 def _cell_records(project: Project, plan: Plan, files: Sequence[Path]) -> Iterator[Record]:
