@@ -91,6 +91,15 @@ class Project:
         # A shallow checkout may not reach the fork, and then the base branch's tip is the best there is.
         return self.repo.attempt("merge-base", head, *tips).stdout.decode().strip() or tips[0]
 
+    def fork_point(self, base: str | None) -> str:
+        """Where HEAD left the ref given as `--base`, which is what a pull request's diff starts from."""
+        if base is None:
+            return self.base_commit()
+        commit = self.repo.find_commit(base) or self.repo.find_commit(f"origin/{base}")
+        if commit is None:
+            raise InputError(f"--base {base!r} is no commit, branch or tag here.", "Check its spelling, or fetch it.")
+        return self.repo.attempt("merge-base", commit, "HEAD").stdout.decode().strip() or commit
+
     def anchor(self, commit: str | None = None) -> str:
         """The upstream ref that the anchor holds in a downstream commit, or else in the working tree."""
         return self._read(self.anchor_pin, commit)

@@ -52,3 +52,14 @@ def test_a_wrong_anchor_is_named_as_the_anchor(downstream, commits):
     downstream.commit("Start", {"m2m.toml": SETTINGS, "pin": "nonsense"})
     with pytest.raises(InputError, match="That is the anchor, in pin"):
         Project.open(downstream.path).range(None, None)
+
+
+def test_a_base_counts_from_where_the_branch_left_it(downstream):
+    start = downstream.commit("Start")
+    downstream.git("update-ref", "refs/remotes/origin/stable", downstream.commit("Later, elsewhere"))
+    downstream.git("checkout", "-qb", "topic", start)
+    downstream.commit("Work")
+    project = Project.open(downstream.path)
+    assert project.fork_point("stable") == start
+    with pytest.raises(InputError, match="--base '--all' is no commit"):
+        project.fork_point("--all")

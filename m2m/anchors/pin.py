@@ -70,7 +70,7 @@ class Pin:
     def move(self, root: Path, value: str) -> tuple[str, ...]:
         """Write `value` to every file, or to none. Returns the paths that changed."""
         edits = self.edits(root, value)
-        _write_all({root / file: data for file, data in edits.items()})
+        write_all({root / file: data for file, data in edits.items()})
         return tuple(sorted(edits))
 
     def patterns(self, root: Path) -> dict[str, list[str]]:
@@ -168,7 +168,8 @@ def _styled(value: str, present: str) -> str:
     return old[1] + new[2] if new and old else value
 
 
-def _write_all(contents: Mapping[Path, bytes]) -> None:
+def write_all(contents: Mapping[Path, bytes]) -> None:
+    """Replace every file, in order, or none. A kill leaves each one whole."""
     originals: dict[Path, bytes] = {}
     try:
         for path, data in contents.items():
