@@ -1,7 +1,8 @@
 """Judging the downstream against both lanes as they are pinned."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -10,11 +11,13 @@ from m2m.analyze import analyze_lane
 from m2m.errors import InputError, M2MError
 from m2m.files import decode_text
 from m2m.git.history import Range, Relation
-from m2m.impact.model import Analysis, Finding
+from m2m.impact.model import Analysis, Finding, Severity
 from m2m.project import Project
 from m2m.report.build import new_report
 from m2m.report.model import Report
-from m2m.report.words import count
+from m2m.report.words import count, quote
+from m2m.source.gate_sites import find_gates
+from m2m.source.syntax import UnreadableSource
 from m2m.source.lane import Lane
 from m2m.source.release import release_tree
 from m2m.source.trees import Tree
@@ -52,6 +55,7 @@ def check(project: Project, base: str | None = None) -> Report:
     analysis = Lanes.at(project, commit, project.release_tag()).judge(downstream)
     if fork and analysis.findings:
         analysis = _introduced(project, analysis, downstream, fork)
+    analysis = replace(analysis, notices=(*analysis.notices, *_inverted_gates(project, analysis, downstream)))
     return replace(new_report("check", project, Range(commit, commit, (), Relation.SAME), analysis), base=fork)
 
 
@@ -127,6 +131,20 @@ def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: st
     hidden = len(analysis.findings) - len(findings)
     notices = (f"Not shown: {count(hidden, 'finding')} that the base has too.",) if hidden else ()
     return replace(analysis, findings=findings, notices=analysis.notices + notices)
+
+
+def _inverted_gates(project: Project, analysis: Analysis, downstream: Tree) -> Iterator[str]:
+    """Name the gates beside which each lane has a break that the other does not."""
+    faults: dict[tuple[str, str], dict[Lane, set[tuple[int, str]]]] = {}
+    for found in (finding for finding in analysis.findings if finding.severity is Severity.BREAK):
+        lanes = faults.setdefault((found.file, found.scope), {lane: set() for lane in Lane})
+        lanes[found.lane].add((found.line, found.message))
+    for (file, scope), lanes in faults.items():
+        if lanes[Lane.MAIN] - lanes[Lane.RELEASE] and lanes[Lane.RELEASE] - lanes[Lane.MAIN]:
+            with suppress(SyntaxError, UnreadableSource):
+                gates = find_gates(downstream.read(file), project.settings.gates.equals, project.settings.upstream.packages)
+                for gate in (gate for gate in gates if gate.scope == scope):
+                    yield f"The gate at {quote(f'{file}:{gate.line}')} may be inverted: both lanes break beside it."
 
 
 def _fork_point(project: Project, ref: str) -> str:

@@ -46,6 +46,7 @@ def test_the_hook_passes_a_right_gate_and_fails_an_inverted_one(repo, request):
     ran = repo.m2m(*arguments, "--format", "json")
     assert ran.code == 1
     assert [(finding["lane"], finding["line"]) for finding in ran.json["findings"]] == [("main", 8), ("release", 9)]
+    assert "`pkg/a.py:7` may be inverted" in ran.json["notices"][-1]
 
 
 def test_an_adaptation_for_main_breaks_the_release_unless_its_folder_is_excluded(repo):
