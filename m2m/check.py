@@ -1,14 +1,14 @@
 """Judging the downstream against both lanes as they are pinned."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from m2m.analyze import analyze_lane
-from m2m.errors import InputError, M2MError
+from m2m.errors import M2MError
 from m2m.files import decode_text
 from m2m.git.history import Range, Relation
 from m2m.impact.model import Analysis, Finding, Severity
@@ -17,9 +17,9 @@ from m2m.report.build import new_report
 from m2m.report.model import Report
 from m2m.report.words import count, quote
 from m2m.source.gate_sites import find_gates
-from m2m.source.syntax import UnreadableSource
 from m2m.source.lane import Lane
 from m2m.source.release import release_tree
+from m2m.source.syntax import UnreadableSource
 from m2m.source.trees import Tree
 
 
@@ -37,20 +37,22 @@ class Lanes:
         release = None if tag is None else release_tree(project, tag)
         return cls(project, Tree.of_commit(project.upstream.repo, commit), release, tag)
 
-    def judge(self, downstream: Tree) -> Analysis:
-        """The uses that do not hold, on either lane."""
-        main = analyze_lane(self.project, Lane.MAIN, self.main, self.release, downstream)
-        return merged(main, self.judge_release(downstream))
+    def judge(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
+        """The uses that do not hold, on either lane. `only` names the files to look at."""
+        return merged(self.judge_main(downstream, only), self.judge_release(downstream, only))
 
-    def judge_release(self, downstream: Tree) -> Analysis:
+    def judge_main(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
+        return analyze_lane(self.project, Lane.MAIN, self.main, self.release, downstream, only=only)
+
+    def judge_release(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
         if self.release is None:
             return Analysis()
-        return analyze_lane(self.project, Lane.RELEASE, self.release, self.main, downstream, self.tag)
+        return analyze_lane(self.project, Lane.RELEASE, self.release, self.main, downstream, self.tag, only=only)
 
 
 def check(project: Project, base: str | None = None) -> Report:
     """With `base`, only the findings that the branch did not have where it left that ref."""
-    fork = None if base is None else _fork_point(project, base)
+    fork = None if base is None else project.fork_point(base)
     commit, downstream = project.anchor_commit(), Tree.of_worktree(project.repo)
     analysis = Lanes.at(project, commit, project.release_tag()).judge(downstream)
     if fork and analysis.findings:
@@ -62,6 +64,7 @@ def check(project: Project, base: str | None = None) -> Report:
 def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: str | None, downstream: Tree) -> Analysis:
     """Add the release lane's findings to those of a range that ends at `commit`.
 
+    A use that fails alike on main is left to the range, which keeps quiet about what was broken already.
     A release that cannot be read does not hold up the main lane: the report says that it was not analyzed.
     """
     if tag is None:
@@ -71,7 +74,12 @@ def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: st
     except M2MError as error:
         notice = f"The release lane ({tag}) was not analyzed. {error.cause} {error.remedy}".strip()
         return merged(analysis, Analysis(notices=(notice,)))
-    return merged(analysis, lanes.judge_release(downstream))
+    release = lanes.judge_release(downstream)
+    if files := {finding.file for finding in release.findings}:
+        on_main = {(f.file, f.line, f.symbol, f.effect) for f in lanes.judge_main(downstream, files).findings}
+        own = (f for f in release.findings if (f.file, f.line, f.symbol, f.effect) not in on_main)
+        release = replace(release, findings=tuple(own))
+    return merged(analysis, release)
 
 
 def merged(main: Analysis, release: Analysis) -> Analysis:
@@ -126,7 +134,9 @@ def _unmatched(uses: list[_Use], others: list[_Use], fields: tuple[str, ...]) ->
 def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: str) -> Analysis:
     """The base is judged against its own pins, so a branch that moves one answers for what that breaks."""
     old_tree = Tree.of_commit(project.repo, fork)
-    before = Lanes.at(project, project.anchor_commit(fork), project.release_tag(fork)).judge(old_tree)
+    edited = {path for path, blob in old_tree.blobs.items() if downstream.blobs.get(path) != blob}
+    lanes = Lanes.at(project, project.anchor_commit(fork), project.release_tag(fork))
+    before = lanes.judge(old_tree, edited | {finding.file for finding in analysis.findings})
     findings = tuple(new_findings(analysis, downstream, before, old_tree))
     hidden = len(analysis.findings) - len(findings)
     notices = (f"Not shown: {count(hidden, 'finding')} that the base has too.",) if hidden else ()
@@ -142,14 +152,8 @@ def _inverted_gates(project: Project, analysis: Analysis, downstream: Tree) -> I
     for (file, scope), lanes in faults.items():
         if lanes[Lane.MAIN] - lanes[Lane.RELEASE] and lanes[Lane.RELEASE] - lanes[Lane.MAIN]:
             with suppress(SyntaxError, UnreadableSource):
-                gates = find_gates(downstream.read(file), project.settings.gates.equals, project.settings.upstream.packages)
+                gates = find_gates(
+                    downstream.read(file), project.settings.gates.equals, project.settings.upstream.packages
+                )
                 for gate in (gate for gate in gates if gate.scope == scope):
                     yield f"The gate at {quote(f'{file}:{gate.line}')} may be inverted: both lanes break beside it."
-
-
-def _fork_point(project: Project, ref: str) -> str:
-    commit = project.repo.find_commit(ref)
-    if commit is None:
-        raise InputError(f"--base: this repository has no commit, tag or branch {ref!r}.", "Fetch it, or correct it.")
-    # A shallow checkout may not reach the fork, and then the ref itself is the best there is.
-    return project.repo.attempt("merge-base", "HEAD", commit).stdout.decode().strip() or commit

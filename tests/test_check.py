@@ -95,7 +95,7 @@ def test_an_unknown_base_is_bad_input(repo, ref):
 
 def test_advance_reports_the_release_lane_or_says_that_it_could_not(repo, upstream):
     upstream.commit("Later")
-    repo.write({"pkg/b.py": UNGATED})
+    repo.write({"pkg/b.py": UNGATED, "pkg/c.py": "from lib.core import never_there\n"})
     report, _ = advance(Project.open(repo.path), Request(tests=False))
     assert places(report) == [("release", "pkg/b.py", 1)]
     upstream.git("tag", "-d", "v1.0")

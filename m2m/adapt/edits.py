@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from m2m.adapt.sources import Source
+from m2m.anchors.pin import write_all
 from m2m.errors import RunError
-from m2m.files import write_atomic
 from m2m.source.trees import Tree
 
 
@@ -55,16 +55,7 @@ class Edits:
         """
         for path in self.paths:
             self._check(root, path)
-        written = []
-        try:
-            for path, source in self._changed.items():
-                written.append(path)
-                write_atomic(root / path, source.data)
-        except BaseException:
-            for path in reversed(written):
-                if (root / path).read_bytes() != self.originals[path].data:
-                    write_atomic(root / path, self.originals[path].data)
-            raise
+        write_all({root / path: source.data for path, source in self._changed.items()})
 
     def _check(self, root: Path, path: str) -> None:
         file = root / path

@@ -81,16 +81,17 @@ def _decide(lanes: Lanes, edits: Edits, gates: list[Gate], old: str, commit: str
     project, tag = lanes.project, lanes.tag or ""
     retagged = Edits(edits.tree)
     _retag(retagged, gates, tag)
+    reaches = [reach(edits, path, site.span) for path, site in gates]
+    files = {region.path for each in reaches for region in each.regions}
     before, from_old = None, lanes
     try:
         former = Lanes.at(project, commit, old)
-        before = Trial(former.judge_release(edits.tree), former.judge_release(retagged.tree))
+        before = Trial(former.judge_release(edits.tree, files), former.judge_release(retagged.tree, files))
         # The rules are sharpest when they compare with a version on which the code held.
         from_old = dataclasses.replace(lanes, main=former.release or lanes.main)
     except M2MError as error:
         project.progress.notice(f"The gates are decided without the old release. {error.cause}")
-    new = Trial(from_old.judge_release(retagged.tree), lanes.judge_release(edits.tree))
-    reaches = [reach(edits, path, site.span) for path, site in gates]
+    new = Trial(from_old.judge_release(retagged.tree, files), lanes.judge_release(edits.tree, files))
     return decide(reaches, before, new, lambda: _contains(project, tag, commit))
 
 
