@@ -2,6 +2,7 @@
 
 import msgspec
 
+from m2m.contracts.model import Kind
 from m2m.impact import standing
 from m2m.impact.blame import Cause, cause_in, culprit_of
 from m2m.impact.case import Case, Downstream, Fault, review, spots
@@ -11,10 +12,10 @@ from m2m.impact.model import Finding, Severity, Skipped, Use
 from m2m.impact.repeats import without_repeats
 from m2m.impact.rules import Rule
 from m2m.impact.triage import Reach, Triage
-from m2m.source import terms as t
 from m2m.source.code import StoreSite
 from m2m.source.lane import Lane
 from m2m.source.modules import Module
+from m2m.source.patches import is_probed
 from m2m.source.view import View
 
 _CAUGHT_AS = {"ModuleNotFoundError": "ImportError", "KeyError": "LookupError", "IndexError": "LookupError"}
@@ -88,10 +89,11 @@ def _as_felt(case: Case, fault: Fault) -> Fault | None:
     """What is left of a fault, given the gates and handlers around its spot."""
     spot = case.spot
     guards = list(spot.site.guard.chain()) if spot.site.guard else []
+    probed = isinstance(spot.site, StoreSite) and is_probed(spot.site, spot.site.name)
+    if probed and fault.kind in (Kind.REMOVED, Kind.MOVED, Kind.RENAMED) and is_live(case.old, spot):
+        return review(fault, "the `hasattr` around this patch now skips it, with no error")
     if not is_live(case.new, spot):
-        probed = isinstance(spot.site, StoreSite) and any(_probes(link.condition, spot.site.name) for link in guards)
-        skips_patch = probed and fault.use is Use.PATCH and is_live(case.old, spot)
-        return review(fault, "the `hasattr` around this patch now skips it, with no error") if skips_patch else None
+        return None
     caught = {name for link in guards for name in link.catches}
     exact = caught & {fault.raises, _CAUGHT_AS.get(fault.raises)}
     if not fault.raises or not (exact or caught & {"Exception", "BaseException"}):
@@ -99,10 +101,6 @@ def _as_felt(case: Case, fault: Fault) -> Fault | None:
     if fault.use is Use.IMPORT or (exact and fault.raises in _PROBES):
         return None
     return review(fault, f"{fault.effect}; the code around it catches that")
-
-
-def _probes(condition: t.Term | None, name: str) -> bool:
-    return isinstance(condition, t.Call) and t.leaf(condition) == "hasattr" and name in map(t.text_of, condition.args)
 
 
 def _finding(comparison: Comparison, case: Case, rule: Rule | None, fault: Fault) -> Finding:

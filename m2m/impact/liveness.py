@@ -79,7 +79,7 @@ def _only_used_off_lane(view: View, module: Module, definition: Function | Class
 
 def _mentions(site: Site, definition: Function | ClassDef) -> bool:
     if isinstance(site, NameSite):
-        return getattr(site.term, "definition", None) is definition or t.leaf(site.term) == definition.name
+        return t.leaf(site.term) == definition.name
     return isinstance(site, ReadSite) and site.term.name == definition.name
 
 

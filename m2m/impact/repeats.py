@@ -19,9 +19,15 @@ def without_repeats(found: list[tuple[Case, T, Fault]]) -> list[tuple[Case, T, F
         fault.symbol for _, _, fault in found if fault.use is Use.IMPORT and fault.raises == "ModuleNotFoundError"
     }
     replaced = {fault.symbol for _, _, fault in found if fault.use in (Use.OVERRIDE, Use.PATCH)}
+    mended = {(fault.file, _line(case, fault)) for case, _, fault in found if fault.severity is Severity.BREAK}
+    laid_out = {_line(case, fault) for case, _, fault in found if fault.kind is Kind.LAYOUT and fault.raises}
     kept: dict[Hashable, tuple[Case, T, Fault]] = {}
     for case, rule, fault in ordered:
         if fault.kind is Kind.LAYOUT and fault.severity is Severity.REVIEW and fault.symbol in broken:
+            continue
+        if fault.kind is Kind.BEHAVIOUR and (fault.file, _line(case, fault)) in mended:
+            continue
+        if fault.kind is Kind.RETURN and _line(case, fault) in laid_out:
             continue
         if fault.use is Use.COPY and not fault.lines and fault.symbol in replaced:
             continue

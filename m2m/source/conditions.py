@@ -180,7 +180,11 @@ class Conditions:
 
     def _helper(self, scope: Scope, call: t.Call) -> Fact | None:
         """A downstream function without arguments that only returns a fact."""
-        if not isinstance(call.callee, t.Global | t.Imported) or self._is_upstream(scope, call.callee):
+        if not isinstance(call.callee, t.Global | t.Imported | t.Defined | t.Attribute) or self._is_upstream(
+            scope, call.callee
+        ):
+            return None
+        if isinstance(call.callee, t.Attribute) and not isinstance(call.callee.base, t.Global | t.Imported):
             return None
         match self.view.types.of(scope, call.callee):
             case (v.Func() as func,) if not func.module.upstream and func.function.text.count("return") <= 3:

@@ -26,16 +26,15 @@ class Types:
 
     def of(self, scope: Scope, term: t.Term) -> Values:
         """Empty where the term is bound on no path that this lane takes."""
-        values: Values
         # The commonest question of all, so the look-up is spelled out here.
-        if known := self.memo.answers.get((scope, term)):
-            values, mask = known
-            self.memo.reads.mask |= mask
-            return values
+        known: tuple[Values, int] | None = self.memo.answers.get((scope, term))
+        if known:
+            self.memo.reads.mask |= known[1]
+            return known[0]
         evaluate = _EVALUATORS.get(type(term))
         if evaluate is None:
             return (v.Constant(term.value),) if isinstance(term, t.Literal) else () if term is t.UNBOUND else ANYTHING
-        values = self.memo.answer((scope, term), evaluate, (self, scope, term), ANYTHING)
+        values: Values = self.memo.answer((scope, term), evaluate, (self, scope, term), ANYTHING)
         return values
 
     def force(self, later: v.Later) -> Values:

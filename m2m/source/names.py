@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from m2m.source.view import View
 
 _WRITES_GLOBALS = re.compile(r"globals\(\)\s*(\[[^]\n]*\]\s*=[^=]|\.update)|sys\.modules\[__name__\]|^exec\(", re.M)
-_LOOKS_UP_A_TABLE = re.compile(r"\bif\b.*\b(in|==) |\.get\(|\w\[\w+\]")
+_LOOKS_UP_A_TABLE = re.compile(r"\bif\b.* (in|==) |\.get\(|\w\[\w+\]")
 
 
 class Names:

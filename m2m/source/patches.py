@@ -18,7 +18,7 @@ from m2m.source.values import Class, Func, ModuleValue, Values
 if TYPE_CHECKING:
     from m2m.source.view import View
 
-_NAMED = (t.Global, t.Imported, t.Attribute, t.When)
+_NAMED = (t.Global, t.Defined, t.Imported, t.Attribute, t.When)
 _STORE = re.compile(rb"\n[ \t]*+(?:(?!self\.)(?:\w++\.)++(\w++) *+=[^=]|setattr\(\s*[\w.]+,\s*[\"'](\w+))")
 
 
@@ -34,6 +34,19 @@ def index_patches(files: Mapping[str, bytes]) -> dict[str, list[str]]:
 class Patch(msgspec.Struct, frozen=True):
     scope: Scope
     site: StoreSite
+
+
+def is_probed(site: Site, name: str) -> bool:
+    """Whether a site runs only where `hasattr` finds the name."""
+    conditions = (link.condition for link in site.guard.chain()) if site.guard else ()
+    parts = (
+        part
+        for each in conditions
+        for part in (each.operands if isinstance(each, t.Operation) and each.operator == "And" else (each,))
+    )
+    return any(
+        isinstance(part, t.Call) and t.leaf(part) == "hasattr" and name in map(t.text_of, part.args) for part in parts
+    )
 
 
 def sites_mentioning(module: Module, word: str) -> Iterator[tuple[Scope, Site]]:
@@ -67,7 +80,8 @@ class Patches:
         """A patch that supplies a name. One that first reads the original fails without it, and supplies nothing."""
         if name not in self.view.world.patchers:
             return None
-        return next((patch for patch in self._on(owner, name) if not self._reads(patch, owner)), None)
+        patches = (patch for patch in self._on(owner, name) if not is_probed(patch.site, name))
+        return next((patch for patch in patches if not self._reads(patch, owner)), None)
 
     @remembered(())
     def hosts(self, module: Module, function: Function) -> tuple[Class, ...]:

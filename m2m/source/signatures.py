@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from m2m.source import records
+from m2m.source import terms as t
 from m2m.source.code import Parameter, Passing
 from m2m.source.memo import remembered
 from m2m.source.modules import Module, Scope
@@ -14,6 +15,8 @@ from m2m.source.values import Class, Func, Instance, Value
 
 if TYPE_CHECKING:
     from m2m.source.view import View
+
+_PLAIN_DECORATORS = frozenset({"deprecated", "final", "total_ordering"})
 
 
 class Signature(msgspec.Struct, eq=False):
@@ -88,6 +91,8 @@ def constructor(view: View, cls: Class, after: Class | None) -> Signature | None
             return Signature(tuple(records.fields_of(view, base)), base)
     if after is None and (new := view.classes.method(cls, "__new__")):
         return of_function(new, bound=True)
-    decorated = any(base.definition.decorators for base in lineage.classes)
+    decorated = any(
+        t.leaf(each) not in _PLAIN_DECORATORS for base in lineage.classes for each in base.definition.decorators
+    )
     plain = lineage.externals <= {"object", "ABC", "Generic"} and not decorated
     return Signature((), cls) if plain and after is None else None

@@ -158,6 +158,8 @@ def leaf(term: Term) -> str:
         return term.name
     if isinstance(term, Call):
         return leaf(term.callee)
+    if isinstance(term, Defined):
+        return term.definition.name
     if isinstance(term, Imported):
         return term.name or term.module.rpartition(".")[2]
     return leaf(term.base) if isinstance(term, Narrowed) else ""

@@ -11,6 +11,7 @@ from m2m.source import terms as t
 from m2m.source.classes import declaring, own_members
 from m2m.source.code import ReadSite
 from m2m.source.memo import remembered
+from m2m.source.patches import is_probed
 from m2m.source.values import ANYTHING, Absent, Class, Instance, Member
 from m2m.source.view import View
 
@@ -19,7 +20,7 @@ def read(case: Case, site: ReadSite) -> Iterator[Fault]:
     name, holder = site.term.name, t.leaf(site.term.base)
     if name not in case.delta.lost_definitions or not holder or isinstance(site.term.base, t.Call):
         return
-    if case.old.types.of(case.scope, site.term.base) != ANYTHING or _is_probed(site):
+    if case.old.types.of(case.scope, site.term.base) != ANYTHING or is_probed(site, name):
         return
     match _classes_that_had(case.new, case.old, case.delta, name, holder):
         case [(cls, before)]:
@@ -54,8 +55,3 @@ def _is_called(view: View, cls: Class, holder: str) -> bool:
         for module in view.search_upstream(cls.name, pattern)[:10]
         for owner in module.outline.classes
     )
-
-
-def _is_probed(site: ReadSite) -> bool:
-    conditions = (link.condition for link in site.guard.chain()) if site.guard else ()
-    return any(isinstance(c, t.Call) and site.term.name in map(t.text_of, c.args) for c in conditions)

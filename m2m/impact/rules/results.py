@@ -59,11 +59,13 @@ def _reshaped(case: Case, site: CallSite, change: Reshaping, fault: partial[Faul
         yield from (
             fault(effect=f"this unpacks {user.count}, which raises {error}", raises=error) for user in refused[:1]
         )
+    elif _passes_through(case, site, users):
+        return
     elif change.old.form is Form.TUPLE and change.new.form is Form.TUPLE:
         yield from _indexed(users, change, fault)
     elif change.delivery is Delivery.YIELDS and not users:
         yield review(fault(effect="this takes each item for what it was before", assumes_old_is_right=True))
-    elif not _passes_through(case, site, users):
+    else:
         whole = {Form.TUPLE: "the whole tuple", Form.NONE: "`None`"}.get(change.new.form, "the new result")
         certain = any(isinstance(user, ReadSite) for user in users) and change.new.form is Form.TUPLE
         yield fault(effect=f"this takes {whole} for what it got before", assumes_old_is_right=not certain)

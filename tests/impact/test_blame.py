@@ -1,0 +1,64 @@
+import pytest
+
+ONE, TWO = "def run(a): ...\n", "def run(a, b): ...\n"
+
+
+@pytest.fixture
+def old(upstream, downstream):
+    downstream.commit("Start", {"app.py": "from lib import run\nrun(1)\n"})
+    return upstream.commit("Start", {"lib/__init__.py": "from lib.core import run\n", "lib/core.py": ONE})
+
+
+def test_the_commit_is_the_one_that_breaks_and_not_the_last_to_touch_the_file(upstream, old, analyze):
+    upstream.commit("Comment (#1)", {"lib/core.py": "# a\n" + ONE})
+    culprit = upstream.commit("Need b (#2)", {"lib/core.py": "# a\n" + TWO})
+    upstream.commit("Comment (#3)", {"lib/core.py": "# b\n# c\n" + TWO})
+    analysis = analyze(old)
+    [finding] = analysis.findings
+    assert (finding.commit, finding.pr, finding.symbol) == (culprit, 2, "lib.core.run")
+    assert (finding.place.path, finding.place.line) == ("lib/core.py", 2)
+    assert "+def run(a, b): ..." in finding.hunk
+    assert [(c.symbol, c.kind, c.commit) for c in analysis.changes] == [("lib.core.run", "signature", culprit)]
+
+
+def test_a_change_that_was_reverted_is_no_cause(upstream, old, analyze):
+    upstream.commit("Need b (#1)", {"lib/core.py": TWO})
+    upstream.commit("Revert (#2)", {"lib/core.py": ONE})
+    assert analyze(old).findings == analyze(old).changes == ()
+    again = upstream.commit("Need b again (#3)", {"lib/core.py": TWO})
+    assert [finding.commit for finding in analyze(old).findings] == [again]
+
+
+def test_a_move_before_the_break_is_followed(upstream, old, analyze):
+    upstream.commit("Move (#1)", {"lib/core.py": "from lib.impl import run\n", "lib/impl.py": ONE})
+    culprit = upstream.commit("Need b (#2)", {"lib/impl.py": TWO})
+    assert [finding.commit for finding in analyze(old).findings] == [culprit]
+
+
+def test_blame_goes_into_a_merged_branch(upstream, old, analyze):
+    upstream.git("switch", "-qc", "topic")
+    culprit = upstream.commit("Need b", {"lib/core.py": TWO})
+    upstream.commit("Tidy", {"lib/core.py": TWO + "# tidy\n"})
+    upstream.git("switch", "-q", "main")
+    upstream.commit("Elsewhere", {"lib/other.py": "X = 1\n"})
+    upstream.git("merge", "-q", "--no-ff", "-m", "Merge pull request #9 from someone/topic", "topic")
+    assert [(finding.commit, finding.pr) for finding in analyze(old).findings] == [(culprit, 9)]
+
+
+def test_drift_is_blamed_on_the_commit_that_changed_most(upstream, downstream, analyze):
+    def base(*lines):
+        return {"lib/__init__.py": "class Base:\n    def go(self):\n" + "".join(f"        {x}\n" for x in lines)}
+
+    downstream.commit("Start", {"app.py": "from lib import Base\nclass Mine(Base):\n    def go(self): print()\n"})
+    old = upstream.commit("Start", base("a()"))
+    upstream.commit("Small (#1)", base("a()", "b()"))
+    large = upstream.commit("Large (#2)", base("a()", "b()", "c()", "d()", "e()"))
+    upstream.commit("Small (#3)", base("a()", "b()", "c()", "d()", "e()", "f()"))
+    assert [(finding.kind, finding.commit) for finding in analyze(old).findings] == [("behaviour", large)]
+
+
+def test_a_move_to_a_src_layout_breaks_nothing(upstream, old, analyze):
+    (upstream.path / "src").mkdir()
+    upstream.git("mv", "lib", "src/lib")
+    upstream.commit("Use a src layout")
+    assert analyze(old).findings == analyze(old).changes == ()
