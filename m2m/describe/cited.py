@@ -40,7 +40,7 @@ class Citations:
             if not edit.ties:
                 fresh = set(map(str.strip, edit.added_text)) - set(map(str.strip, edit.removed_text))
                 comments = [text.partition("#")[2] for text in sorted(fresh)]
-                edit.ties = self._ties("\n".join(comments), "A comment in the edit cites it")
+                edit.ties = self._ties("\n".join(comments), "The edit cites this change")
 
     def tie_messages(self, edits: Sequence[Edit], repo: Repo, base: str) -> None:
         """An edit has the citations of the branch's commits that wrote its lines."""

@@ -6,6 +6,7 @@ from enum import IntEnum, auto
 
 from m2m.describe.code import words
 from m2m.describe.model import ChangedFile, Edit, Unit, is_distinctive
+from m2m.impact.model import Use
 from m2m.report.model import Basis
 from m2m.report.words import quote
 
@@ -50,6 +51,9 @@ def _follow(edit: Edit, links: list[_Link]) -> None:
 
     link = min(links, key=doubt)
     fitting = [tie for tie in link.leader.ties if link.names & words([tie.detail])] or link.leader.ties
+    if link.way is _Way.CALLS:
+        # A caller follows what changed the leader's interface, and not what changed its insides.
+        fitting = [tie for tie in fitting if tie.finding and tie.finding.use in (Use.OVERRIDE, Use.PATCH)] or fitting
     first_of_each = {tie.commit: tie for tie in reversed(fitting)}
     edit.ties = [replace(tie, basis=Basis.FOLLOWS, why=link.why, finding=None) for tie in first_of_each.values()][::-1]
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from itertools import groupby
 from pathlib import PurePosixPath
 
 from m2m.contracts.model import Place
@@ -140,6 +141,16 @@ class Edit:
             return True
         changed = self.removed_text + self.added_text
         return self.unit is not Unit.FILE and bool(self.file.new.tree) and all(t.lstrip()[:1] in "#" for t in changed)
+
+    @property
+    def comment(self) -> str:
+        """The first comment that it adds to Python code: its author's own reason."""
+        if not self.file.old.tree or self.unit is Unit.FILE or self.is_cosmetic:
+            return ""
+        old = {text.strip() for text in self.removed_text}
+        runs = groupby(map(str.strip, self.added_text), key=lambda text: text.startswith("# ") and text not in old)
+        comments = (" ".join(text[2:] for text in run) for is_comment, run in runs if is_comment)
+        return next((comment for comment in comments if len(comment.split()) > 3), "")
 
     @property
     def retired(self) -> list[str]:

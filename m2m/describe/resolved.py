@@ -53,6 +53,11 @@ def tie_findings(edits: Sequence[Edit], before: Iterable[Finding], resolved: Ite
 
 
 def _holds(edit: Edit, finding: Finding) -> bool:
+    """A patch is reported at its assignment, and mended in the function that it assigns."""
+    if finding.use is Use.PATCH and edit.unit is Unit.FUNCTION and "." not in edit.old_scope:
+        old = edit.file.old
+        if edit.old_scope in words(old.text(old.statements.get(finding.line, ()))):
+            return True
     return finding.line in edit.covers
 
 
@@ -71,7 +76,7 @@ def _resolvers(finding: Finding, nearby: Sequence[Edit], edits: Sequence[Edit]) 
     names = {_subject(finding), *(name for name in words(finding.change.split("`")[1::2]) if is_distinctive(name))}
     module = finding.file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
     return (
-        [edit for edit in nearby if names & (edit.gained | edit.lost)]
+        [edit for edit in nearby if names & (edit.gained if finding.use is Use.DUCK else edit.gained | edit.lost)]
         or [edit for edit in nearby if edit.gated and edit.unit is Unit.STATEMENTS]
         or [edit for edit in edits if module in edit.lost]
     )
@@ -112,11 +117,11 @@ def _tie(finding: Finding, commit: str, edit: Edit) -> Tie:
         why = f"It used {quote(_subject(finding))}, which can no longer be imported"
     elif finding.kind is Kind.BEHAVIOUR:
         how = "is a copy of" if finding.use is Use.COPY else "replaces"
-        why = f"This {how} the upstream's {quote(_subject(finding))}, so it gets no change unless it makes it too"
+        why = f"This {how} the upstream's {quote(_subject(finding))}, so it must make the same change itself"
     elif finding.kind is Kind.DEPRECATED:
         why = f"{quote(_subject(finding))} warns now, and the upstream may remove it"
     elif finding.effect:
-        why = f"Otherwise {finding.effect}"
+        why = f"Otherwise{',' if finding.effect.startswith('if ') else ''} {finding.effect}"
     else:
         why = f"It depends on {quote(_subject(finding))}"
     return Tie(

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from m2m.contracts.model import Kind
 from m2m.describe.code import words
 from m2m.describe.model import ChangedFile, Edit, Tie, Unit
 from m2m.describe.pins import Move
 from m2m.describe.wording import describe_edit
 from m2m.impact.model import Finding
 from m2m.report.model import Cause, FileRows, Origin, Row
-from m2m.report.words import count, quote, sentence, series
+from m2m.report.words import clip, count, quote, sentence, series
 from m2m.state.notes import Note
 
 _DETAILS_OF_A_CAUSE = 2
@@ -53,18 +54,18 @@ class Table:
         ties = [tie for tie in edit.ties if not tie.inherited] or edit.ties
         if not ties:
             origin, why = self._without_cause(edit)
-            return Row(origin=origin, change=title, adaptation=adaptation, why=why)
+            return Row(origin=origin, change=title, adaptation=adaptation, why=why + _authors_reason(edit))
         by_cause: dict[int | str, list[Tie]] = {}
         for tie in ties:
             by_cause.setdefault(tie.pr or tie.commit, []).append(tie)
-        # Each cause gives its first reason before any gives a second.
-        reasons = list(dict.fromkeys([*(group[0].why for group in by_cause.values()), *(tie.why for tie in ties)]))
+        first, *others = dict.fromkeys(group[0].why for group in by_cause.values())
+        reasons = [first, *(other.replace("Otherwise ", "Also, ", 1) for other in others)][:_REASONS]
         return Row(
             origin=Origin.INHERITED if ties[0].inherited else Origin.RANGE,
             causes=tuple(map(_cause, by_cause.values())),
             change=title,
             adaptation=adaptation,
-            why=" ".join(map(sentence, reasons[: min(len(by_cause), _REASONS)])),
+            why=" ".join(map(sentence, reasons)) + ("" if ties[0].finding else _authors_reason(edit)),
             basis=ties[0].basis,
             automatic=any(tie.finding in self.automatic for tie in ties),
         )
@@ -91,6 +92,8 @@ class Table:
                 return f"is in a subclass of {quote(bases[0])}"
         if used := sorted(imported & (edit.before.names | edit.after.names)):
             return f"is in code that uses {quote(used[0])}"
+        if imported and edit.unit is Unit.STATEMENTS and any("." in target for target in edit.after.assigns):
+            return "patches an object"
         if edit.file.is_test and edit.before.checks.keys() - edit.after.checks.keys() and edit.after.exists:
             return "changes what a test expects"
         mentioned = words(text.lower().replace("#", " ") for text in changed)
@@ -111,6 +114,10 @@ class Table:
         note = max(fitting, key=lambda note: (len(note.scope), note.pr is not None))
         self.used_notes.add(note)
         return replace(row, why=note.why, noted=True)
+
+
+def _authors_reason(edit: Edit) -> str:
+    return f" Its comment: “{clip(edit.comment, 240)}”" if edit.comment else ""
 
 
 def _summed_up(rows: dict[Edit, Row]) -> dict[Edit, Row]:
@@ -145,6 +152,8 @@ def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
 
 
 def _cause(ties: list[Tie]) -> Cause:
+    # A changed body adds little to a changed contract.
+    ties = [tie for tie in ties if not tie.finding or tie.finding.kind is not Kind.BEHAVIOUR] or ties
     details = list(dict.fromkeys(tie.detail for tie in ties if tie.commit == ties[0].commit))
     more = len(details) - _DETAILS_OF_A_CAUSE
     detail = "; ".join(details[:_DETAILS_OF_A_CAUSE]) + (f"; and {more} more" if more > 0 else "")

@@ -1,4 +1,4 @@
-"""The pull request's body, cut to fit by leaving out whole rows, the least important first."""
+"""The pull request's body, made to fit by shorter links, then by leaving out the least important rows."""
 
 import re
 from bisect import bisect_left
@@ -10,6 +10,7 @@ from m2m.images.model import ImagePackage
 from m2m.impact.model import Finding, Severity
 from m2m.lanes.model import FailureGroup
 from m2m.report.links import Links
+from m2m.report.markdown import shorten_links
 from m2m.report.model import Origin, Remark, Report, Row
 from m2m.report.status import Batch, doubts, lane_views, untested_lanes
 from m2m.report.templates import Templates
@@ -59,7 +60,7 @@ def fit_body(templates: Templates, name: str, values: dict[str, object], weigh: 
     items = sorted(everything.offered.values(), key=lambda item: -weigh(item)[0])[::-1]
 
     def without(number: int) -> str:
-        return render(_Fit({id(item): item for item in items[:number]}))
+        return shorten_links(render(_Fit({id(item): item for item in items[:number]})))
 
     fewest = bisect_left(range(len(items)), True, key=lambda number: len(without(number).encode()) <= budget)
     return _cut(without(fewest), budget)

@@ -1,6 +1,7 @@
 """Text made safe for GitHub's Markdown: it breaks no table, becomes no HTML, and mentions and links nothing."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import quote as quote_url
 
@@ -15,6 +16,9 @@ _EMOJI = re.compile(r"(?<![\w:]):(?=[\w+-]+:)")
 # An underscore between two letters or digits is never emphasis, and names are easier to read without the backslash.
 _PUNCTUATION = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<!\S)#|!$")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+# Quoted text cannot match this, since its `://` is always broken up.
+_TARGET = re.compile(r"\]\((https?://[^\s()]+)\)")
+_FULL_SHA = re.compile(r"(/(?:blob|commit)/[0-9a-f]{12})[0-9a-f]{28}\b")
 
 
 class Markdown(str):
@@ -51,6 +55,15 @@ def link(label: object, url: str) -> Markdown:
 
 def join(values: Iterable[object], separator: str = "") -> Markdown:
     return Markdown(separator.join(map(escape, values)))
+
+
+def shorten_links(body: str) -> str:
+    """The same page in fewer bytes: commits are named by twelve digits, and a repeated address is written once."""
+    body = _TARGET.sub(lambda target: _FULL_SHA.sub(r"\1", target[0]), body)
+    repeated = [url for url, number in Counter(_TARGET.findall(body)).items() if number > 1]
+    labels = {url: f"m2m{index}" for index, url in enumerate(repeated)}
+    body = _TARGET.sub(lambda target: f"][{labels[target[1]]}]" if target[1] in labels else target[0], body)
+    return body + "".join(f"\n[{label}]: {url}" for url, label in labels.items()) + ("\n" if labels else "")
 
 
 def _defuse(text: str) -> str:

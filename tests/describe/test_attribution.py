@@ -48,6 +48,17 @@ def test_an_edit_beside_an_open_break_is_not_blamed_on_it(branch, upstream):
     assert len(report.breaks) == 2
 
 
+def test_a_patch_that_takes_up_a_changed_body_is_tied_to_that_change(branch, upstream):
+    body = "def pick(scores):\n    scores = sorted(scores)\n    return scores[0]\n"
+    patch = "import lib.pick\n\n\n" + body.replace("pick", "own").replace("0", "-1") + "\n\nlib.pick.pick = own\n"
+    branch.start({"lib/pick.py": body + "\n\ndef run(x):\n    return pick(x)\n"}, {"plugin/patch.py": patch})
+    change = ("    return scores[", "    scores = drop_invalid(scores)\n    return scores[")
+    upstream.commit("Drop the invalid (#2)", {"lib/pick.py": upstream.read("lib/pick.py").replace(*change)})
+    branch.describe({"plugin/patch.py": patch.replace(*change)})
+    (row,) = branch.rows("plugin/patch.py")
+    assert (row.basis, row.causes[0].pr, row.causes[0].detail) == ("finding", 2, "`pick.pick` now uses `drop_invalid`")
+
+
 PLATFORM = "from lib.base import Base\n\n\nclass Platform(Base):\n    name = 'x'\n"
 TESTS = """
 from plugin.platform import Platform
@@ -125,7 +136,8 @@ def test_a_citation_counts_only_if_history_has_it_and_only_for_the_lines_of_its_
     for name, message in messages.items():
         downstream.commit(message, {f"{name}.cfg": "1\n"})
     downstream.commit("For lib#2", {"shared.cfg": "A\n-\nb\n"})
-    branch.describe({"shared.cfg": "A\n-\nB\n", "code.py": "# Since lib #2.\nx = 2\n"})
+    branch.describe({"shared.cfg": "A\n-\nB\n", "code.py": "# Stricter since lib #2.\nx = 2\n"})
+    assert branch.rows("code.py")[0].why.endswith("“Stricter since lib #2.”")
 
     assert [row.origin for row in branch.rows("shared.cfg")] == ["range", "downstream"]
     assert {name: found for name, found in branch.causes().items() if found[1]} == {

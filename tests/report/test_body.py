@@ -1,4 +1,5 @@
 import hashlib
+import re
 
 import pytest
 
@@ -84,7 +85,7 @@ def test_a_clean_run_is_verified():
     assert body(with_results(CLEAN, *PASSES)).startswith("**Verified.**")
 
 
-@pytest.mark.parametrize("budget", [60_000, 20_000, 3_000])
+@pytest.mark.parametrize("budget", [30_000, 3_000])
 def test_a_long_body_drops_whole_rows_and_the_least_important_first(budget):
     files = tuple(
         FileRows(f"plugin/é{n}.py", (row(why=f"Reason {n}."), row(origin=Origin.DOWNSTREAM, causes=())))
@@ -96,6 +97,16 @@ def test_a_long_body_drops_whole_rows_and_the_least_important_first(budget):
     assert [cells[3] for cells in kept] == [f"Reason {n}." for n in range(len(kept))]
     assert f"50 review findings and {300 - len(kept)} table rows. `report.html`" in text
     assert "- [ ] [`plugin/runner.py:7`]" in text
+
+
+def test_links_are_shortened_before_a_row_is_dropped():
+    value = report(files=(FileRows("plugin/runner.py", (row(),) * 5),))
+    full = body(value)
+    short = body(value, budget=len(full.encode()) - 1)
+    assert Rendered(short).text == Rendered(full).text
+    assert Rendered(short).links == [
+        re.sub(r"(blob|commit)/(\w{12})\w+", r"\1/\2", url) for url in Rendered(full).links
+    ]
 
 
 def test_a_budget_below_the_fixed_text_still_holds():
