@@ -12,8 +12,8 @@ from m2m.git import Repo
 from m2m.git.diff import commit_entries
 from m2m.git.history import Commit, Range
 from m2m.git.pulls import stated_number
-from m2m.report.model import Basis
-from m2m.report.words import clip
+from m2m.report.model import Basis, FileStatus
+from m2m.report.words import clip, quote
 from m2m.report.worklist import subject_of
 
 _CITATION = re.compile(
@@ -36,11 +36,15 @@ class Citations:
     _earlier: dict[str, Commit | None] = field(default_factory=dict)
 
     def tie_comments(self, edits: Sequence[Edit]) -> None:
+        """A new comment speaks for its own edit, and for a new file that it names."""
+        new_files = [edit for edit in edits if edit.file.status is FileStatus.ADDED]
         for edit in edits:
-            if not edit.ties:
-                fresh = set(map(str.strip, edit.added_text)) - set(map(str.strip, edit.removed_text))
-                comments = [text.partition("#")[2] for text in sorted(fresh)]
-                edit.ties = self._ties("\n".join(comments), "The edit cites this change")
+            fresh = set(map(str.strip, edit.added_text)) - set(map(str.strip, edit.removed_text))
+            text = "\n".join(line.partition("#")[2] for line in sorted(fresh))
+            edit.ties = edit.ties or self._ties(text, "The edit cites this change")
+            for other in new_files:
+                if not other.ties and other.file.path.rpartition("/")[2] in re.findall(r"[\w.-]*\w", text):
+                    other.ties = self._ties(text, f"A comment on it in {quote(edit.file.path)} cites this change")
 
     def tie_messages(self, edits: Sequence[Edit], repo: Repo, base: str) -> None:
         """An edit has the citations of the branch's commits that wrote its lines."""

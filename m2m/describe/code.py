@@ -41,7 +41,7 @@ class Code:
     """A file that is not Python, or cannot be parsed, has lines and nothing else."""
 
     def __init__(self, path: str, data: bytes, gates: Collection[str]) -> None:
-        self.gates = gates
+        self.data, self.gates = data, gates
         self.lines: list[str] = []
         self.tree: ast.Module | None = None
         self.nodes: list[ast.AST] = []

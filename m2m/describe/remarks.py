@@ -11,13 +11,14 @@ from m2m.describe.requirements import requirement_changes
 from m2m.describe.wording import requirement_clause
 from m2m.report.model import FileStatus, Remark, Topic
 from m2m.report.words import clip, count, quote, series
+from m2m.source.gate_sites import find_gates
 
 _SKIPS = {"skip", "skipif", "skipIf", "skipUnless", "skipTest", "importorskip", "xfail", "expectedFailure"}
 _TOLERANCES = re.compile(r"[ar]?tol|rel|abs|delta|\w*tolerance|(rel|abs)_tol")
 
 
-def remarks(file: ChangedFile, edits: Sequence[Edit]) -> Iterator[Remark]:
-    yield from _gates(file)
+def remarks(file: ChangedFile, edits: Sequence[Edit], packages: Sequence[str]) -> Iterator[Remark]:
+    yield from _gates(file, packages)
     for edit in edits:
         for old, new in requirement_changes(edit).values():
             yield Remark(Topic.DEPENDENCY, file.path, _line(file, edit.line), requirement_clause(old, new))
@@ -30,15 +31,18 @@ def _line(file: ChangedFile, line: int) -> int:
     return 0 if file.status is FileStatus.DELETED else line
 
 
-def _gates(file: ChangedFile) -> Iterator[Remark]:
-    old, new = (Counter(version for _, version in code.gate_calls) for code in (file.old, file.new))
+def _gates(file: ChangedFile, packages: Sequence[str]) -> Iterator[Remark]:
+    if not (file.old.tree and file.new.tree):
+        return
+    sites = [find_gates(code.data, list(code.gates), packages) for code in (file.old, file.new)]
+    old, new = (Counter(site.version or site.text for site in side) for side in sites)
     clauses = [
-        f"{verb} {count(number, 'gate')} on {quote(version)}"
+        f"{verb} {count(number, 'gate')} on {quote(clip(subject, 100))}"
         for verb, difference in (("adds", new - old), ("removes", old - new))
-        for version, number in difference.items()
+        for subject, number in difference.items()
     ]
     if clauses:
-        added = (line for line, _ in file.new.gate_calls if any(line in hunk.added for hunk in file.hunks))
+        added = (site.line for site in sites[1] if any(site.line in hunk.added for hunk in file.hunks))
         yield Remark(Topic.GATE, file.path, next(added, 0), series(clauses))
 
 

@@ -18,7 +18,6 @@ from m2m.describe.requirements import tie_requirements
 from m2m.describe.resolved import resolved_findings, tie_findings
 from m2m.describe.rows import Table
 from m2m.describe.split import split
-from m2m.errors import InputError
 from m2m.git import diff
 from m2m.git.history import Range
 from m2m.impact.model import Analysis, Finding
@@ -36,7 +35,7 @@ _STATUSES = {"A": FileStatus.ADDED, "D": FileStatus.DELETED, "R": FileStatus.REN
 
 def describe(project: Project, base: str | None = None, old: str | None = None, new: str | None = None) -> Report:
     """The report for the diff from `base` to the working tree. The range defaults to what the branch moves."""
-    start = _start(project, base)
+    start = project.fork_point(base)
     if old is None and base is not None:
         old = project.anchor(start)
     if new is None and project.anchor_pin.file and project.anchor() != project.anchor(start):
@@ -75,7 +74,7 @@ def describe_branch(
         base=base,
         resolved=tuple(resolved),
         files=rows,
-        remarks=tuple(remark for file, each in edits.items() for remark in remarks(file, each)),
+        remarks=tuple(remark for file, each in edits.items() for remark in remarks(file, each, table.packages)),
         notices=(*report.notices, *(f"A note on {quote(f'{n.file} {n.scope}'.strip())} fits no row." for n in unused)),
     )
 
@@ -98,16 +97,6 @@ def _tie_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit
     tie_old_breaks(project, span, edits, base)
     names.tie_inherited()
     tie_followers(edits)
-
-
-def _start(project: Project, base: str | None) -> str:
-    """Where the branch left `base`, which is what a pull request's diff starts from."""
-    if base is None:
-        return project.base_commit()
-    commit = project.repo.find_commit(base) or project.repo.find_commit(f"origin/{base}")
-    if commit is None:
-        raise InputError(f"--base {base!r} is no commit, branch or tag here.", "Check its spelling, or fetch it.")
-    return project.repo.attempt("merge-base", commit, "HEAD").stdout.decode().strip() or commit
 
 
 def _changed_files(project: Project, base: str, tree: str) -> Iterator[ChangedFile]:

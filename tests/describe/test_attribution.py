@@ -136,14 +136,15 @@ def test_a_citation_counts_only_if_history_has_it_and_only_for_the_lines_of_its_
     for name, message in messages.items():
         downstream.commit(message, {f"{name}.cfg": "1\n"})
     downstream.commit("For lib#2", {"shared.cfg": "A\n-\nb\n"})
-    branch.describe({"shared.cfg": "A\n-\nB\n", "code.py": "# Stricter since lib #2.\nx = 2\n"})
-    assert branch.rows("code.py")[0].why.endswith("“Stricter since lib #2.”")
+    branch.describe({"shared.cfg": "A\n-\nB\n", "code.py": "# See shim.py, for lib #2.\nx = 2\n", "shim.py": "y = 1\n"})
+    assert branch.rows("code.py")[0].why.endswith("“See shim.py, for lib #2.”")
 
     assert [row.origin for row in branch.rows("shared.cfg")] == ["range", "downstream"]
     assert {name: found for name, found in branch.causes().items() if found[1]} == {
         "in-range.cfg": ("range", "cited", 2),
         "by-link.cfg": ("range", "cited", 2),
         "code.py": ("range", "cited", 2),
+        "shim.py": ("range", "cited", 2),
         "before.cfg": ("inherited", "cited", 1),
     }
 

@@ -158,7 +158,8 @@ def test_compatibility_notes_name_gates_and_weakened_tests(branch):
         TESTS_BEFORE.partition("\n\n\n")[2].replace("    assert g() == 2\n", "").replace('== "exact"', "is not None")
     )
     after = '@pytest.mark.skipif(not version_is("1.0"), reason="old")\n' + after.replace("0.001", "0.1")
-    report = branch.describe({"tests/test_a.py": after, "tests/test_b.py": None})
+    probe = 'import lib\n\nif hasattr(lib, "new"):\n    pass\n'
+    report = branch.describe({"tests/test_a.py": after, "tests/test_b.py": None, "z.py": probe})
     assert [(remark.topic, remark.text) for remark in report.remarks] == [
         ("gate", "adds 1 gate on `1.0`"),
         ("test", "loosens `test_fewer`: it has 1 assertion instead of 2"),
@@ -168,4 +169,5 @@ def test_compatibility_notes_name_gates_and_weakened_tests(branch):
         ("test", "skips `test_skipped` with `pytest.mark.skipif(not version_is('1.0'), reason='old')`"),
         ("gate", "removes 1 gate on `0.9`"),
         ("test", "deletes `test_b`"),
+        ("gate", 'adds 1 gate on `hasattr(lib, "new")`'),
     ]
