@@ -97,6 +97,8 @@ class Edit:
     """On the main lane, as `before` is."""
     on_release: Facts = field(default_factory=Facts)
     ties: list[Tie] = field(default_factory=list)
+    replaces: str = ""
+    """The upstream function that it is known to stand in for."""
 
     @property
     def removed_text(self) -> list[str]:

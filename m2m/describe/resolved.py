@@ -44,6 +44,9 @@ def tie_findings(edits: Sequence[Edit], before: Iterable[Finding], resolved: Ite
         if not finding.commit:
             continue
         nearby = by_file[finding.file]
+        for edit in nearby:
+            if finding.kind is Kind.BEHAVIOUR and (_holds(edit, finding) or edit.old_scope == _subject(finding)):
+                edit.replaces = _subject(finding)
         if finding in gone and finding.kind is not Kind.BEHAVIOUR:
             answers = _resolvers(finding, nearby, edits)
         else:

@@ -84,6 +84,8 @@ class Table:
             return ""
         if not words(changed).isdisjoint({*code.gates, *code.aliases}):
             return "changes a version gate"
+        if edit.replaces:
+            return f"stands in for the upstream's {quote(edit.replaces)}"
         imported = self._imported_names(edit.file)
         if used := sorted(imported & edit.touched):
             return f"uses the upstream's {quote(used[0])}"

@@ -58,6 +58,9 @@ def test_a_patch_that_takes_up_a_changed_body_is_tied_to_that_change(branch, ups
     (row,) = branch.rows("plugin/patch.py")
     assert (row.basis, row.causes[0].pr, row.causes[0].detail) == ("finding", 2, "`pick.pick` now uses `drop_invalid`")
 
+    branch.describe({"plugin/patch.py": patch.replace("-1", "-2")})
+    assert branch.causes() == {"plugin/patch.py own": ("unexplained", None)}
+
 
 PLATFORM = "from lib.base import Base\n\n\nclass Platform(Base):\n    name = 'x'\n"
 TESTS = """
