@@ -63,11 +63,18 @@ def imported_names(source: Source) -> set[Binding]:
     return {
         (scope, alias.asname or alias.name)
         for scope, parent, node in source.names.places
-        if isinstance(node, ast.Import | ast.ImportFrom) and not isinstance(parent, ast.Try | ast.ClassDef)
+        if isinstance(node, ast.Import | ast.ImportFrom) and not (isinstance(parent, ast.ClassDef) or _is_tried(parent))
         for alias in node.names
         if alias.name not in (alias.asname, "*")
         and not any(_KEPT.search(source.lines[line - 1]) for line in (node.lineno, alias.lineno))
     }
+
+
+def _is_tried(parent: ast.AST) -> bool:
+    """Whether a block is there to see if its imports succeed, or to stand in for those that did not."""
+    if isinstance(parent, ast.Try):
+        return all(isinstance(line, ast.Import | ast.ImportFrom | ast.Assign) for line in parent.body)
+    return isinstance(parent, ast.ExceptHandler)
 
 
 class _Remover(BlockEditor):

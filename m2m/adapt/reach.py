@@ -33,6 +33,7 @@ class Reach:
     binds: frozenset[tuple[str, str]]
     """The path and name of what its statements define outside any function."""
     reads: frozenset[tuple[str, str]]
+    """The same for what they read, in their own file and in the file that it is imported from."""
     functions: frozenset[Region]
 
     def distance(self, path: str, line: int) -> int | None:
@@ -52,7 +53,7 @@ def reach(edits: Edits, path: str, span: Span) -> Reach:
         around = [Region(file, n.lineno, n.end_lineno or 0) for n in chain[1:] if isinstance(n, Function)][:1]
         regions += [_decided(source, chain), *around, _whole(source), *map(_whole, _imported(edits, source, statement))]
         functions |= set(around)
-        reads |= {(file, node.id) for node in ast.walk(statement) if isinstance(node, ast.Name)}
+        reads |= set(_names_read(edits, source, statement))
         binds |= set() if around else {(file, name) for name in _bound(statement)}
     return Reach(tuple(regions), frozenset(binds), frozenset(reads), frozenset(functions))
 
@@ -107,12 +108,29 @@ def _whole(source: Source) -> Region:
     return Region(source.path, 0, source.data.count(b"\n") + 1)
 
 
-def _imported(edits: Edits, source: Source, statement: ast.stmt) -> Iterator[Source]:
+def _imported(edits: Edits, source: Source, statement: ast.stmt) -> list[Source]:
     """The downstream modules that a statement imports."""
-    imports = [node for node in ast.walk(statement) if isinstance(node, ast.Import | ast.ImportFrom)]
-    names = [source.names.imported(node, alias) for node in imports for alias in node.names]
-    endings = tuple(f".{tail}" for name in names for tail in (name, name.rpartition(".")[0]) if tail)
-    return (other for other in edits if endings and f".{module_name(other.path)}".endswith(endings))
+    return _modules(edits, {tail for name in _imports(source, statement) for tail in (name, name.rpartition(".")[0])})
+
+
+def _names_read(edits: Edits, source: Source, statement: ast.stmt) -> Iterator[tuple[str, str]]:
+    nodes = list(ast.walk(statement))
+    yield from ((source.path, node.id) for node in nodes if isinstance(node, ast.Name))
+    origins = {*_imports(source, statement), *(origin for node in nodes for origin in source.names.resolve(node))}
+    for other in _modules(edits, {origin.rpartition(".")[0] for origin in origins}):
+        for module, _, name in (origin.rpartition(".") for origin in origins):
+            if f".{module_name(other.path)}".endswith(f".{module}"):
+                yield other.path, name
+
+
+def _imports(source: Source, statement: ast.stmt) -> list[str]:
+    imports = (node for node in ast.walk(statement) if isinstance(node, ast.Import | ast.ImportFrom))
+    return [source.names.imported(node, alias) for node in imports for alias in node.names]
+
+
+def _modules(edits: Edits, names: set[str]) -> list[Source]:
+    endings = tuple(f".{name}" for name in names if name)
+    return [source for source in edits if f".{module_name(source.path)}".endswith(endings)]
 
 
 def _bound(statement: ast.stmt) -> Iterator[str]:

@@ -27,6 +27,8 @@ from m2m.source.versions import bare_version, parse_version, same_version
 
 Gate = tuple[str, GateSite]
 
+_NAMED_IN_NOTICE = 8
+
 
 @dataclass(frozen=True)
 class ReleaseMove:
@@ -145,7 +147,7 @@ def _notices(decided: list[tuple[Gate, Decision]], retirement: Retirement, tag: 
     )
     undecided = (gate for gate, decision in decided if decision is Decision.UNDECIDED)
     if doubtful := [quote(f"{path} {site.scope}".strip()) for path, site in undecided]:
-        yield f"Retagged, but {Decision.UNDECIDED.value}; check by hand: {series(doubtful)}."
+        yield f"Retagged, but {Decision.UNDECIDED.value}; check by hand: {series(doubtful, _NAMED_IN_NOTICE)}."
     for spot in retirement.left:
         yield f"The gate at `{spot.file}:{spot.line}` is dead, and was left: {spot.reason}."
     for spot in retirement.leftovers:

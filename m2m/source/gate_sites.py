@@ -54,7 +54,7 @@ def find_gates(source: bytes, functions: Sequence[str], packages: Sequence[str] 
 
     Raises SyntaxError or UnreadableSource, but only for a file that may hold a gate: no other is parsed.
     """
-    wanted = tuple(function.rpartition(".")[2] for function in functions)
+    wanted = tuple(function.strip().rpartition(".")[2] for function in functions)
     upstream = tuple(package for package in packages if package.encode() in source)
     calls = any(function.encode() in source for function in wanted)
     compares, probes = (bool(upstream and hint.search(source)) for hint in (_MAY_COMPARE, _MAY_PROBE))

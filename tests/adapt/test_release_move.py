@@ -92,6 +92,7 @@ def test_evidence_reaches_a_gate_through_an_alias_an_import_or_a_shared_name(rep
             "pkg/user.py": "from pkg.compat import OLD\nx = lib.core.second() if OLD else lib.core.second_new()\n",
             "pkg/patches.py": 'if version_is("1.0"):\n    import pkg.old_patch\n',
             "pkg/old_patch.py": "lib.core.first()\n",
+            "pkg/far.py": 'if version_is("1.0"):\n    from pkg.pair import OFFSET\n',
             "pkg/pair.py": """
                 if version_is("1.0"):
                     OFFSET = lib.core.first()
@@ -102,7 +103,7 @@ def test_evidence_reaches_a_gate_through_an_alias_an_import_or_a_shared_name(rep
         },
     )
     assert files["pkg/compat.py"] == 'OLD = version_is("1.1")\n'
-    assert files["pkg/patches.py"].strip() == ""
+    assert files["pkg/patches.py"].strip() == files["pkg/far.py"].strip() == ""
     assert files["pkg/pair.py"].strip() == "def shift(x):\n    return x"
 
 
