@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 _WORD = re.compile(r"\w+")
-_DEFINED = re.compile(r"^\s*(?:(?:async )?def |class |self\.)(\w+)|^ {0,4}(\w+)\s*[:=]", re.MULTILINE)
+_DEFINED = re.compile(
+    r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(?:[ \t]*self\.| {0,4})(\w+) *(?::|=[^=])(?!.*,$)", re.MULTILINE
+)
 
 
 @lru_cache(maxsize=4096)

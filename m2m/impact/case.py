@@ -118,6 +118,13 @@ class Case(msgspec.Struct, frozen=True):
         pairs = [(value, named[_identity(value)]) for value in before if _identity(value) in named]
         return pairs or ([(before[0], after[0])] if len(after) == 1 else [])
 
+    def still_exists(self, owner: v.Value) -> bool:
+        """False for a module or class that is itself gone. Its import is then the one finding."""
+        if isinstance(owner, v.ModuleValue):
+            return self.new.has_module(owner.name)
+        cls = class_of(owner)
+        return cls is None or self.new.is_current(cls.module)
+
     def gone(self, member: Member, use: Use, effect: str, raises: str = "") -> Fault:
         """The fault for a use of an upstream name that the new view lacks."""
         origin = member if member.owner else self.old.names.origin(member)

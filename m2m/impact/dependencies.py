@@ -1,5 +1,6 @@
 """A requirement that the upstream dropped or moved, and that the downstream imports or pins."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -43,7 +44,9 @@ def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> 
     modules = {plain, _IMPORT_NAMES.get(name, plain), plain.removeprefix("python_"), plain.removeprefix("py")} - {""}
     change = f"the upstream {'made `' + name + '` optional' if still_optional else 'no longer requires `' + name + '`'}"
     effect = "this import raises ModuleNotFoundError, unless something else installs it"
-    for module in sorted(module for module in modules if not view.has_module(module)):
+    for module in sorted(
+        module for module in modules if not view.has_module(module) and module not in sys.stdlib_module_names
+    ):
         for path in view.world.matching(view.world.downstream.blobs, module, rf"^\s*(import|from) .*\b{module}\b"):
             if name in own.declared and is_test(path):
                 continue

@@ -1,6 +1,7 @@
 """Running the rules over one downstream file."""
 
 import msgspec
+from msgspec.structs import replace
 
 from m2m.contracts.model import Kind
 from m2m.impact import standing
@@ -81,6 +82,8 @@ def _faults(comparison: Comparison, case: Case, rules: tuple[Rule, ...]) -> list
     found: list[tuple[Rule | None, Fault]] = [(rule, fault) for rule in rules for fault in rule(case, site)]
     if comparison.question.between_lanes:
         found = [(rule, f) for rule, f in found if f.severity is Severity.BREAK and not f.assumes_old_is_right]
+        if comparison.question.lane is Lane.RELEASE:
+            found = [(rule, replace(f, change=f"going from main to the release, {f.change}")) for rule, f in found]
         found = found or [(None, fault) for fault in standing.faults(case.new, case.spot, comparison.compiled)]
     return [(case, rule, felt) for rule, fault in found if (felt := _as_felt(case, fault))] if found else []
 
@@ -107,7 +110,7 @@ def _finding(comparison: Comparison, case: Case, rule: Rule | None, fault: Fault
     spot = case.spot
 
     def measure(view: View) -> int:
-        again = rule(msgspec.structs.replace(case, new=view), spot.site) if rule else ()
+        again = rule(replace(case, new=view), spot.site) if rule else ()
         return max((other.size for other in again if fault.recurs_in(other)), default=0)
 
     cause = cause_in(comparison, *culprit_of(comparison, measure), fault.symbol, fault.words)

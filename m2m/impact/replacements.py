@@ -140,15 +140,14 @@ def _by_signature(old: Side, new: Side, fault: partial[Fault]) -> Iterator[Fault
             effect=f"this {wording.joined(list(found.values()))}, so callers of the new form fail", words=tuple(found)
         )
         return
-    known = _gaps(old, everything=True)
+    renamed = wording.renamed_parameters(old.original, new.original)
+    known = {*_gaps(old, everything=True), *renamed.values()}
     if found := {name: text for name, text in _gaps(new, everything=True).items() if name not in known}:
         effect = f"this {wording.joined(list(found.values()))}; no upstream call that passes it was found"
         yield review(fault(effect=effect, words=tuple(found)))
-    elif renamed := {
-        k: x for k, x in wording.renamed_parameters(old.original, new.original).items() if k in new.own.names
-    }:
-        was, now = next(iter(renamed.items()))
-        yield review(fault(effect=f"this still takes `{now}` for `{was}`", words=(was, now), assumes_old_is_right=True))
+    elif was := next((name for name in renamed if name in new.own.names), None):
+        effect = f"this still treats that argument as `{was}`"
+        yield review(fault(effect=effect, words=(was, renamed[was]), assumes_old_is_right=True))
 
 
 def _gaps(side: Side, everything: bool) -> dict[str, str]:

@@ -86,7 +86,9 @@ class Triage:
     def _reach(self, owner: Value, name: str) -> Reach:
         if cls := class_of(owner):
             home = declaring(self.old, cls, name, getattr(owner, "after", None))
-            return Reach.UNRESOLVED if home is None else Reach.CHECKED if home.module.upstream else Reach.ELSEWHERE
+            if home is None:
+                return Reach.ELSEWHERE if self.old.classes.lineage(cls).opaque else Reach.UNRESOLVED
+            return Reach.CHECKED if home.module.upstream else Reach.ELSEWHERE
         return Reach.CHECKED if isinstance(self.old.types.lookup(owner, name), Member) else Reach.UNRESOLVED
 
     def _differs(self, old: Value, new: Value, name: str) -> bool:

@@ -80,15 +80,10 @@ def key(case: Case, site: IndexSite) -> Iterator[Fault]:
 
 
 def is_lost(case: Case, old: v.Value, new: v.Value, name: str) -> bool:
-    if case.new.types.has(new, name) is not False:
+    if case.new.types.has(new, name) is not False or not case.still_exists(new):
         return False
-    if isinstance(new, v.ModuleValue):
-        # Where the module itself is gone, its import is the one finding.
-        return case.new.has_module(new.name)
     before, after = class_of(old), class_of(new)
-    if not before or not after or not case.new.is_current(after.module):
-        return False
-    return case.new.classes.lineage(after).opaque <= case.old.classes.lineage(before).opaque
+    return not before or not after or case.new.classes.lineage(after).opaque <= case.old.classes.lineage(before).opaque
 
 
 def doubt_about(case: Case, lost: Member, owner: v.Value) -> str:

@@ -95,11 +95,11 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[F
     route = problems[0].route
     problems = [problem for problem in problems if problem.route[-1] is route[-1]]
     names = tuple(problem.name for problem in problems if problem.name)
-    changed = _changed_link(case.old, before, route)
+    changed = _changed_link(before, problems[0])
     if changed is None:
         return
     old, new = changed
-    if wording.outline(old) != wording.outline(new):
+    if new is route[-1] or not set(names).isdisjoint(old.names) or not new.forwards:
         change = wording.signature_change(old, new)
     else:
         passed = wording.listed(names) or "its arguments"
@@ -129,24 +129,26 @@ def has_adapter(func: Func, known: frozenset[str] = frozenset()) -> bool:
     return bool(func.function.marks - known - _HARMLESS_MARKS)
 
 
-def _changed_link(view: View, before: Passage, route: tuple[Signature, ...]) -> tuple[Signature, Signature] | None:
-    """The last function on the route that the upstream changed, at both ends."""
-    olds = {signature.title: signature for signature in before.signatures}
+def _changed_link(before: Passage, problem: Problem) -> tuple[Signature, Signature] | None:
+    """The function on the way to the refusal whose change explains it, at both ends."""
+    route, olds = problem.route, {signature.title: signature for signature in before.signatures}
     pairs = [(olds[new.title], new) for new in route if new.title in olds]
-    if len(pairs) < len(route) and len(before.signatures) >= len(route):
+    if len(pairs) < len(route) <= len(before.signatures):
         pairs.append((before.signatures[len(route) - 1], route[-1]))
     pairs = [(old, new) for old, new in reversed(pairs) if old.module.upstream or not old.func]
-    refusing = [(old, new) for old, new in pairs if new is route[-1] and _refuses_more(old, new)]
-    edited = [
-        (old, new) for old, new in pairs if old.func and new.func and old.func.function.text != new.func.function.text
-    ]
-    return next(iter(refusing or edited or pairs), None)
+    if problem.mismatch is Mismatch.UNEXPECTED:
+        likely = [
+            (old, new)
+            for old, new in pairs
+            if problem.name in old.names or _text(old).count(problem.name) > _text(new).count(problem.name)
+        ]
+    else:
+        likely = [(old, new) for old, new in pairs if wording.outline(old) != wording.outline(new)]
+    return next(iter(likely or [(old, new) for old, new in pairs if _text(old) != _text(new)] or pairs), None)
 
 
-def _refuses_more(old: Signature, new: Signature) -> bool:
-    required = [{p.name for p in side.parameters if p.required} for side in (old, new)]
-    kept = [(p.name, p.passing) for p in new.parameters]
-    return bool(required[1] - required[0]) or any((p.name, p.passing) not in kept for p in old.parameters)
+def _text(signature: Signature) -> str:
+    return signature.func.function.text if signature.func else ""
 
 
 def _symbol(case: Case, old: Signature) -> str:

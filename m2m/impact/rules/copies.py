@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from m2m.contracts.changes import find
 from m2m.contracts.delta import telling_lines
@@ -28,11 +29,18 @@ def function(case: Case, site: FunctionSite) -> Iterator[Fault]:
     )
     originals = [Func(m.scope, f) for m in map(case.old.upstream_module, paths[:3]) for f in m.outline.functions]
     old = max(originals, key=lambda func: _overlap(lines, func), default=None)
-    if old is None or _overlap(lines, old) < (0.35 if old.name.strip("_") in own.name else 0.6):
+    if old is None or _overlap(lines, old) < (0.35 if _named_alike(old, own) else 0.6):
         return
     now = find(case.new, Member(old.scope, old.name, t.Defined(old.function), old.function.line, old.owner))
     if isinstance(now, Member) and (new := case.new.classes.function_of(now)):
         yield from drift(case, old, new, own, Use.COPY)
+
+
+def _named_alike(old: Func, own: Func) -> bool:
+    """A short method name such as `forward` says little, unless the classes are named alike too."""
+    name = old.name.strip("_")
+    owners = [func.function.owner.name if func.function.owner else "" for func in (old, own)]
+    return name in own.name and ("_" in name or SequenceMatcher(None, *owners).ratio() > 0.6)
 
 
 def _overlap(lines: frozenset[str], func: Func) -> float:

@@ -110,7 +110,7 @@ def _upstream_member(case: Case, owner: v.Value, name: str) -> Member | None:
 
 def _patch(case: Case, old: v.Value, new: v.Value, name: str, value: t.Term, strict: bool) -> Iterator[Fault]:
     before = _upstream_member(case, old, name)
-    if before is None or (isinstance(new, ModuleValue) and not case.new.has_module(new.name)):
+    if before is None or not case.still_exists(new):
         return
     after = case.new.types.lookup(new, name)
     if after is Absent.MISSING and strict:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from m2m.contracts.model import Kind
-from m2m.contracts.shapes import Delivery, Form, Reshaping, Shape, reshaping_between
+from m2m.contracts.shapes import Delivery, Form, Reshaping, Shape, reshaping_between, shape_of
 from m2m.impact.case import Case, Fault, review
 from m2m.impact.model import Use
 from m2m.source import terms as t
 from m2m.source.code import CallSite, IndexSite, ReadSite, ReturnSite, Site, UnpackSite
-from m2m.source.results import is_generator
+from m2m.source.results import declared, is_generator
 from m2m.source.values import Func
 
 
@@ -59,7 +59,7 @@ def _reshaped(case: Case, site: CallSite, change: Reshaping, fault: partial[Faul
         yield from (
             fault(effect=f"this unpacks {user.count}, which raises {error}", raises=error) for user in refused[:1]
         )
-    elif _passes_through(case, site, users):
+    elif _passes_through(case, site, users, change.new):
         return
     elif change.old.form is Form.TUPLE and change.new.form is Form.TUPLE:
         yield from _indexed(users, change, fault)
@@ -116,18 +116,20 @@ def _options(case: Case, term: t.Term) -> list[t.Term]:
                 stack += case.new.conditions.choose(case.scope, term)
             case t.Typed(_, inner) | t.Narrowed(inner) | t.Awaited(inner):
                 stack.append(inner)
+            case t.Call(_, (_, inner)) if t.leaf(term) == "cast":
+                stack.append(inner)
             case _:
                 options.append(term)
     return options
 
 
-def _passes_through(case: Case, site: CallSite, users: list[Site]) -> bool:
-    """Whether a replacement only returns what the function that it stands in for returns."""
+def _passes_through(case: Case, site: CallSite, users: list[Site], new: Shape) -> bool:
+    """Whether it is only returned: by a replacement for the callee, or by a function that declares the new shape."""
     func = case.spot.func
     if func is None or not users or not all(isinstance(user, ReturnSite) for user in users):
         return False
     callee = site.term.callee
-    if func.function.owner and t.leaf(callee) == func.name:
+    if (func.function.owner and t.leaf(callee) == func.name) or shape_of(case.new, declared(case.new, func)) == new:
         return True
     saved = case.scope.module.outline.names.get(callee.name) if isinstance(callee, t.Global) else None
     return isinstance(saved, t.Attribute)
