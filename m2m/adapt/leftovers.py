@@ -9,9 +9,10 @@ import msgspec
 
 from m2m.adapt.aliases import new_constants
 from m2m.adapt.edits import Edits
+from m2m.adapt.marks import MARKS
 from m2m.adapt.references import module_name
 from m2m.adapt.sources import Source
-from m2m.source.file_names import Function, assignment
+from m2m.source.file_names import Function, assignment, last_name
 from m2m.source.syntax import UnreadableSource
 from m2m.source.versions import bare_version
 
@@ -24,7 +25,9 @@ class Spot(msgspec.Struct, frozen=True, order=True):
 
 
 def leftovers(edits: Edits, version: str) -> list[Spot]:
-    return sorted([*_comments(edits, version), *_constants(edits), *_unread(edits), *_orphans(edits)])
+    return sorted(
+        [*_comments(edits, version), *_constants(edits), *_fixed_conditions(edits), *_unread(edits), *_orphans(edits)]
+    )
 
 
 def _comments(edits: Edits, version: str) -> Iterator[Spot]:
@@ -39,6 +42,28 @@ def _constants(edits: Edits) -> Iterator[Spot]:
     for path in edits.paths:
         for alias, line in new_constants(edits.originals[path], edits[path]).items():
             yield Spot(path, line, alias.name, f"`{alias.name}` is now always {alias.value}")
+
+
+def _fixed_conditions(edits: Edits) -> Iterator[Spot]:
+    """Where a gate became a plain `True` or `False`, and what depends on it was not simplified."""
+    for path in edits.paths:
+        old = {(scope, ast.unparse(node)) for scope, _, node in edits.originals[path].names.places if _fixed(node)}
+        for scope, _, node in edits[path].names.places:
+            if (value := _fixed(node)) and (scope, text := ast.unparse(node)) not in old:
+                yield Spot(path, value.lineno, text.partition("\n")[0], f"this is now always {value.value}")
+
+
+def _fixed(node: ast.AST) -> ast.Constant | None:
+    match node:
+        case ast.FunctionDef(body=[ast.Return(value)] | [ast.Expr(ast.Constant()), ast.Return(value)]):
+            pass
+        case ast.NamedExpr(value=value) | ast.match_case(guard=value):
+            pass
+        case ast.Call(function, [value, *_]) if last_name(function) in MARKS:
+            pass
+        case _:
+            return None
+    return value if isinstance(value, ast.Constant) and isinstance(value.value, bool) else None
 
 
 def _unread(edits: Edits) -> Iterator[Spot]:

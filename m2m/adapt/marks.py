@@ -9,7 +9,7 @@ from m2m.adapt.conditions import as_test, settled
 from m2m.adapt.layout import without
 
 # For each mark: the value of its condition that makes it apply, and its form without a condition.
-_MARKS = {"skipif": (True, "skip"), "xfail": (True, "xfail"), "skipIf": (True, "skip"), "skipUnless": (False, "skip")}
+MARKS = {"skipif": (True, "skip"), "xfail": (True, "xfail"), "skipIf": (True, "skip"), "skipUnless": (False, "skip")}
 
 
 def simplify_call(call: cst.Call) -> cst.Call:
@@ -19,7 +19,7 @@ def simplify_call(call: cst.Call) -> cst.Call:
     if condition is None:
         return call
     test = as_test(condition.value, strict=False)
-    applies, plain = _MARKS[_mark(call)]
+    applies, plain = MARKS[_mark(call)]
     if settled(test) is applies and isinstance(call.func, cst.Attribute):
         return _without_args(call, [condition]).with_changes(func=call.func.with_changes(attr=cst.Name(plain)))
     return call.with_changes(args=[arg.with_changes(value=test) if arg is condition else arg for arg in call.args])
@@ -39,7 +39,7 @@ def is_idle(node: cst.CSTNode) -> bool:
         return bool(node.elements) and all(is_idle(element.value) for element in node.elements)
     if not isinstance(node, cst.Call) or (condition := _condition(node)) is None:
         return False
-    return settled(condition.value) is (not _MARKS[_mark(node)][0])
+    return settled(condition.value) is (not MARKS[_mark(node)][0])
 
 
 def without_idle_decorators(node: cst.FunctionDef | cst.ClassDef) -> cst.FunctionDef | cst.ClassDef:
@@ -63,7 +63,7 @@ def _keyword(arg: cst.Arg) -> str | None:
 
 def _condition(call: cst.Call) -> cst.Arg | None:
     """A mark's only condition. A second argument is unittest's reason, but another condition for pytest."""
-    if _mark(call) not in _MARKS or any(arg.star for arg in call.args):
+    if _mark(call) not in MARKS or any(arg.star for arg in call.args):
         return None
     conditions = [arg for arg in call.args if _keyword(arg) in (None, "condition")]
     return conditions[0] if conditions and (len(conditions) == 1 or not _mark(call).islower()) else None

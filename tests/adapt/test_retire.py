@@ -93,3 +93,18 @@ def test_a_file_that_cannot_be_parsed_is_named_and_the_rest_goes_on():
     result, files = retire_files({"a.py": 'if on("1.0")\n', "b.py": 'x = 1 if on("1.0") else 2\n'})
     assert [skipped.file for skipped in result.skipped] == ["a.py"]
     assert files["b.py"] == b"x = 2\n"
+
+
+def test_conditions_that_became_constant_are_named():
+    gated = """
+        needs_new = pytest.mark.skipif(on("1.0"), reason="new")
+        always = pytest.mark.skipif(True, reason="written so")
+
+        def is_new():
+            return not on("1.0")
+    """
+    result, _ = retire_files({"a.py": gated})
+    assert [(spot.line, spot.reason) for spot in result.leftovers] == [
+        (1, "this is now always False"),
+        (5, "this is now always True"),
+    ]
