@@ -6,6 +6,9 @@ READY := $(VENV)/.ready
 PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 
+# Bytecode is cached as modules are first used, which costs less than compiling them all at install.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint wheel-check install lock clean
 
 demo: $(READY)

@@ -22,7 +22,9 @@ def browser():
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is missing: run .ci/setup/chromium.sh")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        # Chromium calls its makers at every start, unless it can resolve no name.
+        offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield playwright.chromium.launch(executable_path=program, args=offline)
 
 
 @pytest.fixture

@@ -42,22 +42,22 @@ def test_help():
 """
 
 
-def unpack(name, version, into, scratch):
+def unpack(name, version, into, scratch, env):
     command = [find_uv_bin(), "pip", "install", "-q", "--no-deps", "--python", sys.executable, "--target", scratch]
-    done = subprocess.run([*command, f"{name}=={version}"], capture_output=True, text=True)
+    done = subprocess.run([*command, f"{name}=={version}"], env=env, capture_output=True, text=True)
     if done.returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} could not be downloaded: {done.stderr}")
     shutil.rmtree(into / name, ignore_errors=True)
     shutil.copytree(scratch / name, into / name)
 
 
-def test_typer_against_click_8_2(upstream, downstream, tmp_path):
-    unpack("click", "8.1.8", upstream.path / "src", tmp_path / "old")
+def test_typer_against_click_8_2(upstream, downstream, tmp_path, package_index):
+    unpack("click", "8.1.8", upstream.path / "src", tmp_path / "old", package_index)
     old = upstream.commit("Release 8.1.8")
     upstream.git("tag", "8.1.8")
-    unpack("click", "8.2.0", upstream.path / "src", tmp_path / "new")
+    unpack("click", "8.2.0", upstream.path / "src", tmp_path / "new", package_index)
     new = upstream.commit("Release 8.2.0 (#2)")
-    unpack("typer", "0.15.3", downstream.path, tmp_path / "typer")
+    unpack("typer", "0.15.3", downstream.path, tmp_path / "typer", package_index)
     downstream.commit(
         "Start",
         {
