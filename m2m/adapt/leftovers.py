@@ -50,7 +50,7 @@ def _fixed_conditions(edits: Edits) -> Iterator[Spot]:
         old = {(scope, ast.unparse(node)) for scope, _, node in edits.originals[path].names.places if _fixed(node)}
         for scope, _, node in edits[path].names.places:
             if (value := _fixed(node)) and (scope, text := ast.unparse(node)) not in old:
-                yield Spot(path, value.lineno, text.partition("\n")[0], f"this is now always {value.value}")
+                yield Spot(path, value.lineno, text.partition("\n")[0], f"this is now always {value.value!r}")
 
 
 def _fixed(node: ast.AST) -> ast.Constant | None:

@@ -40,7 +40,7 @@ def _named_alike(old: Func, own: Func) -> bool:
     """A short method name such as `forward` says little, unless the classes are named alike too."""
     name = old.name.strip("_")
     owners = [func.function.owner.name if func.function.owner else "" for func in (old, own)]
-    return name in own.name and ("_" in name or SequenceMatcher(None, *owners).ratio() > 0.6)
+    return name in own.name and ("_" in name or SequenceMatcher(None, owners[0], owners[1]).ratio() > 0.6)
 
 
 def _overlap(lines: frozenset[str], func: Func) -> float:
