@@ -4,6 +4,7 @@ import codecs
 import os
 import shutil
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,6 +74,22 @@ def write_atomic(path: Path, data: bytes | str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_all(contents: Mapping[Path, bytes]) -> None:
+    """Replace every file, in order, or none. A kill leaves each one whole."""
+    originals: dict[Path, bytes] = {}
+    try:
+        for path, data in contents.items():
+            for draft in path.resolve().parent.glob(".m2m-*.tmp"):  # left by a run that was killed while writing
+                draft.unlink(missing_ok=True)
+            originals[path] = path.read_bytes()
+            write_atomic(path, data)
+    except BaseException:
+        for path, data in originals.items():
+            if path.read_bytes() != data:
+                write_atomic(path, data)
+        raise
 
 
 def inside(root: Path, relative: str, setting: str) -> Path:

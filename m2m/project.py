@@ -89,7 +89,7 @@ class Project:
         if not tips or head in tips:
             return head
         # A shallow checkout may not reach the fork, and then the base branch's tip is the best there is.
-        return self.repo.attempt("merge-base", head, *tips).stdout.decode().strip() or tips[0]
+        return self.repo.merge_base(head, *tips) or tips[0]
 
     def fork_point(self, base: str | None) -> str:
         """Where HEAD left the ref given as `--base`, which is what a pull request's diff starts from."""
@@ -98,7 +98,7 @@ class Project:
         commit = self.repo.find_commit(base) or self.repo.find_commit(f"origin/{base}")
         if commit is None:
             raise InputError(f"--base {base!r} is no commit, branch or tag here.", "Check its spelling, or fetch it.")
-        return self.repo.attempt("merge-base", commit, "HEAD").stdout.decode().strip() or commit
+        return self.repo.merge_base(commit, "HEAD") or commit
 
     def anchor(self, commit: str | None = None) -> str:
         """The upstream ref that the anchor holds in a downstream commit, or else in the working tree."""

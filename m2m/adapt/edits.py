@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from m2m.adapt.sources import Source
-from m2m.anchors.pin import write_all
 from m2m.errors import RunError
+from m2m.files import write_all
 from m2m.source.trees import Tree
 
 

@@ -1,7 +1,6 @@
 """One pinned value with its copies: reading it, and changing it everywhere or nowhere."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -9,7 +8,7 @@ from m2m.anchors.images import find_images, name_of
 from m2m.anchors.values import WHOLE_FILE, Span, find_values, replace_values
 from m2m.config.anchor import AnchorSettings, Spot
 from m2m.errors import InputError
-from m2m.files import Encoding, inside, write_atomic
+from m2m.files import Encoding, inside, write_all
 from m2m.git import Repo
 
 MAX_BYTES = 10_000_000
@@ -166,19 +165,3 @@ def _styled(value: str, present: str) -> str:
     """A version keeps the spelling of its place: `v1.2` in a Dockerfile, `1.2` in a requirement."""
     new, old = _VERSION.fullmatch(value), _VERSION.fullmatch(present)
     return old[1] + new[2] if new and old else value
-
-
-def write_all(contents: Mapping[Path, bytes]) -> None:
-    """Replace every file, in order, or none. A kill leaves each one whole."""
-    originals: dict[Path, bytes] = {}
-    try:
-        for path, data in contents.items():
-            for draft in path.resolve().parent.glob(".m2m-*.tmp"):  # left by a run that was killed while writing
-                draft.unlink(missing_ok=True)
-            originals[path] = path.read_bytes()
-            write_atomic(path, data)
-    except BaseException:
-        for path, data in originals.items():
-            if path.read_bytes() != data:
-                write_atomic(path, data)
-        raise

@@ -7,9 +7,10 @@ from functools import cache, partial
 from m2m.extract import neighbours
 from m2m.extract.model import Mention
 from m2m.git import compose
+from m2m.git.changes import FileChange, changed_files
 from m2m.git.history import Commit, walk
-from m2m.git.patches import FileChange, changed_files
-from m2m.git.scratch import Merge, Scratch, Unmerged
+from m2m.git.merge import Merge, Unmerged, merge_trees
+from m2m.git.scratch import Scratch
 from m2m.report.words import short
 
 Paths = tuple[str, ...]
@@ -106,7 +107,7 @@ class Bench:
 
     def _apply(self, tree: str, commit: str, paths: Paths) -> Step:
         patch = self.patch(commit, paths)
-        merge = self.repo.merge(patch.before, tree, patch.after)
+        merge = merge_trees(self.repo, patch.before, tree, patch.after)
         if not merge.unmerged:
             return Step(commit, patch, tree, merge, merge.tree)
         outcomes = {file.path: self._reconcile(merge.tree, file, commit) for file in merge.unmerged}

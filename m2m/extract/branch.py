@@ -9,8 +9,8 @@ from m2m.extract import provenance
 from m2m.extract.bench import Paths
 from m2m.extract.model import Pick, Plan
 from m2m.git import GitError, Repo
-from m2m.git.compose import Person
-from m2m.git.scratch import Scratch, common_dir
+from m2m.git.compose import Person, write_commit
+from m2m.git.scratch import Scratch
 
 _LONGEST_NAME = 200
 _PATIENT = ("-c", "core.filesRefLockTimeout=2000")
@@ -29,7 +29,7 @@ class Committer:
         signer = str(self.person) if self.sign_off else ""
         message = provenance.with_source(message, pick.commit, pick.paths, resolved, signer)
         committer = f"{self.person} {int(time.time())} {time.strftime('%z')}"
-        return self.repo.write_commit(tree, parent, message, author, committer)
+        return write_commit(self.repo, tree, parent, message, author, committer)
 
 
 def check_name(repo: Repo, name: str) -> None:
@@ -75,5 +75,5 @@ def create(scratch: Scratch, repo: Repo, plan: Plan, head: str) -> None:
         repo.run(*command)
     except GitError:
         # git holds this lock for a millisecond, so one that outlasts the wait was left by a killed run.
-        (common_dir(repo) / f"{ref}.lock").unlink(missing_ok=True)
+        (repo.common_dir() / f"{ref}.lock").unlink(missing_ok=True)
         repo.run(*command)

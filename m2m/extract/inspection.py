@@ -6,8 +6,8 @@ from m2m.extract import branch
 from m2m.extract.bench import Bench, Step
 from m2m.extract.model import Extraction, FileState, Mention, Plan, State
 from m2m.extract.names import Names
-from m2m.git.patches import file_history
-from m2m.git.scratch import Merge
+from m2m.git.changes import file_history
+from m2m.git.merge import Merge
 from m2m.git.snapshot import changed_files
 
 _LATER = 20

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping, Set
 from m2m.extract.bench import Bench, Paths, Step
 from m2m.extract.model import Conflict
 from m2m.git import GitError
-from m2m.git.patches import file_history, hunks, line_history
-from m2m.git.scratch import Unmerged, has_content
+from m2m.git.changes import file_history, line_history
+from m2m.git.diff import blob_hunks
+from m2m.git.merge import Unmerged
+from m2m.git.scratch import has_content
 
 _NAMED = 3
 
@@ -70,8 +72,8 @@ def _contested_lines(bench: Bench, file: Unmerged) -> list[list[range]]:
         return []
     text = bench.repo.read_blobs([file.before.id])[file.before.id]
     whole = range(1, text.count(b"\n") + (not text.endswith(b"\n")) + 1)
-    lacking = [hunk.old for hunk in hunks(bench.repo, file.before.id, file.ours.id)]
-    edited = [hunk.old for hunk in hunks(bench.repo, file.before.id, file.theirs.id)]
+    lacking = [hunk.removed for hunk in blob_hunks(bench.repo, file.before.id, file.ours.id)]
+    edited = [hunk.removed for hunk in blob_hunks(bench.repo, file.before.id, file.theirs.id)]
     pairs = [
         (edit, other) for edit in edited for other in lacking if edit.start <= other.stop and other.start <= edit.stop
     ]

@@ -10,7 +10,7 @@ from itertools import pairwise
 from m2m.extract.bench import Bench, Step
 from m2m.extract.model import Undefined
 from m2m.extract.needs import Judge, Need
-from m2m.git.patches import changed_files, file_history
+from m2m.git.changes import changed_files, file_history
 from m2m.impact.model import Skipped
 from m2m.source.code import Function
 from m2m.source.layout import DownstreamLayout, UpstreamLayout, is_test

@@ -13,12 +13,11 @@ from m2m.extract.bench import Bench, Paths
 from m2m.extract.planner import Wanted
 from m2m.git import GitError, Repo
 from m2m.git.branches import Branches
-from m2m.git.scratch import common_dir
 from m2m.progress import Progress
 from m2m.project import Project
 from m2m.report.words import quote, short
 from m2m.upstream import LATEST, Upstream, refs
-from m2m.upstream.urls import is_url, web_address, without_credentials
+from m2m.urls import is_url, web_address, without_credentials
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Source:
         if os.path.isdir(address):  # noqa: PTH112 (the method raises for a long name)
             address = str(Path(address).resolve())
         else:
-            address = _remote_url(project.repo, address) or address
+            address = project.repo.remote_url(address) or address
         try:
             upstream = Upstream.open(UpstreamSettings(repo=address), project.root, project.cache, project.progress)
         except InputError as error:
@@ -64,7 +63,7 @@ class Source:
 
     @property
     def web(self) -> str:
-        url = self.address if is_url(self.address) else _remote_url(self.repo, "origin")
+        url = self.address if is_url(self.address) else self.repo.remote_url("origin")
         return web_address(url) if is_url(url) else ""
 
     @property
@@ -131,7 +130,7 @@ def open_project(folder: Path, progress: Progress) -> Project:
     """Nothing here needs a working tree, so a bare repository will do."""
     repo = Repo(folder)
     if repo.attempt("rev-parse", "--is-bare-repository").stdout.strip() == b"true":
-        return Project(Repo(common_dir(repo)), Settings(), cache_folder(), progress)
+        return Project(Repo(repo.common_dir()), Settings(), cache_folder(), progress)
     return Project.open(folder, None, progress)
 
 
@@ -185,10 +184,6 @@ def base(project: Project, fallback: Source | None, typed: str | None) -> tuple[
             f"This repository has no commit, tag or branch {ref!r}.", "Check the spelling of --onto, or fetch it."
         )
     return name if branches.tips(name) else "", commit
-
-
-def _remote_url(repo: Repo, name: str) -> str:
-    return os.fsdecode(repo.attempt("config", "--get", f"remote.{name}.url").stdout).strip()
 
 
 def _reworded(text: str) -> str:

@@ -4,7 +4,8 @@ from functools import cache, cached_property
 
 from m2m.extract import provenance
 from m2m.extract.bench import Bench
-from m2m.git.patches import file_history, patch_ids
+from m2m.git.changes import file_history, patch_ids
+from m2m.git.merge import merge_trees
 
 _COMPARED = 200
 """How many of the base's own commits to a file are compared with a commit, newest first."""
@@ -45,5 +46,5 @@ class Twins:
     def _was_undone(self, twin: str) -> bool:
         """Whether reverting it would change nothing, however its revert was worded."""
         patch, tree = self.bench.patch(twin, ()), self.bench.base_tree
-        revert = self.bench.repo.merge(patch.after, tree, patch.before)
+        revert = merge_trees(self.bench.repo, patch.after, tree, patch.before)
         return revert.tree == tree and not revert.unmerged

@@ -8,15 +8,11 @@ from urllib.parse import urlsplit
 
 from m2m.errors import InputError
 from m2m.forge.model import RepoName
+from m2m.urls import Address
 
 _PUBLIC_API = "https://api.github.com"
 _API = re.compile(r"https?://[\w.-]+(?::(?P<port>\d{1,5}))?(?:/[\w./-]*)?", re.ASCII)
-_REMOTE = re.compile(
-    r"""(?: [a-z+]+://(?:[^/]*@)?(?P<host>[^/:@]+)(?::\d+)?/(?:.*/)?
-          | (?:[^/@]+@)?(?P<scp_host>[^/:@]{2,}):/? )
-        (?P<owner>[\w-]+)/(?P<name>[\w.-]+?)(?:\.git)?/?""",
-    re.VERBOSE | re.ASCII,
-)
+_OWNER_AND_NAME = re.compile(r"(?:.*/)?([\w-]+)/([\w.-]+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -28,10 +24,9 @@ class Location:
 
     @classmethod
     def of(cls, url: str) -> "Location | None":
-        match = _REMOTE.fullmatch(url)
-        if match is None:
-            return None
-        return cls((match["host"] or match["scp_host"]).lower(), RepoName(match["owner"], match["name"]))
+        address = Address.of(url)
+        match = address and _OWNER_AND_NAME.fullmatch(address.path)
+        return cls(address.host, RepoName(match[1], match[2])) if address and match else None
 
 
 @dataclass(frozen=True)

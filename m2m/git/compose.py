@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from m2m.git.repo import FULL_SHA, GitError, Repo
+from m2m.git.repo import FULL_SHA, Repo
+
+_NOBODY = "m2m <m2m@localhost> 0 +0000"
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,6 @@ class Person:
 
     def __str__(self) -> str:
         return f"{self.name} <{self.email}>"
-
-
-class ConflictError(GitError):
-    def __init__(self, paths: Sequence[str]) -> None:
-        super().__init__(f"The changes conflict in {', '.join(paths)}.")
-        self.paths = paths
 
 
 def exists(repo: Repo, name: str | None) -> bool:
@@ -61,34 +57,23 @@ def store(repo: Repo, data: bytes, mode: str = "100644") -> Entry:
     return Entry(mode, repo.run("hash-object", "-w", "--stdin", stdin=data))
 
 
+@contextmanager
+def scratch_index() -> Iterator[dict[str, str]]:
+    """The variables that give git an index of its own."""
+    with tempfile.TemporaryDirectory(prefix="m2m-index-") as scratch:
+        yield {"GIT_INDEX_FILE": os.fspath(Path(scratch, "index"))}
+
+
 def overlay(repo: Repo, tree: str, changes: Mapping[str, Entry | None]) -> str:
     """The tree with some paths replaced, added or, for None, removed."""
     if not changes:
         return tree_of(repo, tree)
     gone = Entry("0", "0" * len(tree))
     lines = "".join(f"{(entry or gone).mode} {(entry or gone).id}\t{path}\0" for path, entry in changes.items())
-    with tempfile.TemporaryDirectory(prefix="m2m-index-") as scratch:
-        env = {"GIT_INDEX_FILE": os.fspath(Path(scratch, "index"))}
+    with scratch_index() as env:
         repo.run("read-tree", tree, env=env)
         repo.run("update-index", "-z", "--index-info", stdin=os.fsencode(lines), env=env)
         return repo.run("write-tree", "--missing-ok", env=env)
-
-
-def merge(repo: Repo, base: str, ours: str, theirs: str) -> str:
-    """The three-way merge of trees."""
-    if base in (ours, theirs) or ours == theirs:
-        return ours if base == theirs else theirs
-    # `merge-tree --merge-base` would need git 2.40, which many long-lived runners lack.
-    with tempfile.TemporaryDirectory(prefix="m2m-merge-") as folder:
-        scratch = _link(repo, Path(folder), repo.run("rev-parse", "HEAD"))
-        scratch.run("read-tree", ours)
-        done = scratch.attempt("merge-recursive", base, "--", ours, theirs)
-        if not done.code:
-            return scratch.run("write-tree")
-        unmerged = {line.partition("\t")[2] for line in scratch.run("ls-files", "-z", "--unmerged").split("\0")}
-    if paths := sorted(filter(None, unmerged)):
-        raise ConflictError(paths)
-    raise GitError(f"git could not merge in {repo.path}: {done.stderr}")
 
 
 def commit(repo: Repo, tree: str, parents: Sequence[str], message: str, author: Person) -> str:
@@ -97,6 +82,15 @@ def commit(repo: Repo, tree: str, parents: Sequence[str], message: str, author: 
     env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in facts.items()}
     options = [word for parent in parents for word in ("-p", parent)]
     return repo.run("commit-tree", *options, tree, stdin=message.encode(), env=env)
+
+
+def write_commit(
+    repo: Repo, tree: str, parent: str | None, message: str = "", author: str = _NOBODY, committer: str = _NOBODY
+) -> str:
+    """A commit with exactly these identities, which `git commit-tree` would tidy or refuse."""
+    parents = f"parent {parent}\n" if parent else ""
+    text = f"tree {tree}\n{parents}author {author}\ncommitter {committer}\n\n{message}"
+    return repo.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=os.fsencode(text))
 
 
 @contextmanager
@@ -114,7 +108,7 @@ def checkout(repo: Repo, folder: Path, head: str, tree: str) -> Iterator[Repo]:
 def _link(repo: Repo, folder: Path, head: str) -> Repo:
     # `git worktree add` would also register the folder in the repository, where a kill would leave it listed.
     (folder / ".git").mkdir(parents=True)
-    common = (repo.path / repo.run("rev-parse", "--git-common-dir")).resolve()
+    common = repo.common_dir()
     (folder / ".git" / "commondir").write_bytes(os.fsencode(common) + b"\n")
     (folder / ".git" / "HEAD").write_text(f"{head}\n")
     scratch = Repo(folder)

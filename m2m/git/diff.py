@@ -8,6 +8,8 @@ from m2m.git.repo import Repo
 
 _HEADER = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)
 _RAW = ("-r", "-z", "--raw", "--no-abbrev")
+PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color")
+"""The options that keep the user's settings out of a patch."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,19 @@ def commit_entries(repo: Repo, commits: Iterable[str]) -> list[Entry]:
 def hunks(repo: Repo, old: str, new: str) -> dict[tuple[str, str], list[Hunk]]:
     """The hunks of each text file, by its old and new blob ids."""
     options = ("--unified=0", "--histogram", "--full-index", "--find-renames", "--ignore-cr-at-eol")
+    return _hunks(repo.raw("diff-tree", "-r", "--patch", *options, old, new))
+
+
+def blob_hunks(repo: Repo, old_blob: str, new_blob: str) -> list[Hunk]:
+    # Histogram is the algorithm that merges use, so these hunks are the ones that conflict.
+    patch = repo.raw("diff", *PLAIN, "--histogram", "--unified=0", "--inter-hunk-context=0", old_blob, new_blob)
+    return next(iter(_hunks(patch).values()), [])
+
+
+def _hunks(patch: bytes) -> dict[tuple[str, str], list[Hunk]]:
     found: dict[tuple[str, str], list[Hunk]] = {}
     current: list[Hunk] = []
-    for header in _HEADER.finditer(repo.raw("diff-tree", "-r", "--patch", *options, old, new)):
+    for header in _HEADER.finditer(patch):
         if header[1]:
             current = found[_blob(header[1].decode()), _blob(header[2].decode())] = []
         else:

@@ -43,8 +43,8 @@ def _write(file: Path, mode: str, data: bytes) -> None:
 
 def borrow_history(repo: Repo, commit: str, folder: Path) -> None:
     """Make `folder` a checkout of `commit` that has the objects and tags of `repo`, for builds that ask git."""
-    object_format, common = repo.run("rev-parse", "--show-object-format", "--git-common-dir").split("\n", 1)
-    source, target = (repo.path / common).resolve(), folder / ".git"
+    object_format = repo.run("rev-parse", "--show-object-format")
+    source, target = repo.common_dir(), folder / ".git"
     copy = Repo(folder)
     copy.run("init", "-q", "--template=", f"--object-format={object_format}")
     (target / "objects/info/alternates").write_bytes(os.fsencode(source / "objects") + b"\n")

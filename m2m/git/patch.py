@@ -1,10 +1,8 @@
 """Carrying a tree to another checkout of the same commit."""
 
-import os
-import tempfile
-from pathlib import Path
-
+from m2m.git.compose import scratch_index
 from m2m.git.repo import Repo
+from m2m.git.snapshot import changed_files
 
 _APPLY = ("apply", "--binary", "--whitespace=nowarn")
 
@@ -15,8 +13,7 @@ def make_patch(repo: Repo, commit: str, tree: str) -> bytes:
 
 def patched_tree(repo: Repo, commit: str, patch: bytes) -> str | None:
     """Store the tree that a patch makes of a commit. None if the commit is missing or the patch does not apply."""
-    with tempfile.TemporaryDirectory(prefix="m2m-index-") as scratch:
-        env = {"GIT_INDEX_FILE": os.fspath(Path(scratch) / "index")}
+    with scratch_index() as env:
         if repo.attempt("read-tree", "--end-of-options", commit, env=env).code:
             return None
         if patch and repo.attempt(*_APPLY, "--cached", stdin=patch, env=env).code:
@@ -31,5 +28,4 @@ def apply_patch(repo: Repo, patch: bytes) -> None:
 
 def departures(repo: Repo, expected: str, actual: str) -> set[str]:
     """The files of the tree `expected` that `actual` lacks or has changed."""
-    listing = repo.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=a", expected, actual)
-    return set(filter(None, listing.split("\0")))
+    return set(changed_files(repo, expected, actual, kinds="a"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from m2m.errors import RunError
 from m2m.git.repo import Done, Repo
+from m2m.urls import without_credentials
 
 _LOST_RACE = ("stale info", "but expected", "reference already exists", "fetch first", "incorrect old value")
 _REMEDIES = {
@@ -75,7 +76,7 @@ class Remote:
     def _said(self, done: Done) -> str:
         rejected = [line.split("\t")[-1] for line in os.fsdecode(done.stdout).splitlines() if line.startswith("!")]
         lines = [line.rstrip() for line in done.stderr.splitlines() if not line.startswith("hint:")]
-        return re.sub(r"(?<=://)[^/\s]*@", "", self.hide_secrets("\n".join(rejected + lines)))
+        return without_credentials(self.hide_secrets("\n".join(rejected + lines)))
 
     def _failure(self, action: str, done: Done) -> RunError:
         said = self._said(done)

@@ -89,6 +89,18 @@ class Repo:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", older, newer).code == 0
 
+    def merge_base(self, *commits: str) -> str | None:
+        """Where the first commit left the others. None if they share no history, as far as this clone reaches."""
+        return self.attempt("merge-base", *commits).stdout.decode().strip() or None
+
+    def remote_url(self, name: str = "origin") -> str:
+        """As it is written, before any `insteadOf` sends git to a mirror. Empty where there is no such remote."""
+        return self.attempt("config", "--get", f"remote.{name}.url").stdout.decode(errors="replace").strip()
+
+    def common_dir(self) -> Path:
+        """The git directory that all the working trees of a repository share."""
+        return (self.path / self.run("rev-parse", "--git-common-dir")).resolve()
+
     def files_at(self, commit: str) -> dict[str, str]:
         """The blob id of each regular file, by path."""
         entries = (entry.partition("\t") for entry in self.run("ls-tree", "-r", "-z", commit).split("\0"))

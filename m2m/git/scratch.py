@@ -7,39 +7,17 @@ from pathlib import Path
 
 from m2m.files import write_atomic
 from m2m.git.compose import Entry
-from m2m.git.repo import GitError, Repo
+from m2m.git.merge import Merge
+from m2m.git.repo import Repo
 
-_NOBODY = "m2m <m2m@localhost> 0 +0000"
 _GITLINK = "160000"
-
-
-@dataclass(frozen=True)
-class Unmerged:
-    """The three versions of a conflicting file. A side that lacks the file has None."""
-
-    path: str
-    before: Entry | None
-    ours: Entry | None
-    theirs: Entry | None
-
-
-@dataclass(frozen=True)
-class Merge:
-    tree: str
-    """The result, with markers in the files that conflict."""
-    unmerged: tuple[Unmerged, ...] = ()
-
-
-def common_dir(repo: Repo) -> Path:
-    """The git directory that all the working trees of a repository share."""
-    return Path(repo.run("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
 
 @dataclass(frozen=True)
 class Scratch(Repo):
     @classmethod
     def create(cls, folder: Path, lenders: Iterable[Repo]) -> "Scratch":
-        homes = {common_dir(lender): lender for lender in lenders}
+        homes = {lender.common_dir(): lender for lender in lenders}
         folder.mkdir(parents=True, exist_ok=True)
         scratch = cls(folder)
         hashes = next(iter(homes.values())).run("rev-parse", "--show-object-format")
@@ -69,32 +47,6 @@ class Scratch(Repo):
         """Those of the objects that no lender holds. Nothing is fetched."""
         answers = self.run("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode())
         return [line.split()[0] for line in answers.splitlines() if line.endswith(" missing")]
-
-    def write_commit(
-        self, tree: str, parent: str | None, message: str = "", author: str = _NOBODY, committer: str = _NOBODY
-    ) -> str:
-        """A commit with exactly these identities, which `git commit-tree` would tidy or refuse."""
-        parents = f"parent {parent}\n" if parent else ""
-        text = f"tree {tree}\n{parents}author {author}\ncommitter {committer}\n\n{message}"
-        return self.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=os.fsencode(text))
-
-    def merge(self, before: str, ours: str, theirs: str) -> Merge:
-        """Apply the change from the tree `before` to the tree `theirs` onto the tree `ours`."""
-        if before == ours:
-            return Merge(theirs)
-        # Before git 2.40 merge-tree takes no merge base, so it is given two commits that have the right one.
-        root = self.write_commit(before, None)
-        sides = self.write_commit(ours, root, "ours"), self.write_commit(theirs, root, "theirs")
-        style = ("-c", "merge.conflictStyle=diff3", "-c", "merge.directoryRenames=true")
-        done = self.attempt(*style, "merge-tree", "--write-tree", "--no-messages", "-z", *sides)
-        if done.code not in (0, 1) or not done.stdout:
-            raise GitError(f"git merge-tree failed: {done.stderr}", "It needs git 2.38 or later, and whole histories.")
-        tree, *records = os.fsdecode(done.stdout).split("\0")
-        stages: dict[str, list[Entry | None]] = {}
-        for meta, _, path in (record.partition("\t") for record in records if record):
-            mode, blob, stage = meta.split()
-            stages.setdefault(path, [None, None, None])[int(stage) - 1] = Entry(mode, blob)
-        return Merge(tree, tuple(Unmerged(path, *sides) for path, sides in stages.items()))
 
     def lacking(self, commits: Iterable[str]) -> list[str]:
         """The files and folders of some commits that no lender holds, as where one is a partial clone."""

@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path, PurePosixPath
 
 from m2m.init.checkout import Checkout, code_lines, normalize, top_level_names
+from m2m.urls import without_password
 
 _URL = r"(?:https?|ssh|file)://(?:[\w.:%-]+@)?[^\s@#\"',;]+"
 _FROM_GIT = re.compile(rf"(?:\bgit\+|\bgit\s*=\s*[\"'])({_URL})")
@@ -84,10 +85,6 @@ def _requirement_lines(checkout: Checkout) -> Iterator[str]:
 def _git_requirements(checkout: Checkout) -> Iterator[str]:
     for line in _requirement_lines(checkout):
         yield from (without_password(url) for url in _FROM_GIT.findall(line))
-
-
-def without_password(url: str) -> str:
-    return re.sub(r"^((?:git\+)?https?://)[^/@]+@", r"\1", url)
 
 
 def _mentioned_repositories(checkout: Checkout) -> dict[str, str]:

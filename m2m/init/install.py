@@ -7,7 +7,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from m2m.git import Repo
-from m2m.upstream.urls import web_address
+from m2m.urls import web_address
 
 
 def own_source() -> str:
@@ -18,6 +18,6 @@ def own_source() -> str:
         return ""
     url, commit = record.get("url", ""), record.get("vcs_info", {}).get("commit_id")
     if "dir_info" in record and (clone := Path(url2pathname(urlparse(url).path))).joinpath(".git").exists():
-        url = Repo(clone).attempt("remote", "get-url", "origin").stdout.decode().strip()
+        url = Repo(clone).remote_url()
         commit = Repo(clone).find_commit("refs/remotes/origin/HEAD")
     return f"git+{web_address(url)}@{commit}" if commit and web_address(url) else ""

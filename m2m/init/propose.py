@@ -24,7 +24,7 @@ from m2m.init.known import ByName, Known
 from m2m.init.suite import find_test_paths
 from m2m.project import Project
 from m2m.report.words import count, series
-from m2m.upstream.urls import is_url, web_address
+from m2m.urls import is_url, web_address, without_password
 
 Ask = Callable[[str, str], str]
 """Puts a question, with its default answer, to the person at the terminal."""
@@ -94,7 +94,7 @@ def _from_root(address: str, root: Path) -> str:
     """A path on the command line starts from the working directory; one in the settings, from the root."""
     address = address.strip()
     if is_url(address):
-        if dependencies.without_password(address) != address:
+        if without_password(address) != address:
             raise InputError(
                 "The upstream's URL holds credentials, and m2m.toml is meant to be committed.",
                 "Give the plain URL, and let a git credential helper supply them.",

@@ -5,10 +5,9 @@ import re
 
 from m2m.config import Settings
 from m2m.errors import InputError
-from m2m.init.dependencies import without_password
 from m2m.project import Project
 from m2m.report.templates import Templates
-from m2m.upstream.urls import is_url
+from m2m.urls import is_url, without_password
 
 SETTINGS = "m2m.toml"
 WORKFLOW = ".github/workflows/m2m.yml"

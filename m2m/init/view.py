@@ -4,7 +4,7 @@ from m2m.config.anchor import AnchorSettings
 from m2m.init.write import Action, Setup
 from m2m.report.labels import labelled, noted
 from m2m.report.words import series
-from m2m.upstream.urls import without_credentials
+from m2m.urls import without_credentials
 
 _NEXT = (
     "Try `m2m status` and `m2m analyze`, and commit these files. On GitHub, under Settings > Actions > General, "

@@ -25,6 +25,7 @@ from m2m.lanes.process import Supervisor, inherited_variables
 from m2m.lanes.requirements import declaring_files, requirement_lines
 from m2m.locks import locked
 from m2m.project import Project
+from m2m.urls import without_credentials
 
 _PIP_VARIABLES = {
     "PIP_INDEX_URL": "UV_INDEX_URL",
@@ -32,7 +33,6 @@ _PIP_VARIABLES = {
     "PIP_CERT": "SSL_CERT_FILE",
 }
 _MEDIA = re.compile(r"^docs?/.*\.(png|jpe?g|gif|svg|webp|mp4|pdf)$")
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
 
 
 class BuildError(RunError):
@@ -156,7 +156,7 @@ class Installer:
     def _run(self, title: str, command: list[str]) -> None:
         code, output = self.supervisor.run(command, self.folder, self._variables(), self.slot / "run/install.log")
         if code:
-            said = " ".join(_CREDENTIALS.sub("", plain(output)).replace(f"{self.slot}/", "").split())
+            said = " ".join(without_credentials(plain(output)).replace(f"{self.slot}/", "").split())
             raise BuildError(f"`{title}` failed: {said if len(said) < 700 else f'{said[:350]} ... {said[-350:]}'}")
 
     def _variables(self) -> dict[str, str]:

@@ -55,16 +55,16 @@ class Branch:
         return self._commit(tree, [tip, head], f"Merge {self.standing.base} into {self.standing.branch}")
 
     def merge(self, base: str, ours: str, theirs: str) -> str:
-        try:
-            return self.trees.merge(base, ours, theirs)
-        except compose.ConflictError as conflict:
+        merged = self.trees.merge(base, ours, theirs)
+        if conflicts := [file.path for file in merged.unmerged]:
             name = self.standing.branch
             raise BranchConflictError(
-                f"People's commits on {name} conflict with this run in {one_line(series(conflict.paths, 10))}. "
+                f"People's commits on {name} conflict with this run in {one_line(series(conflicts, 10))}. "
                 "m2m pushed nothing.",
                 f"Merge {self.standing.base} and any local edits into {name}, resolve the conflict, and push. "
                 "If those commits are no longer wanted, delete the branch.",
-            ) from conflict
+            )
+        return merged.tree
 
     def check_anchor(self, head: str, wanted: str) -> None:
         """A person who moves the anchor on the branch has chosen a target, and m2m does not overrule that."""
@@ -89,7 +89,7 @@ class Branch:
         return self._commit(tree, [parent], message, f"{_TRAILER}: {self.trees.anchor(tree)}")
 
     def fork(self, one: str, other: str) -> str:
-        if commit := self._repo.attempt("merge-base", one, other).stdout.decode().strip():
+        if commit := self._repo.merge_base(one, other):
             return commit
         raise BranchConflictError(
             f"This checkout, {self.standing.base} and {self.standing.branch} do not share one history.",

@@ -1,15 +1,14 @@
 """The downstream on GitHub: its API, the repository that PRs go to, and the one that branches are pushed to."""
 
-import re
 from dataclasses import dataclass
 
 from m2m.errors import InputError
 from m2m.forge import Access, GitHub, RepoName
 from m2m.forge.access import Location
 from m2m.forge.api import Api
-from m2m.git import Repo
 from m2m.git.remote import Remote
 from m2m.project import Project
+from m2m.urls import without_password
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Hub:
     def open(cls, project: Project, *, need_token: bool = True) -> "Hub":
         """Checks the settings and the token's presence. Nothing is sent."""
         settings = project.settings.github
-        origin_url = _url_of(project.repo, "origin")
-        if origin_url is None:
+        origin_url = project.repo.remote_url()
+        if not origin_url:
             raise InputError("The repository has no remote `origin`.", "Add it: git remote add origin URL")
         location = Location.of(origin_url)
         repo = _repo_name(settings.repo, location)
@@ -45,12 +44,6 @@ class Hub:
         )
 
 
-def _url_of(repo: Repo, remote: str) -> str | None:
-    """A remote's URL as it is written, before any `insteadOf` sends git to a mirror."""
-    done = repo.attempt("config", "--get", f"remote.{remote}.url")
-    return None if done.code else done.stdout.decode(errors="replace").strip()
-
-
 def _repo_name(configured: str, origin: Location | None) -> RepoName:
     if configured:
         return RepoName.parse(configured, "github.repo")
@@ -65,13 +58,13 @@ def _fork_url(origin_url: str, origin: Location | None, fork: RepoName) -> str:
             "The fork's URL cannot be told from the remote `origin`.", "Set github.push_remote to its remote or URL."
         )
     site = origin_url.rpartition(str(origin.repo))[0]
-    return re.sub(r"^(https?://)[^/]*@", r"\1", site) + f"{fork}.git"
+    return without_password(site) + f"{fork}.git"
 
 
 def _remote(project: Project, access: Access, name: str) -> Remote:
-    if re.match(r"-|https?://[^/]*@", name):
+    if name.startswith("-") or without_password(name) != name:
         raise InputError(
             "github.push_remote begins with `-` or holds credentials.",
             "Give a remote's name or a plain URL. The token belongs in GITHUB_TOKEN.",
         )
-    return Remote(project.repo, name, access.git_settings(_url_of(project.repo, name) or name), access.hide_token)
+    return Remote(project.repo, name, access.git_settings(project.repo.remote_url(name) or name), access.hide_token)

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from m2m.errors import InputError
 from m2m.git import compose
+from m2m.git.merge import Merge, merge_trees
 from m2m.git.snapshot import changed_files
 from m2m.project import Project
 from m2m.report.model import Report
@@ -57,13 +58,13 @@ class Trees:
         tree = self.with_anchor(tree, self.anchor(model))
         return compose.overlay(repo, tree, compose.entries(repo, model, self._records))
 
-    def merge(self, base: str, ours: str, theirs: str) -> str:
+    def merge(self, base: str, ours: str, theirs: str) -> Merge:
         """A three-way merge in which m2m's own parts are those of `theirs`, and so never conflict."""
         repo = self.project.repo
         base, ours, theirs = (compose.tree_of(repo, tree) for tree in (base, ours, theirs))
         if base == ours:
-            return theirs
-        return compose.merge(repo, self.like(base, theirs), self.like(ours, theirs), theirs)
+            return Merge(theirs)
+        return merge_trees(repo, self.like(base, theirs), self.like(ours, theirs), theirs)
 
     def differences(self, old: str, new: str) -> list[str]:
         """The paths that differ, leaving out the records."""
@@ -72,8 +73,7 @@ class Trees:
     def without_untracked(self, tree: str, known: str) -> tuple[str, list[str]]:
         """The tree without the files that nobody has added to git, which may be private; and their paths."""
         repo = self.project.repo
-        added = repo.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", known, tree)
-        strays = set(filter(None, added.split("\0"))) - set(repo.run("ls-files", "-z").split("\0"))
+        strays = set(changed_files(repo, known, tree, kinds="A")) - set(repo.run("ls-files", "-z").split("\0"))
         left = sorted(path for path in strays if path not in self._anchor_files and not self._is_state(path))
         return compose.overlay(repo, tree, dict.fromkeys(left)), left
 

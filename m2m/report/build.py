@@ -1,7 +1,6 @@
 """Putting the results of the stages together into one report."""
 
 import os
-from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
@@ -13,7 +12,7 @@ from m2m.project import Project
 from m2m.report.model import Downstream, RangeSummary, Report
 from m2m.report.status import doubts
 from m2m.source.lane import Lane
-from m2m.upstream.urls import web_address
+from m2m.urls import Address
 
 
 def new_report(command: str, project: Project, span: Range, analysis: Analysis) -> Report:
@@ -70,9 +69,8 @@ def _locate(project: Project, head: str | None, tree: str) -> Downstream:
 
 
 def _web(project: Project) -> str:
-    origin = project.repo.attempt("config", "--get", "remote.origin.url").stdout.decode(errors="replace").strip()
-    remote = urlsplit(web_address(origin))
-    name = project.settings.github.repo or remote.path.strip("/")
+    origin = Address.of(project.repo.remote_url())
+    name = project.settings.github.repo or (origin.path if origin else "")
     # A host without a dot is an alias from the user's SSH settings.
-    site = f"{remote.scheme}://{remote.netloc}" if "." in remote.netloc else "https://github.com"
+    site = origin.site if origin and "." in origin.host else "https://github.com"
     return f"{(os.environ.get('GITHUB_SERVER_URL') or site).rstrip('/')}/{name}" if name else ""

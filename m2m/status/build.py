@@ -15,7 +15,7 @@ from m2m.state.verified import Verification, VerifiedFile
 from m2m.status.lag import Timeline, anchor_moves, sample_lag
 from m2m.status.model import Anchor, LastRun, Release, Source, Status
 from m2m.upstream import LATEST
-from m2m.upstream.urls import without_credentials
+from m2m.urls import without_credentials
 
 
 def gather_status(project: Project) -> Status:

@@ -14,7 +14,7 @@ from m2m.files import write_atomic
 from m2m.git import Repo
 from m2m.locks import locked
 from m2m.progress import Progress
-from m2m.upstream.urls import without_credentials
+from m2m.urls import without_credentials
 
 _SEAL = "m2m-seal-1"
 _SEALED = ("HEAD", "config", "packed-refs", "refs/**/*", "objects/info/alternates", "objects/pack/pack-*")

@@ -21,6 +21,7 @@ from urllib3.util import Retry
 
 from m2m.errors import InputError, RunError
 from m2m.progress import Step
+from m2m.urls import without_credentials
 
 MAX_DOWNLOAD = 4 << 30
 
@@ -192,4 +193,4 @@ def _local(url: str) -> Path | None:
 
 
 def _public(url: str) -> str:
-    return re.sub(r"//[^/]*@", "//", url).partition("?")[0]
+    return without_credentials(url).partition("?")[0]

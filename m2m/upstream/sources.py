@@ -13,7 +13,7 @@ from m2m.git.branches import Branches
 from m2m.git.repo import FULL_SHA
 from m2m.progress import Progress
 from m2m.upstream.clones import CONFIG, Clone
-from m2m.upstream.urls import is_url
+from m2m.urls import is_url
 
 _TAGS = "+refs/tags/*:refs/tags/*"
 

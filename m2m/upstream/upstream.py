@@ -14,7 +14,7 @@ from m2m.git.repo import FULL_SHA
 from m2m.progress import Progress
 from m2m.upstream import refs
 from m2m.upstream.sources import Source, open_source
-from m2m.upstream.urls import web_address
+from m2m.urls import web_address
 
 LATEST = "latest"
 _RELEASE_TAG = re.compile(r"v?\d+\.\d+\.\d\w*")

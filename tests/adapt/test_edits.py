@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from m2m import files as module
 from m2m.adapt.edits import Edits
-from m2m.anchors import pin as module
 from m2m.errors import RunError
 from m2m.source.trees import Tree
 

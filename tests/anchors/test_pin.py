@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from m2m.anchors import Pin, pin
+from m2m import files
+from m2m.anchors import Pin
 from m2m.config.anchor import AnchorSettings, Spot
 from m2m.errors import InputError
 
@@ -111,14 +112,14 @@ def test_a_refusal_changes_nothing(tmp_path, pinned, expected):
 def test_a_failed_write_undoes_the_others(tmp_path, monkeypatch):
     for name in ("copy", "pin"):
         (tmp_path / name).write_text(OLD)
-    write = pin.write_atomic
+    write = files.write_atomic
 
     def full_disk(path, data):
         if path.name == "pin":
             raise OSError("No space left on device")
         write(path, data)
 
-    monkeypatch.setattr(pin, "write_atomic", full_disk)
+    monkeypatch.setattr(files, "write_atomic", full_disk)
     with pytest.raises(OSError, match="No space"):
         anchor(copies=[("copy",)]).move(tmp_path, NEW)
     assert contents(tmp_path) == {"copy": OLD.encode(), "pin": OLD.encode()}

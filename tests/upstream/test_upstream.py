@@ -8,7 +8,7 @@ from m2m.git.history import Relation
 from m2m.progress import Progress
 from m2m.source.trees import Tree
 from m2m.upstream import Upstream
-from m2m.upstream.urls import web_address
+from m2m.urls import web_address
 
 
 class Notices(Progress):

@@ -1,15 +1,14 @@
-"""What commits change: their files, their lines, and the earlier commits that changed the same."""
+"""What commits change: their files, and the earlier commits that changed the same."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from m2m.git.compose import Entry
+from m2m.git.diff import PLAIN
 from m2m.git.repo import Repo
 
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
-_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
 
 
 @dataclass(frozen=True)
@@ -19,14 +18,6 @@ class FileChange:
     new: Entry | None
 
 
-@dataclass(frozen=True)
-class Hunk:
-    """Lines that differ. The empty range of an insertion or a deletion starts at the line after the gap."""
-
-    old: range
-    new: range
-
-
 def changed_files(repo: Repo, old: str, new: str, pathspecs: Sequence[str] = ()) -> list[FileChange]:
     fields = repo.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *pathspecs).split("\0")
     changes = []
@@ -34,13 +25,6 @@ def changed_files(repo: Repo, old: str, new: str, pathspecs: Sequence[str] = ())
         old_mode, new_mode, old_blob, new_blob, _ = meta.removeprefix(":").split()
         changes.append(FileChange(path, _entry(old_mode, old_blob), _entry(new_mode, new_blob)))
     return changes
-
-
-def hunks(repo: Repo, old_blob: str, new_blob: str) -> list[Hunk]:
-    # Histogram is the algorithm that merges use, so these hunks are the ones that conflict.
-    shape = ("--histogram", "--unified=0", "--inter-hunk-context=0")
-    patch = repo.raw("diff", *_PLAIN_DIFF, *shape, old_blob, new_blob)
-    return [Hunk(_lines(*numbers[:2]), _lines(*numbers[2:])) for numbers in _HUNK.findall(patch)]
 
 
 def file_history(repo: Repo, revisions: Sequence[str], paths: Iterable[str], *options: str) -> list[str]:
@@ -55,25 +39,17 @@ def line_history(repo: Repo, commit: str, since: str, path: str, spans: Iterable
     options = [f"-L{span.start},{span.stop - 1}:{path}" for span in spans if span]
     if not options:
         return []
-    log = repo.run(
-        "log", *_PLAIN_DIFF, "--no-show-signature", "--no-patch", "--format=%H", *options, commit, f"^{since}"
-    )
+    log = repo.run("log", *PLAIN, "--no-show-signature", "--no-patch", "--format=%H", *options, commit, f"^{since}")
     return re.findall(r"^[0-9a-f]{40,64}$", log, re.MULTILINE)
 
 
 def patch_ids(repo: Repo, commits: Iterable[str]) -> dict[str, str]:
     """By commit, an id that is the same for the same change wherever it was made."""
     request = "".join(f"{commit}\n" for commit in commits).encode()
-    patches = repo.attempt("diff-tree", "--stdin", "--root", "-p", "--full-index", *_PLAIN_DIFF, stdin=request).stdout
+    patches = repo.attempt("diff-tree", "--stdin", "--root", "-p", "--full-index", *PLAIN, stdin=request).stdout
     pairs = (line.split() for line in repo.run("patch-id", "--stable", stdin=patches).splitlines())
     return {commit: patch for patch, commit in pairs}
 
 
 def _entry(mode: str, blob: str) -> Entry | None:
     return Entry(mode, blob) if int(mode) else None
-
-
-def _lines(start: bytes, count: bytes) -> range:
-    length = int(count or 1)
-    first = int(start) if length else int(start) + 1
-    return range(first, first + length)
