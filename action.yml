@@ -92,11 +92,7 @@ runs:
         "$m2m" "$COMMAND" ${TO:+"--to=$TO"} "${args[@]}" --format json > "$report" || code=$?
         if [ -s "$report" ]; then
           echo "report=$report" >> "$GITHUB_OUTPUT"
-          if [[ $COMMAND == advance && " ${args[*]} " == *" --pr "* && $code -le 1 ]]; then
-            # The report does not name the pull request. A dry run looks it up.
-            "$m2m" publish --dry-run --format json > "$report.pr" || true
-          fi
-          "$m2m" ci report "$report" --published "$report.pr"
+          "$m2m" ci report "$report"
         fi
         if [ "$code" != 1 ] || [ "$FAIL_ON_BREAK" != false ] || [ ! -s "$report" ]; then
           exit "$code"

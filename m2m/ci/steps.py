@@ -31,8 +31,8 @@ def show_report(project: Project, path: Path, published: Path | None) -> list[st
             "commits": report.range.commits,
             "breaks": len(report.breaks),
             "new-failures": len(report.new_failures),
-            "pr-number": publication.get("pr") or "",
-            "pr-url": publication.get("url") or "",
+            "pr-number": publication.get("pr") or report.pr or "",
+            "pr-url": publication.get("url") or report.url or "",
         }
     )
     add_summary(render_body(report, Templates.of(project), budget=SUMMARY_BYTES))

@@ -10,6 +10,7 @@ from m2m.errors import InputError, RunError
 from m2m.forge import ForgeError, NewPull, Pull
 from m2m.publish.hub import Hub
 from m2m.publish.marks import Body, Job, Mark, plain
+from m2m.report.model import Report
 
 SHORT_SHA = 10
 _MAX_TITLE = 256
@@ -43,6 +44,9 @@ class Publication(msgspec.Struct, frozen=True, kw_only=True):
     draft: bool | None = None
     title: str | None = None
     body: str | None = None
+
+    def named_in(self, report: Report) -> Report:
+        return msgspec.structs.replace(report, pr=self.pr, url=self.url)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -129,6 +129,9 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """The tip of the bot's branch, if its commits are in `tree`."""
     tree: str | None = None
     """The git tree id of the downstream that this report is about."""
+    pr: int | None = None
+    """With `url`: the pull request that `advance --pr` opened or updated."""
+    url: str | None = None
     verified: bool = False
     timeline: tuple[Commit, ...] = ()
     changes: tuple[Change, ...] = ()

@@ -143,3 +143,9 @@ def test_bad_settings_are_refused_before_anything_changes(bot, github, setting, 
         bot.monkeypatch.delenv("GITHUB_TOKEN")
     assert named in bot.advance(1, "--pr", expect=2).stderr
     assert (bot.checkout.git("status", "--short"), bot.tip, github.writes) == ("", None, [])
+
+
+def test_the_json_of_advance_names_the_pull_request(bot):
+    assert bot.advance(1, "--format", "json").json["pr"] is None
+    report = bot.night(1, "--format", "json").json
+    assert report["pr"] == bot.pull.number and report["url"].endswith("/acme/plugin/pull/1")

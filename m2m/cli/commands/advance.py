@@ -49,8 +49,14 @@ def advance(
     )
     publisher = Publisher.prepare(project, dry_run=dry_run) if pr else None
     report, folder = stages.advance(project, request, publisher)
-    show(report, output)
-    options.say(f"PR body: {options.shown(folder / BODY)}", output)
-    if publisher:
-        options.say(summarize(publisher.finish(report)), output)
+    published = None
+    try:
+        if publisher:
+            published = publisher.finish(report)
+            report = published.named_in(report)
+    finally:  # A refusal does not cost the user the report.
+        show(report, output)
+        options.say(f"PR body: {options.shown(folder / BODY)}", output)
+    if published:
+        options.say(summarize(published), output)
     raise typer.Exit(report.exit_code)

@@ -1,10 +1,11 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from m2m.cli.output import print_json, print_sections
 from m2m.cli.progress import terminal_progress
+from m2m.cli.summary import SummaryFormat, SummaryFormatOption
 from m2m.errors import InputError
 
 
@@ -45,9 +46,7 @@ def extract(
     out: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="Where the PR body goes. Default: under .git/m2m")
     ] = None,
-    output: Annotated[
-        Literal["text", "json"], typer.Option("--format", help="What to put on standard output.")
-    ] = "text",
+    output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Carry a feature and its prerequisites from another repository onto a new branch."""
     from m2m.extract import request, stage, terminal
@@ -65,7 +64,7 @@ def extract(
     else:
         asked = request.Request(source or "", commits or (), onto, branch, tip, paths or (), exclude or ())
         outcome = stage.extract(project, asked, options)
-    if output == "json":
+    if output is SummaryFormat.JSON:
         print_json(outcome.extraction)
     else:
         print_sections(terminal.sections(outcome))

@@ -1,10 +1,10 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from m2m.cli import options
-from m2m.cli.output import print_bytes, print_json
+from m2m.cli.summary import SummaryFormat, SummaryFormatOption, show
 from m2m.errors import Exit
 
 
@@ -18,9 +18,7 @@ def publish(
         typer.Option("--out", metavar="DIR", help="The folder of the run's report. Default: the last run here."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be sent, and send nothing.")] = False,
-    output: Annotated[
-        Literal["text", "json"], typer.Option("--format", help="What to put on standard output.")
-    ] = "text",
+    output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Push a finished run's branch, and open or update its PR."""
     from m2m.publish import run
@@ -32,8 +30,5 @@ def publish(
     project = options.open_project()
     report = load_report(out) if out else last_run(project)
     done = run.publish(Hub.open(project, need_token=not dry_run), report, dry_run=dry_run)
-    if output == "json":
-        print_json(done)
-    else:
-        print_bytes(f"{summarize(done)}\n".encode())
+    show(done, output, lambda width: [summarize(done)])
     raise typer.Exit(Exit.BROKEN if report.exit_code is Exit.BROKEN else Exit.OK)

@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 from m2m.cli import options
-from m2m.cli.output import finish, print_json, print_sections
+from m2m.cli.output import print_json, print_sections, show
+from m2m.cli.summary import SummaryFormat, SummaryFormatOption
 
 AllOption = Annotated[bool, typer.Option("--all", help="Every test in place of the selection.")]
 PlanOption = Annotated[
@@ -27,7 +28,7 @@ def plan(
     everything: AllOption = False,
     pr: Annotated[bool, typer.Option("--pr", help="Include what people pushed to the bot's branch.")] = False,
     out: OutOption = None,
-    output: options.FormatOption = options.Format.TEXT,
+    output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Analyze the range, bump the anchor, select tests, and divide them into a matrix of cells."""
     from m2m.advance import Request
@@ -36,7 +37,7 @@ def plan(
 
     request = Request(old=old, new=new, allow_backward=backward, everything=everything, out=out)
     planned, folder = jobs.plan(options.open_project(), request, with_branch=pr)
-    if output is options.Format.TEXT:
+    if output is SummaryFormat.TEXT:
         print_sections(describe_plan(planned, folder))
     else:
         print_json(planned.summary())
@@ -50,7 +51,7 @@ def run(
     out: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="Where to write. Default: beside the plan.")
     ] = None,
-    output: options.FormatOption = options.Format.TEXT,
+    output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Run a cell with its retries, baseline and bisection. Failed tests are for `collect` to judge."""
     from m2m.errors import Exit
@@ -58,7 +59,7 @@ def run(
     from m2m.matrix.summary import describe_cell
 
     written = jobs.run(options.open_project(), plan, cells or (), out)
-    if output is options.Format.TEXT:
+    if output is SummaryFormat.TEXT:
         print_sections(describe_cell(record, file) for record, file in written)
     else:
         print_json({"schema": 1, "cells": [{"cell": record.cell, "file": str(file)} for record, file in written]})
@@ -90,7 +91,6 @@ def collect(
 
     given, request = Results(results or (), baselines or ()), Request(new=new, everything=everything, out=out)
     report, folder = jobs.collect(options.open_project(), plan, given, request)
-    try:
-        finish(report, output)
-    finally:
-        typer.echo(f"PR body: {folder / BODY}", err=output is not options.Format.TEXT)
+    show(report, output)
+    options.say(f"PR body: {options.shown(folder / BODY)}", output)
+    raise typer.Exit(report.exit_code)
