@@ -58,6 +58,19 @@ def analyze_lane(
     return _announced(project, waive(analysis, waivers, datetime.date.today(), report_stale=False))
 
 
+def range_views(project: Project, span: Range, downstream: Tree) -> Comparison:
+    """For questions about names at both ends of a range."""
+    repo = project.upstream.repo
+    old, new = Tree.of_commit(repo, span.old), Tree.of_commit(repo, span.new)
+    return Comparison(_question(project), downstream, old, new, Timeline(repo, span, new.blobs))
+
+
+def release_paths(project: Project, downstream: Tree) -> list[str]:
+    """The files that the release lane supports."""
+    release = project.settings.release
+    return _included(downstream, release.exclude if release else ())
+
+
 def lane_view(project: Project, upstream: Tree, downstream: Tree, version: str | None) -> View:
     """For questions about names and conditions on one lane."""
     return Comparison(_question(project, version=version), downstream, upstream, upstream, None).old
