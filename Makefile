@@ -9,7 +9,7 @@ PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 py
 # Bytecode is cached as modules are first used, which costs less than compiling them all at install.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel-check install lock clean
+.PHONY: demo test lint install-check install lock clean
 
 demo: $(READY)
 	@$(BIN)/m2m demo
@@ -23,13 +23,9 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The demo again, from a wheel in an environment of its own: an editable install hides missing files and dependencies.
-wheel-check: $(READY)
-	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
-	$(BIN)/uv build -q --python $(BIN)/python --out-dir "$$scratch"; \
-	$(BIN)/uv venv -q --python $(BIN)/python "$$scratch/venv"; \
-	$(BIN)/uv pip install -q --python "$$scratch/venv" --constraint requirements.lock "$$scratch"/*.whl; \
-	cd "$$scratch"; venv/bin/m2m demo --out demo
+# The demo again, as users install it: an editable install hides missing files and dependencies.
+install-check: $(READY)
+	.ci/install-check.sh
 
 install: $(READY)
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from m2m.cli import main
 from m2m.git.snapshot import tree_id
 from m2m.lanes import model
 from m2m.source.lane import Lane
 from tests.support.github import FakeGitHub, github, pauses  # noqa: F401
-from tests.support.repos import GitRepo, Ran
+from tests.support.repos import GitRepo, call_m2m
 
 BRANCH = "m2m/advance"
 SETTINGS = """
@@ -47,11 +46,7 @@ class Bot:
     during_tests: object = None
 
     def m2m(self, *args, checkout=None):
-        self.monkeypatch.chdir((checkout or self.checkout).path)
-        self.monkeypatch.setattr(sys, "argv", ["m2m", *map(str, args)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return Ran(stopped.value.code, *self.capfd.readouterr())
+        return call_m2m((checkout or self.checkout).path, args, self.monkeypatch, self.capfd)
 
     def advance(self, target, *args, checkout=None, expect=0):
         ran = self.m2m("advance", "--to", self.targets[target], *args, checkout=checkout)

@@ -8,6 +8,10 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
+from m2m.cli import main
+
 
 class GitRepo:
     """A repository whose commits have fixed dates, so that their SHAs repeat."""
@@ -65,3 +69,12 @@ def run_m2m(cwd, *args, env=None):
     command = [sys.executable, "-P", "-m", "m2m", *map(str, args)]
     done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
     return Ran(done.returncode, done.stdout, done.stderr)
+
+
+def call_m2m(cwd, args, monkeypatch, capfd):
+    """The command line in this process, which saves the start of a new one."""
+    monkeypatch.chdir(cwd)
+    monkeypatch.setattr(sys, "argv", ["m2m", *map(str, args)])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    return Ran(stopped.value.code, *capfd.readouterr())

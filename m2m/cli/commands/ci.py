@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
 
 
 def report(
-    path: Annotated[Path, typer.Argument(help="A JSON report, or the folder that holds report.json.")],
+    path: Annotated[Path, typer.Argument(metavar="REPORT", help="A report.json, or the folder that holds it.")],
     published: Annotated[Path | None, typer.Option(metavar="FILE", help="What `m2m publish` printed as JSON.")] = None,
 ) -> None:
     """Turn a report into annotations, a job summary and step outputs."""
@@ -25,14 +25,14 @@ def report(
     print_bytes("".join(f"{command}\n" for command in commands).encode(errors="replace"))
 
 
-def matrix(path: Annotated[Path, typer.Argument(help="What `m2m test plan` printed as JSON.")]) -> None:
+def matrix(path: Annotated[Path, typer.Argument(metavar="FILE", help="What `m2m test plan` printed as JSON.")]) -> None:
     """Set the step outputs `matrix` and `cells`."""
     from m2m.ci.steps import set_matrix
 
     set_matrix(path)
 
 
-def anchor(ref: Annotated[str, typer.Argument(help="A commit or branch of this repository.")]) -> None:
+def anchor(ref: Annotated[str, typer.Argument(metavar="REF", help="A commit or branch of this repository.")]) -> None:
     """Print the anchor that a commit holds."""
     from m2m.ci.steps import anchor_at
 

@@ -22,7 +22,7 @@ def describe(
         typer.Option("--to", metavar="REF", help="The new end. Default: the anchor if the branch moves it, or latest."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", metavar="DIR", help="Where the files go. Default: out in the state folder.")
+        Path | None, typer.Option("--out", metavar="DIR", help="Where the files go. Default: .m2m/out")
     ] = None,
     pr: Annotated[
         int | None, typer.Option("--pr", metavar="N", min=1, help="Also write it into the body of this PR.")

@@ -17,7 +17,7 @@ def _option(name: str, metavar: str, text: str) -> Any:
 
 
 def init(
-    upstream: options.UpstreamOption = None,
+    upstream: Annotated[str, _option("--upstream", "URL|PATH", "The upstream repository. Default: detected.")] = "",
     branch: Annotated[str, _option("--branch", "NAME", "The upstream branch to follow.")] = "",
     packages: options.PackageOption = None,
     anchor: Annotated[str, _option("--anchor", "FILE", "The file that holds the anchor, or is to.")] = "",
@@ -42,7 +42,7 @@ def init(
     from m2m.init.write import Replace, set_up
 
     choices = Choices(
-        upstream=upstream or "",
+        upstream=upstream,
         branch=branch,
         packages=tuple(packages or ()),
         gates=tuple(gates or ()),

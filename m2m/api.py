@@ -1,0 +1,61 @@
+"""The public Python API. Every other module is private, and may change in any version."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from m2m import advance as _advance
+from m2m import check as _check
+from m2m.analyze import analyze_range
+from m2m.cache import in_use
+from m2m.config import Overrides
+from m2m.errors import InputError, M2MError, RunError
+from m2m.impact.model import Finding
+from m2m.project import Project
+from m2m.report.build import new_report
+from m2m.report.model import Report, to_json
+
+__all__ = ["Finding", "InputError", "M2MError", "Report", "RunError", "advance", "analyze", "check", "to_json"]
+
+_Folder = str | os.PathLike[str]
+
+
+def analyze(
+    folder: _Folder = ".",
+    *,
+    old: str | None = None,
+    new: str | None = None,
+    upstream: str | None = None,
+    packages: Sequence[str] = (),
+    gates: Sequence[str] = (),
+) -> Report:
+    """`m2m analyze` for the repository that holds `folder`. The last three arguments override its settings."""
+    with _opened(folder, Overrides(upstream, _names(packages), _names(gates))) as project:
+        span = project.range(old, new)
+        return new_report("analyze", project, span, analyze_range(project, span))
+
+
+def check(folder: _Folder = ".", *, base: str | None = None) -> Report:
+    """`m2m check`."""
+    with _opened(folder) as project:
+        return _check.check(project, base)
+
+
+def advance(folder: _Folder = ".", *, new: str | None = None, tests: bool = True, dry_run: bool = False) -> Report:
+    """`m2m advance`. It moves the anchor and writes the PR body, and publishes nothing."""
+    with _opened(folder) as project:
+        return _advance.advance(project, _advance.Request(new=new, tests=tests, dry_run=dry_run))[0]
+
+
+@contextmanager
+def _opened(folder: _Folder, overrides: Overrides | None = None) -> Iterator[Project]:
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder.", "Give a folder of the downstream repository.")
+    project = Project.open(Path(folder), overrides)
+    with in_use(project.cache, project.settings.cache.max_gb * 1e9):
+        yield project
+
+
+def _names(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
