@@ -1,0 +1,71 @@
+"""A small upstream and a downstream that it breaks twice, with a release lane, a gate and a copy of the anchor."""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.repos import GitRepo
+
+SETTINGS = f"""\
+[upstream]
+repo = "../upstream"
+packages = ["lib"]
+
+[anchor]
+file = "ci/anchor"
+copies = [{{ file = "Dockerfile", pattern = 'LIB=(\\w+)' }}]
+
+[release]
+file = "ci/release"
+
+[gates]
+equals = ["version_is"]
+
+[tests]
+paths = ["tests"]
+python = {json.dumps(sys.executable)}
+
+[github]
+repo = "acme/plugin"
+"""
+FILES = {
+    "m2m.toml": SETTINGS,
+    "ci/release": "v1.0\n",
+    "plugin/__init__.py": "",
+    "plugin/compat.py": "import lib\n\n\ndef version_is(version):\n    return lib.__version__ == version\n",
+    "plugin/first.py": "from lib.util import helper\n\nVALUE = helper()\n",
+    "plugin/second.py": "import lib\n\n\ndef read():\n    return lib.load(name='a')\n",
+    "plugin/third.py": "from plugin.compat import version_is\n\nif version_is('1.0'):\n    AGE = 1\nelse:\n    AGE = 0\n",
+    "tests/test_plugin.py": "from plugin import second\n\n\ndef test_read():\n    assert second.read() == 'a'\n",
+}
+BREAKS = [("plugin/first.py", 1, 2), ("plugin/second.py", 5, 3)]
+"""The file, line and pull request of each."""
+
+
+@dataclass
+class World:
+    upstream: GitRepo
+    downstream: GitRepo
+    anchor: str
+    tip: str
+
+    @classmethod
+    def make(cls, root: Path):
+        upstream, downstream = GitRepo(root / "upstream"), GitRepo(root / "downstream")
+        module, helper = "__version__ = '{}'\n\n\ndef load({}):\n    return 'a'\n", "def helper():\n    return 1\n"
+        anchor = upstream.commit(
+            "Start (#1)", {"src/lib/__init__.py": module.format("1.0", "name"), "src/lib/util.py": helper}
+        )
+        upstream.git("tag", "v1.0")
+        upstream.commit("Move the helper (#2)", {"src/lib/util.py": None, "src/lib/tools.py": helper})
+        tip = upstream.commit("Rename a parameter (#3)", {"src/lib/__init__.py": module.format("1.1", "path")})
+        upstream.git("tag", "v1.1")
+        downstream.commit("Start", {**FILES, "ci/anchor": f"{anchor}\n", "Dockerfile": f"ARG LIB={anchor}\n"})
+        return cls(upstream, downstream, anchor, tip)
+
+
+def files_of(root: Path):
+    """The content of every file of a working tree, ignored or not."""
+    paths = (path for path in root.rglob("*") if path.is_file() and ".git" not in path.relative_to(root).parts)
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
