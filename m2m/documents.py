@@ -14,15 +14,30 @@ from m2m.files import read_text
 
 T = TypeVar("T")
 
+MAX_TOML_BYTES = 10_000_000
+_HOW_TO_WRITE = {
+    "array": 'as a list, such as ["a", "b"], or with double brackets if it is a list of tables',
+    "bool": "as true or false, without quotes",
+    "date": "as a date, such as 2030-01-31",
+    "float": "as a number, without quotes",
+    "int": "as a whole number, without quotes",
+    "object": "as a table, with its name in single brackets",
+    "str": "as text, in quotes",
+}
+
 
 def read_document(path: Path) -> dict[str, Any]:
     """The top-level table of a `.toml` or `.json` file."""
+    if path.suffix == ".toml" and path.is_file() and path.stat().st_size > MAX_TOML_BYTES:
+        raise InputError(f"{path} is over {MAX_TOML_BYTES // 10**6} MB.", "Check that it is the right file.")
     text = read_text(path)
     try:
         document = tomllib.loads(text) if path.suffix == ".toml" else msgspec.json.decode(text)
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply.", "Check that it is the right file.") from error
+    except (ValueError, msgspec.DecodeError) as error:
         language = path.suffix.lstrip(".").upper()
-        raise InputError(f"{path} is not valid {language}: {error}.", "Correct the file at that place.") from error
+        raise InputError(f"{path} is not valid {language}: {error}.", _point_at(text, str(error))) from error
     if not isinstance(document, dict):
         raise InputError(f"{path} does not hold a JSON object.", "Restore the file from git, or delete it.")
     return document
@@ -36,16 +51,38 @@ def convert(document: dict[str, Any], kind: type[T], origin: str) -> T:
         raise _explain(problem, location.strip("`."), kind, origin) from error
 
 
+def _point_at(text: str, problem: str) -> str:
+    """The line is quoted with escapes, since the usual culprits look right: a curly quote, a no-break space."""
+    if place := re.search(r"at line (\d+)", problem):
+        line = text.split("\n")[int(place[1]) - 1]
+        return f"Correct that line: {line[:200]!a}"
+    return "Correct the file at that place."
+
+
 def _explain(problem: str, location: str, kind: type, origin: str) -> InputError:
     prefix = f"{location}." if location else ""
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        names = _field_names(kind, location)
-        nearest = difflib.get_close_matches(unknown[1].lower(), names, n=1)
-        remedy = f"Did you mean `{prefix}{nearest[0]}`?" if nearest else f"The known keys are: {', '.join(names)}."
-        return InputError(f"{origin}: unknown key `{prefix}{unknown[1]}`.", remedy)
+        return InputError(f"{origin}: unknown key `{prefix}{unknown[1]}`.", _suggest(unknown[1], location, kind))
     if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
         return InputError(f"{origin}: `{prefix}{missing[1]}` is missing.", "Add that key.")
-    return InputError(f"{origin}: `{location}` has a wrong value. {problem}.", "Correct that value.")
+    if "matching regex" in problem:  # The only pattern in use asks for more than spaces.
+        return InputError(f"{origin}: `{location}` is empty.", "Give it a value.")
+    expected = re.match(r"Expected `(\w+)(?: \| null)?`, got", problem)
+    how = _HOW_TO_WRITE.get(expected[1] if expected else "date" if "RFC3339" in problem else "")
+    remedy = f"Write it {how}." if how else "Correct that value."
+    return InputError(f"{origin}: `{location}` has a wrong value. {problem}.", remedy)
+
+
+def _suggest(key: str, location: str, kind: type) -> str:
+    """A key is either misspelled, or under the wrong heading."""
+    key, names = key.lower().replace("-", "_"), _field_names(kind, location)
+    nearest = difflib.get_close_matches(key, names, n=1, cutoff=0.85)
+    homes = [] if nearest else [table for table in _field_names(kind, "") if key in _field_names(kind, table)]
+    if homes:
+        return f"Did you mean {' or '.join(f'`{table}.{key}`' for table in homes)}?"
+    if nearest := nearest or difflib.get_close_matches(key, names, n=1):
+        return f"Did you mean `{location}{'.' if location else ''}{nearest[0]}`?"
+    return f"The known keys are: {', '.join(names)}."
 
 
 def _field_names(kind: type, location: str) -> list[str]:

@@ -1,5 +1,7 @@
 """Finding the settings file, and laying the command line's options over it."""
 
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,8 +9,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from m2m.config.settings import Settings
+from m2m.config.spelling import tidied
 from m2m.documents import convert, read_document
 from m2m.errors import InputError
+from m2m.files import read_text
 from m2m.state.store import check_version
 
 
@@ -23,12 +27,17 @@ def load_settings(root: Path, overrides: Overrides | None = None) -> Settings:
     """The settings of the repository at `root`, or the defaults where it has none."""
     document, origin = _find(root)
     check_version(document, origin)
-    return _override(convert(document, Settings, origin), overrides or Overrides())
+    return _override(convert(tidied(document, origin), Settings, origin), overrides or Overrides())
 
 
 def _find(root: Path) -> tuple[dict[str, Any], str]:
     if (root / "m2m.toml").exists():
-        return read_document(root / "m2m.toml"), "m2m.toml"
+        document = read_document(root / "m2m.toml")
+        if "tool" in document:
+            raise InputError("m2m.toml has a [tool] table.", "Outside pyproject.toml, drop `tool.m2m.` from each name.")
+        if _is_in_pyproject(root):
+            raise InputError("Both m2m.toml and [tool.m2m] in pyproject.toml hold settings.", "Keep one of the two.")
+        return document, "m2m.toml"
     if not (root / "pyproject.toml").exists():
         return {}, "the default settings"
     tool = read_document(root / "pyproject.toml").get("tool")
@@ -38,12 +47,18 @@ def _find(root: Path) -> tuple[dict[str, Any], str]:
     return table, "pyproject.toml, [tool.m2m]"
 
 
+def _is_in_pyproject(root: Path) -> bool:
+    """By its text, since m2m.toml must serve even where pyproject.toml cannot be parsed."""
+    file = root / "pyproject.toml"
+    return file.is_file() and re.search(r"(?m)^[ \t]*\[+tool\.m2m[].]", read_text(file)) is not None
+
+
 def _override(settings: Settings, overrides: Overrides) -> Settings:
     repo = settings.upstream.repo
-    if overrides.upstream:
+    if address := (overrides.upstream or "").strip():
         # A path on the command line starts from the working directory; one in the settings, from the root.
-        path = Path(overrides.upstream).expanduser()
-        repo = str(path.resolve()) if path.exists() else overrides.upstream
+        path = os.path.expanduser(address)  # noqa: PTH111 (the method raises for an unknown user)
+        repo = os.path.realpath(path) if os.path.exists(path) else address  # noqa: PTH110 (and this, for a long name)
     upstream = replace(settings.upstream, repo=repo, packages=overrides.packages or settings.upstream.packages)
     gates = replace(settings.gates, equals=overrides.gates or settings.gates.equals)
     return replace(settings, upstream=upstream, gates=gates)

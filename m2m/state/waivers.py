@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from m2m.state import store
 
@@ -27,4 +28,5 @@ class Waivers(store.Stored, frozen=True):
 
 
 def load_waivers(state_dir: Path) -> tuple[Waiver, ...]:
-    return store.load(state_dir / FILE, Waivers).waiver
+    waivers = store.load(state_dir / FILE, Waivers).waiver
+    return tuple(replace(waiver, kind=waiver.kind.strip().lower()) if waiver.kind else waiver for waiver in waivers)
