@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,20 +11,30 @@ from typing import IO
 
 import platformdirs
 
-_TAG = "CACHEDIR.TAG"
-_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55\n"
+from m2m.errors import InputError
+from m2m.files import lock_file
+
+_MARK = "m2m-cache-1"
+# Other tools tag their caches too, so the tag alone would not show that this one is ours to trim. It tells backup tools
+# to pass it by, and CI often keeps a cache inside the checkout, where git must do the same.
+_LABELS = {_MARK: "", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n", ".gitignore": "*\n"}
 _TRASH = "trash"
 _REST = 100
 """After measuring the cache for one second, leave it alone for this many."""
 
 
 def cache_folder() -> Path:
-    """The cache, tagged as one if it is new. A folder that held other things gets no tag, and is never trimmed."""
-    cache = Path(os.environ.get("M2M_CACHE_DIR") or platformdirs.user_cache_dir("m2m")).expanduser().resolve()
+    """The cache, marked as ours. A given folder that held other things gets no mark, and is never trimmed."""
+    given = os.path.expanduser(os.environ.get("M2M_CACHE_DIR", ""))  # noqa: PTH111 (the method raises for no such user)
+    cache = Path(os.path.realpath(given or platformdirs.user_cache_dir("m2m")))
+    if cache.exists() and not cache.is_dir():
+        raise InputError(f"The cache {cache} is not a folder.", "Set M2M_CACHE_DIR to one.")
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
-        if not any(cache.iterdir()):
-            (cache / _TAG).write_text(_SIGNATURE)
+        if not given or (cache / _MARK).exists() or not any(cache.iterdir()):
+            for name, text in _LABELS.items():
+                if not (cache / name).exists() or (text and not (cache / name).stat().st_size):
+                    (cache / name).write_text(text)
     return cache
 
 
@@ -40,9 +49,9 @@ def in_use(cache: Path, max_bytes: float) -> Iterator[None]:
     """Keep other runs from evicting anything. The last run to leave brings the cache under its cap."""
     with ExitStack() as stack:
         with suppress(OSError):
-            tag = stack.enter_context((cache / _TAG).open("r+"))
-            _lock(tag, alone=False)
-            stack.callback(_leave, cache, tag, max_bytes)
+            mark = stack.enter_context((cache / _MARK).open("r+"))
+            lock_file(mark.fileno(), alone=False)
+            stack.callback(_leave, cache, mark, max_bytes)
         yield
 
 
@@ -72,19 +81,11 @@ def _size(entry: Path, seen: set[int]) -> int:
     return size
 
 
-def _leave(cache: Path, tag: IO[str], max_bytes: float) -> None:
-    """Measuring large environments takes seconds, so the tag's time says when that is next due."""
+def _leave(cache: Path, mark: IO[str], max_bytes: float) -> None:
+    """Measuring large environments takes seconds, so the mark's time says when that is next due."""
     with suppress(OSError):
-        if (started := time.time()) >= (cache / _TAG).stat().st_mtime:
-            _lock(tag, alone=True)
+        if (started := time.time()) >= (cache / _MARK).stat().st_mtime:
+            lock_file(mark.fileno(), alone=True)
             trim(cache, max_bytes)
             due = started + (time.time() - started) * _REST
-            os.utime(cache / _TAG, (due, due))
-
-
-def _lock(file: IO[str], alone: bool) -> None:
-    """Wait for a shared lock, or raise OSError at once if the file cannot be had alone."""
-    if sys.platform != "win32":
-        import fcntl
-
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+            os.utime(cache / _MARK, (due, due))

@@ -3,8 +3,10 @@
 import codecs
 import os
 import shutil
+import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +20,9 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+_SAMPLE = 256
+_AS_WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+"""For each byte that UTF-8 could not take, what Windows means by it."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,10 @@ class Encoding:
         for mark, codec in _MARKS:
             if data.startswith(mark):
                 return cls(codec, mark)
-        if len(data) >= 2 and len(data) % 2 == 0 and data[:2].count(0) == 1:
-            return cls("utf-16-le" if data[1] == 0 else "utf-16-be")
+        # Without a mark, UTF-16 shows in the zero that is half of each Latin letter.
+        even, odd = data[0:_SAMPLE:2], data[1:_SAMPLE:2]
+        if abs(even.count(0) - odd.count(0)) * 2 > len(odd) > 0:
+            return cls("utf-16-le" if odd.count(0) > even.count(0) else "utf-16-be")
         try:
             data.decode()
         except UnicodeDecodeError:
@@ -49,7 +56,11 @@ class Encoding:
 
 def decode_text(data: bytes) -> str:
     """The text of a file in any common encoding, with plain line ends."""
-    return Encoding.of(data).decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    encoding = Encoding.of(data)
+    # A log may be UTF-8 but for one stray byte, which must not spoil its other letters.
+    is_mixed = encoding.codec == "latin-1"
+    text = data.decode(errors="surrogateescape").translate(_AS_WINDOWS) if is_mixed else encoding.decode(data)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path) -> str:
@@ -61,10 +72,9 @@ def read_text(path: Path) -> str:
 
 def write_atomic(path: Path, data: bytes | str) -> None:
     """Replace a file in one step. It keeps its mode, and a symbolic link keeps pointing at it."""
-    path = path.resolve()
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".m2m-{uuid.uuid4().hex}.tmp")
-    try:
+    with _draft_in(path.parent) as draft:
         with draft.open("wb") as file:
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
@@ -72,8 +82,31 @@ def write_atomic(path: Path, data: bytes | str) -> None:
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    """A name to write under. Writers share a lock on the folder, so one that is alone can clear what a kill left."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            with suppress(OSError):
+                lock_file(descriptor, alone=True)
+                for stale in folder.glob(".m2m-*.tmp"):
+                    stale.unlink()
+            lock_file(descriptor, alone=False)
+        draft = folder / f".m2m-{uuid.uuid4().hex}.tmp"
+        stack.callback(draft.unlink, missing_ok=True)
+        yield draft
+
+
+def lock_file(descriptor: int, alone: bool) -> None:
+    """Wait for a shared lock, or raise OSError at once if the file cannot be had alone."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
 
 
 def write_all(contents: Mapping[Path, bytes]) -> None:
@@ -81,8 +114,6 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
     originals: dict[Path, bytes] = {}
     try:
         for path, data in contents.items():
-            for draft in path.resolve().parent.glob(".m2m-*.tmp"):  # left by a run that was killed while writing
-                draft.unlink(missing_ok=True)
             originals[path] = path.read_bytes()
             write_atomic(path, data)
     except BaseException:
@@ -94,8 +125,10 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
 
 def inside(root: Path, relative: str, setting: str) -> Path:
     """A configured path under `root`. One that leaves it, even through a link, is refused."""
-    path = root / relative
-    if "\0" in relative or not path.resolve().is_relative_to(root.resolve()):
+    path, root = root / relative, root.resolve()
+    # Unlike `Path.resolve`, this takes a loop of links, and leaves it to whoever opens the file.
+    real = root.parent if "\0" in relative else Path(os.path.realpath(path))
+    if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
         raise InputError(
             f"{setting} = {relative!r} is outside the repository.",
             "Give a path inside the repository, relative to its root.",

@@ -44,6 +44,14 @@ def test_nothing_is_evicted_under_a_run_that_goes_on(cache):
 
 def test_a_folder_that_held_other_things_is_never_trimmed(tmp_path):
     entries = fill(tmp_path / "cache")
+    (tmp_path / "cache/CACHEDIR.TAG").write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
     with in_use(cache_folder(), 0):
         pass
     assert left(entries) == "abc"
+    assert not (tmp_path / "cache/.gitignore").exists()
+
+
+def test_a_cache_inside_the_checkout_is_no_part_of_it(downstream, monkeypatch):
+    monkeypatch.setenv("M2M_CACHE_DIR", str(downstream.path / "cache"))
+    fill(cache_folder())
+    assert downstream.git("status", "--porcelain") == ""

@@ -44,7 +44,11 @@ def open_project(
     upstream: str | None = None, packages: list[str] | None = None, gates: list[str] | None = None
 ) -> Project:
     overrides = Overrides(upstream, tuple(packages or ()), tuple(gates or ()))
-    project = Project.open(Path.cwd(), overrides, terminal_progress())
+    return holding_cache(Project.open(Path.cwd(), overrides, terminal_progress()))
+
+
+def holding_cache(project: Project) -> Project:
+    """Keep other runs from evicting anything until this one exits, and then apply the cap."""
     _UNTIL_EXIT.enter_context(in_use(project.cache, project.settings.cache.max_gb * 1e9))
     return project
 

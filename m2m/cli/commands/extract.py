@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from m2m.cli.options import holding_cache
 from m2m.cli.output import print_json, print_sections
 from m2m.cli.progress import terminal_progress
 from m2m.cli.summary import SummaryFormat, SummaryFormatOption
@@ -55,7 +56,7 @@ def extract(
         raise InputError("--continue and --abandon act on a plan that is made.", "Give one, with at most --branch.")
     if not (resume or abandon or (source is not None and commits)):
         raise InputError("Nothing to extract is named.", "Run `m2m extract --source REPO COMMIT...`.")
-    project = request.open_project(Path.cwd(), terminal_progress())
+    project = holding_cache(request.open_project(Path.cwd(), terminal_progress()))
     options = stage.Options(dry_run=dry_run, tests=not no_tests, pr=pr, out=out)
     if abandon:
         outcome = stage.abandon(project, branch)
