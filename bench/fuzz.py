@@ -9,6 +9,7 @@ tried first, and deleted once they pass. Times are CPU seconds, so a busy machin
 import argparse
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -91,6 +92,14 @@ def unrelated(name: str) -> list[str]:
     return [module for module in modules if not f"{module}.".startswith(guides)]
 
 
+def dictionary(seeds: list[bytes], file: Path) -> Path:
+    """The seeds' words and short lines. Coverage cannot lead the search to what a regular expression looks for."""
+    patterns = (rb"\w{2,30}", rb"\S{2,30}", rb"(?m)^.{1,60}\n")
+    words = {word for seed in seeds for pattern in patterns for word in re.findall(pattern, seed)}
+    file.write_text("".join('"' + "".join(f"\\x{byte:02x}" for byte in word) + '"\n' for word in sorted(words)))
+    return file
+
+
 def fuzz(name: str, options: argparse.Namespace) -> None:
     with atheris.instrument_imports(include=["m2m"], exclude=unrelated(name)):
         from fuzz_targets import TARGETS
@@ -106,6 +115,7 @@ def fuzz(name: str, options: argparse.Namespace) -> None:
         session.attempt(data)
     # libFuzzer's own timeout counts wall time.
     flags = [f"-max_len={MAX_INPUT}", "-timeout=86400", f"-artifact_prefix={folder}/fault-"]
+    flags.append(f"-dict={dictionary(seeds, folder / 'dictionary')}")
     atheris.Setup([sys.argv[0], *flags, str(folder / "corpus")], session)
     atheris.Fuzz()
 

@@ -87,7 +87,7 @@ def anchors(data: bytes) -> None:
     "=== short test summary info ===\nFAILED t/a.py::A::b[1] - KeyError: 1\n=== 1 failed, 1 skipped in 0.1s ===\n",
     "job\tstep\t2026-01-02T03:04:05.6Z ##[error]t/a.py .Fs [100%]\n[gw0] [ 5%] PASSED t/a.py::b\n"
     "SKIPPED [1] t/b.py:3: no\n!!! stopping after 1 failures !!!\n1 passed, 2 errors in 1.0s (0:00:01)\n",
-    "=== test session starts ===\nt/a.py::b Fatal Python error: Aborted\n  File \"t/a.py\", line 3 in b\n",
+    '=== test session starts ===\nt/a.py::b Fatal Python error: Aborted\n  File "t/a.py", line 3 in b\n',
     "ImportError while loading conftest '/a/conftest.py'.\nE   ImportError: no\n=== ERRORS ===\n"
     "___ ERROR collecting t/a.py ___\n",
 )

@@ -65,7 +65,7 @@ class Project:
 
     @property
     def anchor_pin(self) -> Pin:
-        return Pin("anchor", self.settings.anchor, self.settings.images.name.strip())
+        return Pin("anchor", self.settings.anchor, self.settings.images.name)
 
     @property
     def release_pin(self) -> Pin | None:
@@ -135,7 +135,7 @@ class Project:
         elif old and is_reference(old) and is_reference(new):
             span = self.images.between(Reference.parse(old), old, None, new)
         else:
-            span = self.upstream.walk(self.anchor_commit(self.base_commit()) if old is None else old, new)
+            span = self.upstream.walk(self._start() if old is None else old, new)
         if span.relation is Relation.BEHIND and not allow_backward:
             raise InputError(" ".join(span.notices), "Choose a later target, or pass --allow-backward to go back.")
         return span
@@ -160,6 +160,19 @@ class Project:
         shown = Reference.parse(value).short if is_reference(value) else value[:12]
         with self.progress.step(f"Moving the anchor in {self.anchor_pin.file} to {shown}"):
             return self.anchor_pin.move(self.root, value)
+
+    def _start(self) -> str:
+        """The old end of a range, by default."""
+        upstream, base = self.upstream, self.settings.github.base
+        anchor = self.anchor(self.base_commit())
+        if upstream.is_followed(anchor):
+            raise InputError(
+                f"The anchor in {self.anchor_pin.file} is {anchor!r}, which moves with the upstream and pins nothing.",
+                "Commit the SHA or tag that the project is known to work with, or give it as --from.",
+            )
+        if base and not Branches.of(self.repo).tips(base):
+            self.progress.notice(f"There is no branch {base} (`github.base`) here, so the anchor is read from HEAD.")
+        return self.resolve_anchor(anchor)
 
     def _read(self, pin: Pin, commit: str | None) -> str:
         """A commit from before the project took up m2m has no such file, and then the earliest value known counts."""

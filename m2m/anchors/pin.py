@@ -1,6 +1,8 @@
 """One pinned value with its copies: reading it, and changing it everywhere or nowhere."""
 
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -26,12 +28,12 @@ class Pin:
     @property
     def file(self) -> str:
         """The file whose value counts. The copies only follow it."""
-        if not self.settings.file.strip():
+        if not self.settings.file:
             raise InputError(
                 f"`{self.table}.file` is not set.",
                 f"Name the file that holds the upstream ref under [{self.table}] in m2m.toml, or run `m2m init`.",
             )
-        return PurePosixPath(self.settings.file.strip()).as_posix()
+        return PurePosixPath(self.settings.file).as_posix()
 
     def parse(self, data: bytes) -> str:
         """The value in one version of `file`."""
@@ -55,7 +57,10 @@ class Pin:
     def read_at(self, repo: Repo, commit: str) -> str | None:
         """The value in a commit, or None where that commit lacks the file."""
         path = inside(repo.path, self.file, f"{self.table}.file")
-        data = repo.read_file(commit, path.resolve().relative_to(repo.path.resolve()).as_posix())
+        target = Path(os.path.realpath(path))
+        if target.is_symlink():
+            raise InputError(f"The {self.table} file {self.file} is a loop of links.", "Make it a plain file.")
+        data = repo.read_file(commit, target.relative_to(repo.path.resolve()).as_posix())
         return None if data is None else self.parse(data)
 
     def edits(self, root: Path, value: str) -> dict[str, bytes]:
@@ -89,10 +94,11 @@ class Pin:
             raise InputError(f"{file} is not valid {encoding.codec}.", "Save it again, as UTF-8.")
         for pattern in patterns:
             text = self._replace(text, file, pattern, value)
-        try:
-            return encoding.encode(text)
-        except UnicodeEncodeError as error:
-            raise InputError(f"{file} cannot hold {value} in {encoding.codec}.", "Save it again, as UTF-8.") from error
+        with suppress(UnicodeEncodeError):
+            # The encoding is only a guess, which the new content must lead to as well.
+            if Encoding.of(rewritten := encoding.encode(text)).decode(rewritten) == text:
+                return rewritten
+        raise InputError(f"{file} cannot hold {value} in {encoding.codec}.", "Save it again, as UTF-8.")
 
     def _expand(self, root: Path, copy: Spot) -> list[str]:
         setting, glob = f"{self.table}.copies", PurePosixPath(copy.file)
@@ -101,7 +107,8 @@ class Pin:
             paths = [path] if path.is_file() else sorted(root.glob(copy.file)) if glob.name else []
         except (ValueError, NotImplementedError):
             paths = []
-        if files := [path.relative_to(root).as_posix() for path in paths if path.is_file()]:
+        found = (path.relative_to(root) for path in paths if path.is_file())
+        if files := [path.as_posix() for path in found if ".git" not in path.parts]:
             return files
         raise InputError(f"`{setting}`: no file matches {copy.file!r}.", "Give a path or a glob from the root.")
 

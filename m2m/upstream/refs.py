@@ -26,18 +26,19 @@ def find(repo: Repo, ref: str) -> str | None:
     if FULL_SHA.fullmatch(ref.lower()):
         return repo.find_commit(ref.lower())
     tag, branch, remote = f"refs/tags/{ref}", f"refs/heads/{ref}", f"refs/remotes/origin/{ref}"
-    respelled = f"refs/tags/{ref[1:] if ref[0] in 'vV' else 'v' + ref}"
+    bare = ref[1:] if ref[0] in "vV" else ref
+    respelled = [f"refs/tags/{prefix}{bare}" for prefix in ("v", "", "V")]
     objects = (
         repo.run("rev-parse", f"--disambiguate={ref.lower()}").split() if _SHORT_SHA.fullmatch(ref.lower()) else []
     )
-    found = _commits(repo, [tag, branch, remote, respelled, *objects])
+    found = _commits(repo, [tag, branch, remote, *respelled, *objects])
     meanings = {name: found[name] for name in (tag, branch if branch in found else remote, *objects) if name in found}
     if len(set(meanings.values())) > 1:
         raise InputError(
             f"{ref!r} is ambiguous in the upstream: it can mean {' or '.join(meanings)}.",
             "Give one of those in full.",
         )
-    return next(iter(meanings.values()), None) or found.get(respelled) or repo.find_commit(ref)
+    return next((found[name] for name in (*meanings, *respelled) if name in found), None) or repo.find_commit(ref)
 
 
 def unknown(repo: Repo, ref: str) -> InputError:

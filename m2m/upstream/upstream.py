@@ -29,12 +29,14 @@ class Upstream:
 
     @classmethod
     def open(cls, settings: UpstreamSettings, root: Path, cache: Path, progress: Progress) -> "Upstream":
-        if not settings.repo.strip():
+        if not settings.repo:
             raise InputError(
                 "No upstream is set: `upstream.repo` is missing from m2m.toml and pyproject.toml.",
                 "Run `m2m init`, or pass --upstream URL|PATH with --package NAME.",
             )
-        return cls(open_source(settings.repo.strip(), root, cache, progress), settings)
+        if settings.web and not web_address(settings.web):
+            raise InputError(f"upstream.web = {settings.web!r} is not a URL.", "Write it as https://HOST/OWNER/NAME.")
+        return cls(open_source(settings.repo, root, cache, progress), settings)
 
     @property
     def repo(self) -> Repo:
@@ -43,21 +45,32 @@ class Upstream:
     @property
     def web(self) -> str:
         """The base of links to its commits and pull requests, or empty if there is none."""
-        return web_address(self.settings.web.strip() or self.settings.repo.strip())
+        return web_address(self.settings.web or self.settings.repo)
 
     @cached_property
     def branch(self) -> str:
-        return self.settings.branch.strip() or self.source.default_branch()
+        return self.settings.branch or self.source.default_branch()
 
     def resolve(self, ref: str) -> str:
         """The full SHA of a commit, tag or branch, or of `latest`."""
         ref = refs.checked(ref)
         if not FULL_SHA.fullmatch(ref.lower()) and not _RELEASE_TAG.fullmatch(ref):
             self.source.refresh()
-        if ref == LATEST:
-            ref = refs.checked(self.branch)
-            if tips := Branches.of(self.repo).tips(ref):
-                return tips[0]
+        return self._latest() if ref == LATEST else self._find(ref)
+
+    def is_followed(self, ref: str) -> bool:
+        """Whether a ref stands for the tip of the branch that is followed, wherever that is at the time."""
+        return ref.removeprefix("refs/heads/").removeprefix("origin/") in (LATEST, "HEAD", self.branch)
+
+    def _latest(self) -> str:
+        if tips := Branches.of(self.repo).tips(self.branch):
+            return tips[0]
+        try:
+            return self._find(refs.checked(self.branch))
+        except InputError as error:
+            raise InputError(f"{error.cause} That is the branch to follow, `upstream.branch`.", error.remedy) from error
+
+    def _find(self, ref: str) -> str:
         if commit := refs.find(self.repo, ref):
             return commit
         self.source.look_further(ref)

@@ -36,7 +36,7 @@ FILES = {
     "plugin/compat.py": "import lib\n\n\ndef version_is(version):\n    return lib.__version__ == version\n",
     "plugin/first.py": "from lib.util import helper\n\nVALUE = helper()\n",
     "plugin/second.py": "import lib\n\n\ndef read():\n    return lib.load(name='a')\n",
-    "plugin/third.py": "from plugin.compat import version_is\n\nif version_is('1.0'):\n    AGE = 1\nelse:\n    AGE = 0\n",
+    "plugin/third.py": "from plugin.compat import version_is\n\nif version_is('1.0'):\n    A = 1\nelse:\n    A = 0\n",
     "tests/test_plugin.py": "from plugin import second\n\n\ndef test_read():\n    assert second.read() == 'a'\n",
 }
 BREAKS = [("plugin/first.py", 1, 2), ("plugin/second.py", 5, 3)]
