@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 
 from m2m.describe.model import Edit, Tie
 from m2m.git import Repo
-from m2m.git.diff import commit_entries
 from m2m.git.history import Commit, Range
 from m2m.git.pulls import stated_number
 from m2m.report.model import Basis, FileStatus
@@ -46,19 +45,12 @@ class Citations:
                 if not other.ties and other.file.path.rpartition("/")[2] in re.findall(r"[\w.-]*\w", text):
                     other.ties = self._ties(text, f"A comment on it in {quote(edit.file.path)} cites this change")
 
-    def tie_messages(self, edits: Sequence[Edit], repo: Repo, base: str) -> None:
+    def tie_messages(self, edits: Sequence[Edit]) -> None:
         """An edit has the citations of the branch's commits that wrote its lines."""
-        pending = [edit for edit in edits if not edit.ties]
-        log = repo.run("log", "-z", "--no-merges", "--format=%H%n%B", f"{base}..HEAD", "--") if pending else ""
-        messages = (record.partition("\n") for record in log.split("\0") if record)
-        cited = {sha: self._ties(text, "The commit that made this edit cites it") for sha, _, text in messages}
-        for entry in commit_entries(repo, (sha for sha, ties in cited.items() if ties)):
-            candidates = [edit for edit in pending if edit.file.path == entry.path and not edit.ties]
-            blobs = repo.read_blobs(filter(None, [entry.old_blob, entry.new_blob] if candidates else []))
-            old, new = (_lines(blobs.get(blob, b"")) for blob in (entry.old_blob, entry.new_blob))
-            for edit in candidates:
-                if (new - old) & set(edit.added_text) or (old - new) & set(edit.removed_text):
-                    edit.ties = list(cited[entry.commit])
+        for edit in edits:
+            for message in edit.messages:
+                subject = clip(message.partition("\n")[0], 120)
+                edit.ties = edit.ties or self._ties(message, f"Its commit, “{subject}”, cites this change")
 
     def _ties(self, text: str, why: str) -> list[Tie]:
         commits = {commit.pr or commit.sha: commit for commit in self._cited(text)}
@@ -115,7 +107,3 @@ class Citations:
             )
             self._earlier[pattern] = next(found, None)
         return self._earlier[pattern]
-
-
-def _lines(data: bytes) -> set[str]:
-    return {line for line in data.decode(errors="replace").splitlines() if line.strip()}

@@ -1,7 +1,7 @@
 """How the facts of two versions of some code differ, as clauses."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from itertools import zip_longest
 
@@ -10,6 +10,9 @@ from m2m.report.words import clip, count, quote, series
 
 _MOST_NAMES = 3
 _LONGEST_CODE = 60
+# That code now calls `append` tells a reviewer nothing.
+_EVERYDAY_CALLS = {"dict", *dir(list), *dir(dict), *dir(set), *dir(str)} - {"__init__"}
+RELEASE = "\0"
 
 
 class Weight(IntEnum):
@@ -20,16 +23,30 @@ class Weight(IntEnum):
     ABSENCE = auto()
     """A detail that is no longer there."""
     VARIABLE = auto()
+    NAME = auto()
+    """A variable whose value is too long to show."""
 
 
 @dataclass(frozen=True)
 class Clause:
     text: str
+    by_lane: str
+    """The same, where the old facts are the release's and the new ones main's. `RELEASE` stands for that lane."""
     title: str
     """What to call an edit whose main point this is. The edit's scope follows it."""
     weight: Weight = Weight.CONTRACT
-    by_lane: str = ""
-    """The same for a gated edit that leaves the release as it was, with `{release}` standing for that lane."""
+    rank: int = 0
+    """Its place among the clauses of one weight."""
+    gated: bool = False
+    """Whether `text` tells the lanes apart."""
+
+
+@dataclass(frozen=True)
+class _Titles:
+    """The titles for something that came and something that went. `{}` stands for that thing."""
+
+    came: str
+    went: str = ""
 
 
 def code(text: str) -> str:
@@ -50,31 +67,28 @@ def contrast(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
 
 
 def clauses(old: Facts, new: Facts) -> Iterator[Clause]:
-    """Within one weight, in the order of their importance."""
-    yield from _swap("derives from", old.bases, new.bases, "Change the base of")
-    yield from _imports(old, new)
-    yield from _swap("takes", old.parameters, new.parameters, "Change the parameters of")
-    if old.returns and new.returns:
-        yield from _sizes("returns", max(old.returns), max(new.returns), "", "Change the result of")
-    for callee, sizes in new.unpacks.items():
-        if before := old.unpacks.get(callee):
-            name = quote(callee)
-            yield from _sizes("unpacks", max(before), max(sizes), f" from {name}", f"Unpack the result of {name} in")
-    yield from _arguments(old, new)
-    yield from _swap("is decorated with", old.decorators, new.decorators, "Change the decorators of")
-    yield from _assignments(old, new)
-    yield from _swap("asserts", old.checks, new.checks, "Change the assertions in", Weight.DETAIL)
-    was, now = ({name: facts.spellings[name] for name in facts.calls if name != "dict"} for facts in (old, new))
-    yield from _swap("calls", was, now, "Change the calls in", Weight.DETAIL)
-    yield from _swap("reads", old.reads, new.reads, "Change what is read in", Weight.DETAIL)
-    yield from _swap("returns", old.results, new.results, "Change the result of", Weight.RESULT)
+    was, now = ({name: f.spellings[name] for name in f.calls if name not in _EVERYDAY_CALLS} for f in (old, new))
+    kinds = (
+        _swap("derives from", old.bases, new.bases, _Titles("Change the base of")),
+        _imports(old, new),
+        _swap("takes", old.parameters, new.parameters, _Titles("Add {} to", "Drop {} from")),
+        _sizes(old, new),
+        _arguments(old, new),
+        _swap("is decorated with", old.decorators, new.decorators, _Titles("Change the decorators of")),
+        _swap("asserts", old.checks, new.checks, _Titles("Change the assertions in"), Weight.DETAIL),
+        _assignments(old, new),
+        _swap("calls", was, now, _Titles("Call {} in", "Stop calling {} in"), Weight.DETAIL),
+        _swap("reads", old.reads, new.reads, _Titles("Read {} in", "Stop reading {} in"), Weight.DETAIL),
+        _swap("returns", old.results, new.results, _Titles("Change the result of"), Weight.RESULT),
+    )
+    return (replace(clause, rank=rank) for rank, kind in enumerate(kinds) for clause in kind)
 
 
 def _swap(
     verb: str,
     old: Mapping[str, str | None],
     new: Mapping[str, str | None],
-    title: str,
+    titles: _Titles,
     weight: Weight = Weight.CONTRACT,
     tail: str = "",
 ) -> Iterator[Clause]:
@@ -82,33 +96,50 @@ def _swap(
     only_old = [value or key for key, value in old.items() if key not in new]
     only_new = [value or key for key, value in new.items() if key not in old]
     went, came = map(listed, contrast(only_old, only_new))
+    title = titles.came if came else titles.went or titles.came
+    title = title.replace("{}", series(map(code, only_new or only_old), 1), 1)
     if came and went:
-        yield Clause(
-            f"{verb} {came}{tail} instead of {went}",
-            title,
-            weight,
-            f"{verb} {went}{tail} on {{release}} and {came} on main",
-        )
+        by_lane = f"{verb} {went}{tail} on {RELEASE}{',' if ' and ' in went + came else ''} and {came} on main"
+        yield Clause(f"{verb} {came}{tail} instead of {went}", by_lane, title, weight)
     elif came:
-        yield Clause(f"{verb} {came}{tail}", title, weight)
+        yield Clause(f"{verb} {came}{tail}", f"{verb} {came}{tail} on main only", title, weight)
     elif went:
-        yield Clause(f"no longer {verb} {went}{tail}", title, Weight.ABSENCE if weight > Weight.CONTRACT else weight)
+        weight = Weight.ABSENCE if weight > Weight.CONTRACT else weight
+        yield Clause(f"no longer {verb} {went}{tail}", f"{verb} {went}{tail} on {RELEASE} only", title, weight)
 
 
-def _sizes(verb: str, old: int, new: int, tail: str, title: str) -> Iterator[Clause]:
-    if old != new:
-        by_lane = f"{verb} {count(old, 'value')}{tail} on {{release}} and {new} on main"
-        yield Clause(f"{verb} {count(new, 'value')}{tail} instead of {old}", title, by_lane=by_lane)
+def _sizes(old: Facts, new: Facts) -> Iterator[Clause]:
+    """How many values a function returns, and how many it takes from each call."""
+    if old.returns and new.returns and (was := max(old.returns)) != (now := max(new.returns)):
+        before, after = (count(size, "value") if size > 1 else "a single value" for size in (was, now))
+        by_lane = f"returns {before} on {RELEASE} and {after} on main"
+        yield Clause(f"returns {after} instead of {was if was > 1 else before}", by_lane, f"Return {after} from")
+    for callee in filter(old.unpacks.get, new.unpacks):
+        was, now, name = max(old.unpacks[callee]), max(new.unpacks[callee]), quote(callee)
+        whole, title = f"takes the result of {name} whole", f"Unpack the result of {name} in"
+        if min(was, now) > 1 and was != now:
+            by_lane = f"unpacks {was} values from {name} on {RELEASE} and {now} on main"
+            yield Clause(f"unpacks {now} values from {name} instead of {was}", by_lane, title)
+        elif now > was:
+            text = f"unpacks {now} values from {name}"
+            yield Clause(f"{text} instead of taking its result whole", f"{text} on main only", title)
+        elif was > now:
+            by_lane = f"unpacks {was} values from {name} on {RELEASE} only"
+            yield Clause(f"{whole} instead of unpacking {was} values", by_lane, f"Stop unpacking {name} in")
 
 
 def _imports(old: Facts, new: Facts) -> Iterator[Clause]:
+    # A function imports a name in order to use it, and the use says more.
+    weight = Weight.RESULT if new.exists else Weight.CONTRACT
     moved: dict[str, list[str]] = {}
     for name, module in new.imports.items():
         if old.imports.get(name, module) != module:
             moved.setdefault(module, []).append(name)
     for module, names in moved.items():
-        yield Clause(f"imports {listed(names)} from {quote(module or 'the top level')}", "Change the imports of")
-    yield from _swap("imports", dict.fromkeys(old.imports), dict.fromkeys(new.imports), "Change the imports of")
+        text = f"imports {listed(names)} from {quote(module or 'the top level')}"
+        yield Clause(text, f"{text} on main, and from elsewhere on {RELEASE}", "Change the imports of", weight)
+    was, now = dict.fromkeys(old.imports), dict.fromkeys(new.imports)
+    yield from _swap("imports", was, now, _Titles("Change the imports of"), weight)
 
 
 def _arguments(old: Facts, new: Facts) -> Iterator[Clause]:
@@ -116,13 +147,13 @@ def _arguments(old: Facts, new: Facts) -> Iterator[Clause]:
         if (was := old.calls.get(callee)) is None:
             continue
         name = quote(new.spellings[callee])
-        title, tail = f"Change the call to {name} in", f" to {name}"
+        titles, tail = _Titles(f"Change the call to {name} in"), f" to {name}"
         if callee == "dict":
-            title, tail = "Change a dict of keywords in", " in a dict"
-        yield from _swap("passes", was, now, title, tail=tail)
+            titles, tail = _Titles("Change a dict of keywords in"), " in a dict"
+        yield from _swap("passes", was, now, titles, tail=tail)
         changed = [key for key in now if "=" in now[key] and "=" in was.get(key, "") and now[key] != was[key]]
         before, after = ({arguments[key]: None for key in changed} for arguments in (was, now))
-        yield from _swap("passes", before, after, title, Weight.DETAIL, tail)
+        yield from _swap("passes", before, after, titles, Weight.DETAIL, tail)
 
 
 def _assignments(old: Facts, new: Facts) -> Iterator[Clause]:
@@ -135,11 +166,14 @@ def _assignments(old: Facts, new: Facts) -> Iterator[Clause]:
         was, title = old.assigns.get(target), f"Set {code(target)} in"
         if was is None:
             shown = f" to {quote(value)}" if len(value) <= _LONGEST_CODE and not target.endswith(f".{value}") else ""
-            yield Clause(f"sets {code(target)}{shown}", title, weight(target))
+            text = f"sets {code(target)}{shown}"
+            level = Weight.NAME if weight(target) is Weight.VARIABLE and not shown else weight(target)
+            yield Clause(text, f"{text} on main only", title, level)
         elif was != value:
-            yield from _swap(
-                f"sets {code(target)} to", {was: None}, {value: None}, title, max(weight(target), Weight.DETAIL)
-            )
+            level = max(weight(target), Weight.DETAIL)
+            for clause in _swap(f"sets {code(target)} to", {was: None}, {value: None}, _Titles(""), level):
+                yield replace(clause, title=title)
     for level in (Weight.CONTRACT, Weight.VARIABLE):
         if gone := [target for target in old.assigns if target not in new.assigns and weight(target) is level]:
-            yield Clause(f"no longer sets {listed(gone)}", f"Stop setting {code(gone[0])} in", level)
+            text = f"sets {listed(gone)}"
+            yield Clause(f"no longer {text}", f"{text} on {RELEASE} only", f"Stop setting {code(gone[0])} in", level)

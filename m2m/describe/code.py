@@ -58,9 +58,9 @@ class Code:
     def text(self, numbers: Iterable[int]) -> list[str]:
         return [self.lines[number - 1] for number in numbers if number <= len(self.lines)]
 
-    def shape(self, scope: str) -> list[str]:
-        """A scope's syntax, without its comments and its layout."""
-        return [ast.dump(node) for node in self.scopes.get(scope, ())]
+    def shape(self, scope: str, bare: bool = False) -> list[str]:
+        """A scope's syntax, without its comments and its layout. If `bare`, also without its signatures' types."""
+        return [ast.dump(_without_types(node) if bare else node) for node in self.scopes.get(scope, ())]
 
     @cached_property
     def words(self) -> set[str]:
@@ -159,6 +159,16 @@ def _children(node: ast.AST) -> Iterator[list[ast.AST]]:
     for field, value in ast.iter_fields(node):
         if field not in ("annotation", "returns"):
             yield [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, ast.AST)]
+
+
+def _without_types(definition: Definition) -> ast.Module:
+    bare = ast.parse(ast.unparse(definition))
+    for node in ast.walk(bare):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, Function):
+            node.returns = None
+    return bare
 
 
 def _definitions(nodes: Iterable[ast.AST], prefix: str) -> Iterator[tuple[str, Definition]]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
+from m2m.contracts.model import Kind
 from m2m.describe.code import words
-from m2m.describe.model import ChangedFile, Edit, Unit, is_distinctive
+from m2m.describe.model import ChangedFile, Edit, Tie, Unit, is_distinctive
 from m2m.impact.model import Use
 from m2m.report.model import Basis
 from m2m.report.words import quote
@@ -51,16 +52,26 @@ def _follow(edit: Edit, links: list[_Link]) -> None:
 
     link = min(links, key=doubt)
     fitting = [tie for tie in link.leader.ties if link.names & words([tie.detail])] or link.leader.ties
+    # Of what one commit did, a changed contract says more than a changed body.
+    contracts = {tie.commit: tie for tie in reversed(link.leader.ties) if _is_contract(tie)}
     if link.way is _Way.CALLS:
         # A caller follows what changed the leader's interface, and not what changed its insides.
         fitting = [tie for tie in fitting if tie.finding and tie.finding.use in (Use.OVERRIDE, Use.PATCH)] or fitting
-    first_of_each = {tie.commit: tie for tie in reversed(fitting)}
+    first_of_each = {
+        tie.commit: tie if _is_contract(tie) else contracts.get(tie.commit, tie) for tie in reversed(fitting)
+    }
     edit.ties = [replace(tie, basis=Basis.FOLLOWS, why=link.why, finding=None) for tie in first_of_each.values()][::-1]
+
+
+def _is_contract(tie: Tie) -> bool:
+    return tie.finding is not None and tie.finding.kind is not Kind.BEHAVIOUR
 
 
 def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
     if (new := _new_definitions(edit) & leader.gained) and _reaches(leader.file, edit):
         yield _Link(_Way.HELPS, leader, new, f"The edit to {_mention(leader, edit)} needs {quote(min(new))}")
+    if (shims := _new_definitions(edit) & _lost_imports(leader)) and _reaches(leader.file, edit):
+        yield _Link(_Way.HELPS, leader, shims, f"It stands in for {quote(min(shims))}, whose import would fail")
     if not _reaches(edit.file, leader):
         return
     handle, target = _handle(leader), _mention(leader, edit)
@@ -69,10 +80,10 @@ def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
         yield _Link(_Way.CALLS, leader, {handle}, why)
     if new := _new_definitions(leader) & edit.gained:
         yield _Link(_Way.CALLS, leader, new, f"It uses {quote(min(new))}, which this branch adds")
-    if shared := set(filter(is_distinctive, (edit.gained & leader.gained) | (edit.lost & leader.lost))):
-        verb = "uses" if min(shared) in edit.gained else "drops"
-        yield _Link(_Way.SHARES_NAME, leader, shared, f"It matches {target}, which now {verb} {quote(min(shared))}")
-    if edit.file is not leader.file and leader.file.module in edit.gained | edit.lost:
+    if shared := _shared_names(edit, leader):
+        both = f"both {'start' if min(shared) in edit.gained else 'stop'} using {quote(min(shared))}"
+        yield _Link(_Way.SHARES_NAME, leader, shared, f"It follows the edit to {target}: {both}")
+    if edit.file is not leader.file and _imports_module(edit, leader.file):
         yield _Link(_Way.IMPORTS, leader, set(), f"It imports {quote(leader.file.module)}, which is adapted here")
     if edit.file.is_test and not leader.file.is_test and leader.scope:
         owner = leader.scope.partition(".")[0]
@@ -80,6 +91,27 @@ def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
             yield _Link(_Way.TESTS_FUNCTION, leader, set(), f"It tests {target}, which is adapted here")
         elif owner in edit.surroundings:
             yield _Link(_Way.TESTS_CLASS, leader, set(), f"It tests {quote(owner)}, which is adapted here")
+
+
+def _lost_imports(edit: Edit) -> set[str]:
+    """The names that it no longer takes from the module that a finding says has lost them."""
+    missing = {tie.finding.symbol.rpartition(".")[2] for tie in edit.ties if tie.finding}
+    return {name for name, _ in edit.before.imports.items() - edit.after.imports.items()} & missing
+
+
+def _imports_module(edit: Edit, file: ChangedFile) -> bool:
+    """Whether it starts or stops importing that very module, as code does to apply a patch."""
+    dotted = "." + file.path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    changed = edit.before.imports.items() ^ edit.after.imports.items()
+    return any(dotted.endswith("." + f"{module}.{name}".lstrip(".")) for name, module in changed)
+
+
+def _shared_names(edit: Edit, leader: Edit) -> set[str]:
+    """Two files may well import the same thing for different reasons, so there it counts only if the cause names it."""
+    shared = set(filter(is_distinctive, (edit.gained & leader.gained) | (edit.lost & leader.lost)))
+    if edit.file is leader.file:
+        return shared
+    return shared - (words(edit.file.imported) - words(tie.detail for tie in leader.ties))
 
 
 def _handle(edit: Edit) -> str:

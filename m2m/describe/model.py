@@ -95,10 +95,15 @@ class Edit:
     before: Facts = field(default_factory=Facts)
     after: Facts = field(default_factory=Facts)
     """On the main lane, as `before` is."""
+    release_before: Facts = field(default_factory=Facts)
     on_release: Facts = field(default_factory=Facts)
     ties: list[Tie] = field(default_factory=list)
     replaces: str = ""
     """The upstream function that it is known to stand in for."""
+    messages: list[str] = field(default_factory=list)
+    """Those of the branch's commits that wrote its lines, starting with the one that wrote the most."""
+    subject: str = ""
+    """The subject of the first of them, unless that commit is the whole branch."""
 
     @property
     def removed_text(self) -> list[str]:
@@ -143,6 +148,11 @@ class Edit:
             return True
         changed = self.removed_text + self.added_text
         return self.unit is not Unit.FILE and bool(self.file.new.tree) and all(t.lstrip()[:1] in "#" for t in changed)
+
+    @property
+    def only_annotates(self) -> bool:
+        old, new = self.file.old.shape(self.old_scope, bare=True), self.file.new.shape(self.scope, bare=True)
+        return self.unit is Unit.FUNCTION and old == new != []
 
     @property
     def comment(self) -> str:

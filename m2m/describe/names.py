@@ -34,7 +34,7 @@ class Names:
             # Beside a finding, or beside a name that is new to the whole upstream, weaker signs count for nothing.
             strong = [(event, defined) for event, defined, is_strong in found if is_strong]
             chosen = strong if strong or explained else [(event, defined) for event, defined, _ in found]
-            edit.ties += [self._tie(event, defined) for event, defined in chosen if event.entry.commit not in explained]
+            edit.ties += [self._tie(edit, *found) for found in chosen if found[0].entry.commit not in explained]
 
     def tie_inherited(self) -> None:
         """For the edits that nothing explains yet, look at the history of the files that they import."""
@@ -54,7 +54,7 @@ class Names:
                 if fits and (is_telling if event.added else not self._at_old[event.name]):
                     defined = self.history.definition(event)
                     if defined and not defined.is_variable and event.name not in edit.before.variables:
-                        edit.ties.append(self._tie(event, defined))
+                        edit.ties.append(self._tie(edit, event, defined))
 
     @cached_property
     def _at_old(self) -> dict[str, int]:
@@ -92,13 +92,15 @@ class Names:
                     yield event, defined, not (elsewhere or is_variable)
                     break
 
-    def _tie(self, event: Event, defined: Defined) -> Tie:
+    def _tie(self, edit: Edit, event: Event, defined: Defined) -> Tie:
         commit, name = event.entry.commit, quote(event.name)
         inherited = commit not in self._numbers
         if defined.is_variable:
             why = f"It keeps in step with the upstream's own {'use' if event.added else 'removal'} of {name}"
+        elif event.added:
+            why = f"It {_use(edit, event.name)} {name}, which came with that change"
         else:
-            why = f"{name} is new upstream, and this code takes it up" if event.added else f"{name} is gone upstream"
+            why = f"It used {name}, which went with that change"
         return Tie(
             commit=commit,
             pr=self._number_before_range(commit) if inherited else self._numbers[commit],
@@ -112,3 +114,17 @@ class Names:
     def _number_before_range(self, commit: str) -> int | None:
         subject, _, body = self.history.repo.run("log", "-1", "--format=%s%n%b", commit).partition("\n")
         return stated_number(subject, body)
+
+
+def _use(edit: Edit, name: str) -> str:
+    """What an edit does with a name that it takes up."""
+    facts = edit.after
+    ways = {
+        "defines its own": edit.scope.rpartition(".")[2] == name,
+        "sets": any(target.rpartition(".")[2] == name for target in facts.assigns),
+        "calls": name in facts.calls,
+        "takes": name in facts.parameters,
+        "passes": any(name in arguments for arguments in facts.calls.values()),
+        "imports": name in facts.imports,
+    }
+    return next((way for way, holds in ways.items() if holds), "uses")

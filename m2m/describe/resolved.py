@@ -50,9 +50,33 @@ def tie_findings(edits: Sequence[Edit], before: Iterable[Finding], resolved: Ite
         if finding in gone and finding.kind is not Kind.BEHAVIOUR:
             answers = _resolvers(finding, nearby, edits)
         else:
-            answers = [edit for edit in nearby if _holds(edit, finding) and _answers(edit, finding)]
+            answers = [
+                edit
+                for edit in nearby
+                if (_holds(edit, finding) and _answers(edit, finding)) or _stops_patching(edit, finding)
+            ]
         for edit in answers:
             edit.ties.append(_tie(finding, finding.commit, edit))
+
+
+def taken_up(reviews: Iterable[Finding], edits: Sequence[Edit]) -> list[Finding]:
+    """The reviews whose code has an edit with the same cause."""
+
+    def answers(edit: Edit, tie: Tie, review: Finding) -> bool:
+        is_same = tie.finding is not None and tie.finding.symbol == review.symbol
+        return tie.commit == review.commit and (is_same or edit.scope == review.scope != "")
+
+    return [
+        review
+        for review in reviews
+        if any(answers(edit, tie, review) for edit in edits if edit.file.path == review.file for tie in edit.ties)
+    ]
+
+
+def _stops_patching(edit: Edit, finding: Finding) -> bool:
+    """Whether main no longer installs the stand-in whose original changed."""
+    dropped = {value for target, value in edit.before.assigns.items() if target not in edit.after.assigns}
+    return finding.kind is Kind.BEHAVIOUR and finding.scope in dropped
 
 
 def _holds(edit: Edit, finding: Finding) -> bool:
@@ -71,7 +95,10 @@ def _subject(finding: Finding) -> str:
 def _resolvers(finding: Finding, nearby: Sequence[Edit], edits: Sequence[Edit]) -> list[Edit]:
     """The edits that made a finding go away: the one around it, or else those that touch its names."""
     found = [edit for edit in nearby if _holds(edit, finding)]
+    gates = [edit for edit in nearby if edit.gated and edit.unit is Unit.STATEMENTS]
     if finding.use is Use.IMPORT:
+        if gates and all(edit.before.imports.items() <= edit.after.imports.items() for edit in found):
+            return gates  # the import is as it was, and main no longer gets to it
         # A failed import is reported once, but each use of the name had to change too.
         found += [edit for edit in nearby if _subject(finding) in edit.lost and edit not in found]
     if found:
@@ -80,7 +107,7 @@ def _resolvers(finding: Finding, nearby: Sequence[Edit], edits: Sequence[Edit]) 
     module = finding.file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
     return (
         [edit for edit in nearby if names & (edit.gained if finding.use is Use.DUCK else edit.gained | edit.lost)]
-        or [edit for edit in nearby if edit.gated and edit.unit is Unit.STATEMENTS]
+        or gates
         or [edit for edit in edits if module in edit.lost]
     )
 
@@ -99,15 +126,22 @@ def _side(finding: Finding, mark: str) -> list[str]:
     return [line[1:] for line in finding.hunk.splitlines() if line.startswith(mark)]
 
 
+def _changed_names(finding: Finding) -> tuple[set[str], set[str]]:
+    came, went = words(_side(finding, "+")), words(_side(finding, "-"))
+    return came - went, went - came
+
+
 def _shared_names(edit: Edit, finding: Finding) -> tuple[set[str], set[str]]:
     """The names that both the edit and the upstream's hunk bring in, and those that both drop."""
-    came, went = words(_side(finding, "+")), words(_side(finding, "-"))
-    return edit.gained & (came - went), edit.lost & (went - came)
+    came, went = _changed_names(finding)
+    return edit.gained & came, edit.lost & went
 
 
 def _detail(edit: Edit, finding: Finding) -> str:
     """For a changed body, the part of the change that the edit takes up says more than its size."""
     came, went = _shared_names(edit, finding)
+    if not (came or went):
+        came, went = (set(filter(is_distinctive, names)) for names in _changed_names(finding))
     if finding.kind is not Kind.BEHAVIOUR or not (came or went):
         return finding.change or finding.message
     names = sorted(came or went, key=lambda name: (-len(name), name))[:2]
@@ -118,6 +152,8 @@ def _detail(edit: Edit, finding: Finding) -> str:
 def _tie(finding: Finding, commit: str, edit: Edit) -> Tie:
     if finding.use is Use.IMPORT and not _holds(edit, finding):
         why = f"It used {quote(_subject(finding))}, which can no longer be imported"
+    elif _stops_patching(edit, finding):
+        why = f"Otherwise the patch hides that change to {quote(_subject(finding))}"
     elif finding.kind is Kind.BEHAVIOUR:
         how = "is a copy of" if finding.use is Use.COPY else "replaces"
         why = f"This {how} the upstream's {quote(_subject(finding))}, so it must make the same change itself"

@@ -10,6 +10,7 @@ from m2m.contracts.model import Kind
 from m2m.describe.code import words
 from m2m.describe.model import ChangedFile, Edit, Tie, Unit
 from m2m.describe.pins import Move
+from m2m.describe.sections import section_of
 from m2m.describe.wording import describe_edit
 from m2m.impact.model import Finding
 from m2m.report.model import Cause, FileRows, Origin, Row
@@ -20,6 +21,7 @@ _DETAILS_OF_A_CAUSE = 2
 _REASONS = 2
 _MOST_PLAIN_ROWS = 4
 _LONGEST_SCOPE = 48
+_MODULE = "the module"
 
 
 @dataclass
@@ -54,11 +56,11 @@ class Table:
         ties = [tie for tie in edit.ties if not tie.inherited] or edit.ties
         if not ties:
             origin, why = self._without_cause(edit)
-            return Row(origin=origin, change=title, adaptation=adaptation, why=why + _authors_reason(edit))
+            return Row(origin=origin, change=title, adaptation=adaptation, why=why + _authors_reason(edit, True))
         by_cause: dict[int | str, list[Tie]] = {}
         for tie in ties:
             by_cause.setdefault(tie.pr or tie.commit, []).append(tie)
-        first, *others = dict.fromkeys(group[0].why for group in by_cause.values())
+        first, *others = dict.fromkeys(tie.why for tie, *_ in by_cause.values() if tie.basis is ties[0].basis)
         reasons = [first, *(other.replace("Otherwise ", "Also, ", 1) for other in others)][:_REASONS]
         return Row(
             origin=Origin.INHERITED if ties[0].inherited else Origin.RANGE,
@@ -118,8 +120,10 @@ class Table:
         return replace(row, why=note.why, noted=True)
 
 
-def _authors_reason(edit: Edit) -> str:
-    return f" Its comment: “{clip(edit.comment, 240)}”" if edit.comment else ""
+def _authors_reason(edit: Edit, from_commit: bool = False) -> str:
+    if edit.comment:
+        return f" Its comment: “{clip(edit.comment, 240)}”"
+    return f" Its commit: “{clip(edit.subject, 120)}”" if from_commit and edit.subject else ""
 
 
 def _summed_up(rows: dict[Edit, Row]) -> dict[Edit, Row]:
@@ -163,11 +167,12 @@ def _cause(ties: list[Tie]) -> Cause:
 
 
 def _title(title: str, edits: Iterable[Edit]) -> str:
-    """A title that ends where its object would come is completed with the edits' scopes."""
-    if not title.endswith((" in", " of", " to")) and " " in title:
+    """A title that ends where its object would come is completed with the edits' places."""
+    start, _, last = title.rpartition(" ")
+    if start and last not in ("in", "of", "to", "from"):
         return title
-    places = [quote(_brief(edit.scope)) if edit.scope else _place(edit) for edit in edits]
-    return f"{title} {series(places, 2)}"
+    places = series(map(_place, edits), 2)
+    return start if places == _MODULE and start.endswith(("`", " imports")) else f"{title} {places}"
 
 
 def _brief(scope: str) -> str:
@@ -175,7 +180,10 @@ def _brief(scope: str) -> str:
 
 
 def _place(edit: Edit) -> str:
-    return f"line {edit.line}" if edit.unit is Unit.LINES else "the module"
+    if edit.unit is not Unit.LINES:
+        return quote(_brief(edit.scope)) if edit.scope else _MODULE
+    section = section_of(edit.file.path, edit.file.new.lines, edit.line)
+    return quote(clip(section, _LONGEST_SCOPE)) if section else f"line {edit.line}"
 
 
 def _end(edit: Edit) -> int:

@@ -10,12 +10,13 @@ from m2m.describe.cited import Citations
 from m2m.describe.code import Code
 from m2m.describe.follows import tie_followers
 from m2m.describe.inherited import tie_old_breaks
+from m2m.describe.messages import attach_messages
 from m2m.describe.model import ChangedFile, Edit
 from m2m.describe.names import Names
 from m2m.describe.pins import moves
 from m2m.describe.remarks import remarks
 from m2m.describe.requirements import tie_requirements
-from m2m.describe.resolved import resolved_findings, tie_findings
+from m2m.describe.resolved import resolved_findings, taken_up, tie_findings
 from m2m.describe.rows import Table
 from m2m.describe.split import split
 from m2m.git import diff
@@ -73,6 +74,7 @@ def describe_branch(
         report,
         base=base,
         resolved=tuple(resolved),
+        taken_up=tuple(taken_up(report.reviews, unpinned)),
         files=rows,
         remarks=tuple(remark for file, each in edits.items() for remark in remarks(file, each, table.packages)),
         notices=(*report.notices, *(f"A note on {quote(f'{n.file} {n.scope}'.strip())} fits no row." for n in unused)),
@@ -93,8 +95,10 @@ def _tie_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit
     tie_requirements(edits, upstream.repo, span)
     citations.tie_comments(edits)
     tie_followers(edits)
-    citations.tie_messages(edits, project.repo, base)
     tie_old_breaks(project, span, edits, base)
+    tie_followers(edits)
+    attach_messages([edit for edit in edits if not edit.ties], project.repo, base)
+    citations.tie_messages(edits)
     names.tie_inherited()
     tie_followers(edits)
 

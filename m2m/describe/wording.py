@@ -1,8 +1,11 @@
 """An edit in words: a title, and a sentence or two on what it does on each lane."""
 
-from m2m.describe.clauses import Clause, Weight, clauses, code, contrast, listed
+from collections.abc import Iterable
+from dataclasses import replace
+
+from m2m.describe.clauses import RELEASE, Clause, Weight, clauses, code, contrast, listed
 from m2m.describe.code import words
-from m2m.describe.facts import Facts
+from m2m.describe.facts import by_lane
 from m2m.describe.model import Edit, Unit
 from m2m.describe.requirements import requirement_changes
 from m2m.report.model import FileStatus
@@ -15,26 +18,34 @@ def describe_edit(edit: Edit, release: str) -> tuple[str, str]:
     """The title, without its scope, and the adaptation. `release` is what people call that lane."""
     if edit.unit is Unit.FILE:
         return _whole_file(edit)
-    if edit.is_cosmetic:
-        return "Tidy", "Changes only comments or layout."
     if edit.scope and edit.before.exists != edit.after.exists:
         return _came_or_went(edit, release)
-    chosen = _chosen(edit, edit.after)
-    on_release = {clause.text for clause in clauses(edit.before, edit.on_release)}
-    gated = [clause for clause in chosen if edit.gated and clause.text not in on_release]
-    texts = [clause.text for clause in chosen if clause not in gated]
-    texts += [clause.by_lane.replace("{release}", release) for clause in gated if clause.by_lane]
-    if main_only := [clause.text for clause in gated if not clause.by_lane]:
-        texts.append(f"on main only, {', and '.join(main_only)}")
+    if edit.is_cosmetic:
+        return "Tidy", "Changes only comments or layout."
+    if edit.only_annotates:
+        return "Annotate", "Changes only the annotations of parameters or results."
+    chosen = _chosen(edit, _changes(edit, release))
+    texts = [clause.text for clause in chosen]
     if edit.old_scope.rpartition(".")[2] != edit.scope.rpartition(".")[2]:
         return f"Rename {quote(edit.old_scope)} to", sentence("; ".join(texts) or "changes nothing else")
-    return (chosen[0].title, sentence("; ".join(texts))) if chosen else _by_lines(edit, release)
+    return (chosen[0].title, sentence("; ".join(texts))) if chosen else _by_lines(edit)
 
 
-def _chosen(edit: Edit, now: Facts) -> list[Clause]:
+def _changes(edit: Edit, release: str) -> list[Clause]:
+    if not edit.gated:
+        return list(clauses(edit.before, edit.after))
+    shared, apart = by_lane(edit.before, edit.after, edit.release_before, edit.on_release)
+    gated = [
+        replace(clause, text=clause.by_lane.replace(RELEASE, release), gated=True)
+        for clause in clauses(apart, edit.after)
+    ]
+    return [*gated, *clauses(edit.before, shared)]
+
+
+def _chosen(edit: Edit, changes: Iterable[Clause]) -> list[Clause]:
     """The few clauses that say the most. A detail is told if it names what the upstream changed, or if it is all."""
     named = words(piece for tie in edit.ties for piece in tie.detail.split("`")[1::2])
-    ranked = sorted(clauses(edit.before, now), key=lambda clause: clause.weight)
+    ranked = sorted(changes, key=lambda clause: (clause.weight, clause.rank))
     chosen: list[Clause] = []
     told: set[str] = set()
     for clause in ranked:
@@ -43,7 +54,10 @@ def _chosen(edit: Edit, now: Facts) -> list[Clause]:
         if is_best or (clause.weight is Weight.DETAIL and named & names - told):
             chosen.append(clause)
             told |= names
-    return chosen[:_MOST_CLAUSES]
+    chosen = chosen[:_MOST_CLAUSES]
+    gated = [clause for clause in ranked if clause.gated]
+    # A reader must not take a gated edit for one that holds on both lanes.
+    return chosen if any(clause.gated for clause in chosen) else chosen + gated[:1]
 
 
 def _came_or_went(edit: Edit, release: str) -> tuple[str, str]:
@@ -81,7 +95,7 @@ def _whole_file(edit: Edit) -> tuple[str, str]:
     return f"{verb} the file", f"{verb}s {count(len(edit.added or edit.removed), 'line')}{contents}."
 
 
-def _by_lines(edit: Edit, release: str) -> tuple[str, str]:
+def _by_lines(edit: Edit) -> tuple[str, str]:
     """For a file that is not Python, and for an edit that changes no fact."""
     if changes := requirement_changes(edit):
         texts = [requirement_clause(old, new) for old, new in changes.values()]
@@ -90,8 +104,6 @@ def _by_lines(edit: Edit, release: str) -> tuple[str, str]:
         return "Retire the gate in", f"Removes the test for {listed(edit.retired)}, and keeps what main ran."
     old, new = ([text.strip() for text in side if text.strip()] for side in (edit.removed_text, edit.added_text))
     went, came = [text for text in old if text not in new], [text for text in new if text not in old]
-    if on_release := _chosen(edit, edit.on_release) if edit.gated else None:
-        return "Gate", f"On {release} only, {'; '.join(clause.text for clause in on_release)}."
     went, came = contrast(*([text for text in side if not text.startswith("#")] or side for side in (went, came)))
     if went and came:
         return "Edit", f"Replaces {_lines(went)} with {_lines(came)}."

@@ -1,4 +1,4 @@
-"""The pull request's body, made to fit by shorter links, then by leaving out the least important rows."""
+"""The pull request's body, made to fit by shorter and fewer links, then by leaving out the least important rows."""
 
 import re
 from bisect import bisect_left
@@ -15,7 +15,7 @@ from m2m.report.model import Origin, Remark, Report, Row
 from m2m.report.status import Batch, doubts, lane_views, untested_lanes
 from m2m.report.templates import Templates
 from m2m.report.words import count
-from m2m.report.worklist import Pull, pulls
+from m2m.report.worklist import Pull, inherited_pulls, pulls
 
 BUDGET = 60_000
 """In bytes of UTF-8. GitHub refuses a body of more than 65,536 characters."""
@@ -32,6 +32,8 @@ def context(report: Report) -> dict[str, object]:
         "report": report,
         "links": Links(report),
         "pulls": pulls(report),
+        "inherited": inherited_pulls(report),
+        "unexplained": [file.path for file in report.files if any(r.origin is Origin.UNEXPLAINED for r in file.rows)],
         "lanes": lane_views(report),
         "untested": untested_lanes(report),
         "doubts": doubts(report),
@@ -49,13 +51,14 @@ def fit_body(templates: Templates, name: str, values: dict[str, object], weigh: 
     def render(fit: _Fit) -> str:
         nouns = Counter(weigh(item)[1] for item in fit.left_out.values())
         dropped = [count(number, noun) for noun, number in nouns.items()]
-        text = template({**values, "fitting": fit.fitting, "dropped": dropped})
+        text = template({**values, "fitting": fit.fitting, "dropped": dropped, "roomy": fit.roomy})
         return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
-    everything = _Fit()
-    body = render(everything)
-    if len(body.encode()) <= budget:
-        return body
+    everything = _Fit(roomy=True)
+    whole = render(everything)
+    for body in (whole, shorten_links(whole)):
+        if len(body.encode()) <= budget:
+            return body
     # Among equals the last go first, so what stays is the start of each list.
     items = sorted(everything.offered.values(), key=lambda item: -weigh(item)[0])[::-1]
 
@@ -72,6 +75,8 @@ class _Fit:
 
     left_out: dict[int, object] = field(default_factory=dict)
     offered: dict[int, object] = field(default_factory=dict)
+    roomy: bool = False
+    """Whether there is room for links that a reviewer can do without."""
 
     def fitting(self, items: Iterable[object]) -> list[object]:
         kept = [item for item in items if id(item) not in self.left_out]

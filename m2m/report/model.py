@@ -138,6 +138,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     resolved: tuple[Finding, ...] = ()
     """The findings on `base` that the branch has dealt with."""
+    taken_up: tuple[Finding, ...] = ()
+    """The reviews in `findings` whose code the branch edits for the same commit. Only a person can close them."""
     waived: tuple[Waived, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     coverage: Coverage = Coverage()

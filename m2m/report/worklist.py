@@ -65,6 +65,16 @@ def pulls(report: Report) -> list[Pull]:
     )
 
 
+def inherited_pulls(report: Report) -> list[Pull]:
+    """Those from before the range that the branch adapts to."""
+    found: dict[str, Pull] = {}
+    for file in report.files:
+        for cause in (cause for row in file.rows if row.origin is Origin.INHERITED for cause in row.causes):
+            label = cause_label(cause.commit, cause.pr)
+            found.setdefault(label, Pull(cause.commit, cause.pr, label, "")).adapted.add(file.path)
+    return sorted(found.values(), key=lambda pull: -len(pull.adapted))
+
+
 def label_of(finding: Finding, report: Report) -> str:
     """The heading under which a finding is listed."""
     if finding.commit:

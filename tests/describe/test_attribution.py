@@ -58,8 +58,56 @@ def test_a_patch_that_takes_up_a_changed_body_is_tied_to_that_change(branch, ups
     (row,) = branch.rows("plugin/patch.py")
     assert (row.basis, row.causes[0].pr, row.causes[0].detail) == ("finding", 2, "`pick.pick` now uses `drop_invalid`")
 
-    branch.describe({"plugin/patch.py": patch.replace("-1", "-2")})
+    report = branch.describe({"plugin/patch.py": patch.replace("scores[-1]", "drop_invalid(scores, 1)[-1]")})
+    assert report.taken_up == report.findings != ()
+
+    report = branch.describe({"plugin/patch.py": patch.replace("-1", "-2")})
     assert branch.causes() == {"plugin/patch.py own": ("unexplained", None)}
+    assert report.findings and not report.taken_up
+
+
+def test_a_shim_follows_the_import_that_it_mends_and_a_common_import_ties_nothing(branch, upstream):
+    other = "from lib.ranks import my_rank\n\n\ndef show():\n    pass\n"
+    files = {"plugin/runner.py": "from lib.cache import save\n", "plugin/compat.py": "\n", "plugin/other.py": other}
+    files["plugin/step.py"] = "from lib.cache import load\n" + other + "\n\ndef step():\n    a, b = load(1)\n"
+    branch.start({"lib/cache.py": CACHE, "lib/ranks.py": "def my_rank(): ...\n"}, files)
+    upstream.commit("Drop it (#2)", {"lib/cache.py": "def load(key):\n    return key, 1\n"})
+    upstream.commit("Return more (#3)", {"lib/cache.py": "def load(key):\n    return key, 1, 2\n"})
+    branch.describe(
+        {
+            "plugin/runner.py": "from plugin.compat import save\n",
+            "plugin/compat.py": "def save(key):\n    pass\n",
+            "plugin/step.py": files["plugin/step.py"].replace("b = load(1)", "b, c = load(my_rank())"),
+            "plugin/other.py": other.replace("pass", "step = my_rank()"),
+        }
+    )
+    assert branch.causes() == {
+        "plugin/runner.py": ("range", "finding", 2),
+        "plugin/compat.py save": ("range", "follows", 2),
+        "plugin/step.py step": ("range", "finding", 3),
+        "plugin/other.py show": ("unexplained", None),
+    }
+
+
+def test_a_gate_that_keeps_main_from_a_failing_import_resolves_it(branch, upstream):
+    test = "from lib.cache import save\n\n\ndef test_save():\n    save(1)\n"
+    branch.start({"lib/cache.py": CACHE}, {"tests/test_a.py": test})
+    upstream.commit("Drop it (#2)", {"lib/cache.py": CACHE.partition("\n\n")[0]})
+    skip = 'import pytest\n\nif not version_is("1.0"):\n    pytest.skip("gone", allow_module_level=True)\n\n'
+    branch.describe({"tests/test_a.py": skip + test})
+    assert [(row.basis, row.adaptation) for row in branch.rows("tests/test_a.py")] == [
+        ("finding", "Calls `pytest.skip` on main only.")
+    ]
+
+
+def test_an_edit_without_a_cause_quotes_its_commit_unless_that_is_the_whole_branch(branch, downstream):
+    branch.start({}, {"a.cfg": "0\n", "b.cfg": "0\n"})
+    downstream.commit("Keep going after a failure", {"a.cfg": "1\n"})
+    branch.describe()
+    assert "“" not in branch.rows("a.cfg")[0].why
+    downstream.commit("Something else", {"b.cfg": "1\n"})
+    branch.describe()
+    assert branch.rows("a.cfg")[0].why.endswith("Its commit: “Keep going after a failure”")
 
 
 PLATFORM = "from lib.base import Base\n\n\nclass Platform(Base):\n    name = 'x'\n"

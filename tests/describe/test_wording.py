@@ -1,3 +1,5 @@
+import pytest
+
 BEFORE = """
 from tools import fetch
 
@@ -75,14 +77,67 @@ def test_cells_are_sentences_of_facts_and_say_what_each_lane_does(branch):
     branch.start({}, {"a.py": BEFORE})
     branch.describe({"a.py": AFTER})
     assert [(row.change, row.adaptation) for row in branch.rows("a.py")] == [
-        ("Change the imports of the module", "Imports `fetch` from `kit`."),
+        ("Change the imports", "Imports `fetch` from `kit`."),
         ("Unpack the result of `fetch` in `Runner.unpack`", "Unpacks 2 values from `fetch` on 1.0 and 3 on main."),
-        ("Change the parameters of `Runner.forward`", "Takes `mask`; passes `mask` to `super().forward`."),
-        ("Change what is read in `Runner.read`", "Reads `cache.size` on 1.0 and `cache.unit` on main."),
+        ("Add `mask` to `Runner.forward`", "Takes `mask`; passes `mask` to `super().forward`."),
+        ("Read `cache.unit` in `Runner.read`", "Reads `cache.size` on 1.0 and `cache.unit` on main."),
         ("Remove `Runner.gone`", "Removes the method (2 lines)."),
         ("Rename `OldName` to `NewName`", "Changes nothing else."),
         ("Change the result of `early`", "Returns `regroup(items)` on 1.0 and `items` on main."),
-        ("Set `target.two` in the module", "Sets `target.two` to `2`."),
+        ("Set `target.two`", "Sets `target.two` to `2`."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (
+            "regroup()",
+            "round_up()\n    if OLD:\n        regroup()",
+            "Calls `round_up`; calls `regroup` on 1.0 only.",
+        ),
+        ("run()", "run()\n    if OLD:\n        warm_up()", "Calls `warm_up` on 1.0 only."),
+        (
+            "if OLD:\n        legacy()\n    run()",
+            "if OLD:\n        legacy()\n    run()\n    if not OLD:\n        flush()",
+            "Calls `flush` on main only.",
+        ),
+        (
+            "return fetch()",
+            "hit = fetch()\n    if OLD:\n        return hit, 0\n    return hit",
+            "Returns `(hit, 0)` on 1.0 and `hit` on main.",
+        ),
+        (
+            "load(key=1, old=2)",
+            "extra = {'old': 2} if OLD else dict(new=2)\n    extra['key'] = 1\n    load(**extra)",
+            "Passes `old=2` to `load` on 1.0 and `new=2` on main.",
+        ),
+    ],
+    ids=["part is shared", "only the release changes", "an older gate", "a result of unknown size", "keywords"],
+)
+def test_a_sentence_gives_a_lane_only_what_the_edit_does_there(branch, before, after, expected):
+    head = 'OLD = version_is("1.0")\n\n\ndef f():\n    '
+    branch.start({}, {"a.py": f"{head}{before}\n"})
+    branch.describe({"a.py": f"{head}{after}\n", "b.py": 'version_is("1.0")\n'})
+    assert [row.adaptation for row in branch.rows("a.py")] == [expected]
+
+
+def test_an_edit_outside_python_is_named_by_its_section(branch):
+    files = {
+        "ci.yml": "jobs:\n  test:\n    # note\n    strategy:\n      fail-fast: 1\n",
+        "run.sh": "#!/bin/sh\nrun_one() {\n  if x; then\n    exit 1\n  fi\n}\n",
+        "a.toml": "[first]\n[tool.x]\nkeys = [\n  1,\n]\n",
+        "a.md": "# Title\n## Set up\n```sh\n# a comment\n```\nUse 1.\n",
+        "plain.txt": "a\n1\n",
+    }
+    branch.start({}, files)
+    branch.describe({name: text.replace("1", "2") for name, text in files.items()})
+    assert [branch.rows(name)[0].change for name in files] == [
+        "Edit `test.strategy`",
+        "Edit `run_one`",
+        "Edit `tool.x`",
+        "Edit `Set up`",
+        "Edit line 2",
     ]
 
 
@@ -95,6 +150,13 @@ def test_tidying_and_retiring_a_gate_are_the_downstreams_own(branch):
         ("downstream", "Tidy `tidy`"),
         ("downstream", "Retire the gate in `old`"),
     ]
+
+
+def test_edits_that_only_change_annotations_share_a_row(branch):
+    text = "def f(a: int):\n    pass\n\n\ndef g() -> int:\n    pass\n"
+    branch.start({}, {"a.py": text})
+    branch.describe({"a.py": text.replace("int", "str")})
+    assert [row.change for row in branch.rows("a.py")] == ["Annotate `f` and `g`"]
 
 
 def test_a_long_line_is_quoted_where_it_differs_and_many_plain_edits_share_a_row(branch):

@@ -109,6 +109,22 @@ def test_links_are_shortened_before_a_row_is_dropped():
     ]
 
 
+def test_reviews_lose_their_links_before_anything_is_dropped():
+    value = report(findings=tuple(review(line=line) for line in range(1, 21)))
+    full = body(value)
+    tight = body(value, budget=len(full.encode()) // 2)
+    assert sum("store.py" in url for url in Rendered(full).links) == 20
+    assert (tight.count("store.py"), "Left out" in tight) == (20, False)
+
+
+def test_the_top_points_at_what_needs_a_reviewer_most():
+    rows = {"a.py": row(origin=Origin.INHERITED), "b.py": row(origin=Origin.UNEXPLAINED, causes=()), "c.py": row()}
+    files = tuple(FileRows(path, (each,)) for path, each in rows.items())
+    text = Rendered(body(report(files=files, taken_up=(review(),)))).text
+    assert "Inherited from: PR 101 (1 file)\nUnexplained, so read first: b.py\n" in text
+    assert "plugin/store.py:7 (edited): the body" in text
+
+
 def test_a_budget_below_the_fixed_text_still_holds():
     text = body(report(), budget=300)
     assert len(text.encode()) <= 300
