@@ -18,6 +18,7 @@ from m2m.images.model import ImageRange
 from m2m.images.reference import Reference, is_reference
 from m2m.locks import locked
 from m2m.progress import Progress
+from m2m.state.starts import remember_move, start_of
 from m2m.upstream import LATEST, Upstream
 
 if TYPE_CHECKING:
@@ -158,6 +159,8 @@ class Project:
         if not span.moves and not is_reference(value) and self.anchor_commit() == value:
             return ()  # It may be spelled as a tag or a short SHA, and nothing calls for another spelling.
         shown = Reference.parse(value).short if is_reference(value) else value[:12]
+        if not self.anchor_pin.read_at(self.repo, "HEAD"):
+            remember_move(self.private_dir, self.anchor(), value)
         with self.progress.step(f"Moving the anchor in {self.anchor_pin.file} to {shown}"):
             return self.anchor_pin.move(self.root, value)
 
@@ -177,4 +180,6 @@ class Project:
     def _read(self, pin: Pin, commit: str | None) -> str:
         """A commit from before the project took up m2m has no such file, and then the earliest value known counts."""
         committed = commit and (pin.read_at(self.repo, commit) or pin.read_at(self.repo, "HEAD"))
+        if commit and not committed:
+            return start_of(self.private_dir, pin.read(self.root))
         return committed or pin.read(self.root)

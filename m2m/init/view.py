@@ -7,7 +7,7 @@ from m2m.report.words import series
 from m2m.urls import without_credentials
 
 _NEXT = (
-    "Try `m2m status` and `m2m analyze`, and commit these files. On GitHub, under Settings > Actions > General, "
+    "Commit these files, and try `m2m status` and `m2m analyze`. On GitHub, under Settings > Actions > General, "
     "allow Actions to create pull requests."
 )
 _WOULD = {Action.CREATED: "Would create", Action.REPLACED: "Would replace"}

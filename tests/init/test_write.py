@@ -4,7 +4,9 @@ from importlib import metadata
 import pytest
 import yaml
 
+from m2m import api
 from m2m.errors import InputError
+from m2m.init.anchors import AnchorChoices
 from m2m.init.install import own_source
 from m2m.init.render import WORKFLOW
 from m2m.init.write import Replace
@@ -86,3 +88,12 @@ def test_the_workflow_installs_what_is_installed_here(tmp_path, monkeypatch, rec
     (tmp_path / "direct_url.json").write_text(json.dumps(record))
     monkeypatch.setattr(metadata, "distribution", lambda name: metadata.Distribution.at(tmp_path))
     assert own_source() == expected
+
+
+def test_a_new_anchor_keeps_its_start_until_it_is_committed(init, downstream, commits):
+    anchor = init(anchors=AnchorChoices(start=commits[0])).settings.anchor.file
+    for target in commits[1], commits[2], commits[2]:
+        report = api.advance(downstream.path, new=target, tests=False)
+        assert (report.range.old, downstream.read(anchor).strip()) == (commits[0], target)
+    downstream.write({anchor: commits[1][:10]})
+    assert api.analyze(downstream.path).range.old == commits[1]
