@@ -2,6 +2,7 @@
 
 VENV := .venv
 BIN := $(VENV)/bin
+RUNNABLE := $(VENV)/.runnable
 READY := $(VENV)/.ready
 PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
@@ -11,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint install-check install lock clean
 
-demo: $(READY)
+demo: $(RUNNABLE)
 	@$(BIN)/m2m demo
 
 test: $(READY)
@@ -37,9 +38,19 @@ clean:
 	rm -rf $(VENV) .tools dist .*_cache .hypothesis
 
 # pip installs, because it alone follows every mirror setting that a machine may have.
-$(READY): requirements.lock pyproject.toml
+INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --no-compile
+
+$(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "m2m needs Python 3.11 or later. Name one: make PYTHON=/path/to/python"; exit 1; }
-	@echo "Setting up $(VENV)"
-	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv $(VENV)
-	@$(BIN)/python -m pip install -q --disable-pip-version-check --no-compile --no-deps -r requirements.lock -e .
+	@$(PYTHON) -m venv $(VENV)
+
+# The demo does without the tools for development, which are half of the download.
+$(RUNNABLE): requirements.lock pyproject.toml | $(BIN)/pip
+	@echo "Installing m2m in $(VENV)"
+	@$(INSTALL) --constraint requirements.lock -e .
 	@touch $@
+
+$(READY): requirements.lock pyproject.toml | $(BIN)/pip
+	@echo "Installing m2m and its tools for development in $(VENV)"
+	@$(INSTALL) --no-deps -r requirements.lock -e .
+	@touch $@ $(RUNNABLE)
