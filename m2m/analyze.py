@@ -2,11 +2,14 @@
 
 import datetime
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
+from functools import partial
 
 from msgspec.structs import replace
 
 from m2m.contracts.timeline import Timeline
+from m2m.contracts.wording import counted
 from m2m.files import read_text
 from m2m.git.history import Range
 from m2m.images.model import ImageRange
@@ -24,12 +27,10 @@ from m2m.state.waivers import load_waivers
 
 def analyze_range(project: Project, span: Range, downstream: Tree | None = None) -> Analysis:
     """What a range changes, and which uses it breaks on the main lane. `downstream` defaults to the working tree."""
-    waivers, repo = load_waivers(project.state_dir), project.upstream.repo
-    downstream = downstream or Tree.of_worktree(project.repo)
-    paths = _included(downstream, project.settings.analysis.exclude)
-    with without_collector(), project.progress.step(f"Analyzing {len(paths):,} files") as step:
-        old, new = Tree.of_commit(repo, span.old), Tree.of_commit(repo, span.new)
-        comparison = Comparison(_question(project), downstream, old, new, Timeline(repo, span, new.blobs))
+    waivers = load_waivers(project.state_dir)
+    with without_collector(), project.progress.step(f"Analyzing {counted(len(span.commits), 'commit')}") as step:
+        comparison = range_views(project, span, downstream)
+        paths = _included(comparison.own, project.settings.analysis.exclude)
         analysis = engine.run(comparison, paths, project.cache, step)
     if isinstance(span, ImageRange):
         analysis = _with_image(project, span, analysis, comparison, paths)
@@ -58,10 +59,13 @@ def analyze_lane(
     return _announced(project, waive(analysis, waivers, datetime.date.today(), report_stale=False))
 
 
-def range_views(project: Project, span: Range, downstream: Tree) -> Comparison:
+def range_views(project: Project, span: Range, downstream: Tree | None = None) -> Comparison:
     """For questions about names at both ends of a range."""
     repo = project.upstream.repo
-    old, new = Tree.of_commit(repo, span.old), Tree.of_commit(repo, span.new)
+    with ThreadPoolExecutor(2) as pool:
+        ends = pool.map(partial(Tree.of_commit, repo), (span.old, span.new))
+        downstream = downstream or Tree.of_worktree(project.repo)
+        old, new = ends
     return Comparison(_question(project), downstream, old, new, Timeline(repo, span, new.blobs))
 
 

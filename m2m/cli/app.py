@@ -1,6 +1,8 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import atexit
 import errno
+import gc
 import importlib
 import pkgutil
 import sys
@@ -37,6 +39,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # An analysis leaves millions of objects behind, and collecting them on the way out takes half a second.
+    atexit.register(gc.freeze)
     forget_inherited_repository()
     try:
         build_app()(prog_name="m2m")

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress, count
+from operator import ne
 
 _WORD = re.compile(r"\w+")
 _DEFINED = re.compile(
@@ -25,13 +27,14 @@ class Delta:
     new: Mapping[str, str]
     contents: Mapping[str, bytes]
 
-    def prepare(self) -> None:
-        """Work everything out now, so that forked workers need not each do it."""
-        _ = self.words, self.lost_words, self.lost_attributes, self.lost_definitions, self.old_lines
-
     @cached_property
     def paths(self) -> list[str]:
         return sorted({path for path, _ in self.old.items() ^ self.new.items()})
+
+    @property
+    def edited(self) -> list[str]:
+        """The paths that the old end has, and that changed or went."""
+        return [path for path in self.paths if path in self.old]
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -61,7 +64,7 @@ class Delta:
     def old_lines(self) -> dict[str, list[str]]:
         """For each telling line, the changed files that had it."""
         homes: dict[str, list[str]] = {}
-        for path in (path for path in self.paths if path in self.old):
+        for path in self.edited:
             for line in telling_lines.__wrapped__(self.contents[self.old[path]].decode(errors="replace")):
                 homes.setdefault(line, []).append(path)
         return homes
@@ -77,10 +80,16 @@ class Delta:
         """For each file, the lines that it has fewer of, and those that it has more of."""
         lines = {}
         for path in self.paths:
-            old, new = (
-                Counter(self.contents.get(side.get(path, ""), b"").split(b"\n")) for side in (self.old, self.new)
-            )
-            fewer = b"\n".join(line for line, count in old.items() - new.items() if count > new[line])
-            more = b"\n".join(line for line, count in new.items() - old.items() if count > old[line])
+            old, new = (self.contents.get(side.get(path, ""), b"").split(b"\n") for side in (self.old, self.new))
+            before, after = map(Counter, _without_common_ends(old, new))
+            fewer = b"\n".join(line for line, n in before.items() - after.items() if n > after[line])
+            more = b"\n".join(line for line, n in after.items() - before.items() if n > before[line])
             lines[path] = fewer.decode(errors="replace"), more.decode(errors="replace")
         return lines
+
+
+def _without_common_ends(old: list[bytes], new: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    for _ in ("start", "end"):
+        shared = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+        old, new = old[shared:][::-1], new[shared:][::-1]
+    return old, new

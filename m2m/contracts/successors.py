@@ -141,7 +141,7 @@ def source_of(member: Member) -> str:
     if isinstance(definition, Function):
         return definition.text
     last = definition.end_line if definition else member.line
-    return "\n".join(member.module.text.split("\n")[member.line - 1 : last])
+    return "\n".join(member.module.lines[member.line - 1 : last])
 
 
 def _found(lookups: Iterable[object]) -> list[Member]:

@@ -47,15 +47,18 @@ class Timeline:
         return self.edits[commit, parents[0]] if parents else {}
 
     def files_at(self, commit: str) -> dict[str, str]:
-        """For a commit of the range, or a parent of one. Found by undoing commits from the new end."""
-        steps = []
+        """For a commit of the range, or a parent of one."""
+        return {path: blob for path, blob in {**self.last, **self.undone(commit)}.items() if blob}
+
+    def undone(self, commit: str) -> dict[str, str | None]:
+        """The blobs that a commit has in place of the new end's, found by undoing what came after it."""
+        files: dict[str, str | None] = {}
         while commit != self.span.new:
-            steps.append((self._children[commit], commit))
-            commit = steps[-1][0]
-        files: dict[str, str | None] = dict(self.last)
-        for step in reversed(steps):
-            files.update((path, before) for path, (before, _) in self.edits[step].items())
-        return {path: blob for path, blob in files.items() if blob}
+            child = self._children[commit]
+            for path, (before, _) in self.edits[child, commit].items():
+                files.setdefault(path, before)
+            commit = child
+        return files
 
     def culprit(self, judge: Judge) -> str | None:
         """The commit after which the fault stays, or for one that grows, the commit that adds most to it.

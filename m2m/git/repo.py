@@ -121,7 +121,7 @@ class Repo:
         if not wanted:
             return {}
         self.prefetch(wanted)
-        output = self.raw("cat-file", "--batch", stdin=_lines(wanted))
+        output = self.raw("cat-file", "--batch", "--buffer", stdin=_lines(wanted))
         blobs, position = {}, 0
         for blob in wanted:
             start = output.index(b"\n", position) + 1

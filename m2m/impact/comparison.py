@@ -1,6 +1,8 @@
 """Two versions of the upstream beside one downstream, set up for the rules."""
 
+import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -9,15 +11,15 @@ from m2m.contracts.successors import Successors
 from m2m.contracts.timeline import Timeline
 from m2m.errors import InputError
 from m2m.source.lane import Lane
-from m2m.source.layout import DownstreamLayout, UpstreamLayout, find_root
+from m2m.source.layout import DownstreamLayout, UpstreamLayout, find_root, is_packaging_file
 from m2m.source.memo import Reads
 from m2m.source.modules import Library
-from m2m.source.requirements import builds_extensions, is_packaging_file
 from m2m.source.trees import Tree
 from m2m.source.values import ANYTHING, Member, ModuleValue, Values
 from m2m.source.view import View, World
 
 _VIEWS_KEPT = 256
+_BUILDS_EXTENSIONS = re.compile(rb"ext_modules|ext-modules|cython|maturin|meson|scikit.build|setuptools.rust", re.I)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ class Comparison:
 
     @cached_property
     def compiled(self) -> bool:
-        return any(builds_extensions(self.packaging(tree.blobs)) for tree in self.trees)
+        """Whether the upstream has modules that are compiled, and so are not among its Python files."""
+        files = (item for tree in self.trees for item in self.packaging(tree.blobs).items())
+        return any(_BUILDS_EXTENSIONS.search(data) for path, data in files if not path.startswith("requirements"))
 
     def packaging(self, files: Mapping[str, str]) -> dict[str, bytes]:
         return {path: self.contents[blob] for path, blob in files.items() if is_packaging_file(path)}
@@ -62,23 +66,34 @@ class Comparison:
         assert self.timeline is not None
         if commit in (self.timeline.span.new, self.timeline.span.old):
             return self.new if commit == self.timeline.span.new else self.old
-        return View(self.world, self._modules(self.timeline.files_at(commit)), self.old, self._substitute)
+        return View(self.world, self._modules_at(commit), self.old, self._substitute)
+
+    def _modules_at(self, commit: str) -> dict[str, str]:
+        assert self.timeline is not None
+        files = dict(self.delta.new)
+        for path, blob in self.timeline.undone(commit).items():
+            if blob is None:
+                files.pop(path, None)
+            elif self._layout.name_of(path):
+                files[path] = blob
+        return files
 
     def _modules(self, files: Mapping[str, str]) -> dict[str, str]:
         return {path: blob for path, blob in files.items() if self._layout.name_of(path)}
 
     def _read(self, downstream: Tree, old: Tree, new: Tree) -> dict[str, bytes]:
-        """Every content that may be needed, in one request to each repository. Parsing is what waits."""
-        contents: dict[str, bytes] = {}
-        for tree in (downstream, new, old):
-            paths = [path for path, blob in tree.blobs.items() if blob not in contents]
-            paths = paths if tree is downstream else list(filter(self._is_wanted, paths))
-            contents |= {tree.blobs[path]: data for path, data in tree.read_many(paths).items()}
-        if self.timeline:
-            edits = (item for edits in self.timeline.edits.values() for item in edits.items())
-            blobs = {blob for path, pair in edits if self._is_wanted(path) for blob in pair if blob}
-            contents |= self.timeline.repo.read_blobs(blobs - contents.keys())
-        return contents
+        """Every content that may be needed, in few requests that run side by side. Parsing is what waits."""
+        wanted = {blob for path, blob in new.blobs.items() if self._is_wanted(path)}
+        with ThreadPoolExecutor(1) as pool:
+            latest = pool.submit(new.read_blobs, wanted)
+            contents = downstream.read_blobs(downstream.blobs.values())
+            earlier = {blob for path, blob in old.blobs.items() if blob not in wanted and self._is_wanted(path)}
+            contents |= old.read_blobs(earlier)
+            if self.timeline:
+                edits = (item for edits in self.timeline.edits.values() for item in edits.items())
+                blobs = {blob for path, pair in edits if self._is_wanted(path) for blob in pair if blob}
+                contents |= self.timeline.repo.read_blobs(blobs - earlier - wanted)
+            return contents | latest.result()
 
     def _is_wanted(self, path: str) -> bool:
         return self._layout.name_of(path) is not None or is_packaging_file(path)

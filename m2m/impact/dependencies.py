@@ -1,20 +1,24 @@
 """A requirement that the upstream dropped or moved, and that the downstream imports or pins."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from m2m.contracts.model import Kind
+from m2m.contracts.timeline import Timeline
+from m2m.impact.blame import cause_in
 from m2m.impact.case import Fault, review, spots
+from m2m.impact.comparison import Comparison
+from m2m.impact.judge import to_finding
 from m2m.impact.liveness import is_live
-from m2m.impact.model import Use
+from m2m.impact.model import Finding, Use
 from m2m.source.code import ImportSite
-from m2m.source.layout import is_test
-from m2m.source.requirements import PYTHON, Declared, Requirements
+from m2m.source.layout import is_packaging_file, is_test
+from m2m.source.requirements import PYTHON, Declared, Requirements, read_requirements
 from m2m.source.view import View
 
 # Well-known distributions whose import name does not follow from their own.
@@ -27,6 +31,26 @@ _IMPORT_NAMES = {
     "scikit-image": "skimage",
     "scikit-learn": "sklearn",
 }
+
+
+def findings(comparison: Comparison, timeline: Timeline) -> Iterator[Finding]:
+    def declared(files: Mapping[str, str]) -> Requirements:
+        return read_requirements(comparison.packaging(files))
+
+    old, own = declared(comparison.trees[0].blobs), declared(comparison.own.blobs)
+    paths = {path for edits in timeline.edits.values() for path in edits if is_packaging_file(path)}
+
+    @cache
+    def faults_at(commit: str) -> list[Fault]:
+        return list(faults(comparison.new, old, declared(timeline.files_at(commit)), own))
+
+    def judge(fault: Fault, commit: str) -> tuple[int, set[str]]:
+        return any(fault.recurs_in(other) and other.severity is fault.severity for other in faults_at(commit)), paths
+
+    for fault in faults_at(timeline.span.new):
+        commit = timeline.culprit(partial(judge, fault))
+        cause = cause_in(comparison, commit, paths, "", (fault.symbol, fault.symbol.replace("-", "_")))
+        yield to_finding(fault, cause, comparison.question.lane, fault.file or "", fault.lines or (1, 1))
 
 
 def faults(view: View, old: Requirements, new: Requirements, own: Requirements) -> Iterator[Fault]:

@@ -1,32 +1,41 @@
 """The steps of an analysis, in order."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from m2m.contracts.model import Change, Kind
-from m2m.impact import dependencies
-from m2m.impact.blame import cause_in
-from m2m.impact.case import Fault
 from m2m.impact.comparison import Comparison
-from m2m.impact.judge import FileResult, judge_file, to_finding
+from m2m.impact.judge import FileResult, judge_file
 from m2m.impact.listing import list_changes
-from m2m.impact.liveness import is_imported
 from m2m.impact.memory import Memory
 from m2m.impact.model import Analysis, Coverage, Finding, Severity
 from m2m.impact.workers import run_jobs
 from m2m.progress import Step
-from m2m.source.requirements import is_packaging_file, read_requirements
+from m2m.source.layout import is_packaging_file
 
 
 def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: Step) -> Analysis:
     """Judge the downstream files at `paths`."""
-    changes, results = _results(comparison, paths, Memory(cache_folder, comparison), step)
-    found = (finding for result in results for finding in result.findings)
-    live = [f for f in found if is_imported(comparison.new, comparison.world.downstream_module(f.file))]
-    needed = (f for f in _dependency_findings(comparison) if f.file in paths or is_packaging_file(f.file))
-    findings = in_order([*live, *needed])
+    memory, delta = Memory(cache_folder, comparison), comparison.delta
+    known = {path: result for path in paths if (result := memory.recall(path))}
+    open_ = [path for path in paths if path not in known]
+    listed = [] if memory.changes is not None or comparison.question.between_lanes else delta.edited
+    size = sum(len(comparison.contents[comparison.own.blobs[path]]) for path in open_)
+    size += sum(len(comparison.contents[delta.old[path]]) for path in listed) // 4
+
+    jobs: list[Callable[[], Any]] = [partial(_requirements, comparison)]
+    jobs += (partial(judge_file, comparison, path) for path in open_)
+    jobs += (partial(list_changes, comparison, path) for path in listed)
+    needed, *done = run_jobs(jobs, size, step)
+
+    fresh: dict[str, FileResult] = dict(zip(open_, done, strict=False))
+    changes = memory.changes or tuple(change for changes in done[len(open_) :] for change in changes)
+    memory.keep(changes, fresh)
+    results = [*known.values(), *fresh.values()]
+    found = [finding for result in results for finding in result.findings]
+    findings = in_order([*found, *(f for f in needed if f.file in paths or is_packaging_file(f.file))])
     return Analysis(
         changes=_with_those_found(changes, findings),
         findings=findings,
@@ -59,31 +68,14 @@ def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(unique.values(), key=rank))
 
 
-def _results(
-    comparison: Comparison, paths: Sequence[str], memory: Memory, step: Step
-) -> tuple[tuple[Change, ...], list[FileResult]]:
-    world, delta = comparison.world, comparison.delta
-    known = {path: result for path in paths if (result := memory.recall(path))}
-    sizes = {path: len(comparison.contents[world.downstream.blobs[path]]) for path in paths if path not in known}
-    listed = (
-        []
-        if memory.changes is not None or comparison.question.between_lanes
-        else [p for p in delta.paths if p in delta.old]
-    )
-    jobs: list[Callable[[], Any]] = [partial(judge_file, comparison, path) for path in sizes]
-    jobs += (partial(list_changes, comparison, path) for path in listed)
-    if jobs:
-        delta.prepare()
-    done = []
-    for result in run_jobs(
-        jobs, sum(sizes.values()) + sum(len(delta.contents[delta.old[path]]) for path in listed) // 4
-    ):
-        done.append(result)
-        step.update(len(done), len(jobs))
-    fresh = dict(zip(sizes, done, strict=False))
-    changes = memory.changes or tuple(change for changes in done[len(sizes) :] for change in changes)
-    memory.keep(changes, fresh)
-    return changes, [known.get(path) or fresh[path] for path in paths]
+def _requirements(comparison: Comparison) -> list[Finding]:
+    before, after = (comparison.packaging(tree.blobs) for tree in comparison.trees)
+    if comparison.timeline is None or before == after:
+        return []
+    # Reading requirements takes a library that is slow to import.
+    from m2m.impact.dependencies import findings
+
+    return list(findings(comparison, comparison.timeline))
 
 
 def _with_those_found(changes: tuple[Change, ...], findings: tuple[Finding, ...]) -> tuple[Change, ...]:
@@ -101,28 +93,3 @@ def _with_those_found(changes: tuple[Change, ...], findings: tuple[Finding, ...]
         )
         listed.setdefault((f.symbol, f.kind), change)
     return tuple(listed[key] for key in sorted(listed))
-
-
-def _dependency_findings(comparison: Comparison) -> Iterator[Finding]:
-    timeline = comparison.timeline
-    before, after = (comparison.packaging(tree.blobs) for tree in comparison.trees)
-    if timeline is None or before == after:
-        return
-    old, own = read_requirements(before), read_requirements(comparison.packaging(comparison.own.blobs))
-    paths = {path for edits in timeline.edits.values() for path in edits if is_packaging_file(path)}
-
-    @cache
-    def faults_at(commit: str) -> list[Fault]:
-        return list(
-            dependencies.faults(
-                comparison.new, old, read_requirements(comparison.packaging(timeline.files_at(commit))), own
-            )
-        )
-
-    def judge(fault: Fault, commit: str) -> tuple[int, set[str]]:
-        return any(fault.recurs_in(other) and other.severity is fault.severity for other in faults_at(commit)), paths
-
-    for fault in faults_at(timeline.span.new):
-        commit = timeline.culprit(partial(judge, fault))
-        cause = cause_in(comparison, commit, paths, "", (fault.symbol, fault.symbol.replace("-", "_")))
-        yield to_finding(fault, cause, comparison.question.lane, fault.file or "", fault.lines or (1, 1))

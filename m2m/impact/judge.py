@@ -8,7 +8,7 @@ from m2m.impact import standing
 from m2m.impact.blame import Cause, cause_in, culprit_of
 from m2m.impact.case import Case, Downstream, Fault, review, spots
 from m2m.impact.comparison import Comparison
-from m2m.impact.liveness import is_live
+from m2m.impact.liveness import is_imported, is_live
 from m2m.impact.model import Finding, Severity, Skipped, Use
 from m2m.impact.repeats import without_repeats
 from m2m.impact.rules import Rule
@@ -31,6 +31,8 @@ class FileResult(msgspec.Struct, frozen=True):
     read: dict[str, str]
     """The downstream files that it depends on, itself included, with their blob ids."""
     asked: dict[str, bool]
+    imports: str | None
+    """A digest of which downstream files import which, where that decided whether a finding can be reached."""
 
 
 def judge_file(comparison: Comparison, path: str) -> FileResult:
@@ -38,21 +40,23 @@ def judge_file(comparison: Comparison, path: str) -> FileResult:
     world.reads.mask = 0
     module, downstream = new.downstream_module(path), Downstream(world)
     found: list[tuple[Case, Rule | None, Fault]] = []
-    triage, reached = Triage(comparison), []
+    triage, reached, every = Triage(comparison).verdict, [], comparison.question.between_lanes
     for spot in spots(module):
         try:
-            reach, rules = triage(spot)
-            if rules or comparison.question.between_lanes:
+            reach, rules = triage(spot.scope, spot.site)
+            if rules or every:
                 case = Case(spot, old, new, comparison.delta, comparison.successors, downstream)
                 found += _faults(comparison, case, rules)
         except RecursionError:
             reach = Reach.UNRESOLVED
         reached.append(reach)
     findings = [_finding(comparison, *each) for each in without_repeats(found)]
+    findings = [finding for finding in findings if is_imported(new, world.downstream_module(finding.file))]
     blobs = {path: world.downstream.blobs[path] for path in world.reads.downstream_paths()}
     skipped = unreadable(comparison, module)
     checked, unresolved = reached.count(Reach.CHECKED), reached.count(Reach.UNRESOLVED)
-    return FileResult(tuple(findings), checked, unresolved, skipped, blobs, downstream.asked)
+    imports = world.import_digest if found else None
+    return FileResult(tuple(findings), checked, unresolved, skipped, blobs, downstream.asked, imports)
 
 
 def to_finding(fault: Fault, cause: Cause, lane: Lane, file: str, lines: tuple[int, int], scope: str = "") -> Finding:

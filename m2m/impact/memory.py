@@ -60,6 +60,8 @@ class Memory:
         world = self._comparison.world
         if any(world.downstream.blobs.get(path) != blob for path, blob in result.read.items()):
             return False
+        if result.imports is not None and result.imports != world.import_digest:
+            return False
         return all(Downstream(world).calls(name) == answer for name, answer in result.asked.items())
 
     def _load(self) -> _Entry:

@@ -7,15 +7,17 @@ rule gives the same answer without it.
 from enum import Enum, auto
 
 from m2m.contracts.members import changed_members
-from m2m.impact.case import Spot, reaches_upstream
+from m2m.impact.case import reaches_upstream
 from m2m.impact.comparison import Comparison
 from m2m.impact.rules import BY_NAME, RULES, Rule, guesses
 from m2m.source import code
 from m2m.source import terms as t
 from m2m.source.classes import declaring
 from m2m.source.infer import class_of
+from m2m.source.memo import remembered
 from m2m.source.modules import Scope
 from m2m.source.values import (
+    ANYTHING,
     UNKNOWN,
     Class,
     Constant,
@@ -28,6 +30,7 @@ from m2m.source.values import (
     Member,
     Tuple,
     Value,
+    Values,
 )
 
 
@@ -41,28 +44,40 @@ class Reach(Enum):
 
 Verdict = tuple[Reach, tuple[Rule, ...]]
 _FOREIGN = frozenset({Value, External, Foreign, Constant, Many, Mapping, Tuple})
-_NOTHING: Verdict = (Reach.ELSEWHERE, ())
+# Triage runs a quarter of a million times on a large project, and finding an enum's member is slow.
+_CHECKED, _UNRESOLVED, _ELSEWHERE = Reach
+_READS, _CALLS = RULES[code.ReadSite], RULES[code.CallSite]
+_NOTHING: Verdict = (_ELSEWHERE, ())
+_INDIRECT = frozenset({"partial", "Thread", "Process", "__init__"})
+"""Calls that reach something other than the value of their callee."""
 
 
 class Triage:
     def __init__(self, comparison: Comparison) -> None:
         self.old, self.new, self.delta = comparison.old, comparison.new, comparison.delta
+        self.memo = self.new.memo
+        self._lost = self.delta.lost_definitions
 
-    def __call__(self, spot: Spot) -> Verdict:
-        site, scope = spot.site, spot.scope
+    def verdict(self, scope: Scope, site: code.Site) -> Verdict:
         if type(site) is code.ReadSite:
             reach, changed = self._attribute(scope, site.term.base, site.term.name)
-            return reach, RULES[code.ReadSite] if changed else (guesses.read,) if reach is Reach.UNRESOLVED else ()
+            return reach, _READS if changed else (guesses.read,) if reach is _UNRESOLVED else ()
         if type(site) is code.CallSite:
-            return self._call(scope, site.term)
+            name = t.leaf(site.term.callee)
+            reach, rules = (_ELSEWHERE, _CALLS) if name in _INDIRECT else self._call(scope, site.term)
+            return reach, rules + BY_NAME[name] if name in BY_NAME else rules
         if type(site) is code.NameSite:
-            return (Reach.ELSEWHERE, RULES[code.NameSite]) if self._may_name_upstream(scope, site.term) else _NOTHING
+            return (_ELSEWHERE, RULES[code.NameSite]) if self._may_name_upstream(scope, site.term) else _NOTHING
         if type(site) is code.StoreSite:
             reach, changed = self._attribute(scope, site.base, site.name)
-            is_patch = reach is Reach.CHECKED and not isinstance(self.old.types.of(scope, site.base)[0], Instance)
+            is_patch = reach is _CHECKED and not isinstance(self.old.types.of(scope, site.base)[0], Instance)
             rules = RULES[code.StoreSite] if changed or is_patch or site.name in self.delta.lost_words else ()
-            return Reach.CHECKED if is_patch else Reach.ELSEWHERE, rules
-        return self._other(scope, site), RULES.get(type(site), ())
+            return _CHECKED if is_patch else _ELSEWHERE, rules
+        if type(site) is code.ImportSite:
+            return self._import(scope, site.term)
+        if type(site) is code.FunctionSite:
+            return _CHECKED if self._overrides(scope, site.function) else _ELSEWHERE, RULES[code.FunctionSite]
+        return _ELSEWHERE, RULES.get(type(site), ())
 
     def _may_name_upstream(self, scope: Scope, term: t.Term) -> bool:
         outline = scope.module.outline
@@ -70,18 +85,20 @@ class Triage:
         return self.old.world.upstream.owns(bound.module) if type(bound) is t.Imported else bool(outline.stars)
 
     def _attribute(self, scope: Scope, base: t.Term, name: str) -> tuple[Reach, bool]:
+        """How far a read gets, and whether what it finds may have changed."""
         owners = self.old.types.of(scope, base)
-        ours = (
-            []
-            if _FOREIGN.issuperset(map(type, owners))
-            else [owner for owner in owners if reaches_upstream(self.old, owner)]
-        )
-        if not ours:
-            doubtful = UNKNOWN in owners and name in self.delta.lost_definitions
-            return Reach.UNRESOLVED if doubtful else Reach.ELSEWHERE, False
-        now = self.new.types.of(scope, base)
+        if owners is not ANYTHING and not _FOREIGN.issuperset(map(type, owners)):
+            if verdict := self._on(owners, self.new.types.of(scope, base), name):
+                return verdict
+        return _UNRESOLVED if name in self._lost and UNKNOWN in owners else _ELSEWHERE, False
+
+    @remembered(None)
+    def _on(self, owners: Values, now: Values, name: str) -> tuple[Reach, bool] | None:
+        ours = next((owner for owner in owners if reaches_upstream(self.old, owner)), None)
+        if ours is None:
+            return None
         changed = len(now) != len(owners) or any(self._differs(a, b, name) for a, b in zip(owners, now, strict=True))
-        return self._reach(ours[0], name), changed
+        return self._reach(ours, name), changed
 
     def _reach(self, owner: Value, name: str) -> Reach:
         if cls := class_of(owner):
@@ -102,16 +119,14 @@ class Triage:
         return True
 
     def _call(self, scope: Scope, call: t.Call) -> Verdict:
-        callee = call.callee
-        if t.leaf(callee) in BY_NAME:
-            return Reach.ELSEWHERE, RULES[code.CallSite]
-        if type(callee) is t.Attribute and _FOREIGN.issuperset(map(type, self.old.types.of(scope, callee.base))):
+        values = self.old.types.of(scope, call.callee)
+        if values is ANYTHING or _FOREIGN.issuperset(map(type, values)):
             return _NOTHING
-        callees = [x for x in self.old.types.of(scope, callee) if type(x) in (Func, Class, Instance)]
+        callees = [x for x in values if type(x) in (Func, Class, Instance)]
         if all(map(self._is_plain_and_own, callees)) and not (callees and t.DictOf in map(type, call.args)):
             return _NOTHING
-        counts = type(callee) is not t.Attribute and any(map(_is_upstream, callees))
-        return Reach.CHECKED if counts else Reach.ELSEWHERE, RULES[code.CallSite]
+        counts = type(call.callee) is not t.Attribute and any(map(_is_upstream, callees))
+        return _CHECKED if counts else _ELSEWHERE, _CALLS
 
     def _is_plain_and_own(self, callee: Value) -> bool:
         """A downstream function or constructor that forwards nothing."""
@@ -119,14 +134,15 @@ class Triage:
             callee = self.old.classes.method(callee, "__init__") or callee
         return isinstance(callee, Func) and not callee.module.upstream and not callee.function.may_forward
 
-    def _other(self, scope: Scope, site: code.Site) -> Reach:
-        if type(site) is code.ImportSite and self.old.world.upstream.owns(site.term.module):
-            return Reach.CHECKED if self.old.conditions.resolves(scope, site.term) else Reach.UNRESOLVED
-        if type(site) is code.FunctionSite and site.function.owner:
-            cls = Class(scope, site.function.owner)
-            home = declaring(self.old, cls, site.function.name, cls)
-            return Reach.CHECKED if home and home.module.upstream else Reach.ELSEWHERE
-        return Reach.ELSEWHERE
+    def _import(self, scope: Scope, term: t.Imported) -> Verdict:
+        if not self.old.world.upstream.owns(scope.module.absolute(term.module)):
+            return _NOTHING
+        return _CHECKED if self.old.conditions.resolves(scope, term) else _UNRESOLVED, RULES[code.ImportSite]
+
+    def _overrides(self, scope: Scope, function: code.Function) -> bool:
+        cls = Class(scope, function.owner) if function.owner and function.owner.bases else None
+        home = cls and declaring(self.old, cls, function.name, cls)
+        return home is not None and home.module.upstream
 
 
 def _is_upstream(callee: Value) -> bool:

@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from m2m.errors import RunError
+from m2m.progress import Step
 
 T = TypeVar("T")
 
 # Each worker reads the upstream modules that it needs for itself, so more of them repeat more work and use more memory.
 _MAX_WORKERS = 4
-_MIN_BYTES_EACH = 400_000
+_MIN_BYTES_EACH = 150_000
 _BATCH = 6
 
 _jobs: Sequence[Callable[[], Any]] = ()
@@ -36,8 +37,16 @@ def without_collector() -> Iterator[None]:
             gc.unfreeze()
 
 
-def run_jobs(jobs: Sequence[Callable[[], T]], size: int) -> Iterator[T]:
+def run_jobs(jobs: Sequence[Callable[[], T]], size: int, step: Step) -> list[T]:
     """The results in order. `size` is the bytes of source to read, which says whether more processes pay."""
+    results = []
+    for result in _results(jobs, size):
+        results.append(result)
+        step.update(len(results), len(jobs))
+    return results
+
+
+def _results(jobs: Sequence[Callable[[], T]], size: int) -> Iterator[T]:
     global _jobs
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     workers = min(cores, _MAX_WORKERS, size // _MIN_BYTES_EACH)

@@ -30,6 +30,11 @@ def _block(indent: int) -> re.Pattern[str]:
     return re.compile(rf"(?:{_NOT_A_NEWLINE} | {goes_on})*+", re.VERBOSE | re.DOTALL)
 
 
+@cache
+def _shallow_line(indent: int) -> re.Pattern[str]:
+    return re.compile(rf"\n[ \t]{{0,{indent}}}+[^\s#)\]}}]")
+
+
 def split_functions(text: str) -> tuple[str, dict[int, str]]:
     """The module with each outermost function emptied, and those functions' texts by line. No line moves."""
     text = "\n" + text
@@ -41,7 +46,7 @@ def split_functions(text: str) -> tuple[str, dict[int, str]]:
         head = _HEAD.match(text, start)
         if head is None:
             return ("".join(kept) + text[position:])[1:], functions
-        end = _end_of(_block(len(head[1])), text, head.end())
+        end = _end_of_block(text, head.end(), len(head[1]))
         line += text.count("\n", position, start) + 1
         functions[line] = function = text[start + 1 : end]
         height = function.count("\n")
@@ -56,6 +61,17 @@ def header_of(function: str) -> str:
         if header.count("(") == header.count(")"):
             return header
     return function
+
+
+def _end_of_block(text: str, start: int, indent: int) -> int:
+    """Indentation alone settles it, unless the line that seems to end the block may lie inside a string."""
+    following = _shallow_line(indent).search(text, start)
+    end = following.start() if following else len(text)
+    while (last := text.rfind("\n", start, end)) >= 0 and text[last:end].strip()[:1] in ("", "#"):
+        end = last
+    if text.count('"""', start, end) % 2 or text.find("'''", start, end) >= 0 or text[end - 1] == "\\":
+        return _end_of(_block(indent), text, start)
+    return end
 
 
 def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:

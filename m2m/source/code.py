@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from functools import cached_property
+from enum import IntEnum, auto
 
 import msgspec
 
 from m2m.source.blocks import header_of
+from m2m.source.lazy import lazy
 from m2m.source.terms import Attribute, Call, Imported, Index, Term, leaf
 
 _REST = re.compile(r"\*\s*\w")
@@ -93,7 +93,7 @@ class ClassSite(Site):
     definition: ClassDef
 
 
-class Passing(Enum):
+class Passing(IntEnum):
     """How a parameter takes its argument."""
 
     POSITION = auto()
@@ -103,22 +103,23 @@ class Passing(Enum):
     REST_KEYWORDS = auto()
 
 
-class Parameter(msgspec.Struct, frozen=True):
+_RESTS = (Passing.REST, Passing.REST_KEYWORDS)
+
+
+class Parameter(msgspec.Struct):
     name: str
     passing: Passing
     annotation: Term | None = None
     default: Term | None = None
+    is_rest: bool = False
+    required: bool = False
 
-    @property
-    def is_rest(self) -> bool:
-        return self.passing in (Passing.REST, Passing.REST_KEYWORDS)
-
-    @property
-    def required(self) -> bool:
-        return self.default is None and not self.is_rest
+    def __post_init__(self) -> None:
+        self.is_rest = self.passing in _RESTS
+        self.required = self.default is None and not self.is_rest
 
 
-class Header(msgspec.Struct, frozen=True):
+class Header(msgspec.Struct):
     parameters: tuple[Parameter, ...]
     returns: Term | None = None
 
@@ -138,20 +139,20 @@ class Function:
     text: str = ""
     """Empty for a nested function, which shares the text and the line numbering of the one around it."""
 
-    @cached_property
+    @lazy
     def header(self) -> Header:
         return self.read_header()
 
-    @cached_property
+    @lazy
     def sites(self) -> list[Site]:
         return self.read_sites()
 
-    @cached_property
+    @lazy
     def marks(self) -> frozenset[str]:
         """The last name of each decorator."""
         return frozenset(map(leaf, self.decorators))
 
-    @cached_property
+    @lazy
     def may_forward(self) -> bool:
         """False if it certainly has no `*args` or `**kwargs`, which is quicker to tell than to parse its header."""
         return not self.text or _REST.search(header_of(self.text)) is not None
@@ -192,15 +193,15 @@ class Outline:
     lines: dict[str, int] = field(default_factory=dict)
     sites: list[Site] = field(default_factory=list)
 
-    @cached_property
+    @lazy
     def functions(self) -> list[Function]:
         return [site.function for site in self.sites if isinstance(site, FunctionSite)]
 
-    @cached_property
+    @lazy
     def classes(self) -> list[ClassDef]:
         return [site.definition for site in self.sites if isinstance(site, ClassSite)]
 
-    @cached_property
+    @lazy
     def stars(self) -> list[Imported]:
         return [site.term for site in self.sites if isinstance(site, ImportSite) and site.term.name == "*"]
 

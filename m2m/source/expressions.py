@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from m2m.source import terms as t
@@ -16,6 +17,9 @@ UNSEEN = Guard(None)
 RECEIVER = "<receiver>"
 """The variable that holds a method's first argument, for a bare `super()`."""
 _MUTATORS = frozenset({"pop", "update", "setdefault", "append"})
+_SPELLINGS = frozenset({"super", "dict", "getattr", "setattr"})
+# One term for each name, so that all the functions of a module share what it means.
+_global = cache(t.Global)
 
 
 class ExpressionReader:
@@ -25,12 +29,11 @@ class ExpressionReader:
         self.variables: Variables = {}
         self.guard: Guard | None = None
         self.sites: list[Site] = []
-        self._globals: dict[str, Term] = {}
         self._attributes: dict[tuple[Term, str], t.Attribute] = {}
         self._mentioned: dict[Term, Guard | None] = {}
 
-    def read(self, node: ast.AST) -> Term:
-        return _READERS.get(type(node), ExpressionReader._other)(self, node)
+    def read(self, node: ast.expr) -> Term:
+        return _READERS[type(node)](self, node)
 
     def read_annotation(self, node: ast.expr | None) -> Term | None:
         """An annotation may never be evaluated, so it has no sites."""
@@ -110,7 +113,7 @@ class ExpressionReader:
     def _name(self, node: ast.Name) -> Term:
         term = self.variables.get(node.id)
         if term is None:
-            term = self._globals.get(node.id) or self._globals.setdefault(node.id, t.Global(node.id))
+            term = _global(node.id)
         elif type(term) is not t.Imported and type(term) is not t.Defined:
             return term
         if self._mentioned.get(term, UNSEEN) is not self.guard:
@@ -131,13 +134,14 @@ class ExpressionReader:
     def _call(self, node: ast.Call) -> Term:
         func, read = node.func, self.read
         callee = self._attribute(func, called=True) if type(func) is ast.Attribute else read(func)
-        args = tuple([read(arg) for arg in node.args])
-        keywords = tuple([(keyword.arg, read(keyword.value)) for keyword in node.keywords])
+        args = tuple(map(read, node.args))
+        keywords = tuple([(keyword.arg, read(keyword.value)) for keyword in node.keywords]) if node.keywords else ()
         if callee is OPAQUE:
             return OPAQUE
-        call = t.Call(callee, args, keywords, tuple([_label(arg) for arg in node.args]))
-        if type(callee) is t.Global and (special := self._builtin(node, call, callee.name)):
-            return special
+        call = t.Call(callee, args, keywords, tuple(map(_label, node.args)))
+        if type(callee) is t.Global and callee.name in _SPELLINGS:
+            if special := self._builtin(node, call, callee.name):
+                return special
         self.sites.append(CallSite(node.lineno, node.end_lineno or node.lineno, self.guard, call))
         if isinstance(func, ast.Attribute) and func.attr in _MUTATORS and isinstance(callee, t.Attribute):
             self.rebind(func.value, _mutated(callee, call))
@@ -174,10 +178,10 @@ class ExpressionReader:
         return term
 
     def _tuple(self, node: ast.Tuple) -> Term:
-        return t.TupleOf(tuple([self.read(item) for item in node.elts]))
+        return t.TupleOf(tuple(map(self.read, node.elts)))
 
     def _list(self, node: ast.List | ast.Set) -> Term:
-        return t.ListOf(tuple([self.read(item) for item in node.elts]))
+        return t.ListOf(tuple(map(self.read, node.elts)))
 
     def _dict(self, node: ast.Dict) -> Term:
         pairs = zip(node.keys, node.values, strict=True)
@@ -291,6 +295,7 @@ def _mutated(method: t.Attribute, call: t.Call) -> Term:
 
 _R = ExpressionReader
 _READERS: dict[type, Callable[[ExpressionReader, Any], Term]] = {
+    **dict.fromkeys(ast.expr.__subclasses__(), _R._other),
     ast.Constant: _R._constant,
     ast.Name: _R._name,
     ast.Attribute: _R._attribute,

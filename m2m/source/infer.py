@@ -10,6 +10,7 @@ from m2m.source import containers, results
 from m2m.source import terms as t
 from m2m.source import values as v
 from m2m.source.code import ClassDef, Function
+from m2m.source.memo import remembered
 from m2m.source.modules import Module, Scope
 from m2m.source.values import ANYTHING, Absent, Class, Func, Lookup, Member, Ref, Values, informative, union
 
@@ -26,12 +27,22 @@ class Types:
 
     def of(self, scope: Scope, term: t.Term) -> Values:
         """Empty where the term is bound on no path that this lane takes."""
-        # The commonest question of all, so the look-up is spelled out here.
+        # The commonest question of all, so the cheap cases are spelled out here.
+        kind = type(term)
+        if type(term) is t.Attribute:
+            owners = self.of(scope, term.base)
+            if len(owners) != 1:
+                return union([self.attribute(owner, term.name, scope.module) for owner in owners]) or ANYTHING
+            return (
+                ANYTHING if owners[0] is v.UNKNOWN else self.attribute(owners[0], term.name, scope.module) or ANYTHING
+            )
+        if kind is t.Global:
+            scope = scope.module.scope
         known: tuple[Values, int] | None = self.memo.answers.get((scope, term))
         if known:
             self.memo.reads.mask |= known[1]
             return known[0]
-        evaluate = _EVALUATORS.get(type(term))
+        evaluate = _EVALUATORS.get(kind)
         if evaluate is None:
             return (v.Constant(term.value),) if isinstance(term, t.Literal) else () if term is t.UNBOUND else ANYTHING
         values: Values = self.memo.answer((scope, term), evaluate, (self, scope, term), ANYTHING)
@@ -69,6 +80,7 @@ class Types:
             return any(self.view.patches.addition(host, name) for host in self._hosts(owner))
         return True if isinstance(found, Member) else None
 
+    @remembered(ANYTHING)
     def attribute(self, owner: v.Value, name: str, reader: Module) -> Values:
         if isinstance(owner, v.ModuleValue):
             return self._of_module(owner, name, reader)
@@ -191,12 +203,6 @@ class Types:
                 return self.view.annotations.of(base.scope, parameter.annotation)
         return ANYTHING
 
-    def _attribute(self, scope: Scope, term: t.Attribute) -> Values:
-        owners = self.of(scope, term.base)
-        if owners == ANYTHING:
-            return ANYTHING
-        return union([self.attribute(owner, term.name, scope.module) for owner in owners]) or ANYTHING
-
     def _when(self, scope: Scope, term: t.When) -> Values:
         return union([self.of(scope, option) for option in self.view.conditions.choose(scope, term)])
 
@@ -241,7 +247,6 @@ _EVALUATORS: dict[type, Callable[[Types, Scope, Any], Values]] = {
     t.Imported: Types._imported,
     t.Defined: Types._defined,
     t.Argument: Types._argument,
-    t.Attribute: Types._attribute,
     t.When: Types._when,
     t.Typed: Types._typed,
     t.Narrowed: Types._narrowed,

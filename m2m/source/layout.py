@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 
 _TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
+_PACKAGING = re.compile(r"pyproject\.toml|setup\.(cfg|py)|requirements[^/]*(/[^/]+)?\.(txt|in)")
 
 
-@lru_cache(maxsize=4096)
+def is_packaging_file(path: str) -> bool:
+    return _PACKAGING.fullmatch(path) is not None
+
+
+@cache
 def is_test(path: str) -> bool:
     return _TEST_PATH.search(path) is not None
 
@@ -51,7 +56,7 @@ class UpstreamLayout:
         return tuple(f"{package}." for package in self.packages)
 
     def owns(self, module: str) -> bool:
-        return f"{module}.".startswith(self._prefixes)
+        return module in self.packages or module.startswith(self._prefixes)
 
     def name_of(self, path: str) -> str | None:
         """The module at a path, if it is one of the upstream's."""

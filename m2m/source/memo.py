@@ -62,9 +62,10 @@ class Memo:
         self._open: dict[Hashable, int] = {}
 
     def answer(self, key: Hashable, compute: Callable[..., Any], arguments: tuple[Any, ...], in_cycle: Any) -> Any:
+        """For a key that is not among `answers`."""
         reads = self.reads
-        known = self.answers.get(key)
-        if known or ((known := self._borrowable.get(key)) and not known[1] & self._differing):
+        if self._differing and (known := self._borrowable.get(key)) and not known[1] & self._differing:
+            self.answers[key] = known
             reads.mask |= known[1]
             return known[0]
         if key in self._open:
@@ -109,7 +110,11 @@ def remembered(in_cycle: object) -> Callable[[F], F]:
     def decorate(compute: F) -> F:
         @wraps(compute)
         def answer(holder: _HasMemo, *arguments: Hashable) -> Any:
-            return holder.memo.answer((compute, arguments), compute, (holder, *arguments), in_cycle)
+            memo, key = holder.memo, (compute, arguments)
+            if known := memo.answers.get(key):
+                memo.reads.mask |= known[1]
+                return known[0]
+            return memo.answer(key, compute, (holder, *arguments), in_cycle)
 
         return cast(F, answer)
 

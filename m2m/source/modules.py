@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from m2m.source.code import Function, Header, Outline, Parameter, Passing, Site
+from m2m.source.lazy import lazy
 from m2m.source.summarize import outline_of
 from m2m.source.syntax import UnreadableSource, decode_source
 
@@ -25,7 +25,7 @@ class Module:
     """Why all or part of it could not be read."""
     _scopes: dict[Function, Scope] = field(default_factory=dict)
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         try:
             return decode_source(self.data)
@@ -33,7 +33,11 @@ class Module:
             self.complain(str(error))
             return ""
 
-    @cached_property
+    @lazy
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @lazy
     def outline(self) -> Outline:
         try:
             return outline_of(self.text)
@@ -41,7 +45,7 @@ class Module:
             self.complain(str(error))
             return Outline()
 
-    @cached_property
+    @lazy
     def scope(self) -> Scope:
         return Scope(self, None)
 

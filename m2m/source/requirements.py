@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -16,9 +17,8 @@ from m2m.files import decode_text
 from m2m.source.syntax import UnreadableSource, parse_native
 
 PYTHON = "python"
-_PACKAGING = re.compile(r"pyproject\.toml|setup\.(cfg|py)|requirements[^/]*(/[^/]+)?\.(txt|in)")
 _RUNTIME_LIST = re.compile(r"requirements([-_/](common|base|core|main|prod|runtime|install|default))?\.(txt|in)")
-_BUILDS_EXTENSIONS = re.compile(rb"ext_modules|ext-modules|cython|maturin|meson|scikit.build|setuptools.rust", re.I)
+_requirement = lru_cache(maxsize=4096)(Requirement)
 
 
 @dataclass(frozen=True)
@@ -40,27 +40,24 @@ class Requirements:
         return next((each for each in self.declared.get(name, ()) if not each.optional), None)
 
 
-def is_packaging_file(path: str) -> bool:
-    return _PACKAGING.fullmatch(path) is not None
-
-
-def builds_extensions(files: Mapping[str, bytes]) -> bool:
-    """Whether the project has modules that are compiled, and so are not among its Python files."""
-    return any(_BUILDS_EXTENSIONS.search(data) for path, data in files.items() if not path.startswith("requirements"))
-
-
 def read_requirements(files: Mapping[str, bytes]) -> Requirements:
     found = Requirements()
     for path in sorted(files):
-        text = decode_text(files[path])
-        # A packaging file that cannot be read declares nothing that could be compared.
-        with suppress(ValueError, TypeError, AttributeError, SyntaxError, UnreadableSource, configparser.Error):
-            for entry, optional in _entries(path, text):
-                with suppress(InvalidRequirement, InvalidSpecifier):
-                    requirement = Requirement(entry)
-                    name = canonicalize_name(requirement.name)
-                    line = _line_of(text, entry, name)
-                    found.declared.setdefault(name, []).append(Declared(requirement.specifier, path, line, optional))
+        for name, declared in _declared_in(path, files[path]):
+            found.declared.setdefault(name, []).append(declared)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _declared_in(path: str, data: bytes) -> list[tuple[str, Declared]]:
+    text, found = decode_text(data), []
+    # A packaging file that cannot be read declares nothing that could be compared.
+    with suppress(ValueError, TypeError, AttributeError, SyntaxError, UnreadableSource, configparser.Error):
+        for entry, optional in _entries(path, text):
+            with suppress(InvalidRequirement, InvalidSpecifier):
+                requirement = _requirement(entry)
+                name: str = canonicalize_name(requirement.name)
+                found.append((name, Declared(requirement.specifier, path, _line_of(text, entry, name), optional)))
     return found
 
 
@@ -98,7 +95,12 @@ def _strings(node: ast.expr | None) -> list[str]:
 
 
 def _line_of(text: str, entry: str, name: str) -> int:
-    match = re.search(
-        "requires-python|python_requires" if name == PYTHON else rf"(?<![\w-]){re.escape(entry)}(?![\w-])", text
-    )
-    return text.count("\n", 0, match.start()) + 1 if match else 1
+    literals = ("requires-python", "python_requires") if name == PYTHON else (entry,)
+    for literal in literals:
+        start = text.find(literal)
+        while start >= 0:
+            around = text[max(start - 1, 0) : start] + text[start + len(literal) :][:1]
+            if not re.search(r"[\w-]", around):
+                return text.count("\n", 0, start) + 1
+            start = text.find(literal, start + 1)
+    return 1

@@ -27,6 +27,8 @@ _SAME_ITEMS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "set", 
 
 def of_call(view: View, scope: Scope, call: t.Call) -> Values:
     callees = view.types.of(scope, call.callee)
+    if callees is ANYTHING:
+        return ANYTHING
     return union([_result(view, scope, call, callee) for callee in callees if callee != v.NOTHING]) or ANYTHING
 
 

@@ -20,11 +20,25 @@ _PLAIN_DECORATORS = frozenset({"deprecated", "final", "total_ordering"})
 
 
 class Signature(msgspec.Struct, eq=False):
-    """A bound receiver is not among the parameters."""
-
-    parameters: tuple[Parameter, ...]
     source: Func | Class
     """The function, or the class whose constructor is generated."""
+    bound: bool = False
+    """Whether a receiver takes the function's first parameter."""
+    fields: tuple[Parameter, ...] | None = None
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """Without a bound receiver. Most callees are the same at both ends, and their headers are never parsed."""
+        if self.fields is None:
+            listed = self.source.header.parameters if isinstance(self.source, Func) else ()
+            self.fields = listed[1:] if self.bound and listed and not listed[0].is_rest else listed
+        return self.fields
+
+    def takes_the_same(self, other: Signature) -> bool:
+        texts = [side.func.function.text for side in (self, other) if side.func]
+        if len(texts) == 2 and texts[0] and texts[0] == texts[1]:
+            return self.bound == other.bound
+        return self.parameters == other.parameters
 
     @property
     def func(self) -> Func | None:
@@ -61,8 +75,7 @@ class Signature(msgspec.Struct, eq=False):
 
 
 def of_function(func: Func, bound: bool) -> Signature:
-    parameters = func.header.parameters
-    return Signature(parameters[1:] if bound and parameters and not parameters[0].is_rest else parameters, func)
+    return Signature(func, bound)
 
 
 def of_method(func: Func) -> Signature:
@@ -88,11 +101,11 @@ def constructor(view: View, cls: Class, after: Class | None) -> Signature | None
             init = view.classes.method(base, "__init__")
             return of_method(Func(init.scope, init.function, cls)) if init else None
         if records.style_of(view, base):
-            return Signature(tuple(records.fields_of(view, base)), base)
+            return Signature(base, fields=tuple(records.fields_of(view, base)))
     if after is None and (new := view.classes.method(cls, "__new__")):
         return of_function(new, bound=True)
     decorated = any(
         t.leaf(each) not in _PLAIN_DECORATORS for base in lineage.classes for each in base.definition.decorators
     )
     plain = lineage.externals <= {"object", "ABC", "Generic"} and not decorated
-    return Signature((), cls) if plain and after is None else None
+    return Signature(cls) if plain and after is None else None

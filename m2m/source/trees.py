@@ -1,20 +1,21 @@
 """The source files of one version of a project, wherever they are kept."""
 
 import hashlib
-import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from m2m.git import Repo
 
-_WANTED = re.compile(r"\.py$|^(pyproject\.toml|setup\.cfg)$|(^|/)requirements[^/]*(/[^/]+)?\.(txt|in)$")
+_DECLARING = (".toml", ".cfg", ".txt", ".in")
+_DECLARES = re.compile(r"^(pyproject\.toml|setup\.cfg)$|(^|/)requirements[^/]*(/[^/]+)?\.(txt|in)$")
 
 
 def is_source(path: str) -> bool:
     """Whether a file is Python, or declares a project's requirements."""
-    return _WANTED.search(path) is not None
+    return path.endswith(".py") or (path.endswith(_DECLARING) and _DECLARES.search(path) is not None)
 
 
 def blob_id(data: bytes) -> str:
@@ -57,10 +58,19 @@ class Tree:
 
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
         ids = {path: self.blobs[path] for path in paths}
-        stored = self.repo.read_blobs(blob for blob in ids.values() if blob not in self.held) if self.repo else {}
-        return {path: self.held[blob] if blob in self.held else stored[blob] for path, blob in ids.items()}
+        contents = self.read_blobs(ids.values())
+        return {path: contents[blob] for path, blob in ids.items()}
+
+    def read_blobs(self, ids: Collection[str]) -> dict[str, bytes]:
+        stored = self.repo.read_blobs(blob for blob in ids if blob not in self.held) if self.repo else {}
+        return stored | {blob: self.held[blob] for blob in ids if blob in self.held}
 
 
 def _read(root: Path, paths: Iterable[str]) -> dict[str, bytes]:
-    files = ((path, root / path) for path in paths if is_source(path))
-    return {path: file.read_bytes() for path, file in files if file.is_file() and os.access(file, os.R_OK)}
+    files = {}
+    for path in filter(is_source, paths):
+        # A tracked file may have been deleted, or replaced by something that cannot be read.
+        with suppress(OSError):
+            if (file := root / path).is_file():
+                files[path] = file.read_bytes()
+    return files

@@ -194,7 +194,9 @@ Lookup = Member | Absent
 
 
 def union(groups: Iterable[Values]) -> Values:
-    merged = tuple(dict.fromkeys(value for group in groups for value in group))
+    merged = sum(groups, ())
+    if len(merged) > 1:
+        merged = tuple(dict.fromkeys(merged))
     return merged if len(merged) <= _MAX_ALTERNATIVES else (*merged[:_MAX_ALTERNATIVES], UNKNOWN)
 
 

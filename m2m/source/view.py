@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -40,13 +41,17 @@ class World:
 
     @cached_property
     def importers(self) -> dict[str, list[str]]:
-        """For each word, the downstream files outside the tests that have it in what looks like an import."""
-        index: dict[str, list[str]] = {}
+        """For the last name of each downstream module, the files outside the tests that seem to import it."""
+        index: dict[str, list[str]] = {module_name(path).rpartition(".")[2]: [] for path in self.downstream.blobs}
         for path, blob in sorted(self.downstream.blobs.items()):
             found = () if is_test(path) else _IMPORT.findall(b"\n" + self.library.contents[blob])
-            for word in set(re.findall(r"\w+", b" ".join(found).decode(errors="replace"))):
-                index.setdefault(word, []).append(path)
+            for word in index.keys() & re.findall(r"\w+", b" ".join(found).decode(errors="replace")):
+                index[word].append(path)
         return index
+
+    @cached_property
+    def import_digest(self) -> str:
+        return hashlib.sha256(ascii(sorted(self.importers.items())).encode()).hexdigest()[:16]
 
     def downstream_module(self, path: str) -> Module:
         return self.library.module(module_name(path), path, self.downstream.blobs[path], upstream=False)

@@ -1,5 +1,8 @@
 """The analysis as a whole: waivers, the cache, several processes, and files as people save them."""
 
+import subprocess
+import sys
+
 import pytest
 
 from m2m.errors import InputError
@@ -48,6 +51,14 @@ def test_an_edit_costs_only_the_files_that_read_the_edited_one(downstream, old, 
     downstream.write({"compat.py": "def run(a): ...\n"})
     assert places(analyze(old)) == [("app.py", 2)]
     assert judged == ["compat.py", "user.py"]
+
+
+def test_a_new_import_of_a_gated_module_is_noticed(downstream, old, analyze):
+    gated = 'from version import version_is\nif version_is("1.0"):\n    import app\n'
+    downstream.write({"m2m.toml": '[gates]\nequals = ["version_is"]\n', "start.py": gated, "other.py": ""})
+    assert places(analyze(old)) == []
+    downstream.write({"other.py": "import app\n"})
+    assert places(analyze(old)) == [("app.py", 2)]
 
 
 def test_a_corrupt_cache_is_rebuilt(tmp_path, old, analyze):
@@ -116,6 +127,12 @@ def test_analysis_never_runs_the_code(tmp_path, upstream, downstream, old, analy
     downstream.write({"app.py": trap + CALL})
     assert places(analyze(old)) == [("app.py", 2)]
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_downstream_module_never_stands_in_for_a_library(upstream, downstream, old):
+    downstream.write({"typer.py": "raise SystemExit(9)\n", "msgspec.py": "raise SystemExit(9)\n"})
+    ran = subprocess.run([sys.executable, "-m", "m2m", "--version"], cwd=downstream.path, capture_output=True)
+    assert (ran.returncode, ran.stdout[:4]) == (0, b"m2m ")
 
 
 def test_coverage_counts_what_was_checked_and_what_could_not_be(downstream, old, analyze):

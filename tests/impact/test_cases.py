@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from m2m.impact import engine, judge
+from m2m.impact import engine
 from m2m.impact.comparison import Comparison, Question
-from m2m.impact.rules import RULES
-from m2m.impact.triage import Reach
+from m2m.impact.rules import BY_NAME, RULES
+from m2m.impact.triage import Reach, Triage
 from m2m.progress import Step
+from m2m.source.code import CallSite
 from m2m.source.trees import Tree
 
 FENCE = re.compile(r"^```python (old|new|both|downstream)(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -79,7 +80,9 @@ def test_identical_versions_give_nothing(example, tmp_path):
 
 @each(EXAMPLES)
 def test_triage_loses_nothing(example, tmp_path, monkeypatch):
-    monkeypatch.setattr(judge, "Triage", lambda _: lambda spot: (Reach.CHECKED, RULES.get(type(spot.site), ())))
+    by_name = tuple({rule for rules in BY_NAME.values() for rule in rules})
+    every = RULES | {CallSite: RULES[CallSite] + by_name}
+    monkeypatch.setattr(Triage, "verdict", lambda _, scope, site: (Reach.CHECKED, every.get(type(site), ())))
     assert_as_marked(example, findings(tmp_path, example.downstream, example.old, example.new))
 
 

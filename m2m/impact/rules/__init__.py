@@ -23,26 +23,19 @@ from m2m.source import code
 
 Rule = Callable[[Case, Any], Iterable[Fault]]
 
-BY_NAME = frozenset(
-    {"patch", "object", "multiple", "dict", "setattr", "delattr", "setitem", "getattr"}
-    | {"import_module", "__import__", "importorskip", "get", "partial", "Thread", "Process", "__init__"}
-)
-"""The callees outside both projects that some rule for calls knows by name."""
+BY_NAME: dict[str, tuple[Rule, ...]] = {
+    **dict.fromkeys(("patch", "object", "multiple", "dict", "setattr", "delattr", "setitem"), (patches.by_mock,)),
+    **dict.fromkeys(("import_module", "__import__", "importorskip", "get"), (imports.loaded_by_name,)),
+    "getattr": (attributes.with_default,),
+}
+"""The rules for calls to functions outside both projects, by the callee's last name."""
 
 RULES: dict[type[code.Site], tuple[Rule, ...]] = {
     code.ImportSite: (imports.statement, deprecations.imported),
     code.NameSite: (imports.starred_name, layouts.named),
     code.ReadSite: (attributes.read, guesses.read, layouts.in_module, deprecations.read),
     code.IndexSite: (imports.loaded_module, attributes.key),
-    code.CallSite: (
-        calls.arguments,
-        results.call,
-        imports.loaded_by_name,
-        attributes.with_default,
-        patches.by_mock,
-        stand_ins.handed_over,
-        deprecations.called,
-    ),
+    code.CallSite: (calls.arguments, results.call, stand_ins.handed_over, deprecations.called),
     code.UnpackSite: (layouts.unpacked,),
     code.StoreSite: (patches.by_assignment, attributes.written),
     code.FunctionSite: (overrides.method, skipped_init.constructor, copies.function),

@@ -28,7 +28,7 @@ _HARMLESS_MARKS = frozenset(
 def arguments(case: Case, site: CallSite) -> Iterator[Fault]:
     call = unwrapped(site.term)
     for old, new in signature_pairs(case, case.scope, call.callee):
-        if old.parameters == new.parameters and not new.forwards:
+        if old.takes_the_same(new) and not new.forwards:
             continue
         given = [arguments_of(view, case.scope, call) for view in (case.old, case.new)]
         if t.leaf(site.term) == "partial":
@@ -69,8 +69,9 @@ def _signature_pairs(new: View, old: View, scope: Scope, callee: t.Term) -> list
 def _repeats(view: View, pair: tuple[Signature, Signature], other: tuple[Signature, Signature]) -> bool:
     """Whether one callee only overrides another in step with it, so that one finding says it all."""
     heir, base = (side[0].func.owner if side[0].func else None for side in (pair, other))
-    alike = all(wording.outline(one) == wording.outline(two) for one, two in zip(pair, other, strict=True))
-    return bool(heir and base and heir != base and alike and view.classes.derives(heir, base.symbol))
+    if not (heir and base and heir != base and view.classes.derives(heir, base.symbol)):
+        return False
+    return all(wording.outline(one) == wording.outline(two) for one, two in zip(pair, other, strict=True))
 
 
 def _may_change(signature: Signature) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import chain
 
 from m2m.contracts.changes import find
 from m2m.contracts.delta import telling_lines
@@ -20,13 +21,12 @@ _MIN_SHARED_LINES = 4
 def function(case: Case, site: FunctionSite) -> Iterator[Fault]:
     own = Func(case.scope, site.function)
     lines = frozenset() if is_test(case.scope.module.path) else telling_lines(own.function.text)
-    if len(lines) < _MIN_SHARED_LINES:
+    enough = max(_MIN_SHARED_LINES, len(lines) / 3)
+    shared = list(filter(None, map(case.delta.old_lines.get, lines))) if len(lines) >= enough else []
+    if len(shared) < enough:
         return
-    homes = Counter(path for line in lines for path in case.delta.old_lines.get(line, ()))
-    paths = sorted(
-        (path for path, count in homes.items() if count >= max(_MIN_SHARED_LINES, len(lines) / 3)),
-        key=lambda path: (-homes[path], path),
-    )
+    homes = Counter(chain.from_iterable(shared))
+    paths = sorted((path for path, count in homes.items() if count >= enough), key=lambda path: (-homes[path], path))
     originals = [Func(m.scope, f) for m in map(case.old.upstream_module, paths[:3]) for f in m.outline.functions]
     old = max(originals, key=lambda func: _overlap(lines, func), default=None)
     if old is None or _overlap(lines, old) < (0.35 if _named_alike(old, own) else 0.6):
