@@ -32,8 +32,10 @@ env:
 jobs:
   plan:
     name: Analyze and plan
-    # m2m's own push has just been tested.
-    if: github.event_name != 'push' || !contains(github.event.head_commit.message, 'M2M-Target:')
+    # m2m's own push has just been tested. A commit of m2m's that a person amended has another committer.
+    if: >-
+      github.event_name != 'push' || !contains(github.event.head_commit.message, 'M2M-Target:')
+      || github.event.head_commit.committer.email != github.event.head_commit.author.email
     runs-on: "ubuntu-latest"
     permissions:
       contents: read

@@ -137,7 +137,7 @@ def _upstream_settings(project: Project, checkout: Checkout, given: tuple[str, .
         raise InputError(f"The upstream has no package {missing[0]!r}.", hint)
     if not (given or found):
         raise InputError("Found no Python package in the upstream.", "Check --upstream, or give --package NAME.")
-    origin = "" if upstream.web else upstream.repo.attempt("remote", "get-url", "origin").stdout.decode().strip()
+    origin = "" if upstream.web else upstream.repo.remote_url()
     return UpstreamSettings(
         repo=upstream.settings.repo,
         web=web_address(origin),

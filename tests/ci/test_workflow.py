@@ -75,6 +75,17 @@ def test_from_a_scheduled_run_to_a_verified_pull_request(tmp_path, workflow, ups
     assert (record["to"], record["result"]) == (commits[1], "verified")
 
 
+def test_a_push_that_amends_m2ms_commit_starts_a_run(tmp_path, workflow, downstream, github):
+    assert downstream.m2m("advance", "--no-tests", "--pr").code == 1
+    person = github.clone(BRANCH)
+    person.write({"plugin/__init__.py": FIXED})
+    person.git("commit", "-qa", "--amend", "--no-edit")
+    person.git("push", "-qf", "origin", BRANCH)
+    runner = Runner(tmp_path / "run", github)
+    runner.lost = lambda name: True
+    assert runner.run_workflow(workflow, "push", BRANCH)["plan"]["result"] != "skipped"
+
+
 def test_a_lost_runner_still_ends_in_a_draft(tmp_path, workflow, upstream, commits, github):
     upstream.git("checkout", "-q", "-b", "calm", commits[0])
     target = upstream.commit("Add a module", {"lib/more.py": ""})

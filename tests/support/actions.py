@@ -74,9 +74,10 @@ class Runner:
     def run_workflow(self, text, event="schedule", ref="main", inputs=None):
         workflow = yaml.safe_load(text)
         assert event in workflow[True]  # YAML reads the key `on` as true
-        message = self.github.git("log", "-1", "--format=%B", ref)
+        author, committer, message = self.github.git("log", "-1", "--format=%ae%n%ce%n%B", ref).split("\n", 2)
+        head = {"message": message, "author": {"email": author}, "committer": {"email": committer}}
         github = {"event_name": event, "ref_name": ref, "token": self.github.token, "run_id": "1"}
-        context = {"github": github | {"event": {"head_commit": {"message": message}}}, "inputs": inputs or {}}
+        context = {"github": github | {"event": {"head_commit": head}}, "inputs": inputs or {}}
         context["needs"] = needs = {}
         for name, job in workflow["jobs"].items():
             blocked = any(need["result"] != "success" for need in needs.values())
