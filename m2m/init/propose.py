@@ -59,7 +59,7 @@ def propose(blank: Project, choices: Choices, ask: Ask | None) -> Proposal:
     project = replace(blank, settings=Settings(upstream=UpstreamSettings(repo=address, branch=choices.branch)))
     upstream, known, unread = _read_upstream(project, checkout, choices.packages)
     anchors = propose_anchors(project, checkout, known, choices.anchors)
-    tests = _given_tests(project.root, choices.tests) or find_test_paths(checkout)
+    tests = _given_tests(project.root, choices.tests) or find_test_paths(checkout, project.root)
     question = "Git URL from which the workflow installs m2m (empty to set it later)"
     workflow = WorkflowSettings(install=choices.install or own_source() or (ask(question, "") if ask else ""))
     settings = Settings(

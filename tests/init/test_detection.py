@@ -92,5 +92,6 @@ def test_only_an_equality_with_the_upstreams_version_is_a_gate(source, expected)
         ({"a.py": ""}, []),
     ],
 )
-def test_test_folders(files, expected):
-    assert find_test_paths(Checkout(files)) == expected
+def test_test_folders(downstream, files, expected):
+    downstream.write(files)
+    assert find_test_paths(Checkout(files), downstream.path) == expected
