@@ -1,4 +1,4 @@
-"""Runs `tests/cases/*.md`. Their README gives the format."""
+"""Runs `tests/cases/*.md`, whose README gives the format, and the examples of the rule reference."""
 
 import ast
 import re
@@ -17,6 +17,7 @@ from m2m.source.trees import Tree
 
 FENCE = re.compile(r"^```python (old|new|both|downstream)(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 MARK = re.compile(r'# (break|review): (\w+) (\w+)(?: "([^"]*)")?')
+ROOT = Path(__file__).parents[2]
 MAIN = "lib/__init__.py"
 
 
@@ -34,13 +35,14 @@ class Example:
 
 
 def examples():
-    for page in sorted((Path(__file__).parent.parent / "cases").glob("[a-z]*.md")):
+    for page in [*sorted((ROOT / "tests/cases").glob("[a-z]*.md")), ROOT / "docs/rules.md"]:
         for section in re.split(r"^## ", page.read_text(), flags=re.MULTILINE)[1:]:
             example = Example(f"{page.stem}: {section.partition(chr(10))[0]}")
             for side, path, text in FENCE.findall(section):
                 for name in ("old", "new") if side == "both" else (side,):
                     getattr(example, name)[path or ("plugin/app.py" if side == "downstream" else MAIN)] = text
-            yield example
+            if example.downstream:
+                yield example
 
 
 EXAMPLES = list(examples())
