@@ -6,6 +6,7 @@ import gc
 import importlib
 import pkgutil
 import sys
+import traceback
 from typing import Annotated, NoReturn
 
 import typer
@@ -30,11 +31,13 @@ def _root(
     """Keep a downstream project working against a fast-moving upstream."""
 
 
-def build_app() -> typer.Typer:
+def build_app(wanted: str = "") -> typer.Typer:
+    """With the name of a command, only that one is loaded."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_root)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    app.callback(epilog="New here? Run `m2m demo`, then `m2m init` in your project.")(_root)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [wanted] if wanted in names else names:
+        importlib.import_module(f"{commands.__name__}.{name}").register(app)
     return app
 
 
@@ -43,15 +46,25 @@ def main() -> None:
     atexit.register(gc.freeze)
     forget_inherited_repository()
     try:
-        build_app()(prog_name="m2m")
+        build_app(*sys.argv[1:2])(prog_name="m2m")
     except M2MError as error:
         _fail(error)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        remedy = "Free some space, or set M2M_CACHE_DIR to a larger disk." if full else "Mend that and run m2m again."
-        _fail(RunError(str(error), remedy))
+        _fail(_explained(error))
     except KeyboardInterrupt:
         sys.exit(Exit.INTERRUPTED)
+    except Exception:
+        # Python would exit 1, which scripts read as "done, with breaks".
+        traceback.print_exc()
+        _fail(RunError("m2m failed in a way that it did not expect.", "Please report it, with the text above."))
+
+
+def _explained(error: OSError) -> RunError:
+    reason = error.strerror or str(error)
+    cause = f"{error.filename}: {reason}." if error.filename else f"{reason}."
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return RunError(cause, "Free some space, or set M2M_CACHE_DIR to a larger disk.")
+    return RunError(cause, "Mend that and run m2m again.")
 
 
 def _fail(error: M2MError) -> NoReturn:

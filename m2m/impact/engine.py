@@ -1,6 +1,6 @@
 """The steps of an analysis, in order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from m2m.impact.judge import FileResult, judge_file
 from m2m.impact.listing import list_changes
 from m2m.impact.memory import Memory
 from m2m.impact.model import Analysis, Coverage, Finding, Severity
-from m2m.impact.workers import run_jobs
+from m2m.impact.workers import Job, run_jobs
 from m2m.progress import Step
 from m2m.source.layout import is_packaging_file
 
@@ -22,13 +22,13 @@ def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: 
     known = {path: result for path in paths if (result := memory.recall(path))}
     open_ = [path for path in paths if path not in known]
     listed = [] if memory.changes is not None or comparison.question.between_lanes else delta.edited
-    size = sum(len(comparison.contents[comparison.own.blobs[path]]) for path in open_)
-    size += sum(len(comparison.contents[delta.old[path]]) for path in listed) // 4
 
-    jobs: list[Callable[[], Any]] = [partial(_requirements, comparison)]
-    jobs += (partial(judge_file, comparison, path) for path in open_)
-    jobs += (partial(list_changes, comparison, path) for path in listed)
-    needed, *done = run_jobs(jobs, size, step)
+    contents = comparison.contents
+    jobs = [Job(partial(_requirements, comparison))]
+    jobs += (Job(partial(judge_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in open_)
+    # Listing parses few function bodies.
+    jobs += (Job(partial(list_changes, comparison, p), len(contents[delta.old[p]]) // 4) for p in listed)
+    needed, *done = run_jobs(jobs, step)
 
     fresh: dict[str, FileResult] = dict(zip(open_, done, strict=False))
     changes = memory.changes or tuple(change for changes in done[len(open_) :] for change in changes)

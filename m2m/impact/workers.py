@@ -8,19 +8,26 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple
 
 from m2m.errors import RunError
 from m2m.progress import Step
 
-T = TypeVar("T")
-
 # Each worker reads the upstream modules that it needs for itself, so more of them repeat more work and use more memory.
 _MAX_WORKERS = 4
 _MIN_BYTES_EACH = 150_000
+_MAX_BYTES_EACH = 12_000_000
 _BATCH = 6
 
-_jobs: Sequence[Callable[[], Any]] = ()
+
+class Job(NamedTuple):
+    work: Callable[[], Any]
+    size: int = 0
+    """The bytes of source to read, which say whether more processes pay."""
+
+
+_jobs: Sequence[Job] = ()
 
 
 @contextmanager
@@ -37,22 +44,32 @@ def without_collector() -> Iterator[None]:
             gc.unfreeze()
 
 
-def run_jobs(jobs: Sequence[Callable[[], T]], size: int, step: Step) -> list[T]:
-    """The results in order. `size` is the bytes of source to read, which says whether more processes pay."""
+def run_jobs(jobs: Sequence[Job], step: Step) -> list[Any]:
+    """The results in order."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    size = sum(job.size for job in jobs)
+    workers = min(cores, _MAX_WORKERS, size // _MIN_BYTES_EACH)
+    if (workers < 2 and size <= _MAX_BYTES_EACH) or not hasattr(os, "fork"):
+        outcomes = (job.work() for job in jobs)
+    else:
+        shifts = _shifts(jobs, _MAX_BYTES_EACH * workers)
+        outcomes = (result for shift in shifts for result in _in_processes(shift, workers))
     results = []
-    for result in _results(jobs, size):
+    for result in outcomes:
         results.append(result)
         step.update(len(results), len(jobs))
     return results
 
 
-def _results(jobs: Sequence[Callable[[], T]], size: int) -> Iterator[T]:
+def _shifts(jobs: Sequence[Job], most: int) -> Iterator[list[Job]]:
+    """A worker keeps all that it has read, so a large project gets fresh workers several times."""
+    totals = accumulate(job.size for job in jobs)
+    for _, shift in groupby(zip(jobs, totals, strict=True), key=lambda pair: pair[1] // most):
+        yield [job for job, _ in shift]
+
+
+def _in_processes(jobs: Sequence[Job], workers: int) -> Iterator[Any]:
     global _jobs
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    workers = min(cores, _MAX_WORKERS, size // _MIN_BYTES_EACH)
-    if workers < 2 or not hasattr(os, "fork"):
-        yield from (job() for job in jobs)
-        return
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -69,7 +86,7 @@ def _results(jobs: Sequence[Callable[[], T]], size: int) -> Iterator[T]:
 
 
 def _run(index: int) -> Any:
-    return _jobs[index]()
+    return _jobs[index].work()
 
 
 def _start_worker(parent: int) -> None:

@@ -78,10 +78,6 @@ class Names:
                 return member
             seen.add(member := found)
 
-    def served_dynamically(self, member: Member) -> bool:
-        function = member.scope.function
-        return function is not None and function.name == "__getattr__"
-
     def submodule(self, name: str) -> Member | None:
         module = self.view.module(name)
         if module is None and self.view.has_module(name):

@@ -41,7 +41,8 @@ def outline_of(text: str) -> Outline:
 def parse_function(text: str) -> FunctionNode:
     """The tree of a function's text, with its `def` on line 1."""
     try:
-        node = parse(text.lstrip()).body[0]
+        # The cut leaves out blank lines at the end, which a last backslash needs.
+        node = parse(text.lstrip() + "\n\n").body[0]
     except SyntaxError as error:
         raise UnreadableSource(f"{error.msg} in `{text.lstrip().partition('(')[0]}`") from error
     assert isinstance(node, FunctionNode)

@@ -40,10 +40,6 @@ class Tree:
         return cls.of_files(_read(repo.path, repo.working_files()))
 
     @classmethod
-    def of_folder(cls, folder: Path) -> "Tree":
-        return cls.of_files(_read(folder, sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*"))))
-
-    @classmethod
     def of_files(cls, files: Mapping[str, bytes]) -> "Tree":
         return cls({}).with_files(files)
 

@@ -6,6 +6,7 @@ import pytest
 from m2m import files as module
 from m2m.adapt.edits import Edits
 from m2m.errors import RunError
+from m2m.git import Repo
 from m2m.source.trees import Tree
 
 BEFORE = {"a.py": b"a = 1\r\n", "b.py": b"b = 1"}
@@ -14,7 +15,7 @@ BEFORE = {"a.py": b"a = 1\r\n", "b.py": b"b = 1"}
 @pytest.fixture
 def edits(downstream):
     downstream.write(BEFORE)
-    edits = Edits(Tree.of_folder(downstream.path))
+    edits = Edits(Tree.of_worktree(Repo(downstream.path)))
     for source in list(edits):
         edits.put(source.with_text(source.text.replace("1", "2")))
     return edits

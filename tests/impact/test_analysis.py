@@ -75,6 +75,9 @@ def test_several_processes_give_the_same_result(tmp_path, downstream, old, analy
     monkeypatch.setattr(workers, "_MIN_BYTES_EACH", 1)
     assert len(alone.findings) == 21
     assert analyze(old) == alone
+    monkeypatch.setenv("M2M_CACHE_DIR", str(tmp_path / "in shifts"))
+    monkeypatch.setattr(workers, "_MAX_BYTES_EACH", 4 * len(CALL))
+    assert analyze(old) == alone
 
 
 @pytest.mark.parametrize(
@@ -86,6 +89,7 @@ def test_several_processes_give_the_same_result(tmp_path, downstream, old, analy
         "from lib import run  # coding: x\nrun('é')\n".encode(),
         "# coding: latin-1\nfrom lib import run; run('é')\n".encode("latin-1"),
         b"def f():\n\tfrom lib import run; run(1)\n",
+        b"def f():\n\tfrom lib import run; run(1) \\\n\n",
         b"from lib import run\ndef f(): x = [run(1),\n2]\n",
     ],
 )
