@@ -11,6 +11,7 @@ from m2m.lanes.failures import signature
 from m2m.lanes.model import Outcome
 from m2m.lanes.plan import Culprit
 from m2m.lanes.results import Result, Run
+from m2m.progress import Step
 
 Probe = Callable[[str, list[str]], Run | None]
 """Runs some tests at a commit. None once the time is up."""
@@ -78,6 +79,8 @@ class Bisection:
     probe: Probe
     hints: Sequence[str] = ()
     """Likely culprits. Trying one settles its tests in two runs."""
+    step: Step = field(default_factory=Step)
+    """Is told how many of the failures are settled."""
     _known: dict[tuple[object, str], Seen] = field(default_factory=dict)
 
     def blame(self, failures: Sequence[Result]) -> dict[str, Culprit]:
@@ -85,12 +88,13 @@ class Bisection:
         found = {}
         if len(failures) > 4 * _SAMPLE:
             # Many failures tend to have few causes, so a sample finds hints that save the rest most of their runs.
-            sample = self._search(failures[:: len(failures) // _SAMPLE])
+            sample = self._search(failures[:: len(failures) // _SAMPLE], 0, len(failures))
             found = {test: culprit for test, culprit in sample.items() if culprit.commit}
             self.hints = commonest([*(culprit.commit for culprit in found.values()), *self.hints])
-        return self._search([failure for failure in failures if failure.id not in found]) | found
+        rest = [failure for failure in failures if failure.id not in found]
+        return self._search(rest, len(found), len(failures)) | found
 
-    def _search(self, failures: Sequence[Result]) -> dict[str, Culprit]:
+    def _search(self, failures: Sequence[Result], done: int, total: int) -> dict[str, Culprit]:
         seen: dict[str, Observations] = {failure.id: () for failure in failures}
         advice: dict[Observations, str | Culprit] = {}
         while True:
@@ -100,6 +104,7 @@ class Bisection:
                     advice[seen[failure.id]] = self._advise(dict(seen[failure.id]))
                 if isinstance(commit := advice[seen[failure.id]], str):
                     waiting[commit].append(failure)
+            self.step.update(done + len(failures) - sum(map(len, waiting.values())), total)
             commit = max(waiting, key=lambda commit: len(waiting[commit]), default="")
             if not commit or not self._observe(commit, waiting[commit]):
                 return {

@@ -11,6 +11,8 @@ from m2m.lanes.results import Frame, Result
 from m2m.source.lane import Lane
 
 _CONTRACT_ERROR = re.compile(r"(Type|Attribute|Import|ModuleNotFound)Error|ValueError: (too many|not enough) values")
+# As a traceback prints it or as `repr` does, which may itself be inside the `repr` of some output.
+_QUOTED_ERROR = re.compile(r"""([A-Z]\w*Error)(?:: |\(["'])(.{1,300}?)(?:\\n|["']\)|$)""", re.MULTILINE)
 # These findings span a whole function or class, in which any other error may also be raised.
 _WIDE_USES = frozenset({Use.OVERRIDE, Use.SUBCLASS, Use.COPY, Use.DUCK})
 
@@ -51,6 +53,14 @@ class Matcher:
         return candidates[0] if len({finding.commit for finding in candidates}) == 1 else None
 
 
+def telling_error(result: Result, finding: Finding) -> str:
+    """The error of a match. An assertion says less than the exception that a helper or a subprocess caught."""
+    if _CONTRACT_ERROR.match(result.error):
+        return result.error
+    quoted = (f"{name}: {text}" for name, text in _QUOTED_ERROR.findall(result.detail))
+    return next((text for text in quoted if any(phrase in text for phrase in _phrases(finding))), result.error)
+
+
 def _phrases(finding: Finding) -> list[str]:
     """How Python's own errors name the symbol."""
     *module, owner, name = ["", "", *finding.symbol.split(".")]
@@ -72,12 +82,12 @@ def _at(frame: Frame, finding: Finding) -> bool:
 
 
 def group(tests: Sequence[tuple[TestResult, Finding | None]]) -> list[FailureGroup]:
-    """The new failures of one lane by commit and finding, or by error where neither is known. Largest first."""
+    """The new failures of one lane by commit, finding and note, and by error where no cause is known. Largest first."""
     members = defaultdict(list)
     for test, finding in tests:
         place = f"{finding.file}:{finding.line}" if finding else None
         alike = "" if test.commit or place else signature(Result(test.id, Outcome.FAILED, error=test.error))
-        members[test.commit, test.evidence, place, alike].append(test)
+        members[test.commit, test.evidence, place, test.note, alike].append(test)
     groups = [
         FailureGroup(
             lane=each[0].lane,
@@ -87,7 +97,8 @@ def group(tests: Sequence[tuple[TestResult, Finding | None]]) -> list[FailureGro
             pr=each[0].pr,
             evidence=evidence,
             finding=place,
+            note=note,
         )
-        for (commit, evidence, place, _), each in members.items()
+        for (commit, evidence, place, note, _), each in members.items()
     ]
     return sorted(groups, key=lambda each: (-len(each.tests), each.tests))

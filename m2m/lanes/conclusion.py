@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from m2m.impact.model import Finding
-from m2m.lanes.causes import Matcher, group
+from m2m.lanes.causes import Matcher, group, telling_error
 from m2m.lanes.model import Evidence, LaneRun, Outcome, Testing, TestResult, Verdict
 from m2m.lanes.plan import IMPORTED, Culprit, LanePlan, Plan, Record
 from m2m.lanes.results import Result, enclosing, file_of, pattern, weight
@@ -68,7 +68,8 @@ class _Explainer:
     def _blamed(self, test: TestResult, result: Result, record: Record) -> tuple[TestResult, Finding | None]:
         finding = self._matcher.match(result)
         if finding and finding.commit:
-            return replace(test, commit=finding.commit, pr=finding.pr, evidence=Evidence.MATCHED), finding
+            error = telling_error(result, finding) if result.failed else result.error
+            return replace(test, error=error, commit=finding.commit, pr=finding.pr, evidence=Evidence.MATCHED), finding
         whole_file = record.culprits.get(file_of(test.id)) if test.verdict is Verdict.NOT_RUN else None
         culprit = record.culprits.get(test.id) or whole_file or Culprit()
         test = replace(test, note=f"{test.note} {culprit.note}".strip())

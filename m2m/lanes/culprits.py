@@ -35,8 +35,8 @@ def find_culprits(
     runner = replace(runner, deadline=time.monotonic() + project.settings.tests.bisect_budget)
     history = _history(workshop, span)
     likely = [*matches.values(), *(each.commit for each in findings if each.severity is Severity.BREAK)]
-    with project.progress.step(f"Bisecting {len(unexplained):,} of the new failures"):
-        culprits = Bisection(history, _Prober(workshop, runner), commonest(likely)).blame(unexplained)
+    with project.progress.step(f"Bisecting {len(unexplained):,} of the new failures") as step:
+        culprits = Bisection(history, _Prober(workshop, runner), commonest(likely), step).blame(unexplained)
         # What passes alone was broken by state that an earlier test left. What always fails may need such state.
         if lonely := [failure for failure in unexplained if culprits[failure.id] in (UNREPRODUCED, OUTSIDE)]:
             hints = commonest([*matches.values(), *(culprit.commit for culprit in culprits.values())])

@@ -60,6 +60,8 @@ class FailureGroup(msgspec.Struct, frozen=True, kw_only=True):
     evidence: Evidence | None = None
     finding: str | None = None
     """The `file:line` of the finding that explains them."""
+    note: str = ""
+    """The note that they all have."""
 
 
 class PackageChange(msgspec.Struct, frozen=True):

@@ -1,7 +1,7 @@
 """`report.html`: the whole report as one page that needs no network."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from m2m.git import Repo
@@ -89,14 +89,22 @@ def _lines(data: bytes) -> list[str]:
 def _excerpt(finding: Finding, lines: list[str]) -> list[CodeLine]:
     first = max(1, finding.line - _CONTEXT)
     last = min(len(lines), max(finding.line, finding.end_line) + _CONTEXT, first + _LONGEST_EXCERPT - 1)
-    return [CodeLine(n, lines[n - 1], "here" if n == finding.line else "") for n in range(first, last + 1)]
+    margin = _margin(lines[first - 1 : last])
+    return [CodeLine(n, lines[n - 1][margin:], "here" if n == finding.line else "") for n in range(first, last + 1)]
+
+
+def _margin(lines: Iterable[str]) -> int:
+    """The indentation that all the lines have. Two listings side by side have no room for it."""
+    return min((len(text) - len(text.lstrip()) for text in lines if text.strip()), default=0)
 
 
 def _diff(hunk: str) -> Iterator[CodeLine]:
-    number = None
-    for text in hunk.removesuffix("\n").split("\n") if hunk else ():
-        if header := _HUNK.match(text):
-            number = int(header[2])
+    lines = hunk.removesuffix("\n").split("\n") if hunk else []
+    number, margin = None, _margin(text[1:] for text in lines if not _HUNK.match(text))
+    for whole in lines:
+        header = _HUNK.match(whole)
+        number = int(header[2]) if header else number
+        text = whole if header else f"{whole[:1]} {whole[1 + margin :]}"
         if header or text.startswith("-"):
             yield CodeLine(None, text, "header" if header else "removed")
         else:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from m2m.lanes.model import FailureGroup, LaneRun, Outcome, TestResult, Verdict
 from m2m.report.model import Report
@@ -40,6 +41,18 @@ class LaneView:
     batches: list[Batch]
     """What is neither a plain pass nor in one of `groups`."""
     tally: str
+
+    @property
+    def reasons(self) -> list[tuple[str, int]]:
+        """Why its tests were selected, and how many for each reason."""
+        return Counter(test.reason for test in self.tests if test.reason).most_common()
+
+    def members(self, group: FailureGroup) -> list[TestResult]:
+        return [self._by_id[test] for test in group.tests if test in self._by_id]
+
+    @cached_property
+    def _by_id(self) -> dict[str, TestResult]:
+        return {test.id: test for test in self.tests}
 
     @property
     def name(self) -> str:

@@ -136,7 +136,9 @@ def _lane(lane: LaneView) -> Iterator[Line]:
         yield Line(f"Did not finish. {clip(lane.run.problem, 1000)}", 2, "red")
     for group in lane.groups[:_GROUPS_IN_LANE]:
         cause = f"{group.evidence or 'traced'} to {cause_label(group.commit, group.pr)}" if group.commit else ""
-        yield Line(f"{count(len(group.tests), 'new failure')}, {cause or 'cause unknown'}", 2, "red")
+        place = f" at {group.finding}" if group.finding else ""
+        yield Line(f"{count(len(group.tests), 'new failure')}, {cause or 'cause unknown'}{place}", 2, "red")
+        yield Line(clip(group.note, 300), 4, "yellow")
         yield from _tests(group.error, list(group.tests))
     for batch in lane.batches[:_GROUPS_IN_LANE]:
         yield Line(batch.title, 2, "yellow")

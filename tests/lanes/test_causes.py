@@ -2,7 +2,7 @@ import pytest
 
 from m2m.contracts.model import Kind
 from m2m.impact.model import Finding, Severity, Use
-from m2m.lanes.causes import Matcher
+from m2m.lanes.causes import Matcher, telling_error
 from m2m.lanes.failures import failure, signature
 from m2m.lanes.model import Outcome
 from m2m.source.lane import Lane
@@ -60,6 +60,18 @@ def test_an_error_that_a_subprocess_printed_is_matched():
     )
     assert Matcher(FINDINGS, Lane.MAIN).match(result).commit == "call"
     assert Matcher(FINDINGS, Lane.RELEASE).match(result) is None
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [
+        """<Result TypeError("load() lacks 'key'")>.exit_code""",
+        """Process(stderr="KeyError: 1\\nTypeError: load() lacks 'key'\\n").stdout""",
+    ],
+)
+def test_the_exception_behind_an_assertion_is_the_error_of_a_match(quoted):
+    result = failure("test", Outcome.FAILED, f"E   assert 1 == 0\nE    +  where 1 = {quoted}")
+    assert telling_error(result, Matcher(FINDINGS, Lane.MAIN).match(result)) == "TypeError: load() lacks 'key'"
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,8 @@ def test_the_baseline_is_the_base_branch_and_an_edit_is_not_blamed_on_the_upstre
     assert verdicts(report) == {"test_a": "failed new", "test_added": "failed new"}
     assert [test.commit for test in report.tests] == [None, None]
     assert "no such test" in by_name(report)["test_added"].note
+    for view in ("pr-body.md", "report.html"):
+        assert "The baseline has no such test." in pair.downstream.read(f".m2m/out/{view}")
 
 
 def test_each_lane_has_its_own_upstream_files_and_home_and_no_token(pair, monkeypatch):

@@ -69,7 +69,7 @@ def test_findings_filter_by_lane_severity_and_pull_request(show):
 def test_the_upstream_diff_stands_beside_the_downstream_code_and_tests_are_by_lane(show):
     page = show(failing_report())
     added, here = page.locator(".card[open] .added"), page.locator(".card[open] .here")
-    assert (added.inner_text().strip(), added.get_attribute("data-line")) == ("+    return a, b, c", "12")
+    assert (added.inner_text().strip(), added.get_attribute("data-line")) == ("+     return a, b, c", "12")
     assert (here.inner_text().strip(), here.get_attribute("data-line")) == ("a, b = load()  # <b>", "7")
     assert added.bounding_box()["x"] + added.bounding_box()["width"] <= here.bounding_box()["x"]
     assert "1 new failure bisected to PR 101" in page.inner_text(".lane[data-lane=main]")
@@ -97,5 +97,5 @@ def test_quoted_text_stays_text(show):
         notices=(text,),
     )
     page = show(value)
-    assert page.locator("marquee, a").count() == 0
+    assert page.locator("marquee, a:not(nav a)").count() == 0
     assert places(page) == [f"{text}:7"]
