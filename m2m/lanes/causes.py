@@ -32,10 +32,12 @@ class Matcher:
             self._known[key] = self._match(*key) if _CONTRACT_ERROR.search(key[0]) else None
         return self._known[key]
 
-    def on_the_way(self, result: Result, commit: str) -> Finding | None:
-        """A finding of the commit that was bisected, through which the traceback passes."""
+    def of_commit(self, result: Result, commit: str) -> Finding | None:
+        """The finding of a bisected commit that the traceback passes through, or its only break if the error fits."""
         own = (finding for finding in self._findings if finding.commit == commit)
-        return next((finding for finding in own if any(_at(frame, finding) for frame in result.frames)), None)
+        breaks = [finding for finding in self._breaks if finding.commit == commit]
+        only = breaks[0] if len(breaks) == 1 and _CONTRACT_ERROR.match(result.error) else None
+        return next((finding for finding in own if any(_at(frame, finding) for frame in result.frames)), only)
 
     def _match(self, text: str, frames: tuple[Frame, ...]) -> Finding | None:
         pairs = zip(self._breaks, self._phrases, strict=True)

@@ -76,7 +76,7 @@ class _Explainer:
         if culprit.commit is None:
             return test, finding
         test = replace(test, commit=culprit.commit, pr=self._numbers.get(culprit.commit), evidence=culprit.evidence)
-        return test, finding or self._matcher.on_the_way(result, culprit.commit)
+        return test, finding or self._matcher.of_commit(result, culprit.commit)
 
 
 def _gaps(plan: Plan, lane: LanePlan, records: list[Record], reported: set[str]) -> Iterator[Record]:

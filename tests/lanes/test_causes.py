@@ -54,6 +54,14 @@ def test_only_a_sure_match_is_made(text, commit):
     assert (matched and matched.commit) == commit
 
 
+def test_a_bisected_failure_gets_the_only_break_of_its_commit_if_the_error_fits():
+    one, other = finding(1, "lib.a", "sole"), finding(2, "lib.b", "sole")
+    wrong_type, wrong_value = (failure("test", Outcome.FAILED, f"E   {error}") for error in ("TypeError", "assert 0"))
+    assert Matcher([one], Lane.MAIN).of_commit(wrong_type, "sole") == one
+    assert Matcher([one], Lane.MAIN).of_commit(wrong_value, "sole") is None
+    assert Matcher([one, other], Lane.MAIN).of_commit(wrong_type, "sole") is None
+
+
 def test_an_error_that_a_subprocess_printed_is_matched():
     result = failure(
         "test", Outcome.FAILED, "E   assert 1 == 0", stderr="Traceback\nTypeError: load() takes 1 argument"
