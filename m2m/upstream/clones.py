@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +12,16 @@ from m2m.cache import mark_used
 from m2m.errors import InputError, M2MError, RunError
 from m2m.files import write_atomic
 from m2m.git import Repo
+from m2m.git.repo import Done
 from m2m.locks import locked
 from m2m.progress import Progress
 from m2m.urls import without_credentials
 
 _SEAL = "m2m-seal-1"
 _SEALED = ("HEAD", "config", "packed-refs", "refs/**/*", "objects/info/alternates", "objects/pack/pack-*")
+_ENGLISH = {"LANGUAGE": "en"}
+"""For the commands whose messages are read."""
+_DAMAGE = re.compile(r"corrupt|inflate|packed object|bad object|delta base|unable to read|pack-\w+\.(?:pack|idx)")
 CONFIG = {
     "fetch.unpackLimit": "1",  # every object is in a pack, and so under the seal
     "gc.pruneExpire": "never",  # an anchor outlives a force-push
@@ -58,19 +62,31 @@ class Clone:
                 self._seal()
                 return False
             draft = self.path.with_suffix(".draft")
-            shutil.rmtree(draft, ignore_errors=True)
+            _remove(draft)
             create(draft)
             if self.path.exists():
                 self.progress.notice(f"The cached copy of {self.label} was damaged, and has been made again.")
-                shutil.rmtree(self.path)
+                _remove(self.path)
             draft.rename(self.path)
             self._seal()
             return True
 
+    def mend(self, said: str) -> bool:
+        """Download the clone again if git has said that it is damaged, and it is. Says whether that was done.
+
+        A failing disk changes neither the size nor the time of a file, and so leaves the seal whole.
+        """
+        if not _DAMAGE.search(said):
+            return False
+        (self.path / _SEAL).unlink(missing_ok=True)
+        return self.ensure(self.download)
+
     def download(self, draft: Path) -> None:
         options = [f"--config={key}={value}" for key, value in CONFIG.items()]
         with self.progress.step(f"Cloning {self.label}"):
-            done = Repo(draft.parent).attempt("clone", "--bare", "-q", *options, "--", self.url, str(draft))
+            done = Repo(draft.parent).attempt(
+                "clone", "--bare", "-q", *options, "--", self.url, str(draft), env=_ENGLISH
+            )
         if done.code:
             raise self._failure("clone", done.stderr)
 
@@ -79,7 +95,7 @@ class Clone:
         with self._locked(), self.progress.step(f"Fetching {self.label}"):
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
                 stale.unlink()
-            done = Repo(self.path).attempt("fetch", "--no-tags", "--no-write-fetch-head", *args)
+            done = Repo(self.path).attempt("fetch", "--no-tags", "--no-write-fetch-head", *args, env=_ENGLISH)
             if done.code:
                 raise self._failure("fetch", done.stderr)
             self._seal()
@@ -95,8 +111,6 @@ class Clone:
 
     def _failure(self, action: str, stderr: str) -> M2MError:
         cause = without_credentials(f"Cannot {action} the upstream {self.url}:\n{stderr}")
-        if "No space left" in stderr:
-            return RunError(cause, "Free some space, or set M2M_CACHE_DIR to a larger disk.")
         if action == "clone" and re.search(r"not found|not appear to be a git repository|not exist", stderr):
             return InputError(cause, "Correct `upstream.repo` or --upstream.")
         return RunError(cause, "Check the address, the network and git's credentials for that host.")
@@ -129,3 +143,21 @@ class Clone:
         if repo.attempt(here, "config", "remote.origin.url").stdout.decode(errors="replace").strip() != self.url:
             return False
         return repo.attempt(here, "fsck", "--no-dangling", "--no-progress").code == 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CachedRepo(Repo):
+    """A downloaded clone, which is made again if a command finds it damaged."""
+
+    clone: Clone
+
+    def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Done:
+        done = super().attempt(*args, stdin=stdin, env=env)
+        return super().attempt(*args, stdin=stdin, env=env) if self.clone.mend(done.stderr) else done
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from m2m.git import Repo
 from m2m.git.branches import Branches
 from m2m.git.repo import FULL_SHA
 from m2m.progress import Progress
-from m2m.upstream.clones import CONFIG, Clone
+from m2m.upstream.clones import CONFIG, CachedRepo, Clone
 from m2m.urls import is_url
 
 _TAGS = "+refs/tags/*:refs/tags/*"
@@ -44,14 +44,22 @@ class Mirror(Source):
     def __init__(self, clone: Clone) -> None:
         self.clone = clone
         self.fresh = clone.ensure(clone.download)
-        super().__init__(Repo(clone.path), (clone.path / "shallow").exists())
+        super().__init__(CachedRepo(clone.path, clone=clone), (clone.path / "shallow").exists())
 
     def refresh(self) -> None:
         if not self.fresh:
-            said = self.clone.fetch("--prune", "--update-shallow", "origin", "+refs/heads/*:refs/heads/*", _TAGS)
+            said = self._fetch_all()
             self.fresh = True
             if re.search(rf"-> {re.escape(branch := self.default_branch())} +\(forced update\)", said):
                 self.clone.progress.notice(f"The upstream's branch {branch} was force-pushed since the last fetch.")
+
+    def _fetch_all(self) -> str:
+        try:
+            return self.clone.fetch("--prune", "--update-shallow", "origin", "+refs/heads/*:refs/heads/*", _TAGS)
+        except RunError as error:
+            if self.clone.mend(error.cause):
+                return ""
+            raise
 
     def look_further(self, ref: str) -> None:
         self.refresh()

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -56,7 +57,7 @@ def test_refs_as_people_type_them(upstream, commits, opened):
     upstream.git("tag", "2.0", commits[1])
     upstream.git("checkout", "-qb", "experiment", commits[2])
     resolve = opened("upstream").resolve
-    assert {resolve(ref) for ref in ("v1.0", "1.0", commits[0].upper(), commits[0][:7].upper(), "main~3")} == {
+    assert {resolve(ref) for ref in ("v1.0", "1.0", "V1.0", commits[0].upper(), commits[0][:7].upper(), "main~3")} == {
         commits[0]
     }
     assert {resolve(ref) for ref in ("2.0", "v2.0", " 2.0\n")} == {commits[1]}
@@ -130,6 +131,26 @@ def test_a_damaged_clone_is_made_again(upstream, commits, opened, damaged):
         file.write_bytes(b"\xffdamaged\n")
     span = opened(url).walk(commits[0], "latest")
     assert (span.new, len(span.commits)) == (newer, 4)
+
+
+@pytest.mark.parametrize("target", ["latest", "a known commit"])
+def test_damage_that_keeps_sizes_and_times_is_mended_when_git_meets_it(upstream, commits, opened, target):
+    url, notices = upstream.path.as_uri(), Notices()
+    (pack,) = opened(url).repo.path.glob("objects/pack/*.pack")
+    data, stat = pack.read_bytes(), pack.stat()
+    pack.chmod(0o644)
+    pack.write_bytes(data[:20] + bytes(len(data) - 40) + data[-20:])
+    os.utime(pack, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    span = opened(url, notices).walk(commits[0], "latest" if target == "latest" else commits[3])
+    assert [commit.sha for commit in span.commits] == commits[1:]
+    assert ["made again" in said for said in notices.said] == [True]
+
+
+def test_a_file_in_the_place_of_a_clone_is_replaced(upstream, commits, opened):
+    clone = opened(upstream.path.as_uri()).repo.path
+    shutil.rmtree(clone)
+    clone.touch()
+    assert opened(upstream.path.as_uri()).resolve("latest") == commits[3]
 
 
 def test_what_a_killed_run_left_is_cleared(upstream, commits, opened):
