@@ -2,6 +2,9 @@
 
 from enum import IntEnum
 
+FREE_SPACE = "Free some space and run m2m again. If it is the cache's disk that is full, set M2M_CACHE_DIR to another."
+_DISK_FULL = ("No space left on device", "Disk quota exceeded", "Out of diskspace", "File too large")
+
 
 class Exit(IntEnum):
     OK = 0
@@ -33,3 +36,7 @@ class InputError(M2MError):
 
 class RunError(M2MError):
     """The work could not be finished."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        # Any program that m2m runs can meet a full disk, and then no other advice applies.
+        super().__init__(cause, FREE_SPACE if any(words in cause for words in _DISK_FULL) else remedy)

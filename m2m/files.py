@@ -74,7 +74,7 @@ def write_atomic(path: Path, data: bytes | str) -> None:
     """Replace a file in one step. It keeps its mode, and a symbolic link keeps pointing at it."""
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _draft_in(path.parent) as draft:
+    with _draft_for(path) as draft:
         with draft.open("wb") as file:
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
@@ -85,8 +85,9 @@ def write_atomic(path: Path, data: bytes | str) -> None:
 
 
 @contextmanager
-def _draft_in(folder: Path) -> Iterator[Path]:
+def _draft_for(path: Path) -> Iterator[Path]:
     """A name to write under. Writers share a lock on the folder, so one that is alone can clear what a kill left."""
+    folder = path.parent
     with ExitStack() as stack:
         with suppress(OSError):
             descriptor = os.open(folder, os.O_RDONLY)
@@ -98,7 +99,11 @@ def _draft_in(folder: Path) -> Iterator[Path]:
             lock_file(descriptor, alone=False)
         draft = folder / f".m2m-{uuid.uuid4().hex}.tmp"
         stack.callback(draft.unlink, missing_ok=True)
-        yield draft
+        try:
+            yield draft
+        except OSError as error:
+            # It names the draft, or for a full disk no file at all.
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
 
 
 def lock_file(descriptor: int, alone: bool) -> None:
