@@ -113,9 +113,12 @@ def fuzz(name: str, options: argparse.Namespace) -> None:
         data = file.read_bytes()
         file.unlink()
         session.attempt(data)
-    # libFuzzer's own timeout counts wall time.
-    flags = [f"-max_len={MAX_INPUT}", "-timeout=86400", f"-artifact_prefix={folder}/fault-"]
-    flags.append(f"-dict={dictionary(seeds, folder / 'dictionary')}")
+    flags = [
+        f"-max_len={MAX_INPUT}",
+        f"-artifact_prefix={folder}/fault-",
+        f"-dict={dictionary(seeds, folder / 'dict')}",
+    ]
+    flags += ["-timeout=86400", "-report_slow_units=86400"]  # These two count wall time.
     atheris.Setup([sys.argv[0], *flags, str(folder / "corpus")], session)
     atheris.Fuzz()
 

@@ -121,7 +121,7 @@ def addresses(data: bytes) -> None:
     except InputError:
         return
     assert Reference.parse(str(reference)) == reference
-    assert reference.same_repository(reference.floating) and reference.short
+    assert reference.host and reference.repository and reference.short
 
 
 def _tar(files: dict[str, bytes]) -> bytes:

@@ -64,9 +64,6 @@ class Reference:
         path = self.name.removeprefix(f"{self._written_host}/")
         return f"library/{path}" if self.host == DOCKER_HUB and "/" not in path else path
 
-    def same_repository(self, other: "Reference") -> bool:
-        return (self.host, self.repository) == (other.host, other.repository)
-
     @property
     def _written_host(self) -> str:
         first, slash, _ = self.name.partition("/")

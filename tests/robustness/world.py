@@ -69,3 +69,7 @@ def files_of(root: Path):
     """The content of every file of a working tree, ignored or not."""
     paths = (path for path in root.rglob("*") if path.is_file() and ".git" not in path.relative_to(root).parts)
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
+
+def breaks_in(ran):
+    return [(found["file"], found["line"], found["pr"]) for found in ran.json["findings"]]
