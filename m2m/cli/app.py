@@ -1,7 +1,6 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
 import atexit
-import errno
 import gc
 import importlib
 import pkgutil
@@ -62,8 +61,6 @@ def main() -> None:
 def _explained(error: OSError) -> RunError:
     reason = error.strerror or str(error)
     cause = f"{error.filename}: {reason}." if error.filename else f"{reason}."
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return RunError(cause, "Free some space, or set M2M_CACHE_DIR to a larger disk.")
     return RunError(cause, "Mend that and run m2m again.")
 
 
