@@ -1,6 +1,7 @@
 """Building a lane's virtual environment with uv, and keeping it for as long as nothing that it depends on changes."""
 
 import importlib.metadata
+import os
 import re
 import shutil
 import sys
@@ -70,9 +71,10 @@ class Installer:
             source, lines, declared, preferred, self._settings.install, self._interpreter, self.extra_variables
         )
         stamp = self.slot / "key"
-        if stamp.exists() and stamp.read_bytes() == key.encode():
+        if stamp.exists() and stamp.read_bytes() == self._state(key).encode():
             try:
                 self._fill(source)
+                write_atomic(stamp, self._state(key))
                 return
             except BuildError:
                 pass  # the entry is damaged, so it is made again
@@ -83,7 +85,7 @@ class Installer:
         self.lock.write_text(preferred)
         self._resolve(lines, self._upstream_lines(source, buildable))
         self._fill(source)
-        write_atomic(stamp, key)
+        write_atomic(stamp, self._state(key))
 
     def install_beside(self, source: Source, python: Path, target: Path) -> None:
         """Put a release in a folder of its own, leaving the environment of `python` as it is."""
@@ -96,6 +98,15 @@ class Installer:
             for each in importlib.metadata.distributions(path=folders)
             if "Name" in each.metadata
         }
+
+    def _state(self, key: str) -> str:
+        """What was asked for, and the size of each installed file. uv would take a damaged package for a whole one."""
+        sizes = []
+        for folder, folders, names in os.walk(self.slot / "venv/lib"):
+            folders[:] = sorted(name for name in folders if name != "__pycache__")
+            files = (Path(folder, name) for name in sorted(names))
+            sizes += [(os.fsencode(file), file.lstat().st_size) for file in files]
+        return digest(key, sizes)
 
     @property
     def _interpreter(self) -> str:

@@ -1,6 +1,7 @@
 """Running pytest until every test has reported, however often the process dies on the way."""
 
 import math
+import shutil
 import signal
 import time
 from collections.abc import Callable, Iterable
@@ -20,6 +21,7 @@ from m2m.progress import Step
 STARTUP_SECONDS = 60
 IMPORT_SECONDS = 10
 _EXIT_SECONDS = 2
+_FULL_DISK = 2**20
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,9 @@ class _Attempt:
         elif self.queued is not None and not self.ended and all(test in self.run.results for test in self.queued):
             self.run.problem = f"After the last test, pytest {_ending(code, self.patience)}."
         self.cause = f"pytest {_ending(code, self.patience)}: {said.error}".rstrip(": ")
+        if code and shutil.disk_usage(self.runner.environment.scratch).free < _FULL_DISK:
+            # pytest's own word on it could not be written either.
+            self.cause += ". No space left on device: free some, or move M2M_CACHE_DIR."
         if self.queued is None and not self.advanced:
             for file in self.request.files:
                 self.run.results.setdefault(file, msgspec.structs.replace(said, id=file, error=self.cause))

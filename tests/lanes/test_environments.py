@@ -119,6 +119,18 @@ def test_a_newly_released_third_party_package_is_not_blamed_on_the_bump(pair, in
     assert verdicts(pair.advance()) == {"test_a": "failed preexisting"}
 
 
+def test_a_damaged_environment_is_built_again(pair, index):
+    publish(index, "third", "1", {"third.py": "VERSION = 1"})
+    files = {"tests/test_a.py": "import third\ndef test_a(): assert third.VERSION"}
+    pair.start("", files, 'dependencies = ["third"]\nfixed_budget = 0', python="")
+    pair.change("Change", "NEW = True")
+    assert pair.advance().verified
+    [installed] = pair.project.cache.glob("lanes/*/current/venv/lib/*/site-packages/third.py")
+    installed.unlink()  # it may be a link into uv's cache
+    installed.touch()
+    assert pair.advance().verified
+
+
 def test_install_commands_replace_the_usual_steps(pair, index):
     old = {"lib/__init__.py": "", **packaging("thelib", [])}
     settings = 'install = [["uv", "pip", "install", "{upstream}"], ["touch", "built.py"]]'

@@ -130,6 +130,13 @@ def test_a_run_that_never_starts_is_not_green(pair, files, cause):
     assert (report.verified, report.exit_code) == (False, Exit.UNFINISHED)
 
 
+def test_a_full_disk_is_named_when_pytest_cannot_say_so(pair, monkeypatch):
+    monkeypatch.setattr(runner, "_FULL_DISK", float("inf"))
+    pair.start("", {"tests/test_a.py": FINE, "conftest.py": "import os\nos._exit(1)"}, QUICK)
+    pair.change("Change", "NEW = True")
+    assert "exited with code 1. No space left on device" in pair.advance().lanes[0].problem
+
+
 def test_tests_that_vanish_or_are_skipped_now_are_reported(pair):
     files = {
         "tests/test_a.py": """
