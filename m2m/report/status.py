@@ -90,9 +90,11 @@ def doubts(report: Report) -> list[str]:
 
 
 def _tally(tests: list[TestResult]) -> str:
-    plain = Counter(test.outcome for test in tests if test.verdict is Verdict.OK)
+    """A file is one result where it was skipped as a whole, or where a log shows only dots for it."""
+    plain = Counter((test.outcome, "::" in test.id) for test in tests if test.verdict is Verdict.OK)
     verdicts = Counter(test.verdict for test in tests)
-    parts = [f"{plain[outcome]:,} {outcome}" for outcome in Outcome if plain[outcome]]
+    parts = [f"{plain[outcome, True]:,} {outcome}" for outcome in Outcome if plain[outcome, True]]
+    parts += [f"{count(plain[outcome, False], 'file')} {outcome}" for outcome in Outcome if plain[outcome, False]]
     parts += [f"{verdicts[verdict]:,} {words}" for verdict, words in _VERDICT_WORDS.items() if verdicts[verdict]]
     return ", ".join(parts) or "no test ran"
 

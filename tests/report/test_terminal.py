@@ -5,12 +5,13 @@ import pytest
 import typer
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from m2m.cli.options import Format
 from m2m.cli.output import finish
 from m2m.impact.model import Skipped, Waived
 from m2m.report.terminal import lay_out, worklist
-from tests.support.reports import failing_report, finding, report, review
+from tests.support.reports import failing_report, finding, report, result, review, with_results
 
 
 def shown(value, width=80):
@@ -48,6 +49,11 @@ def test_lanes_show_their_failures_by_cause():
     assert "  1 new failure, bisected to PR 101" in lines
     assert "Tests on release (v1.0) at 1.0: 1 passed" in lines
     assert lines[-1] == "Not verified: 1 break in 1 file; 1 new test failure on main."
+
+
+def test_a_file_is_not_counted_as_one_test():
+    results = (result("test_a"), replace(result("test_b"), id="tests/test_b.py"))
+    assert "Tests on main at dddddddd: 1 passed, 1 file passed" in shown(with_results(report(), *results))
 
 
 def test_text_wraps_but_a_path_stays_whole():
