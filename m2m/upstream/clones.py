@@ -24,6 +24,7 @@ _ENGLISH = {"LANGUAGE": "en"}
 _DAMAGE = re.compile(r"corrupt|inflate|packed object|bad object|delta base|unable to read|pack-\w+\.(?:pack|idx)")
 CONFIG = {
     "fetch.unpackLimit": "1",  # every object is in a pack, and so under the seal
+    "fetch.output": "full",  # the form in which a forced update is looked for
     "gc.pruneExpire": "never",  # an anchor outlives a force-push
     "gc.packRefs": "false",
     "gc.autoDetach": "false",  # no git works on after the lock is released
@@ -31,6 +32,13 @@ CONFIG = {
     "http.lowSpeedLimit": "1",  # a dead connection ends in an error, not a hang
     "http.lowSpeedTime": "300",
 }
+
+
+class BareRepo(Repo):
+    """Named to git outright. `safe.bareRepository` may demand that, and git would look above one that is broken."""
+
+    def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Done:
+        return super().attempt(*args, stdin=stdin, env={"GIT_DIR": str(self.path.absolute()), **(env or {})})
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ class Clone:
         options = [f"--config={key}={value}" for key, value in CONFIG.items()]
         with self.progress.step(f"Cloning {self.label}"):
             done = Repo(draft.parent).attempt(
-                "clone", "--bare", "-q", *options, "--", self.url, str(draft), env=_ENGLISH
+                "clone", "--bare", "-q", "--origin=origin", *options, "--", self.url, str(draft), env=_ENGLISH
             )
         if done.code:
             raise self._failure("clone", done.stderr)
@@ -95,7 +103,7 @@ class Clone:
         with self._locked(), self.progress.step(f"Fetching {self.label}"):
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
                 stale.unlink()
-            done = Repo(self.path).attempt("fetch", "--no-tags", "--no-write-fetch-head", *args, env=_ENGLISH)
+            done = BareRepo(self.path).attempt("fetch", "--no-tags", "--no-write-fetch-head", *args, env=_ENGLISH)
             if done.code:
                 raise self._failure("fetch", done.stderr)
             self._seal()
@@ -138,15 +146,14 @@ class Clone:
     def _sound(self) -> bool:
         if not self.path.is_dir():
             return False
-        # Named outright, or git would look for a repository in the folders above a broken one.
-        repo, here = Repo(self.path), f"--git-dir={self.path}"
-        if repo.attempt(here, "config", "remote.origin.url").stdout.decode(errors="replace").strip() != self.url:
+        repo = BareRepo(self.path)
+        if repo.attempt("config", "remote.origin.url").stdout.decode(errors="replace").strip() != self.url:
             return False
-        return repo.attempt(here, "fsck", "--no-dangling", "--no-progress").code == 0
+        return repo.attempt("fsck", "--no-dangling", "--no-progress").code == 0
 
 
 @dataclass(frozen=True, kw_only=True)
-class CachedRepo(Repo):
+class CachedRepo(BareRepo):
     """A downloaded clone, which is made again if a command finds it damaged."""
 
     clone: Clone

@@ -12,7 +12,7 @@ from m2m.git import Repo
 from m2m.git.branches import Branches
 from m2m.git.repo import FULL_SHA
 from m2m.progress import Progress
-from m2m.upstream.clones import CONFIG, CachedRepo, Clone
+from m2m.upstream.clones import CONFIG, BareRepo, CachedRepo, Clone
 from m2m.urls import is_url
 
 _TAGS = "+refs/tags/*:refs/tags/*"
@@ -77,7 +77,7 @@ class Overlay(Source):
         self.original = original
         self.clone = Clone.named(f"{git_dir}\n{url}\n{boundary}", url, cache, progress)
         self.deepened = False
-        repo = Repo(self.clone.path, _is_partial(git_dir))
+        repo = BareRepo(self.clone.path, _is_partial(git_dir))
         self.clone.ensure(partial(_create_overlay, git_dir=git_dir, url=url, boundary=boundary, lazy=repo.partial))
         self.clone.set_refs(original.raw("for-each-ref", "--format=%(objectname) %(refname)"))
         super().__init__(repo, (repo.path / "shallow").exists())
@@ -114,7 +114,8 @@ def _open_path(path: Path, address: str) -> tuple[Repo, Path]:
     remedy = "Set `upstream.repo` or --upstream to a URL, or to the root of a clone."
     if not os.path.isdir(path):  # noqa: PTH112
         raise InputError(f"The upstream {address!r} is neither a folder nor a URL.", remedy)
-    repo = Repo(path.resolve())
+    is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
+    repo = (BareRepo if is_bare else Repo)(path.resolve())
     # The ceiling keeps a plain folder inside the downstream from passing for the downstream's repository.
     done = repo.attempt("rev-parse", "--git-common-dir", env={"GIT_CEILING_DIRECTORIES": str(repo.path.parent)})
     if done.code:
@@ -145,7 +146,7 @@ def _create_overlay(draft: Path, git_dir: Path, url: str, boundary: str, lazy: b
     Repo(draft.parent).run("init", "-q", "--bare", str(draft))
     promise = {"remote.origin.promisor": "true", "remote.origin.partialCloneFilter": "blob:none"} if lazy else {}
     for key, value in {**CONFIG, "gc.auto": "0", "remote.origin.url": url, **promise}.items():
-        Repo(draft).run("config", "--", key, value)
+        BareRepo(draft).run("config", "--", key, value)
     (draft / "objects/info/alternates").write_bytes(os.fsencode(git_dir / "objects") + b"\n")
     if boundary:
         (draft / "shallow").write_text(boundary)

@@ -29,6 +29,29 @@ JUNIT = """\
 <testcase classname="tests.test_plugin" name="test_read[é]"/>
 </testsuite>
 """
+GIT_SETTINGS = """
+[clone]
+defaultRemoteName = source
+[color]
+ui = always
+[commit]
+gpgSign = true
+[core]
+autocrlf = true
+[diff]
+external = false
+interHunkContext = 9
+noprefix = true
+[format]
+pretty = oneline
+[i18n]
+logOutputEncoding = UTF-16
+[log]
+decorate = full
+showSignature = true
+[safe]
+bareRepository = explicit
+"""
 
 each_way = pytest.mark.parametrize("saved", WAYS.values(), ids=WAYS)
 
@@ -55,6 +78,18 @@ def test_logs_and_junit(world, m2m, saved, tmp_path):
     ran = m2m("test", "collect", "--to", "latest", "../now.log", "--baseline", "../before.xml", "--format", "json")
     tests = [(test["id"], test["verdict"], test["error"]) for test in ran.json["tests"] if test["lane"] == "main"]
     assert tests == [("tests/test_plugin.py::test_read[é]", "new", "KeyError: 'é'")]
+
+
+def test_git_settings_as_people_have_them(world, m2m, tmp_path, monkeypatch):
+    (tmp_path / "gitconfig").write_text(GIT_SETTINGS)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    for source in (world.upstream.path.as_uri(), world.upstream.path / ".git"):
+        assert breaks_in(m2m("advance", "--no-tests", "--upstream", source, "--format", "json")) == BREAKS
+    world.upstream.git("checkout", "-q", "v1.0")
+    url = world.upstream.path.as_uri()
+    built = m2m("extract", "--source", url, "v1.1", "--no-tests", "--format", "json", folder="../upstream").json
+    assert [(each["commit"], each["subject"]) for each in built["commits"]] == [(world.tip, "Rename a parameter (#3)")]
+    assert [check["result"] for check in built["validation"]] == ["passed", "passed", "not-run"]
 
 
 def test_a_log_that_is_cut_or_has_a_stray_byte_keeps_its_other_letters():
