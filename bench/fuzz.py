@@ -33,6 +33,8 @@ GUIDES = {
     "image_layers": "images.layers images.metadata",
     "requirements": "source.requirements describe.requirements",
     "git_output": "git",
+    "extraction": "extract.neighbours extract.provenance",
+    "releases": "upstream.index upstream.archives",
     "source_blocks": "source",
     "syntax_downgrade": "source.downgrade",
     "gate_conditions": "source",

@@ -7,18 +7,23 @@ import ast
 import difflib
 import gzip
 import io
+import os
 import re
 import tarfile
 import tempfile
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+from packaging.version import Version
 
 from m2m import urls
 from m2m.anchors import Pin
 from m2m.config.anchor import AnchorSettings
 from m2m.describe.requirements import requirements_in
-from m2m.errors import InputError
+from m2m.errors import InputError, RunError
+from m2m.extract import neighbours, provenance
 from m2m.files import decode_text
 from m2m.git import Repo, changes, diff, history
 from m2m.images import layers, metadata
@@ -38,6 +43,8 @@ from m2m.source.requirements import read_requirements
 from m2m.source.summarize import outline_of
 from m2m.source.syntax import UnreadableSource, decode_source
 from m2m.source.trees import Tree
+from m2m.upstream import index
+from m2m.upstream.archives import read_archive
 
 Target = Callable[[bytes], None]
 TARGETS: dict[str, tuple[Target, list[bytes]]] = {}
@@ -66,6 +73,7 @@ def examples(pages: str) -> list[str]:
     f"a.yml\0ref: (\\S+)\0# ref: old\nref: {SHA} # why\nname: 'a # b'\n",
     f"a.md\0@(\\w+)\0<!-- lib@old -->\nlib@{SHA}\n",
     f"Dockerfile\0\0FROM --platform=x host:5/a/b:1@{DIGEST} AS base\nimage: 'a:2'\n",
+    b"a\0ref: (.+)\0\0N\nref: 0a1\n",
 )
 def anchors(data: bytes) -> None:
     """A value that was written is the value that is read, and writing it again changes nothing."""
@@ -206,6 +214,58 @@ def git_output(data: bytes) -> None:
         removed, added = (slice(lines.start - 1, lines.stop - 1) for lines in (hunk.removed, hunk.added))
         before[removed] = after[added]
     assert before == after
+
+
+@target(
+    "a = {\n\0  1: 2,\n\0  3: 4,\n\0  3: 4,\n  5: 6,\n\0}\n",
+    f"Fix\n\nBy: a\n(cherry picked from commit {SHA})\nExtracted-paths: b\0import a\n\0\0import b\n\0",
+)
+def extraction(data: bytes) -> None:
+    """Conflict markers, and the lines by which a commit names its source."""
+    head, ours, before, theirs, tail = [*data.split(b"\0"), b"", b"", b"", b""][:5]
+    sha = SHA.encode()
+    marked = b"%b<<<<<<< %b\n%b||||||| %b\n%b=======\n%b>>>>>>> %b\n%b" % (
+        head,
+        sha,
+        ours,
+        sha,
+        before,
+        theirs,
+        sha,
+        tail,
+    )
+    for path in ("a.py", "a.md"):
+        neighbours.settle(path, marked)
+    assert not neighbours.regions(marked) or neighbours.has_markers(neighbours.relabel(marked, SHA))
+    paths = [os.fsdecode(ours)] if ours else []
+    message = provenance.with_source(os.fsdecode(head), OTHER_SHA, paths, (), "")
+    assert provenance.Logged(SHA, message).carries(OTHER_SHA, paths)
+
+
+def _zip(files: dict[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+@target(
+    '<!DOCTYPE html><![CDATA[x]]><a href="//[::1]:5/a/lib-1.0-py3-none-any.whl#sha256=1">a</a><a href=lib-1.0.tar.gz>',
+    _zip({"lib-1.data/purelib/lib/é.py": b"a = 1"}),
+    _tar({"lib-1/lib/a.py": b"a = 1"}),
+    _zip({"é.py": b""}).replace("é".encode(), b"\x9d\x9d"),
+    "<![C x]>",
+    "<a href=//[x]/>",
+)
+def releases(data: bytes) -> None:
+    """A package index's page, and the archives that it links to."""
+    with suppress(RunError):
+        for link in index._html_links(data.decode(errors="replace"), "https://user:secret@host/simple/lib/"):
+            index._rank(link, "lib", Version("1.0"))
+    for name, content in (("a.whl", data), ("a.tar.gz", gzip.compress(_with_checksums(data), 0))):
+        with suppress(RunError):
+            read_archive(io.BytesIO(content), name, bool)
 
 
 @target(*examples("[a-z]*"), "# coding: latin-1\ndef a(\n  b='''\ndef c''',\n):\n\tpass \\\n\n")

@@ -5,12 +5,15 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from lzma import LZMAError
 from typing import IO
 
 from m2m.errors import RunError
 
 MAX_SOURCE = 1 << 30
 
+# zipfile passes on the errors of its codecs, and raises RuntimeError for a member that is marked as encrypted.
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError, OSError, RuntimeError, ValueError)
 _Member = tuple[str, int, Callable[[], bytes]]
 
 
@@ -28,7 +31,7 @@ def read_archive(file: IO[bytes], filename: str, wanted: Callable[[str], bool]) 
             if total > MAX_SOURCE:
                 raise RunError(f"The source in {filename} is larger than the limit of {MAX_SOURCE >> 20} MiB.")
             files[path] = read()
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, NotImplementedError) as error:
+    except _DAMAGE as error:
         raise RunError(f"{filename} is damaged: {error}.", "Run m2m again, or mend the package index.") from error
     return files
 

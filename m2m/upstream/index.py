@@ -144,13 +144,17 @@ class _Anchors(HTMLParser):
 
 def _html_links(text: str, page: str) -> list[Link]:
     anchors = _Anchors()
-    anchors.feed(text)
-    links = []
-    for url, fragment in map(urldefrag, anchors.targets):
-        algorithm, _, digest = fragment.partition("=")
-        filename = unquote(urlsplit(url).path.rpartition("/")[2])
-        links.append(Link(filename, _absolute(url, page), {algorithm: digest}))
-    return links
+    try:
+        anchors.feed(text)
+        return [_link(target, page) for target in anchors.targets]
+    except (AssertionError, ValueError) as error:  # HTMLParser asserts on a malformed `<![`
+        raise RunError(f"{_public(page)} is not a package index's page.", _REMEDY) from error
+
+
+def _link(target: str, page: str) -> Link:
+    url, fragment = urldefrag(target)
+    algorithm, _, digest = fragment.partition("=")
+    return Link(unquote(urlsplit(url).path.rpartition("/")[2]), _absolute(url, page), {algorithm: digest})
 
 
 def _absolute(url: str, page: str) -> str:
