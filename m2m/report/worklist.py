@@ -41,7 +41,7 @@ class Pull:
 
 
 def pulls(report: Report) -> list[Pull]:
-    """Those with open breaks first, then by how much they affect, then in the order of history."""
+    """Those with open breaks or new failures first, then by how much they affect, then in the order of history."""
     subjects = {commit.sha: subject_of(commit.subject) for commit in report.timeline}
     found: dict[str, Pull] = {}
 
@@ -59,10 +59,12 @@ def pulls(report: Report) -> list[Pull]:
         for cause in (cause for row in file.rows if row.origin is Origin.RANGE for cause in row.causes):
             pull(cause.commit, cause.pr).adapted.add(file.path)
     order = {sha: position for position, sha in enumerate(subjects)}
-    return sorted(
-        found.values(),
-        key=lambda p: (not p.breaks, -len(p.files), -p.failed, -len(p.reviews), order.get(p.commit or "", len(order))),
-    )
+
+    def rank(each: Pull) -> tuple[int, ...]:
+        position = order.get(each.commit or "", len(order))
+        return not each.breaks, not each.failures, -len(each.files), -each.failed, -len(each.reviews), position
+
+    return sorted(found.values(), key=rank)
 
 
 def inherited_pulls(report: Report) -> list[Pull]:
