@@ -33,6 +33,7 @@ def test_binding_agrees_with_python(header, positions, keywords):
         assert binding.problems
         return
     assert not binding.problems
+    assert binding.landed.keys() == {*range(positions), *keywords}
     signature = inspect.signature(namespace["f"])
     # Before 3.13, `Signature.bind` wrongly refuses a keyword for `**kwargs` named like a positional-only parameter.
     if any(p.kind is p.POSITIONAL_ONLY and p.name in keywords for p in signature.parameters.values()):
