@@ -12,6 +12,7 @@ _WORD = re.compile(r"\w+")
 _DEFINED = re.compile(
     r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(?:[ \t]*self\.| {0,4})(\w+) *(?::|=[^=])(?!.*,$)", re.MULTILINE
 )
+_BOUND = re.compile(r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(\w+)\s*[:=]", re.MULTILINE)
 
 
 @lru_cache(maxsize=4096)
@@ -54,9 +55,17 @@ class Delta:
     @cached_property
     def lost_definitions(self) -> dict[str, list[str]]:
         """The names that removed lines define, each with the files that had those lines."""
+        return self._homes(0, _DEFINED)
+
+    @cached_property
+    def gained_definitions(self) -> dict[str, list[str]]:
+        """The names that added lines may bind in a module, each with the files that have those lines."""
+        return self._homes(1, _BOUND)
+
+    def _homes(self, side: int, pattern: re.Pattern[str]) -> dict[str, list[str]]:
         homes: dict[str, list[str]] = {}
-        for path, (removed, _) in self._lines.items():
-            for name in {"".join(groups) for groups in _DEFINED.findall(removed)}:
+        for path, lines in self._lines.items():
+            for name in {"".join(groups) for groups in pattern.findall(lines[side])}:
                 homes.setdefault(name, []).append(path)
         return homes
 

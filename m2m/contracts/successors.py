@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import msgspec
 
@@ -16,12 +17,15 @@ from m2m.contracts.timeline import Timeline
 from m2m.source import terms as t
 from m2m.source.classes import field_names
 from m2m.source.code import Function
+from m2m.source.layout import nearest_first
 from m2m.source.modules import Module
 from m2m.source.values import Class, Member
 from m2m.source.view import View
 
 _NOISE = frozenset(keyword.kwlist) | {"self", "cls"}
 _ALIKE = 0.6
+_FILES_SEARCHED = 40
+"""For a new name, among the files of a commit that may be a whole release."""
 
 
 class Fate(msgspec.Struct, frozen=True):
@@ -51,6 +55,7 @@ class Successors:
     delta: Delta
     timeline: Timeline | None
     _fates: dict[Member, Fate] = field(default_factory=dict)
+    _additions: dict[str, list[Member]] = field(default_factory=dict)
 
     def fate(self, gone: Member) -> Fate:
         """`gone` is a definition at the old end, not a re-export."""
@@ -70,17 +75,16 @@ class Successors:
         still = self.new.names.lookup(gone.module.name, gone.name)
         if isinstance(still, Member):
             return Fate(Kind.MOVED, self.new.names.origin(still))
-        name = re.escape(gone.name)
-        changed = {path: self.new.files[path] for path in self.delta.paths if path in self.new.files}
-        defining = self.new.world.matching(changed, gone.name, rf"^\s*(async def|def|class) {name}\b|^{name}\s*[:=]")
-        if same := [member for member in self._added(defining) if member.name == gone.name]:
+        homes = self.delta.gained_definitions.get(gone.name, ())
+        if same := [member for path in homes for member in self._added(path) if member.name == gone.name]:
             best = max(same, key=lambda member: _likeness(gone, member))
             if _sort(best) == _sort(gone) and (_likeness(gone, best) > 0.3 or best.module.path in self._company(gone)):
                 return Fate(Kind.MOVED, best)
         rivals = [
             m for m in definitions(gone.module) if not isinstance(self.new.names.lookup(m.module.name, m.name), Member)
         ]
-        renamed = _renamed(gone, self._added(self._company(gone)), rivals)
+        nearby = nearest_first(self._company(gone), gone.module.path)[:_FILES_SEARCHED]
+        renamed = _renamed(gone, [member for path in nearby for member in self._added(path)], rivals)
         return Fate(Kind.RENAMED, renamed) if renamed else Fate(Kind.REMOVED)
 
     def _of_member(self, gone: Member, owner: Class) -> Fate:
@@ -94,28 +98,30 @@ class Successors:
         renamed = _renamed(gone, _found(added), _found(lost))
         return Fate(Kind.RENAMED, renamed) if renamed else removed
 
-    def _added(self, paths: Iterable[str]) -> list[Member]:
-        """The definitions that these files have at the new end only."""
-        added: list[Member] = []
-        for path in (path for path in paths if path in self.new.files):
-            before = (
-                {member.name for member in definitions(self.old.upstream_module(path))}
-                if path in self.old.files
-                else ()
+    def _added(self, path: str) -> list[Member]:
+        """The definitions that a file has at the new end only."""
+        if path not in self._additions:
+            before, after = (
+                list(definitions(view.upstream_module(path))) if path in view.files else []
+                for view in (self.old, self.new)
             )
-            added += (member for member in definitions(self.new.upstream_module(path)) if member.name not in before)
-        return added
+            names = {member.name for member in before}
+            self._additions[path] = [member for member in after if member.name not in names]
+        return self._additions[path]
 
     def _company(self, gone: Member) -> list[str]:
         """The files that changed together with the loss of a definition."""
         path, contents = gone.module.path, self.delta.contents
-        defines = re.compile(rf"^\s*(async def |def |class )?{re.escape(gone.name)}\s*[(:=\[]".encode(), re.M).search
         if self.timeline is None:
             return [path]
+        pattern = re.compile(rf"^[ \t]*(async def |def |class )?{re.escape(gone.name)}\s*[(:=\[]".encode(), re.M)
+
+        def defines(data: bytes) -> bool:
+            return gone.name.encode() in data and pattern.search(data) is not None
+
         company = {path}
         for edits in self.timeline.edits.values():
-            before, after = (contents.get(blob or "", b"") for blob in edits.get(path, (None, None)))
-            if defines(before) and not defines(after):
+            if path in edits and [defines(contents.get(blob or "", b"")) for blob in edits[path]] == [True, False]:
                 company |= edits.keys()
         return sorted(company)
 
@@ -170,10 +176,13 @@ def _renamed(gone: Member, candidates: list[Member], rivals: list[Member]) -> Me
 
 
 def _score(gone: Member, candidate: Member) -> float:
-    names = difflib.SequenceMatcher(None, gone.name.strip("_").lower(), candidate.name.strip("_").lower()).ratio()
+    matcher = difflib.SequenceMatcher(None, gone.name.strip("_").lower(), candidate.name.strip("_").lower())
     likeness = _likeness(gone, candidate)
+    if likeness < _ALIKE - 0.01 and matcher.quick_ratio() <= 0.7:
+        return 0.0
+    names = matcher.ratio()
     elsewhere = gone.owner is None and gone.module.name != candidate.module.name
-    if elsewhere and _sort(gone) is None and names < 0.7:
+    if elsewhere and _sort(gone) is None and (names < 0.7 or max(names, likeness) < 0.9):
         return 0.0
     return likeness + names / 100 + (0.6 if names == 1 or (names > 0.85 and not _sort(gone)) else 0.25 * (names > 0.7))
 
@@ -186,6 +195,7 @@ def _likeness(one: Member, other: Member) -> float:
     return 2 * (first & second).total() / (first.total() + second.total()) if first != second else 1.0
 
 
+@lru_cache(maxsize=4096)
 def _words(member: Member) -> Counter[str]:
     text, definition = source_of(member), member.definition
     if isinstance(definition, Function):

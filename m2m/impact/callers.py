@@ -12,6 +12,7 @@ from m2m.source.arguments import Arguments, arguments_of
 from m2m.source.calls import bind_arguments
 from m2m.source.code import CallSite, FunctionSite, Site
 from m2m.source.infer import class_of
+from m2m.source.layout import nearest_first
 from m2m.source.modules import Scope
 from m2m.source.signatures import Signature
 from m2m.source.values import Class, Func
@@ -59,12 +60,10 @@ def mentions_attribute(view: View, name: str) -> bool:
 
 def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
     """Those nearest to the target first, since only so many are read."""
-    home = target.module.path.split("/")
     paths = view.world.matching(
         files, f"{dot}{name}(", rf"{re.escape(dot)}(?<!super\(\)\.)(?<!def ){re.escape(name)}\("
     )
-    paths.sort(key=lambda path: [a != b for a, b in zip([*path.split("/"), *home], home, strict=False)])
-    for module in map(view.upstream_module, paths):
+    for module in map(view.upstream_module, nearest_first(paths, target.module.path)):
         for function in module.outline.functions:
             text = function.text
             if text.count(f"{dot}{name}(") > text.count(f"super().{name}(" if dot else f"def {name}("):

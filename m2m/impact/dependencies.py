@@ -35,9 +35,9 @@ _IMPORT_NAMES = {
 
 def findings(comparison: Comparison, timeline: Timeline) -> Iterator[Finding]:
     def declared(files: Mapping[str, str]) -> Requirements:
-        return read_requirements(comparison.packaging(files))
+        return read_requirements(comparison.packaging(files), installed=True)
 
-    old, own = declared(comparison.trees[0].blobs), declared(comparison.own.blobs)
+    old, own = declared(comparison.trees[0].blobs), read_requirements(comparison.packaging(comparison.own.blobs))
     paths = {path for edits in timeline.edits.values() for path in edits if is_packaging_file(path)}
 
     @cache

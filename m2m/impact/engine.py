@@ -1,7 +1,9 @@
 """The steps of an analysis, in order."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +28,10 @@ def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: 
     contents = comparison.contents
     jobs = [Job(partial(_requirements, comparison))]
     jobs += (Job(partial(judge_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in open_)
-    # Listing parses few function bodies.
-    jobs += (Job(partial(list_changes, comparison, p), len(contents[delta.old[p]]) // 4) for p in listed)
+    # Listing may outline every version of a file, but parses few function bodies.
+    edits = Counter(chain.from_iterable(timeline.edits.values() if (timeline := comparison.timeline) else ()))
+    weights = {p: len(contents[delta.old[p]]) * (1 + min(edits[p] or 1, 3)) // 4 for p in listed}
+    jobs += (Job(partial(list_changes, comparison, p), weight) for p, weight in weights.items())
     needed, *done = run_jobs(jobs, step)
 
     fresh: dict[str, FileResult] = dict(zip(open_, done, strict=False))

@@ -15,6 +15,7 @@ from m2m.source.arguments import Arguments, Given
 from m2m.source.binding import Mismatch
 from m2m.source.calls import bind_arguments
 from m2m.source.code import CallSite, Passing, ReturnSite
+from m2m.source.results import gives_awaitable
 from m2m.source.signatures import Signature
 from m2m.source.values import Class, Func, Ref
 from m2m.source.view import View
@@ -70,7 +71,7 @@ def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Ite
     fault = partial(Fault, symbol=old.symbol, kind=Kind.RETURN, use=use)
     title = new.function.qualname
     if old.function.is_async == own.function.is_async != new.function.is_async:
-        if new.function.is_async and _returns_a_call_to(own, new.name):
+        if _returns_a_call_to(own, new.name) if new.function.is_async else gives_awaitable(case.new, new):
             return
         change = f"`{title}` {'became' if new.function.is_async else 'is no longer'} async"
         effect = "callers await this, which raises TypeError" if new.function.is_async else "callers never await this"

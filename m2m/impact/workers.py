@@ -17,7 +17,7 @@ from m2m.progress import Step
 # Each worker reads the upstream modules that it needs for itself, so more of them repeat more work and use more memory.
 _MAX_WORKERS = 4
 _MIN_BYTES_EACH = 150_000
-_MAX_BYTES_EACH = 12_000_000
+_MAX_BYTES_AT_ONCE = 20_000_000
 _BATCH = 6
 
 
@@ -49,10 +49,10 @@ def run_jobs(jobs: Sequence[Job], step: Step) -> list[Any]:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     size = sum(job.size for job in jobs)
     workers = min(cores, _MAX_WORKERS, size // _MIN_BYTES_EACH)
-    if (workers < 2 and size <= _MAX_BYTES_EACH) or not hasattr(os, "fork"):
+    if (workers < 2 and size <= _MAX_BYTES_AT_ONCE) or not hasattr(os, "fork"):
         outcomes = (job.work() for job in jobs)
     else:
-        shifts = _shifts(jobs, _MAX_BYTES_EACH * workers)
+        shifts = _shifts(jobs, _MAX_BYTES_AT_ONCE)
         outcomes = (result for shift in shifts for result in _in_processes(shift, workers))
     results = []
     for result in outcomes:

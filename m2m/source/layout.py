@@ -22,6 +22,12 @@ def module_name(path: str, root: str = "") -> str:
     return path.removeprefix(root).removesuffix(".py").replace("/", ".").removesuffix(".__init__")
 
 
+def nearest_first(paths: Iterable[str], home: str) -> list[str]:
+    """By how much of their start they share with `home`."""
+    parts = home.split("/")
+    return sorted(paths, key=lambda path: [a != b for a, b in zip([*path.split("/"), *parts], parts, strict=False)])
+
+
 def find_root(paths: Iterable[str], package: str) -> str | None:
     """The folder that holds a package, such as `` or `src/`. The shallowest regular package wins."""
     stem = package.replace(".", "/")

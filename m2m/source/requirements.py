@@ -40,9 +40,12 @@ class Requirements:
         return next((each for each in self.declared.get(name, ()) if not each.optional), None)
 
 
-def read_requirements(files: Mapping[str, bytes]) -> Requirements:
+def read_requirements(files: Mapping[str, bytes], installed: bool = False) -> Requirements:
+    """`installed` asks what installing it brings: requirements files then count only if metadata lists none."""
     found = Requirements()
-    for path in sorted(files):
+    metadata = [path for path in sorted(files) if not path.startswith("requirements")]
+    listed = {name for path in metadata for name, each in _declared_in(path, files[path]) if not each.optional}
+    for path in metadata if installed and listed - {PYTHON} else sorted(files):
         for name, declared in _declared_in(path, files[path]):
             found.declared.setdefault(name, []).append(declared)
     return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from typing import TYPE_CHECKING
 
 from m2m.source import containers
@@ -22,6 +23,7 @@ _SAME_AS_FIRST = frozenset(
     {"copy.copy", "copy.deepcopy", "dataclasses.replace", "weakref.proxy"}
     | {"builtins.staticmethod", "builtins.classmethod"}
 )
+_AWAITABLE_BASES = frozenset({"Awaitable", "Coroutine", "Future", "Task", "Deferred"})
 _SAME_ITEMS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "set", "sorted", "reversed", "iter"))
 
 
@@ -61,6 +63,34 @@ def from_body(view: View, func: Func) -> Values:
         receiver if receiver and _is_own_instance(site.term) else view.types.of(scope, site.term) for site in exits
     )
     return union(found) or ANYTHING
+
+
+def gives_awaitable(view: View, func: Func) -> bool | None:
+    """Whether what a plain function returns can be awaited. None if that cannot be told."""
+    if func.header.returns is None and not any(isinstance(site, ReturnSite) for site in func.sites):
+        return False
+    answers = {_is_awaitable(view, value) for value in returned(view, func)}
+    return True if True in answers else None if None in answers and _returns_a_call(func) else False
+
+
+def _is_awaitable(view: View, value: v.Value) -> bool | None:
+    if isinstance(value, v.Instance):
+        externals = view.classes.lineage(value.cls).externals
+        if externals & _AWAITABLE_BASES or view.classes.method(value.cls, "__await__"):
+            return True
+        return None if "?" in externals else False
+    if isinstance(value, v.Foreign):
+        return any(base.lower() in value.name for base in _AWAITABLE_BASES)
+    return None if value is v.UNKNOWN else isinstance(value, v.Awaitable)
+
+
+def _returns_a_call(func: Func) -> bool:
+    exits = (term for site in func.sites if isinstance(site, ReturnSite) for term in t.alternatives(site.term))
+    return any(isinstance(term, t.Call) and not _is_builtin(term) for term in exits)
+
+
+def _is_builtin(call: t.Call) -> bool:
+    return isinstance(call.callee, t.Global) and hasattr(builtins, call.callee.name)
 
 
 def is_generator(func: Func) -> bool:

@@ -76,7 +76,7 @@ def test_several_processes_give_the_same_result(tmp_path, downstream, old, analy
     assert len(alone.findings) == 21
     assert analyze(old) == alone
     monkeypatch.setenv("M2M_CACHE_DIR", str(tmp_path / "in shifts"))
-    monkeypatch.setattr(workers, "_MAX_BYTES_EACH", 4 * len(CALL))
+    monkeypatch.setattr(workers, "_MAX_BYTES_AT_ONCE", 8 * len(CALL))
     assert analyze(old) == alone
 
 

@@ -33,3 +33,11 @@ def test_a_higher_minimum_python(upstream, downstream, analyze):
     assert summary(analyze(old)) == []
     upstream.commit("Drop 3.9 (#2)", {"setup.cfg": "[options]\npython_requires = >=3.10\n"})
     assert summary(analyze(old)) == [("setup.py", 2, "python", "review", 2)]
+
+
+def test_the_tools_that_the_upstream_develops_with_bind_nobody(upstream, downstream, analyze):
+    downstream.commit("Start", {"pyproject.toml": project(">=3.9", "pytest<8")})
+    files = {"lib.py": "", "pyproject.toml": project(">=3.9", "anyio"), "requirements.txt": "pytest==7.2\n"}
+    old = upstream.commit("Start", files)
+    upstream.commit("Newer tools (#1)", {"requirements.txt": "pytest==8.3\n"})
+    assert summary(analyze(old)) == []

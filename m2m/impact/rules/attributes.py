@@ -49,6 +49,8 @@ def written(case: Case, site: StoreSite) -> Iterator[Fault]:
         if not isinstance(old, v.Instance) or not isinstance(new, v.Instance):
             continue
         before = next((m for m in case.old.classes.members(old.cls, site.name) if m.module.upstream), None)
+        if any("__setattr__" in base.definition.members for base in case.new.classes.lineage(new.cls).upstream):
+            continue
         if before and not any(m.module.upstream for m in case.new.classes.members(new.cls, site.name)):
             fault = case.gone(before, Use.ATTRIBUTE, "the upstream no longer reads what is assigned here")
             if fault.successor or not is_receiver(site.base):

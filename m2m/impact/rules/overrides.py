@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import msgspec
 
 from m2m.contracts.model import Kind
-from m2m.impact.callers import mentions_attribute
+from m2m.impact.callers import callers, mentions_attribute
 from m2m.impact.case import Case, Fault, review
 from m2m.impact.drift import drift
 from m2m.impact.model import Use
 from m2m.impact.replacements import Side, misfits
+from m2m.source.calls import bind_arguments
 from m2m.source.classes import declaring
 from m2m.source.code import FunctionSite
 from m2m.source.signatures import of_method
@@ -27,6 +28,8 @@ def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
         return
     before = case.old.classes.lookup(cls, name, cls) if declaring(case.old, cls, name, cls) else None
     old = case.old.classes.function_of(before) if isinstance(before, Member) and before.module.upstream else None
+    if before is None:
+        yield from _collision(case, cls, own)
     if old is None or not isinstance(before, Member):
         return
     after = case.new.classes.lookup(cls, name, cls)
@@ -42,6 +45,31 @@ def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
             )
             faults += misfits(case, name, was, now, Use.OVERRIDE)
         yield from faults or drift(case, old, new, own, Use.OVERRIDE)
+
+
+def _collision(case: Case, cls: Class, own: Func) -> Iterator[Fault]:
+    """The downstream had the name to itself, and the upstream now has a method of that name."""
+    name = own.name
+    new = case.new.classes.method(cls, name, cls) if name in case.delta.gained_definitions else None
+    if new is None or not new.module.upstream or name.endswith("__") or new.function.is_property:
+        return
+    theirs, ours = of_method(new), of_method(own)
+    fault = Fault(
+        symbol=new.symbol,
+        kind=Kind.SIGNATURE,
+        use=Use.OVERRIDE,
+        change=f"`{new.function.qualname}` is new",
+        effect="this method has the same name, and now overrides it",
+        assumes_old_is_right=True,
+    )
+    for caller in callers(case.new, case.new.files, name, theirs, cls):
+        if caller.certain and bind_arguments(ours, caller.arguments).problems:
+            effect = f"{fault.effect}, so the call in `{caller.title}` raises TypeError"
+            yield msgspec.structs.replace(fault, effect=effect, assumes_old_is_right=False)
+            return
+    # One with the same parameters was written for the new method.
+    if ours.names != theirs.names and not ours.forwards:
+        yield review(fault)
 
 
 def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[Fault]:

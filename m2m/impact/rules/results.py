@@ -9,7 +9,7 @@ from m2m.impact.case import Case, Fault, review
 from m2m.impact.model import Use
 from m2m.source import terms as t
 from m2m.source.code import CallSite, IndexSite, ReadSite, ReturnSite, Site, UnpackSite
-from m2m.source.results import declared, is_generator
+from m2m.source.results import declared, gives_awaitable, is_generator
 from m2m.source.values import Func
 
 
@@ -19,9 +19,11 @@ def call(case: Case, site: CallSite) -> Iterator[Fault]:
         if not new.module.upstream:
             continue
         if old.function.is_async != new.function.is_async:
-            if effect := _awaiting(case, site, new):
+            awaitable = False if new.function.is_async else gives_awaitable(case.new, new)
+            if not awaitable and (effect := _awaiting(case, site, new)):
                 change = f"`{new.function.qualname}` {'became' if new.function.is_async else 'is no longer'} async"
-                yield fault(change=change, effect=effect, words=("async",))
+                found = fault(change=change, effect=effect, words=("async",))
+                yield found if awaitable is False else review(found, f"{effect}, unless the result can be awaited")
         elif not site.discarded and (reshaping := reshaping_between(case.old, old, case.new, new)):
             yield from _reshaped(case, site, reshaping, partial(fault, change=reshaping.clause(new.function.qualname)))
 
