@@ -44,10 +44,16 @@ def variables(root: Path) -> dict[str, str]:
     return inherited | {"M2M_CACHE_DIR": str(root / "cache"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
-def seconds(module: list[str], folder: Path, env: dict[str, str]) -> float:
-    start = time.perf_counter()
+def seconds(module: list[str], folder: Path, env: dict[str, str]) -> tuple[float, float]:
+    """Wall time and CPU time."""
+    start, used = time.perf_counter(), children_cpu()
     subprocess.run([sys.executable, "-m", *module], cwd=folder, env=env, check=True, capture_output=True)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, children_cpu() - used
+
+
+def children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def measure(pause: float) -> bool:
@@ -59,14 +65,15 @@ def measure(pause: float) -> bool:
         env = variables(root)
         rounds = [
             (
-                seconds(["pytest", "tests"], folder, env | {"PYTHONPATH": str(root / "upstream")}),
-                seconds(["m2m", "advance", "--all"], folder, env),
+                *seconds(["pytest", "tests"], folder, env | {"PYTHONPATH": str(root / "upstream")}),
+                *seconds(["m2m", "advance", "--all"], folder, env),
             )
             for _ in range(ROUNDS)
         ]
-    plain, lane = map(statistics.median, zip(*rounds, strict=True))
+    plain, plain_cpu, lane, lane_cpu = map(statistics.median, zip(*rounds, strict=True))
     allowed = 1.1 * plain + 2
     print(f"tests of {pause * 1000:2.0f} ms: pytest {plain:5.2f} s, m2m {lane:5.2f} s, allowed {allowed:5.2f} s")
+    print(f"    of CPU: pytest {plain_cpu:5.2f} s, m2m {lane_cpu:5.2f} s")
     return lane <= allowed
 
 
