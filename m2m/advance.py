@@ -1,19 +1,23 @@
 """The main job: the order of its stages."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from m2m.adapt.ledger import Ledger
 from m2m.analyze import analyze_range
 from m2m.check import with_release_lane
 from m2m.describe import describe_branch
 from m2m.errors import InputError, RunError
 from m2m.git.history import Range
 from m2m.impact.model import Analysis
+from m2m.lanes.model import FailureGroup, Testing
 from m2m.lanes.stage import check_settings, run_tests
 from m2m.project import Project
 from m2m.publish.memory import remember_run
@@ -25,11 +29,14 @@ from m2m.report.files import output_folder, write_report
 from m2m.report.model import Report
 from m2m.report.templates import Templates
 from m2m.report.verification import remember
+from m2m.safe import find_target
+from m2m.source.lane import Lane
 from m2m.source.trees import Tree
 from m2m.state.notes import load_notes
 
 if TYPE_CHECKING:
     from m2m.adapt.release_move import ReleaseMove
+    from m2m.fix import FixPlan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +46,7 @@ class Request:
     allow_backward: bool = False
     release: str | None = None
     """The tag to move the release lane to."""
+    fix: bool = False
     tests: bool = True
     everything: bool = False
     """Whether to run every test in place of the selection."""
@@ -55,6 +63,9 @@ class Bumped:
     report: Report
     up_to_date: bool
     """Whether neither lane had anywhere to go."""
+    fixes: "FixPlan | None" = None
+    testing: Testing | None = None
+    """The results on these very files, if the search for a safe commit has them already."""
 
 
 def advance(project: Project, request: Request, publisher: Publisher | None = None) -> tuple[Report, Path]:
@@ -63,35 +74,31 @@ def advance(project: Project, request: Request, publisher: Publisher | None = No
     folder = output_folder(project, request.out or (project.private_dir / "dry-run" if request.dry_run else None))
     start = publisher.start if publisher else None
     with project.exclusive(), workspace(project, start, scratch=request.dry_run) as work:
+        request = dataclasses.replace(request, tests=request.tests and (publisher is None or publisher.worth_testing))
         bumped = bump(work, request)
         with _past_refusing():
             if work is not project and not request.dry_run:
                 _move_pins(project, bumped.span, _release_move(project, request, bumped.span))
+                if bumped.fixes:
+                    bumped.fixes.fixing.edits.write_where_unchanged(project.root)
             report = replace(bumped.report, branch=start.branch if start else None)
-            if request.tests and not bumped.up_to_date and (publisher is None or publisher.worth_testing):
-                testing = run_tests(work, bumped.span, bumped.analysis, everything=request.everything)
-                report = with_tests(report, testing)
+            if request.tests and not bumped.up_to_date:
+                report = with_tests(report, bumped.testing or _test(work, bumped, request))
             (write_report if request.dry_run else save)(project, report, folder)
     return report, folder
 
 
 def bump(project: Project, request: Request) -> Bumped:
-    """Everything before the tests."""
-    span = project.range(request.old, request.new, request.allow_backward)
-    _refuse_early(project, request, span)
-    move = _release_move(project, request, span)
-    up_to_date = not span.moves and move is None
-    downstream = move.edits.tree if move else Tree.of_worktree(project.repo)
-    analysis = analyze_range(project, span, downstream)
-    if not up_to_date:
-        analysis = with_release_lane(
-            project, analysis, span.new, move.tag if move else project.release_tag(), downstream
-        )
-    _move_pins(project, span, move)
-    with _past_refusing():
-        report = describe_branch(project, span, project.base_commit(), analysis)
-    report = replace(report, command="advance")
-    return Bumped(span, analysis, move.told_in(report) if move else report, up_to_date)
+    """Everything before the tests, but for those that it takes to find a safe commit."""
+    tried: dict[str, Testing] = {}
+    analyze = cache(partial(_analyze, project, request))
+    test = partial(_try_out, project, request, tried) if request.tests else None
+    span, blocker = find_target(project, request.old, request.new, analyze, test, request.allow_backward)
+    bumped = _bump_to(project, request, span, analyze)
+    testing = tried.get(span.new)
+    if testing and any(run.tree != bumped.report.tree for run in testing.lanes):
+        testing = None
+    return dataclasses.replace(bumped, report=replace(bumped.report, blocker=blocker), testing=testing)
 
 
 def save(project: Project, report: Report, folder: Path) -> None:
@@ -100,6 +107,57 @@ def save(project: Project, report: Report, folder: Path) -> None:
     remember_run(project, report)
     if report.moves:
         remember(project, report)
+
+
+def _bump_to(project: Project, request: Request, span: Range, analyze: Callable[[Range], Analysis]) -> Bumped:
+    _refuse_early(project, request, span)
+    move = _release_move(project, request, span)
+    up_to_date = not span.moves and move is None
+    tree, tag = _start(project, move)
+    fixes = None
+    if request.fix and not up_to_date:
+        from m2m.fix import plan_fixes
+
+        fixes = plan_fixes(project, span, tree, tag)
+        analysis, ledger, tree = fixes.analysis, fixes.ledger, fixes.fixing.state.tree
+    else:
+        ledger, analysis = Ledger.load(project, span), analyze(span)
+        analysis = analysis if up_to_date else with_release_lane(project, analysis, span.new, tag, tree)
+    _move_pins(project, span, move)
+    with _past_refusing():
+        if fixes:
+            fixes.write(project, record=not request.dry_run)
+        report = describe_branch(project, span, project.base_commit(), analysis, ledger.automatic(tree))
+    report = ledger.with_reviews(project, replace(report, command="advance"), tree)
+    report = fixes.told_in(report) if fixes else report
+    return Bumped(span, analysis, move.told_in(report) if move else report, up_to_date, fixes)
+
+
+def _start(project: Project, move: "ReleaseMove | None") -> tuple[Tree, str | None]:
+    """The downstream and its release, once the release lane has moved."""
+    return (move.edits.tree, move.tag) if move else (Tree.of_worktree(project.repo), project.release_tag())
+
+
+def _analyze(project: Project, request: Request, span: Range) -> Analysis:
+    """The main lane's findings, after the edits that m2m itself would make."""
+    tree, tag = _start(project, _release_move(project, request, span))
+    if not request.fix:
+        return analyze_range(project, span, tree)
+    from m2m.fix import fix_mechanically
+
+    return fix_mechanically(project, span, tree, tag).state.of_range
+
+
+def _try_out(project: Project, request: Request, tried: dict[str, Testing], span: Range) -> list[FailureGroup]:
+    """The main lane's new failures at a commit that may be safe. The working tree stays as it is."""
+    with workspace(project, None, scratch=True) as copy:
+        bumped = _bump_to(copy, dataclasses.replace(request, dry_run=True), span, partial(_analyze, copy, request))
+        tried[span.new] = _test(copy, bumped, request)
+    return [group for group in tried[span.new].groups if group.lane is Lane.MAIN]
+
+
+def _test(project: Project, bumped: Bumped, request: Request) -> Testing:
+    return run_tests(project, bumped.span, bumped.analysis, everything=request.everything)
 
 
 def _refuse_early(project: Project, request: Request, span: Range) -> None:

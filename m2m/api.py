@@ -7,14 +7,13 @@ from pathlib import Path
 
 from m2m import advance as _advance
 from m2m import check as _check
-from m2m.analyze import analyze_range
 from m2m.cache import in_use
 from m2m.config import Overrides
 from m2m.errors import InputError, M2MError, RunError
 from m2m.impact.model import Finding
 from m2m.project import Project
-from m2m.report.build import new_report
 from m2m.report.model import Report, to_json
+from m2m.safe import analyze_to
 
 __all__ = ["Finding", "InputError", "M2MError", "Report", "RunError", "advance", "analyze", "check", "to_json"]
 
@@ -32,8 +31,7 @@ def analyze(
 ) -> Report:
     """`m2m analyze` for the repository that holds `folder`. The last three arguments override its settings."""
     with _opened(folder, Overrides(upstream, _names(packages), _names(gates))) as project:
-        span = project.range(old, new)
-        return new_report("analyze", project, span, analyze_range(project, span))
+        return analyze_to(project, old, new)
 
 
 def check(folder: _Folder = ".", *, base: str | None = None) -> Report:

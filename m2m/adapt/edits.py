@@ -2,11 +2,12 @@
 
 import difflib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from m2m.adapt.sources import Source
 from m2m.errors import RunError
-from m2m.files import write_all
+from m2m.files import write_all, write_atomic
 from m2m.source.trees import Tree
 
 
@@ -20,13 +21,19 @@ class Edits:
     def __getitem__(self, path: str) -> Source:
         return self._changed.get(path) or self.originals[path]
 
+    def __contains__(self, path: str) -> bool:
+        return path in self.originals
+
     def __iter__(self) -> Iterator[Source]:
         """Every Python file as it is now."""
         return (self[path] for path in self.originals)
 
     def put(self, source: Source) -> None:
         """Record a file's new content. Putting its original back undoes its edits."""
-        if source != self[source.path]:
+        if source.path not in self.originals:
+            self.originals[source.path] = Source(source.path, b"")
+            self._changed[source.path] = source
+        elif source != self[source.path]:
             self._changed.pop(source.path, None)
             if source != self.originals[source.path]:
                 self._changed[source.path] = source
@@ -55,11 +62,31 @@ class Edits:
         """
         for path in self.paths:
             self._check(root, path)
-        write_all({root / path: source.data for path, source in self._changed.items()})
+        new = [root / path for path in self.paths if path not in self._tree.blobs]
+        # The new files come first, since the others may import them.
+        contents = {root / path: source.data for path, source in self._changed.items()}
+        try:
+            for file in new:
+                write_atomic(file, contents.pop(file))
+            write_all(contents)
+        except BaseException:
+            for file in new:
+                file.unlink(missing_ok=True)
+            raise
+
+    def write_where_unchanged(self, root: Path) -> None:
+        """For another checkout than the one that was read: only the files that are the same there."""
+        same = Edits(self._tree)
+        for path, source in self._changed.items():
+            with suppress(RunError):
+                self._check(root, path)
+                same.put(source)
+        same.write(root)
 
     def _check(self, root: Path, path: str) -> None:
         file = root / path
         if not file.resolve().is_relative_to(root.resolve()):
             raise RunError(f"{path} links to a file outside the repository. Nothing was written.", "Edit it by hand.")
-        if not file.is_file() or file.read_bytes() != self.originals[path].data:
+        now = file.read_bytes() if file.is_file() else None
+        if now != (self.originals[path].data if path in self._tree.blobs else None):
             raise RunError(f"{path} changed while m2m was working. Nothing was written.", "Run m2m again.")

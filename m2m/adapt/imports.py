@@ -3,12 +3,12 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
-from m2m.adapt.layout import BlockEditor, Piece, Statement, without
+from m2m.adapt.layout import BlockEditor, Piece, Statement, blank_lines, inserted, spaced, without
 from m2m.adapt.sources import Source
 
 Binding = tuple[str, str]
@@ -17,24 +17,77 @@ Binding = tuple[str, str]
 _KEPT = re.compile(r"#\s*noqa(?!:)|F401")
 
 
-def add_import(source: Source, module: str, name: str) -> Source:
-    """Have `from module import name` among the imports that open the file, unless it is there."""
-    body = list(source.module.body)
-    end = next((index for index, line in enumerate(body) if not _opens_file(line, index)), len(body))
-    clauses = {index: found for index, line in enumerate(body[:end]) if (found := _import_from(line, module))}
-    if any(alias.evaluated_name == name and not alias.asname for _, aliases in clauses.values() for alias in aliases):
-        return source
-    if clauses:
-        index = min(clauses)
-        body[index] = body[index].with_changes(body=[_with_alias(*clauses[index], name)])
+class Import(NamedTuple):
+    """`from module import name as alias`, or without a name, `import module as alias`."""
+
+    module: str
+    name: str = ""
+    alias: str = ""
+
+    @classmethod
+    def of(cls, symbol: str, local: str) -> "Import":
+        """What binds a module, or a name in one, to a local name."""
+        module, _, name = symbol.rpartition(".")
+        alias = "" if local == name else local
+        return cls(module, name, alias) if module else cls(name, "", alias)
+
+    def __str__(self) -> str:
+        head = f"from {self.module} import {self.name}" if self.name else f"import {self.module}"
+        return f"{head} as {self.alias}" if self.alias else head
+
+    @property
+    def line(self) -> cst.SimpleStatementLine:
+        return cst.ensure_type(cst.parse_statement(str(self)), cst.SimpleStatementLine)
+
+
+def opening_length(body: Sequence[Statement]) -> int:
+    """How many statements make up the docstring and the imports that open a file."""
+    return next((index for index, line in enumerate(body) if not _opens_file(line, index)), len(body))
+
+
+def origin_of(line: Statement) -> str:
+    """The module that a statement imports, or imports from. Empty for any other statement."""
+    match line:
+        case cst.SimpleStatementLine(body=[cst.ImportFrom() as node]):
+            return "." * len(node.relative) + ((node.module and get_full_name_for_node(node.module)) or "")
+        case cst.SimpleStatementLine(body=[cst.Import(names=[first, *_])]):
+            return first.evaluated_name
+    return ""
+
+
+def has_neighbour(body: Sequence[Statement], new: Import) -> bool:
+    """Whether the opening imports have one of the same package, by which to sort this one."""
+    return bool(_neighbours(body, new))
+
+
+def with_import(body: Sequence[Statement], new: Import) -> list[Statement]:
+    """A module's statements with an import among those that open it, unless it is there."""
+    body, end = list(body), opening_length(body)
+    clauses = {index: found for index, line in enumerate(body[:end]) if (found := _import_from(line, new.module))}
+    present = ((each.evaluated_name, each.evaluated_alias or "") for _, names in clauses.values() for each in names)
+    if (new.name, new.alias) in present:
+        return body
+    plain = [index for index, (_, names) in clauses.items() if not any(each.asname for each in names)]
+    if plain and new.name and not new.alias:
+        body[plain[0]] = body[plain[0]].with_changes(body=[_with_name(*clauses[plain[0]], new.name)])
+    elif neighbours := _neighbours(body, new):
+        index = next((index for index in neighbours if _rank(body[index]) > _rank(new.line)), neighbours[-1] + 1)
+        # Before its neighbours, it takes over the gap that opens their paragraph.
+        gap = blank_lines(body[index]) if index == neighbours[0] else 0
+        if gap:
+            body[index] = body[index].with_changes(leading_lines=body[index].leading_lines[gap:])
+        body.insert(index, spaced(new.line, gap))
     else:
-        after_docstring = end == 1 and isinstance(source.names.module.body[0], ast.Expr)
-        if end == 0 and body:
-            gap = 2 if isinstance(body[0], cst.FunctionDef | cst.ClassDef) else 1
-            body[0] = body[0].with_changes(leading_lines=[cst.EmptyLine()] * gap)
-        new = cst.parse_statement(f"from {module} import {name}")
-        body.insert(end, new.with_changes(leading_lines=[cst.EmptyLine()] * after_docstring))
-    return source.with_text(source.module.with_changes(body=body).code)
+        body[end : end + 1] = [spaced(new.line, 1 if end else 0), *(spaced(line, 1) for line in body[end : end + 1])]
+    return body
+
+
+def with_aliases(
+    line: cst.SimpleStatementLine, wanted: Callable[[cst.ImportAlias], bool]
+) -> cst.SimpleStatementLine | None:
+    """An import statement with only some of its names. None if it has none of them."""
+    node = _without_aliases(line.body[0], lambda alias: not wanted(alias))
+    return line.with_changes(body=[node]) if node else None
 
 
 def remove_unused_imports(original: Source, source: Source, exported: Callable[[str], bool]) -> Source:
@@ -114,14 +167,7 @@ class _Remover(BlockEditor):
             ):
                 literal = isinstance(node.value, cst.Name) and node.value.value in ("True", "False")
                 return None if literal and self._unwanted(name.value) else node
-            case cst.Import(names=[*aliases]) | cst.ImportFrom(names=[*aliases]) if any(map(self._goes, aliases)):
-                bracket = node.rpar if isinstance(node, cst.ImportFrom) else None
-                closing = bracket.whitespace_before if bracket else cst.SimpleWhitespace("")
-                names, closing = without(aliases, self._goes, closing)
-                if not names:
-                    return None
-                return node.with_changes(names=names, **({"rpar": cst.RightParen(closing)} if bracket else {}))
-        return node
+        return _without_aliases(node, self._goes)
 
     def _goes(self, alias: cst.ImportAlias) -> bool:
         return self._unwanted(alias.evaluated_alias or alias.evaluated_name)
@@ -139,31 +185,45 @@ def _opens_file(line: Statement, index: int) -> bool:
     return False
 
 
+def _without_aliases(
+    node: cst.BaseSmallStatement, unwanted: Callable[[cst.ImportAlias], bool]
+) -> cst.BaseSmallStatement | None:
+    match node:
+        case cst.Import(names=[*aliases]) | cst.ImportFrom(names=[*aliases]) if any(map(unwanted, aliases)):
+            bracket = node.rpar if isinstance(node, cst.ImportFrom) else None
+            closing = bracket.whitespace_before if bracket else cst.SimpleWhitespace("")
+            names, closing = without(aliases, unwanted, closing)
+            if not names:
+                return None
+            return node.with_changes(names=names, **({"rpar": cst.RightParen(closing)} if bracket else {}))
+    return node
+
+
 def _import_from(line: Statement, module: str) -> tuple[cst.ImportFrom, list[cst.ImportAlias]] | None:
     match line:
-        case cst.SimpleStatementLine(body=[cst.ImportFrom(names=[*aliases]) as node]):
-            origin = "." * len(node.relative) + ((node.module and get_full_name_for_node(node.module)) or "")
-            return (node, aliases) if origin == module else None
+        case cst.SimpleStatementLine(body=[cst.ImportFrom(names=[*aliases]) as node]) if origin_of(line) == module:
+            return node, aliases
     return None
 
 
-def _with_alias(node: cst.ImportFrom, aliases: list[cst.ImportAlias], name: str) -> cst.ImportFrom:
+def _neighbours(body: Sequence[Statement], new: Import) -> list[int]:
+    package = new.module.partition(".")[0]
+    return [index for index in range(opening_length(body)) if origin_of(body[index]).partition(".")[0] == package]
+
+
+def _rank(line: Statement) -> tuple[bool, str]:
+    """isort's order within a package."""
+    return isinstance(line, cst.SimpleStatementLine) and isinstance(line.body[0], cst.ImportFrom), origin_of(line)
+
+
+def _name_rank(name: str) -> tuple[int, str]:
+    """isort's order within a statement: constants, classes, then the rest."""
+    return 0 if name.isupper() and len(name) > 1 else 1 if name[:1].isupper() else 2, name.lower()
+
+
+def _with_name(node: cst.ImportFrom, aliases: list[cst.ImportAlias], name: str) -> cst.ImportFrom:
     """Add a name in the list's own layout, and in its place if the list is sorted."""
-    opening = node.lpar.whitespace_after if node.lpar else None
-    gap: cst.BaseParenthesizableWhitespace = cst.SimpleWhitespace(" ")
-    if isinstance(opening, cst.ParenthesizedWhitespace):
-        gap = opening.with_changes(first_line=cst.TrailingWhitespace(), empty_lines=[])
-    index = next((index for index, alias in enumerate(aliases) if alias.evaluated_name > name), len(aliases))
-    new = cst.ImportAlias(cst.Name(name), comma=cst.Comma(whitespace_after=gap))
-    if index < len(aliases):
-        return node.with_changes(names=[*aliases[:index], new, *aliases[index:]])
-    last = aliases[-1]
-    if isinstance(last.comma, cst.Comma) and isinstance(
-        end := last.comma.whitespace_after, cst.ParenthesizedWhitespace
-    ):
-        # The comment after the last name stays with it.
-        gap = gap.with_changes(first_line=end.first_line) if isinstance(gap, cst.ParenthesizedWhitespace) else gap
-        new = new.with_changes(comma=cst.Comma(whitespace_after=end.with_changes(first_line=cst.TrailingWhitespace())))
-    else:
-        new = new.with_changes(comma=last.comma)
-    return node.with_changes(names=[*aliases[:-1], last.with_changes(comma=cst.Comma(whitespace_after=gap)), new])
+    later = (index for index, alias in enumerate(aliases) if _name_rank(alias.evaluated_name) > _name_rank(name))
+    opening = node.lpar.whitespace_after if node.lpar else cst.SimpleWhitespace("")
+    new = cst.ImportAlias(cst.Name(name))
+    return node.with_changes(names=inserted(aliases, next(later, len(aliases)), new, opening))

@@ -104,6 +104,12 @@ class LaneValues:
         return max(filter(None, map(parse_version, tags.splitlines())), default=None)
 
 
+def gate_number(tag: str) -> str:
+    """A release's tag as a gate names it."""
+    bare = bare_version(tag)
+    return bare if bare[:1].isdigit() else str(parse_version(tag) or tag)
+
+
 def value_at(site: GateSite, release: str) -> bool | None:
     """The value of a call or a comparison on any release."""
     if site.check:

@@ -1,4 +1,4 @@
-"""Taking statements and list items out of a libcst tree, while the comments and spacing around them stay."""
+"""Adding and removing statements and list items in a libcst tree, while the comments and spacing around them stay."""
 
 from collections.abc import Callable, Sequence
 from itertools import dropwhile, pairwise
@@ -8,7 +8,8 @@ import libcst as cst
 
 Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 Piece = Statement | cst.EmptyLine
-Item = TypeVar("Item", bound=cst.ImportAlias | cst.BaseElement | cst.Arg)
+Listed = cst.ImportAlias | cst.BaseElement | cst.BaseDictElement | cst.Arg | cst.Param
+Item = TypeVar("Item", bound=Listed)
 
 _PURE_BUILTINS = ("bool", "callable", "getattr", "hasattr", "isinstance", "issubclass", "len", "type")
 _EFFECTS = (cst.Await, cst.Yield, cst.NamedExpr, cst.CompFor)
@@ -108,8 +109,76 @@ def without(
     return kept, closing
 
 
-def _after_comma(item: cst.ImportAlias | cst.BaseElement | cst.Arg) -> cst.BaseParenthesizableWhitespace | None:
-    return item.comma.whitespace_after if isinstance(item.comma, cst.Comma) else None
+def without_arguments(call: cst.Call, unwanted: Callable[[cst.Arg], bool]) -> cst.Call:
+    args, closing = without(call.args, unwanted, call.args[-1].whitespace_after_arg)
+    if not args:
+        return call.with_changes(args=[], whitespace_before_args=cst.SimpleWhitespace(""))
+    return call.with_changes(args=[*args[:-1], args[-1].with_changes(whitespace_after_arg=closing)])
+
+
+def inserted(items: Sequence[Item], index: int, new: Item, opening: cst.BaseParenthesizableWhitespace) -> list[Item]:
+    """A list with commas, with one more item in its own layout. `opening` is the whitespace after its bracket."""
+    gap = _after_comma(items[0]) if len(items) > 1 else opening if items and _after_comma(items[0]) else None
+    if isinstance(gap, cst.ParenthesizedWhitespace):
+        gap = gap.with_changes(first_line=cst.TrailingWhitespace(), empty_lines=[])
+    else:
+        gap = cst.SimpleWhitespace(" ")
+    if index < len(items):
+        return [*items[:index], _with_comma(new, cst.Comma(whitespace_after=gap)), *items[index:]]
+    if not items:
+        return [new]
+    last, end = items[-1], _after_comma(items[-1])
+    # The comment after the last item stays with it, and the space before the bracket goes to the new one.
+    if isinstance(end, cst.ParenthesizedWhitespace):
+        gap = gap.with_changes(first_line=end.first_line) if isinstance(gap, cst.ParenthesizedWhitespace) else gap
+        end = end.with_changes(first_line=cst.TrailingWhitespace())
+    new = _with_comma(new, cst.Comma(whitespace_after=end) if end else cst.MaybeSentinel.DEFAULT)
+    for field in ("whitespace_after_arg", "whitespace_after_param"):
+        if hasattr(last, field):
+            new = cast(Item, new.with_changes(**{field: getattr(last, field)}))
+            last = cast(Item, last.with_changes(**{field: cst.SimpleWhitespace("")}))
+    return [*items[:-1], _with_comma(last, cst.Comma(whitespace_after=gap)), new]
+
+
+def gate_statement(condition: str, then: Sequence[Statement], otherwise: Sequence[Statement]) -> cst.If:
+    """`if` and `else`, or the one of them that has a body."""
+    if not then:
+        return cst.If(cst.parse_expression(f"not {condition}"), cst.IndentedBlock(otherwise))
+    gap = [cst.EmptyLine(indent=False)] * isinstance(then[-1], cst.FunctionDef)
+    orelse = cst.Else(cst.IndentedBlock(otherwise), leading_lines=gap) if otherwise else None
+    return cst.If(cst.parse_expression(condition), cst.IndentedBlock(then), orelse)
+
+
+def blank_lines(statement: Statement) -> int:
+    return _blanks(statement.leading_lines)
+
+
+def spaced(statement: Statement, blanks: int) -> Statement:
+    """With at least so many blank lines above it, and where there are any, two above a definition."""
+    blanks = 2 if blanks and isinstance(statement, cst.FunctionDef | cst.ClassDef) else blanks
+    more = [cst.EmptyLine(indent=False)] * (blanks - blank_lines(statement))
+    return statement.with_changes(leading_lines=[*more, *statement.leading_lines]) if more else statement
+
+
+def take_out(body: Sequence[Statement], unwanted: Callable[[Statement], bool]) -> list[Statement]:
+    """Statements that go elsewhere, with their comments. The gap above each is left to the next."""
+    kept: list[Statement] = []
+    gap = 0
+    for statement in body:
+        if unwanted(statement):
+            gap = max(gap, blank_lines(statement))
+        elif kept or statement is body[0]:
+            kept.append(spaced(statement, gap))
+            gap = 0
+        else:
+            kept.append(statement.with_changes(leading_lines=statement.leading_lines[blank_lines(statement) :]))
+            gap = 0
+    return kept
+
+
+def _after_comma(item: Listed) -> cst.BaseParenthesizableWhitespace | None:
+    comma = getattr(item, "comma", None)
+    return comma.whitespace_after if isinstance(comma, cst.Comma) else None
 
 
 def _with_break_of(item: Item, removed: Item) -> Item:

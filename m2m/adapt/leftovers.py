@@ -10,9 +10,9 @@ import msgspec
 from m2m.adapt.aliases import new_constants
 from m2m.adapt.edits import Edits
 from m2m.adapt.marks import MARKS
-from m2m.adapt.references import module_name
 from m2m.adapt.sources import Source
 from m2m.source.file_names import Function, assignment, last_name
+from m2m.source.layout import module_name
 from m2m.source.syntax import UnreadableSource
 from m2m.source.versions import bare_version
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from m2m.adapt.edits import Edits
-from m2m.adapt.references import module_name, references
+from m2m.adapt.references import references
 from m2m.adapt.sources import Source
 from m2m.source.file_names import Function, Span, assignment, bound_name
+from m2m.source.layout import module_name
 
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from m2m.adapt.sources import Source
 from m2m.source.file_names import Span, bound_name, string
+from m2m.source.layout import module_name
 from m2m.source.syntax import UnreadableSource
 
 
@@ -30,11 +31,6 @@ class Reference:
     span: Span | None = None
     binding: tuple[str, str] | None = None
     """The scope and the local name of an import."""
-
-
-def module_name(path: str) -> str:
-    """A file's dotted name from the repository's root. Its import name is some tail of that."""
-    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 def references(sources: Iterable[Source], path: str, name: str) -> list[Reference]:

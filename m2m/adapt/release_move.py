@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from m2m.adapt.decide import Decision, Trial, decide
 from m2m.adapt.edits import Edits
 from m2m.adapt.gates import scan
-from m2m.adapt.lane_values import LaneValues, value_at
+from m2m.adapt.lane_values import LaneValues, gate_number, value_at
 from m2m.adapt.reach import reach
 from m2m.adapt.retire import Retirement, retire
 from m2m.adapt.sources import Source, UnsafeEdit
@@ -23,7 +23,7 @@ from m2m.report.words import count, quote, series
 from m2m.source.file_names import Span
 from m2m.source.gate_sites import GateSite
 from m2m.source.trees import Tree
-from m2m.source.versions import bare_version, parse_version, same_version
+from m2m.source.versions import bare_version, same_version
 
 Gate = tuple[str, GateSite]
 
@@ -110,7 +110,7 @@ def _retag(edits: Edits, gates: Iterable[Gate], tag: str) -> None:
         by_file.setdefault(path, []).append(site)
     for path, sites in by_file.items():
         try:
-            edits.put(edits[path].with_spans(dict(_retagged(edits[path], site, _number(tag)) for site in sites)))
+            edits.put(edits[path].with_spans(dict(_retagged(edits[path], site, gate_number(tag)) for site in sites)))
         except UnsafeEdit as reason:
             raise InputError(f"Cannot retag the gates in {path}: {reason}.", "Retag them by hand first.") from reason
 
@@ -127,14 +127,9 @@ def _retagged(source: Source, site: GateSite, number: str) -> tuple[Span, str]:
     raise UnsafeEdit(f"line {site.line} does not spell out its version")
 
 
-def _number(tag: str) -> str:
-    bare = bare_version(tag)
-    return bare if bare[:1].isdigit() else str(parse_version(tag) or tag)
-
-
 def _remarks(decided: list[tuple[Gate, Decision]], tag: str) -> Iterator[Remark]:
     for (path, site), decision in decided:
-        outcome = f"now names {_number(tag)}" if decision.keeps else "is retired"
+        outcome = f"now names {gate_number(tag)}" if decision.keeps else "is retired"
         place = f" in {quote(site.scope)}" if site.scope else ""
         yield Remark(Topic.GATE, path, 0, f"{quote(site.text)}{place} {outcome}: {decision.value}")
 

@@ -37,6 +37,7 @@ GateOption = Annotated[
     list[str] | None, typer.Option("--gate", metavar="NAME", help="A function that tests the version. Repeats.")
 ]
 BackwardOption = Annotated[bool, typer.Option("--allow-backward", help="Accept a target behind the anchor.")]
+FixOption = Annotated[bool, typer.Option("--fix", help="Make the mechanical adaptations too.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="What to put on standard output.")]
 
 

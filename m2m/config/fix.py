@@ -1,5 +1,10 @@
+from typing import Annotated
+
+import msgspec
+
 from m2m.config.section import Section
 
 
 class FixSettings(Section, frozen=True):
     command: tuple[str, ...] = ()
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 1800

@@ -69,7 +69,7 @@ class Table:
             adaptation=adaptation,
             why=" ".join(map(sentence, reasons)) + ("" if ties[0].finding else _authors_reason(edit)),
             basis=ties[0].basis,
-            automatic=any(tie.finding in self.automatic for tie in ties),
+            automatic=any(_is_same_use(tie.finding, fixed) for tie in ties if tie.finding for fixed in self.automatic),
         )
 
     def _without_cause(self, edit: Edit) -> tuple[Origin, str]:
@@ -188,3 +188,8 @@ def _place(edit: Edit) -> str:
 
 def _end(edit: Edit) -> int:
     return max(edit.added, default=0) if edit.unit in (Unit.FUNCTION, Unit.LINES) else 0
+
+
+def _is_same_use(one: Finding, other: Finding) -> bool:
+    """Earlier edits to the file may have moved the line."""
+    return all(getattr(one, key) == getattr(other, key) for key in ("file", "scope", "symbol", "kind", "use"))

@@ -111,6 +111,18 @@ class RangeSummary(msgspec.Struct, frozen=True):
     relation: Relation
 
 
+class Blocker(msgspec.Struct, frozen=True, kw_only=True):
+    """The upstream commit before which `--to safe` stopped, and what it breaks."""
+
+    commit: str
+    pr: int | None
+    subject: str
+    remaining: int
+    """How many commits are left to take, itself included."""
+    findings: tuple[Finding, ...] = ()
+    groups: tuple[FailureGroup, ...] = ()
+
+
 class Report(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = SCHEMA
     command: str
@@ -133,6 +145,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """With `url`: the pull request that `advance --pr` opened or updated."""
     url: str | None = None
     verified: bool = False
+    blocker: Blocker | None = None
     timeline: tuple[Commit, ...] = ()
     changes: tuple[Change, ...] = ()
     findings: tuple[Finding, ...] = ()

@@ -11,7 +11,7 @@ from m2m.impact.model import Finding
 from m2m.report.model import Report
 from m2m.report.status import LaneView, doubts, lane_views
 from m2m.report.words import cause_label, clip, count, one_line, sentence, series, short
-from m2m.report.worklist import Pull, by_change, pulls
+from m2m.report.worklist import Pull, by_change, pulls, subject_of
 from m2m.source.lane import Lane
 
 # Reviews are suspicions. Beside breaks they get only a few lines, so that the breaks stay on the screen.
@@ -41,6 +41,7 @@ def worklist(report: Report) -> list[Section]:
         _image(report),
         *(_pull(pull) for pull in entries if pull.breaks),
         _reviews(report, entries),
+        _blocker(report),
     ]
     return [*sections, *map(_lane, lane_views(report)), _notes(report), _summary(report)]
 
@@ -64,7 +65,9 @@ def _wrap(line: Line, width: int) -> Iterator[Line]:
 
 def _range(report: Report) -> Iterator[Line]:
     span = report.range
-    if not report.moves:
+    if report.blocker and not report.moves:
+        yield Line(f"Not even one commit is safe: the anchor stays at upstream {short(span.new)}", style="bold yellow")
+    elif not report.moves:
         state = "Checked against" if report.command == "check" else "Already up to date with"
         yield Line(f"{state} upstream {short(span.new)}", style="bold")
     else:
@@ -105,6 +108,17 @@ def _pull(pull: Pull) -> Iterator[Line]:
         for effect, places in effects.items():
             yield from (Line(_place(finding), 4, "cyan", wrap=False) for finding in places)
             yield Line(effect, 6, "dim")
+
+
+def _blocker(report: Report) -> Iterator[Line]:
+    if blocker := report.blocker:
+        label = cause_label(blocker.commit, blocker.pr)
+        pull = Pull(blocker.commit, blocker.pr, label, subject_of(blocker.subject), breaks=list(blocker.findings))
+        yield Line(f"The next blocker, with {count(blocker.remaining, 'commit')} left to take:", style="bold")
+        yield from _pull(pull)
+        for group in blocker.groups[:_GROUPS_IN_LANE]:
+            yield Line(count(len(group.tests), "new failure"), 2, "red")
+            yield from _tests(group.error, list(group.tests))
 
 
 def _place(finding: Finding) -> str:

@@ -18,6 +18,7 @@ def advance(
     release: Annotated[
         str | None, typer.Option("--release", metavar="TAG", help="Move the release lane too, with its gates.")
     ] = None,
+    fix: options.FixOption = False,
     no_tests: Annotated[bool, typer.Option("--no-tests", help="Run no tests.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Run every test in place of the selection.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Leave the working tree as it is.")] = False,
@@ -42,6 +43,7 @@ def advance(
         new=new,
         allow_backward=backward,
         release=release,
+        fix=fix,
         tests=not no_tests,
         everything=everything,
         dry_run=dry_run,

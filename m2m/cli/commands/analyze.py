@@ -18,9 +18,6 @@ def analyze(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Say what the upstream range changes, and which lines here it breaks."""
-    from m2m.analyze import analyze_range
-    from m2m.report.build import new_report
+    from m2m.safe import analyze_to
 
-    project = options.open_project(upstream, packages, gates)
-    span = project.range(old, new, backward)
-    finish(new_report("analyze", project, span, analyze_range(project, span)), output)
+    finish(analyze_to(options.open_project(upstream, packages, gates), old, new, backward), output)

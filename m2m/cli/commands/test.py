@@ -26,6 +26,7 @@ def plan(
     old: options.FromOption = None,
     backward: options.BackwardOption = False,
     everything: AllOption = False,
+    fix: options.FixOption = False,
     pr: Annotated[bool, typer.Option("--pr", help="Include what people pushed to the bot's branch.")] = False,
     out: OutOption = None,
     output: SummaryFormatOption = SummaryFormat.TEXT,
@@ -35,7 +36,7 @@ def plan(
     from m2m.matrix import jobs
     from m2m.matrix.summary import describe_plan
 
-    request = Request(old=old, new=new, allow_backward=backward, everything=everything, out=out)
+    request = Request(old=old, new=new, allow_backward=backward, fix=fix, everything=everything, out=out)
     planned, folder = jobs.plan(options.open_project(), request, with_branch=pr)
     if output is SummaryFormat.TEXT:
         print_sections(describe_plan(planned, folder))

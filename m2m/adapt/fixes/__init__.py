@@ -1,0 +1,21 @@
+"""A file for each kind of mechanical fix.
+
+A kind is a function from a `Task` to a `Fix`. It gives None for a finding that is not of its kind, and raises
+`UnsafeEdit`, with the reason, for one that it must leave to a person. The first kind that answers has the finding.
+"""
+
+from collections.abc import Callable
+
+from m2m.adapt.fixes import imports, keywords, members, mock_targets, module_attributes, overrides, tuples
+from m2m.adapt.fixing.model import Fix
+from m2m.adapt.fixing.task import Task
+
+KINDS: tuple[Callable[[Task], Fix | None], ...] = (
+    imports.follow,
+    overrides.follow,
+    module_attributes.follow,
+    mock_targets.follow,
+    members.follow,
+    keywords.follow,
+    tuples.unpack,
+)

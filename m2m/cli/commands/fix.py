@@ -1,0 +1,35 @@
+from typing import Annotated
+
+import typer
+
+from m2m.cli import options
+from m2m.cli.output import finish, print_bytes, print_sections
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(fix)
+
+
+def fix(
+    new: Annotated[
+        str | None,
+        typer.Option("--to", metavar="REF", help="The new end. Default: the anchor if it has been moved, or latest."),
+    ] = None,
+    old: options.FromOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the diff, and write nothing.")] = False,
+    upstream: options.UpstreamOption = None,
+    packages: options.PackageOption = None,
+    gates: options.GateOption = None,
+    output: options.FormatOption = options.Format.TEXT,
+) -> None:
+    """Make the mechanical adaptations to the upstream range, and check them on both lanes."""
+    from m2m import fix as stage
+    from m2m.adapt.fixing.views import fix_lines
+
+    report = stage.fix(options.open_project(upstream, packages, gates), old, new, dry_run)
+    if output is not options.Format.TEXT:
+        finish(report, output)
+    if dry_run and report.diff:
+        print_bytes(f"{report.diff}\n".encode(errors="replace"))
+    print_sections(fix_lines(report))
+    raise typer.Exit(report.exit_code)
