@@ -35,7 +35,7 @@ def _find(root: Path) -> tuple[dict[str, Any], str]:
         document = read_document(root / "m2m.toml")
         if "tool" in document:
             raise InputError("m2m.toml has a [tool] table.", "Outside pyproject.toml, drop `tool.m2m.` from each name.")
-        if _is_in_pyproject(root):
+        if is_in_pyproject(root):
             raise InputError("Both m2m.toml and [tool.m2m] in pyproject.toml hold settings.", "Keep one of the two.")
         return document, "m2m.toml"
     if not (root / "pyproject.toml").exists():
@@ -47,7 +47,7 @@ def _find(root: Path) -> tuple[dict[str, Any], str]:
     return table, "pyproject.toml, [tool.m2m]"
 
 
-def _is_in_pyproject(root: Path) -> bool:
+def is_in_pyproject(root: Path) -> bool:
     """By its text, since m2m.toml must serve even where pyproject.toml cannot be parsed."""
     file = root / "pyproject.toml"
     return file.is_file() and re.search(r"(?m)^[ \t]*\[+tool\.m2m[].]", read_text(file)) is not None

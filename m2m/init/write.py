@@ -8,6 +8,7 @@ import msgspec
 
 from m2m.cache import cache_folder
 from m2m.config import Settings, load_settings
+from m2m.config.load import is_in_pyproject
 from m2m.documents import read_document
 from m2m.errors import InputError
 from m2m.files import inside, read_text, write_atomic
@@ -58,11 +59,16 @@ def set_up(
 ) -> Setup:
     """Write the settings, the workflow and an anchor if there is none. Bad input stops it before the first write."""
     blank = Project(Repo.containing(folder), Settings(), cache_folder(), progress)
+    if overwrite is Replace.EVERYTHING and is_in_pyproject(blank.root):
+        raise InputError(
+            "pyproject.toml holds m2m's settings, and m2m does not rewrite that file.",
+            "Delete its [tool.m2m] tables, then run `m2m init` again.",
+        )
     existing = _existing_settings(blank) if overwrite is not Replace.EVERYTHING else None
     if existing and choices != Choices():
         raise InputError(
             f"{existing} already holds m2m's settings, and nothing was overwritten.",
-            "Edit them there, or run `m2m init --force` to start again.",
+            "Edit them there, or delete them and run `m2m init` again.",
         )
     proposal = Proposal(load_settings(blank.root)) if existing else propose(blank, choices, ask)
     project = replace(blank, settings=proposal.settings)

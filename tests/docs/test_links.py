@@ -22,7 +22,7 @@ def dead_links(name, source):
             yield link
 
 
-@pytest.mark.parametrize("name", MANUAL)
+@pytest.mark.parametrize("name", [*MANUAL, "tests/cases/README.md"])
 def test_no_link_is_dead(name):
     assert list(dead_links(name, page(name))) == []
 

@@ -28,13 +28,18 @@ def test_the_command_needs_no_terminal(upstream, downstream, commits):
     assert [(file["path"], file["action"]) for file in again["files"]] == [(WORKFLOW, "unchanged")]
 
 
-@pytest.mark.parametrize("file", ["m2m.toml", "pyproject.toml"])
-def test_settings_are_overwritten_only_when_asked(init, downstream, file):
-    mine = "[tool.m2m.tests]\ntimeout = 5\n" if file == "pyproject.toml" else "not even TOML"
-    with pytest.raises(InputError, match=f"{file} already holds"):
-        init({file: mine})
+def test_settings_are_overwritten_only_when_asked(init, downstream):
+    with pytest.raises(InputError, match=r"m2m\.toml already holds"):
+        init({"m2m.toml": "not even TOML"})
     assert downstream.git("status", "--porcelain") == ""
     assert init(overwrite=Replace.EVERYTHING).settings.upstream.packages == ("lib",)
+
+
+@pytest.mark.parametrize("overwrite", [Replace.NOTHING, Replace.EVERYTHING])
+def test_settings_in_pyproject_get_no_rival(init, downstream, overwrite):
+    with pytest.raises(InputError, match=r"pyproject\.toml (already )?holds"):
+        init({"pyproject.toml": "[tool.m2m.tests]\ntimeout = 5\n"}, overwrite=overwrite)
+    assert downstream.git("status", "--porcelain") == ""
 
 
 def test_a_workflow_is_overwritten_only_when_asked(init, downstream):
