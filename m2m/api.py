@@ -40,10 +40,12 @@ def check(folder: _Folder = ".", *, base: str | None = None) -> Report:
         return _check.check(project, base)
 
 
-def advance(folder: _Folder = ".", *, new: str | None = None, tests: bool = True, dry_run: bool = False) -> Report:
+def advance(
+    folder: _Folder = ".", *, new: str | None = None, fix: bool = False, tests: bool = True, dry_run: bool = False
+) -> Report:
     """`m2m advance`. It moves the anchor and writes the PR body, and publishes nothing."""
     with _opened(folder) as project:
-        return _advance.advance(project, _advance.Request(new=new, tests=tests, dry_run=dry_run))[0]
+        return _advance.advance(project, _advance.Request(new=new, fix=fix, tests=tests, dry_run=dry_run))[0]
 
 
 @contextmanager

@@ -5,5 +5,6 @@ class WorkflowSettings(Section, frozen=True):
     install: str = ""
     schedule: str = "17 3 * * *"  # off the hour, when GitHub drops the most scheduled runs
     target: str = "latest"
+    fix: bool = False
     python: str = "3.12"
     runner: str = "ubuntu-latest"

@@ -26,6 +26,7 @@ class Action(StrEnum):
     CLOSED = "closed"
     """The base branch has overtaken the PR."""
     UP_TO_DATE = "up-to-date"
+    """There is nothing to propose: the upstream has nothing new, or with `--to safe`, nothing safe."""
 
 
 class Publication(msgspec.Struct, frozen=True, kw_only=True):

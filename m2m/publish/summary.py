@@ -33,4 +33,4 @@ def _verdict(done: Publication) -> str:
         case Action.CLOSED:
             return f"{'Would close' if done.dry_run else 'Closed'} PR #{done.pr}: {done.base} has reached its target."
         case Action.UP_TO_DATE:
-            return f"{done.base} is up to date. There is nothing to publish."
+            return f"{done.base} is at this run's target already. There is nothing to publish."

@@ -23,6 +23,7 @@ VARIANTS = {
         [workflow]
         install = "https://h.invalid/m2m@abc"
         target = "safe"
+        fix = true
         runner = "self-hosted"
     """,
 }

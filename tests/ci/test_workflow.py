@@ -9,7 +9,7 @@ import yaml
 
 from m2m.init.propose import Choices
 from m2m.init.render import WORKFLOW
-from m2m.init.write import set_up
+from m2m.init.write import Replace, set_up
 from m2m.progress import Progress
 from tests.support.actions import Runner
 from tests.support.repos import GitRepo
@@ -73,6 +73,20 @@ def test_from_a_scheduled_run_to_a_verified_pull_request(tmp_path, workflow, ups
     assert fix in github.git("rev-list", BRANCH)
     record = json.loads(github.read(BRANCH, ".m2m/verified.json"))["last"]
     assert (record["to"], record["result"]) == (commits[1], "verified")
+
+
+def test_the_bot_can_make_the_mechanical_fixes(tmp_path, workflow, upstream, downstream, commits, github):
+    upstream.git("reset", "-q", "--hard", commits[0])
+    upstream.commit("Move greet (#8)", {"lib/__init__.py": "", "lib/words.py": upstream.read("lib/__init__.py")})
+    downstream.write({"m2m.toml": downstream.read("m2m.toml") + "fix = true\n"})
+    set_up(downstream.path, Choices(), Progress(), overwrite=Replace.WORKFLOW)
+    downstream.commit("Let the bot fix")
+    downstream.git("push", "-q")
+    runner = Runner(tmp_path / "run", github)
+    jobs = runner.run_workflow(downstream.read(WORKFLOW))
+    assert {job["result"] for job in jobs.values()} == {"success"}, logs(runner)
+    assert github.read(BRANCH, "plugin/__init__.py").startswith("from lib.words import greet\n")
+    assert not github.pulls[0].draft and "(automatic)" in github.pulls[0].body
 
 
 def test_a_push_that_amends_m2ms_commit_starts_a_run(tmp_path, workflow, downstream, github):
