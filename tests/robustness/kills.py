@@ -39,10 +39,12 @@ class Trial:
         for folder in (root / "world", github.root):
             shutil.copytree(folder, f"{folder}.saved", symlinks=True)
         self.before, self._checkout = self._files(), self._position()
+        unpublished = self._published()
         whole = self._run(0, 0, "self")
         assert whole.returncode in (0, 1), whole.stderr
         self.code, self.steps = whole.returncode, int(whole.stderr.split()[-1])
         self.after, self._result = self._files(), self._published()
+        assert (self.after, self._result) != (self.before, unpublished), "the command does nothing in this world"
 
     def kill(self, step, delay=0.0, whom="group"):
         """Says whether the kill came before the command's end. Raises AssertionError if it did any harm."""
