@@ -20,7 +20,8 @@ def changed_members(new: View, old: View, before: Class, after: Class) -> frozen
 def _members(classes: tuple[Class, ...], others: tuple[Class, ...]) -> set[tuple[str, str, object]]:
     members: set[tuple[str, str, object]] = set()
     for cls in (cls for cls in classes if cls not in others):
-        members.update((name, cls.name, _look(term)) for name, term in cls.definition.members.items())
+        frozen = any(t.keyword_of(decorator, "frozen") for decorator in cls.definition.decorators)
+        members.update((name, cls.name, _look(term) or frozen) for name, term in cls.definition.members.items())
         members.update((name, cls.name, "field") for name in field_names(cls))
     return members
 

@@ -89,4 +89,6 @@ def _form(signature: Signature) -> str:
         default = parameter.default
         shown = repr(default.value) if isinstance(default, t.Literal) and not t.text_of(default) else "..."
         parts.append(_spelled(parameter) + (f"={shown}" if default else ""))
+    by_position = sum(parameter.passing is Passing.POSITION for parameter in signature.parameters)
+    parts[by_position:by_position] = ["/"] if by_position else []
     return f"({', '.join(parts)})"

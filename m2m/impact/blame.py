@@ -29,6 +29,9 @@ def culprit_of(comparison: Comparison, measure: Callable[[View], int]) -> tuple[
         with reads.apart(keep=True):
             size = measure(comparison.view_at(commit))
             paths = set(reads.upstream_paths())
+            # A commit with a syntax error says nothing, and so it mends nothing.
+            troubled = (module for module in comparison.world.library.troubled if module.path in paths)
+            size = size or (commit != timeline.span.old and any(map(comparison.view_at(commit).is_current, troubled)))
         every_path.update(paths)
         return size, paths
 

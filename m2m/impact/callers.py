@@ -11,6 +11,7 @@ from m2m.source import values as v
 from m2m.source.arguments import Arguments, arguments_of
 from m2m.source.calls import bind_arguments
 from m2m.source.code import CallSite, FunctionSite, Site
+from m2m.source.conditions import INSPECTORS
 from m2m.source.infer import class_of
 from m2m.source.layout import nearest_first
 from m2m.source.modules import Scope
@@ -36,12 +37,27 @@ class Caller(msgspec.Struct):
 def callers(view: View, files: Mapping[str, str], name: str, target: Signature, cls: Class | None) -> Iterator[Caller]:
     """The calls in `files` that fit `target`, and that can reach it on an object of `cls` if it is a method."""
     for func in islice(_mentioning(view, files, name, target, "." if cls else ""), _MAX_CALLERS):
-        for site in calls_in(func.sites):
+        if cls and _is_replaced(view, cls, func):
+            continue
+        for site in (site for site in calls_in(func.sites) if not _is_careful(site)):
             if t.leaf(site.term.callee) == name and not isinstance(site.term.callee, t.Call):
                 reach = _reaches(view, func.inner, site.term.callee, target, cls)
                 arguments = arguments_of(view, func.inner, site.term)
                 if reach is not False and not bind_arguments(target, arguments).problems:
                     yield Caller(func.inner, site, arguments, bool(reach))
+
+
+def _is_replaced(view: View, cls: Class, func: Func) -> bool:
+    """Whether the downstream's class overrides a method of its base, and never calls it."""
+    own = view.classes.method(cls, func.name) if func.owner in view.classes.lineage(cls).classes else None
+    return own is not None and not own.module.upstream and f".{func.name}(" not in own.function.text
+
+
+def _is_careful(site: CallSite) -> bool:
+    """Whether a call allows for callees of an older form."""
+    links = list(site.guard.chain()) if site.guard else []
+    names = (t.leaf(part) for link in links if link.condition for part in t.parts(link.condition))
+    return any("TypeError" in link.catches for link in links) or not INSPECTORS.isdisjoint(names)
 
 
 def calls_in(sites: list[Site]) -> Iterator[CallSite]:

@@ -15,7 +15,6 @@ from m2m.source import terms as t
 from m2m.source import values as v
 from m2m.source.code import FunctionSite, Site
 from m2m.source.infer import class_of
-from m2m.source.layout import is_test
 from m2m.source.modules import Module, Scope
 from m2m.source.values import Func, Member
 from m2m.source.view import View, World
@@ -89,9 +88,22 @@ class Downstream:
 
     def calls(self, name: str) -> bool:
         """Whether code outside the tests calls a function or method of this name, other than through `super()`."""
-        blobs = {path: blob for path, blob in self.world.downstream.blobs.items() if not is_test(path)}
-        self.asked[name] = bool(self.world.matching(blobs, f"{name}(", rf"(?<!super\(\)\.)(?<!def )\b{name}\("))
-        return self.asked[name]
+        return self.has(f"{name}(", rf"(?<!super\(\)\.)(?<!def )(?<!class )\b{name}\(")
+
+    def subclasses(self, name: str) -> bool:
+        return self.has(name, rf"^\s*class \w+\([^)]*\b{name}\b")
+
+    def imports(self, name: str) -> bool:
+        """Or reaches it through its module, or by a dotted path."""
+        return self.has(name, rf"(\bimport (\([^)]*|[^\n]*)|[.:])\b{name}\b")
+
+    def has(self, literal: str, pattern: str) -> bool:
+        answer = bool(self.world.matching(self.world.downstream.outside_tests, literal, pattern))
+        self.asked[f"{literal} {pattern}"] = answer
+        return answer
+
+    def still_gives(self, answers: dict[str, bool]) -> bool:
+        return all(self.has(*question.split(" ", 1)) == answer for question, answer in answers.items())
 
 
 class Case(msgspec.Struct, frozen=True):
@@ -135,7 +147,9 @@ class Case(msgspec.Struct, frozen=True):
         else:
             fate = self.successors.fate(origin)
             kind, successor, change = fate.kind, fate.symbol, fate.clause(origin)
-            if origin.module is not member.module and fate.symbol == origin.symbol:
+            if origin is member and fate.symbol == origin.symbol:
+                change = f"`{origin.name}` is no longer exported by `import *` from `{origin.module.name}`"
+            elif origin.module is not member.module and fate.symbol == origin.symbol:
                 change = (
                     f"`{member.name}` is no longer in `{member.module.name}`, and is still in `{origin.module.name}`"
                 )

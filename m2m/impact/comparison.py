@@ -59,6 +59,11 @@ class Comparison:
         files = (item for tree in self.trees for item in self.packaging(tree.blobs).items())
         return any(_BUILDS_EXTENSIONS.search(data) for path, data in files if not path.startswith("requirements"))
 
+    def may_be_built(self, module: str) -> bool:
+        """Whether the new end's build may make a module that has no Python source."""
+        paths = self._layout.paths_of(module)
+        return module.endswith("._version") or not self.trees[1].compiled.isdisjoint(paths)
+
     def packaging(self, files: Mapping[str, str]) -> dict[str, bytes]:
         return {path: self.contents[blob] for path, blob in files.items() if is_packaging_file(path)}
 

@@ -84,7 +84,7 @@ def _requirements(comparison: Comparison) -> list[Finding]:
 
 def _with_those_found(changes: tuple[Change, ...], findings: tuple[Finding, ...]) -> tuple[Change, ...]:
     """Some changes show only through a use, such as a keyword that is now forwarded."""
-    listed = {(change.symbol, change.kind): change for change in changes}
+    listed = {(change.symbol, change.kind, change.commit or ""): change for change in changes}
     for f in (f for f in findings if f.kind is not Kind.BEHAVIOUR and f.commit):
         change = Change(
             symbol=f.symbol,
@@ -95,5 +95,5 @@ def _with_those_found(changes: tuple[Change, ...], findings: tuple[Finding, ...]
             successor=f.successor,
             place=f.place,
         )
-        listed.setdefault((f.symbol, f.kind), change)
+        listed.setdefault((f.symbol, f.kind, f.commit or ""), change)
     return tuple(listed[key] for key in sorted(listed))

@@ -8,12 +8,12 @@ from m2m.impact import standing
 from m2m.impact.blame import Cause, cause_in, culprit_of
 from m2m.impact.case import Case, Downstream, Fault, review, spots
 from m2m.impact.comparison import Comparison
-from m2m.impact.liveness import is_imported, is_live
+from m2m.impact.liveness import gated_owner, is_imported, is_live, is_optional
 from m2m.impact.model import Finding, Severity, Skipped, Use
 from m2m.impact.repeats import without_repeats
 from m2m.impact.rules import Rule
 from m2m.impact.triage import Reach, Triage
-from m2m.source.code import StoreSite
+from m2m.source.code import Guard, ImportSite, StoreSite
 from m2m.source.lane import Lane
 from m2m.source.modules import Module
 from m2m.source.patches import is_probed
@@ -89,7 +89,14 @@ def _faults(comparison: Comparison, case: Case, rules: tuple[Rule, ...]) -> list
         if comparison.question.lane is Lane.RELEASE:
             found = [(rule, replace(f, change=f"going from main to the release, {f.change}")) for rule, f in found]
         found = found or [(None, fault) for fault in standing.faults(case.new, case.spot, comparison.compiled)]
+    if found and isinstance(site, ImportSite) and _may_be_built(comparison, site):
+        found = [(rule, review(f, f"{f.effect}, unless the upstream's build makes that module")) for rule, f in found]
     return [(case, rule, felt) for rule, fault in found if (felt := _as_felt(case, fault))] if found else []
+
+
+def _may_be_built(comparison: Comparison, site: ImportSite) -> bool:
+    modules = (site.term.module, f"{site.term.module}.{site.term.name}")
+    return any(comparison.may_be_built(name) and not comparison.new.has_module(name) for name in modules)
 
 
 def _as_felt(case: Case, fault: Fault) -> Fault | None:
@@ -101,6 +108,8 @@ def _as_felt(case: Case, fault: Fault) -> Fault | None:
         return review(fault, "the `hasattr` around this patch now skips it, with no error")
     if not is_live(case.new, spot):
         return None
+    if fault.raises and fault.severity is Severity.BREAK and (doubt := _doubt(case, fault, guards)):
+        fault = review(fault, f"{fault.effect}, {doubt}")
     caught = {name for link in guards for name in link.catches}
     exact = caught & {fault.raises, _CAUGHT_AS.get(fault.raises)}
     if not fault.raises or not (exact or caught & {"Exception", "BaseException"}):
@@ -110,12 +119,28 @@ def _as_felt(case: Case, fault: Fault) -> Fault | None:
     return review(fault, f"{fault.effect}; the code around it catches that")
 
 
+def _doubt(case: Case, fault: Fault, guards: list[Guard]) -> str:
+    """How code that cannot be shown to be off the lane may still never meet the error."""
+    spot, is_import = case.spot, fault.use is Use.IMPORT
+    if any(link.condition and case.new.conditions.inspects(spot.scope, link.condition) for link in guards):
+        return "unless the check around it prevents that"
+    if not is_import and any(fault.raises in link.handles for link in guards):
+        return "if this fallback runs"
+    if (owner := gated_owner(case.new, spot)) and not case.downstream.imports(owner):
+        return f"if anything uses `{owner}` on this lane"
+    if is_import and fault.raises != "NameError" and not spot.outer and is_optional(case.new, spot.scope.module):
+        return "which the importers of this module catch"
+    return ""
+
+
 def _finding(comparison: Comparison, case: Case, rule: Rule | None, fault: Fault) -> Finding:
-    spot = case.spot
+    spot, is_break = case.spot, fault.severity is Severity.BREAK
 
     def measure(view: View) -> int:
         again = rule(replace(case, new=view), spot.site) if rule else ()
-        return max((other.size for other in again if fault.recurs_in(other)), default=0)
+        same = [other for other in again if fault.recurs_in(other)]
+        # What was only worth a look at an earlier commit did not break there.
+        return max((other.size for other in same if Severity.BREAK is other.severity or not is_break), default=0)
 
     cause = cause_in(comparison, *culprit_of(comparison, measure), fault.symbol, fault.words)
     lines = fault.lines or (spot.scope.line(spot.site.line), spot.scope.line(spot.site.end_line))

@@ -40,6 +40,18 @@ def is_imported(view: View, module: Module) -> bool:
     return not gated and (parent is None or is_imported(view, parent))
 
 
+@remembered(False)
+def is_optional(view: View, module: Module) -> bool:
+    """Whether the project imports a module, and only where it catches ImportError."""
+    found = False
+    for spot in () if is_test(module.path) else _import_spots(view, module):
+        links = spot.site.guard.chain() if spot.site.guard else ()
+        if not any("ImportError" in link.catches for link in links):
+            return False
+        found = True
+    return found
+
+
 def _import_spots(view: View, module: Module) -> Iterator[Spot]:
     name = module.name.rpartition(".")[2]
     for path in view.world.importers.get(name, ()):
@@ -71,8 +83,16 @@ def _never_runs(view: View, scope: Scope, function: Function) -> bool:
     return any(_only_used_off_lane(view, scope.module, owner) for owner in private if not owner.decorators)
 
 
+def gated_owner(view: View, spot: Spot) -> str | None:
+    """The name of the top-level definition around a spot, if its own file uses it only behind closed gates."""
+    function = spot.scope.function
+    owner = function and (function.owner or function)
+    unused = owner and not owner.decorators and _only_used_off_lane(view, spot.scope.module, owner)
+    return owner.name if owner and unused else None
+
+
 def _only_used_off_lane(view: View, module: Module, definition: Function | ClassDef) -> bool:
-    """A private helper whose every mention in its own file is behind a closed gate."""
+    """A helper whose every mention in its own file is behind a closed gate."""
     mentions = [spot for spot in spots(module, definition.name) if _mentions(spot.site, definition)]
     return bool(mentions) and not any(is_live(view, spot) for spot in mentions)
 
@@ -88,7 +108,9 @@ def _skips(view: View, scope: Scope, mark: t.Term) -> bool:
         mark = scope.module.outline.names.get(mark.name, t.OPAQUE)
     if isinstance(mark, t.ListOf | t.TupleOf):
         return any(_skips(view, scope, item) for item in mark.items)
-    if not isinstance(mark, t.Call) or t.leaf(mark) not in ("skipif", "skipIf", "skipUnless"):
+    if t.leaf(mark) == "skip":
+        return True
+    if not isinstance(mark, t.Call) or t.leaf(mark) not in ("skipif", "skipIf", "skipUnless", "xfail"):
         return False
     condition = mark.args[0] if mark.args else t.keyword_of(mark, "condition") or t.OPAQUE
     return view.conditions.truth(scope, condition) is (t.leaf(mark) != "skipUnless")

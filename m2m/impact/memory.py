@@ -62,7 +62,7 @@ class Memory:
             return False
         if result.imports is not None and result.imports != world.import_digest:
             return False
-        return all(Downstream(world).calls(name) == answer for name, answer in result.asked.items())
+        return Downstream(world).still_gives(result.asked)
 
     def _load(self) -> _Entry:
         try:

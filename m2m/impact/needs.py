@@ -51,8 +51,11 @@ class _Collector:
     def parameter(self, func: Func, name: str, hops: int, conditional: bool) -> None:
         self._scan(func, func.sites, lambda term: isinstance(term, t.Argument) and term.name == name, hops, conditional)
 
-    def _field(self, cls: Class, name: str) -> None:
+    def _field(self, cls: Class, name: str, in_list: bool = False) -> None:
         def is_field(term: t.Term) -> bool:
+            if in_list and not isinstance(term, t.Item):
+                return False
+            term = term.base if in_list and isinstance(term, t.Item) else term
             return isinstance(term, t.Attribute) and term.name == name and is_receiver(term.base)
 
         for base in self.view.classes.lineage(cls).classes:
@@ -67,7 +70,7 @@ class _Collector:
 
         for site in sites:
             conditional = maybe or _is_conditional(site)
-            if isinstance(site, ReadSite) and holds(site.term.base) and not _is_probed(func, site.term.name):
+            if isinstance(site, ReadSite) and holds(site.term.base) and not _is_optional(func, site):
                 self._add(site.term.name, func, conditional)
             elif isinstance(site, CallSite):
                 self._call(func, site.term, holds, hops, conditional)
@@ -82,6 +85,10 @@ class _Collector:
             self._add("", func, conditional).calls.append((func, call))
         elif isinstance(callee, t.Attribute) and holds(callee.base) and callee.name in self.found:
             self.found[callee.name].calls.append((func, call))
+        match call:
+            case t.Call(t.Attribute(t.Attribute(base, name), "append" | "add"), (item,)) if hops and func.owner:
+                if is_receiver(base) and holds(item):
+                    self._field(func.owner, name, in_list=True)
         places: list[tuple[int | str | None, t.Term]] = [*enumerate(call.args), *call.keywords]
         for key in (key for key, term in places if hops and key is not None and holds(term)):
             for signature in callees(self.view, func.inner, callee):
@@ -100,5 +107,12 @@ def _is_conditional(site: Site) -> bool:
     return site.guard is not None
 
 
-def _is_probed(func: Func, name: str) -> bool:
-    return "hasattr(" in func.function.text and (f'"{name}"' in func.function.text or f"'{name}'" in func.function.text)
+def _is_optional(func: Func, site: ReadSite) -> bool:
+    """Whether the function allows for the attribute's absence, or sets it itself."""
+    text, name = func.function.text, site.term.name
+    if "hasattr(" in text and (f'"{name}"' in text or f"'{name}'" in text):
+        return True
+    if site.guard and any("AttributeError" in link.catches for link in site.guard.chain()):
+        return True
+    stores = (other for other in func.sites if isinstance(other, StoreSite) and other.line < site.line)
+    return any(store.name == name and store.base is site.term.base for store in stores)

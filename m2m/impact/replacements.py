@@ -1,5 +1,6 @@
 """Whether an override, a patch or a callback still fits what it stands in for."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +15,13 @@ from m2m.source import terms as t
 from m2m.source.arguments import Arguments, Given
 from m2m.source.binding import Mismatch
 from m2m.source.calls import bind_arguments
-from m2m.source.code import CallSite, Passing, ReturnSite
+from m2m.source.code import CallSite, Passing, ReturnSite, UnpackSite
 from m2m.source.results import gives_awaitable
 from m2m.source.signatures import Signature
 from m2m.source.values import Class, Func, Ref
 from m2m.source.view import View
+
+_RETURNS_SEVERAL = re.compile(r"\breturn (\(|.*,)")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,31 @@ class Side:
 def misfits(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterator[Fault]:
     yield from _parameters(case, name, old, new, use)
     if old.original.func and new.original.func and new.own.func and name != "__init__":
-        yield from result_misfits(case, old.original.func, new.original.func, new.own.func, use)
+        by_the_base = list(result_misfits(case, old.original.func, new.original.func, new.own.func, use))
+        yield from by_the_base or _unpacked_wrongly(case, name, old, new, use)
+
+
+def _unpacked_wrongly(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterator[Fault]:
+    """The base may say nothing about its result, while its callers take more values than before."""
+    own = new.own.func
+    if own is None or name not in case.delta.lost_words or not _RETURNS_SEVERAL.search(own.function.text):
+        return
+    shape = result_of(case.new, own, prefer_body=True).shape
+
+    def refusals(side: Side) -> Iterator[tuple[Caller, UnpackSite]]:
+        for caller in callers(side.view, _changed_files(case, side), name, side.original, side.cls):
+            sites = caller.scope.function.sites if caller.certain and caller.scope.function else ()
+            unpacks = (site for site in sites if isinstance(site, UnpackSite) and site.term is caller.site.term)
+            yield from ((caller, site) for site in unpacks if not site.accepts(shape.length))
+
+    if shape.form is Form.TUPLE and (found := next(refusals(new), None)) and not any(refusals(old)):
+        change = f"`{found[0].title}` now unpacks {found[1].count} values from `{new.original.title}`"
+        effect = f"this returns {shape}, so that raises ValueError"
+        yield Fault(symbol=old.original.symbol, kind=Kind.RETURN, use=use, change=change, effect=effect)
+
+
+def _changed_files(case: Case, side: Side) -> dict[str, str]:
+    return {path: side.view.files[path] for path in case.delta.paths if path in side.view.files}
 
 
 def complaints(original: Signature, own: Signature, arguments: Arguments) -> dict[str, str]:
@@ -115,6 +142,8 @@ def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterat
     if wording.outline(new.own) == wording.outline(new.original):
         return
     gaps = {**_gaps(new, everything=True), **_gaps(new, everything=False)}
+    # The upstream may start to pass by keyword what it passed by position.
+    gaps |= {name: "" for name in new.original.names if name not in new.own.names and not new.own.forwards}
     if not changed and (not gaps or case.delta.words.isdisjoint([name, *gaps])):
         return
     change = wording.signature_change(old.original, new.original) if changed else ""
@@ -124,7 +153,8 @@ def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterat
         caller.certain or not refused[0][0].certain for caller, _ in _refused_calls(case, name, old, changed)
     ):
         caller, found = max(refused, key=lambda pair: pair[0].certain)
-        change = change or f"`{caller.title}` now calls `{new.original.title}` with {wording.listed(found)}"
+        passed = wording.listed(name for name in found if name in new.original.names) or "other arguments"
+        change = change or f"`{caller.title}` now calls `{new.original.title}` with {passed}"
         silent = not bind_arguments(new.own, caller.arguments).problems
         outcome = "goes wrong with no error" if silent else "raises TypeError"
         effect = f"this {wording.joined(list(found.values()))}, so the call in `{caller.title}` {outcome}"
@@ -157,8 +187,7 @@ def _gaps(side: Side, everything: bool) -> dict[str, str]:
 
 def _refused_calls(case: Case, name: str, side: Side, anywhere: bool) -> Iterator[tuple[Caller, dict[str, str]]]:
     """Where the signature is the same, only a changed file can call it in a new way."""
-    files = side.view.files
-    files = files if anywhere else {path: files[path] for path in case.delta.paths if path in files}
+    files = side.view.files if anywhere else _changed_files(case, side)
     for caller in callers(side.view, files, name, side.original, side.cls):
         if found := complaints(side.original, side.own, caller.arguments):
             yield caller, found

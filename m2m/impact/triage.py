@@ -48,7 +48,7 @@ _FOREIGN = frozenset({Value, External, Foreign, Constant, Many, Mapping, Tuple})
 _CHECKED, _UNRESOLVED, _ELSEWHERE = Reach
 _READS, _CALLS = RULES[code.ReadSite], RULES[code.CallSite]
 _NOTHING: Verdict = (_ELSEWHERE, ())
-_INDIRECT = frozenset({"partial", "Thread", "Process", "__init__"})
+_INDIRECT = frozenset({"partial", "to_thread", "replace", "Thread", "Process", "__init__"})
 """Calls that reach something other than the value of their callee."""
 
 
@@ -135,8 +135,11 @@ class Triage:
         return isinstance(callee, Func) and not callee.module.upstream and not callee.function.may_forward
 
     def _import(self, scope: Scope, term: t.Imported) -> Verdict:
-        if not self.old.world.upstream.owns(scope.module.absolute(term.module)):
-            return _NOTHING
+        name = scope.module.absolute(term.module)
+        if not self.old.world.upstream.owns(name):
+            # A downstream module can hand on what it got through `import *`.
+            own = self.old.module(name)
+            return (_ELSEWHERE, RULES[code.ImportSite]) if own and b"import *" in own.data else _NOTHING
         return _CHECKED if self.old.conditions.resolves(scope, term) else _UNRESOLVED, RULES[code.ImportSite]
 
     def _overrides(self, scope: Scope, function: code.Function) -> bool:

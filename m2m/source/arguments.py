@@ -133,6 +133,8 @@ class _Keywords:
     def _open(self, scope: Scope, term: t.Term) -> list[Ref] | None:
         """The dicts that a dict is made from. None if they are not known."""
         match term:
+            case t.When(condition) if self.view.conditions.inspects(scope, condition):
+                return None
             case t.When():
                 return [Ref(scope, option) for option in self.view.conditions.choose(scope, term)]
             case t.Typed(_, value):

@@ -11,10 +11,11 @@ from m2m.source import records
 from m2m.source import terms as t
 from m2m.source.arguments import Arguments, Given, arguments_of, holds_parameter
 from m2m.source.binding import Binding, Mismatch, bind
+from m2m.source.classes import is_receiver
 from m2m.source.code import CallSite, Guard, Parameter, Passing
 from m2m.source.modules import Scope
 from m2m.source.signatures import Signature, constructor, signature_of
-from m2m.source.values import Class, Func, Super
+from m2m.source.values import Class, Func, Instance, Super, Values
 
 if TYPE_CHECKING:
     from m2m.source.view import View
@@ -110,12 +111,25 @@ def _forward(
     for site in func.sites:
         if isinstance(site, CallSite) and _forwards(site.term, names) and view.conditions.allow(func.inner, site.guard):
             arguments = arguments_of(view, func.inner, site.term, dict.fromkeys(names, rest))
-            for callee in callees(view, func.inner, site.term.callee):
+            for callee in _callees_within(view, func, site.term.callee):
                 if all(callee.source != earlier.source for earlier in route):
                     _follow(view, (*route, callee), arguments, passage, handled or catches_type_error(site.guard))
     sink = route[-1].rest(Passing.REST_KEYWORDS)
     if sink and func.function.text.count(sink.name) == 1:
         passage.swallowed += (Landing(given, route[-1], sink) for given in rest.keywords.values())
+
+
+def _callees_within(view: View, func: Func, callee: t.Term) -> list[Signature]:
+    """`self` and `cls` stand for the class on which the function was called, which may be a subclass."""
+    cls = func.receiver
+    values: Values | None = None
+    if cls and is_receiver(callee) and func.function.is_class_method:
+        values = (cls,)
+    elif cls and isinstance(callee, t.Attribute) and is_receiver(callee.base):
+        values = view.types.attribute(Instance(cls), callee.name, func.module)
+    if values is None:
+        return callees(view, func.inner, callee)
+    return [found for value in values if (found := signature_of(view, value))]
 
 
 def _forwards(call: t.Call, names: list[str]) -> bool:

@@ -96,6 +96,22 @@ class Classes:
         home = next((base for base in self.lineage(cls).after(after) if name in base.definition.members), None)
         return self.function_of(next(own_members(home, name))) if home else None
 
+    @remembered(None)
+    def call_of(self, cls: Class) -> Func | None:
+        """What calling an instance runs. By convention, a neural network's module hands its calls to `forward`."""
+        call = self.method(cls, "__call__")
+        if "self.forward(*" in call.function.text if call else "Module" in self.lineage(cls).externals:
+            call = self.method(cls, "forward") or call
+        return call and Func(call.scope, call.function, cls)
+
+    @remembered(())
+    def mixed_into(self, cls: Class) -> tuple[Class, ...]:
+        """For a downstream class with no upstream base: the classes of its file that join it with one."""
+        if cls.module.upstream or cls.scope.function or self.lineage(cls).upstream:
+            return ()
+        others = (Class(cls.scope, each) for each in cls.module.outline.classes if len(each.bases) > 1)
+        return tuple(other for other in others if cls in self.lineage(other).classes and self.lineage(other).upstream)
+
     def function_of(self, member: Member) -> Func | None:
         values = self.view.types.of(member.scope, member.term)
         return next((value for value in reversed(values) if isinstance(value, Func)), None)

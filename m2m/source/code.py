@@ -22,6 +22,8 @@ class Guard(msgspec.Struct, eq=False):
     outer: Guard | None
     condition: Term | None = None
     catches: tuple[str, ...] = ()
+    handles: tuple[str, ...] = ()
+    """The exceptions after which the site runs, where it is in an `except` block."""
 
     def chain(self) -> Iterator[Guard]:
         guard: Guard | None = self
@@ -160,6 +162,10 @@ class Function:
     @property
     def is_property(self) -> bool:
         return any(mark.endswith("property") for mark in self.marks)
+
+    @property
+    def is_class_method(self) -> bool:
+        return any(mark.startswith("class") and mark.endswith("method") for mark in self.marks)
 
     @property
     def qualname(self) -> str:

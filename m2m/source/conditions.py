@@ -10,14 +10,14 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from m2m.source import terms as t
 from m2m.source import values as v
 from m2m.source.classes import is_receiver
-from m2m.source.code import Guard, ReturnSite
+from m2m.source.code import Function, Guard, ReturnSite
+from m2m.source.facts import Fact, Release, comparable, method_of_version, numbers_of, part_of_version
 from m2m.source.memo import remembered
 from m2m.source.modules import Scope
+from m2m.source.signatures import of_function
 from m2m.source.values import Absent, Member
 from m2m.source.versions import same_version
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from m2m.source.view import View
 
 _VERSION_NAME = re.compile(r"_*version(_info|_tuple)?_*", re.IGNORECASE)
+_ABOUT_VERSIONS = re.compile("version", re.IGNORECASE)
+INSPECTORS = frozenset({"signature", "getfullargspec", "getargspec", "co_varnames", "callable", "dir", "vars"})
 _NEWER_THAN_ANY_RELEASE = (1_000_000,)
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "Eq": operator.eq,
@@ -38,19 +40,6 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "In": lambda item, items: item in items,
     "NotIn": lambda item, items: item not in items,
 }
-
-
-class Fact(msgspec.Struct, frozen=True):
-    value: Any
-    of_lane: bool
-    """Whether it follows from the lane. A plain `FLAG = False` does not: something may change it at run time."""
-
-
-class _Release(msgspec.Struct, frozen=True):
-    """The upstream's version, however it was parsed."""
-
-    numbers: tuple[int, ...]
-    sliced: bool = False
 
 
 class Conditions:
@@ -72,6 +61,24 @@ class Conditions:
         truth = self.truth(scope, term.condition)
         return (term.then, term.otherwise) if truth is None else (term.then if truth else term.otherwise,)
 
+    @remembered(False)
+    def inspects(self, scope: Scope, term: t.Term) -> bool:
+        """Whether a condition that m2m cannot evaluate looks at a signature, or at the upstream's version."""
+        return self.truth(scope, term) is None and any(self._is_inspection(scope, part) for part in t.parts(term))
+
+    def _is_inspection(self, scope: Scope, part: t.Term) -> bool:
+        if not isinstance(part, t.Global | t.Imported | t.Attribute | t.Defined):
+            return False
+        name = t.leaf(part)
+        if name in INSPECTORS or (_VERSION_NAME.fullmatch(name) and self._is_upstream(scope, part)):
+            return True
+        found = self.view.types.binding(scope, part) if not isinstance(part, t.Attribute) else None
+        term, home = (found.term, found.scope) if isinstance(found, Member) else (part, scope)
+        if isinstance(term, t.Defined):
+            text = term.definition.text if isinstance(term.definition, Function) else ""
+            return text.count("\n") < 12 and ("signature(" in text or "getfullargspec(" in text)
+        return term is not part and not home.module.upstream and self.inspects(home, term)
+
     def resolves(self, scope: Scope, term: t.Term) -> bool | None:
         """Whether an import or an attribute read of the upstream succeeds. None for anything else."""
         if isinstance(term, t.Attribute):
@@ -85,6 +92,9 @@ class Conditions:
     @remembered(None)
     def _fact(self, scope: Scope, term: t.Term) -> Fact | None:
         match term:
+            case t.EVALUATES_ANNOTATIONS:
+                future = scope.module.outline.names.get("annotations")
+                return Fact(not (isinstance(future, t.Imported) and future.module == "__future__"), True)
             case t.Literal(value):
                 return Fact(value, False)
             case t.TupleOf(items) | t.ListOf(items) if all(isinstance(item, t.Literal) for item in items):
@@ -102,7 +112,7 @@ class Conditions:
             case t.Call():
                 return self._call(scope, term)
             case t.Index(base) | t.Sliced(base) | t.Item(base) | t.ListOf((base,)):
-                return _part_of_version(self._fact(scope, base), term)
+                return part_of_version(self._fact(scope, base), term)
             case t.Global() | t.Imported() | t.Attribute():
                 return self._named(scope, term)
         return None
@@ -114,12 +124,12 @@ class Conditions:
             if any(fact.of_lane and bool(fact.value) is decisive for fact in known):
                 return Fact(decisive, True)
             return Fact(not decisive, True) if len(known) == len(facts) and all(f.of_lane for f in known) else None
-        if len(known) < len(facts):
+        if len(known) < len(facts) or not known:
             return None
         if name == "Not":
             return Fact(not known[0].value, known[0].of_lane)
         try:
-            left, right = _comparable(known[0].value, known[-1].value)
+            left, right = comparable(known[0].value, known[-1].value)
             return Fact(_COMPARISONS[name](left, right), any(fact.of_lane for fact in known))
         except (KeyError, TypeError):
             return None
@@ -138,15 +148,16 @@ class Conditions:
                 return Fact(self.view.has_module(text) or None, True)
             return self._version(text.replace("-", "_").lower()) if name == "version" else None
         if isinstance(call.callee, t.Attribute) and name in ("split", "startswith", "strip", "lstrip", "partition"):
-            return _method_of_version(self._fact(scope, call.callee.base), name, text)
-        if not terms:
-            return self._helper(scope, call)
+            return method_of_version(self._fact(scope, call.callee.base), name, text)
+        if name in ("any", "all") and len(terms) == 1:
+            return self._operation("Or" if name == "any" else "And", [self._fact(scope, x) for x in _items(terms[0])])
+        if not call.keywords and all(isinstance(term, t.Literal | t.TupleOf) for term in terms):
+            if (fact := self._helper(scope, call)) or not terms:
+                return fact
         if re.search(r"parse|version|^(tuple|int|map|list|bool)$", name, re.IGNORECASE):
             last = facts[-1] if name == "map" else facts[0]
             return (
-                last
-                if last and (text is not None or name == "bool" or isinstance(last.value, _Release | int))
-                else None
+                last if last and (text is not None or name == "bool" or isinstance(last.value, Release | int)) else None
             )
         return None
 
@@ -157,7 +168,10 @@ class Conditions:
         if not present:
             default = self._fact(scope, terms[-1])
             return default and Fact(default.value, True)
-        fact = self._named(scope, t.Attribute(terms[0], attribute))
+        read = t.Attribute(terms[0], attribute)
+        if all(isinstance(value, v.Func | v.Class) for value in self.view.types.of(scope, read)):
+            return Fact(True, True)
+        fact = self._named(scope, read)
         return fact and Fact(fact.value, True)
 
     def _has(self, scope: Scope, owner: t.Term, name: str) -> bool | None:
@@ -179,7 +193,7 @@ class Conditions:
         return present if present is not None and before == {not present} else None
 
     def _helper(self, scope: Scope, call: t.Call) -> Fact | None:
-        """A downstream function without arguments that only returns a fact."""
+        """A downstream function, called with literals, that only returns a fact."""
         if not isinstance(call.callee, t.Global | t.Imported | t.Defined | t.Attribute) or self._is_upstream(
             scope, call.callee
         ):
@@ -187,18 +201,31 @@ class Conditions:
         if isinstance(call.callee, t.Attribute) and not isinstance(call.callee.base, t.Global | t.Imported):
             return None
         match self.view.types.of(scope, call.callee):
-            case (v.Func() as func,) if not func.module.upstream and func.function.text.count("return") <= 3:
-                exits = [s for s in func.sites if isinstance(s, ReturnSite) and self.allow(func.inner, s.guard)]
-                every = sum(isinstance(site, ReturnSite) for site in func.sites)
-                fact = self._fact(func.inner, exits[0].term) if len(exits) == 1 else None
-                return fact and Fact(fact.value, fact.of_lane or every > 1)
+            case (v.Func() as func,):
+                return self._returned(func, call.args)
         return None
+
+    def _returned(self, func: v.Func, args: tuple[t.Term, ...]) -> Fact | None:
+        text = func.function.text
+        if func.module.upstream or text.count("return") > 3 or (args and not _ABOUT_VERSIONS.search(text)):
+            return None
+        every = [site for site in func.sites if isinstance(site, ReturnSite)]
+        exits = [site for site in every if self.allow(func.inner, site.guard)]
+        if len(exits) != 1:
+            return None
+        term = exits[0].term
+        if args:
+            given = dict(zip(of_function(func, func.receiver is not None).names, args, strict=False))
+            found = (part for part in t.parts(term) if isinstance(part, t.Argument) and part.name in given)
+            term = t.substituted(term, {part: given[part.name] for part in found})
+        fact = self._fact(func.inner, term)
+        return fact and Fact(fact.value, fact.of_lane or (len(every) > 1 and not args))
 
     def _named(self, scope: Scope, term: t.Global | t.Imported | t.Attribute) -> Fact | None:
         name = t.leaf(term)
         if isinstance(term, t.Attribute):
             if name in ("release", "base_version", "public", "major", "minor", "micro"):
-                return _part_of_version(self._fact(scope, term.base), term)
+                return part_of_version(self._fact(scope, term.base), term)
             if is_receiver(term.base):
                 return self._own_field(scope, term)
             if not isinstance(term.base, t.Global | t.Imported | t.Attribute):
@@ -219,7 +246,13 @@ class Conditions:
             case (v.Instance(cls) | (v.Class() as cls),):
                 members = self.view.classes.members(cls, term.name)
                 first = next(members, None)
-                fact = self._fact(first.scope, first.term) if first and not first.module.upstream else None
+                if first is None or first.module.upstream:
+                    return None
+                getter = first.definition
+                if isinstance(getter, Function) and getter.is_property:
+                    fact = self._returned(v.Func(first.scope, getter), ())
+                else:
+                    fact = self._fact(first.scope, first.term)
                 return fact if fact and fact.of_lane and next(members, None) is None else None
         return None
 
@@ -232,55 +265,19 @@ class Conditions:
     def _version(self, package: str, member: Member | None = None) -> Fact:
         """The release's version, else the one in the upstream's source, else one above every release."""
         if self.view.world.version is not None:
-            return Fact(_Release(_numbers(self.view.world.version)), True)
+            return Fact(Release(numbers_of(self.view.world.version)), True)
         found = member or self.view.names.lookup(package or self.view.world.upstream.packages[0], "__version__")
         origin = self.view.names.origin(found) if isinstance(found, Member) else None
         written = (
             self._fact(origin.scope, origin.term) if origin and isinstance(origin.term, t.Literal | t.TupleOf) else None
         )
-        return Fact(_Release(_numbers(written.value if written else "") or _NEWER_THAN_ANY_RELEASE), True)
+        return Fact(Release(numbers_of(written.value if written else "") or _NEWER_THAN_ANY_RELEASE), True)
 
 
-def _numbers(version: object) -> tuple[int, ...]:
-    if isinstance(version, tuple):
-        version = ".".join(map(str, version))
-    match = re.match(r"v?(\d{1,18}(?:\.\d{1,18})*)", str(version))
-    return tuple(map(int, match[1].split("."))) if match else ()
-
-
-def _comparable(left: Any, right: Any) -> tuple[Any, Any]:
-    """Two sides of a comparison, with a version and what it is compared with as numbers of the same length."""
-    if isinstance(right, _Release) and not isinstance(left, _Release):
-        return _comparable(right, left)[::-1]
-    if not isinstance(left, _Release) or right is None:
-        return left, right
-    if isinstance(right, tuple) and any(isinstance(item, tuple) or "." in str(item) for item in right):
-        pairs = [_comparable(left, item) for item in right]
-        return True, [ours == theirs for ours, theirs in pairs]
-    other = _numbers(right)
-    if not other:
-        raise TypeError(right)
-    length = len(other) if left.sliced else max(len(other), len(left.numbers))
-    return (left.numbers + (0,) * length)[:length], (other + (0,) * length)[:length]
-
-
-def _part_of_version(fact: Fact | None, term: t.Term) -> Fact | None:
-    if fact is None or not isinstance(fact.value, _Release):
-        return None
-    numbers = (*fact.value.numbers, 0, 0)
-    position = {"major": 0, "minor": 1, "micro": 2}.get(t.leaf(term))
-    if isinstance(term, t.Index):
-        position = next((n for n in range(3) if t.is_literal(term.key, n)), None)
-        return None if position is None else Fact(numbers[position], True)
-    if position is not None:
-        return Fact(numbers[position], True)
-    return Fact(_Release(fact.value.numbers, fact.value.sliced or isinstance(term, t.Sliced)), True)
-
-
-def _method_of_version(fact: Fact | None, name: str, argument: str | None) -> Fact | None:
-    if fact is None or not isinstance(fact.value, _Release):
-        return None
-    if name == "startswith":
-        prefix = _numbers(argument)
-        return Fact(fact.value.numbers[: len(prefix)] == prefix, True) if prefix else None
-    return fact if name in ("strip", "lstrip") or (name == "split" and argument == ".") else None
+def _items(term: t.Term) -> list[t.Term]:
+    """Those of a literal, or of a comprehension over one."""
+    items = term.items if isinstance(term, t.ListOf | t.TupleOf) else (t.OPAQUE,)
+    for loop in (part for item in items for part in t.parts(item) if isinstance(part, t.Item)):
+        if isinstance(loop.base, t.ListOf | t.TupleOf):
+            return [t.substituted(items[0], {loop: value}) for value in loop.base.items]
+    return list(items)

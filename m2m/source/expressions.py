@@ -35,14 +35,18 @@ class ExpressionReader:
     def read(self, node: ast.expr) -> Term:
         return _READERS[type(node)](self, node)
 
-    def read_annotation(self, node: ast.expr | None) -> Term | None:
-        """An annotation may never be evaluated, so it has no sites."""
+    def read_annotation(self, node: ast.expr | None, evaluated: bool = False) -> Term | None:
+        """Of an annotation that Python may evaluate, only the attribute reads are sites: an import covers each name."""
         if node is None:
             return None
         outer = self.sites, self._mentioned
         self.sites, self._mentioned = [], {}
-        term = self.read(node)
+        term, inner = self.read(node), self.sites
         self.sites, self._mentioned = outer
+        for site in inner if evaluated else ():
+            if type(site) is ReadSite:
+                site.guard = Guard(site.guard, t.EVALUATES_ANNOTATIONS)
+                self.sites.append(site)
         return term
 
     def read_lambda(self, node: ast.Lambda) -> Term:
@@ -235,6 +239,10 @@ class ExpressionReader:
         operands = (self.read(node.left), self.read(node.right))
         return t.Operation(type(node.op).__name__, operands) if type(node.op) in (ast.BitOr, ast.Add) else OPAQUE
 
+    def _formatted(self, node: ast.JoinedStr) -> Term:
+        pieces = [piece.value if isinstance(piece, ast.FormattedValue) else piece for piece in node.values]
+        return t.Operation("Join", tuple(map(self.read, pieces)))
+
     def _compare(self, node: ast.Compare) -> Term:
         sides = [self.read(node.left), *[self.read(side) for side in node.comparators]]
         links = [t.Operation(type(op).__name__, (sides[n], sides[n + 1])) for n, op in enumerate(node.ops)]
@@ -314,6 +322,7 @@ _READERS: dict[type, Callable[[ExpressionReader, Any], Term]] = {
     ast.UnaryOp: _R._unary,
     ast.BinOp: _R._binary,
     ast.Compare: _R._compare,
+    ast.JoinedStr: _R._formatted,
     ast.NamedExpr: _R._walrus,
     ast.Yield: _R._yield,
     ast.YieldFrom: _R._yield,

@@ -10,6 +10,7 @@ from m2m.source import containers, results
 from m2m.source import terms as t
 from m2m.source import values as v
 from m2m.source.code import ClassDef, Function
+from m2m.source.fixtures import fixture_for
 from m2m.source.memo import remembered
 from m2m.source.modules import Module, Scope
 from m2m.source.values import ANYTHING, Absent, Class, Func, Lookup, Member, Ref, Values, informative, union
@@ -125,7 +126,7 @@ class Types:
         fallback: Values = ()
         for member in self.view.classes.members(cls, name, owner.after if isinstance(owner, v.Super) else None):
             values = self._replaced(member, reader) or self.of(member.scope, member.term)
-            if not member.on_instance:
+            if not member.on_instance and t.leaf(member.term) != "staticmethod":
                 values = union(self._bound(value, owner, cls) for value in values)
             if informative(values) or isinstance(member.term, t.Typed | t.Defined):
                 return values or ANYTHING
@@ -144,7 +145,7 @@ class Types:
         bound = Func(value.scope, value.function, cls)
         if value.function.is_property:
             return ANYTHING if isinstance(owner, Class) else results.returned(self.view, bound)
-        return (value,) if isinstance(owner, Class) and "classmethod" not in value.function.marks else (bound,)
+        return (value,) if isinstance(owner, Class) and not value.function.is_class_method else (bound,)
 
     def _global(self, scope: Scope, term: t.Global) -> Values:
         found = self.view.names.own(scope.module, term.name)
@@ -180,6 +181,8 @@ class Types:
             return receivers
         if term.annotation is not None:
             return self.view.annotations.of(scope, term.annotation)
+        if function and not scope.module.upstream and (values := fixture_for(self.view, home, function, term.name)):
+            return values
         if function and function.owner and not scope.module.upstream and function.owner.bases:
             return self._inherited_annotation(Class(home, function.owner), function.name, term.name)
         return ANYTHING
@@ -188,12 +191,13 @@ class Types:
         if "staticmethod" in function.marks:
             return ()
         if function.owner:
-            classes: tuple[Class, ...] = (Class(home, function.owner),)
+            own = Class(home, function.owner)
+            classes = self.view.classes.mixed_into(own)[:1] or (own,)
         elif first in ("self", "cls") and not home.module.upstream:
             classes = self.view.patches.hosts(home.module, function)
         else:
             return ()
-        on_class = "classmethod" in function.marks or function.name in _IMPLICIT_CLASS_METHODS or first == "cls"
+        on_class = function.is_class_method or function.name in _IMPLICIT_CLASS_METHODS or first == "cls"
         return classes if on_class else tuple(map(v.Instance, classes))
 
     def _inherited_annotation(self, cls: Class, method: str, name: str) -> Values:

@@ -82,6 +82,7 @@ class DownstreamLayout:
 
     def __init__(self, blobs: Mapping[str, str]) -> None:
         self.blobs = {path: blob for path, blob in blobs.items() if path.endswith(".py")}
+        self.outside_tests = {path: blob for path, blob in self.blobs.items() if not is_test(path)}
         self._paths = {module_name(path): path for path in self.blobs}
         for path in self.blobs:
             for root in ("src/", self._above_package(path)):

@@ -96,6 +96,8 @@ class Names:
     def _dynamic(self, module: Module, name: str) -> Lookup:
         hooks = [function for function in module.outline.functions if function.qualname == "__getattr__"]
         quoted = f'"{name}"' in module.text or f"'{name}'" in module.text
+        if hooks and re.search(rf"""== ["']{re.escape(name)}["']:\s*raise\b""", hooks[-1].text):
+            return Absent.MISSING
         if hooks and quoted:
             return _served(module, hooks[-1], name)
         if hooks:

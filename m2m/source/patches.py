@@ -49,6 +49,14 @@ def is_probed(site: Site, name: str) -> bool:
     )
 
 
+def _fills_a_gap(site: StoreSite) -> bool:
+    """`if not hasattr(owner, "name"): owner.name = ...`, whose condition the patch itself turns false."""
+    match site.guard and site.guard.condition:
+        case t.Operation("Not", (t.Call(t.Global("hasattr"), (_, t.Literal(name))),)):
+            return name == site.name
+    return False
+
+
 def sites_mentioning(module: Module, word: str) -> Iterator[tuple[Scope, Site]]:
     """The sites at the top of a module, and those of each function whose text has the word."""
     for site in module.outline.sites:
@@ -69,7 +77,7 @@ class Patches:
         """What a patch made at import time puts in a name's place. The files that make it still see the original."""
         if reader.upstream or name not in self.view.world.patchers:
             return ()
-        for patch in self._on(owner, name):
+        for patch in (patch for patch in self._on(owner, name) if not _fills_a_gap(patch.site)):
             if patch.scope.function is None and patch.scope.module is not reader:
                 values = self.view.types.of(patch.scope, patch.site.value)
                 if not any(isinstance(value, Func | Class) and value.module is reader for value in values):
@@ -108,7 +116,7 @@ class Patches:
             if isinstance(site, StoreSite)
             and site.name == name
             and owner in self.view.types.of(scope, site.base)
-            and self.view.conditions.allow(scope, site.guard)
+            and (_fills_a_gap(site) or self.view.conditions.allow(scope, site.guard))
         )
 
     def _reads(self, patch: Patch, owner: ModuleValue | Class) -> bool:

@@ -94,8 +94,35 @@ def _add_fields(fields: dict[str, Parameter], cls: Class, style: Style) -> None:
             default = _default(value) if made else None if value is t.UNBOUND else value
             # A dataclass that only repeats an annotation keeps the default that it inherits.
             default = default or (fields[name].default if name in fields and value is t.UNBOUND else None)
-            label = t.text_of(t.keyword_of(value, "alias")) or name
+            default = default or _default_elsewhere(cls, name, annotation)
+            label = _label(cls, name, value)
             fields[name] = Parameter(label, Passing.KEYWORD if by_keyword else Passing.EITHER, annotation, default)
+
+
+def _label(cls: Class, name: str, value: t.Term) -> str:
+    """attrs drops a leading underscore, and pydantic can take a field's own name beside its alias."""
+    config = cls.definition.members.get("model_config", t.OPAQUE)
+    by_name = any(t.is_literal(t.keyword_of(config, key), True) for key in ("populate_by_name", "validate_by_name"))
+    is_attrs = any(t.leaf(decorator) in _DECORATORS - {"dataclass"} for decorator in cls.definition.decorators)
+    alias = None if by_name else t.text_of(t.keyword_of(value, "alias"))
+    return alias or (name.lstrip("_") if is_attrs else name)
+
+
+def _default_elsewhere(cls: Class, name: str, annotation: t.Term | None) -> t.Term | None:
+    """From `Annotated[int, Field(default=1)]`, or from a method under `@name.default`."""
+    key = annotation.key if isinstance(annotation, t.Index) else None
+    made = (item for item in key.items if t.leaf(item) in _FIELD_MAKERS) if isinstance(key, t.TupleOf) else ()
+    marks = (mark for method in cls.definition.methods for mark in method.decorators if t.leaf(mark) == "default")
+    own = (mark for mark in marks if isinstance(mark, t.Attribute) and mark.base is cls.definition.members[name])
+    return next(filter(None, map(_default, made)), None) or next(own, None)
+
+
+def is_frozen(view: View, cls: Class) -> bool:
+    options = (
+        (*(t.keyword_of(mark, "frozen") for mark in base.definition.decorators), base.definition.keywords.get("frozen"))
+        for base in view.classes.lineage(cls).classes
+    )
+    return any(t.is_literal(option, True) for each in options for option in each)
 
 
 def _outer_name(annotation: t.Term) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -66,8 +67,10 @@ def _declared_in(path: str, data: bytes) -> list[tuple[str, Declared]]:
 
 def _entries(path: str, text: str) -> Iterator[tuple[str, bool]]:
     if path == "pyproject.toml":
-        project = tomllib.loads(text).get("project", {})
-        required, python = project.get("dependencies", []), project.get("requires-python")
+        document = tomllib.loads(text)
+        project, poetry = document.get("project", {}), document.get("tool", {}).get("poetry", {})
+        required = project.get("dependencies") or list(_of_poetry(poetry.get("dependencies", {})))
+        python = project.get("requires-python")
         extras = [entry for entries in project.get("optional-dependencies", {}).values() for entry in entries]
     elif path == "setup.cfg":
         config = configparser.ConfigParser(interpolation=None)
@@ -86,6 +89,15 @@ def _entries(path: str, text: str) -> Iterator[tuple[str, bool]]:
     yield from ((entry, True) for entry in extras)
 
 
+def _of_poetry(dependencies: dict[str, Any]) -> Iterator[str]:
+    """Its `^` and `~` count as lower bounds."""
+    for name, wanted in dependencies.items():
+        table = wanted if isinstance(wanted, dict) else {"version": wanted if isinstance(wanted, str) else ""}
+        version = re.sub(r"^(\^|~(?!=))", ">=", table.get("version", "").strip().removeprefix("*"))
+        if not table.get("optional"):
+            yield f"{name}{'==' * version[:1].isdigit()}{version}"
+
+
 def _lines(text: str) -> list[str]:
     lines = (re.sub(r"(^|\s)(#|--|\\$).*", "", line).strip() for line in text.split("\n"))
     return [line for line in lines if line and not line.startswith("-")]
@@ -98,7 +110,7 @@ def _strings(node: ast.expr | None) -> list[str]:
 
 
 def _line_of(text: str, entry: str, name: str) -> int:
-    literals = ("requires-python", "python_requires") if name == PYTHON else (entry,)
+    literals = ("requires-python", "python_requires") if name == PYTHON else (entry, f"{name} =")
     for literal in literals:
         start = text.find(literal)
         while start >= 0:

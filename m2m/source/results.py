@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MODULE_LOADERS = frozenset({"importlib.import_module", "sys.modules.get", "pytest.importorskip"})
 _SAME_AS_FIRST = frozenset(
     {"copy.copy", "copy.deepcopy", "dataclasses.replace", "weakref.proxy"}
-    | {"builtins.staticmethod", "builtins.classmethod"}
+    | {"builtins.staticmethod", "builtins.classmethod", "types.MethodType"}
 )
 _AWAITABLE_BASES = frozenset({"Awaitable", "Coroutine", "Future", "Task", "Deferred"})
 _SAME_ITEMS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "set", "sorted", "reversed", "iter"))
@@ -118,10 +118,13 @@ def _result(view: View, scope: Scope, call: t.Call, callee: v.Value) -> Values:
             return (v.Instance(callee),)
         case v.Method():
             return containers.call_method(view, callee)
-        case v.Instance(cls) if method := view.classes.method(cls, "__call__"):
-            return returned(view, Func(method.scope, method.function, cls))
-        case v.External("types.SimpleNamespace") if all(name for name, _ in call.keywords):
+        case v.Instance(cls) if method := view.classes.call_of(cls):
+            return returned(view, method)
+        case v.External("types.SimpleNamespace" | "argparse.Namespace") if all(name for name, _ in call.keywords):
             return (v.Record(tuple((name or "", Ref(scope, value)) for name, value in call.keywords)),)
+        case v.External("importlib.import_module") if (t.text_of(next(iter(call.args), None)) or "")[:1] == ".":
+            package = t.text_of(t.keyword_of(call, "package") or call.args[-1]) or "."
+            return ANYTHING if package[0] == "." else (view.types.module(f"{package}{t.text_of(call.args[0])}"),)
         case v.External(name) if call.args:
             return _standard(view, scope, name, call.args)
     return ANYTHING

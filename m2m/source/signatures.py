@@ -89,7 +89,7 @@ def signature_of(view: View, value: Value) -> Signature | None:
         return of_function(value, bound=value.receiver is not None)
     if isinstance(value, Class):
         return constructor(view, value, None)
-    if isinstance(value, Instance) and (call := view.classes.method(value.cls, "__call__")):
+    if isinstance(value, Instance) and (call := view.classes.call_of(value.cls)):
         return of_method(call)
     return None
 
@@ -104,8 +104,15 @@ def constructor(view: View, cls: Class, after: Class | None) -> Signature | None
             return Signature(base, fields=tuple(records.fields_of(view, base)))
     if after is None and (new := view.classes.method(cls, "__new__")):
         return of_function(new, bound=True)
+    if after is None and lineage.externals and all(map(_is_builtin_error, lineage.externals)):
+        return Signature(cls, fields=(Parameter("args", Passing.REST),))
     decorated = any(
         t.leaf(each) not in _PLAIN_DECORATORS for base in lineage.classes for each in base.definition.decorators
     )
     plain = lineage.externals <= {"object", "ABC", "Generic"} and not decorated
     return Signature(cls) if plain and after is None else None
+
+
+def _is_builtin_error(name: str) -> bool:
+    """One that takes any positional arguments, and no keywords."""
+    return name in ("Exception", "RuntimeError", "ValueError", "TypeError", "KeyError", "LookupError")

@@ -17,7 +17,7 @@ class StatementReader(ExpressionReader):
 
     def __init__(self) -> None:
         super().__init__()
-        self._typing_only = False
+        self._typing_only = self._in_function = False
 
     def read_block(self, body: list[ast.stmt]) -> bool:
         left = False
@@ -53,7 +53,7 @@ class StatementReader(ExpressionReader):
 
     def _annotated(self, node: ast.AnnAssign) -> None:
         value = self.read(node.value) if node.value else UNBOUND
-        self.assign(node.target, t.Typed(self.read_annotation(node.annotation) or OPAQUE, value))
+        self.assign(node.target, t.Typed(self.read_annotation(node.annotation, not self._in_function) or OPAQUE, value))
 
     def _augmented(self, node: ast.AugAssign) -> None:
         before, value = self.read(node.target), self.read(node.value)
@@ -77,7 +77,12 @@ class StatementReader(ExpressionReader):
         return True
 
     def _assert(self, node: ast.Assert) -> None:
-        self.narrow(node.test, self.read(node.test), True)
+        condition = self.read(node.test)
+        tested = condition
+        if isinstance(tested, t.Operation) and tested.operator == "Not":
+            tested = tested.operands[0]
+        may_be_gate = isinstance(tested, t.Global) or (isinstance(tested, t.Call) and any(map(t.text_of, tested.args)))
+        (self.assume if may_be_gate else self.narrow)(node.test, condition, True)
 
     def _import(self, node: ast.Import) -> None:
         for alias in node.names:
@@ -130,9 +135,11 @@ class StatementReader(ExpressionReader):
 
     def _match(self, node: ast.Match) -> None:
         subject = self.read(node.subject)
+        outer = guard = self.guard
         for case in node.cases:
-            before, guard = dict(self.variables), self.guard
-            self.guard = Guard(guard, OPAQUE)
+            before, matches = dict(self.variables), _matches(subject, case)
+            self.guard = Guard(guard, matches)
+            guard = Guard(guard, t.Operation("Not", (matches,)))
             for pattern in ast.walk(case.pattern):
                 if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
                     self.variables[name] = OPAQUE
@@ -142,7 +149,7 @@ class StatementReader(ExpressionReader):
                 self.rebind(node.subject, t.Narrowed(subject, self.read(case.pattern.cls), True))
             if case.guard:
                 self.read(case.guard)
-            self._maybe(case.body, before, guard)
+            self._maybe(case.body, before, outer)
 
     def _with(self, node: ast.With | ast.AsyncWith) -> bool:
         catches: tuple[str, ...] = ()
@@ -169,8 +176,8 @@ class StatementReader(ExpressionReader):
         self.guard = Guard(guard, succeeds) if catches else guard
         left = self.read_block(node.orelse) or left
         result, after = self.variables, self.guard
-        for handler in node.handlers:
-            self.variables, self.guard = dict(before), Guard(guard, t.Operation("Not", (succeeds,)))
+        for handler, names in zip(node.handlers, caught, strict=True):
+            self.variables, self.guard = dict(before), Guard(guard, t.Operation("Not", (succeeds,)), (), names)
             if handler.name:
                 caught_type = self.read_annotation(handler.type) or OPAQUE
                 self.variables[handler.name] = t.Narrowed(OPAQUE, caught_type, True)
@@ -196,9 +203,17 @@ class StatementReader(ExpressionReader):
                 probes += found
                 guard = self.guard = Guard(self.guard, t.Resolves(found))
             first = len(self.sites)
-        only_probes = all(isinstance(node, ast.Import | ast.ImportFrom | ast.Assign | ast.Pass) for node in body)
+        plain = ast.Import | ast.ImportFrom | ast.Assign | ast.Pass
+        only_probes = all(isinstance(node, plain) for node in body) or (len(body), catches) == (1, ("AttributeError",))
         succeeds = t.Resolves(probes) if probes else OPAQUE
         return (succeeds if only_probes else t.Operation("And", (succeeds, OPAQUE))), left
+
+
+def _matches(subject: Term, case: ast.match_case) -> Term:
+    match case:
+        case ast.match_case(ast.MatchValue(ast.Constant(value)), None):
+            return t.Operation("Eq", (subject, t.Literal(value)))
+    return OPAQUE
 
 
 def _raises(body: list[ast.stmt]) -> bool:

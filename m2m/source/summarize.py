@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from m2m.source import terms as t
 from m2m.source.blocks import header_of, split_functions
 from m2m.source.code import (
+    CallSite,
     ClassDef,
     ClassSite,
     Function,
@@ -18,6 +19,7 @@ from m2m.source.code import (
     Site,
 )
 from m2m.source.expressions import RECEIVER, Variables, last_line
+from m2m.source.named_tuples import named_tuple
 from m2m.source.statements import StatementReader
 from m2m.source.syntax import UnreadableSource, parse, parse_native
 from m2m.source.terms import OPAQUE, Term
@@ -94,6 +96,9 @@ class _Reader(StatementReader):
         self._around_class: Variables = {}
 
     def bind(self, name: str, value: Term, line: int) -> None:
+        if type(value) is t.Call and (definition := named_tuple(name, value, line)):
+            self.sites.append(ClassSite(line, line, self.guard, definition))
+            value = t.Defined(definition)
         self.variables[name] = value
         self.lines[name] = line
 
@@ -106,12 +111,16 @@ class _Reader(StatementReader):
         listed += [(a, Passing.KEYWORD, default) for a, default in zip(args.kwonlyargs, args.kw_defaults, strict=True)]
         listed += [(args.kwarg, Passing.REST_KEYWORDS, None)] if args.kwarg else []
         parameters = tuple(
-            Parameter(arg.arg, passing, self.read_annotation(arg.annotation), self.read(default) if default else None)
+            Parameter(arg.arg, passing, self.read_annotation(arg.annotation, True), self._default(default))
             for arg, passing, default in listed
         )
-        return Header(parameters, None if isinstance(node, ast.Lambda) else self.read_annotation(node.returns))
+        return Header(parameters, None if isinstance(node, ast.Lambda) else self.read_annotation(node.returns, True))
+
+    def _default(self, node: ast.expr | None) -> Term | None:
+        return self.read(node) if node else None
 
     def enter(self, header: Header, nested: Function | None) -> None:
+        self._in_function = True
         for position, parameter in enumerate(header.parameters):
             annotation = None if parameter.is_rest else parameter.annotation
             first = position == 0 and not parameter.is_rest
@@ -129,11 +138,19 @@ class _Reader(StatementReader):
         else:
             function = self._nested(node, node.name, is_async, decorators)
         self.sites.append(FunctionSite(function.line, function.end_line, self.guard, function))
+        self._decorate(node, decorators, t.Defined(function))
         if self._owner:
             self._owner.methods.append(function)
         # These decorators add to the definition that came before, and do not replace it.
         if function.marks.isdisjoint(("setter", "deleter")) or node.name not in self.variables:
             self.bind(node.name, t.Defined(function), node.lineno)
+
+    def _decorate(self, node: FunctionNode, decorators: tuple[Term, ...], function: Term) -> None:
+        """A decorator is a call. Only the innermost is given the function itself."""
+        for written, decorator in zip(node.decorator_list, decorators, strict=True):
+            if isinstance(decorator, t.Attribute | t.Imported) and not self._owner:
+                call = t.Call(decorator, (function if decorator is decorators[-1] else OPAQUE,))
+                self.sites.append(CallSite(written.lineno, last_line(written), self.guard, call))
 
     def read_lambda(self, node: ast.Lambda) -> Term:
         function = self._nested(node, "<lambda>", False, ())
@@ -149,7 +166,7 @@ class _Reader(StatementReader):
         function = Function(
             name, node.lineno, last_line(node), is_async, decorators, owner, lambda: header, lambda: sites
         )
-        outer = self.variables, self.guard, self.sites, self.lines, self._owner
+        outer = self.variables, self.guard, self.sites, self.lines, self._owner, self._in_function
         self.variables = dict(self._around_class if self._owner else self.variables)
         self.sites, self.lines, self._owner = sites, {}, None
         self.enter(header, function)
@@ -157,7 +174,7 @@ class _Reader(StatementReader):
             sites.append(ReturnSite(node.lineno, last_line(node), self.guard, self.read(node.body)))
         else:
             self.read_block(node.body)
-        self.variables, self.guard, self.sites, self.lines, self._owner = outer
+        self.variables, self.guard, self.sites, self.lines, self._owner, self._in_function = outer
         return function
 
     def read_class(self, node: ast.ClassDef) -> None:

@@ -6,7 +6,8 @@ Terms compare by identity, which makes them cheap keys.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
@@ -21,6 +22,8 @@ class Term(msgspec.Struct, eq=False):
 OPAQUE = Term()
 UNBOUND = Term()
 """The value of a name on a path that never assigns it."""
+EVALUATES_ANNOTATIONS = Term()
+"""The condition that a module evaluates its annotations, as it does without the import from `__future__`."""
 
 
 class Literal(Term):
@@ -194,3 +197,35 @@ def alternatives(term: Term) -> list[Term]:
         elif term is not UNBOUND:
             found.append(term)
     return found
+
+
+def parts(term: Term) -> Iterator[Term]:
+    """A term and those inside it."""
+    seen, stack = {term}, [term]
+    while stack:
+        yield (term := stack.pop())
+        inner = [each for each in _terms_in(msgspec.structs.astuple(term)) if each not in seen]
+        seen.update(inner)
+        stack += inner
+
+
+def substituted(term: Term, replacements: Mapping[Term, Term]) -> Term:
+    """A copy with some of the terms inside it replaced."""
+    done = dict(replacements)
+
+    def copy(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(copy, value))
+        if not isinstance(value, Call | Operation | Index | Attribute | TupleOf | ListOf | When):
+            return done.get(value, value) if isinstance(value, Term) else value
+        return done.get(value) or done.setdefault(value, type(value)(*copy(msgspec.structs.astuple(value))))
+
+    return cast(Term, copy(term))
+
+
+def _terms_in(value: object) -> Iterator[Term]:
+    if isinstance(value, Term):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _terms_in(item)

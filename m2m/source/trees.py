@@ -30,10 +30,14 @@ class Tree:
     repo: Repo | None = None
     held: Mapping[str, bytes] = field(default_factory=dict)
     """Contents, by blob id, that `repo` may not have."""
+    compiled: frozenset[str] = frozenset()
+    """The paths, ending in `.py`, of modules that only have a stub or Cython source."""
 
     @classmethod
     def of_commit(cls, repo: Repo, commit: str) -> "Tree":
-        return cls({path: blob for path, blob in repo.files_at(commit).items() if is_source(path)}, repo)
+        files = repo.files_at(commit)
+        compiled = frozenset(path[:-1] for path in files if path.endswith((".pyi", ".pyx")) and path[:-1] not in files)
+        return cls({path: blob for path, blob in files.items() if is_source(path)}, repo, compiled=compiled)
 
     @classmethod
     def of_worktree(cls, repo: Repo) -> "Tree":
@@ -47,7 +51,7 @@ class Tree:
         """This tree with some files added or replaced. Nothing is written."""
         ids = {path: blob_id(data) for path, data in files.items()}
         held = {ids[path]: data for path, data in files.items()}
-        return Tree({**self.blobs, **ids}, self.repo, {**self.held, **held})
+        return Tree({**self.blobs, **ids}, self.repo, {**self.held, **held}, self.compiled)
 
     def read(self, path: str) -> bytes:
         return self.read_many([path])[path]

@@ -155,3 +155,10 @@ def test_a_package_that_the_upstream_lacks_is_refused(upstream, downstream, old)
     assert ran.code == 2
     assert "no package `lob`" in ran.stderr
     assert "The upstream has: lib" in ran.stderr
+
+
+def test_a_module_that_is_now_compiled_is_no_certain_break(upstream, downstream, analyze):
+    downstream.commit("Start", {"app.py": "from lib.fast import run\n"})
+    old = upstream.commit("Start", {"lib/__init__.py": "", "lib/fast.py": "def run(): ...\n"})
+    upstream.commit("Compile", {"lib/fast.py": None, "lib/fast.pyx": "def run(): ...\n"})
+    assert [finding.severity for finding in analyze(old).findings] == ["review"]

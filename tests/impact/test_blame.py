@@ -62,3 +62,21 @@ def test_a_move_to_a_src_layout_breaks_nothing(upstream, old, analyze):
     upstream.git("mv", "lib", "src/lib")
     upstream.commit("Use a src layout")
     assert analyze(old).findings == analyze(old).changes == ()
+
+
+def test_an_override_breaks_when_the_new_parameter_is_first_passed(upstream, downstream, analyze):
+    base = "class Base:\n    def run(self):\n        self.step({})\n    def step(self{}): ...\n"
+    downstream.commit("Start", {"app.py": "from lib import Base\nclass Mine(Base):\n    def step(self): ...\n"})
+    old = upstream.commit("Start", {"lib.py": base.format("", "")})
+    upstream.commit("Offer it (#1)", {"lib.py": base.format("", ", size=0")})
+    upstream.commit("Pass it (#2)", {"lib.py": base.format("size=1", ", size=0")})
+    assert [(f.severity, f.pr) for f in analyze(old).findings] == [("break", 2)]
+
+
+def test_the_repair_of_a_syntax_error_is_not_the_cause(upstream, downstream, analyze):
+    downstream.commit("Start", {"app.py": "from lib import run\nrun(1)\n"})
+    old = upstream.commit("Start", {"lib.py": "def run(a): ...\n"})
+    upstream.commit("Drop it (#1)", {"lib.py": "def run(): ...\n"})
+    upstream.commit("Oops (#2)", {"lib.py": "def run(): ...\nclass (:\n"})
+    upstream.commit("Repair (#3)", {"lib.py": "def run(): ...\nclass A: ...\n"})
+    assert [f.pr for f in analyze(old).findings] == [1]

@@ -41,3 +41,11 @@ def test_the_tools_that_the_upstream_develops_with_bind_nobody(upstream, downstr
     old = upstream.commit("Start", files)
     upstream.commit("Newer tools (#1)", {"requirements.txt": "pytest==8.3\n"})
     assert summary(analyze(old)) == []
+
+
+def test_the_requirements_of_a_poetry_project(upstream, downstream, analyze):
+    poetry = '[tool.poetry.dependencies]\npython = "^3.9"\nanyio = {version = "^3.1"}\n'
+    downstream.commit("Start", {"app.py": "import six\n"})
+    old = upstream.commit("Start", {"lib.py": "", "pyproject.toml": poetry + 'six = "*"\n'})
+    upstream.commit("Slim down (#1)", {"pyproject.toml": poetry})
+    assert summary(analyze(old)) == [("app.py", 1, "six", "review", 1)]

@@ -6,6 +6,7 @@ from typing import Any
 from m2m.impact.case import Case, Fault
 from m2m.impact.rules import (
     abstract_methods,
+    assignments,
     attributes,
     calls,
     copies,
@@ -35,9 +36,20 @@ RULES: dict[type[code.Site], tuple[Rule, ...]] = {
     code.NameSite: (imports.starred_name, layouts.named),
     code.ReadSite: (attributes.read, guesses.read, layouts.in_module, deprecations.read),
     code.IndexSite: (imports.loaded_module, attributes.key),
-    code.CallSite: (calls.arguments, results.call, stand_ins.handed_over, deprecations.called),
+    code.CallSite: (
+        calls.arguments,
+        results.call,
+        stand_ins.handed_over,
+        deprecations.called,
+        abstract_methods.created,
+    ),
     code.UnpackSite: (layouts.unpacked,),
-    code.StoreSite: (patches.by_assignment, attributes.written),
+    code.StoreSite: (patches.by_assignment, assignments.on_an_object),
     code.FunctionSite: (overrides.method, skipped_init.constructor, copies.function),
-    code.ClassSite: (abstract_methods.subclass, layouts.field_order),
+    code.ClassSite: (
+        abstract_methods.subclass,
+        layouts.field_order,
+        assignments.in_a_subclass,
+        deprecations.subclassed,
+    ),
 }

@@ -1,4 +1,4 @@
-"""A subclass that lacks a method which became abstract."""
+"""A class that lacks a method which became abstract."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,11 @@ from m2m.contracts.model import Kind
 from m2m.impact.case import Case, Fault, review
 from m2m.impact.model import Use
 from m2m.source import terms as t
-from m2m.source.code import ClassSite, Function
+from m2m.source.code import CallSite, ClassSite, Function
 from m2m.source.values import Class, Member
 from m2m.source.view import View
+
+_MARKS = frozenset({"abstractmethod", "abstractproperty", "abstractclassmethod", "abstractstaticmethod"})
 
 
 def subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
@@ -33,7 +35,28 @@ def subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
                 effect=effect,
                 lines=(line, line),
             )
+            if case.downstream.subclasses(cls.name) and not case.downstream.calls(cls.name):
+                continue  # It is only a base, and its subclasses are judged themselves.
             yield fault if _is_enforced(case.new, cls) else review(fault, f"`{cls.name}` lacks it")
+
+
+def created(case: Case, site: CallSite) -> Iterator[Fault]:
+    """An upstream class that became abstract."""
+    if "abstractmethod" not in case.delta.words:
+        return
+    for old, new in case.pairs(site.term.callee):
+        if isinstance(old, Class) and isinstance(new, Class) and new.module.upstream and _is_enforced(case.new, new):
+            was_abstract = _is_enforced(case.old, old) and _abstract(case.old, old)
+            for member in [] if was_abstract else _abstract(case.new, new)[:1]:
+                yield Fault(
+                    symbol=old.symbol,
+                    kind=Kind.ABSTRACT,
+                    use=Use.CALL,
+                    change=f"`{new.name}` has the new abstract method `{member.name}`",
+                    effect="creating one raises TypeError",
+                    raises="TypeError",
+                    words=(member.name,),
+                )
 
 
 def _abstract(view: View, cls: Class) -> list[Member]:
@@ -42,7 +65,7 @@ def _abstract(view: View, cls: Class) -> list[Member]:
         for name, term in base.definition.members.items():
             if not isinstance(term, t.Typed) or term.value is not t.UNBOUND:
                 found.setdefault(name, Member(base.scope, name, term, base.definition.lines[name], base))
-    return [m for m in found.values() if isinstance(m.definition, Function) and "abstractmethod" in m.definition.marks]
+    return [m for m in found.values() if isinstance(m.definition, Function) and m.definition.marks & _MARKS]
 
 
 def _is_enforced(view: View, cls: Class) -> bool:

@@ -1,5 +1,6 @@
 """An attribute that is gone, or that changed between method and property."""
 
+import builtins
 import re
 from collections.abc import Iterator
 
@@ -8,9 +9,9 @@ from m2m.impact.case import Case, Fault, review, spots
 from m2m.impact.model import Use
 from m2m.source import terms as t
 from m2m.source import values as v
-from m2m.source.classes import is_receiver
 from m2m.source.code import CallSite, Function, IndexSite, ReadSite, StoreSite
 from m2m.source.infer import class_of
+from m2m.source.results import returned
 from m2m.source.values import Class, Member
 
 
@@ -21,7 +22,9 @@ def read(case: Case, site: ReadSite) -> Iterator[Fault]:
         if not isinstance(before, Member) or not before.module.upstream:
             continue
         after = case.new.types.lookup(new, term.name)
-        if isinstance(after, Member):
+        if isinstance(after, Member) and isinstance(new, Class) and after.on_instance and not before.on_instance:
+            yield _off_the_class(case, before, new, use)
+        elif isinstance(after, Member):
             yield from _flipped(case, site, before, after, new)
         elif is_lost(case, old, new, term.name) and not _set_nearby(case, site):
             fault = case.gone(
@@ -29,6 +32,18 @@ def read(case: Case, site: ReadSite) -> Iterator[Fault]:
             )
             doubt = doubt_about(case, before, new)
             yield review(fault, f"this fails with AttributeError unless {doubt}") if doubt else fault
+
+
+def _off_the_class(case: Case, before: Member, cls: Class, use: Use) -> Fault:
+    fault = Fault(
+        symbol=before.symbol,
+        kind=Kind.FIELD,
+        use=use,
+        change=f"`{before.name}` is now set on each `{cls.name}`, and no longer on the class",
+        effect="this read raises AttributeError",
+        raises="AttributeError",
+    )
+    return review(fault) if doubt_about(case, before, cls) else fault
 
 
 def with_default(case: Case, site: CallSite) -> Iterator[Fault]:
@@ -39,22 +54,6 @@ def with_default(case: Case, site: CallSite) -> Iterator[Fault]:
         before = case.old.types.lookup(old, name)
         if isinstance(before, Member) and before.module.upstream and is_lost(case, old, new, name):
             yield review(case.gone(before, Use.ATTRIBUTE, "`getattr` now gives its default, with no error"))
-
-
-def written(case: Case, site: StoreSite) -> Iterator[Fault]:
-    """A value set on an upstream object for the upstream to read."""
-    if site.name not in case.delta.lost_words:
-        return
-    for old, new in case.pairs(site.base):
-        if not isinstance(old, v.Instance) or not isinstance(new, v.Instance):
-            continue
-        before = next((m for m in case.old.classes.members(old.cls, site.name) if m.module.upstream), None)
-        if any("__setattr__" in base.definition.members for base in case.new.classes.lineage(new.cls).upstream):
-            continue
-        if before and not any(m.module.upstream for m in case.new.classes.members(new.cls, site.name)):
-            fault = case.gone(before, Use.ATTRIBUTE, "the upstream no longer reads what is assigned here")
-            if fault.successor or not is_receiver(site.base):
-                yield review(fault)
 
 
 def key(case: Case, site: IndexSite) -> Iterator[Fault]:
@@ -85,7 +84,10 @@ def is_lost(case: Case, old: v.Value, new: v.Value, name: str) -> bool:
     if case.new.types.has(new, name) is not False or not case.still_exists(new):
         return False
     before, after = class_of(old), class_of(new)
-    return not before or not after or case.new.classes.lineage(after).opaque <= case.old.classes.lineage(before).opaque
+    if not before or not after:
+        return True
+    gained = case.new.classes.lineage(after).opaque - case.old.classes.lineage(before).opaque
+    return all(hasattr(builtins, base) for base in gained)
 
 
 def doubt_about(case: Case, lost: Member, owner: v.Value) -> str:
@@ -97,8 +99,20 @@ def doubt_about(case: Case, lost: Member, owner: v.Value) -> str:
     if case.new.classes.lineage(cls).opaque and isinstance(definition, Function):
         if f"super().{lost.name}(" in definition.text:
             return "a base class outside the upstream has it"
+    if definition is None and _set_from_outside(case, cls, lost.name):
+        return "the upstream sets it from outside the class's own methods"
     subclass = _subclass_with(case, cls, lost.name) if isinstance(owner, v.Instance) and cls.module.upstream else None
     return f"the object is a `{subclass.name}` or another subclass that still has it" if subclass else ""
+
+
+def _set_from_outside(case: Case, cls: Class, name: str) -> bool:
+    """By a helper, a decorator, a metaclass or `__new__`, in a file that holds the class or a base."""
+    bases, word = case.new.classes.lineage(cls).upstream, re.escape(name)
+    elsewhere = re.compile(rf"^[ \t]*(?!self\.)\w+\.{word} *=[^=]", re.MULTILINE)
+    creators = (method for base in bases for method in base.definition.methods if method.name == "__new__")
+    return any(f".{name} =" in method.text for method in creators) or any(
+        f".{name}" in base.module.text and elsewhere.search(base.module.text) for base in bases
+    )
 
 
 def _subclass_with(case: Case, cls: Class, name: str) -> Class | None:
@@ -127,7 +141,7 @@ def _flipped(case: Case, site: ReadSite, before: Member, after: Member, owner: v
     if was_method == is_method or not isinstance(owner, v.Instance | v.Super) or not after.module.upstream:
         return
     title = before.symbol.removeprefix(f"{before.module.name}.")
-    if was_method and site.called and (after.definition or not _is_callable(case, after)):
+    if was_method and site.called and not _is_callable(case, after):
         change = f"`{title}` became {'a property' if after.definition else 'a plain attribute'}, and was a method"
         effect, use, raises = "this calls its value, which raises TypeError", Use.CALL, "TypeError"
     elif is_method and not site.called:
@@ -143,7 +157,10 @@ def _is_method(member: Member) -> bool:
 
 
 def _is_callable(case: Case, member: Member) -> bool:
-    """Whether it may be; only a literal or a container certainly is not."""
+    """Whether it may be. A field is not if it is a literal or a container, and a property unless it shows so."""
+    if isinstance(member.definition, Function):
+        results = returned(case.new, v.Func(member.scope, member.definition))
+        return any(isinstance(x, v.Func | Class) or x == v.Foreign("callable") for x in results)
     values = case.new.types.of(member.scope, member.term)
     return not values or not all(isinstance(x, v.Constant | v.Many | v.Mapping) and x != v.NOTHING for x in values)
 

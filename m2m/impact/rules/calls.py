@@ -1,6 +1,6 @@
 """A call whose arguments no longer fit, or now land on other parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import msgspec
 
@@ -15,6 +15,7 @@ from m2m.source.calls import Landing, Passage, Problem, bind_arguments, callees,
 from m2m.source.code import CallSite
 from m2m.source.memo import remembered
 from m2m.source.modules import Scope
+from m2m.source.records import Style, style_of
 from m2m.source.signatures import Signature
 from m2m.source.values import Func
 from m2m.source.view import View
@@ -31,7 +32,7 @@ def arguments(case: Case, site: CallSite) -> Iterator[Fault]:
         if old.takes_the_same(new) and not new.forwards:
             continue
         given = [arguments_of(view, case.scope, call) for view in (case.old, case.new)]
-        if t.leaf(site.term) == "partial":
+        if t.leaf(site.term) in ("partial", "replace") and call is not site.term:
             for side in given:
                 side.more_positions = side.more_keywords = True
         yield from _compare(case, old, new, *given)
@@ -41,8 +42,10 @@ def arguments(case: Case, site: CallSite) -> Iterator[Fault]:
 
 
 def unwrapped(call: t.Call) -> t.Call:
-    """The call that `partial(f, ...)` or `Thread(target=f, args=...)` stands for."""
-    if call.args and t.leaf(call) == "partial":
+    """The call that `partial(f, ...)`, `Thread(target=f, args=...)` or `replace(record, ...)` stands for."""
+    if len(call.args) == 1 and call.keywords and t.leaf(call) == "replace":
+        return t.Call(t.Attribute(call.args[0], "__class__"), (), call.keywords)
+    if call.args and t.leaf(call) in ("partial", "to_thread"):
         return t.Call(call.args[0], call.args[1:], call.keywords, call.labels[1:])
     if call.keywords and t.leaf(call) in ("Thread", "Process") and (target := t.keyword_of(call, "target")):
         args, kwargs = t.keyword_of(call, "args"), t.keyword_of(call, "kwargs")
@@ -106,7 +109,9 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[F
         passed = wording.listed(names) or "its arguments"
         change = f"`{new.title}` now passes {passed} on to `{route[-1].title}`, which does not take that"
     way = f", which it reaches through `{route[0].title}`," if new is not route[0] else ""
-    effect = f"this call{way} {complaint(problems)}, so it raises TypeError".replace(",, ", ", ")
+    is_model = not isinstance(new.source, Func) and style_of(case.new, new.source) is Style.MODEL
+    error = "ValidationError" if is_model else "TypeError"
+    effect = f"this call{way} {complaint(problems)}, so it raises {error}".replace(",, ", ", ")
     kind = Kind.SIGNATURE if old.func else Kind.FIELD
     fault = Fault(
         symbol=_symbol(case, old),
@@ -114,20 +119,30 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[F
         use=Use.CALL,
         change=change,
         effect=effect,
-        raises="TypeError",
+        raises=error,
         words=names,
     )
     if all(problem.handled for problem in problems):
         yield review(fault, f"this call {complaint(problems)}, and the error is caught or the argument ignored")
-    elif new.func and old.func and has_adapter(new.func, old.func.function.marks):
-        yield review(fault, f"this call {complaint(problems)}, unless a new decorator adapts it")
+    elif new.func and old.func and has_adapter(new.func, old.func, names if not new.func.launched else ()):
+        yield review(fault, f"this call {complaint(problems)}, unless its decorator adapts the call")
+    elif _validates_first(new) and is_model:
+        yield review(fault, f"this call {complaint(problems)}, unless a validator adapts it")
     else:
         yield fault
 
 
-def has_adapter(func: Func, known: frozenset[str] = frozenset()) -> bool:
-    """Whether it has a decorator that may change what it takes."""
-    return bool(func.function.marks - known - _HARMLESS_MARKS)
+def has_adapter(func: Func, before: Func | None = None, names: Collection[str] = ()) -> bool:
+    """Whether it has a decorator that may change what it takes: a new one, or one that is told one of `names`."""
+    told = (t.text_of(part) for decorator in func.function.decorators for part in t.parts(decorator))
+    known = before.function.marks if before else frozenset()
+    return bool(func.function.marks - known - _HARMLESS_MARKS) or any(text in names for text in told if text)
+
+
+def _validates_first(signature: Signature) -> bool:
+    """A pydantic validator that runs before the fields are read can map old keywords to new ones."""
+    methods = () if isinstance(signature.source, Func) else signature.source.definition.methods
+    return any(method.marks & {"model_validator", "root_validator"} and "cls" in method.text for method in methods)
 
 
 def _changed_link(before: Passage, problem: Problem) -> tuple[Signature, Signature] | None:

@@ -25,7 +25,7 @@ def read(case: Case, site: ReadSite) -> Iterator[Fault]:
     match _classes_that_had(case.new, case.old, case.delta, name, holder):
         case [(cls, before)]:
             use = Use.CALL if site.called else Use.ATTRIBUTE
-            effect = f"if `{holder}` is a `{cls.name}`, as its name suggests, this raises AttributeError"
+            effect = f"if `{holder}` is of the class `{cls.name}`, as its name suggests, this raises AttributeError"
             yield review(case.gone(before, use, effect, "AttributeError"))
 
 

@@ -76,10 +76,10 @@ def _module(case: Case, name: str, effect: str, raises: str) -> Iterator[Fault]:
 
 
 def _name(case: Case, module: str, name: str, typing_only: bool) -> Iterator[Fault]:
-    if not case.old.world.upstream.owns(module):
-        return
     before = case.old.names.lookup(module, name)
-    if not isinstance(before, Member) or case.new.types.has(ModuleValue(module), name) is not False:
+    if not isinstance(before, Member) or not before.module.upstream:
+        return
+    if case.new.types.has(ModuleValue(module), name) is not False:
         return
     now = case.new.module(module)
     if typing_only and now and name in now.outline.names:

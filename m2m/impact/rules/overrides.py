@@ -5,46 +5,54 @@ from collections.abc import Iterator
 import msgspec
 
 from m2m.contracts.model import Kind
-from m2m.impact.callers import callers, mentions_attribute
+from m2m.contracts.wording import listed
+from m2m.impact.callers import callers, calls_in, mentions_attribute
 from m2m.impact.case import Case, Fault, review
 from m2m.impact.drift import drift
 from m2m.impact.model import Use
 from m2m.impact.replacements import Side, misfits
+from m2m.source.arguments import arguments_of
+from m2m.source.binding import Mismatch
 from m2m.source.calls import bind_arguments
-from m2m.source.classes import declaring
+from m2m.source.classes import declaring, is_receiver
 from m2m.source.code import FunctionSite
 from m2m.source.signatures import of_method
 from m2m.source.values import Absent, Class, Func, Member
+from m2m.source.view import View
 
 
 def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
     own = Func(case.scope, site.function)
-    cls, name = own.owner, own.name
-    if (
-        cls is None
-        or not case.old.classes.lineage(cls).upstream
-        or own.function.marks & {"setter", "deleter", "overload"}
-    ):
+    home, name = own.owner, own.name
+    if home is None or own.function.marks & {"setter", "deleter", "overload"} or _is_mangled(name):
         return
-    before = case.old.classes.lookup(cls, name, cls) if declaring(case.old, cls, name, cls) else None
+    cls = next(iter(case.old.classes.mixed_into(home)), home)
+    if not case.old.classes.lineage(cls).upstream:
+        return
+    before = case.old.classes.lookup(cls, name, home) if declaring(case.old, cls, name, home) else None
     old = case.old.classes.function_of(before) if isinstance(before, Member) and before.module.upstream else None
-    if before is None:
+    if before is None and cls == home:
         yield from _collision(case, cls, own)
     if old is None or not isinstance(before, Member):
         return
-    after = case.new.classes.lookup(cls, name, cls)
+    after = case.new.classes.lookup(cls, name, home)
     if after is Absent.MISSING:
         yield from _orphaned(case, cls, before)
     elif isinstance(after, Member) and (new := case.new.classes.function_of(after)) and new.module.upstream:
         faults = list(_uncalled(case, old))
-        # The upstream builds its own classes, so a subclass may give its constructor any parameters.
-        if name != "__init__" and not faults:
+        if name == "__init__":
+            faults += _built_by_a_factory(case, cls, own, old)
+        elif not faults:
             was, now = (
                 Side(case.old, of_method(old), of_method(own), cls),
                 Side(case.new, of_method(new), of_method(own), cls),
             )
             faults += misfits(case, name, was, now, Use.OVERRIDE)
         yield from faults or drift(case, old, new, own, Use.OVERRIDE)
+
+
+def _is_mangled(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")
 
 
 def _collision(case: Case, cls: Class, own: Func) -> Iterator[Fault]:
@@ -72,12 +80,42 @@ def _collision(case: Case, cls: Class, own: Func) -> Iterator[Fault]:
         yield review(fault)
 
 
+def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterator[Fault]:
+    """A subclass may give its constructor any parameters, unless an inherited class method calls it."""
+    if case.old.classes.lineage(cls).classes == case.new.classes.lineage(cls).classes:
+        return
+    known = {factory.name for factory, _ in _failing_factories(case.old, cls, own)}
+    for factory, problems in _failing_factories(case.new, cls, own):
+        if factory.name not in known and case.old.classes.method(cls, factory.name):
+            names = tuple(name for _, name in problems if name)
+            yield Fault(
+                symbol=base.symbol,
+                kind=Kind.SIGNATURE,
+                use=Use.OVERRIDE,
+                change=f"`{factory.function.qualname}` now builds its class with other arguments",
+                effect=f"this does not fit them{f' ({listed(names)})' if names else ''}, so that raises TypeError",
+                words=names,
+            )
+
+
+def _failing_factories(view: View, cls: Class, own: Func) -> Iterator[tuple[Func, list[tuple[Mismatch, str]]]]:
+    for base in view.classes.lineage(cls).upstream:
+        for factory in (Func(base.scope, each) for each in base.definition.methods if "cls(" in each.text):
+            if factory.function.is_class_method and view.classes.method(cls, factory.name) == factory:
+                calls = (site.term for site in calls_in(factory.sites) if is_receiver(site.term.callee))
+                bindings = (bind_arguments(of_method(own), arguments_of(view, factory.inner, call)) for call in calls)
+                yield from [(factory, binding.problems) for binding in bindings if binding.problems][:1]
+
+
 def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[Fault]:
     name, lineage = before.name, case.new.classes.lineage(cls)
     if name.endswith("__") or not lineage.opaque <= case.old.classes.lineage(cls).opaque:
         return
     fault = case.gone(before, Use.OVERRIDE, "the upstream never calls this override, so it silently does nothing")
     fault = msgspec.structs.replace(fault, assumes_old_is_right=True)
+    heir = case.new.classes.method(cls, (fault.successor or "").rpartition(".")[2])
+    if heir and not heir.module.upstream:
+        return  # It is kept under both names.
     if case.downstream.calls(name) and not fault.successor:
         yield review(fault, "this no longer overrides anything, and only the downstream calls it")
     elif fault.successor or (

@@ -27,7 +27,8 @@ _SILENT = "this patch is never read, so it silently does nothing"
 
 def by_assignment(case: Case, site: StoreSite) -> Iterator[Fault]:
     for old, new in case.pairs(site.base):
-        if isinstance(old, ModuleValue | Class):
+        is_method = isinstance(old, v.Instance) and case.old.classes.method(old.cls, site.name)
+        if isinstance(old, ModuleValue | Class) or (is_method and case.new.types.has(new, site.name)):
             yield from _patch(case, old, new, site.name, site.value, strict=False)
 
 
@@ -39,9 +40,11 @@ def by_mock(case: Case, site: CallSite) -> Iterator[Fault]:
     if not call.args or not (name in ("patch", "setattr", "delattr", "setitem") or chained):
         return
     optional = t.is_literal(t.keyword_of(call, "create"), True) or t.is_literal(t.keyword_of(call, "raising"), False)
+    if any(isinstance(x, Func) and x.name == "patch" for x in case.new.types.of(case.scope, call.callee)):
+        return
     path = _dotted(case, call.args[0])
     if path and name != "multiple":
-        value = t.keyword_of(call, "new") or (call.args[1] if len(call.args) > 1 and name != "dict" else t.OPAQUE)
+        value = t.OPAQUE if name == "dict" else _replacement(call, 1)
         yield from _by_path(case, path, value, strict=not optional)
     elif name == "multiple":
         for key, value in ((key, value) for key, value in call.keywords if key):
@@ -51,15 +54,21 @@ def by_mock(case: Case, site: CallSite) -> Iterator[Fault]:
                 else _on(case, call, key, value, not optional)
             )
     elif name != "setitem" and len(call.args) > 1 and (attribute := t.text_of(call.args[1])):
-        value = call.args[2] if len(call.args) > 2 else t.keyword_of(call, "new") or t.OPAQUE
-        yield from _on(case, call, attribute, value, strict=not optional)
+        yield from _on(case, call, attribute, _replacement(call, 2), strict=not optional)
+
+
+def _replacement(call: t.Call, position: int) -> t.Term:
+    if effect := t.keyword_of(call, "side_effect"):
+        # A mock hands on its arguments as they are, with no receiver unless it has the original's spec.
+        return effect if t.keyword_of(call, "autospec") else t.Call(t.Global("staticmethod"), (effect,))
+    return call.args[position] if len(call.args) > position else t.keyword_of(call, "new") or t.OPAQUE
 
 
 def _dotted(case: Case, term: t.Term) -> str | None:
-    if isinstance(term, t.Operation) and term.operator == "Add":
+    if isinstance(term, t.Operation) and term.operator in ("Add", "Join"):
         parts = [_dotted(case, operand) for operand in term.operands]
         return "".join(filter(None, parts)) if all(parts) else None
-    match case.old.types.of(case.scope, term) if isinstance(term, t.Literal | t.Global) else ():
+    match case.old.types.of(case.scope, term) if isinstance(term, t.Literal | t.Global | t.Imported) else ():
         case (v.Constant(str(text)),):
             return text
     return None
@@ -117,9 +126,26 @@ def _patch(case: Case, old: v.Value, new: v.Value, name: str, value: t.Term, str
         if not case.new.types.has(new, name):
             yield case.gone(before, Use.PATCH, "this patch raises AttributeError as it starts", "AttributeError")
     elif after is Absent.MISSING:
-        yield msgspec.structs.replace(case.gone(before, Use.PATCH, _SILENT), assumes_old_is_right=True)
+        fault = msgspec.structs.replace(case.gone(before, Use.PATCH, _SILENT), assumes_old_is_right=True)
+        if not _patches_too(case, fault.successor):
+            # A mock that is told to create its target was written for an upstream that may lack it.
+            yield review(fault) if isinstance(case.spot.site, CallSite) else fault
     elif isinstance(after, Member):
         yield from list(_unread(case, before, after)) or _misfit(case, before, after, (old, new), value)
+
+
+def _patches_too(case: Case, successor: str | None) -> bool:
+    """Whether the same code also patches the symbol under its new name."""
+    if not successor:
+        return False
+    stores = (site for site in case.spot.body if isinstance(site, StoreSite) and site is not case.spot.site)
+    members = (
+        case.new.types.lookup(owner, site.name)
+        for site in stores
+        if successor.endswith(f".{site.name}") and case.new.conditions.allow(case.scope, site.guard)
+        for owner in case.new.types.of(case.scope, site.base)
+    )
+    return any(isinstance(member, Member) and member.symbol == successor for member in members)
 
 
 def _unread(case: Case, before: Member, after: Member) -> Iterator[Fault]:
@@ -195,7 +221,8 @@ def _side(view: View, case: Case, member: Member, owner: v.Value, value: t.Term)
     original = _callable(view, view.types.of(member.scope, member.term), cls is not None)
     # A plain function in place of a static method works as long as it is called on the class.
     was_static = isinstance(member.definition, Function) and "staticmethod" in member.definition.marks
-    unbound = isinstance(owner, Class) and t.leaf(value) != "staticmethod" and not was_static
+    on_class = isinstance(owner, Class) and t.leaf(value) != "staticmethod" and not was_static
+    unbound = on_class or t.leaf(value) == "MethodType"
     own = _callable(view, view.types.of(case.scope, value), unbound)
     return Side(view, original, own, cls) if original and own else None
 

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from functools import partial
 
+from m2m.contracts.bodies import statements
 from m2m.contracts.model import Kind
 from m2m.contracts.shapes import Delivery, Form, Reshaping, Shape, reshaping_between, shape_of
 from m2m.impact.case import Case, Fault, review
 from m2m.impact.model import Use
+from m2m.impact.rules.calls import has_adapter
 from m2m.source import terms as t
 from m2m.source.code import CallSite, IndexSite, ReadSite, ReturnSite, Site, UnpackSite
+from m2m.source.modules import Scope
 from m2m.source.results import declared, gives_awaitable, is_generator
-from m2m.source.values import Func
+from m2m.source.values import Func, Instance
+from m2m.source.view import View
 
 
 def call(case: Case, site: CallSite) -> Iterator[Fault]:
@@ -23,21 +27,40 @@ def call(case: Case, site: CallSite) -> Iterator[Fault]:
             if not awaitable and (effect := _awaiting(case, site, new)):
                 change = f"`{new.function.qualname}` {'became' if new.function.is_async else 'is no longer'} async"
                 found = fault(change=change, effect=effect, words=("async",))
-                yield found if awaitable is False else review(found, f"{effect}, unless the result can be awaited")
+                if awaitable is None:
+                    found = review(found, f"{effect}, unless the result can be awaited")
+                elif has_adapter(new, old) and not is_generator(new):
+                    found = review(found, f"{effect}, unless a new decorator adapts it")
+                yield found
+        elif old.function.text != new.function.text and _only_raises(new) and not _only_raises(old):
+            change = f"`{new.function.qualname}` now does nothing but raise an error"
+            effect = "this call fails, unless a subclass overrides it"
+            yield review(fault(kind=Kind.BEHAVIOUR, change=change, effect=effect))
         elif not site.discarded and (reshaping := reshaping_between(case.old, old, case.new, new)):
             yield from _reshaped(case, site, reshaping, partial(fault, change=reshaping.clause(new.function.qualname)))
 
 
 def function_pairs(case: Case, callee: t.Term) -> list[tuple[Func, Func]]:
-    before = [x for x in case.old.types.of(case.scope, callee) if isinstance(x, Func) and x.module.upstream]
-    after = [x for x in case.new.types.of(case.scope, callee) if isinstance(x, Func)] if before else []
+    before = [func for func in _functions(case.old, case.scope, callee) if func.module.upstream]
+    after = _functions(case.new, case.scope, callee) if before else []
     pairs = [(old, new) for old in before for new in after if old.function.qualname == new.function.qualname]
     return pairs or ([(before[0], after[0])] if len(after) == 1 else [])
 
 
+def _only_raises(func: Func) -> bool:
+    text = func.function.text
+    return " raise " in text and "return" not in text and all(line.startswith("raise ") for line in statements(text))
+
+
+def _functions(view: View, scope: Scope, callee: t.Term) -> list[Func]:
+    values = (view.classes.call_of(x.cls) if isinstance(x, Instance) else x for x in view.types.of(scope, callee))
+    return [value for value in values if isinstance(value, Func)]
+
+
 def _awaiting(case: Case, site: CallSite, new: Func) -> str:
     if is_generator(new):
-        return f"this must now be iterated with `{'async for' if new.function.is_async else 'for'}`"
+        word = "with" if any(mark.endswith("contextmanager") for mark in new.function.marks) else "for"
+        return f"this must now be used with `{'async ' * new.function.is_async}{word}`"
     if site.awaited:
         return "" if new.function.is_async else "this `await` raises TypeError"
     scheduled = any(
@@ -49,12 +72,15 @@ def _awaiting(case: Case, site: CallSite, new: Func) -> str:
     return "" if scheduled else "this call gives a coroutine that nothing awaits, so the body never runs"
 
 
+_SAME_ITEMS = frozenset({"list", "tuple", "sorted", "reversed", "iter"})
 _SCHEDULERS = frozenset({"run", "create_task", "ensure_future", "gather", "wait_for", "run_until_complete", "shield"})
 
 
 def _reshaped(case: Case, site: CallSite, change: Reshaping, fault: partial[Fault]) -> Iterator[Fault]:
     users = [s for s in case.spot.body if _takes(case, s, site.term, change.delivery)]
     unpacks = [user for user in users if isinstance(user, UnpackSite)]
+    if _looks_first(case, site.term, change, unpacks):
+        return
     if unpacks:
         refused = [user for user in unpacks if _fits(user, change.old) and not _fits(user, change.new)]
         error = "ValueError" if change.new.form is Form.TUPLE else "TypeError"
@@ -71,6 +97,20 @@ def _reshaped(case: Case, site: CallSite, change: Reshaping, fault: partial[Faul
         whole = {Form.TUPLE: "the whole tuple", Form.NONE: "`None`"}.get(change.new.form, "the new result")
         certain = any(isinstance(user, ReadSite) for user in users) and change.new.form is Form.TUPLE
         yield fault(effect=f"this takes {whole} for what it got before", assumes_old_is_right=not certain)
+
+
+def _looks_first(case: Case, call: t.Call, change: Reshaping, unpacks: list[UnpackSite]) -> bool:
+    """Whether the code tests the result's shape, or tries the new one before the old."""
+    links = (link for user in unpacks if user.guard for link in user.guard.chain())
+    if any("ValueError" in link.handles for link in links) and any(_fits(user, change.new) for user in unpacks):
+        return True
+    for test in (site.term for site in case.spot.body if isinstance(site, CallSite) and site.term.args):
+        name = t.leaf(test)
+        by_length = name == "len" and change.old.form is change.new.form and change.delivery is Delivery.RETURNS
+        by_type = name == "isinstance" and "tuple" in map(t.leaf, t.parts(test.args[-1]))
+        if (by_length or by_type) and call in _options(case, test.args[0]):
+            return True
+    return False
 
 
 def _indexed(users: list[Site], change: Reshaping, fault: partial[Fault]) -> Iterator[Fault]:
@@ -100,10 +140,22 @@ def _takes(case: Case, user: Site, call: t.Call, delivery: Delivery) -> bool:
         return False
     options = _options(case, subject)
     if delivery is Delivery.YIELDS:
-        inner = [o.base for o in options if isinstance(o, t.Item | t.Entered)]
-        inner += (o.args[0] for o in options if isinstance(o, t.Call) and o.args and t.leaf(o) in ("next", "anext"))
-        options = [option for term in inner for option in _options(case, term)]
+        options = [each for option in options for each in _sources_of_item(case, option)]
     return call in options and case.new.conditions.allow(case.scope, user.guard)
+
+
+def _sources_of_item(case: Case, term: t.Term) -> list[t.Term]:
+    """What a term is one item of."""
+    match term:
+        case t.Index(t.Item(t.Call(t.Global("enumerate"), (source, *_))), t.Literal(1)):
+            pass
+        case t.Item(source) | t.Entered(source) | t.Index(source) | t.Call(t.Global("next" | "anext"), (source, *_)):
+            pass
+        case _:
+            return []
+    while isinstance(source, t.Call) and source.args and t.leaf(source) in _SAME_ITEMS:
+        source = source.args[0]
+    return _options(case, source)
 
 
 def _options(case: Case, term: t.Term) -> list[t.Term]:

@@ -27,6 +27,8 @@ def constructor(case: Case, site: FunctionSite) -> Iterator[Fault]:
         return
     if case.old.classes.lineage(cls).classes == case.new.classes.lineage(cls).classes:
         return
+    if case.new.classes.method(cls, "__getattr__") or "__dict__" in own.function.text:
+        return
     was_read = _read_names(case.old, cls)
     candidates = changed_members(case.new, case.old, cls, cls) | (_read_names(case.new, cls) - was_read)
     unset = _unset(case.new, cls, candidates)

@@ -50,6 +50,8 @@ def _judge(case: Case, value: v.Value, before: Landing, after: Landing) -> Itera
         needs(case.old, before.signature, before.parameter.name),
         needs(case.new, after.signature, after.parameter.name),
     )
+    if isinstance(value, v.Instance) and "" in new:
+        value = case.new.classes.call_of(value.cls) or value
     if isinstance(value, Func):
         yield from (
             _at(case, value, fault) for fault in _callback(case, value, before, after, old.get(""), new.get(""))
@@ -84,13 +86,13 @@ def _missing(case: Case, value: v.Value, name: str, need: Need, landing: Landing
     annotation = landing.parameter.annotation
     expected = case.new.annotations.of(landing.signature.scope, annotation) if annotation else ()
     symbol = next((f"{x.cls.symbol}.{name}" for x in expected if isinstance(x, v.Instance)), landing.signature.symbol)
-    title = value.cls.name if isinstance(value, v.Instance) else "SimpleNamespace"
+    title = f"`{value.cls.name}`" if isinstance(value, v.Instance) else "namespace"
     fault = Fault(
         symbol=symbol,
         kind=Kind.PROTOCOL,
         use=Use.DUCK,
         change=f"`{need.reader.function.qualname}` now reads `{name}` on its `{landing.parameter.name}`",
-        effect=f"the `{title}` that is handed over lacks it, which raises AttributeError",
+        effect=f"the {title} that is handed over lacks it, which raises AttributeError",
         words=(name,),
     )
     return review(fault, f"{fault.effect} on the paths that read it") if need.conditional else fault
