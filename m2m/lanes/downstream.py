@@ -1,7 +1,9 @@
 """A private copy of the downstream, so that lanes share no file and the user's working tree stays clean."""
 
+import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from m2m.git import Repo
@@ -29,6 +31,22 @@ def copy_downstream(repo: Repo, tree: str, folder: Path, base: str | None = None
     for path in built_files(repo, folder):
         _copy(repo.path / path, folder / path)
     borrow_history(repo, base or repo.run("rev-parse", "HEAD"), folder)
+
+
+def keep_bytecode(earlier: Path, folder: Path) -> None:
+    """Move what Python and pytest compiled in an earlier copy to the new one, for the files that are still the same.
+
+    Python itself goes by a file's size and time alone, which two versions may share.
+    """
+    for parent, _, names in os.walk(earlier):
+        cache = Path(parent).relative_to(earlier)
+        for name in names if cache.name == "__pycache__" else ():
+            source = cache.with_name(f"{name.partition('.')[0]}.py")
+            with suppress(OSError):
+                is_own = (folder / source).resolve().is_relative_to(folder.resolve())
+                if is_own and (earlier / source).read_bytes() == (folder / source).read_bytes():
+                    (folder / cache).mkdir(exist_ok=True)
+                    (earlier / cache / name).rename(folder / cache / name)
 
 
 def built_files(repo: Repo, folder: Path) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from m2m.cache import mark_used
 from m2m.config.tests import LaneSettings
 from m2m.errors import InputError
 from m2m.git import Repo
-from m2m.lanes.downstream import copy_downstream
+from m2m.lanes.downstream import copy_downstream, keep_bytecode
 from m2m.lanes.environment import Environment
 from m2m.lanes.failures import last_error
 from m2m.lanes.installer import BuildError, Installer
@@ -67,10 +68,9 @@ class Workshop:
         )
 
     def _build(self, slot: Path, source: Source, base: str | None) -> Environment:
-        scratch = _emptied(slot / "run")
+        scratch = slot / "run"
+        folder = self._fresh_copy(scratch, base)
         mark_used(self.slot)
-        folder = scratch / "downstream" / self.project.root.name
-        copy_downstream(self.repo, self.plan.tree, folder, base)
         own = lane_settings(self.project, self.lane)
         variables = {"M2M_LANE": self.lane.value, **self.project.settings.tests.env, **own.env}
         installer = Installer(self.project, self.supervisor, slot, folder, variables)
@@ -90,6 +90,17 @@ class Workshop:
         if python:
             return self._borrowed(environment, source, installer)
         return self._installed(environment, source, installer, is_baseline=base is not None)
+
+    def _fresh_copy(self, scratch: Path, base: str | None) -> Path:
+        """Empty `scratch`, and copy the downstream into it. Only bytecode is kept of the run before."""
+        folder, aside = scratch / "downstream" / self.project.root.name, _emptied(scratch.with_name("earlier"))
+        with suppress(OSError):
+            folder.rename(aside / "copy")
+        _emptied(scratch)
+        copy_downstream(self.repo, self.plan.tree, folder, base)
+        keep_bytecode(aside / "copy", folder)
+        _emptied(aside)
+        return folder
 
     def _overlay(self, commit: str, home: Path) -> tuple[Path, ...]:
         packages = self.project.settings.upstream.packages

@@ -5,7 +5,7 @@ import runpy
 
 from m2m.git import Repo
 from m2m.git.snapshot import tree_id
-from m2m.lanes.downstream import copy_downstream
+from m2m.lanes.downstream import copy_downstream, keep_bytecode
 from m2m.lanes.overlay import write_overlay
 from tests.support.repos import GitRepo
 
@@ -29,6 +29,18 @@ def test_a_copy_has_the_working_tree_or_the_base_and_what_was_built(downstream, 
     assert files(tmp_path / "now") == {"pkg/a.py": "new", "added": "", "pkg/fast.so": ""}
     assert files(tmp_path / "before") == {"pkg/a.py": "old", "gone": "", "pkg/fast.so": ""}
     assert Repo(tmp_path / "before").run("status", "--porcelain") == ""
+
+
+def test_bytecode_is_kept_only_for_a_file_with_the_same_content(tmp_path):
+    earlier, folder = tmp_path / "earlier", tmp_path / "now"
+    for root, edited in ((earlier, "x = 1"), (folder, "x = 2")):
+        (root / "tests/__pycache__").mkdir(parents=True)
+        (root / "tests/same.py").write_text("x = 1")
+        (root / "tests/edited.py").write_text(edited)
+    for name in ("same", "edited", "deleted"):
+        (earlier / f"tests/__pycache__/{name}.cpython-311-pytest-8.3.5.pyc").touch()
+    keep_bytecode(earlier, folder)
+    assert [file.name for file in folder.rglob("*.pyc")] == ["same.cpython-311-pytest-8.3.5.pyc"]
 
 
 def test_the_baseline_keeps_a_submodule_that_the_branch_moved(downstream, tmp_path):
