@@ -11,7 +11,7 @@ from m2m.impact.model import Waived
 from m2m.project import Project
 from m2m.report.build import with_worktree
 from m2m.report.files import write_report
-from m2m.report.model import FileRows
+from m2m.report.model import Blocker, FileRows
 from m2m.source.lane import Lane
 from tests.support.reports import FIRST, failing_report, finding, report, review, row
 
@@ -83,6 +83,13 @@ def test_the_upstream_diff_stands_beside_the_downstream_code_and_tests_are_by_la
 
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_the_next_blocker_is_named_with_what_it_breaks(show):
+    blocker = Blocker(commit=FIRST, pr=101, subject="Return more", remaining=2, findings=(finding(),))
+    text = show(report(findings=(), blocker=blocker)).inner_text("header")
+    assert "Next blocker: PR 101, the first of 2 commits left: Return more" in text
+    assert "plugin/runner.py:7 load returns 3 values" in text
 
 
 def test_quoted_text_stays_text(show):
