@@ -15,7 +15,7 @@ _DEFINED = re.compile(
 _BOUND = re.compile(r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(\w+)\s*[:=]", re.MULTILINE)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def telling_lines(text: str) -> frozenset[str]:
     """The lines that are long enough to show where code came from. Parameters and keywords are too common."""
     lines = set(map(str.strip, text.split("\n")))
@@ -36,6 +36,11 @@ class Delta:
     def edited(self) -> list[str]:
         """The paths that the old end has, and that changed or went."""
         return [path for path in self.paths if path in self.old]
+
+    def keeps(self, path: str, text: str) -> bool:
+        """Whether a file has this piece of text at both ends."""
+        piece = text.encode(errors="replace")
+        return all(piece in self.contents.get(side.get(path, ""), b"") for side in (self.old, self.new))
 
     @cached_property
     def words(self) -> frozenset[str]:

@@ -6,6 +6,7 @@ from itertools import islice
 
 import msgspec
 
+from m2m.contracts.delta import Delta
 from m2m.source import terms as t
 from m2m.source import values as v
 from m2m.source.arguments import Arguments, arguments_of
@@ -34,13 +35,22 @@ class Caller(msgspec.Struct):
         return self.scope.function.qualname if self.scope.function else self.scope.module.name
 
 
-def callers(view: View, files: Mapping[str, str], name: str, target: Signature, cls: Class | None) -> Iterator[Caller]:
-    """The calls in `files` that fit `target`, and that can reach it on an object of `cls` if it is a method."""
-    for func in islice(_mentioning(view, files, name, target, "." if cls else ""), _MAX_CALLERS):
+def callers(
+    view: View, name: str, target: Signature, cls: Class | None, edited: Delta | None = None
+) -> Iterator[Caller]:
+    """The calls that fit `target`, and that can reach it on an object of `cls` if it is a method.
+
+    With `edited`, only those in changed files, and past the old end, only in changed functions.
+    """
+    files = {path: view.files[path] for path in edited.paths if path in view.files} if edited else view.files
+    funcs = _mentioning(view, files, name, target, "." if cls else "")
+    if edited and view.baseline:
+        funcs = (func for func in funcs if not edited.keeps(func.module.path, func.function.text))
+    for func in islice(funcs, _MAX_CALLERS):
         if cls and _is_replaced(view, cls, func):
             continue
-        for site in (site for site in calls_in(func.sites) if not _is_careful(site)):
-            if t.leaf(site.term.callee) == name and not isinstance(site.term.callee, t.Call):
+        for site in calls_in(func.sites):
+            if t.leaf(site.term.callee) == name and not isinstance(site.term.callee, t.Call) and not _is_careful(site):
                 reach = _reaches(view, func.inner, site.term.callee, target, cls)
                 arguments = arguments_of(view, func.inner, site.term)
                 if reach is not False and not bind_arguments(target, arguments).problems:

@@ -49,7 +49,7 @@ def _unpacked_wrongly(case: Case, name: str, old: Side, new: Side, use: Use) -> 
     shape = result_of(case.new, own, prefer_body=True).shape
 
     def refusals(side: Side) -> Iterator[tuple[Caller, UnpackSite]]:
-        for caller in callers(side.view, _changed_files(case, side), name, side.original, side.cls):
+        for caller in callers(side.view, name, side.original, side.cls, case.delta):
             sites = caller.scope.function.sites if caller.certain and caller.scope.function else ()
             unpacks = (site for site in sites if isinstance(site, UnpackSite) and site.term is caller.site.term)
             yield from ((caller, site) for site in unpacks if not site.accepts(shape.length))
@@ -58,10 +58,6 @@ def _unpacked_wrongly(case: Case, name: str, old: Side, new: Side, use: Use) -> 
         change = f"`{found[0].title}` now unpacks {found[1].count} values from `{new.original.title}`"
         effect = f"this returns {shape}, so that raises ValueError"
         yield Fault(symbol=old.original.symbol, kind=Kind.RETURN, use=use, change=change, effect=effect)
-
-
-def _changed_files(case: Case, side: Side) -> dict[str, str]:
-    return {path: side.view.files[path] for path in case.delta.paths if path in side.view.files}
 
 
 def complaints(original: Signature, own: Signature, arguments: Arguments) -> dict[str, str]:
@@ -186,8 +182,7 @@ def _gaps(side: Side, everything: bool) -> dict[str, str]:
 
 
 def _refused_calls(case: Case, name: str, side: Side, anywhere: bool) -> Iterator[tuple[Caller, dict[str, str]]]:
-    """Where the signature is the same, only a changed file can call it in a new way."""
-    files = side.view.files if anywhere else _changed_files(case, side)
-    for caller in callers(side.view, files, name, side.original, side.cls):
+    """Where the signature is the same, only a changed function can call it in a new way."""
+    for caller in callers(side.view, name, side.original, side.cls, None if anywhere else case.delta):
         if found := complaints(side.original, side.own, caller.arguments):
             yield caller, found

@@ -110,7 +110,7 @@ def remembered(in_cycle: object) -> Callable[[F], F]:
     def decorate(compute: F) -> F:
         @wraps(compute)
         def answer(holder: _HasMemo, *arguments: Hashable) -> Any:
-            memo, key = holder.memo, (compute, arguments)
+            memo, key = holder.memo, (compute, *arguments)
             if known := memo.answers.get(key):
                 memo.reads.mask |= known[1]
                 return known[0]

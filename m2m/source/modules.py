@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import methodcaller
 
 from m2m.source.code import Function, Header, Outline, Parameter, Passing, Site
 from m2m.source.lazy import lazy
@@ -11,6 +13,9 @@ from m2m.source.summarize import outline_of
 from m2m.source.syntax import UnreadableSource, decode_source
 
 _ANY_ARGUMENTS = Header((Parameter("args", Passing.REST), Parameter("kwargs", Passing.REST_KEYWORDS)))
+# Few modules are read again once they are outlined, and keeping every text would take as much memory as the source.
+_decoded = lru_cache(maxsize=32)(decode_source)
+_lines = lru_cache(maxsize=8)(methodcaller("split", "\n"))
 
 
 @dataclass(eq=False)
@@ -25,17 +30,18 @@ class Module:
     """Why all or part of it could not be read."""
     _scopes: dict[Function, Scope] = field(default_factory=dict)
 
-    @lazy
+    @property
     def text(self) -> str:
         try:
-            return decode_source(self.data)
+            return _decoded(self.data)
         except UnreadableSource as error:
             self.complain(str(error))
             return ""
 
-    @lazy
+    @property
     def lines(self) -> list[str]:
-        return self.text.split("\n")
+        lines: list[str] = _lines(self.text)
+        return lines
 
     @lazy
     def outline(self) -> Outline:

@@ -70,7 +70,7 @@ def _collision(case: Case, cls: Class, own: Func) -> Iterator[Fault]:
         effect="this method has the same name, and now overrides it",
         assumes_old_is_right=True,
     )
-    for caller in callers(case.new, case.new.files, name, theirs, cls):
+    for caller in callers(case.new, name, theirs, cls):
         if caller.certain and bind_arguments(ours, caller.arguments).problems:
             effect = f"{fault.effect}, so the call in `{caller.title}` raises TypeError"
             yield msgspec.structs.replace(fault, effect=effect, assumes_old_is_right=False)
