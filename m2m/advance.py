@@ -1,10 +1,10 @@
 """The main job: the order of its stages."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -91,10 +91,11 @@ def advance(project: Project, request: Request, publisher: Publisher | None = No
 def bump(project: Project, request: Request) -> Bumped:
     """Everything before the tests, but for those that it takes to find a safe commit."""
     tried: dict[str, Testing] = {}
-    analyze = cache(partial(_analyze, project, request))
+    analyzed: dict[str, Analysis] = {}
+    analyze = partial(_analyze, project, request, analyzed)
     test = partial(_try_out, project, request, tried) if request.tests else None
     span, blocker = find_target(project, request.old, request.new, analyze, test, request.allow_backward)
-    bumped = _bump_to(project, request, span, analyze)
+    bumped = _bump_to(project, request, span, analyzed.get(span.new))
     testing = tried.get(span.new)
     if testing and any(run.tree != bumped.report.tree for run in testing.lanes):
         testing = None
@@ -109,7 +110,7 @@ def save(project: Project, report: Report, folder: Path) -> None:
         remember(project, report)
 
 
-def _bump_to(project: Project, request: Request, span: Range, analyze: Callable[[Range], Analysis]) -> Bumped:
+def _bump_to(project: Project, request: Request, span: Range, known: Analysis | None = None) -> Bumped:
     _refuse_early(project, request, span)
     move = _release_move(project, request, span)
     up_to_date = not span.moves and move is None
@@ -121,7 +122,7 @@ def _bump_to(project: Project, request: Request, span: Range, analyze: Callable[
         fixes = plan_fixes(project, span, tree, tag)
         analysis, ledger, tree = fixes.analysis, fixes.ledger, fixes.fixing.state.tree
     else:
-        ledger, analysis = Ledger.load(project, span), analyze(span)
+        ledger, analysis = Ledger.load(project, span), known or analyze_range(project, span, tree)
         analysis = analysis if up_to_date else with_release_lane(project, analysis, span.new, tag, tree)
     _move_pins(project, span, move)
     with _past_refusing():
@@ -138,11 +139,11 @@ def _start(project: Project, move: "ReleaseMove | None") -> tuple[Tree, str | No
     return (move.edits.tree, move.tag) if move else (Tree.of_worktree(project.repo), project.release_tag())
 
 
-def _analyze(project: Project, request: Request, span: Range) -> Analysis:
+def _analyze(project: Project, request: Request, analyzed: dict[str, Analysis], span: Range) -> Analysis:
     """The main lane's findings, after the edits that m2m itself would make."""
     tree, tag = _start(project, _release_move(project, request, span))
     if not request.fix:
-        return analyze_range(project, span, tree)
+        return analyzed.setdefault(span.new, analyze_range(project, span, tree))
     from m2m.fix import fix_mechanically
 
     return fix_mechanically(project, span, tree, tag).state.of_range
@@ -151,7 +152,7 @@ def _analyze(project: Project, request: Request, span: Range) -> Analysis:
 def _try_out(project: Project, request: Request, tried: dict[str, Testing], span: Range) -> list[FailureGroup]:
     """The main lane's new failures at a commit that may be safe. The working tree stays as it is."""
     with workspace(project, None, scratch=True) as copy:
-        bumped = _bump_to(copy, dataclasses.replace(request, dry_run=True), span, partial(_analyze, copy, request))
+        bumped = _bump_to(copy, dataclasses.replace(request, dry_run=True), span)
         tried[span.new] = _test(copy, bumped, request)
     return [group for group in tried[span.new].groups if group.lane is Lane.MAIN]
 

@@ -65,9 +65,11 @@ def fix(project: Project, old: str | None = None, new: str | None = None, dry_ru
     with project.exclusive():
         tree, tag = Tree.of_worktree(project.repo), project.release_tag()
         new = _moved_anchor(project) if new is None else new
-        span, blocker = find_target(
-            project, old, new, lambda span: fix_mechanically(project, span, tree, tag).state.of_range
-        )
+
+        def left_at(span: Range) -> Analysis:
+            return fix_mechanically(project, span, tree, tag).state.of_range
+
+        span, blocker = find_target(project, old, new, left_at, allow_backward=True)
         plan = plan_fixes(project, span, tree, tag)
         if not dry_run:
             plan.write(project)

@@ -51,7 +51,9 @@ class Edits:
         lines = (
             line
             for path in self.paths
-            for line in difflib.unified_diff(self.originals[path].lines, self[path].lines, f"a/{path}", f"b/{path}")
+            for line in difflib.unified_diff(
+                self.originals[path].lines, self[path].lines, self._old_name(path), f"b/{path}"
+            )
         )
         return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
@@ -82,6 +84,9 @@ class Edits:
                 self._check(root, path)
                 same.put(source)
         same.write(root)
+
+    def _old_name(self, path: str) -> str:
+        return f"a/{path}" if path in self._tree.blobs else "/dev/null"
 
     def _check(self, root: Path, path: str) -> None:
         file = root / path

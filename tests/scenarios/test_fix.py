@@ -157,6 +157,15 @@ def test_a_folder_that_the_release_does_not_support_gets_no_gate(upstream, downs
     assert "super().step(batch, size)" in downstream.read("pkg/app.py")
 
 
+def test_a_link_out_of_the_repository_is_left_and_the_rest_is_fixed(upstream, downstream, tmp_path):
+    project = start(upstream, downstream)
+    (tmp_path / "outside.py").write_text("from lib.old import load\n")
+    (downstream.path / "link.py").symlink_to(tmp_path / "outside.py")
+    report = fix(project)
+    assert (report.edited, downstream.read("link.py")) == (("pkg/app.py",), "from lib.old import load\n")
+    assert [left.reason for left in report.left] == ["`link.py` links to a file outside the repository"]
+
+
 def test_a_second_run_waits_for_the_lock(upstream, downstream, monkeypatch):
     project = start(upstream, downstream)
     monkeypatch.setattr(project_module, "LOCK_WAIT", 0)

@@ -6,7 +6,7 @@ A kind is a function from a `Task` to a `Fix`. It gives None for a finding that 
 
 from collections.abc import Callable
 
-from m2m.adapt.fixes import imports, keywords, members, mock_targets, module_attributes, overrides, tuples
+from m2m.adapt.fixes import imports, keywords, members, mock_targets, module_attributes, overrides, positions, tuples
 from m2m.adapt.fixing.model import Fix
 from m2m.adapt.fixing.task import Task
 
@@ -16,6 +16,7 @@ KINDS: tuple[Callable[[Task], Fix | None], ...] = (
     module_attributes.follow,
     mock_targets.follow,
     members.follow,
+    positions.name_arguments,
     keywords.follow,
     tuples.unpack,
 )

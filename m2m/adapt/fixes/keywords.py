@@ -83,10 +83,8 @@ def _at_call(task: Task, place: Place[CallSite]) -> Fix | None:
         return None
     given = arguments_of(task.new, place.new.scope, place.new.site.term)
     if not new.refused(given):
-        missing = [f"`{p.name}`" for p in new.passage.problems if p.mismatch is Mismatch.MISSING]
-        raise UnsafeEdit(
-            f"it needs a value for {missing[0] if missing else 'a new parameter'}, which m2m does not guess"
-        )
+        _check_complete(old, new, {})
+        return None
     call = task.call(place)
     entries = {key: _entry(task.document, call, key) for key in new.refused(given)}
     release = _route(place.release) if place.release else None
@@ -118,7 +116,7 @@ def _fix(
     values = {key: task.document.code(entry.value) for key, entry in entries.items() if key not in renames}
     for key, value in values.items():
         if not old.is_idle(key, value):
-            raise UnsafeEdit(f"the upstream used the value of `{_title(key, old)}`, and nothing is known to replace it")
+            raise UnsafeEdit(f"the upstream may have used `{_title(key, old)}`, and nothing is known to replace it")
         if not is_pure(entries[key].value):
             raise UnsafeEdit(f"computing `{_title(key, old)}` may have effects")
     _check_complete(old, new, renames)
@@ -139,7 +137,7 @@ def _check_complete(old: _Route, new: _Route, renames: dict[str | int, str]) -> 
     """The edit must leave every other argument on the parameter that it had, and none lacking."""
     for problem in new.passage.problems:
         if problem.mismatch is Mismatch.MISSING and problem.name not in renames.values():
-            raise UnsafeEdit(f"it needs a value for `{problem.name}` too, which m2m does not guess")
+            raise UnsafeEdit(f"it needs a value for `{problem.name}`, which m2m does not guess")
     for landing in new.passage.landings:
         taker = old.taker(landing.given.key) if isinstance(landing.given.key, int) else None
         if taker and landing.parameter.name not in (

@@ -26,10 +26,9 @@ def follow(task: Task) -> Fix | None:
     # A read that is only for review may be of another class, or be one half of a fallback.
     if not places or (finding.severity is Severity.REVIEW and not isinstance(places[0].old.site, StoreSite)):
         return None
-    if finding.use is Use.PATCH:
-        mentions = task.work.places(finding.file, Site, old)
-        scope = places[0].old.scope
-        places += (p for p in mentions if p.old.scope is scope and scope.function and _is_meant(task, p, old))
+    if any(isinstance(place.old.site, StoreSite) for place in places):
+        # What the file assigns, it may read back, and those reads are no findings.
+        places = [place for place in task.work.places(finding.file, Site, old) if _is_meant(task, place, old)]
     changes = {node: change for place in places for node, change in _changes(task, place, old, new).items()}
     lines = {place.lines[0] for place in places}
     also = [f for f in task.work.findings if (f.file, f.symbol) == (finding.file, finding.symbol) and f.line in lines]
@@ -53,6 +52,9 @@ def _changes(task: Task, place: Place[Site], old: str, new: str) -> dict[cst.CST
     site, release, document = place.old.site, place.release, task.document
     if not all(task.new.types.has(owner, new) for owner in _owners(place.new, old)):
         raise UnsafeEdit(f"the object may be of another class, which has no `{new}`")
+    members = (task.new.types.lookup(owner, new) for owner in _owners(place.new, old))
+    if any(isinstance(m, Member) and m.on_instance and not m.module.upstream for m in members):
+        raise UnsafeEdit(f"the class has a `{new}` of its own already")
     if isinstance(site, ReadSite) and site.called:
         _check_arguments(task, place, site.term, new)
     gated = release is not None and not all(release.view.types.has(owner, new) for owner in _owners(release, old))

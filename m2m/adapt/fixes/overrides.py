@@ -34,7 +34,11 @@ def follow(task: Task) -> Fix | None:
     if task.finding.severity is Severity.REVIEW and not found.delegations:
         return None
     header = HeaderChange.between(found.own, found.old, found.new)
-    return _Edit(task, found, header).fix() if header or found.renamed else None
+    edit = _Edit(task, found, header)
+    # A mere suspicion is not worth a second definition.
+    if not (header or found.renamed) or (task.finding.severity is Severity.REVIEW and edit.copied):
+        return None
+    return edit.fix()
 
 
 @dataclass

@@ -115,10 +115,12 @@ def _kept_positions(old: Func, new: Func, change: Reshaping) -> tuple[int, ...]:
     options = list(combinations(range(length), count))
     if before and after:
         options = [kept for kept in options if [after[n] for n in kept] == before] or options
-    was, now = _returned(old, count, whole), _returned(new, length, False)
-    matches = {(i, j) for i, one in enumerate(was) for j, other in enumerate(now) if one & other}
-    if len(options) > 1 or matches:
-        options = [kept for kept in options if all((i, kept[i]) in matches for i, _ in matches)]
+    # A constant could stand anywhere, so it counts only where nothing else decides.
+    for constants in (False, True):
+        was, now = _returned(old, count, whole, constants), _returned(new, length, False, constants)
+        matches = {(i, j) for i, one in enumerate(was) for j, other in enumerate(now) if one & other}
+        if len(options) > 1 or not constants:
+            options = [kept for kept in options if all((i, kept[i]) in matches for i, _ in matches)]
     if len(options) != 1:
         raise UnsafeEdit("the upstream's source does not show which of the values are the new ones")
     return options[0]
@@ -135,13 +137,13 @@ def _types(func: Func, length: int, whole: bool, change: Reshaping) -> list[str]
     return [ast.dump(item) for item in items] if len(items) == length else []
 
 
-def _returned(func: Func, length: int, whole: bool) -> list[set[str]]:
-    """For each position, the expressions that are returned or yielded in it. A constant could stand anywhere."""
+def _returned(func: Func, length: int, whole: bool, constants: bool = False) -> list[set[str]]:
+    """For each position, the expressions that are returned or yielded in it."""
     tree = tree_of(func.function.text)
     exits = (node.value for node in (ast.walk(tree) if tree else ()) if isinstance(node, ast.Return | ast.Yield))
     rows = [[value] if whole else getattr(value, "elts", []) for value in exits if value]
     items = ([row[n] for row in rows if len(row) == length] for n in range(length))
-    return [{ast.unparse(item) for item in each if not isinstance(item, ast.Constant)} for each in items]
+    return [{ast.unparse(item) for item in each if constants or not isinstance(item, ast.Constant)} for each in items]
 
 
 def _discard_name(document: Document, new: Func, position: int, change: Reshaping) -> str:

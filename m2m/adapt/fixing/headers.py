@@ -10,13 +10,12 @@ import libcst as cst
 from m2m.adapt.fixing import parameters
 from m2m.adapt.layout import inserted, without, without_arguments
 from m2m.adapt.sources import Source, UnsafeEdit
-from m2m.contracts import wording
 from m2m.source.code import Parameter, Passing
 from m2m.source.file_names import bound_name
 from m2m.source.signatures import Signature
 
 _NO_SPACE = cst.SimpleWhitespace("")
-_TIGHT = cst.AssignEqual(_NO_SPACE, _NO_SPACE)
+TIGHT = cst.AssignEqual(_NO_SPACE, _NO_SPACE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class HeaderChange:
             raise UnsafeEdit("it takes `*args`, or arguments by position only")
         if any(mine != theirs for mine, theirs in zip(positional(own), positional(old), strict=False)):
             raise UnsafeEdit("its parameters are not named like the upstream's")
-        pairs = wording.renamed_parameters(old, new)
+        pairs = parameters.same_slots(old, new)
         renamed = {was: now for was, now in pairs.items() if was in own.names and now not in own.names}
         removed = tuple(name for name in own.names if name in old.names and name not in (*new.names, *renamed))
         have = {renamed.get(name, name) for name in own.names}
@@ -49,6 +48,8 @@ class HeaderChange:
         change = cls(own, old, new, renamed, replaced, removed, tuple(added))
         if any(mine != theirs for mine, theirs in zip(change.positional, positional(new), strict=False)):
             raise UnsafeEdit("the upstream's parameters changed their order")
+        if any(name in own.names and name not in positional(own) for name in positional(new)):
+            raise UnsafeEdit("the upstream may now pass by position what this takes by keyword only")
         return change
 
     def __bool__(self) -> bool:
@@ -106,7 +107,7 @@ class HeaderChange:
     def call(self, call: cst.Call, receivers: int) -> cst.Call:
         """A call to the base, with the new parameters passed on. `receivers` is 1 where it passes `self` itself."""
         count = sum(not arg.keyword and not arg.star for arg in call.args) - receivers
-        pairs = wording.renamed_parameters(self.old, self.new)
+        pairs = parameters.same_slots(self.old, self.new)
         given = [pairs.get(name, name) for name in positional(self.old)[:count]]
         names = [*[""] * receivers, *given, *(_keyword(arg, pairs) for arg in call.args[receivers + count :])]
         args = [
@@ -122,7 +123,7 @@ class HeaderChange:
             else:
                 later = self.new.names[self.new.names.index(name) :]
                 places = (n for n, arg in enumerate(args) if arg.star or (arg.keyword and names[n] in later))
-                index, new = next(places, len(args)), cst.Arg(cst.Name(name), cst.Name(name), _TIGHT)
+                index, new = next(places, len(args)), cst.Arg(cst.Name(name), cst.Name(name), TIGHT)
             args = inserted(args, index, new, call.whitespace_before_args)
             names.insert(index, name)
         gone = [arg for arg, name in zip(args, names, strict=True) if name in self.removed]
@@ -151,7 +152,7 @@ def _parameter(source: Source, base: Signature, parameter: Parameter, annotated:
     return cst.Param(
         cst.Name(parameter.name),
         cst.Annotation(cst.parse_expression(hint)) if hint else None,
-        (cst.AssignEqual() if hint else _TIGHT) if value else cst.MaybeSentinel.DEFAULT,
+        (cst.AssignEqual() if hint else TIGHT) if value else cst.MaybeSentinel.DEFAULT,
         cst.parse_expression(value) if value else None,
         star="",
     )

@@ -81,6 +81,10 @@ class Fix:
         return {change.path for change in self.changes}
 
     @property
+    def nodes(self) -> set[cst.CSTNode]:
+        return {change.node for change in self.changes if not isinstance(change, AddImport)}
+
+    @property
     def gated(self) -> bool:
         return any(map(is_gated, self.changes))
 

@@ -24,6 +24,8 @@ def follow_callers(
     """A caller that no edit can mend stops the fix. In a test, it is only named for review."""
     own = Func(found.place.old.scope, found.place.old.site.function)
     _check_subclasses(task, own)
+    if found.renamed and own.owner and found.new_name in own.owner.definition.members:
+        raise UnsafeEdit(f"the class has a `{found.new_name}` of its own already")
     changes: list[Change] = []
     troubles: list[Doubt] = []
     word = own.owner.name if own.owner and own.name == "__init__" else own.name

@@ -30,16 +30,15 @@ def is_literal(node: ast.expr | None) -> bool:
     return node is not None and all(isinstance(part, parts) for part in ast.walk(node))
 
 
-def renamed(old: Signature, new: Signature) -> dict[str, str]:
-    """The parameters that changed only their name: their place, type and default stayed, and so did their use.
+def same_slots(old: Signature, new: Signature) -> dict[str, str]:
+    """The parameters with a new name whose place, type and default stayed."""
+    pairs = wording.renamed_parameters(old, new).items()
+    return {was: now for was, now in pairs if _slot(old, was) == _slot(new, now)}
 
-    One that merely takes the place of another, such as a count that becomes a list, is not among them.
-    """
-    return {
-        was: now
-        for was, now in wording.renamed_parameters(old, new).items()
-        if _dumps(old, was) == _dumps(new, now) and _is_used_alike(old, new, was, now)
-    }
+
+def renamed(old: Signature, new: Signature) -> dict[str, str]:
+    """Those of them that are used as before. Any other merely takes the place of the old one."""
+    return {was: now for was, now in same_slots(old, new).items() if _is_used_alike(old, new, was, now)}
 
 
 def is_ignored(view: View, signature: Signature, name: str) -> bool:
@@ -58,18 +57,19 @@ def is_ignored(view: View, signature: Signature, name: str) -> bool:
     return all(other is None or _is_unread(other, name) for other in (tree_of(f.text) for f in kin))
 
 
-def _dumps(signature: Signature, name: str) -> list[str]:
-    return [ast.dump(node) if node else "" for node in declaration(signature, name)]
+def _slot(signature: Signature, name: str) -> list[object]:
+    passing = next(p.passing for p in signature.parameters if p.name == name)
+    return [passing, *(ast.dump(node) if node else "" for node in declaration(signature, name))]
 
 
 def _is_used_alike(old: Signature, new: Signature, was: str, now: str) -> bool:
     if not old.func or not new.func:
         return _words(was) & _words(now) != set()
-    before, after = _uses([old.func.function], was), _uses([new.func.function], now)
+    before, after = _uses([old.func.function], was, now), _uses([new.func.function], now, was)
     if not before and not after:
         # An abstract method says nothing, so its implementations in the same module speak for it.
-        before, after = _uses(list(_namesakes(old)), was), _uses(list(_namesakes(new)), now)
-    return 2 * len(before & after) >= max(len(before), len(after))
+        before, after = _uses(list(_namesakes(old)), was, now), _uses(list(_namesakes(new)), now, was)
+    return before == after or 2 * len(before & after) > max(len(before), len(after))
 
 
 def _words(name: str) -> set[str]:
@@ -80,11 +80,11 @@ def _namesakes(signature: Signature) -> Iterator[Function]:
     return (each for each in signature.module.outline.functions if signature.func and each.name == signature.func.name)
 
 
-def _uses(functions: list[Function], name: str) -> set[str]:
-    """The statements that mention a name, with the name left out."""
-    word = re.compile(rf"\b{re.escape(name)}\b")
+def _uses(functions: list[Function], name: str, other: str) -> set[str]:
+    """The statements that mention a name, with both names left out: an attribute or a key may keep the old one."""
+    word, either = (re.compile(rf"\b({names})\b") for names in (re.escape(name), f"{name}|{other}"))
     lines = (line.strip() for function in functions for line in statements(function.text))
-    return {word.sub("?", line) for line in lines if word.search(line)}
+    return {either.sub("?", line) for line in lines if word.search(line)}
 
 
 def _is_unread(tree: ast.AST, name: str) -> bool:

@@ -24,10 +24,11 @@ class ImportPlan:
         self._document, self._condition = document, condition
         self._moves = {change.node: change for change in changes if isinstance(change, Reimport)}
         added = list(dict.fromkeys(change for change in changes if isinstance(change, AddImport)))
-        self.added = [change.new for change in added if not change.gated]
+        self._added = [change.new for change in added if not change.gated]
         self._for_main: list[Statement] = [change.new.line for change in added if change.gated]
         self._loose: dict[Statement, Import] = {}
         self._blocks: list[cst.If] = []
+        self._in_place: set[Statement] = set()
         body = document.source.module.body
         self._opening = body[: opening_length(body)]
         # An import that is there for its effects may patch what an earlier one takes, so nothing moves past it.
@@ -50,14 +51,28 @@ class ImportPlan:
                     return cst.FlattenSentinel(self._lines(original, moves))
         return updated
 
-    def finished(self, module: cst.Module) -> cst.Module:
+    def finished(self, module: cst.Module, gate: Import | None) -> cst.Module:
+        """`gate` imports the gate function, if the file needs that."""
         body = take_out(module.body, self._blocks.__contains__)
         for line, new in self._loose.items():
             if has_neighbour(others := take_out(body, {line}.__contains__), new):
                 body = with_import(others, new)
-        for new in dict.fromkeys(self.added):
+        for new in self._added:
             body = with_import(body, new)
-        return module.with_changes(body=self._with_block(body) if self._blocks or self._for_main else body)
+        body = self._with_block(body) if self._blocks or self._for_main else body
+        return module.with_changes(body=self._with_gate_function(body, gate) if gate else body)
+
+    def _with_gate_function(self, body: list[Statement], gate: Import) -> list[Statement]:
+        """A file that imports late may first have to set `sys.path`, or skip itself, so this import waits too."""
+        first_use = next(n for n, line in enumerate(body) if self._condition in self._document.code(line))
+        late = [n for n in range(opening_length(body), first_use) if origin_of(body[n])]
+        if has_neighbour(body, gate):
+            return with_import(body, gate)
+        if late:
+            return [*body[: late[-1] + 1], gate.line, *body[late[-1] + 1 :]]
+        if first_use > opening_length(body) and body[first_use] in self._in_place:
+            return [*body[:first_use], spaced(gate.line, 1), spaced(body[first_use], 1), *body[first_use + 1 :]]
+        return with_import(body, gate)
 
     def _lines(self, line: cst.SimpleStatementLine, moves: list[Reimport]) -> list[Statement]:
         plain, gated = [move for move in moves if not move.gated], [move for move in moves if move.gated]
@@ -72,6 +87,8 @@ class ImportPlan:
             self._loose.update(zip(lines[bool(rest) :], (move.new for move in plain), strict=False))
         if line in self._movable and isinstance(lines[-1], cst.If):
             self._blocks.append(lines[-1])
+        elif gated:
+            self._in_place.add(lines[-1])
         return lines
 
     def _with_block(self, body: list[Statement]) -> list[Statement]:

@@ -7,14 +7,14 @@ from typing import Any, cast
 import libcst as cst
 
 from m2m.adapt.fixing.document import Document
-from m2m.adapt.fixing.model import AddGate, AddImport, Change, Replace, is_gated
+from m2m.adapt.fixing.model import AddGate, AddImport, Change, Reimport, Replace, is_gated
 from m2m.adapt.fixing.reimport import ImportPlan
 from m2m.adapt.fixing.task import Workspace
 from m2m.adapt.fixing.wrap import wrapped
 from m2m.adapt.imports import remove_unused_imports
 from m2m.adapt.layout import Statement, comments, gate_statement, spaced
 from m2m.adapt.references import references
-from m2m.adapt.sources import Source
+from m2m.adapt.sources import Source, UnsafeEdit
 
 _BARE_PARENTS = (cst.Assign, cst.AnnAssign, cst.Return, cst.Element, cst.Arg)
 
@@ -23,14 +23,23 @@ def rewrite(work: Workspace, path: str, changes: Sequence[Change], width: int) -
     document = work.document(path)
     original, gated = document.source, [change for change in changes if is_gated(change)]
     condition = work.gate.condition if gated else ""
+    _check_apart(document, changes)
     imports = ImportPlan(document, condition, changes)
-    imports.added += filter(None, (work.gate.needed_import(original, imports.gate_line(change)) for change in gated))
+    needed = [work.gate.needed_import(original, imports.gate_line(change)) for change in gated]
     module = original.module.visit(_Gating(document, condition, changes, imports))
-    source = original.with_text(imports.finished(module).code)
+    source = original.with_text(imports.finished(module, next(filter(None, needed), None)).code)
     source = remove_unused_imports(
         original, source.checked_against(original), lambda name: bool(references(work.files, path, name))
     )
     return wrapped(original, source, width)
+
+
+def _check_apart(document: Document, changes: Sequence[Change]) -> None:
+    """What cannot be written together is left to the next round."""
+    hosts = {change.host for change in changes if isinstance(change, Replace)}
+    for change in changes:
+        if isinstance(change, AddGate | Reimport) and not hosts.isdisjoint(document.around(change.node)):
+            raise UnsafeEdit("it overlaps another edit")
 
 
 class _Replacing(cst.CSTTransformer):

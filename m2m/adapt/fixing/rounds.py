@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -63,12 +64,14 @@ class Fixing:
 
     def _round(self) -> bool:
         work, project = _workspace(self.state), self.state.lanes.project
-        written = cache(partial(_written, work, line_width(project.root)))
+        written = cache(partial(_written, work, project.root, line_width(project.root)))
         with project.progress.step("Planning the fixes"):
             fixes, reasons = _propose(work, written)
 
         def sources(chosen: Sequence[Fix]) -> dict[str, Source]:
-            paths = sorted({path for fix in chosen for path in fix.paths})
+            # The files with the findings are written last, so that the same command finishes what a kill cut short.
+            last = {finding.file for fix in chosen for finding in fix.findings}
+            paths = sorted({path for fix in chosen for path in fix.paths}, key=lambda path: (path in last, path))
             return {path: written(path, tuple(fix for fix in chosen if path in fix.paths)) for path in paths}
 
         trial = Trial(self.state, {path for fix in fixes for path in fix.paths})
@@ -119,6 +122,8 @@ def _propose(
             continue
         try:
             if fix := next(filter(None, (kind(Task(work, finding)) for kind in KINDS)), None):
+                if any(not fix.nodes.isdisjoint(other.nodes) for other in fixes):
+                    raise UnsafeEdit("it overlaps another edit")
                 for path in fix.paths:
                     written(path, (*(other for other in fixes if path in other.paths), fix))
                 fixes.append(fix)
@@ -130,7 +135,9 @@ def _propose(
     return fixes, {finding: reason for finding, reason in reasons.items() if finding not in done}
 
 
-def _written(work: Workspace, width: int, path: str, fixes: tuple[Fix, ...]) -> Source:
+def _written(work: Workspace, root: Path, width: int, path: str, fixes: tuple[Fix, ...]) -> Source:
+    if not (root / path).resolve().is_relative_to(root.resolve()):
+        raise UnsafeEdit(f"`{path}` links to a file outside the repository")
     return rewrite(work, path, [change for fix in fixes for change in fix.changes if change.path == path], width)
 
 

@@ -71,7 +71,7 @@ class Trial:
             outcome = self._outcome(apply([*kept, *batch]))
             idle = [each for each in batch if not _succeeds(each, outcome)]
             harm = _harm([*kept, *batch], outcome)
-            suspects = [each for each in batch if harm and harm[0].file in each.paths] or batch
+            suspects = _suspects(batch, harm[0]) if harm else []
             if idle:
                 self.undone |= dict.fromkeys(idle, "the edit did not remove the finding")
                 pending.append([each for each in batch if each not in idle])
@@ -112,11 +112,18 @@ class Trial:
 
 
 def mended_by(candidate: Candidate, outcome: Outcome) -> list[Finding]:
-    """A fix may remove more findings on a symbol than it names."""
+    """A fix may remove more findings on a symbol, or on a line, than it names."""
     if not candidate.findings:
         return [finding for finding in outcome.gone if finding.file in candidate.paths]
-    named = {(f.file, f.symbol, f.kind) for f in candidate.findings}
-    return [f for f in outcome.gone if (f.file, f.symbol, f.kind) in named]
+    named = {(f.file, key, f.kind) for f in candidate.findings for key in (f.symbol, f.line)}
+    return [f for f in outcome.gone if not named.isdisjoint((f.file, key, f.kind) for key in (f.symbol, f.line))]
+
+
+def _suspects(batch: list[C], harmed: Finding) -> list[C]:
+    """The nearest. One that is undone by mistake is tried again in the next round."""
+    in_file = [each for each in batch if harmed.file in each.paths]
+    in_scope = [each for each in in_file if harmed.scope and harmed.scope in {f.scope for f in each.findings}]
+    return in_scope or in_file or batch
 
 
 def _succeeds(candidate: Candidate, outcome: Outcome) -> bool:

@@ -76,7 +76,8 @@ def _means_the_same(one: Source, other: Source) -> bool:
 def _split(line: str, bracketed: bool, width: int, indent: str) -> list[str]:
     text = line.lstrip()
     margin, tokens = line[: len(line) - len(text)], _tokens(text)
-    if len(line) <= width or not tokens:
+    # A comment may speak to a linter about this very line, so it is no reason to break one.
+    if not tokens or len(margin) + tokens[-1].end <= width:
         return [line]
     top = [token for token in tokens if token.depth == 0]
     commas = [token.end for token in top[:-1] if token.text == ","]
