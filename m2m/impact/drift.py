@@ -15,6 +15,8 @@ from m2m.source.code import CallSite
 from m2m.source.values import Func
 
 _DOTTED_CALL = re.compile(r"\b\w+(?:\.\w+)+\(")
+_GATE = r"\(?(?P<not>not )?(?P<name>\w+)(?:\('(?P<version>[^']*)'\))?(?(not)\)?)"
+_GATE_OPERANDS = (re.compile(rf"(?<=if ){_GATE} (?P<joint>and|or) "), re.compile(rf" (?P<joint>and|or) {_GATE}(?=:$)"))
 
 
 def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fault]:
@@ -23,7 +25,7 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fau
     removed, added = difference(old.function.text, new.function.text)
     if not (removed or added) or is_placeholder(old.function.text) or is_placeholder(own.function.text):
         return
-    present = {line.strip() for line in statements(own.function.text)}
+    present = {_without_gates(case, own, line.strip()) for line in statements(own.function.text)}
     if present.issuperset(added) and present.isdisjoint(set(removed) - set(added)) and added:
         return
     counts = [
@@ -45,6 +47,20 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fau
             size=len(removed) + len(added),
             assumes_old_is_right=True,
         )
+
+
+def _without_gates(case: Case, own: Func, line: str) -> str:
+    """A condition as this lane runs it: `if not IS_OLD and x:` is the upstream's `if x:`."""
+
+    def idle(match: re.Match[str]) -> str:
+        name = t.Global(match["name"])
+        gate = t.Call(name, (t.Literal(match["version"]),)) if match["version"] else name
+        value = case.new.conditions.truth(own.scope, gate)
+        return "" if value is not None and (value != bool(match["not"])) == (match["joint"] == "and") else match[0]
+
+    for operand in _GATE_OPERANDS if " and " in line or " or " in line else ():
+        line = operand.sub(idle, line)
+    return line
 
 
 def _helpers_with(own: Func, removed: tuple[str, ...], added: tuple[str, ...]) -> list[Func]:
