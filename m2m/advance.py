@@ -78,9 +78,9 @@ def advance(project: Project, request: Request, publisher: Publisher | None = No
         bumped = bump(work, request)
         with _past_refusing():
             if work is not project and not request.dry_run:
-                _move_pins(project, bumped.span, _release_move(project, request, bumped.span))
-                if bumped.fixes:
-                    bumped.fixes.fixing.edits.write_where_unchanged(project.root)
+                _repeat_in(project, request, bumped)
+            if bumped.fixes and publisher and not request.dry_run:
+                bumped.fixes.track_new_files(project)
             report = replace(bumped.report, branch=start.branch if start else None)
             if request.tests and not bumped.up_to_date:
                 report = with_tests(report, bumped.testing or _test(work, bumped, request))
@@ -124,10 +124,12 @@ def _bump_to(project: Project, request: Request, span: Range, known: Analysis | 
     else:
         ledger, analysis = Ledger.load(project, span), known or analyze_range(project, span, tree)
         analysis = analysis if up_to_date else with_release_lane(project, analysis, span.new, tag, tree)
-    _move_pins(project, span, move)
+    if move:
+        move.write(project)
+    if fixes:
+        fixes.write(project, record=not request.dry_run)
+    project.move_anchor(span)
     with _past_refusing():
-        if fixes:
-            fixes.write(project, record=not request.dry_run)
         report = describe_branch(project, span, project.base_commit(), analysis, ledger.automatic(tree))
     report = ledger.with_reviews(project, replace(report, command="advance"), tree)
     report = fixes.told_in(report) if fixes else report
@@ -179,10 +181,13 @@ def _release_move(project: Project, request: Request, span: Range) -> "ReleaseMo
     return plan_release_move(project, request.release, span.new)
 
 
-def _move_pins(project: Project, span: Range, move: "ReleaseMove | None") -> None:
-    if move:
+def _repeat_in(project: Project, request: Request, bumped: Bumped) -> None:
+    """Give the user's working tree the edits that were made in a copy of it."""
+    if move := _release_move(project, request, bumped.span):
         move.write(project)
-    project.move_anchor(span)
+    if bumped.fixes:
+        bumped.fixes.fixing.edits.write_where_unchanged(project.root)
+    project.move_anchor(bumped.span)
 
 
 @contextmanager

@@ -55,9 +55,13 @@ def check(project: Project, base: str | None = None) -> Report:
     fork = None if base is None else project.fork_point(base)
     commit, downstream = project.anchor_commit(), Tree.of_worktree(project.repo)
     analysis = Lanes.at(project, commit, project.release_tag()).judge(downstream)
-    if fork and analysis.findings:
+    every = analysis.findings
+    if fork and every:
         analysis = _introduced(project, analysis, downstream, fork)
-    analysis = replace(analysis, notices=(*analysis.notices, *_inverted_gates(project, analysis, downstream)))
+    # One half of an inverted gate may be a break that the base has too.
+    shown = {(finding.file, finding.scope) for finding in analysis.findings}
+    beside = [finding for finding in every if (finding.file, finding.scope) in shown]
+    analysis = replace(analysis, notices=(*analysis.notices, *_inverted_gates(project, beside, downstream)))
     return replace(new_report("check", project, Range(commit, commit, (), Relation.SAME), analysis), base=fork)
 
 
@@ -143,10 +147,10 @@ def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: st
     return replace(analysis, findings=findings, notices=analysis.notices + notices)
 
 
-def _inverted_gates(project: Project, analysis: Analysis, downstream: Tree) -> Iterator[str]:
+def _inverted_gates(project: Project, findings: list[Finding], downstream: Tree) -> Iterator[str]:
     """Name the gates beside which each lane has a break that the other does not."""
     faults: dict[tuple[str, str], dict[Lane, set[tuple[int, str]]]] = {}
-    for found in (finding for finding in analysis.findings if finding.severity is Severity.BREAK):
+    for found in (finding for finding in findings if finding.severity is Severity.BREAK):
         lanes = faults.setdefault((found.file, found.scope), {lane: set() for lane in Lane})
         lanes[found.lane].add((found.line, found.message))
     for (file, scope), lanes in faults.items():

@@ -41,6 +41,11 @@ class FixPlan:
             self.ledger.save(project)
         self.fixing.edits.write(project.root)
 
+    def track_new_files(self, project: Project) -> None:
+        """Only what git knows of is published, and `fix.command` may have added a module."""
+        if paths := [path for path in self.fixing.edits.added if (project.root / path).exists()]:
+            project.repo.run("--literal-pathspecs", "add", "--intent-to-add", "--", *paths)
+
     def told_in(self, report: Report) -> Report:
         fixed = {finding for each in self.fixing.fixed for finding in each.findings}
         notice = f"`m2m fix` mended {count(len(fixed), 'finding')} in {count(len(self.fixing.edits.paths), 'file')}."

@@ -17,4 +17,4 @@ class Progress:
         yield Step()
 
     def notice(self, text: str) -> None:
-        """Say something that the user should see now."""
+        """Say something that the user should see now. The same words are said once in a run."""

@@ -49,6 +49,15 @@ def test_the_hook_passes_a_right_gate_and_fails_an_inverted_one(repo, request):
     assert "`pkg/a.py:7` may be inverted" in ran.json["notices"][-1]
 
 
+def test_an_inverted_gate_is_named_though_the_base_has_one_of_its_breaks(repo):
+    inverted = GATED.replace("if version_is", "if not version_is")
+    repo.commit("Break main", {"pkg/a.py": inverted.replace('"a")', '"a", strict=True)')})
+    repo.write({"pkg/a.py": inverted})
+    report = repo.m2m("check", "--base", "HEAD", "--format", "json").json
+    assert [finding["lane"] for finding in report["findings"]] == ["release"]
+    assert "may be inverted" in report["notices"][-1]
+
+
 def test_an_adaptation_for_main_breaks_the_release_unless_its_folder_is_excluded(repo):
     repo.write({"pkg/next/b.py": UNGATED})
     assert checked(repo) == [("release", "pkg/next/b.py", 1)]

@@ -44,6 +44,10 @@ class Edits:
         return sorted(self._changed)
 
     @property
+    def added(self) -> list[str]:
+        return [path for path in self.paths if path not in self._tree.blobs]
+
+    @property
     def tree(self) -> Tree:
         return self._tree.with_files({path: source.data for path, source in self._changed.items()})
 
@@ -64,7 +68,7 @@ class Edits:
         """
         for path in self.paths:
             self._check(root, path)
-        new = [root / path for path in self.paths if path not in self._tree.blobs]
+        new = [root / path for path in self.added]
         # The new files come first, since the others may import them.
         contents = {root / path: source.data for path, source in self._changed.items()}
         try:

@@ -31,6 +31,7 @@ class _Reporting(Step):
 class PlainProgress(Progress):
     clock: Callable[[], float] = time.monotonic
     _lock: threading.Lock = field(default_factory=threading.Lock)
+    _told: set[str] = field(default_factory=set)
 
     @contextmanager
     def step(self, title: str) -> Iterator[Step]:
@@ -46,7 +47,9 @@ class PlainProgress(Progress):
         yield _Reporting(report)
 
     def notice(self, text: str) -> None:
-        self._say(f"note: {text}")
+        if text not in self._told:
+            self._told.add(text)
+            self._say(f"note: {text}")
 
     def _say(self, line: str) -> None:
         with self._lock:
@@ -59,6 +62,7 @@ class LiveProgress(Progress):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._display: rich.progress.Progress | None = None
+        self._told: set[str] = set()
 
     @contextmanager
     def step(self, title: str) -> Iterator[Step]:
@@ -81,6 +85,9 @@ class LiveProgress(Progress):
 
     def notice(self, text: str) -> None:
         with self._lock:
+            if text in self._told:
+                return
+            self._told.add(text)
             if self._display:
                 self._display.console.print(f"note: {_printable(text)}")
             else:

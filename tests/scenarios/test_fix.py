@@ -2,12 +2,14 @@
 
 import codecs
 import json
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from m2m import project as project_module
+from m2m.advance import Request, advance
 from m2m.errors import InputError, RunError
 from m2m.fix import fix
 from m2m.project import Project
@@ -95,13 +97,13 @@ def test_advance_fixes_and_the_real_tests_pass_on_both_lanes(upstream, downstrea
 def test_a_later_advance_keeps_the_marks_and_the_review_until_a_person_edits_the_line(upstream, downstream):
     fix(start(upstream, downstream))
 
-    def advance():
+    def later():
         report = downstream.m2m("advance", "--no-tests", "--format", "json").json
         return len(report["findings"]), any(row["automatic"] for file in report["files"] for row in file["rows"])
 
-    assert advance() == (1, True)
+    assert later() == (1, True)
     downstream.write({"pkg/app.py": downstream.read("pkg/app.py").replace("size, _ =", "size, self.boundary =")})
-    assert advance() == (0, False)
+    assert later() == (0, False)
 
 
 @pytest.mark.parametrize("command", [["fix"], ["advance", "--fix", "--no-tests"]])
@@ -112,6 +114,19 @@ def test_a_dry_run_changes_nothing(upstream, downstream, command):
     assert ("+    from lib.new import load\n" if command == ["fix"] else "mended 4 findings in 1 file") in ran.stdout
     assert downstream.git("status", "--porcelain") == ""
     assert not (downstream.path / ".git/m2m/fixes.json").exists()
+
+
+def test_fixes_are_gated_for_the_release_that_the_lane_moves_to(upstream, downstream):
+    project = start(
+        upstream, downstream, new={"lib/__init__.py": '__version__ = "1.1"\n', "lib/new.py": NEW["lib/new.py"]}
+    )
+    upstream.git("tag", "v1.1")
+    upstream.commit(
+        "Change (#8)", {"lib/__init__.py": '__version__ = "1.2.dev0"\n', "lib/model.py": NEW["lib/model.py"]}
+    )
+    report, _ = advance(project, Request(release="v1.1", fix=True, tests=False))
+    assert (report.breaks, downstream.read("release")) == ([], "v1.1\n")
+    assert re.findall(r"version_is\((.*)\)", downstream.read("pkg/app.py")) == ['"1.1"'] * 2
 
 
 def test_the_range_ends_at_an_anchor_that_has_moved(upstream, downstream):
