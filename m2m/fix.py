@@ -60,6 +60,7 @@ class FixPlan:
             written=written,
             fixed=tuple(fixing.fixed),
             left=tuple(fixing.left),
+            doubts=tuple(finding for finding in report.findings if finding not in self.analysis.findings),
             edited=tuple(fixing.edits.paths),
             diff=fixing.edits.diff(),
         )

@@ -112,6 +112,7 @@ def test_a_dry_run_changes_nothing(upstream, downstream, command):
     ran = downstream.m2m(*command, "--dry-run")
     assert ran.code == 0, ran.stderr
     assert ("+    from lib.new import load\n" if command == ["fix"] else "mended 4 findings in 1 file") in ran.stdout
+    assert command != ["fix"] or "made this discard value 3" in ran.stdout
     assert downstream.git("status", "--porcelain") == ""
     assert not (downstream.path / ".git/m2m/fixes.json").exists()
 

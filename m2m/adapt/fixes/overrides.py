@@ -74,9 +74,13 @@ class _Edit:
         serves = self.header.serves(self.found.release or self.found.old)
         return self.differs and (not serves or bool(self.header.removed and self.calls))
 
+    @property
+    def optional(self) -> bool:
+        return self.differs and not self.copied
+
     def fix(self) -> Fix:
         self._check()
-        callers, doubts = follow_callers(self.task, self.found, self.header, self.function, self.copied)
+        callers, doubts = follow_callers(self.task, self.found, self.header, self.function, self.copied, self.optional)
         changes = [*self._names(), *self._calls(), *self._definition(), *callers]
         return self.task.fix(self._summary(), changes, [*self._doubts(), *doubts], list(self._also()))
 
@@ -135,8 +139,7 @@ class _Edit:
             yield AddGate(self.document.path, self.function, f"{found.name} = {found.new_name}")
 
     def _new_definition(self, function: cst.FunctionDef) -> cst.FunctionDef:
-        optional = self.differs and not self.copied
-        function = self.header.header(self.document.source, function, optional)
+        function = self.header.header(self.document.source, function, self.optional)
         names = {was: now for was, now in self.header.renamed.items() if was not in self.header.replaced}
         if self.found.renamed:
             function = function.with_changes(name=cst.Name(self.found.new_name))

@@ -19,9 +19,12 @@ from m2m.source.values import UNKNOWN, Class, Func
 
 
 def follow_callers(
-    task: Task, found: Replacement, header: HeaderChange, function: cst.FunctionDef, copied: bool
+    task: Task, found: Replacement, header: HeaderChange, function: cst.FunctionDef, copied: bool, optional: bool
 ) -> tuple[list[Change], list[Doubt]]:
-    """A caller that no edit can mend stops the fix. In a test, it is only named for review."""
+    """A caller that no edit can mend stops the fix. In a test, it is only named for review.
+
+    `copied` says that each lane gets its own definition, and `optional` that the new parameters get a default.
+    """
     own = Func(found.place.old.scope, found.place.old.site.function)
     _check_subclasses(task, own)
     if found.renamed and own.owner and found.new_name in own.owner.definition.members:
@@ -32,7 +35,7 @@ def follow_callers(
     for path in task.work.mentioning(word):
         for place in task.work.places(path, CallSite, word):
             if signature := _signature(place, own):
-                trouble = _trouble(place, signature, header)
+                trouble = _trouble(place, signature, header, needs_values=bool(found.delegations) or not optional)
                 troubles += [Doubt(path, place.lines[0], word, trouble)] if trouble else []
                 changes += [] if trouble else _keywords(task, place, header, copied, function)
         for read in task.work.places(path, ReadSite, word) if found.renamed else ():
@@ -63,12 +66,12 @@ def _signature(place: Place[CallSite], own: Func) -> Signature | None:
     return next((each for each in signatures if each.func and each.func.function is own.function), None)
 
 
-def _trouble(place: Place[CallSite], signature: Signature, header: HeaderChange) -> str:
+def _trouble(place: Place[CallSite], signature: Signature, header: HeaderChange, needs_values: bool) -> str:
     given = arguments_of(place.old.view, place.old.scope, place.old.site.term)
     receivers = len(signature.parameters) - len(header.own.parameters)
     names = positional(header.own)[: max(len(given.positional) - receivers, 0)]
     spread = given.keywords.keys() - {name for name, _ in place.old.site.term.keywords}
-    if lacking := next((p.name for p in header.added if p.required), None):
+    if needs_values and (lacking := next((p.name for p in header.added if p.required), None)):
         return f"calls it with no value for `{lacking}`"
     if gone := next((n for n in (*names, *given.keywords) if n in (*header.removed, *header.replaced)), None):
         return f"passes it `{gone}`, which the upstream no longer has"

@@ -27,5 +27,7 @@ class FixReport(Report, frozen=True, kw_only=True):
     written: bool = False
     fixed: tuple[Fixed, ...] = ()
     left: tuple[Left, ...] = ()
+    doubts: tuple[Finding, ...] = ()
+    """The reviews among `findings` that the edits leave behind."""
     edited: tuple[str, ...] = ()
     diff: str = ""

@@ -1,9 +1,10 @@
 """The result of `m2m fix` as lines for a terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from m2m.adapt.fixing.results import FixReport
+from m2m.impact.model import Finding
 from m2m.report.terminal import Line, Section, worklist
 from m2m.report.words import clip, count
 
@@ -11,29 +12,26 @@ from m2m.report.words import clip, count
 def fix_lines(report: FixReport) -> list[Section]:
     """What was done comes last, next to the tally of what is left."""
     *findings, summary = worklist(report)
-    return [*findings, _left(report), _fixed(report), [*summary, Line(_tally(report), style="bold")]]
+    left = _section(
+        "Not safe to fix mechanically", "bold yellow", ((each.finding, each.reason) for each in report.left)
+    )
+    doubts = _section("Edited, and still to review", "bold yellow", ((each, each.effect) for each in report.doubts))
+    return [*findings, left, _fixed(report), doubts, [*summary, Line(_tally(report), style="bold")]]
 
 
 def _fixed(report: FixReport) -> Iterator[Line]:
+    title = f"{'Fixed' if report.written else 'Would fix'}, by the lines before the edits"
+    notes = ((f, fixed.summary + ", behind a gate" * fixed.gated) for fixed in report.fixed for f in fixed.findings)
+    return _section(title, "bold green", notes)
+
+
+def _section(title: str, style: str, notes: Iterable[tuple[Finding, str]]) -> Iterator[Line]:
+    """Places that have the same thing to say share it."""
     groups = defaultdict(list)
-    for fixed in report.fixed:
-        for finding in fixed.findings:
-            groups[fixed.summary + ", behind a gate" * fixed.gated].append(f"{finding.file}:{finding.line}")
+    for finding, text in notes:
+        groups[text].append(f"{finding.file}:{finding.line}")
     if groups:
-        yield Line(f"{'Fixed' if report.written else 'Would fix'}, by the lines before the edits", style="bold green")
-    yield from _grouped(groups)
-
-
-def _left(report: FixReport) -> Iterator[Line]:
-    groups = defaultdict(list)
-    for left in report.left:
-        groups[left.reason].append(f"{left.finding.file}:{left.finding.line}")
-    if groups:
-        yield Line("Not safe to fix mechanically", style="bold yellow")
-    yield from _grouped(groups)
-
-
-def _grouped(groups: dict[str, list[str]]) -> Iterator[Line]:
+        yield Line(title, style=style)
     for text, places in groups.items():
         yield from (Line(place, 2, "cyan", wrap=False) for place in dict.fromkeys(places))
         yield Line(clip(text, 400), 4, "dim")
