@@ -54,7 +54,7 @@ def test_options_override_the_file(tmp_path):
         ("[upstream]\npackages = 'lib'", 'Write it as a list, such as ["a", "b"]'),
         ("[tests]\ntimeout = '60'", "Write it as a number, without quotes."),
         ("repo = 'x'", "Did you mean `upstream.repo` or `github.repo`?"),
-        ("[state]\ntimeout = 1", "Did you mean `tests.timeout`?"),
+        ("[state]\ntimeout = 1", "Did you mean `tests.timeout` or `fix.timeout`?"),
         ("[cache]\nMax-GB = 1", "Did you mean `cache.max_gb`?"),
         ("[state]\nzzz = 1", "The known keys are: dir."),
         ("[tool.m2m.upstream]", "drop `tool.m2m.`"),
