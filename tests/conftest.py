@@ -19,16 +19,19 @@ sys.dont_write_bytecode = False
 def fence(tmp_path_factory):
     """Keep the whole run away from the network, and from the user's git settings, cache, logins and tokens."""
     home = tmp_path_factory.mktemp("session")
+    # Otherwise git starts one more process after each commit, fetch and push.
+    (home / "gitconfig").write_text("[maintenance]\nauto = false\n[receive]\nautogc = false\n")
     with Fence() as fence, pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("GITHUB_")]:
             patch.delenv(name)
         variables = {
             "GIT_ALLOW_PROTOCOL": "file:http",
-            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_GLOBAL": str(home / "gitconfig"),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GITHUB_API_URL": fence.url,
             "DOCKER_CONFIG": str(home / "docker"),
             "M2M_CACHE_DIR": str(home / "cache"),
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
         for name, value in (variables | fence.variables).items():
             patch.setenv(name, value)
@@ -49,6 +52,12 @@ def isolated(fence, tmp_path, monkeypatch):
 def package_index(fence):
     """The variables for a process that may download from the machine's own package index."""
     return {name: value for name, value in (os.environ | fence.before).items() if value is not None}
+
+
+@pytest.fixture
+def installed_plugins(monkeypatch):
+    """Let the pytest processes that a test starts load their plugins, which takes a tenth of their time."""
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
 
 
 @pytest.fixture

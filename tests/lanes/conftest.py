@@ -24,7 +24,6 @@ class Pair:
             release if isinstance(release, str) else "",
             '[tests]\npaths = ["tests"]',
             f'python = "{python}"' if python else "",
-            'env.PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1"' if "xdist" not in settings else "",
             settings,
         ]
         pins = {"anchor": f"{self.old}\n", "release": "v1.0\n"}

@@ -173,7 +173,7 @@ def test_tests_that_vanish_or_are_skipped_now_are_reported(pair):
     assert not report.verified
 
 
-def test_xdist_and_a_nested_pytest_do_not_disturb_the_stream(pair):
+def test_xdist_and_a_nested_pytest_do_not_disturb_the_stream(pair, installed_plugins):
     nested = """
         import subprocess, sys
 
@@ -181,7 +181,7 @@ def test_xdist_and_a_nested_pytest_do_not_disturb_the_stream(pair):
             (tmp_path / "test_inner.py").write_text("def test_inner(): assert False")
             assert subprocess.run([sys.executable, "-m", "pytest", "-p", "m2m_stream"], cwd=tmp_path).returncode == 1
     """
-    pair.start("", {"tests/test_a.py": nested}, 'args = ["-n", "2"]  # xdist\nfixed_budget = 0')
+    pair.start("", {"tests/test_a.py": nested}, 'args = ["-n", "2"]\nfixed_budget = 0')
     pair.change("Change", "NEW = True")
     assert verdicts(pair.advance()) == {"test_nested": "passed ok"}
 

@@ -6,7 +6,7 @@ from m2m.progress import Progress
 from tests.support.repos import run_m2m
 
 
-def test_the_demo_finds_each_kind_of_break_and_its_cause(tmp_path):
+def test_the_demo_finds_each_kind_of_break_and_its_cause(tmp_path, installed_plugins):
     ran = run_m2m(tmp_path, "demo", "--out", "demo", "--format", "json")
     assert ran.code == 0, ran.stderr
     breaks = {(f["pr"], f["file"], f["use"]) for f in ran.json["findings"] if f["severity"] == "break"}
