@@ -42,7 +42,8 @@ class Trial:
         unpublished = self._published()
         whole = self._run(0, 0, "self")
         assert whole.returncode in (0, 1), whole.stderr
-        self.code, self.steps = whole.returncode, int(whole.stderr.split()[-1])
+        self.code = whole.returncode
+        *self.writes, self.steps = map(int, whole.stderr.splitlines()[-1].split())
         self.after, self._result = self._files(), self._published()
         assert (self.after, self._result) != (self.before, unpublished), "the command does nothing in this world"
 

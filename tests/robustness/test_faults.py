@@ -12,7 +12,7 @@ import pytest
 
 from m2m.errors import FREE_SPACE, RunError
 from m2m.files import write_atomic
-from tests.robustness.kills import COMMANDS, Trial
+from tests.robustness.kills import Trial
 from tests.robustness.world import BREAKS, SETTINGS, breaks_in, files_of
 
 ADVANCE = ("advance", "--no-tests", "--format", "json")
@@ -29,10 +29,10 @@ def by_url(world):
     world.downstream.commit("Use a URL", {"m2m.toml": SETTINGS.replace("../upstream", world.upstream.path.as_uri())})
 
 
-@pytest.mark.parametrize("name", ["advance --release", "publish", "extract --continue"])
-def test_a_kill_loses_nothing(name, tmp_path, github):
+@pytest.mark.parametrize("name", ["advance --release", "fix", "publish", "extract --continue"])
+def test_a_kill_between_two_writes_loses_nothing(name, tmp_path, github):
     trial = Trial(name, tmp_path, github)
-    assert trial.kill(trial.steps * 3 // 4), COMMANDS[name]
+    assert trial.kill(trial.writes[len(trial.writes) // 2])
 
 
 def test_a_write_clears_the_drafts_of_dead_runs_but_not_of_live_ones(tmp_path):
