@@ -30,6 +30,7 @@ def count(event, args):
 
 
 if __name__ == "__main__":
+    sys.dont_write_bytecode = True  # Only a first run would write it, and its steps would be numbered otherwise.
     from m2m.cli import main
 
     del sys.argv[1:4]
