@@ -65,6 +65,18 @@ class Successors:
                 self._fates[gone] = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
         return self._fates[gone]
 
+    def predecessor(self, added: Member) -> Member | None:
+        """The definition at the old end that became this one of a module at the new end."""
+        path = added.module.path
+        homes = [*self.delta.lost_definitions.get(added.name, ()), *([path] if path in self.old.files else [])]
+        with self.old.world.reads.apart(keep=False):
+            earlier = (member for home in homes for member in definitions(self.old.upstream_module(home)))
+            gone = [m for m in earlier if m.name == added.name or (m.module.path == path and self._is_gone(m))]
+        return next((member for member in gone if self.fate(member).symbol == added.symbol), None)
+
+    def _is_gone(self, member: Member) -> bool:
+        return not isinstance(self.new.names.lookup(member.module.name, member.name), Member)
+
     def module(self, gone: Module) -> str | None:
         """The module that took over most of the definitions of one that is gone."""
         defined = list(definitions(gone))[:20]
@@ -80,9 +92,7 @@ class Successors:
             best = max(same, key=lambda member: _likeness(gone, member))
             if _sort(best) == _sort(gone) and (_likeness(gone, best) > 0.3 or best.module.path in self._company(gone)):
                 return Fate(Kind.MOVED, best)
-        rivals = [
-            m for m in definitions(gone.module) if not isinstance(self.new.names.lookup(m.module.name, m.name), Member)
-        ]
+        rivals = list(filter(self._is_gone, definitions(gone.module)))
         nearby = nearest_first(self._company(gone), gone.module.path)[:_FILES_SEARCHED]
         renamed = _renamed(gone, [member for path in nearby for member in self._added(path)], rivals)
         return Fate(Kind.RENAMED, renamed) if renamed else Fate(Kind.REMOVED)

@@ -48,7 +48,7 @@ class Comparison:
         reads = Reads(sorted({*self.delta.paths, *filter(self._layout.name_of, touched)}))
         gates = frozenset(question.gates)
         self.world = World(Library(self.contents), self._layout, own, gates, question.version, reads)
-        self.old = View(self.world, self.delta.old)
+        self.old = View(self.world, self.delta.old, None, self._forerunner)
         self.new = View(self.world, self.delta.new, self.old, self._substitute)
         self.successors = Successors(self.old, self.new, self.delta, timeline)
         self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
@@ -102,6 +102,19 @@ class Comparison:
 
     def _is_wanted(self, path: str) -> bool:
         return self._layout.name_of(path) is not None or is_packaging_file(path)
+
+    def _forerunner(self, old: View, module: str, name: str) -> Values:
+        """A name that is new stands for what it was before, so that mending an import hides no later break."""
+        now = self.new.names.lookup(module, name)
+        if not isinstance(now, Member):
+            return ANYTHING
+        if not now.name:
+            return (ModuleValue(f"{module}.{name}"),)
+        before = self.successors.predecessor(self.new.names.origin(now))
+        if before is None:
+            return ANYTHING
+        self.world.reads.note_upstream(before.module.path)
+        return old.types.of(before.scope, before.term) or ANYTHING
 
     def _substitute(self, view: View, module: str, name: str) -> Values:
         """A name that is gone stands for its successor, or else for its old self, so that its uses are judged too."""

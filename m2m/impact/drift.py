@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from keyword import iskeyword
 
 from m2m.contracts import wording
 from m2m.contracts.bodies import difference, is_placeholder, statements
@@ -14,6 +15,9 @@ from m2m.source.classes import is_receiver
 from m2m.source.code import CallSite
 from m2m.source.values import Func
 
+_NAME = re.compile(r"\b[A-Za-z_]\w{2,}")
+_STRING = re.compile(r"""'[^'\n]*'|"[^"\n]*\"""")
+_NAMES_SHOWN = 2
 _DOTTED_CALL = re.compile(r"\b\w+(?:\.\w+)+\(")
 _GATE = r"\(?(?P<not>not )?(?P<name>\w+)(?:\('(?P<version>[^']*)'\))?(?(not)\)?)"
 _GATE_OPERANDS = (re.compile(rf"(?<=if ){_GATE} (?P<joint>and|or) "), re.compile(rf" (?P<joint>and|or) {_GATE}(?=:$)"))
@@ -28,11 +32,6 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fau
     present = {_without_gates(case, own, line.strip()) for line in statements(own.function.text)}
     if present.issuperset(added) and present.isdisjoint(set(removed) - set(added)) and added:
         return
-    counts = [
-        f"{verb} {wording.counted(len(lines), 'statement')}"
-        for verb, lines in (("lost", removed), ("gained", added))
-        if lines
-    ]
     verb = "is a copy of" if use is Use.COPY else "replaces"
     helpers: Sequence[Func | None] = _helpers_with(own, removed, added) if use is Use.OVERRIDE else []
     for helper in helpers or [None]:
@@ -41,7 +40,7 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fau
             kind=Kind.BEHAVIOUR,
             use=Use.COPY if helper else use,
             severity=Severity.REVIEW,
-            change=f"the body of `{old.function.qualname}` {wording.joined(counts)}",
+            change=f"the body of `{old.function.qualname}` {_summary(old, new, removed, added)}",
             effect=f"this {'has code from' if helper else verb} the old body, and does not get the change",
             lines=(helper.function.line, helper.function.end_line) if helper else None,
             size=len(removed) + len(added),
@@ -61,6 +60,19 @@ def _without_gates(case: Case, own: Func, line: str) -> str:
     for operand in _GATE_OPERANDS if " and " in line or " or " in line else ():
         line = operand.sub(idle, line)
     return line
+
+
+def _summary(old: Func, new: Func, removed: tuple[str, ...], added: tuple[str, ...]) -> str:
+    """The names that came and went say more than a count does."""
+    parts = []
+    for verb, lines, other in (("now uses", added, old), ("no longer uses", removed, new)):
+        known = set(_NAME.findall("\n".join(statements(other.function.text))))
+        used = _NAME.findall(_STRING.sub("", "\n".join(lines)))
+        names = [name for name in dict.fromkeys(used) if name not in known and not iskeyword(name)]
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        shown = ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN]) if more else wording.listed(names)
+        parts += [f"{verb} {shown}{more}"] if names else []
+    return ", and ".join(parts) or f"changed in {wording.counted(max(len(removed), len(added)), 'statement')}"
 
 
 def _helpers_with(own: Func, removed: tuple[str, ...], added: tuple[str, ...]) -> list[Func]:
