@@ -110,3 +110,26 @@ def test_advance_reports_the_release_lane_or_says_that_it_could_not(repo, upstre
     upstream.git("tag", "-d", "v1.0")
     report, _ = advance(Project.open(repo.path), Request(tests=False))
     assert any("release lane (v1.0) was not analyzed" in notice for notice in report.notices)
+
+
+def test_a_call_that_another_class_may_take_is_no_break(upstream, downstream):
+    core = """
+        from abc import abstractmethod
+
+        class Plain:
+            def __init__(self): ...
+
+        class Pluggable:
+            def __new__(cls, **options): ...
+            def __init__(self): ...
+
+        class Backend:
+            @abstractmethod
+            def __init__(self): ...
+
+        def build(kind: type[Backend], **options):
+            return kind(**options)
+    """
+    calls = "from lib import core\ncore.Plain(a=1)\ncore.Pluggable(a=1)\ncore.build(object, a=1)\n"
+    two_lanes(upstream, downstream, {"pkg/a.py": calls}, {"lib/core.py": core}, {"lib/core.py": core, "lib/b.py": ""})
+    assert checked(downstream) == [("main", "pkg/a.py", 2), ("release", "pkg/a.py", 2)]

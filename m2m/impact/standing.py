@@ -14,7 +14,7 @@ from m2m.source import terms as t
 from m2m.source.arguments import arguments_of
 from m2m.source.calls import callees, follow
 from m2m.source.code import CallSite, ImportSite, ReadSite
-from m2m.source.values import ModuleValue, Super
+from m2m.source.values import Func, ModuleValue, Super
 from m2m.source.view import View
 
 
@@ -64,7 +64,7 @@ def _call(view: View, spot: Spot, call: t.Call) -> Iterator[Fault]:
         case [signature] if signature.module.upstream and len(view.types.of(spot.scope, call.callee)) == 1:
             passage = follow(view, signature, arguments_of(view, spot.scope, call))
             problems = [problem for problem in passage.problems if not problem.handled]
-            if problems and not any(s.func and (s.func.launched or has_adapter(s.func)) for s in problems[0].route):
+            if problems and not any(_may_be_another(view, each.func) for each in problems[0].route):
                 refusing = problems[0].route[-1]
                 takes = ", ".join(refusing.names)
                 yield Fault(
@@ -75,3 +75,11 @@ def _call(view: View, spot: Spot, call: t.Call) -> Iterator[Fault]:
                     effect=f"this call {complaint(problems)}, so it raises TypeError",
                     raises="TypeError",
                 )
+
+
+def _may_be_another(view: View, func: Func | None) -> bool:
+    """Whether something else may take the call: a decorator, a subclass, or the class that `__new__` picks."""
+    if func is None:
+        return False
+    picks = func.name == "__init__" and func.receiver is not None and view.classes.method(func.receiver, "__new__")
+    return bool(func.launched or has_adapter(func) or "abstractmethod" in func.function.marks or picks)
