@@ -61,7 +61,7 @@ def test_an_interrupt_exits_130_and_ends_the_tests(world, tmp_path):
 
 def test_a_write_that_finds_no_room_is_named_and_undone(world, m2m):
     """The limit on a file's size lets the copy of the anchor be written, and then stops the anchor's own file."""
-    world.downstream.commit("Explain the anchor", {"ci/anchor": f"# {'why ' * 50_000}\n{world.anchor}\n"})
+    world.downstream.commit("Explain the anchor", {"ci/anchor": f"# {'-' * 200_000}\n{world.anchor}\n"})
     before = files_of(world.downstream.path)
     with start(world, *ADVANCE, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, 10**5))) as run:
         said = run.communicate()[1]
