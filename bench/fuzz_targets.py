@@ -142,6 +142,9 @@ def _tar(files: dict[str, bytes]) -> bytes:
     return packed.getvalue().rstrip(b"\0") + bytes(1024)
 
 
+_NEGATIVE_SIZE = _tar({"a/b.egg-info": b"c"}).replace(b"00000000001\0", b"\xff" + bytes(11))
+
+
 def _with_checksums(data: bytes) -> bytes:
     """Mend each tar header's checksum, or no change to a header would get past it."""
     blocks = [data[start : start + 512] for start in range(0, len(data), 512)]
@@ -157,6 +160,7 @@ def _with_checksums(data: bytes) -> bytes:
     _tar({"lib/a-1.dist-info/METADATA": b"Name: a\nVersion: 1\n\n", "lib/a-1.dist-info/RECORD": b"a/__init__.py,,\n"}),
     _tar({"lib/.wh.b": b"", "é" * 60 + "/pyvenv.cfg": b"include-system-site-packages = true"}),
     gzip.compress(_tar({"a.egg-info/top_level.txt": b"a\nb/c\n"}), mtime=0),
+    _NEGATIVE_SIZE,
     layers.zstd.compress(_tar({"a.egg-info": b"name: a"})),
     'a/b.cpython-311.so,,\n"a/c,d.py",,\n',
 )
@@ -255,6 +259,7 @@ def _zip(files: dict[str, bytes]) -> bytes:
     _zip({"lib-1.data/purelib/lib/é.py": b"a = 1"}),
     _tar({"lib-1/lib/a.py": b"a = 1"}),
     _zip({"é.py": b""}).replace("é".encode(), b"\x9d\x9d"),
+    _NEGATIVE_SIZE,
     "<![C x]>",
     "<a href=//[x]/>",
 )

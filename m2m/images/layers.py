@@ -87,6 +87,8 @@ def _scan(content: io.BufferedIOBase) -> Layer:
         while member := archive.next():
             # tarfile would keep every header.
             archive.members.clear()  # type: ignore[attr-defined]
+            if member.size < 0:
+                raise UnreadableLayer("an entry has a negative size")
             kept += _note(layer, archive, member)
             entries += 1
             if entries > MAX_ENTRIES or kept > MAX_KEPT:

@@ -46,5 +46,7 @@ def _zip_members(file: IO[bytes]) -> Iterator[_Member]:
 def _tar_members(file: IO[bytes]) -> Iterator[_Member]:
     with tarfile.open(fileobj=file, mode="r|gz") as archive:
         for member in archive:
+            if member.size < 0:
+                raise tarfile.ReadError("an entry has a negative size")
             if member.isfile() and (content := archive.extractfile(member)):
                 yield member.name, member.size, content.read
