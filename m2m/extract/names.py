@@ -121,7 +121,7 @@ def _new_needs(path: str, before: View, after: View, source: View) -> Iterator[N
 def _is_read(view: View, name: str) -> bool:
     """An attribute that the project reads already is either there, or belongs to some library."""
     needle, pattern = f".{name}".encode(), re.compile(rf"\.{name}\b".encode())
-    contents = (view.world.library.contents[blob] for blob in view.files.values())
+    contents = (view.world.modules.contents[blob] for blob in view.files.values())
     return any(needle in data and pattern.search(data) for data in contents)
 
 

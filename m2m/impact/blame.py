@@ -30,7 +30,7 @@ def culprit_of(comparison: Comparison, measure: Callable[[View], int]) -> tuple[
             size = measure(comparison.view_at(commit))
             paths = set(reads.upstream_paths())
             # A commit with a syntax error says nothing, and so it mends nothing.
-            troubled = (module for module in comparison.world.library.troubled if module.path in paths)
+            troubled = (module for module in comparison.world.modules.troubled if module.path in paths)
             size = size or (commit != timeline.span.old and any(map(comparison.view_at(commit).is_current, troubled)))
         every_path.update(paths)
         return size, paths
@@ -46,7 +46,7 @@ def cause_in(comparison: Comparison, commit: str | None, paths: set[str], symbol
     edits = timeline.own_edits(commit)
 
     def version(path: str, blob: str | None) -> Module | None:
-        return world.library.module(world.upstream.name_of(path) or "", path, blob, True) if blob else None
+        return world.modules.module(world.upstream.name_of(path) or "", path, blob, True) if blob else None
 
     def nearness(path: str) -> tuple[int, str]:
         name = world.upstream.name_of(path) or ""

@@ -159,6 +159,6 @@ def unreadable(comparison: Comparison, module: Module | None = None) -> tuple[Sk
     """A module's own problem, and those met so far in the upstream at either end."""
     views = (comparison.old, comparison.new)
     with comparison.world.reads.apart(keep=False):
-        troubled = [each for each in comparison.world.library.troubled if each.upstream or each is module]
+        troubled = [each for each in comparison.world.modules.troubled if each.upstream or each is module]
         current = [each for each in troubled if any(view.is_current(each) for view in views)]
     return tuple(Skipped(each.path, each.problem, each.upstream) for each in current)

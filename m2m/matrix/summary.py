@@ -5,12 +5,14 @@ from pathlib import Path
 
 from m2m.lanes.plan import Record
 from m2m.matrix.planned import Planned
-from m2m.report.terminal import Line, Section
+from m2m.report.terminal import Line, Section, worklist
 from m2m.report.words import count, one_line, short
 
 
 def describe_plan(planned: Planned, folder: Path) -> list[Section]:
     plan = planned.plan
+    if plan is None and planned.report.blocker:
+        return list(worklist(planned.report))
     if plan is None:
         return [[Line("The anchor is up to date, so there is nothing to test.")]]
     selection, target = plan.selection, short(planned.report.range.new)

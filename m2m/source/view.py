@@ -26,7 +26,7 @@ _IMPORT = re.compile(rb"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?impo
 class World:
     """What all the views of one analysis share."""
 
-    library: Library
+    modules: Library
     upstream: UpstreamLayout
     downstream: DownstreamLayout
     gates: frozenset[str]
@@ -37,14 +37,14 @@ class World:
 
     @cached_property
     def patchers(self) -> dict[str, list[str]]:
-        return index_patches({path: self.library.contents[blob] for path, blob in self.downstream.blobs.items()})
+        return index_patches({path: self.modules.contents[blob] for path, blob in self.downstream.blobs.items()})
 
     @cached_property
     def importers(self) -> dict[str, list[str]]:
         """For the last name of each downstream module, the files outside the tests that seem to import it."""
         index: dict[str, list[str]] = {module_name(path).rpartition(".")[2]: [] for path in self.downstream.blobs}
         for path, blob in sorted(self.downstream.blobs.items()):
-            found = () if is_test(path) else _IMPORT.findall(b"\n" + self.library.contents[blob])
+            found = () if is_test(path) else _IMPORT.findall(b"\n" + self.modules.contents[blob])
             for word in index.keys() & re.findall(r"\w+", b" ".join(found).decode(errors="replace")):
                 index[word].append(path)
         return index
@@ -54,13 +54,13 @@ class World:
         return hashlib.sha256(ascii(sorted(self.importers.items())).encode()).hexdigest()[:16]
 
     def downstream_module(self, path: str) -> Module:
-        return self.library.module(module_name(path), path, self.downstream.blobs[path], upstream=False)
+        return self.modules.module(module_name(path), path, self.downstream.blobs[path], upstream=False)
 
     def matching(self, blobs: Mapping[str, str], literal: str, pattern: str) -> list[str]:
         """The paths whose text has `literal` and matches `pattern`."""
         known, needle, search = self._mentions.setdefault(pattern, {}), literal.encode(), _searcher(pattern)
         for blob in set(blobs.values()) - known.keys():
-            data = self.library.contents[blob]
+            data = self.modules.contents[blob]
             known[blob] = needle in data and search(data) is not None
         return sorted(path for path, blob in blobs.items() if known[blob])
 
@@ -112,7 +112,7 @@ class View:
     def upstream_module(self, path: str) -> Module:
         self.world.reads.note_upstream(path)
         name = self.world.upstream.name_of(path) or ""
-        return self.world.library.module(name, path, self.files[path], upstream=True)
+        return self.world.modules.module(name, path, self.files[path], upstream=True)
 
     def downstream_module(self, path: str) -> Module:
         self.world.reads.note_downstream(path)

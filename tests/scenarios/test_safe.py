@@ -72,6 +72,7 @@ def test_it_says_when_not_even_one_commit_is_safe(upstream, downstream):
     assert (ran.code, downstream.git("status", "--porcelain")) == (0, "")
     assert ran.stdout.startswith("Not even one commit is safe")
     assert "app.py:6" in ran.stdout
+    assert "app.py:6" in downstream.m2m("test", "plan", "--to", "safe").stdout
 
 
 def test_a_merged_branch_is_taken_whole_or_not_at_all(upstream, downstream):
