@@ -11,7 +11,7 @@ _END = r"""(?![^\s"',\]}])"""
 _DIGEST = r"@(?i:sha\d+):\w*+"
 _PINNED = re.compile(rf"{_START}({_NAME}{_DIGEST}){_END}")
 _LOOSE = re.compile(
-    rf"""(?:^[ \t]*+FROM[ \t]++(?:--\S++[ \t]++)*+|image["']?[ \t]*+[:=][ \t]*+["']?)(?=[\w./-]++:)({_NAME}){_END}""",
+    rf"""(?:^[ \t]*+FROM[ \t]++(?>--\S++[ \t]++)*+|image["']?[ \t]*+[:=][ \t]*+["']?)(?=[\w./-]++:)({_NAME}){_END}""",
     re.MULTILINE | re.IGNORECASE,
 )
 _COMMIT = re.compile(r"(?<![\w:-])[0-9a-fA-F]{40}\b")

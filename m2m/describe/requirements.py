@@ -17,8 +17,8 @@ from m2m.report.worklist import subject_of
 from m2m.source.trees import is_source
 
 _VERSIONS = r"(?:\[[\w, -]*+\])? *+(?:[<>=!~]=?=? *+\d[\w.*+!]*+(?: *+,(?= *[<>=!~]))? *+)"
-_LINE = re.compile(rf"^ *+(([A-Za-z0-9][\w.-]*+)(?:\[[\w, -]*+\])?(?:{_VERSIONS})*+)(?= *(?:$|[;#@\\]))")
-_QUOTED = re.compile(rf"""["'](([A-Za-z0-9][\w.-]*+)(?:{_VERSIONS})++)(?=[;"'])|^ *+["'](([A-Za-z0-9][\w.-]*+))["'],""")
+_LINE = re.compile(rf"^ *+(([A-Za-z0-9][\w.-]*+)(?:\[[\w, -]*+\])?(?>{_VERSIONS})*+)(?= *(?:$|[;#@\\]))")
+_QUOTED = re.compile(rf"""["'](([A-Za-z0-9][\w.-]*+)(?>{_VERSIONS})++)(?=[;"'])|^ *+["'](([A-Za-z0-9][\w.-]*+))["'],""")
 
 
 def declares_requirements(path: str) -> bool:

@@ -23,7 +23,7 @@ _RAISED = re.compile(
 _NOISE = (
     (re.compile(r"\b0x[0-9a-fA-F]+\b|\b(?=[a-f-]{0,35}\d)[0-9a-f][0-9a-f-]{11,}+\b"), "#"),
     (re.compile(r"\d+\.\d+|\d{4,}"), "#"),
-    (re.compile(r"(?<![\w.])(?:/[\w.@+#-]++){2,}+"), "/"),
+    (re.compile(r"(?<![\w.])(?>/[\w.@+#-]++){2,}+"), "/"),
 )
 
 

@@ -35,7 +35,7 @@ _HEADING = re.compile(r"=++ (.+?) =++$")
 _SECTION = re.compile(r"_++ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\S.*?) _++$")
 _COUNT = r"\d{1,9} (?:x?passed|x?failed|skipped|deselected|warnings?|errors?)"
 _TOTALS = re.compile(
-    rf"(?:=++ )?({_COUNT}(?:, \d{{1,9}} [a-z]++(?: passed| failed)?)*+|no tests ran)"
+    rf"(?:=++ )?({_COUNT}(?>, \d{{1,9}} [a-z]++(?: passed| failed)?)*+|no tests ran)"
     r" in [\d.]++(?:s| seconds)(?: \([\w:, ]++\))?(?: =++)?$"
 )
 _STOPPED = re.compile(r"!++ (.{0,80}?(?:stopping after|Interrupt|Exit)[^!]*) !++$")

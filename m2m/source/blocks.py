@@ -10,15 +10,15 @@ from functools import cache
 _NOT_A_NEWLINE = r"""
     [^\n'"\#\\]++
     | \#[^\n]*+
-    | \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"
-    | '''(?:[^'\\]++|\\.|'(?!''))*+'''
-    | "(?:[^"\\\n]++|\\.)*+"
-    | '(?:[^'\\\n]++|\\.)*+'
+    | \"\"\"(?>[^"\\]++|\\.|"(?!""))*+\"\"\"
+    | '''(?>[^'\\]++|\\.|'(?!''))*+'''
+    | "(?>[^"\\\n]++|\\.)*+"
+    | '(?>[^'\\\n]++|\\.)*+'
     | \\.
     | ['"]
 """
 _DEF = r"(?:async[ \t]+)?def[ \t]"
-_UP_TO_DEF = re.compile(rf"(?:{_NOT_A_NEWLINE} | \n(?![ \t]*+{_DEF}))*+", re.VERBOSE | re.DOTALL)
+_UP_TO_DEF = re.compile(rf"(?>{_NOT_A_NEWLINE} | \n(?![ \t]*+{_DEF}))*+", re.VERBOSE | re.DOTALL)
 _HEAD = re.compile(rf"\n([ \t]*)({_DEF}[ \t]*\w+)")
 _END_OF_HEADER = re.compile(r":[ \t]*(?:#[^\n]*)?\n")
 
@@ -26,8 +26,8 @@ _END_OF_HEADER = re.compile(r":[ \t]*(?:#[^\n]*)?\n")
 @cache
 def _block(indent: int) -> re.Pattern[str]:
     """A block goes on while a deeper line, or a closing bracket, follows any blank and comment lines."""
-    goes_on = rf"\n(?:[ \t]*+(?:\#[^\n]*+)?\n)*+(?:[ \t]{{{indent + 1}}}|[ \t]*+[)\]}}])"
-    return re.compile(rf"(?:{_NOT_A_NEWLINE} | {goes_on})*+", re.VERBOSE | re.DOTALL)
+    goes_on = rf"\n(?>[ \t]*+(?:\#[^\n]*+)?\n)*+(?:[ \t]{{{indent + 1}}}|[ \t]*+[)\]}}])"
+    return re.compile(rf"(?>{_NOT_A_NEWLINE} | {goes_on})*+", re.VERBOSE | re.DOTALL)
 
 
 @cache

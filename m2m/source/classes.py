@@ -24,7 +24,7 @@ _PLAIN_BASES = frozenset({"object", "ABC", "Generic", "Protocol", "Enum", "IntEn
 _REGISTERS = re.compile(r"register_\w+|add_module|__setattr__")
 # A quick look at a method's text, to spare parsing those that assign nothing. The parse has the last word.
 _ASSIGNED = (
-    re.compile(r"\.(\w++)(?=[ \t]*+=[^=]|:[ \t]*+\S|(?:,\s*+[\w.*]++)*+,?\s*+[)\]]?\s?=\s)"),
+    re.compile(r"\.(\w++)(?=[ \t]*+=[^=]|:[ \t]*+\S|(?>,\s*+[\w.*]++)*+,?\s*+[)\]]?\s?=\s)"),
     re.compile(r" as \w+\.(\w+)"),
     re.compile(r"setattr_*\(\s*(?:\w+,\s*)?[\"'](\w+)"),
     re.compile(r"\.(?:register_\w+|add_module)\(\s*[\"'](\w+)"),

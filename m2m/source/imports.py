@@ -9,15 +9,15 @@ from m2m.source.trees import Tree
 # Strings and comments are matched too, so that an import quoted in one is passed over.
 _TOKEN = re.compile(
     r"""(?=["'\#fi])(?:
-        (?P<long> \"\"\"(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\")? | '''(?:[^'\\]++|\\.|'(?!''))*+(?:''')? )
-      | (?P<short> "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? )
+        (?P<long> \"\"\"(?>[^"\\]++|\\.|"(?!""))*+(?:\"\"\")? | '''(?>[^'\\]++|\\.|'(?!''))*+(?:''')? )
+      | (?P<short> "(?>[^"\\\n]++|\\.)*+"? | '(?>[^'\\\n]++|\\.)*+'? )
       | \#[^\n]*+
-      | (?<![\w.])(?:from(?=[\s.\\])(?P<origin>(?:[ \t.]++|\\\n|(?!import\b)\w++){1,200}+))?
-        import(?=[ \t\\(*])[ \t]*+(?P<names>\((?:[^()\#]++|\#[^\n]*+)*+\)|(?:[\w \t.,*]++|\\\n)++)
+      | (?<![\w.])(?:from(?=[\s.\\])(?P<origin>(?>[ \t.]++|\\\n|(?!import\b)\w++){1,200}+))?
+        import(?=[ \t\\(*])[ \t]*+(?P<names>\((?>[^()\#]++|\#[^\n]*+)*+\)|(?>[\w \t.,*]++|\\\n)++)
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_DOTTED = re.compile(r"[^\W\d]\w*+(?:\.\w++)*+(?=$|:[\w.]+$)")
+_DOTTED = re.compile(r"[^\W\d]\w*+(?>\.\w++)*+(?=$|:[\w.]+$)")
 _LOADER = re.compile(r"(?:import_module|importorskip|__import__)\(\s*$")
 _COMPUTED = re.compile(
     r"""(?:import_module|importorskip|__import__)\((?!\s*+(?:"\w[\w.]*"|'\w[\w.]*')\s*[,)])"""

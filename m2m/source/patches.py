@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from m2m.source.view import View
 
 _NAMED = (t.Global, t.Defined, t.Imported, t.Attribute, t.When)
-_STORE = re.compile(rb"\n[ \t]*+(?:(?!self\.)(?:\w++\.)++(\w++) *+=[^=]|setattr\(\s*[\w.]+,\s*[\"'](\w+))")
+_STORE = re.compile(rb"\n[ \t]*+(?:(?!self\.)(?>\w++\.)++(\w++) *+=[^=]|setattr\(\s*[\w.]+,\s*[\"'](\w+))")
 
 
 def index_patches(files: Mapping[str, bytes]) -> dict[str, list[str]]:
