@@ -42,3 +42,12 @@ def test_the_architecture_page_names_each_layer():
     [rows] = page("docs/architecture.md").tables("Package")
     modules = {module.name for module in pkgutil.iter_modules(m2m.__path__)} - {"__main__"}
     assert {name for packages, _ in rows for name in code_in(packages)} == modules
+
+
+def test_every_page_can_be_reached_from_the_readme():
+    reached, waiting = set(), [ROOT / "README.md"]
+    while waiting:
+        reached.add(here := waiting.pop())
+        targets = ((here.parent / urlsplit(link).path).resolve() for link in page(here).links if "://" not in link)
+        waiting += [path for path in targets if path.suffix == ".md" and path.exists() and path not in reached]
+    assert {ROOT / name for name in MANUAL} - reached == set()
