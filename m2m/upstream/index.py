@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html.parser import HTMLParser
@@ -18,6 +20,7 @@ from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel
 from packaging.version import Version
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
+from uv import find_uv_bin
 
 from m2m.errors import InputError, RunError
 from m2m.progress import Step
@@ -25,7 +28,6 @@ from m2m.urls import without_credentials
 
 MAX_DOWNLOAD = 4 << 30
 
-_DEFAULT_INDEX = "https://pypi.org/simple"
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
 _TIMEOUT = 60
 _CHUNK = 1 << 20
@@ -78,8 +80,17 @@ def _pages(name: str) -> list[str]:
     if os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on"):
         return loose
     extra = _places("UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL")
-    default = _places("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")[:1] or [_DEFAULT_INDEX]
+    default = _places("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")[:1] or [_configured_index()]
     return loose + [f"{index.rstrip('/')}/{name}/" for index in extra + default]
+
+
+def _configured_index() -> str:
+    """The one that uv builds the lanes from: its settings may name another than the public one."""
+    options = ("--offline", "--no-cache", "--no-header", "--emit-index-url", "--python", sys.executable)
+    done = subprocess.run([find_uv_bin(), "pip", "compile", *options, "-"], input="", capture_output=True, text=True)
+    if found := re.search(r"^--index-url (\S+)", done.stdout, re.MULTILINE):
+        return found[1]
+    raise RunError(f"uv names no package index: {done.stderr.strip()}", "Set UV_DEFAULT_INDEX to its URL.")
 
 
 def _places(*variables: str) -> list[str]:

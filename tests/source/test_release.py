@@ -116,3 +116,11 @@ def test_source_past_the_limit_is_refused(index, project, monkeypatch):
 def test_a_tag_that_is_no_version_is_bad_input(index, project):
     with pytest.raises(InputError, match="'stable' is not a version"):
         release_tree(project, "stable")
+
+
+def test_without_a_variable_the_index_is_the_one_in_uv_s_settings(index, project, tmp_path, monkeypatch):
+    index.add(WHEEL, wheel(SOURCE))
+    (tmp_path / "uv.toml").write_text(f'[[index]]\nurl = "{index.url}"\ndefault = true\n')
+    monkeypatch.delenv("PIP_INDEX_URL")
+    monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
+    assert texts(release_tree(project, "1.0")) == SOURCE
