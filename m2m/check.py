@@ -18,7 +18,6 @@ from m2m.report.model import Report
 from m2m.report.words import count, quote
 from m2m.source.gate_sites import find_gates
 from m2m.source.lane import Lane
-from m2m.source.release import release_tree
 from m2m.source.syntax import UnreadableSource
 from m2m.source.trees import Tree
 
@@ -34,7 +33,7 @@ class Lanes:
 
     @classmethod
     def at(cls, project: Project, commit: str, tag: str | None) -> "Lanes":
-        release = None if tag is None else release_tree(project, tag)
+        release = None if tag is None else project.release_tree(tag)
         return cls(project, Tree.of_commit(project.upstream.repo, commit), release, tag)
 
     def judge(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:

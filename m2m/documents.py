@@ -14,6 +14,7 @@ from m2m.files import read_text
 
 T = TypeVar("T")
 
+FORMAT_VERSION = 1
 MAX_TOML_BYTES = 10_000_000
 _HOW_TO_WRITE = {
     "array": 'as a list, such as ["a", "b"], or with double brackets if it is a list of tables',
@@ -103,3 +104,12 @@ def _fields(info: msgspec.inspect.Type) -> dict[str, msgspec.inspect.Type]:
     if isinstance(info, msgspec.inspect.DictType):
         return _fields(info.value_type)
     return {}
+
+
+def check_version(document: dict[str, Any], origin: str) -> None:
+    version = document.get("version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{origin} has format version {version!r}, and this m2m reads version {FORMAT_VERSION}.",
+            "Upgrade m2m to the release that wrote it.",
+        )

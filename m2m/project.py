@@ -18,6 +18,8 @@ from m2m.images.model import ImageRange
 from m2m.images.reference import Reference, is_reference
 from m2m.locks import locked
 from m2m.progress import Progress
+from m2m.source.release import published_tree
+from m2m.source.trees import Tree
 from m2m.state.starts import remember_move, start_of
 from m2m.upstream import LATEST, Upstream
 
@@ -127,6 +129,12 @@ class Project:
     def release_tag(self, commit: str | None = None) -> str | None:
         """The tag of the release lane, read like the anchor. None where there is only one lane."""
         return self._read(self.release_pin, commit) if self.release_pin else None
+
+    def release_tree(self, tag: str) -> Tree:
+        """The upstream's source at a release. With `release.package` it comes from the index, and git is not asked."""
+        if self.settings.release and self.settings.release.package:
+            return published_tree(self.settings.release.package, tag, self.cache, self.progress)
+        return Tree.of_commit(self.upstream.repo, self.upstream.resolve(tag))
 
     def range(self, old: str | None, new: str | None, allow_backward: bool = False) -> Range:
         """The upstream range for `--from` and `--to`, either of which may be left to its default."""

@@ -13,7 +13,6 @@ from m2m.errors import M2MError
 from m2m.project import Project
 from m2m.source.file_names import assignment, string
 from m2m.source.gate_sites import Form, GateSite
-from m2m.source.release import release_tree
 from m2m.source.syntax import UnreadableSource, decode_source, parse
 from m2m.source.trees import Tree
 from m2m.source.values import ModuleValue, Values
@@ -61,7 +60,7 @@ class LaneValues:
     @cached_property
     def _release_view(self) -> View | None:
         try:
-            return lane_view(self.project, release_tree(self.project, self.release or ""), Tree({}), self.release)
+            return lane_view(self.project, self.project.release_tree(self.release or ""), Tree({}), self.release)
         except M2MError as error:
             self.project.progress.notice(f"Some gates have no value on the release lane. {error.cause}")
             return None

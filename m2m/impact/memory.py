@@ -81,7 +81,5 @@ def _digest(*parts: object) -> str:
 @cache
 def _own_source() -> str:
     package = Path(__file__).parent.parent
-    files = sorted(
-        file for layer in ("git", "source", "contracts", "impact") for file in (package / layer).rglob("*.py")
-    )
+    files = sorted(package.rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

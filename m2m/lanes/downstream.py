@@ -1,16 +1,14 @@
 """A private copy of the downstream, so that lanes share no file and the user's working tree stays clean."""
 
 import os
-import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from m2m.git import Repo
 from m2m.git.export import borrow_history, export
+from m2m.git.ignored import built_files
 from m2m.git.snapshot import changed_files
-
-_LITTER = re.compile(r"(^|/)(\.[^/]*/|__pycache__/|\.coverage[^/]*$|[^/]*\.(egg-info/|py[co]$))|^(build|dist)/")
 
 
 def copy_downstream(repo: Repo, tree: str, folder: Path, base: str | None = None) -> None:
@@ -47,22 +45,6 @@ def keep_bytecode(earlier: Path, folder: Path) -> None:
                 if is_own and (earlier / source).read_bytes() == (folder / source).read_bytes():
                     (folder / cache).mkdir(exist_ok=True)
                     (earlier / cache / name).rename(folder / cache / name)
-
-
-def built_files(repo: Repo, folder: Path) -> list[str]:
-    """What git ignores and tests may need, such as compiled extensions, generated modules and downloaded data."""
-    listing = repo.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    paths = [path for path in listing.split("\0") if path and not _LITTER.search(path)]
-    # git lists a folder with only ignored content, and that content too.
-    parents = {parent for path in paths for parent in Path(path).parents}
-    return [
-        path
-        for path in paths
-        if Path(path) not in parents
-        and not (folder / path).exists()
-        and not folder.is_relative_to(repo.path / path)
-        and not (repo.path / path / "pyvenv.cfg").exists()
-    ]
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from m2m.config.tests import LaneSettings, TestSettings
 from m2m.git import Repo, compose
+from m2m.git.ignored import built_files
 from m2m.git.snapshot import tree_id
-from m2m.lanes.downstream import built_files
 from m2m.project import Project
 from m2m.publish.branch import Branch
 from m2m.publish.hub import Hub

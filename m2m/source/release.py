@@ -1,4 +1,4 @@
-"""The source of the release lane: a git tag, or a version on the package index."""
+"""The source of a release on the package index."""
 
 import tempfile
 import zlib
@@ -11,23 +11,20 @@ from packaging.version import Version
 from m2m.cache import mark_used
 from m2m.errors import InputError
 from m2m.files import write_atomic
-from m2m.project import Project
+from m2m.progress import Progress
 from m2m.source.trees import Tree, is_source
 from m2m.source.versions import parse_version
 
 _FORMAT = 1
 
 
-def release_tree(project: Project, tag: str) -> Tree:
-    """The upstream's source at a release. With `release.package` it is downloaded once, and git is not asked."""
-    package = project.settings.release.package if project.settings.release else ""
-    if not package:
-        return Tree.of_commit(project.upstream.repo, project.upstream.resolve(tag))
+def published_tree(package: str, tag: str, cache: Path, progress: Progress) -> Tree:
+    """The source of a release on the package index. It is downloaded once."""
     name, version = _requirement(package, tag)
-    entry = project.cache / "releases" / f"{name}-{version}.v{_FORMAT}"
+    entry = cache / "releases" / f"{name}-{version}.v{_FORMAT}"
     files = _load(entry)
     if files is None:
-        files = _fetch(project, name, version)
+        files = _fetch(name, version, cache, progress)
         write_atomic(entry, zlib.compress(msgspec.msgpack.encode(files), 1))
     mark_used(entry)
     return Tree.of_files(files)
@@ -54,16 +51,16 @@ def _load(entry: Path) -> dict[str, bytes] | None:
         return None
 
 
-def _fetch(project: Project, name: str, version: Version) -> dict[str, bytes]:
+def _fetch(name: str, version: Version, cache: Path, progress: Progress) -> dict[str, bytes]:
     # requests is slow to import, and a cached release does not need it.
     from m2m.upstream.archives import read_archive
     from m2m.upstream.index import download, find_file
 
     link = find_file(name, version)
-    project.cache.mkdir(parents=True, exist_ok=True)
+    cache.mkdir(parents=True, exist_ok=True)
     with (
-        project.progress.step(f"Downloading {name} {version}") as step,
-        tempfile.TemporaryFile(dir=project.cache) as file,
+        progress.step(f"Downloading {name} {version}") as step,
+        tempfile.TemporaryFile(dir=cache) as file,
     ):
         download(link, file, step)
         file.seek(0)
