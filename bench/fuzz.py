@@ -26,19 +26,19 @@ HANG = 2
 """CPU seconds for one input."""
 MAX_INPUT = 4096
 GUIDES = {
-    "anchors": "anchors files",
-    "logs": "lanes.logs lanes.failures lanes.results files",
-    "junit": "lanes.junit lanes.failures",
-    "addresses": "images.reference urls",
-    "image_layers": "images.layers images.metadata",
-    "requirements": "source.requirements describe.requirements",
+    "anchors": "project.pins util.files",
+    "logs": "testrun.runners.logs testrun.runners.failures testrun.results util.files",
+    "junit": "testrun.runners.junit testrun.runners.failures",
+    "addresses": "upstream.images.reference util.urls",
+    "image_layers": "upstream.images.layers upstream.images.metadata",
+    "requirements": "semantic.requirements explain.requirements",
     "git_output": "git",
     "extraction": "extract.neighbours extract.provenance",
     "releases": "upstream.index upstream.archives",
-    "source_blocks": "source",
-    "syntax_downgrade": "source.downgrade",
-    "gate_conditions": "source",
-    "body_marks": "publish.marks",
+    "source_blocks": "semantic",
+    "syntax_downgrade": "semantic.syntax.downgrade",
+    "gate_conditions": "semantic",
+    "body_marks": "publish.body_markers",
 }
 """For each target, the modules of m2m whose coverage guides the search."""
 

@@ -18,33 +18,33 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from m2m import urls
-from m2m.anchors import Pin
+from m2m.analysis import engine
+from m2m.analysis.comparison import Comparison, Question
 from m2m.config.anchor import AnchorSettings
-from m2m.describe.requirements import requirements_in
-from m2m.errors import InputError, RunError
+from m2m.explain.requirements import requirements_in
 from m2m.extract import neighbours, provenance
-from m2m.files import decode_text
 from m2m.git import Repo, changes, diff, history
-from m2m.images import layers, metadata
-from m2m.images.reference import Reference
-from m2m.impact import engine
-from m2m.impact.comparison import Comparison, Question
-from m2m.lanes.failures import signature
-from m2m.lanes.junit import parse_junit
-from m2m.lanes.logs import parse_log
-from m2m.progress import Step
-from m2m.publish.marks import Body, Job, Mark
-from m2m.source.blocks import split_functions
-from m2m.source.code import FunctionSite
-from m2m.source.downgrade import downgrade
-from m2m.source.gate_sites import find_gates
-from m2m.source.requirements import read_requirements
-from m2m.source.summarize import outline_of
-from m2m.source.syntax import UnreadableSource, decode_source
-from m2m.source.trees import Tree
+from m2m.project.pins import Pin
+from m2m.publish.body_markers import Body, Job, Mark
+from m2m.semantic.gates.sites import find_gates
+from m2m.semantic.requirements import read_requirements
+from m2m.semantic.syntax.blocks import split_functions
+from m2m.semantic.syntax.code import FunctionSite
+from m2m.semantic.syntax.downgrade import downgrade
+from m2m.semantic.syntax.parse import UnreadableSource, decode_source
+from m2m.semantic.syntax.summarize import outline_of
+from m2m.semantic.trees import Tree
+from m2m.testrun.runners.failures import signature
+from m2m.testrun.runners.junit import parse_junit
+from m2m.testrun.runners.logs import parse_log
 from m2m.upstream import index
 from m2m.upstream.archives import read_archive
+from m2m.upstream.images import layers, metadata
+from m2m.upstream.images.reference import Reference
+from m2m.util import urls
+from m2m.util.errors import InputError, RunError
+from m2m.util.files import decode_text
+from m2m.util.progress import Step
 
 Target = Callable[[bytes], None]
 TARGETS: dict[str, tuple[Target, list[bytes]]] = {}

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from m2m import advance as _advance
-from m2m import check as _check
-from m2m.cache import in_use
+from m2m.analysis import check as _check
+from m2m.commands import advance as _advance
+from m2m.commands.safe import analyze_to
 from m2m.config import Overrides
-from m2m.errors import InputError, M2MError, RunError
-from m2m.impact.model import Finding
+from m2m.model.findings import Finding
 from m2m.project import Project
 from m2m.report.model import Report, to_json
-from m2m.safe import analyze_to
+from m2m.util.cache import in_use
+from m2m.util.errors import InputError, M2MError, RunError
 
 __all__ = ["Finding", "InputError", "M2MError", "Report", "RunError", "advance", "analyze", "check", "to_json"]
 

@@ -12,8 +12,8 @@ import typer
 
 from m2m import __version__
 from m2m.cli import commands
-from m2m.errors import Exit, M2MError, RunError
 from m2m.git.repo import forget_inherited_repository
+from m2m.util.errors import Exit, M2MError, RunError
 
 
 def _show_version(wanted: bool) -> None:

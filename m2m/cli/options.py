@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from m2m.cache import in_use
 from m2m.cli.progress import terminal_progress
 from m2m.config import Overrides
 from m2m.project import Project
+from m2m.util.cache import in_use
 
 _UNTIL_EXIT = ExitStack()
 atexit.register(_UNTIL_EXIT.close)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from m2m.progress import Progress, Step
+from m2m.util.progress import Progress, Step
 
 if TYPE_CHECKING:
     import rich.progress

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from m2m.config.settings import Settings
 from m2m.config.spelling import tidied
-from m2m.documents import check_version, convert, read_document
-from m2m.errors import InputError
-from m2m.files import read_text
+from m2m.util.documents import check_version, convert, read_document
+from m2m.util.errors import InputError
+from m2m.util.files import read_text
 
 
 @dataclass(frozen=True)

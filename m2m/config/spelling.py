@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from m2m.errors import InputError
+from m2m.util.errors import InputError
 
 # In patterns, variables and the words of commands, a space may be meant.
 _VERBATIM = frozenset({"args", "checks", "command", "env", "infrastructure", "install", "pattern", "selector"})

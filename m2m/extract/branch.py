@@ -4,13 +4,13 @@ import os
 import time
 from dataclasses import dataclass
 
-from m2m.errors import InputError
 from m2m.extract import provenance
-from m2m.extract.bench import Paths
+from m2m.extract.applier import Paths
 from m2m.extract.model import Pick, Plan
 from m2m.git import GitError, Repo
 from m2m.git.compose import Person, write_commit
 from m2m.git.scratch import Scratch
+from m2m.util.errors import InputError
 
 _LONGEST_NAME = 200
 _PATIENT = ("-c", "core.filesRefLockTimeout=2000")

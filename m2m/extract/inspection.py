@@ -3,7 +3,7 @@
 from msgspec.structs import asdict, replace
 
 from m2m.extract import branch
-from m2m.extract.bench import Bench, Step
+from m2m.extract.applier import Bench, Step
 from m2m.extract.model import Extraction, FileState, Mention, Plan, State
 from m2m.extract.names import Names
 from m2m.git.changes import file_history

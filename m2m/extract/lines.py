@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Set
 
-from m2m.extract.bench import Bench, Paths, Step
+from m2m.extract.applier import Bench, Paths, Step
 from m2m.extract.model import Conflict
 from m2m.git import GitError
 from m2m.git.changes import file_history, line_history

@@ -4,9 +4,9 @@ from enum import StrEnum
 
 import msgspec
 
-from m2m.errors import Exit
-from m2m.impact.model import Skipped
-from m2m.lanes.model import TestResult
+from m2m.model.findings import Skipped
+from m2m.model.testing import TestResult
+from m2m.util.errors import Exit
 
 
 class Role(StrEnum):

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import pairwise
 
-from m2m.extract.bench import Bench, Step
+from m2m.extract.applier import Bench, Step
 from m2m.extract.model import Undefined
 from m2m.extract.needs import Judge, Need
 from m2m.git.changes import changed_files, file_history
-from m2m.impact.model import Skipped
-from m2m.source.code import Function
-from m2m.source.layout import DownstreamLayout, UpstreamLayout, is_test
-from m2m.source.memo import FOLDERS, Reads
-from m2m.source.modules import Library, Module
-from m2m.source.view import View, World
+from m2m.model.findings import Skipped
+from m2m.semantic.inference.memo import FOLDERS, Reads
+from m2m.semantic.inference.view import View, World
+from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_test
+from m2m.semantic.modules import Library, Module
+from m2m.semantic.syntax.code import Function
 
 
 class Names:

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import msgspec
 
-from m2m.source import terms as t
-from m2m.source.arguments import Arguments, arguments_of
-from m2m.source.calls import callees, follow
-from m2m.source.code import CallSite, Function, FunctionSite, ImportSite, NameSite, ReadSite, Site
-from m2m.source.infer import class_of
-from m2m.source.layout import is_test
-from m2m.source.modules import Module, Scope
-from m2m.source.signatures import Signature, of_function, signature_of
-from m2m.source.values import UNKNOWN, Absent, Class, Func, Member, ModuleValue, Super
-from m2m.source.view import View
+from m2m.semantic.inference.arguments import Arguments, arguments_of
+from m2m.semantic.inference.calls import callees, follow
+from m2m.semantic.inference.infer import class_of
+from m2m.semantic.inference.signatures import Signature, of_function, signature_of
+from m2m.semantic.inference.values import UNKNOWN, Absent, Class, Func, Member, ModuleValue, Super
+from m2m.semantic.inference.view import View
+from m2m.semantic.layout import is_test
+from m2m.semantic.modules import Module, Scope
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import CallSite, Function, FunctionSite, ImportSite, NameSite, ReadSite, Site
 
 Probe = Callable[[View], bool]
 

@@ -13,7 +13,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from m2m.source.syntax import UnreadableSource, decode_source, parse
+from m2m.semantic.syntax.parse import UnreadableSource, decode_source, parse
 
 _PROSE = re.compile(r".*\.(md|rst|adoc)|(CHANGE|HISTORY|NEWS|AUTHORS|CONTRIBUTORS)\w*(\.txt)?", re.IGNORECASE)
 # The sides of a scratch merge are labelled with commit ids, which tells its markers from a file's own text.

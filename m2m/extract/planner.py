@@ -6,13 +6,13 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from m2m.errors import InputError
 from m2m.extract import lines
-from m2m.extract.bench import Bench, Paths, Step
+from m2m.extract.applier import Bench, Paths, Step
 from m2m.extract.model import Pick, Plan, Role
 from m2m.extract.names import Names
 from m2m.extract.twins import Twins
 from m2m.report.words import quote, series, short
+from m2m.util.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from m2m.errors import InputError
 from m2m.extract import provenance
 from m2m.extract.model import Check, Extraction, FileState, Overlap, Overlaps, Pick, Plan, Result, Role
-from m2m.forge import ForgeError, Pull
+from m2m.github import ForgeError, Pull
 from m2m.project import Project
-from m2m.publish.hub import Hub
-from m2m.publish.marks import Job
+from m2m.publish.body_markers import Job
 from m2m.publish.pulls import Proposal, Publication, Standing, deliver, survey
+from m2m.publish.repositories import Hub
 from m2m.report import links
 from m2m.report.body import BUDGET, fit_body
 from m2m.report.templates import Templates
 from m2m.report.words import clip, count, short
+from m2m.util.errors import InputError
 
 
 def look(hub: Hub, plan: Plan) -> Standing:

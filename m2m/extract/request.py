@@ -5,19 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from m2m.cache import cache_folder
 from m2m.config import Settings
 from m2m.config.upstream import UpstreamSettings
-from m2m.errors import InputError
-from m2m.extract.bench import Bench, Paths
+from m2m.extract.applier import Bench, Paths
 from m2m.extract.planner import Wanted
 from m2m.git import GitError, Repo
 from m2m.git.branches import Branches
-from m2m.progress import Progress
 from m2m.project import Project
 from m2m.report.words import quote, short
 from m2m.upstream import LATEST, Upstream, refs
-from m2m.urls import is_url, web_address, without_credentials
+from m2m.util.cache import cache_folder
+from m2m.util.errors import InputError
+from m2m.util.progress import Progress
+from m2m.util.urls import is_url, web_address, without_credentials
 
 
 @dataclass(frozen=True)

@@ -8,23 +8,23 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from m2m.errors import InputError, RunError
 from m2m.extract import branch, inspection, lines, proposal, request, validation
-from m2m.extract.bench import Bench, Step
+from m2m.extract.applier import Bench, Step
 from m2m.extract.model import Extraction, Plan, State
 from m2m.extract.planner import Planner
 from m2m.extract.request import Request, Source
 from m2m.extract.stop import Record, Stop, folder_name
-from m2m.files import write_atomic
 from m2m.git import Repo, compose
 from m2m.git.scratch import Scratch
 from m2m.project import Project
-from m2m.publish.hub import Hub
 from m2m.publish.identity import author
 from m2m.publish.pulls import Publication, Standing
+from m2m.publish.repositories import Hub
 from m2m.report.files import BODY, output_folder
 from m2m.report.model import to_json
 from m2m.report.words import short
+from m2m.util.errors import InputError, RunError
+from m2m.util.files import write_atomic
 
 JSON = "extraction.json"
 

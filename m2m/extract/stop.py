@@ -8,19 +8,19 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from m2m.errors import InputError
 from m2m.extract import branch
-from m2m.extract.bench import Step
+from m2m.extract.applier import Step
 from m2m.extract.model import Conflict, Plan
 from m2m.extract.neighbours import has_markers
-from m2m.files import write_atomic
 from m2m.git import Repo, compose
 from m2m.git.scratch import Scratch
 from m2m.git.snapshot import changed_files
 from m2m.project import Project
+from m2m.project.state import store
 from m2m.report.model import to_json
 from m2m.report.words import series
-from m2m.state import store
+from m2m.util.errors import InputError
+from m2m.util.files import write_atomic
 
 _RECORD = "stop.json"
 

@@ -3,7 +3,7 @@
 from functools import cache, cached_property
 
 from m2m.extract import provenance
-from m2m.extract.bench import Bench
+from m2m.extract.applier import Bench
 from m2m.git.changes import file_history, patch_ids
 from m2m.git.merge import merge_trees
 

@@ -9,15 +9,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from m2m.errors import InputError, M2MError
 from m2m.extract.model import Check, Extraction, Result
 from m2m.git.scratch import Scratch
-from m2m.lanes.model import Outcome, Testing, TestResult, Verdict
-from m2m.lanes.process import Supervisor, inherited_variables
-from m2m.lanes.stage import run_reached
+from m2m.model.testing import Outcome, Testing, TestResult, Verdict
 from m2m.project import Project
 from m2m.report.words import count, quote, series, short
-from m2m.source.layout import DownstreamLayout
+from m2m.semantic.layout import DownstreamLayout
+from m2m.testrun.runners.process import Supervisor, inherited_variables
+from m2m.testrun.stage import run_reached
+from m2m.util.errors import InputError, M2MError
 
 TESTS = "selected tests"
 _SHOWN_LINES = 12

@@ -4,9 +4,9 @@ from enum import StrEnum
 
 import msgspec
 
-from m2m.errors import InputError
 from m2m.git.pulls import spread, stated_number
 from m2m.git.repo import Repo
+from m2m.util.errors import InputError
 
 
 class Relation(StrEnum):

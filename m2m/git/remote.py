@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from m2m.errors import RunError
 from m2m.git.repo import Done, Repo
-from m2m.urls import without_credentials
+from m2m.util.errors import RunError
+from m2m.util.urls import without_credentials
 
 _LOST_RACE = ("stale info", "but expected", "reference already exists", "fetch first", "incorrect old value")
 _REMEDIES = {

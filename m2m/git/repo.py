@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from m2m.errors import InputError, RunError
+from m2m.util.errors import InputError, RunError
 
 # A hook inherits these from the git that started it; they would point our commands at the wrong repository.
 _REPOSITORY_VARIABLES = (

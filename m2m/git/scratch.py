@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from m2m.files import write_atomic
 from m2m.git.compose import Entry
 from m2m.git.merge import Merge
 from m2m.git.repo import Repo
+from m2m.util.files import write_atomic
 
 _GITLINK = "160000"
 

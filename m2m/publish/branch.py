@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from m2m.errors import RunError
 from m2m.git import Repo, compose
 from m2m.project import Project
-from m2m.publish.hub import Hub
+from m2m.publish.body_markers import Job
 from m2m.publish.identity import author
-from m2m.publish.marks import Job
 from m2m.publish.pulls import Standing, survey
+from m2m.publish.repositories import Hub
 from m2m.publish.trees import Trees
 from m2m.report.words import one_line, series
+from m2m.util.errors import RunError
 
 _TRAILER = "M2M-Target"
 

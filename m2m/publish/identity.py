@@ -2,9 +2,9 @@
 
 import re
 
-from m2m.errors import InputError
 from m2m.git.compose import Person
 from m2m.project import Project
+from m2m.util.errors import InputError
 
 _NOBODY = Person("m2m", "m2m@noreply.invalid")
 _PERSON = re.compile(r"([^<>\n\0]*[^<>\s\0])\s*<([^<>\s\0]+)>")

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from m2m.errors import RunError
 from m2m.project import Project
 from m2m.publish.branch import BranchConflictError
-from m2m.publish.hub import Hub
 from m2m.publish.identity import author
 from m2m.publish.pulls import Publication
+from m2m.publish.repositories import Hub
 from m2m.publish.run import publish
 from m2m.publish.start import Start, starting_point
 from m2m.report.model import Report
+from m2m.util.errors import RunError
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from enum import StrEnum
 
 import msgspec
 
-from m2m.errors import InputError, RunError
-from m2m.forge import ForgeError, NewPull, Pull
-from m2m.publish.hub import Hub
-from m2m.publish.marks import Body, Job, Mark, plain
+from m2m.github import ForgeError, NewPull, Pull
+from m2m.publish.body_markers import Body, Job, Mark, plain
+from m2m.publish.repositories import Hub
 from m2m.report.model import Report
+from m2m.util.errors import InputError, RunError
 
 SHORT_SHA = 10
 _MAX_TITLE = 256

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from m2m.errors import InputError
-from m2m.forge import ForgeError, Pull
 from m2m.git import compose
 from m2m.git.snapshot import tree_id
+from m2m.github import ForgeError, Pull
 from m2m.project import Project
-from m2m.publish.hub import Hub
-from m2m.publish.marks import Body, Job, Mark
+from m2m.publish.body_markers import Body, Job, Mark
 from m2m.publish.pulls import write_body
+from m2m.publish.repositories import Hub
 from m2m.publish.start import Start, checked_out, tell_untracked
 from m2m.publish.trees import Trees
 from m2m.report.body import render_body
 from m2m.report.model import Report
 from m2m.report.templates import Templates
+from m2m.util.errors import InputError
 
 
 @dataclass(frozen=True)

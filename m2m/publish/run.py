@@ -5,14 +5,13 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from m2m.errors import InputError, RunError
 from m2m.git import compose
 from m2m.project import Project
-from m2m.publish import memory
+from m2m.publish import last_run as memory
+from m2m.publish.body_markers import Body
 from m2m.publish.branch import Branch
-from m2m.publish.hub import Hub
-from m2m.publish.marks import Body
 from m2m.publish.pulls import SHORT_SHA, Action, Proposal, Publication, deliver
+from m2m.publish.repositories import Hub
 from m2m.publish.start import tell_untracked
 from m2m.publish.trees import Trees
 from m2m.report.body import render_body
@@ -20,6 +19,7 @@ from m2m.report.build import at_commit
 from m2m.report.model import Report
 from m2m.report.templates import Templates
 from m2m.report.words import count, one_line, quote, series
+from m2m.util.errors import InputError, RunError
 
 
 def publish(hub: Hub, report: Report, *, dry_run: bool = False, local: str | None = None) -> Publication:

@@ -18,8 +18,8 @@ from m2m.git.ignored import built_files
 from m2m.git.snapshot import tree_id
 from m2m.project import Project
 from m2m.publish.branch import Branch
-from m2m.publish.hub import Hub
-from m2m.publish.memory import edited_from
+from m2m.publish.last_run import edited_from
+from m2m.publish.repositories import Hub
 from m2m.report.words import one_line, series
 from m2m.upstream import Upstream
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from m2m.errors import InputError
 from m2m.git import compose
 from m2m.git.merge import Merge, merge_trees
 from m2m.git.snapshot import changed_files
 from m2m.project import Project
+from m2m.project.state import durations
 from m2m.report.model import Report
 from m2m.report.verification import committed_path, verified_file
-from m2m.state import durations
+from m2m.util.errors import InputError
 
 
 @dataclass(frozen=True)

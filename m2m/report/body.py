@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from m2m.images.model import ImagePackage
-from m2m.impact.model import Finding, Severity
-from m2m.lanes.model import FailureGroup
+from m2m.model.findings import Finding, Severity
+from m2m.model.images import ImagePackage
+from m2m.model.testing import FailureGroup
 from m2m.report.links import Links
 from m2m.report.markdown import shorten_links
 from m2m.report.model import Origin, Remark, Report, Row

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from m2m.git.history import Range
 from m2m.git.snapshot import changed_files, tree_id
-from m2m.impact.model import Analysis
-from m2m.lanes.model import Testing
+from m2m.model.findings import Analysis
+from m2m.model.lane import Lane
+from m2m.model.testing import Testing
 from m2m.project import Project
 from m2m.report.model import Downstream, RangeSummary, Report
 from m2m.report.status import doubts
-from m2m.source.lane import Lane
-from m2m.urls import Address
+from m2m.util.urls import Address
 
 
 def new_report(command: str, project: Project, span: Range, analysis: Analysis) -> Report:

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import msgspec
 
-from m2m.documents import convert, read_document
-from m2m.errors import InputError
-from m2m.files import write_atomic
 from m2m.project import Project
 from m2m.report.body import render_body
 from m2m.report.model import SCHEMA, Report, to_json
 from m2m.report.page import render_page
 from m2m.report.templates import Templates
+from m2m.util.documents import convert, read_document
+from m2m.util.errors import InputError
+from m2m.util.files import write_atomic
 
 BODY = "pr-body.md"
 JSON = "report.json"

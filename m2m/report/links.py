@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from m2m.contracts.model import Place
+from m2m.model.changes import Place
 from m2m.report.model import Report
 
 _GITHUB = "https://github.com/"

@@ -5,13 +5,13 @@ from enum import StrEnum
 
 import msgspec
 
-from m2m.contracts.model import Change, Place
-from m2m.errors import Exit
 from m2m.git.history import Commit, Relation
-from m2m.images.model import ImageChange
-from m2m.impact.model import Coverage, Finding, Severity, Skipped, Waived
-from m2m.lanes.model import FailureGroup, LaneRun, TestResult, Verdict
-from m2m.source.lane import Lane
+from m2m.model.changes import Change, Place
+from m2m.model.findings import Coverage, Finding, Severity, Skipped, Waived
+from m2m.model.images import ImageChange
+from m2m.model.lane import Lane
+from m2m.model.testing import FailureGroup, LaneRun, TestResult, Verdict
+from m2m.util.errors import Exit
 
 SCHEMA = 1
 

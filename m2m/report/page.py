@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from m2m.git import Repo
-from m2m.impact.model import Finding, Severity
+from m2m.model.findings import Finding, Severity
 from m2m.report.body import context
 from m2m.report.model import Report
 from m2m.report.templates import Templates
 from m2m.report.words import cause_label
 from m2m.report.worklist import Pull, label_of, pulls, subject_of
-from m2m.source.syntax import UnreadableSource, decode_source
+from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 
 _CONTEXT = 3
 _LONGEST_EXCERPT = 30

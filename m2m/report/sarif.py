@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 from m2m import __version__
-from m2m.contracts.model import Kind
-from m2m.impact.model import Finding, Severity
+from m2m.model.changes import Kind
+from m2m.model.findings import Finding, Severity
 from m2m.report.model import Report
 from m2m.report.words import cause_label, sentence
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from m2m.lanes.model import FailureGroup, LaneRun, Outcome, TestResult, Verdict
+from m2m.model.lane import Lane
+from m2m.model.testing import FailureGroup, LaneRun, Outcome, TestResult, Verdict
 from m2m.report.model import Report
 from m2m.report.words import count, series
-from m2m.source.lane import Lane
 
 _VERDICT_WORDS = {
     Verdict.NEW: "newly failed",

@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from m2m.errors import InputError, M2MError
-from m2m.files import inside, read_text
 from m2m.project import Project
 from m2m.report import markdown, words
+from m2m.util.errors import InputError, M2MError
+from m2m.util.files import inside, read_text
 
 if TYPE_CHECKING:
     from jinja2 import BytecodeCache, Environment

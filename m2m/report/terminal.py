@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from m2m.git.history import Relation
-from m2m.images.reference import Reference
-from m2m.impact.model import Finding
+from m2m.model.findings import Finding
+from m2m.model.lane import Lane
 from m2m.report.model import Report
 from m2m.report.status import LaneView, doubts, lane_views
 from m2m.report.words import cause_label, clip, count, one_line, sentence, series, short
 from m2m.report.worklist import Pull, by_change, pulls, subject_of
-from m2m.source.lane import Lane
+from m2m.upstream.images.reference import Reference
 
 # Reviews are suspicions. Beside breaks they get only a few lines, so that the breaks stay on the screen.
 _REVIEWS_BESIDE_BREAKS = 8

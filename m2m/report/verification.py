@@ -2,13 +2,13 @@
 
 from pathlib import Path, PurePosixPath
 
-from m2m.errors import Exit
-from m2m.impact.model import Severity
-from m2m.lanes.model import Verdict
+from m2m.model.findings import Severity
+from m2m.model.testing import Verdict
 from m2m.project import Project
+from m2m.project.state import store
+from m2m.project.state.verified import FILE_NAME, LaneResult, Result, Verification, VerifiedFile
 from m2m.report.model import Report
-from m2m.state import store
-from m2m.state.verified import FILE_NAME, LaneResult, Result, Verification, VerifiedFile
+from m2m.util.errors import Exit
 
 
 def verified_file(project: Project, report: Report) -> tuple[str, bytes]:

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from m2m.contracts.model import Kind
-from m2m.impact.model import Finding, Severity
-from m2m.lanes.model import FailureGroup
+from m2m.model.changes import Kind
+from m2m.model.findings import Finding, Severity
+from m2m.model.lane import Lane
+from m2m.model.testing import FailureGroup
 from m2m.report.model import Origin, Report
 from m2m.report.words import cause_label
-from m2m.source.lane import Lane
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from lzma import LZMAError
 from typing import IO
 
-from m2m.errors import RunError
+from m2m.util.errors import RunError
 
 MAX_SOURCE = 1 << 30
 

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from m2m.cache import mark_used
-from m2m.errors import InputError, M2MError, RunError
-from m2m.files import write_atomic
 from m2m.git import Repo
 from m2m.git.repo import Done
-from m2m.locks import locked
-from m2m.progress import Progress
-from m2m.urls import without_credentials
+from m2m.util.cache import mark_used
+from m2m.util.errors import InputError, M2MError, RunError
+from m2m.util.files import write_atomic
+from m2m.util.locks import locked
+from m2m.util.progress import Progress
+from m2m.util.urls import without_credentials
 
 _SEAL = "m2m-seal-1"
 _SEALED = ("HEAD", "config", "packed-refs", "refs/**/*", "objects/info/alternates", "objects/pack/pack-*")

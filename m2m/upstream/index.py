@@ -22,9 +22,9 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 from uv import find_uv_bin
 
-from m2m.errors import InputError, RunError
-from m2m.progress import Step
-from m2m.urls import without_credentials
+from m2m.util.errors import InputError, RunError
+from m2m.util.progress import Step
+from m2m.util.urls import without_credentials
 
 MAX_DOWNLOAD = 4 << 30
 

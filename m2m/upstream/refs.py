@@ -3,9 +3,9 @@
 import difflib
 import re
 
-from m2m.errors import InputError
 from m2m.git import Repo
 from m2m.git.repo import FULL_SHA
+from m2m.util.errors import InputError
 
 _SHORT_SHA = re.compile(r"[0-9a-f]{4,}")
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from m2m.errors import InputError, RunError
 from m2m.git import Repo
 from m2m.git.branches import Branches
 from m2m.git.repo import FULL_SHA
-from m2m.progress import Progress
 from m2m.upstream.clones import CONFIG, BareRepo, CachedRepo, Clone
-from m2m.urls import is_url
+from m2m.util.errors import InputError, RunError
+from m2m.util.progress import Progress
+from m2m.util.urls import is_url
 
 _TAGS = "+refs/tags/*:refs/tags/*"
 

@@ -6,15 +6,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from m2m.config.upstream import UpstreamSettings
-from m2m.errors import InputError
 from m2m.git import Repo
 from m2m.git.branches import Branches
 from m2m.git.history import Range, Relation, descends_from_old, walk
 from m2m.git.repo import FULL_SHA
-from m2m.progress import Progress
 from m2m.upstream import refs
 from m2m.upstream.sources import Source, open_source
-from m2m.urls import web_address
+from m2m.util.errors import InputError
+from m2m.util.progress import Progress
+from m2m.util.urls import web_address
 
 LATEST = "latest"
 _RELEASE_TAG = re.compile(r"v?\d+\.\d+\.\d\w*")

@@ -1,6 +1,6 @@
 import pytest
 
-from m2m.demo.example import build_example
+from m2m.commands.demo.example import build_example
 from tests.support.github import github, pauses  # noqa: F401
 from tests.support.repos import GitRepo
 

@@ -7,8 +7,8 @@ import msgspec
 import pytest
 
 from m2m import api
-from m2m.errors import Exit
 from m2m.report.model import Report
+from m2m.util.errors import Exit
 from tests.docs.commands import COMMANDS, options_of
 from tests.docs.pages import ROOT, code_in, page
 

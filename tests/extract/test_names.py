@@ -2,8 +2,8 @@
 
 import pytest
 
-from m2m.errors import Exit
 from m2m.extract.model import Result
+from m2m.util.errors import Exit
 
 GAP = "\n" + "# gap\n" * 4
 START = {

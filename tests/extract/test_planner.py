@@ -1,7 +1,7 @@
 import pytest
 
-from m2m.errors import Exit, InputError
 from m2m.extract.model import Role, State
+from m2m.util.errors import Exit, InputError
 from tests.support.repos import GitRepo
 
 

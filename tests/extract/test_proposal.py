@@ -4,10 +4,10 @@ import cmarkgfm
 import pytest
 from msgspec.structs import replace
 
-from m2m.errors import InputError
 from m2m.extract import proposal, stage
 from m2m.extract.model import FileState
 from m2m.publish.pulls import Action
+from m2m.util.errors import InputError
 
 WITH_PR = stage.Options(tests=False, pr=True)
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from m2m.errors import Exit, InputError
 from m2m.extract import stage
 from m2m.extract.model import Result, State
 from m2m.git import Repo
+from m2m.util.errors import Exit, InputError
 from tests.support.repos import run_m2m
 
 

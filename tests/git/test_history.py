@@ -1,9 +1,9 @@
 import pytest
 
-from m2m.errors import InputError
 from m2m.git import Repo
 from m2m.git.history import Relation, walk
 from m2m.git.pulls import stated_number
+from m2m.util.errors import InputError
 
 
 @pytest.mark.parametrize(

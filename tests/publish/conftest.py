@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from m2m.git.snapshot import tree_id
-from m2m.lanes import model
-from m2m.source.lane import Lane
+from m2m.model import testing as model
+from m2m.model.lane import Lane
 from tests.support.github import FakeGitHub, github, pauses  # noqa: F401
 from tests.support.repos import GitRepo, call_m2m
 
@@ -108,5 +108,5 @@ def bot(github, upstream, downstream, monkeypatch, capfd):  # noqa: F811
     downstream.commit("Start", {**FILES, "m2m.toml": settings, "anchor.txt": f"{targets[0]}\n"})
     github.host(downstream)
     bot = Bot(github, downstream, targets, monkeypatch, capfd)
-    monkeypatch.setattr("m2m.advance.run_tests", bot.run_tests)
+    monkeypatch.setattr("m2m.commands.advance.run_tests", bot.run_tests)
     return bot

@@ -2,7 +2,7 @@
 
 import pytest
 
-from m2m.state import durations, store
+from m2m.project.state import durations, store
 
 BRANCH = "m2m/advance"
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from m2m.publish.marks import BODY_BUDGET, Body, Job, Mark
+from m2m.publish.body_markers import BODY_BUDGET, Body, Job, Mark
 
 OLD, NEW = Mark(Job.ADVANCE, "a" * 40), Mark(Job.ADVANCE, "b" * 40)
 QUOTED = st.lists(st.one_of(st.text(), st.sampled_from(OLD.around("x").splitlines()))).map("\n".join)

@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from m2m.errors import InputError
+from m2m.model.lane import Lane
 from m2m.report.body import render_body
 from m2m.report.build import at_commit
 from m2m.report.model import Downstream, FileRows, Origin
 from m2m.report.templates import Templates
-from m2m.source.lane import Lane
+from m2m.util.errors import InputError
 from tests.support import reports
 from tests.support.reports import FIRST, HEAD, NEW, OLD, Rendered, finding, report, result, review, row, with_results
 

@@ -1,9 +1,9 @@
 import pytest
 
-from m2m.errors import InputError
 from m2m.project import Project
 from m2m.report.build import with_worktree
 from m2m.report.files import load_report, output_folder, write_report
+from m2m.util.errors import InputError
 from tests.support.reports import failing_report, finding, report
 
 

@@ -1,5 +1,5 @@
-from m2m.contracts.model import Kind
-from m2m.images.model import ImageChange, ImagePackage
+from m2m.model.changes import Kind
+from m2m.model.images import ImageChange, ImagePackage
 from m2m.report.body import render_body
 from m2m.report.templates import Templates
 from m2m.report.terminal import lay_out, worklist

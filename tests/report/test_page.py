@@ -6,13 +6,13 @@ from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
 from m2m.git.history import Commit
-from m2m.images.model import ImageChange, ImagePackage
-from m2m.impact.model import Waived
+from m2m.model.findings import Waived
+from m2m.model.images import ImageChange, ImagePackage
+from m2m.model.lane import Lane
 from m2m.project import Project
 from m2m.report.build import with_worktree
 from m2m.report.files import write_report
 from m2m.report.model import Blocker, FileRows
-from m2m.source.lane import Lane
 from tests.support.reports import FIRST, failing_report, finding, report, review, row
 
 

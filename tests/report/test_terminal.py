@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from m2m.cli.options import Format
 from m2m.cli.output import finish
-from m2m.impact.model import Skipped, Waived
+from m2m.model.findings import Skipped, Waived
 from m2m.report.terminal import lay_out, worklist
 from tests.support.reports import failing_report, finding, report, result, review, with_results
 

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from m2m.errors import FREE_SPACE, RunError
-from m2m.files import write_atomic
+from m2m.util.errors import FREE_SPACE, RunError
+from m2m.util.files import write_atomic
 from tests.robustness.kills import Trial
 from tests.robustness.world import BREAKS, SETTINGS, breaks_in, files_of
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from m2m.files import decode_text
+from m2m.util.files import decode_text
 from tests.robustness.world import BREAKS, SETTINGS, breaks_in
 
 WAYS = {

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from m2m import project as project_module
-from m2m.advance import Request, advance
-from m2m.errors import InputError, RunError
+from m2m.commands.advance import Request, advance
 from m2m.project import Project
+from m2m.project import project as project_module
+from m2m.util.errors import InputError, RunError
 
 SETTINGS = f"""
 [upstream]

@@ -1,8 +1,8 @@
 import pytest
 
-from m2m.demo import run_demo
-from m2m.errors import InputError
-from m2m.progress import Progress
+from m2m.commands.demo import run_demo
+from m2m.util.errors import InputError
+from m2m.util.progress import Progress
 from tests.support.repos import run_m2m
 
 

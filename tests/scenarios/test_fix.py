@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from m2m import project as project_module
-from m2m.advance import Request, advance
-from m2m.errors import InputError, RunError
-from m2m.fix import fix
+from m2m.commands.advance import Request, advance
+from m2m.commands.fix import fix
 from m2m.project import Project
+from m2m.project import project as project_module
+from m2m.util.errors import InputError, RunError
 from tests.support.gates import GATE_FUNCTION, SETTINGS, clean
 
 OLD = {

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from m2m.advance import Request, advance
-from m2m.errors import InputError
+from m2m.commands.advance import Request, advance
+from m2m.commands.safe import analyze_to
 from m2m.project import Project
-from m2m.safe import analyze_to
+from m2m.util.errors import InputError
 
 SETTINGS = f"""
 [upstream]

@@ -3,15 +3,15 @@
 import textwrap
 from pathlib import Path
 
-from m2m.adapt.edits import Edits
-from m2m.adapt.lane_values import LaneValues
-from m2m.adapt.retire import belongs, retire
+from m2m.codemod.editing.edits import Edits
+from m2m.codemod.gates.lane_values import LaneValues
+from m2m.codemod.gates.retire import belongs, retire
 from m2m.config import Settings
 from m2m.config.analysis import GateSettings
 from m2m.git import Repo
-from m2m.progress import Progress
 from m2m.project import Project
-from m2m.source.trees import Tree
+from m2m.semantic.trees import Tree
+from m2m.util.progress import Progress
 
 
 def clean(text):

@@ -6,13 +6,13 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 from msgspec.structs import replace
 
-from m2m.contracts.model import Kind, Place
 from m2m.git.history import Commit, Relation
-from m2m.impact.model import Coverage, Finding, Severity, Use
-from m2m.lanes import model as lanes
+from m2m.model import testing as lanes
+from m2m.model.changes import Kind, Place
+from m2m.model.findings import Coverage, Finding, Severity, Use
+from m2m.model.lane import Lane
 from m2m.report.build import with_tests
 from m2m.report.model import Cause, Downstream, FileRows, Origin, RangeSummary, Report, Row
-from m2m.source.lane import Lane
 
 OLD, FIRST, SECOND, NEW, HEAD, TREE = (digit * 40 for digit in "abcdef")
 PLACE = Place("lib/cache.py", 12)

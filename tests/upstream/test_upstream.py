@@ -4,12 +4,12 @@ import shutil
 import pytest
 
 from m2m.config.upstream import UpstreamSettings
-from m2m.errors import InputError, RunError
 from m2m.git.history import Relation
-from m2m.progress import Progress
-from m2m.source.trees import Tree
+from m2m.semantic.trees import Tree
 from m2m.upstream import Upstream
-from m2m.urls import web_address
+from m2m.util.errors import InputError, RunError
+from m2m.util.progress import Progress
+from m2m.util.urls import web_address
 
 
 class Notices(Progress):

@@ -18,6 +18,6 @@ def analyze(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Say what the upstream range changes, and which lines here it breaks."""
-    from m2m.safe import analyze_to
+    from m2m.commands.safe import analyze_to
 
     finish(analyze_to(options.open_project(upstream, packages, gates), old, new, backward), output)

@@ -20,6 +20,6 @@ def check(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Check the working tree against both lanes as they are pinned now."""
-    from m2m import check as stage
+    from m2m.analysis import check as stage
 
     finish(stage.check(options.open_project(upstream, packages, gates), base), output)

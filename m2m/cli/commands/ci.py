@@ -19,7 +19,7 @@ def report(
     published: Annotated[Path | None, typer.Option(metavar="FILE", help="What `m2m publish` printed as JSON.")] = None,
 ) -> None:
     """Turn a report into annotations, a job summary and step outputs."""
-    from m2m.ci.steps import show_report
+    from m2m.commands.ci.steps import show_report
 
     commands = show_report(options.open_project(), path, published)
     print_bytes("".join(f"{command}\n" for command in commands).encode(errors="replace"))
@@ -27,13 +27,13 @@ def report(
 
 def matrix(path: Annotated[Path, typer.Argument(metavar="FILE", help="What `m2m test plan` printed as JSON.")]) -> None:
     """Set the step outputs `matrix` and `cells`."""
-    from m2m.ci.steps import set_matrix
+    from m2m.commands.ci.steps import set_matrix
 
     set_matrix(path)
 
 
 def anchor(ref: Annotated[str, typer.Argument(metavar="REF", help="A commit or branch of this repository.")]) -> None:
     """Print the anchor that a commit holds."""
-    from m2m.ci.steps import anchor_at
+    from m2m.commands.ci.steps import anchor_at
 
     print(anchor_at(options.open_project(), ref))

@@ -6,7 +6,7 @@ import typer
 from m2m.cli import options
 from m2m.cli.output import show
 from m2m.cli.progress import terminal_progress
-from m2m.errors import Exit
+from m2m.util.errors import Exit
 
 
 def register(app: typer.Typer) -> None:
@@ -20,7 +20,7 @@ def demo(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Run `advance` on a small built-in example, with no network."""
-    from m2m.demo import run_demo
+    from m2m.commands.demo import run_demo
     from m2m.report.files import BODY
 
     report, folder = run_demo(out, terminal_progress())

@@ -33,8 +33,8 @@ def describe(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Write the pull request body for the diff from --base to the working tree."""
-    from m2m.describe import describe as describe_diff
-    from m2m.describe.results import with_earlier_results
+    from m2m.explain import describe as describe_diff
+    from m2m.explain.results import with_earlier_results
     from m2m.publish.refresh import Refresh
     from m2m.report.files import BODY, output_folder, write_report
 

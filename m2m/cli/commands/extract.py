@@ -7,7 +7,7 @@ from m2m.cli.options import holding_cache
 from m2m.cli.output import print_json, print_sections
 from m2m.cli.progress import terminal_progress
 from m2m.cli.summary import SummaryFormat, SummaryFormatOption
-from m2m.errors import InputError
+from m2m.util.errors import InputError
 
 
 def register(app: typer.Typer) -> None:

@@ -23,8 +23,8 @@ def fix(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Make the mechanical adaptations to the upstream range, and check them on both lanes."""
-    from m2m import fix as stage
-    from m2m.adapt.fixing.views import fix_lines
+    from m2m.codemod.fixing.views import fix_lines
+    from m2m.commands import fix as stage
 
     report = stage.fix(options.open_project(upstream, packages, gates), old, new, dry_run)
     if output is not options.Format.TEXT:

@@ -24,15 +24,15 @@ def gates(
     output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """List the version gates with their value on each lane, or remove those of a release."""
-    from m2m.adapt.gate_views import retirement_lines, survey_lines
-    from m2m.adapt.gates import survey
+    from m2m.codemod.gates.survey import survey
+    from m2m.codemod.gates.views import retirement_lines, survey_lines
 
     project = options.open_project(upstream, packages, functions)
     if version is None:
         found = survey(project)
         return print_json(found) if output is SummaryFormat.JSON else print_sections(survey_lines(found))
 
-    from m2m.adapt.retire import retire_in_worktree
+    from m2m.codemod.gates.retire import retire_in_worktree
 
     result = retire_in_worktree(project, version, dry_run)
     if output is SummaryFormat.JSON:

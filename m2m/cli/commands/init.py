@@ -36,10 +36,10 @@ def init(
 ) -> None:
     """Write the settings and the scheduled workflow, detecting what it can."""
     from m2m.cli.progress import terminal_progress
-    from m2m.init.anchors import AnchorChoices
-    from m2m.init.propose import Choices
-    from m2m.init.view import setup_lines
-    from m2m.init.write import Replace, set_up
+    from m2m.commands.init.anchors import AnchorChoices
+    from m2m.commands.init.propose import Choices
+    from m2m.commands.init.view import setup_lines
+    from m2m.commands.init.write import Replace, set_up
 
     choices = Choices(
         upstream=upstream,

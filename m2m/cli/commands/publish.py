@@ -5,7 +5,7 @@ import typer
 
 from m2m.cli import options
 from m2m.cli.summary import SummaryFormat, SummaryFormatOption, show
-from m2m.errors import Exit
+from m2m.util.errors import Exit
 
 
 def register(app: typer.Typer) -> None:
@@ -22,8 +22,8 @@ def publish(
 ) -> None:
     """Push a finished run's branch, and open or update its PR."""
     from m2m.publish import run
-    from m2m.publish.hub import Hub
-    from m2m.publish.memory import last_run
+    from m2m.publish.last_run import last_run
+    from m2m.publish.repositories import Hub
     from m2m.publish.summary import summarize
     from m2m.report.files import load_report
 

@@ -12,8 +12,8 @@ def register(app: typer.Typer) -> None:
 
 def status(upstream: options.UpstreamOption = None, output: SummaryFormatOption = SummaryFormat.TEXT) -> None:
     """Show the anchors, the lag behind the upstream, and the last verdict."""
-    from m2m.status.build import gather_status
-    from m2m.status.view import BLOCKS, PLAIN_BLOCKS, status_lines
+    from m2m.commands.status.build import gather_status
+    from m2m.commands.status.view import BLOCKS, PLAIN_BLOCKS, status_lines
 
     found = gather_status(options.open_project(upstream))
     blocks = BLOCKS if sys.stdout.encoding.lower().startswith("utf") else PLAIN_BLOCKS

@@ -32,9 +32,9 @@ def plan(
     output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Analyze the range, bump the anchor, select tests, and divide them into a matrix of cells."""
-    from m2m.advance import Request
-    from m2m.matrix import jobs
-    from m2m.matrix.summary import describe_plan
+    from m2m.commands.advance import Request
+    from m2m.commands.matrix import jobs
+    from m2m.commands.matrix.summary import describe_plan
 
     request = Request(old=old, new=new, allow_backward=backward, fix=fix, everything=everything, out=out)
     planned, folder = jobs.plan(options.open_project(), request, with_branch=pr)
@@ -55,9 +55,9 @@ def run(
     output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Run a cell with its retries, baseline and bisection. Failed tests are for `collect` to judge."""
-    from m2m.errors import Exit
-    from m2m.matrix import jobs
-    from m2m.matrix.summary import describe_cell
+    from m2m.commands.matrix import jobs
+    from m2m.commands.matrix.summary import describe_cell
+    from m2m.util.errors import Exit
 
     written = jobs.run(options.open_project(), plan, cells or (), out)
     if output is SummaryFormat.TEXT:
@@ -85,9 +85,9 @@ def collect(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Merge results into the report and the PR body that `advance` would have written."""
-    from m2m.advance import Request
-    from m2m.matrix import jobs
-    from m2m.matrix.records import Results
+    from m2m.commands.advance import Request
+    from m2m.commands.matrix import jobs
+    from m2m.commands.matrix.records import Results
     from m2m.report.files import BODY
 
     given, request = Results(results or (), baselines or ()), Request(new=new, everything=everything, out=out)

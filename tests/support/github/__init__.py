@@ -27,5 +27,5 @@ def github(tmp_path, monkeypatch):
 def pauses(monkeypatch):
     """The seconds that m2m would have slept between requests made in this process."""
     slept = []
-    monkeypatch.setattr("m2m.forge.api.sleep", slept.append)
+    monkeypatch.setattr("m2m.github.api.sleep", slept.append)
     return slept

@@ -1,1 +1,0 @@
-"""The machinery of `m2m fix`. The kinds of fix are in `m2m.adapt.fixes`."""

@@ -1,0 +1,60 @@
+"""Finding the upstream commit behind a fault, by judging the same use again at earlier commits."""
+
+from collections.abc import Callable, Iterable
+
+import msgspec
+
+from m2m.analysis.changes.hunks import FileDiff, locate
+from m2m.analysis.comparison import Comparison
+from m2m.model.changes import Place
+from m2m.semantic.inference.view import View
+from m2m.semantic.modules import Module
+
+
+class Cause(msgspec.Struct, frozen=True):
+    commit: str | None = None
+    pr: int | None = None
+    place: Place | None = None
+    hunk: str = ""
+
+
+def culprit_of(comparison: Comparison, measure: Callable[[View], int]) -> tuple[str | None, set[str]]:
+    """`measure` says how large the fault is in a view, where 0 is absent. Also gives the files that it read."""
+    timeline, reads = comparison.timeline, comparison.world.reads
+    if timeline is None:
+        return None, set()
+    every_path: set[str] = set()
+
+    def judge(commit: str) -> tuple[int, set[str]]:
+        with reads.apart(keep=True):
+            size = measure(comparison.view_at(commit))
+            paths = set(reads.upstream_paths())
+            # A commit with a syntax error says nothing, and so it mends nothing.
+            troubled = (module for module in comparison.world.modules.troubled if module.path in paths)
+            size = size or (commit != timeline.span.old and any(map(comparison.view_at(commit).is_current, troubled)))
+        every_path.update(paths)
+        return size, paths
+
+    return timeline.culprit(judge), every_path
+
+
+def cause_in(comparison: Comparison, commit: str | None, paths: set[str], symbol: str, words: Iterable[str]) -> Cause:
+    """The part of a commit that concerns a symbol, looked for among `paths`."""
+    timeline, world = comparison.timeline, comparison.world
+    if timeline is None or commit is None:
+        return Cause()
+    edits = timeline.own_edits(commit)
+
+    def version(path: str, blob: str | None) -> Module | None:
+        return world.modules.module(world.upstream.name_of(path) or "", path, blob, True) if blob else None
+
+    def nearness(path: str) -> tuple[int, str]:
+        name = world.upstream.name_of(path) or ""
+        return -len(name) if f"{symbol}.".startswith(f"{name}.") else 0, path
+
+    diffs = (
+        FileDiff(path, *(version(path, blob) for blob in edits[path]))
+        for path in sorted(paths & edits.keys(), key=nearness)
+    )
+    leaf = symbol.removesuffix(".__init__").rpartition(".")[2]
+    return Cause(commit, timeline.commits[commit].pr, *locate(symbol, (*words, leaf), diffs))

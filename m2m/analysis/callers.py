@@ -1,0 +1,111 @@
+"""How the upstream itself calls a function or a method."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+import msgspec
+
+from m2m.analysis.changes.delta import Delta
+from m2m.semantic.gates.conditions import INSPECTORS
+from m2m.semantic.inference import values as v
+from m2m.semantic.inference.arguments import Arguments, arguments_of
+from m2m.semantic.inference.calls import bind_arguments
+from m2m.semantic.inference.infer import class_of
+from m2m.semantic.inference.signatures import Signature
+from m2m.semantic.inference.values import Class, Func
+from m2m.semantic.inference.view import View
+from m2m.semantic.layout import nearest_first
+from m2m.semantic.modules import Scope
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import CallSite, FunctionSite, Site
+
+_MAX_CALLERS = 40
+
+
+class Caller(msgspec.Struct):
+    scope: Scope
+    site: CallSite
+    arguments: Arguments
+    certain: bool
+    """False where only the name and the arguments suggest that it calls this very method."""
+
+    @property
+    def title(self) -> str:
+        return self.scope.function.qualname if self.scope.function else self.scope.module.name
+
+
+def callers(
+    view: View, name: str, target: Signature, cls: Class | None, edited: Delta | None = None
+) -> Iterator[Caller]:
+    """The calls that fit `target`, and that can reach it on an object of `cls` if it is a method.
+
+    With `edited`, only those in changed files, and past the old end, only in changed functions.
+    """
+    files = {path: view.files[path] for path in edited.paths if path in view.files} if edited else view.files
+    funcs = _mentioning(view, files, name, target, "." if cls else "")
+    if edited and view.baseline:
+        funcs = (func for func in funcs if not edited.keeps(func.module.path, func.function.text))
+    for func in islice(funcs, _MAX_CALLERS):
+        if cls and _is_replaced(view, cls, func):
+            continue
+        for site in calls_in(func.sites):
+            if t.leaf(site.term.callee) == name and not isinstance(site.term.callee, t.Call) and not _is_careful(site):
+                reach = _reaches(view, func.inner, site.term.callee, target, cls)
+                arguments = arguments_of(view, func.inner, site.term)
+                if reach is not False and not bind_arguments(target, arguments).problems:
+                    yield Caller(func.inner, site, arguments, bool(reach))
+
+
+def _is_replaced(view: View, cls: Class, func: Func) -> bool:
+    """Whether the downstream's class overrides a method of its base, and never calls it."""
+    own = view.classes.method(cls, func.name) if func.owner in view.classes.lineage(cls).classes else None
+    return own is not None and not own.module.upstream and f".{func.name}(" not in own.function.text
+
+
+def _is_careful(site: CallSite) -> bool:
+    """Whether a call allows for callees of an older form."""
+    links = list(site.guard.chain()) if site.guard else []
+    names = (t.leaf(part) for link in links if link.condition for part in t.parts(link.condition))
+    return any("TypeError" in link.catches for link in links) or not INSPECTORS.isdisjoint(names)
+
+
+def calls_in(sites: list[Site]) -> Iterator[CallSite]:
+    for site in sites:
+        if isinstance(site, CallSite):
+            yield site
+        elif isinstance(site, FunctionSite) and not site.function.text:
+            yield from calls_in(site.function.sites)
+
+
+def mentions_attribute(view: View, name: str) -> bool:
+    """Whether the upstream has `.name` or the string `name` anywhere, other than in a call through `super()`."""
+    escaped = re.escape(name)
+    return bool(view.search_upstream(name, rf"\.(?<!super\(\)\.){escaped}\b|[\"']{escaped}[\"']"))
+
+
+def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
+    """Those nearest to the target first, since only so many are read."""
+    paths = view.world.matching(
+        files, f"{dot}{name}(", rf"{re.escape(dot)}(?<!super\(\)\.)(?<!def ){re.escape(name)}\("
+    )
+    for module in map(view.upstream_module, nearest_first(paths, target.module.path)):
+        for function in module.outline.functions:
+            text = function.text
+            if text.count(f"{dot}{name}(") > text.count(f"super().{name}(" if dot else f"def {name}("):
+                yield Func(module.scope, function)
+
+
+def _reaches(view: View, scope: Scope, callee: t.Term, target: Signature, cls: Class | None) -> bool | None:
+    if cls is None:
+        values = view.types.of(scope, callee)
+        return any(isinstance(x, Func | Class) and target.symbol.startswith(x.symbol) for x in values)
+    if not isinstance(callee, t.Attribute):
+        return False
+    receivers = [value for value in view.types.of(scope, callee.base) if value != v.NOTHING]
+    classes = [found for value in receivers if not isinstance(value, v.Super) and (found := class_of(value))]
+    if any(view.classes.derives(cls, other.symbol) for other in classes):
+        return True
+    if cls.module.upstream and any(view.classes.derives(other, cls.symbol) for other in classes):
+        return True
+    return None if v.UNKNOWN in receivers else False

@@ -1,0 +1,31 @@
+"""Which members of a class may differ between two views, told from text alone."""
+
+from m2m.semantic.inference.classes import field_names
+from m2m.semantic.inference.memo import remembered
+from m2m.semantic.inference.values import Class
+from m2m.semantic.inference.view import View
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import Function
+
+
+@remembered(frozenset())
+def changed_members(new: View, old: View, before: Class, after: Class) -> frozenset[str]:
+    """Inherited ones included. A name that is not among them exists in the same way at both ends."""
+    olds, news = old.classes.lineage(before).classes, new.classes.lineage(after).classes
+    if olds == news:
+        return frozenset()
+    return frozenset(name for name, *_ in _members(olds, news) ^ _members(news, olds))
+
+
+def _members(classes: tuple[Class, ...], others: tuple[Class, ...]) -> set[tuple[str, str, object]]:
+    members: set[tuple[str, str, object]] = set()
+    for cls in (cls for cls in classes if cls not in others):
+        frozen = any(t.keyword_of(decorator, "frozen") for decorator in cls.definition.decorators)
+        members.update((name, cls.name, _look(term) or frozen) for name, term in cls.definition.members.items())
+        members.update((name, cls.name, "field") for name in field_names(cls))
+    return members
+
+
+def _look(term: t.Term) -> object:
+    definition = term.definition if isinstance(term, t.Defined) else None
+    return (definition.text, definition.marks) if isinstance(definition, Function) else None

@@ -1,0 +1,154 @@
+"""The shape of a result: what a caller must know to take it apart."""
+
+import ast
+from enum import Enum, auto
+
+import msgspec
+
+from m2m.analysis.changes.bodies import is_placeholder, tree_of
+from m2m.semantic.inference import records, results
+from m2m.semantic.inference import values as v
+from m2m.semantic.inference.containers import items_of
+from m2m.semantic.inference.values import ANYTHING, Func, Values
+from m2m.semantic.inference.view import View
+from m2m.semantic.syntax.code import ReturnSite
+
+
+class Form(Enum):
+    NONE = auto()
+    TUPLE = auto()
+    MANY = auto()
+    SINGLE = auto()
+    UNKNOWN = auto()
+
+
+class Shape(msgspec.Struct, frozen=True):
+    form: Form
+    length: int = 0
+
+    def __str__(self) -> str:
+        if self.form is Form.TUPLE:
+            return f"{self.length} values" if self.length != 1 else "a tuple of 1"
+        return {Form.NONE: "nothing", Form.MANY: "a sequence"}.get(self.form, "a single value")
+
+
+UNKNOWN = Shape(Form.UNKNOWN)
+
+
+class Delivery(Enum):
+    """How the result reaches the caller."""
+
+    RETURNS = "returns"
+    YIELDS = "yields"
+
+
+class Result(msgspec.Struct, frozen=True):
+    shape: Shape
+    item: Shape
+    """The shape of what iterating over it, or entering it, gives."""
+    is_async: bool
+
+
+class Reshaping(msgspec.Struct, frozen=True):
+    delivery: Delivery
+    old: Shape
+    new: Shape
+
+    def clause(self, title: str) -> str:
+        before = self.old.length if self.old.form is self.new.form else self.old
+        return f"`{title}` {self.delivery.value} {self.new} instead of {before}"
+
+
+def shape_of(view: View, values: Values) -> Shape:
+    """`None` beside other values is left aside."""
+    shapes = {_shape(view, value) for value in values if value != v.NOTHING}
+    if len(shapes) > 1:
+        # Where one path returns a literal tuple, the paths of unknown type must agree with it.
+        shapes.discard(UNKNOWN)
+    if not shapes:
+        return Shape(Form.NONE) if values else UNKNOWN
+    return shapes.pop() if len(shapes) == 1 else UNKNOWN
+
+
+def result_of(view: View, func: Func, prefer_body: bool = False) -> Result:
+    """By the annotation, or the body where that says less. `prefer_body` is for code whose annotation may lag."""
+    declared = results.declared(view, func)
+    values = declared
+    if prefer_body or declared == ANYTHING or declared == (v.Many(ANYTHING),):
+        actual = results.from_body(view, func)
+        values = actual if declared == ANYTHING or shape_of(view, actual).form is Form.TUPLE else declared
+        if values == ANYTHING and _returns_nothing(func):
+            values = (v.NOTHING,)
+    inner = [
+        view.types.force(x.entered) if isinstance(x, v.Manager) else items_of(view, (x,))
+        for x in values
+        if isinstance(x, v.Many | v.Manager)
+    ]
+    item = shape_of(view, v.union(inner))
+    return Result(shape_of(view, values), item, func.function.is_async)
+
+
+def reshaping(old: Result, new: Result) -> Reshaping | None:
+    """A change that callers can feel: to or from a tuple, in a tuple's length, or to nothing."""
+    if _differs(old.shape, new.shape):
+        return Reshaping(Delivery.RETURNS, old.shape, new.shape)
+    if old.shape == new.shape and _differs(old.item, new.item):
+        return Reshaping(Delivery.YIELDS, old.item, new.item)
+    return None
+
+
+def reshaping_between(old: View, before: Func, new: View, after: Func) -> Reshaping | None:
+    if before.function.text == after.function.text and before.function.text and not _passes_on(before):
+        return None
+    first, second = result_of(old, before), result_of(new, after)
+    return reshaping(first, second) or _wrapped(before, first, after, second)
+
+
+def _wrapped(before: Func, old: Result, after: Func, new: Result) -> Reshaping | None:
+    """`return x` that became `return x, y`, or the reverse, whatever `x` is."""
+    if {old.shape.form, new.shape.form} != {Form.UNKNOWN, Form.TUPLE}:
+        return None
+    single, several = (before, after) if old.shape == UNKNOWN else (after, before)
+    returned = {ast.dump(value) for value in _returned(single)}
+    items = {ast.dump(item) for value in _returned(several) if isinstance(value, ast.Tuple) for item in value.elts}
+    if returned.isdisjoint(items):
+        return None
+    shapes = [Shape(Form.SINGLE) if result.shape == UNKNOWN else result.shape for result in (old, new)]
+    return Reshaping(Delivery.RETURNS, *shapes)
+
+
+def _returned(func: Func) -> list[ast.expr]:
+    tree = tree_of(func.function.text)
+    return [node.value for node in ast.walk(tree) if isinstance(node, ast.Return) and node.value] if tree else []
+
+
+def _returns_nothing(func: Func) -> bool:
+    """A body that only raises, or does nothing, is a hook and promises no shape."""
+    text = func.function.text
+    return not any(isinstance(site, ReturnSite) for site in func.sites) and not is_placeholder(text)
+
+
+def _passes_on(func: Func) -> bool:
+    """Whether the same text can have another shape: through an alias, or a call to something that changed."""
+    return not func.function.text.partition("->")[2].lstrip().startswith(("None", "int", "str", "bool", "float"))
+
+
+def _differs(old: Shape, new: Shape) -> bool:
+    forms = {old.form, new.form}
+    if old == new or Form.UNKNOWN in forms or old.form is Form.NONE:
+        return False
+    return Form.TUPLE in forms or new.form is Form.NONE
+
+
+def _shape(view: View, value: v.Value) -> Shape:
+    if isinstance(value, v.Tuple):
+        return Shape(Form.TUPLE, len(value.items))
+    if isinstance(value, v.Many):
+        return Shape(Form.MANY)
+    if isinstance(value, v.Instance):
+        lineage = view.classes.lineage(value.cls)
+        if "NamedTuple" in lineage.externals:
+            return Shape(Form.TUPLE, len(records.fields_of(view, value.cls)))
+        if lineage.externals & {"tuple", "list", "?"} or view.classes.method(value.cls, "__iter__"):
+            return Shape(Form.MANY)
+    return UNKNOWN if value is v.UNKNOWN or isinstance(value, v.External) else Shape(Form.SINGLE)

@@ -1,0 +1,215 @@
+"""Where a symbol that is gone went: to another module, or to another name."""
+
+import difflib
+import keyword
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import msgspec
+
+from m2m.analysis.changes.bodies import statements
+from m2m.analysis.changes.delta import Delta
+from m2m.analysis.changes.timeline import Timeline
+from m2m.model.changes import Kind
+from m2m.semantic.inference.classes import field_names
+from m2m.semantic.inference.values import Class, Member
+from m2m.semantic.inference.view import View
+from m2m.semantic.layout import nearest_first
+from m2m.semantic.modules import Module
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import Function
+
+_NOISE = frozenset(keyword.kwlist) | {"self", "cls"}
+_ALIKE = 0.6
+_FILES_SEARCHED = 40
+"""For a new name, among the files of a commit that may be a whole release."""
+
+
+class Fate(msgspec.Struct, frozen=True):
+    kind: Kind
+    successor: Member | None = None
+
+    @property
+    def symbol(self) -> str | None:
+        return self.successor.symbol if self.successor else None
+
+    def clause(self, gone: Member) -> str:
+        title = f"{gone.owner.name}.{gone.name}" if gone.owner else gone.name
+        if self.successor is None:
+            return f"`{title}` was removed" + ("" if gone.owner else f" from `{gone.module.name}`")
+        if self.kind is Kind.MOVED:
+            return f"`{title}` moved from `{gone.module.name}` to `{self.successor.symbol.rpartition('.')[0]}`"
+        nearby = gone.owner is not None or self.successor.module.name == gone.module.name
+        return f"`{title}` was renamed to `{self.successor.name if nearby else self.successor.symbol}`"
+
+
+@dataclass
+class Successors:
+    """Judges between the two ends of the range, whichever commit is being replayed."""
+
+    old: View
+    new: View
+    delta: Delta
+    timeline: Timeline | None
+    _fates: dict[Member, Fate] = field(default_factory=dict)
+    _additions: dict[str, list[Member]] = field(default_factory=dict)
+
+    def fate(self, gone: Member) -> Fate:
+        """`gone` is a definition at the old end, not a re-export."""
+        if gone not in self._fates:
+            # What the search reads says nothing about which commit broke a use.
+            with self.old.world.reads.apart(keep=False):
+                self._fates[gone] = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
+        return self._fates[gone]
+
+    def predecessor(self, added: Member) -> Member | None:
+        """The definition at the old end that became this one of a module at the new end."""
+        path = added.module.path
+        homes = [*self.delta.lost_definitions.get(added.name, ()), *([path] if path in self.old.files else [])]
+        with self.old.world.reads.apart(keep=False):
+            earlier = (member for home in homes for member in definitions(self.old.upstream_module(home)))
+            gone = [m for m in earlier if m.name == added.name or (m.module.path == path and self._is_gone(m))]
+        return next((member for member in gone if self.fate(member).symbol == added.symbol), None)
+
+    def _is_gone(self, member: Member) -> bool:
+        return not isinstance(self.new.names.lookup(member.module.name, member.name), Member)
+
+    def module(self, gone: Module) -> str | None:
+        """The module that took over most of the definitions of one that is gone."""
+        defined = list(definitions(gone))[:20]
+        homes = Counter(s.module.name for member in defined if (s := self.fate(member).successor))
+        return next((name for name, count in homes.most_common(1) if count * 2 > len(defined)), None)
+
+    def _of_name(self, gone: Member) -> Fate:
+        still = self.new.names.lookup(gone.module.name, gone.name)
+        if isinstance(still, Member):
+            return Fate(Kind.MOVED, self.new.names.origin(still))
+        homes = self.delta.gained_definitions.get(gone.name, ())
+        if same := [member for path in homes for member in self._added(path) if member.name == gone.name]:
+            best = max(same, key=lambda member: _likeness(gone, member))
+            if _sort(best) == _sort(gone) and (_likeness(gone, best) > 0.3 or best.module.path in self._company(gone)):
+                return Fate(Kind.MOVED, best)
+        rivals = list(filter(self._is_gone, definitions(gone.module)))
+        nearby = nearest_first(self._company(gone), gone.module.path)[:_FILES_SEARCHED]
+        renamed = _renamed(gone, [member for path in nearby for member in self._added(path)], rivals)
+        return Fate(Kind.RENAMED, renamed) if renamed else Fate(Kind.REMOVED)
+
+    def _of_member(self, gone: Member, owner: Class) -> Fate:
+        removed = Fate(Kind.REMOVED if _sort(gone) else Kind.FIELD)
+        now = counterpart(self.new, owner)
+        if now is None:
+            return removed
+        before, after = _member_names(self.old, owner), _member_names(self.new, now)
+        added = (self.new.classes.lookup(now, name, None) for name in sorted(after - before))
+        lost = (self.old.classes.lookup(owner, name, None) for name in sorted(before - after))
+        renamed = _renamed(gone, _found(added), _found(lost))
+        return Fate(Kind.RENAMED, renamed) if renamed else removed
+
+    def _added(self, path: str) -> list[Member]:
+        """The definitions that a file has at the new end only."""
+        if path not in self._additions:
+            before, after = (
+                list(definitions(view.upstream_module(path))) if path in view.files else []
+                for view in (self.old, self.new)
+            )
+            names = {member.name for member in before}
+            self._additions[path] = [member for member in after if member.name not in names]
+        return self._additions[path]
+
+    def _company(self, gone: Member) -> list[str]:
+        """The files that changed together with the loss of a definition."""
+        path, contents = gone.module.path, self.delta.contents
+        if self.timeline is None:
+            return [path]
+        pattern = re.compile(rf"^[ \t]*(async def |def |class )?{re.escape(gone.name)}\s*[(:=\[]".encode(), re.M)
+
+        def defines(data: bytes) -> bool:
+            return gone.name.encode() in data and pattern.search(data) is not None
+
+        company = {path}
+        for edits in self.timeline.edits.values():
+            if path in edits and [defines(contents.get(blob or "", b"")) for blob in edits[path]] == [True, False]:
+                company |= edits.keys()
+        return sorted(company)
+
+
+def definitions(module: Module) -> Iterator[Member]:
+    """What a module binds itself, as opposed to what it imports."""
+    for name, term in module.outline.names.items():
+        if not any(isinstance(option, t.Imported) for option in t.alternatives(term)):
+            yield Member(module.scope, name, term, module.outline.lines.get(name, 1))
+
+
+def counterpart(view: View, cls: Class) -> Class | None:
+    """The same upstream class in another view."""
+    top, *rest = cls.definition.qualname.split(".")
+    values = view.types.attribute(view.types.module(cls.module.name), top, cls.module)
+    for name in rest:
+        values = view.types.attribute(values[0], name, cls.module)
+    return next((value for value in values if isinstance(value, Class)), None)
+
+
+def source_of(member: Member) -> str:
+    definition = member.definition
+    if isinstance(definition, Function):
+        return definition.text
+    last = definition.end_line if definition else member.line
+    return "\n".join(member.module.lines[member.line - 1 : last])
+
+
+def _found(lookups: Iterable[object]) -> list[Member]:
+    return [member for member in lookups if isinstance(member, Member)]
+
+
+def _member_names(view: View, cls: Class) -> set[str]:
+    return {
+        name for base in view.classes.lineage(cls).classes for name in (*base.definition.members, *field_names(base))
+    }
+
+
+def _sort(member: Member) -> type | None:
+    definition = member.definition
+    return type(definition) if definition else None
+
+
+def _renamed(gone: Member, candidates: list[Member], rivals: list[Member]) -> Member | None:
+    """The one candidate that is most like `gone`, unless another lost symbol is more like that candidate."""
+    scored = sorted(((_score(gone, c), n) for n, c in enumerate(candidates) if _sort(c) == _sort(gone)), reverse=True)
+    if not scored or scored[0][0] < _ALIKE or (len(scored) > 1 and scored[1][0] == scored[0][0]):
+        return None
+    score, best = scored[0][0], candidates[scored[0][1]]
+    others = (rival for rival in rivals if rival.name != gone.name and _sort(rival) == _sort(gone))
+    return None if any(_score(rival, best) >= score for rival in others) else best
+
+
+def _score(gone: Member, candidate: Member) -> float:
+    matcher = difflib.SequenceMatcher(None, gone.name.strip("_").lower(), candidate.name.strip("_").lower())
+    likeness = _likeness(gone, candidate)
+    if likeness < _ALIKE - 0.01 and matcher.quick_ratio() <= 0.7:
+        return 0.0
+    names = matcher.ratio()
+    elsewhere = gone.owner is None and gone.module.name != candidate.module.name
+    if elsewhere and _sort(gone) is None and (names < 0.7 or max(names, likeness) < 0.9):
+        return 0.0
+    return likeness + names / 100 + (0.6 if names == 1 or (names > 0.85 and not _sort(gone)) else 0.25 * (names > 0.7))
+
+
+def _likeness(one: Member, other: Member) -> float:
+    """From 0 to 1. Short texts are alike by chance, so they count only when they are equal."""
+    first, second = _words(one), _words(other)
+    if min(first.total(), second.total()) < 5:
+        return float(first == second)
+    return 2 * (first & second).total() / (first.total() + second.total()) if first != second else 1.0
+
+
+@lru_cache(maxsize=4096)
+def _words(member: Member) -> Counter[str]:
+    text, definition = source_of(member), member.definition
+    if isinstance(definition, Function):
+        header = " ".join(parameter.name for parameter in member.scope.header(definition).parameters)
+        text = "\n".join((header, *statements(text)))
+    words = re.findall(r"\w+|[-+*/%<>]", re.sub(r'(?s)""".*?"""|#[^\n]*', "", text))
+    return Counter(word for word in words if word != member.name and word not in _NOISE)

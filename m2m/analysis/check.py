@@ -1,0 +1,162 @@
+"""Judging the downstream against both lanes as they are pinned."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from m2m.analysis.analyze import analyze_lane
+from m2m.git.history import Range, Relation
+from m2m.model.findings import Analysis, Finding, Severity
+from m2m.model.lane import Lane
+from m2m.project import Project
+from m2m.report.build import new_report
+from m2m.report.model import Report
+from m2m.report.words import count, quote
+from m2m.semantic.gates.sites import find_gates
+from m2m.semantic.syntax.parse import UnreadableSource
+from m2m.semantic.trees import Tree
+from m2m.util.errors import M2MError
+from m2m.util.files import decode_text
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """The upstream's source on each lane."""
+
+    project: Project
+    main: Tree
+    release: Tree | None
+    tag: str | None
+
+    @classmethod
+    def at(cls, project: Project, commit: str, tag: str | None) -> "Lanes":
+        release = None if tag is None else project.release_tree(tag)
+        return cls(project, Tree.of_commit(project.upstream.repo, commit), release, tag)
+
+    def judge(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
+        """The uses that do not hold, on either lane. `only` names the files to look at."""
+        return merged(self.judge_main(downstream, only), self.judge_release(downstream, only))
+
+    def judge_main(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
+        return analyze_lane(self.project, Lane.MAIN, self.main, self.release, downstream, only=only)
+
+    def judge_release(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
+        if self.release is None:
+            return Analysis()
+        return analyze_lane(self.project, Lane.RELEASE, self.release, self.main, downstream, self.tag, only=only)
+
+
+def check(project: Project, base: str | None = None) -> Report:
+    """With `base`, only the findings that the branch did not have where it left that ref."""
+    fork = None if base is None else project.fork_point(base)
+    commit, downstream = project.anchor_commit(), Tree.of_worktree(project.repo)
+    analysis = Lanes.at(project, commit, project.release_tag()).judge(downstream)
+    every = analysis.findings
+    if fork and every:
+        analysis = _introduced(project, analysis, downstream, fork)
+    # One half of an inverted gate may be a break that the base has too.
+    shown = {(finding.file, finding.scope) for finding in analysis.findings}
+    beside = [finding for finding in every if (finding.file, finding.scope) in shown]
+    analysis = replace(analysis, notices=(*analysis.notices, *_inverted_gates(project, beside, downstream)))
+    return replace(new_report("check", project, Range(commit, commit, (), Relation.SAME), analysis), base=fork)
+
+
+def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: str | None, downstream: Tree) -> Analysis:
+    """Add the release lane's findings to those of a range that ends at `commit`.
+
+    A use that fails alike on main is left to the range, which keeps quiet about what was broken already.
+    A release that cannot be read does not hold up the main lane: the report says that it was not analyzed.
+    """
+    if tag is None:
+        return analysis
+    try:
+        lanes = Lanes.at(project, commit, tag)
+    except M2MError as error:
+        notice = f"The release lane ({tag}) was not analyzed. {error.cause} {error.remedy}".strip()
+        return merged(analysis, Analysis(notices=(notice,)))
+    release = lanes.judge_release(downstream)
+    if files := {finding.file for finding in release.findings}:
+        on_main = {(f.file, f.line, f.symbol, f.effect) for f in lanes.judge_main(downstream, files).findings}
+        own = (f for f in release.findings if (f.file, f.line, f.symbol, f.effect) not in on_main)
+        release = replace(release, findings=tuple(own))
+    return merged(analysis, release)
+
+
+def merged(main: Analysis, release: Analysis) -> Analysis:
+    """One analysis of both lanes. Its coverage is the main lane's, since both look at the same uses."""
+    return replace(
+        main,
+        findings=main.findings + release.findings,
+        waived=main.waived + release.waived,
+        skipped=tuple(dict.fromkeys(main.skipped + release.skipped)),
+        notices=tuple(dict.fromkeys(main.notices + release.notices)),
+    )
+
+
+def new_findings(now: Analysis, tree: Tree, before: Analysis, old_tree: Tree) -> list[Finding]:
+    """The findings that have no counterpart in an earlier version of the downstream. Line numbers play no part."""
+    fresh, old = _with_code(now.findings, tree), _with_code(before.findings, old_tree)
+    # The surest match first: the same line in the same place, then a line that moved, then a line that was edited.
+    for keys in (("file", "scope", "code"), ("code",), ("file", "scope")):
+        fresh, old = _unmatched(fresh, old, keys), _unmatched(old, fresh, keys)
+    return [use.finding for use in fresh]
+
+
+@dataclass(frozen=True)
+class _Use:
+    finding: Finding
+    file: str
+    scope: str
+    code: str
+
+    def key(self, fields: tuple[str, ...]) -> Hashable:
+        found = self.finding
+        fault = (found.lane, found.symbol, found.kind, found.use, found.severity, found.effect)
+        return (*fault, *(getattr(self, field) for field in fields))
+
+
+def _with_code(findings: tuple[Finding, ...], tree: Tree) -> list[_Use]:
+    files = tree.read_many({finding.file for finding in findings} & tree.blobs.keys())
+    lines = {path: decode_text(data).split("\n") for path, data in files.items()}
+    return [_Use(f, f.file, f.scope, "".join(lines.get(f.file, [])[f.line - 1 : f.line]).strip()) for f in findings]
+
+
+def _unmatched(uses: list[_Use], others: list[_Use], fields: tuple[str, ...]) -> list[_Use]:
+    partners = Counter(other.key(fields) for other in others)
+    left = []
+    for use in uses:
+        partners[use.key(fields)] -= 1
+        if partners[use.key(fields)] < 0:
+            left.append(use)
+    return left
+
+
+def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: str) -> Analysis:
+    """The base is judged against its own pins, so a branch that moves one answers for what that breaks."""
+    old_tree = Tree.of_commit(project.repo, fork)
+    edited = {path for path, blob in old_tree.blobs.items() if downstream.blobs.get(path) != blob}
+    lanes = Lanes.at(project, project.anchor_commit(fork), project.release_tag(fork))
+    before = lanes.judge(old_tree, edited | {finding.file for finding in analysis.findings})
+    findings = tuple(new_findings(analysis, downstream, before, old_tree))
+    hidden = len(analysis.findings) - len(findings)
+    notices = (f"Not shown: {count(hidden, 'finding')} that the base has too.",) if hidden else ()
+    return replace(analysis, findings=findings, notices=analysis.notices + notices)
+
+
+def _inverted_gates(project: Project, findings: list[Finding], downstream: Tree) -> Iterator[str]:
+    """Name the gates beside which each lane has a break that the other does not."""
+    faults: dict[tuple[str, str], dict[Lane, set[tuple[int, str]]]] = {}
+    for found in (finding for finding in findings if finding.severity is Severity.BREAK):
+        lanes = faults.setdefault((found.file, found.scope), {lane: set() for lane in Lane})
+        lanes[found.lane].add((found.line, found.message))
+    for (file, scope), lanes in faults.items():
+        if lanes[Lane.MAIN] - lanes[Lane.RELEASE] and lanes[Lane.RELEASE] - lanes[Lane.MAIN]:
+            with suppress(SyntaxError, UnreadableSource):
+                gates = find_gates(
+                    downstream.read(file), project.settings.gates.equals, project.settings.upstream.packages
+                )
+                for gate in (gate for gate in gates if gate.scope == scope):
+                    yield f"The gate at {quote(f'{file}:{gate.line}')} may be inverted: both lanes break beside it."

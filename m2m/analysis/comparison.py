@@ -1,0 +1,145 @@
+"""Two versions of the upstream beside one downstream, set up for the rules."""
+
+import re
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from m2m.analysis.changes.delta import Delta
+from m2m.analysis.changes.successors import Successors
+from m2m.analysis.changes.timeline import Timeline
+from m2m.model.lane import Lane
+from m2m.semantic.inference.memo import Reads
+from m2m.semantic.inference.values import ANYTHING, Member, ModuleValue, Values
+from m2m.semantic.inference.view import View, World
+from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, find_root, is_packaging_file
+from m2m.semantic.modules import Library
+from m2m.semantic.trees import Tree
+from m2m.util.errors import InputError
+
+_VIEWS_KEPT = 256
+_BUILDS_EXTENSIONS = re.compile(rb"ext_modules|ext-modules|cython|maturin|meson|scikit.build|setuptools.rust", re.I)
+
+
+@dataclass(frozen=True)
+class Question:
+    """Everything besides the source that decides the findings."""
+
+    packages: tuple[str, ...]
+    gates: tuple[str, ...] = ()
+    lane: Lane = Lane.MAIN
+    version: str | None = None
+    """The lane's version, which decides the gates. None for the main lane."""
+    between_lanes: bool = False
+    """Whether the old end is another lane, and not a state in which the downstream is known to work."""
+
+
+class Comparison:
+    def __init__(self, question: Question, downstream: Tree, old: Tree, new: Tree, timeline: Timeline | None) -> None:
+        self.question, self.timeline = question, timeline
+        self.trees = old, new
+        self.own = downstream
+        self._layout = _layout(question.packages, old, new)
+        self.contents = self._read(downstream, old, new)
+        own = DownstreamLayout({path: blob for path, blob in downstream.blobs.items() if blob in self.contents})
+        self.delta = Delta(self._modules(old.blobs), self._modules(new.blobs), self.contents)
+        touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
+        reads = Reads(sorted({*self.delta.paths, *filter(self._layout.name_of, touched)}))
+        gates = frozenset(question.gates)
+        self.world = World(Library(self.contents), self._layout, own, gates, question.version, reads)
+        self.old = View(self.world, self.delta.old, None, self._forerunner)
+        self.new = View(self.world, self.delta.new, self.old, self._substitute)
+        self.successors = Successors(self.old, self.new, self.delta, timeline)
+        self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
+
+    @cached_property
+    def compiled(self) -> bool:
+        """Whether the upstream has modules that are compiled, and so are not among its Python files."""
+        files = (item for tree in self.trees for item in self.packaging(tree.blobs).items())
+        return any(_BUILDS_EXTENSIONS.search(data) for path, data in files if not path.startswith("requirements"))
+
+    def may_be_built(self, module: str) -> bool:
+        """Whether the new end's build may make a module that has no Python source."""
+        paths = self._layout.paths_of(module)
+        return module.endswith("._version") or not self.trees[1].compiled.isdisjoint(paths)
+
+    def packaging(self, files: Mapping[str, str]) -> dict[str, bytes]:
+        return {path: self.contents[blob] for path, blob in files.items() if is_packaging_file(path)}
+
+    def _view_at(self, commit: str) -> View:
+        assert self.timeline is not None
+        if commit in (self.timeline.span.new, self.timeline.span.old):
+            return self.new if commit == self.timeline.span.new else self.old
+        return View(self.world, self._modules_at(commit), self.old, self._substitute)
+
+    def _modules_at(self, commit: str) -> dict[str, str]:
+        assert self.timeline is not None
+        files = dict(self.delta.new)
+        for path, blob in self.timeline.undone(commit).items():
+            if blob is None:
+                files.pop(path, None)
+            elif self._layout.name_of(path):
+                files[path] = blob
+        return files
+
+    def _modules(self, files: Mapping[str, str]) -> dict[str, str]:
+        return {path: blob for path, blob in files.items() if self._layout.name_of(path)}
+
+    def _read(self, downstream: Tree, old: Tree, new: Tree) -> dict[str, bytes]:
+        """Every content that may be needed, in few requests that run side by side. Parsing is what waits."""
+        wanted = {blob for path, blob in new.blobs.items() if self._is_wanted(path)}
+        with ThreadPoolExecutor(1) as pool:
+            latest = pool.submit(new.read_blobs, wanted)
+            contents = downstream.read_blobs(downstream.blobs.values())
+            earlier = {blob for path, blob in old.blobs.items() if blob not in wanted and self._is_wanted(path)}
+            contents |= old.read_blobs(earlier)
+            if self.timeline:
+                edits = (item for edits in self.timeline.edits.values() for item in edits.items())
+                blobs = {blob for path, pair in edits if self._is_wanted(path) for blob in pair if blob}
+                contents |= self.timeline.repo.read_blobs(blobs - earlier - wanted)
+            return contents | latest.result()
+
+    def _is_wanted(self, path: str) -> bool:
+        return self._layout.name_of(path) is not None or is_packaging_file(path)
+
+    def _forerunner(self, old: View, module: str, name: str) -> Values:
+        """A name that is new stands for what it was before, so that mending an import hides no later break."""
+        now = self.new.names.lookup(module, name)
+        if not isinstance(now, Member):
+            return ANYTHING
+        if not now.name:
+            return (ModuleValue(f"{module}.{name}"),)
+        before = self.successors.predecessor(self.new.names.origin(now))
+        if before is None:
+            return ANYTHING
+        self.world.reads.note_upstream(before.module.path)
+        return old.types.of(before.scope, before.term) or ANYTHING
+
+    def _substitute(self, view: View, module: str, name: str) -> Values:
+        """A name that is gone stands for its successor, or else for its old self, so that its uses are judged too."""
+        before = self.old.names.lookup(module, name)
+        if not isinstance(before, Member):
+            return ANYTHING
+        if not before.name:
+            return (ModuleValue(f"{module}.{name}"),)
+        origin = self.old.names.origin(before)
+        successor = self.successors.fate(origin).successor
+        for member in filter(None, (origin, successor)):
+            if isinstance(found := view.names.lookup(member.module.name, member.name), Member):
+                return view.types.of(found.scope, found.term) or ANYTHING
+        return view.types.of(origin.scope, origin.term) or ANYTHING
+
+
+def _layout(packages: tuple[str, ...], old: Tree, new: Tree) -> UpstreamLayout:
+    if not packages:
+        raise InputError("No upstream package is named.", "Set `upstream.packages`, or pass --package NAME.")
+    for package in packages:
+        if find_root(old.blobs, package) is None and find_root(new.blobs, package) is None:
+            inits = (path.rpartition("/")[0] for path in new.blobs if path.endswith("/__init__.py"))
+            tops = sorted(
+                {top.rpartition("/")[2] for top in inits if f"{top.rpartition('/')[0]}/__init__.py" not in new.blobs}
+            )
+            remedy = f"Name it as it is imported. The upstream has: {', '.join(tops[:12]) or 'no package'}."
+            raise InputError(f"The upstream has no package `{package}`.", remedy)
+    return UpstreamLayout.of(packages, old.blobs, new.blobs)

@@ -1,0 +1,140 @@
+"""A requirement that the upstream dropped or moved, and that the downstream imports or pins."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, partial
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from m2m.analysis.blame import cause_in
+from m2m.analysis.case import Fault, review, spots
+from m2m.analysis.changes.timeline import Timeline
+from m2m.analysis.check_file import to_finding
+from m2m.analysis.comparison import Comparison
+from m2m.analysis.reachability import is_live
+from m2m.model.changes import Kind
+from m2m.model.findings import Finding, Use
+from m2m.semantic.inference.view import View
+from m2m.semantic.layout import is_packaging_file, is_test
+from m2m.semantic.requirements import PYTHON, Declared, Requirements, read_requirements
+from m2m.semantic.syntax.code import ImportSite
+
+# Well-known distributions whose import name does not follow from their own.
+_IMPORT_NAMES = {
+    "attrs": "attr",
+    "beautifulsoup4": "bs4",
+    "opencv-python": "cv2",
+    "opencv-python-headless": "cv2",
+    "pillow": "PIL",
+    "scikit-image": "skimage",
+    "scikit-learn": "sklearn",
+}
+
+
+def findings(comparison: Comparison, timeline: Timeline) -> Iterator[Finding]:
+    def declared(files: Mapping[str, str]) -> Requirements:
+        return read_requirements(comparison.packaging(files), installed=True)
+
+    old, own = declared(comparison.trees[0].blobs), read_requirements(comparison.packaging(comparison.own.blobs))
+    paths = {path for edits in timeline.edits.values() for path in edits if is_packaging_file(path)}
+
+    @cache
+    def faults_at(commit: str) -> list[Fault]:
+        return list(faults(comparison.new, old, declared(timeline.files_at(commit)), own))
+
+    def judge(fault: Fault, commit: str) -> tuple[int, set[str]]:
+        return any(fault.recurs_in(other) and other.severity is fault.severity for other in faults_at(commit)), paths
+
+    for fault in faults_at(timeline.span.new):
+        commit = timeline.culprit(partial(judge, fault))
+        cause = cause_in(comparison, commit, paths, "", (fault.symbol, fault.symbol.replace("-", "_")))
+        yield to_finding(fault, cause, comparison.question.lane, fault.file or "", fault.lines or (1, 1))
+
+
+def faults(view: View, old: Requirements, new: Requirements, own: Requirements) -> Iterator[Fault]:
+    for name in sorted(old.declared.keys() | new.declared.keys()):
+        before, after = old.required(name), new.required(name)
+        if before and not after and name != PYTHON and not own.required(name):
+            yield from _dropped(view, name, still_optional=name in new.declared, own=own)
+        elif after and (not before or before.specifier != after.specifier):
+            for pin in own.declared.get(name, ()):
+                yield from _moved(name, before, [each for each in new.declared[name] if not each.optional], pin)
+
+
+def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> Iterator[Fault]:
+    plain = name.replace("-", "_")
+    modules = {plain, _IMPORT_NAMES.get(name, plain), plain.removeprefix("python_"), plain.removeprefix("py")} - {""}
+    change = f"the upstream {'made `' + name + '` optional' if still_optional else 'no longer requires `' + name + '`'}"
+    effect = "this import raises ModuleNotFoundError, unless something else installs it"
+    for module in sorted(
+        module for module in modules if not view.has_module(module) and module not in sys.stdlib_module_names
+    ):
+        for path in view.world.matching(view.world.downstream.blobs, module, rf"^\s*(import|from) .*\b{module}\b"):
+            if name in own.declared and is_test(path):
+                continue
+            for spot in spots(view.downstream_module(path), module):
+                site = spot.site
+                if (
+                    isinstance(site, ImportSite)
+                    and site.term.module.partition(".")[0] == module
+                    and is_live(view, spot)
+                ):
+                    if not site.term.typing_only and not (
+                        site.guard and any(link.catches for link in site.guard.chain())
+                    ):
+                        line = spot.scope.line(site.line)
+                        yield review(
+                            Fault(
+                                symbol=name,
+                                kind=Kind.DEPENDENCY,
+                                use=Use.IMPORT,
+                                change=change,
+                                effect=effect,
+                                file=path,
+                                lines=(line, line),
+                            )
+                        )
+
+
+def _moved(name: str, before: Declared | None, after: list[Declared], pin: Declared) -> Iterator[Fault]:
+    was, now = before.specifier if before else SpecifierSet(), after[0].specifier
+    title = "Python" if name == PYTHON else f"`{name}`"
+    change = f"the upstream requires {title} `{now}`" + (f" instead of `{was}`" if was else "")
+    fault = partial(
+        Fault,
+        symbol=name,
+        kind=Kind.DEPENDENCY,
+        use=Use.REQUIREMENT,
+        change=change,
+        file=pin.file,
+        lines=(pin.line, pin.line),
+    )
+    versions = [v for v in _samples(was, pin.specifier, *(each.specifier for each in after)) if v in pin.specifier]
+    fitted, fits = (
+        [v for v in versions if v in was],
+        [v for v in versions if any(v in each.specifier for each in after)],
+    )
+    if fitted and not fits:
+        conflict = fault(effect=f"no version satisfies both that and this `{pin.specifier}`, so installing fails")
+        yield review(conflict) if pin.optional else conflict
+    elif name == PYTHON and fitted and min(fits) > min(fitted):
+        yield review(
+            fault(effect=f"this `{pin.specifier}` still offers versions on which the upstream does not install")
+        )
+
+
+def _samples(*sets: SpecifierSet) -> list[Version]:
+    """Versions at and just above every bound. If any version satisfies some of the sets, one of these does."""
+    samples = [Version("0")]
+    for specifier in (specifier for each in sets for specifier in each):
+        with suppress(InvalidVersion):
+            bound = Version(specifier.version.removesuffix(".*"))
+            release = ".".join(map(str, bound.release))
+            samples += (
+                bound,
+                Version(f"{release}.0.0.1"),
+                Version(".".join(map(str, (*bound.release[:-1], bound.release[-1] + 1)))),
+            )
+    return samples

@@ -1,0 +1,99 @@
+"""Imports of a package that the old image had and the new one lacks."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from packaging.utils import canonicalize_name
+
+from m2m.analysis.blame import Cause
+from m2m.analysis.case import Fault, Spot, review, spots
+from m2m.analysis.check_file import to_finding
+from m2m.analysis.comparison import Comparison
+from m2m.analysis.reachability import is_imported, is_live
+from m2m.model.changes import Kind
+from m2m.model.findings import Finding, Use
+from m2m.model.images import ImagePackage
+from m2m.model.lane import Lane
+from m2m.semantic.inference.view import View
+from m2m.semantic.requirements import read_requirements
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import CallSite, ImportSite, Site
+
+_LOADERS = ("import_module", "__import__", "importorskip")
+_CATCHING = frozenset({"ImportError", "ModuleNotFoundError", "Exception", "BaseException"})
+_COMMENT = re.compile(r"^[ \t]*#.*\n|[ \t]#.*", re.MULTILINE)
+_INSTALL = re.compile(r"\b(?:pip3?|conda|mamba|micromamba|uv)\b[^\n]{0,200}?\b(?:install|add)\b([^\n&|]*)")
+_NAME = re.compile(r"""(?<!\S)["']?(\w[\w.-]*)""")
+
+
+def dropped_imports(
+    packages: Sequence[ImagePackage], comparison: Comparison, paths: Iterable[str], recipe: str
+) -> Iterator[Finding]:
+    """`recipe` is the text of the anchor's file, which may install a package on top of the image."""
+    view, requested = comparison.new, _requested(comparison, recipe)
+    blobs = {path: view.world.downstream.blobs[path] for path in paths}
+    for package in packages:
+        # Some wheels ship a stray top-level `tests` or `examples`, and the downstream has its own.
+        for module in (module for module in package.modules if not view.has_module(module)):
+            for spot in _imports_of(view, module, blobs):
+                fault = _fault(package, module, spot.site, requested.get(package.name))
+                lines = (spot.scope.line(spot.site.line), spot.scope.line(spot.site.end_line))
+                yield to_finding(fault, Cause(), Lane.MAIN, spot.scope.module.path, lines)
+
+
+def _imports_of(view: View, module: str, blobs: dict[str, str]) -> Iterator[Spot]:
+    top = module.partition(".")[0]
+    for path in view.world.matching(blobs, top, rf"\b{top}\b"):
+        importer = view.downstream_module(path)
+        for spot in spots(importer, top):
+            if f"{_loaded(spot)}.".startswith(f"{module}.") and is_live(view, spot) and is_imported(view, importer):
+                yield spot
+
+
+def _loaded(spot: Spot) -> str:
+    """The dotted name that a site imports, if it imports one."""
+    match spot.site:
+        case ImportSite(term=term):
+            return f"{spot.scope.module.absolute(term.module)}.{term.name or ''}"
+        case CallSite(term=call) if call.args and t.leaf(call) in _LOADERS:
+            return t.text_of(call.args[0]) or ""
+    return ""
+
+
+def _fault(package: ImagePackage, module: str, site: Site, requested_in: str | None) -> Fault:
+    fault = Fault(
+        symbol=module,
+        kind=Kind.DEPENDENCY,
+        use=Use.IMPORT,
+        change=f"the new image drops `{package.name}` {package.before}",
+        effect="this import raises ModuleNotFoundError",
+    )
+    if requested_in:
+        return review(fault, f"this import now works only if the build installs it, as `{requested_in}` asks")
+    if _is_guarded(site):
+        return review(fault, "this import is guarded, so what needs it is now left out with no error")
+    return fault
+
+
+def _is_guarded(site: Site) -> bool:
+    if isinstance(site, ImportSite) and site.term.typing_only:
+        return True
+    if isinstance(site, CallSite) and t.leaf(site.term) == "importorskip":
+        return True
+    guards = site.guard.chain() if site.guard else ()
+    return any(_CATCHING.intersection(guard.catches) or _probes(guard.condition) for guard in guards)
+
+
+def _probes(condition: t.Term | None) -> bool:
+    """Whether it is `find_spec(...)`, or a comparison or negation of that."""
+    while isinstance(condition, t.Operation) and condition.operands:
+        condition = condition.operands[0]
+    return isinstance(condition, t.Call) and t.leaf(condition) == "find_spec"
+
+
+def _requested(comparison: Comparison, recipe: str) -> dict[str, str]:
+    """The packages that the downstream asks for itself, each with where it does so."""
+    commands = " ".join(_INSTALL.findall(_COMMENT.sub("", recipe).replace("\\\n", " ")))
+    own = read_requirements(comparison.packaging(comparison.own.blobs)).declared
+    listed = {name: each.file for name in own for each in own[name] if not each.optional or each.file in commands}
+    return listed | {canonicalize_name(name): "pip install" for name in _NAME.findall(commands)}

@@ -1,0 +1,99 @@
+"""The steps of an analysis, in order."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from m2m.analysis.check_file import FileResult, judge_file
+from m2m.analysis.comparison import Comparison
+from m2m.analysis.listing import list_changes
+from m2m.analysis.result_cache import Memory
+from m2m.analysis.workers import Job, run_jobs
+from m2m.model.changes import Change, Kind
+from m2m.model.findings import Analysis, Coverage, Finding, Severity
+from m2m.semantic.layout import is_packaging_file
+from m2m.util.progress import Step
+
+
+def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: Step) -> Analysis:
+    """Judge the downstream files at `paths`."""
+    memory, delta = Memory(cache_folder, comparison), comparison.delta
+    known = {path: result for path in paths if (result := memory.recall(path))}
+    open_ = [path for path in paths if path not in known]
+    listed = [] if memory.changes is not None or comparison.question.between_lanes else delta.edited
+
+    contents = comparison.contents
+    jobs = [Job(partial(_requirements, comparison))]
+    jobs += (Job(partial(judge_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in open_)
+    # Listing may outline every version of a file, but parses few function bodies.
+    edits = Counter(chain.from_iterable(timeline.edits.values() if (timeline := comparison.timeline) else ()))
+    weights = {p: len(contents[delta.old[p]]) * (1 + min(edits[p] or 1, 3)) // 4 for p in listed}
+    jobs += (Job(partial(list_changes, comparison, p), weight) for p, weight in weights.items())
+    needed, *done = run_jobs(jobs, step)
+
+    fresh: dict[str, FileResult] = dict(zip(open_, done, strict=False))
+    changes = memory.changes or tuple(change for changes in done[len(open_) :] for change in changes)
+    memory.keep(changes, fresh)
+    results = [*known.values(), *fresh.values()]
+    found = [finding for result in results for finding in result.findings]
+    findings = in_order([*found, *(f for f in needed if f.file in paths or is_packaging_file(f.file))])
+    return Analysis(
+        changes=_with_those_found(changes, findings),
+        findings=findings,
+        skipped=tuple(
+            sorted(
+                {each for result in results for each in result.skipped}, key=lambda s: (s.upstream, s.file, s.reason)
+            )
+        ),
+        coverage=Coverage(len(paths), sum(r.checked for r in results), sum(r.unresolved for r in results)),
+    )
+
+
+def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Breaks by place, then reviews: those about a contract, then drift with the largest first."""
+
+    def rank(finding: Finding) -> tuple[Any, ...]:
+        drift = finding.kind is Kind.BEHAVIOUR
+        weight = sum(line[:1] in "+-" for line in finding.hunk.split("\n")) if drift else 0
+        return (
+            finding.severity is not Severity.BREAK,
+            drift,
+            -weight,
+            finding.file,
+            finding.line,
+            finding.symbol,
+            finding.message,
+        )
+
+    unique = {(f.file, f.line, f.symbol, f.kind, f.use, f.change): f for f in sorted(findings, key=rank, reverse=True)}
+    return tuple(sorted(unique.values(), key=rank))
+
+
+def _requirements(comparison: Comparison) -> list[Finding]:
+    before, after = (comparison.packaging(tree.blobs) for tree in comparison.trees)
+    if comparison.timeline is None or before == after:
+        return []
+    # Reading requirements takes a library that is slow to import.
+    from m2m.analysis.dependencies import findings
+
+    return list(findings(comparison, comparison.timeline))
+
+
+def _with_those_found(changes: tuple[Change, ...], findings: tuple[Finding, ...]) -> tuple[Change, ...]:
+    """Some changes show only through a use, such as a keyword that is now forwarded."""
+    listed = {(change.symbol, change.kind, change.commit or ""): change for change in changes}
+    for f in (f for f in findings if f.kind is not Kind.BEHAVIOUR and f.commit):
+        change = Change(
+            symbol=f.symbol,
+            kind=f.kind,
+            commit=f.commit,
+            pr=f.pr,
+            detail=f.change,
+            successor=f.successor,
+            place=f.place,
+        )
+        listed.setdefault((f.symbol, f.kind, f.commit or ""), change)
+    return tuple(listed[key] for key in sorted(listed))

@@ -1,0 +1,85 @@
+"""The results of earlier runs, by file. An edit costs only the files whose verdicts read the edited one."""
+
+import hashlib
+import sys
+import zlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from m2m.analysis.case import Downstream
+from m2m.analysis.check_file import FileResult
+from m2m.analysis.comparison import Comparison
+from m2m.model.changes import Change
+from m2m.util.cache import mark_used
+from m2m.util.files import write_atomic
+
+_VERSIONS_KEPT = 3
+
+
+class _Entry(msgspec.Struct):
+    changes: tuple[Change, ...] | None = None
+    files: dict[str, list[FileResult]] = {}
+    """By the downstream's outline and the file's path."""
+
+
+class Memory:
+    """Its name holds a digest of m2m's own source, which serves as the version of its format."""
+
+    def __init__(self, cache_folder: Path, comparison: Comparison) -> None:
+        self._comparison = comparison
+        span = comparison.timeline.span if comparison.timeline else None
+        ends = (span.old, span.new) if span else [sorted(tree.blobs.items()) for tree in comparison.trees]
+        self._path = cache_folder / "analysis" / _digest(_own_source(), sys.version, comparison.question, ends)
+        world = comparison.world
+        self._outline = _digest(sorted(world.downstream.blobs), sorted(world.patchers.items()))[:12]
+        self._entry = self._load()
+
+    @property
+    def changes(self) -> tuple[Change, ...] | None:
+        return self._entry.changes
+
+    def recall(self, path: str) -> FileResult | None:
+        return next(filter(self._holds, self._entry.files.get(f"{self._outline}:{path}", ())), None)
+
+    def keep(self, changes: tuple[Change, ...], results: dict[str, FileResult]) -> None:
+        if not results and self._entry.changes is not None:
+            return
+        files = self._entry.files
+        for path, result in results.items():
+            key = f"{self._outline}:{path}"
+            files[key] = [result, *files.pop(key, ())][:_VERSIONS_KEPT]
+        newest = list(files.items())[-_VERSIONS_KEPT * len(self._comparison.world.downstream.blobs) :]
+        # The findings are right without it, so a cache that cannot be written is no error.
+        with suppress(OSError, UnicodeError):
+            write_atomic(self._path, zlib.compress(msgspec.msgpack.encode(_Entry(changes, dict(newest))), 1))
+
+    def _holds(self, result: FileResult) -> bool:
+        world = self._comparison.world
+        if any(world.downstream.blobs.get(path) != blob for path, blob in result.read.items()):
+            return False
+        if result.imports is not None and result.imports != world.import_digest:
+            return False
+        return Downstream(world).still_gives(result.asked)
+
+    def _load(self) -> _Entry:
+        try:
+            # zlib's checksum is what tells a damaged entry.
+            entry = msgspec.msgpack.decode(zlib.decompress(self._path.read_bytes()), type=_Entry)
+        except (OSError, zlib.error, msgspec.DecodeError):
+            return _Entry()
+        mark_used(self._path)
+        return entry
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+@cache
+def _own_source() -> str:
+    package = Path(__file__).parent.parent
+    files = sorted(package.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

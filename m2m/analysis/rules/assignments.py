@@ -1,0 +1,70 @@
+"""A value that is set for the upstream to read, and that it no longer reads or no longer accepts."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from m2m.analysis.case import Case, Fault, review
+from m2m.model.changes import Kind
+from m2m.model.findings import Use
+from m2m.semantic.inference import records
+from m2m.semantic.inference.classes import is_receiver
+from m2m.semantic.inference.values import Absent, Class, Instance, Member
+from m2m.semantic.inference.view import View
+from m2m.semantic.syntax.code import ClassSite, Function, StoreSite
+
+
+def on_an_object(case: Case, site: StoreSite) -> Iterator[Fault]:
+    for old, new in case.pairs(site.base):
+        if not isinstance(old, Instance) or not isinstance(new, Instance):
+            continue
+        if any("__setattr__" in base.definition.members for base in case.new.classes.lineage(new.cls).upstream):
+            continue
+        before, after = _in_upstream(case.old, old.cls, site.name), _in_upstream(case.new, new.cls, site.name)
+        if before and not after and site.name in case.delta.lost_words:
+            fault = case.gone(before, Use.ATTRIBUTE, "the upstream no longer reads what is assigned here")
+            if fault.successor or not is_receiver(site.base):
+                yield review(fault)
+        elif after and (why := _refusal(case.new, new.cls, after)):
+            if not before or not _refusal(case.old, old.cls, before):
+                yield Fault(
+                    symbol=(before or after).symbol,
+                    kind=Kind.FIELD,
+                    use=Use.ATTRIBUTE,
+                    change=why,
+                    effect="this assignment raises AttributeError",
+                    raises="AttributeError",
+                    words=("property", "frozen"),
+                )
+
+
+def in_a_subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
+    """A class attribute by which a subclass configures its base."""
+    cls, definition = Class(case.scope, site.definition), site.definition
+    for name in sorted(definition.members.keys() & case.delta.lost_definitions.keys()):
+        before = case.old.classes.lookup(cls, name, cls) if definition.bases else None
+        if not isinstance(before, Member) or not before.module.upstream or before.definition or before.on_instance:
+            continue
+        if case.new.classes.lookup(cls, name, cls) is Absent.MISSING:
+            fault = case.gone(before, Use.OVERRIDE, "the upstream no longer reads the value that this class gives it")
+            if (fault.successor or "").rpartition(".")[2] not in definition.members:
+                line = case.scope.line(definition.lines[name])
+                yield review(replace(fault, lines=(line, line), assumes_old_is_right=True))
+
+
+def _in_upstream(view: View, cls: Class, name: str) -> Member | None:
+    return next((member for member in view.classes.members(cls, name) if member.module.upstream), None)
+
+
+def _refusal(view: View, cls: Class, member: Member) -> str:
+    """Why an instance takes no assignment to a member, if it does not."""
+    owner, getter, name = member.owner, member.definition, member.name
+    bases = view.classes.lineage(cls).classes
+    if owner is None or next((base for base in bases if name in base.definition.members), None) != owner:
+        return ""
+    if isinstance(getter, Function) and getter.marks == {"property"}:
+        settable = any(method.name == name and "setter" in method.marks for method in owner.definition.methods)
+        # A base outside both projects may take assignments in a way of its own.
+        unsure = bool(view.classes.lineage(cls).opaque)
+        return "" if settable or unsure else f"`{owner.name}.{name}` is now a read-only property"
+    return f"`{owner.name}` is now frozen" if getter is None and records.is_frozen(view, owner) else ""

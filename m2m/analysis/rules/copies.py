@@ -1,0 +1,49 @@
+"""A downstream function that was copied from an upstream one whose body then changed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import chain
+
+from m2m.analysis.case import Case, Fault
+from m2m.analysis.changes.delta import telling_lines
+from m2m.analysis.changes.differences import find
+from m2m.analysis.drift import drift
+from m2m.model.findings import Use
+from m2m.semantic.inference.values import Func, Member
+from m2m.semantic.layout import is_test
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import FunctionSite
+
+_MIN_SHARED_LINES = 4
+
+
+def function(case: Case, site: FunctionSite) -> Iterator[Fault]:
+    own = Func(case.scope, site.function)
+    lines = frozenset() if is_test(case.scope.module.path) else telling_lines(own.function.text)
+    enough = max(_MIN_SHARED_LINES, len(lines) / 3)
+    shared = list(filter(None, map(case.delta.old_lines.get, lines))) if len(lines) >= enough else []
+    if len(shared) < enough:
+        return
+    homes = Counter(chain.from_iterable(shared))
+    paths = sorted((path for path, count in homes.items() if count >= enough), key=lambda path: (-homes[path], path))
+    originals = [Func(m.scope, f) for m in map(case.old.upstream_module, paths[:3]) for f in m.outline.functions]
+    old = max(originals, key=lambda func: _overlap(lines, func), default=None)
+    if old is None or _overlap(lines, old) < (0.35 if _named_alike(old, own) else 0.6):
+        return
+    now = find(case.new, Member(old.scope, old.name, t.Defined(old.function), old.function.line, old.owner))
+    if isinstance(now, Member) and (new := case.new.classes.function_of(now)):
+        yield from drift(case, old, new, own, Use.COPY)
+
+
+def _named_alike(old: Func, own: Func) -> bool:
+    """A short method name such as `forward` says little, unless the classes are named alike too."""
+    name = old.name.strip("_")
+    owners = [func.function.owner.name if func.function.owner else "" for func in (old, own)]
+    return name in own.name and ("_" in name or SequenceMatcher(None, owners[0], owners[1]).ratio() > 0.6)
+
+
+def _overlap(lines: frozenset[str], func: Func) -> float:
+    theirs = telling_lines(func.function.text)
+    shared = len(lines & theirs)
+    return 2 * shared / (len(lines) + len(theirs)) if shared >= _MIN_SHARED_LINES else 0

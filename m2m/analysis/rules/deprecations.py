@@ -1,0 +1,124 @@
+"""A symbol in use that became deprecated."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from m2m.analysis.case import Case, Fault
+from m2m.analysis.rules.calls import signature_pairs
+from m2m.model.changes import Kind
+from m2m.model.findings import Severity, Use
+from m2m.semantic.inference.signatures import Signature
+from m2m.semantic.inference.values import Class, Func, Member, ModuleValue
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import CallSite, ClassDef, ClassSite, Function, Guard, ImportSite, ReadSite, Site
+
+_DEPRECATED = re.compile(r"eprecat|^FutureWarning$|Remov\w*Warning$")
+
+
+def imported(case: Case, site: ImportSite) -> Iterator[Fault]:
+    module = case.scope.module.absolute(site.term.module)
+    if site.term.name and case.old.world.upstream.owns(module):
+        yield from _served_with_a_warning(case, module, site.term.name, Use.IMPORT)
+    before, after = (view.module(module) for view in (case.old, case.new))
+    if before and after and before is not after and "warn" in after.text:
+        if _warned(after.outline.sites, None) and not _warned(before.outline.sites, None):
+            yield _fault(module, module, Use.IMPORT)
+
+
+def subclassed(case: Case, site: ClassSite) -> Iterator[Fault]:
+    for old, new in (pair for base in site.definition.bases for pair in case.pairs(base)):
+        if isinstance(old, Class) and isinstance(new, Class) and new.module.upstream:
+            if _is_marked(new.definition) and not _is_marked(old.definition):
+                yield replace(_fault(old.symbol, old.name, Use.SUBCLASS), lines=(case.scope.line(site.line),) * 2)
+
+
+def read(case: Case, site: ReadSite) -> Iterator[Fault]:
+    name = site.term.name
+    if name not in case.delta.words and case.delta.words.isdisjoint(("deprecated", "warn")):
+        return
+    for old, new in case.pairs(site.term.base):
+        if isinstance(old, ModuleValue):
+            yield from _served_with_a_warning(case, old.name, name, Use.ATTRIBUTE)
+        elif not site.called:
+            before, after = case.old.types.lookup(old, name), case.new.types.lookup(new, name)
+            if isinstance(before, Member) and isinstance(after, Member) and isinstance(after.definition, Function):
+                was = isinstance(before.definition, Function) and _warns(Func(before.scope, before.definition))
+                if before.module.upstream and _warns(Func(after.scope, after.definition)) and not was:
+                    yield _fault(before.symbol, name, Use.ATTRIBUTE)
+
+
+def called(case: Case, site: CallSite) -> Iterator[Fault]:
+    for old, new in signature_pairs(case, case.scope, site.term.callee):
+        if not new.module.upstream or old.source == new.source:
+            continue
+        symbol = old.symbol.removesuffix(".__init__")
+        if _is_deprecated(new) and not _is_deprecated(old):
+            yield _fault(symbol, old.title, Use.CALL)
+        elif old.func and new.func and "warn" in new.func.function.text != old.func.function.text:
+            for name in (name for name, _ in site.term.keywords if name):
+                if _warned(new.func.sites, name) and not _warned(old.func.sites, name):
+                    yield _fault(symbol, f"{old.title}({name}=...)", Use.CALL)
+
+
+def _served_with_a_warning(case: Case, module: str, name: str, use: Use) -> Iterator[Fault]:
+    before, after = case.old.names.lookup(module, name), case.new.names.lookup(module, name)
+    if isinstance(before, Member) and isinstance(after, Member) and after.scope.function and not before.scope.function:
+        if "eprecat" in after.scope.function.text:
+            yield _fault(case.old.names.origin(before).symbol, f"{module}.{name}", use)
+
+
+def _is_deprecated(signature: Signature) -> bool:
+    func = signature.func
+    if func is None:
+        return not isinstance(signature.source, Func) and _is_marked(signature.source.definition)
+    return _warns(func) or (
+        func.name == "__init__" and func.receiver is not None and _is_marked(func.receiver.definition)
+    )
+
+
+def _is_marked(definition: Function | ClassDef) -> bool:
+    return any(
+        t.leaf(decorator).strip("_").lower() in ("deprecated", "deprecate") for decorator in definition.decorators
+    )
+
+
+def _warns(func: Func) -> bool:
+    """A warning that only some arguments set off says nothing about the function."""
+    if _is_marked(func.function):
+        return True
+    return "warn" in func.function.text and _warned(func.sites, None)
+
+
+def _warned(sites: list[Site], parameter: str | None) -> bool:
+    """Whether they always give a deprecation warning, or with `parameter`, when that one is given."""
+    calls = (site for site in sites if isinstance(site, CallSite) and "warn" in t.leaf(site.term).lower())
+    return any(any(map(_says_deprecated, t.parts(site.term))) and _asks_for(site.guard, parameter) for site in calls)
+
+
+def _asks_for(guard: Guard | None, parameter: str | None) -> bool:
+    if parameter is None or guard is None:
+        return parameter is None and guard is None
+    match guard.condition:
+        case t.Argument(name) | t.Operation("IsNot", (t.Argument(name), _)):
+            return name == parameter
+        case t.Operation("In", (t.Literal(key), t.Argument())):
+            return key == parameter
+    return False
+
+
+def _says_deprecated(term: t.Term) -> bool:
+    return _DEPRECATED.search(t.text_of(term) or t.leaf(term)) is not None
+
+
+def _fault(symbol: str, title: str, use: Use) -> Fault:
+    return Fault(
+        symbol=symbol,
+        kind=Kind.DEPRECATED,
+        use=use,
+        severity=Severity.REVIEW,
+        change=f"`{title}` became deprecated",
+        effect="this still works, with a warning, until the upstream removes it",
+        assumes_old_is_right=True,
+    )

@@ -1,0 +1,144 @@
+"""An override that no longer fits its base, or that the upstream no longer calls."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from m2m.analysis.callers import callers, calls_in, mentions_attribute
+from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.changes.wording import listed
+from m2m.analysis.drift import drift
+from m2m.analysis.replacements import Side, misfits
+from m2m.model.changes import Kind
+from m2m.model.findings import Use
+from m2m.semantic.inference.arguments import arguments_of
+from m2m.semantic.inference.binding import Mismatch
+from m2m.semantic.inference.calls import bind_arguments
+from m2m.semantic.inference.classes import declaring, is_receiver
+from m2m.semantic.inference.signatures import of_method
+from m2m.semantic.inference.values import Absent, Class, Func, Member
+from m2m.semantic.inference.view import View
+from m2m.semantic.syntax.code import FunctionSite
+
+
+def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
+    own = Func(case.scope, site.function)
+    home, name = own.owner, own.name
+    if home is None or own.function.marks & {"setter", "deleter", "overload"} or _is_mangled(name):
+        return
+    cls = next(iter(case.old.classes.mixed_into(home)), home)
+    if not case.old.classes.lineage(cls).upstream:
+        return
+    before = case.old.classes.lookup(cls, name, home) if declaring(case.old, cls, name, home) else None
+    old = case.old.classes.function_of(before) if isinstance(before, Member) and before.module.upstream else None
+    if before is None and cls == home:
+        yield from _collision(case, cls, own)
+    if old is None or not isinstance(before, Member):
+        return
+    after = case.new.classes.lookup(cls, name, home)
+    if after is Absent.MISSING:
+        yield from _orphaned(case, cls, before)
+    elif isinstance(after, Member) and (new := case.new.classes.function_of(after)) and new.module.upstream:
+        faults = list(_uncalled(case, old))
+        if name == "__init__":
+            faults += _built_by_a_factory(case, cls, own, old)
+        elif not faults:
+            was, now = (
+                Side(case.old, of_method(old), of_method(own), cls),
+                Side(case.new, of_method(new), of_method(own), cls),
+            )
+            faults += misfits(case, name, was, now, Use.OVERRIDE)
+        yield from faults or drift(case, old, new, own, Use.OVERRIDE)
+
+
+def _is_mangled(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")
+
+
+def _collision(case: Case, cls: Class, own: Func) -> Iterator[Fault]:
+    """The downstream had the name to itself, and the upstream now has a method of that name."""
+    name = own.name
+    new = case.new.classes.method(cls, name, cls) if name in case.delta.gained_definitions else None
+    if new is None or not new.module.upstream or name.endswith("__") or new.function.is_property:
+        return
+    theirs, ours = of_method(new), of_method(own)
+    fault = Fault(
+        symbol=new.symbol,
+        kind=Kind.SIGNATURE,
+        use=Use.OVERRIDE,
+        change=f"`{new.function.qualname}` is new",
+        effect="this method has the same name, and now overrides it",
+        assumes_old_is_right=True,
+    )
+    for caller in callers(case.new, name, theirs, cls):
+        if caller.certain and bind_arguments(ours, caller.arguments).problems:
+            effect = f"{fault.effect}, so the call in `{caller.title}` raises TypeError"
+            yield msgspec.structs.replace(fault, effect=effect, assumes_old_is_right=False)
+            return
+    # One with the same parameters was written for the new method.
+    if ours.names != theirs.names and not ours.forwards:
+        yield review(fault)
+
+
+def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterator[Fault]:
+    """A subclass may give its constructor any parameters, unless an inherited class method calls it."""
+    if case.old.classes.lineage(cls).classes == case.new.classes.lineage(cls).classes:
+        return
+    known = {factory.name for factory, _ in _failing_factories(case.old, cls, own)}
+    for factory, problems in _failing_factories(case.new, cls, own):
+        if factory.name not in known and case.old.classes.method(cls, factory.name):
+            names = tuple(name for _, name in problems if name)
+            yield Fault(
+                symbol=base.symbol,
+                kind=Kind.SIGNATURE,
+                use=Use.OVERRIDE,
+                change=f"`{factory.function.qualname}` now builds its class with other arguments",
+                effect=f"this does not fit them{f' ({listed(names)})' if names else ''}, so that raises TypeError",
+                words=names,
+            )
+
+
+def _failing_factories(view: View, cls: Class, own: Func) -> Iterator[tuple[Func, list[tuple[Mismatch, str]]]]:
+    for base in view.classes.lineage(cls).upstream:
+        for factory in (Func(base.scope, each) for each in base.definition.methods if "cls(" in each.text):
+            if factory.function.is_class_method and view.classes.method(cls, factory.name) == factory:
+                calls = (site.term for site in calls_in(factory.sites) if is_receiver(site.term.callee))
+                bindings = (bind_arguments(of_method(own), arguments_of(view, factory.inner, call)) for call in calls)
+                yield from [(factory, binding.problems) for binding in bindings if binding.problems][:1]
+
+
+def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[Fault]:
+    name, lineage = before.name, case.new.classes.lineage(cls)
+    if name.endswith("__") or not lineage.opaque <= case.old.classes.lineage(cls).opaque:
+        return
+    fault = case.gone(before, Use.OVERRIDE, "the upstream never calls this override, so it silently does nothing")
+    fault = msgspec.structs.replace(fault, assumes_old_is_right=True)
+    heir = case.new.classes.method(cls, (fault.successor or "").rpartition(".")[2])
+    if heir and not heir.module.upstream:
+        return  # It is kept under both names.
+    if case.downstream.calls(name) and not fault.successor:
+        yield review(fault, "this no longer overrides anything, and only the downstream calls it")
+    elif fault.successor or (
+        mentions_attribute(case.old, name) and not (lineage.opaque and mentions_attribute(case.new, name))
+    ):
+        yield fault
+    else:
+        yield review(fault, "this no longer overrides anything")
+
+
+def _uncalled(case: Case, old: Func) -> Iterator[Fault]:
+    name = old.name
+    if name.endswith("__") or name not in case.delta.lost_attributes:
+        return
+    if mentions_attribute(case.old, name) and not mentions_attribute(case.new, name):
+        change = f"the upstream no longer calls `{old.function.qualname}`"
+        effect = "this override silently does nothing"
+        fault = Fault(
+            symbol=old.symbol,
+            kind=Kind.PROTOCOL,
+            use=Use.OVERRIDE,
+            change=change,
+            effect=effect,
+            assumes_old_is_right=True,
+        )
+        yield review(fault, "only the downstream still calls this") if case.downstream.calls(name) else fault

@@ -1,0 +1,101 @@
+"""Spreading independent jobs over the machine's cores."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple
+
+from m2m.util.errors import RunError
+from m2m.util.progress import Step
+
+# Each worker reads the upstream modules that it needs for itself, so more of them repeat more work and use more memory.
+_MAX_WORKERS = 4
+_MIN_BYTES_EACH = 150_000
+_MAX_BYTES_AT_ONCE = 20_000_000
+_BATCH = 6
+
+
+class Job(NamedTuple):
+    work: Callable[[], Any]
+    size: int = 0
+    """The bytes of source to read, which say whether more processes pay."""
+
+
+_jobs: Sequence[Job] = ()
+
+
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """Summaries live until the end and syntax trees have no cycles, so the collector would only cost time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.freeze()
+            gc.enable()
+            gc.unfreeze()
+
+
+def run_jobs(jobs: Sequence[Job], step: Step) -> list[Any]:
+    """The results in order."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    size = sum(job.size for job in jobs)
+    workers = min(cores, _MAX_WORKERS, size // _MIN_BYTES_EACH)
+    if (workers < 2 and size <= _MAX_BYTES_AT_ONCE) or not hasattr(os, "fork"):
+        outcomes = (job.work() for job in jobs)
+    else:
+        shifts = _shifts(jobs, _MAX_BYTES_AT_ONCE)
+        outcomes = (result for shift in shifts for result in _in_processes(shift, workers))
+    results = []
+    for result in outcomes:
+        results.append(result)
+        step.update(len(results), len(jobs))
+    return results
+
+
+def _shifts(jobs: Sequence[Job], most: int) -> Iterator[list[Job]]:
+    """A worker keeps all that it has read, so a large project gets fresh workers several times."""
+    totals = accumulate(job.size for job in jobs)
+    for _, shift in groupby(zip(jobs, totals, strict=True), key=lambda pair: pair[1] // most):
+        yield [job for job, _ in shift]
+
+
+def _in_processes(jobs: Sequence[Job], workers: int) -> Iterator[Any]:
+    global _jobs
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    # Forked workers inherit the jobs and the source, so that only an index and a result cross between processes.
+    _jobs = jobs
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (os.getpid(),))
+    try:
+        yield from pool.map(_run, range(len(jobs)), chunksize=_BATCH)
+    except BrokenProcessPool as error:
+        raise RunError("An analysis process was killed.", "Check that the machine has free memory.") from error
+    finally:
+        _jobs = ()
+        pool.shutdown(cancel_futures=True)
+
+
+def _run(index: int) -> Any:
+    return _jobs[index].work()
+
+
+def _start_worker(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    """A worker that outlived a killed m2m would keep its locks."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)

@@ -1,0 +1,1 @@
+"""Changing Python files while their comments and formatting stay."""

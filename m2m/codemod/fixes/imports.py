@@ -1,0 +1,114 @@
+"""An import of a name or a module that moved or was renamed."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from m2m.codemod.editing.imports import Import
+from m2m.codemod.editing.source_file import UnsafeEdit
+from m2m.codemod.fixing.document import Document, dotted
+from m2m.codemod.fixing.homes import has, public_names
+from m2m.codemod.fixing.model import AddImport, Change, Fix, Reimport
+from m2m.codemod.fixing.task import Place, Task
+from m2m.codemod.gates.references import references
+from m2m.model.findings import Use
+from m2m.semantic.inference.values import Member
+from m2m.semantic.syntax.code import ImportSite
+
+
+def follow(task: Task) -> Fix | None:
+    finding = task.finding
+    if finding.use is not Use.IMPORT or not finding.successor:
+        return None
+    place = next((place for place in task.places(ImportSite) if _is_meant(task, place)), None)
+    if place is None:
+        return None
+    alias = _alias(task.document, place)
+    symbol, gated = _choose(task, place, finding.successor)
+    if gated:
+        task.need_gate(alias)
+    changes = _dotted_module(task, alias, symbol, gated) if "." in _local(alias) else _name(task, alias, symbol, gated)
+    return task.fix(f"imports `{symbol}`", list(changes))
+
+
+def _is_meant(task: Task, place: Place[ImportSite]) -> bool:
+    term = place.old.site.term
+    if term.name == "*":
+        return False
+    before = task.old.names.lookup(term.module, term.name) if term.name else task.old.names.submodule(term.module)
+    return isinstance(before, Member) and task.finding.symbol in (before.symbol, task.old.names.origin(before).symbol)
+
+
+def _alias(document: Document, place: Place[ImportSite]) -> cst.ImportAlias:
+    term = place.old.site.term
+    for alias in document.nodes(cst.ImportAlias):
+        line = document.nearest(alias, cst.SimpleStatementLine)
+        if (alias.evaluated_name, document.lines(alias)[0]) == (term.name or term.module, place.lines[0]):
+            if line and len(line.body) == 1:
+                return alias
+    raise UnsafeEdit("the import shares its line with another statement")
+
+
+def _choose(task: Task, place: Place[ImportSite], successor: str) -> tuple[str, bool]:
+    """What to import, and whether that needs a gate. Type checkers read only main."""
+    symbols = public_names(task.new, successor)
+    if place.old.site.term.typing_only or place.release is None:
+        return symbols[0], False
+    shared = [symbol for symbol in symbols if has(place.release.view, symbol) and _same_on_release(place, symbol)]
+    return (shared[0], False) if shared else (symbols[0], True)
+
+
+def _same_on_release(place: Place[ImportSite], symbol: str) -> bool:
+    """A release that has both names may mean two things by them."""
+    assert place.release is not None
+    names, term = place.release.view.names, place.release.site.term
+    old = names.lookup(term.module, term.name) if term.name else names.submodule(term.module)
+    new = names.lookup(*symbol.rsplit(".", 1)) if "." in symbol else None
+    if not isinstance(old, Member) or not isinstance(new, Member):
+        return True
+    types = place.release.view.types
+    return names.origin(old) == names.origin(new) or types.of(old.scope, old.term) == types.of(new.scope, new.term)
+
+
+def _local(alias: cst.ImportAlias) -> str:
+    return alias.evaluated_alias or alias.evaluated_name
+
+
+def _name(task: Task, alias: cst.ImportAlias, symbol: str, gated: bool) -> Iterator[Change]:
+    """The uses take the new name too where nothing else depends on the old one."""
+    document, local, name = task.document, _local(alias), symbol.rpartition(".")[2]
+    if not gated and not alias.asname and name != local and _can_rename(task, local, name):
+        yield from (task.replace(use, lambda n: n.with_changes(value=name), False) for use in document.variables(local))
+        local = name
+    yield Reimport(document.path, alias, Import.of(symbol, local), gated)
+
+
+def _can_rename(task: Task, old: str, new: str) -> bool:
+    document = task.document
+    names, uses = document.source.names, document.variables(old)
+    quoted = any(old in string.value for string in document.nodes(cst.SimpleString) if len(string.quote) == 1)
+    taken = new in names.imports or document.variables(new)
+    if not uses or quoted or taken or old not in names.once or any(map(document.in_assertion, uses)):
+        return False
+    return not references(task.work.files, document.path, old)
+
+
+def _dotted_module(task: Task, alias: cst.ImportAlias, symbol: str, gated: bool) -> Iterator[Change]:
+    """After `import a.b`, each use spells the module out. With a gate, both lanes bind it to one name."""
+    document, old = task.document, alias.evaluated_name
+    top, local = old.partition(".")[0], symbol.rpartition(".")[2] if gated else symbol
+    mentions = (node for node in document.nodes(cst.Attribute) if dotted(node) == old)
+    uses = [node for node in mentions if not document.nearest(node, cst.Import) and not _in_from(document, node)]
+    if gated and (document.variables(local) or local in document.source.names.imports):
+        local = "_".join(symbol.split(".")[-2:])
+    yield from (task.replace(use, lambda _: cst.parse_expression(local), False) for use in uses)
+    if not gated or not uses:
+        yield Reimport(document.path, alias, Import(symbol), gated)
+        return
+    yield Reimport(document.path, alias, Import.of(symbol, local), True, Import.of(old, local))
+    if len(document.variables(top)) > len(uses):
+        yield AddImport(document.path, Import(top))
+
+
+def _in_from(document: Document, node: cst.CSTNode) -> bool:
+    return document.nearest(node, cst.ImportFrom) is not None

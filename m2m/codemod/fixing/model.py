@@ -1,0 +1,95 @@
+"""A fix, as data: what it changes is described here, and `rewrite` carries it out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import libcst as cst
+
+from m2m.codemod.editing.imports import Import
+from m2m.model.findings import Finding
+
+
+@dataclass(frozen=True)
+class Replace:
+    """Another node in the place of one."""
+
+    path: str
+    node: cst.CSTNode
+    make: Callable[[Any], cst.CSTNode]
+    """Given the node with the changes inside it made, gives what main needs."""
+    host: cst.CSTNode | None = None
+    """Where the lanes differ: the expression, statement or function that is written once for each lane."""
+
+
+@dataclass(frozen=True)
+class Reimport:
+    """One name of an import statement, taken from somewhere else."""
+
+    path: str
+    node: cst.ImportAlias
+    new: Import
+    gated: bool
+    old: Import | None = None
+    """What the release lane imports, if not the name as it stands."""
+
+
+@dataclass(frozen=True)
+class AddImport:
+    path: str
+    new: Import
+    gated: bool = False
+
+
+@dataclass(frozen=True)
+class AddGate:
+    """A gate after a statement, with a line of code for one lane or for each."""
+
+    path: str
+    node: cst.CSTNode
+    on_release: str
+    on_main: str = ""
+
+
+Change = Replace | Reimport | AddImport | AddGate
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """What a person must still look at, once a fix is made."""
+
+    path: str
+    line: int
+    """Before the edit."""
+    marker: str
+    """Text by which to find the line after the edit."""
+    effect: str
+
+
+@dataclass(frozen=True, eq=False)
+class Fix:
+    """Changes that are made, and undone, together."""
+
+    summary: str
+    """What it does, as a clause with code in backticks."""
+    findings: tuple[Finding, ...]
+    changes: tuple[Change, ...]
+    doubts: tuple[Doubt, ...] = ()
+
+    @property
+    def paths(self) -> set[str]:
+        return {change.path for change in self.changes}
+
+    @property
+    def nodes(self) -> set[cst.CSTNode]:
+        return {change.node for change in self.changes if not isinstance(change, AddImport)}
+
+    @property
+    def gated(self) -> bool:
+        return any(map(is_gated, self.changes))
+
+
+def is_gated(change: Change) -> bool:
+    if isinstance(change, Replace):
+        return change.host is not None
+    return isinstance(change, AddGate) or change.gated

@@ -1,0 +1,144 @@
+"""Where the new imports of a file go.
+
+Those of the block that opens the file stay in it, in their sorted place. Those that need a gate follow the block in
+one `if`, which is where linters accept them. Any other import is changed where it stands.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import libcst as cst
+
+from m2m.codemod.editing.imports import Import, has_neighbour, opening_length, origin_of, with_aliases, with_import
+from m2m.codemod.editing.layout import Statement, comments, gate_statement, spaced, statements, take_out
+from m2m.codemod.fixing.document import Document
+from m2m.codemod.fixing.model import AddImport, Change, Reimport
+
+_ORDER_MATTERS = re.compile(r"noqa(?!:)|F401|isort:")
+
+
+class ImportPlan:
+    def __init__(self, document: Document, condition: str, changes: Sequence[Change]) -> None:
+        self._document, self._condition = document, condition
+        self._moves = {change.node: change for change in changes if isinstance(change, Reimport)}
+        added = list(dict.fromkeys(change for change in changes if isinstance(change, AddImport)))
+        self._added = [change.new for change in added if not change.gated]
+        self._for_main: list[Statement] = [change.new.line for change in added if change.gated]
+        self._loose: dict[Statement, Import] = {}
+        self._blocks: list[cst.If] = []
+        self._in_place: set[Statement] = set()
+        body = document.source.module.body
+        self._opening = body[: opening_length(body)]
+        # An import that is there for its effects may patch what an earlier one takes, so nothing moves past it.
+        self._movable = set(takewhile(lambda line: not _ORDER_MATTERS.search(document.code(line)), self._opening[::-1]))
+
+    def gate_line(self, change: Change) -> int:
+        """The line before which a change needs the gate function."""
+        if (
+            isinstance(change, AddImport)
+            or self._document.nearest(change.node, cst.SimpleStatementLine) in self._movable
+        ):
+            return self._document.lines(self._opening[-1])[1] + 1 if self._opening else 1
+        return self._document.lines(change.node)[0]
+
+    def rewritten(self, original: cst.CSTNode, updated: Any) -> Any:
+        """What stands in the place of a node. Any but an import with a moved name stays as it is."""
+        match original:
+            case cst.SimpleStatementLine(body=[cst.Import(names=[*names]) | cst.ImportFrom(names=[*names])]):
+                if moves := [self._moves[alias] for alias in names if alias in self._moves]:
+                    return cst.FlattenSentinel(self._lines(original, moves))
+        return updated
+
+    def finished(self, module: cst.Module, gate: Import | None) -> cst.Module:
+        """`gate` imports the gate function, if the file needs that."""
+        body = take_out(module.body, self._blocks.__contains__)
+        for line, new in self._loose.items():
+            if has_neighbour(others := take_out(body, {line}.__contains__), new):
+                body = with_import(others, new)
+        for new in self._added:
+            body = with_import(body, new)
+        body = self._with_block(body) if self._blocks or self._for_main else body
+        return module.with_changes(body=self._with_gate_function(body, gate) if gate else body)
+
+    def _with_gate_function(self, body: list[Statement], gate: Import) -> list[Statement]:
+        """A file that imports late may first have to set `sys.path`, or skip itself, so this import waits too."""
+        first_use = next(n for n, line in enumerate(body) if self._condition in self._document.code(line))
+        late = [n for n in range(opening_length(body), first_use) if origin_of(body[n])]
+        if has_neighbour(body, gate):
+            return with_import(body, gate)
+        if late:
+            return [*body[: late[-1] + 1], gate.line, *body[late[-1] + 1 :]]
+        if first_use > opening_length(body) and body[first_use] in self._in_place:
+            return [*body[:first_use], spaced(gate.line, 1), spaced(body[first_use], 1), *body[first_use + 1 :]]
+        return with_import(body, gate)
+
+    def _lines(self, line: cst.SimpleStatementLine, moves: list[Reimport]) -> list[Statement]:
+        plain, gated = [move for move in moves if not move.gated], [move for move in moves if move.gated]
+        rest = with_aliases(line, lambda alias: alias not in self._moves)
+        loose = line in self._movable and not comments(line)
+        new = [move.new.line for move in plain] if loose else _new_lines(line, plain)
+        lines: list[Statement] = [*filter(None, [rest]), *new]
+        if gated:
+            lines.append(gate_statement(self._condition, _old_lines(line, gated), _new_lines(line, gated)))
+        lines = [each.with_changes(leading_lines=[] if n else line.leading_lines) for n, each in enumerate(lines)]
+        if loose:
+            self._loose.update(zip(lines[bool(rest) :], (move.new for move in plain), strict=False))
+        if line in self._movable and isinstance(lines[-1], cst.If):
+            self._blocks.append(lines[-1])
+        elif gated:
+            self._in_place.add(lines[-1])
+        return lines
+
+    def _with_block(self, body: list[Statement]) -> list[Statement]:
+        end = opening_length(body)
+        blocks = list(self._blocks)
+        if end < len(body) and self._is_block(following := body[end]):
+            assert isinstance(following, cst.If)
+            blocks.insert(0, following)
+            del body[end]
+        release = [line for block in blocks for line in statements(block.body)]
+        main = [line for block in blocks if block.orelse for line in statements(block.orelse.body)]
+        merged = gate_statement(self._condition, _in_order(release), _in_order([*main, *self._for_main]))
+        notes = [line for block in blocks for line in block.leading_lines if line.comment]
+        gate = spaced(merged.with_changes(leading_lines=notes), 1 if end else 0)
+        return [*body[:end], gate, *(spaced(line, 1) for line in body[end : end + 1]), *body[end + 1 :]]
+
+    def _is_block(self, line: Statement) -> bool:
+        """Whether it is this gate around nothing but imports."""
+        if not isinstance(line, cst.If) or not isinstance(line.orelse, cst.Else):
+            return False
+        inside = [*statements(line.body), *statements(line.orelse.body)]
+        plain = len(comments(line.with_changes(leading_lines=[]))) == len(comments(*inside))
+        return self._document.code(line.test) == self._condition and plain and all(map(origin_of, inside))
+
+
+def _in_order(lines: Sequence[Statement]) -> list[Statement]:
+    return sorted(lines, key=origin_of)
+
+
+def _old_lines(line: cst.SimpleStatementLine, moves: Sequence[Reimport]) -> list[Statement]:
+    kept = {move.node for move in moves if move.old is None}
+    lines = [*filter(None, [with_aliases(line, kept.__contains__)]), *(move.old.line for move in moves if move.old)]
+    return [each.with_changes(leading_lines=[]) for each in lines]
+
+
+def _new_lines(line: cst.SimpleStatementLine, moves: Sequence[Reimport]) -> list[Statement]:
+    """A statement for each module, and as isort has it, for each name with `as`. Each keeps the line's layout."""
+    groups: dict[tuple[str, str], dict[cst.ImportAlias, Import]] = {}
+    for move in moves:
+        groups.setdefault((move.new.module, move.new.alias), {})[move.node] = move.new
+    return [_new_line(line, group).with_changes(leading_lines=[]) for group in groups.values()]
+
+
+def _new_line(line: cst.SimpleStatementLine, group: dict[cst.ImportAlias, Import]) -> cst.SimpleStatementLine:
+    first, part = next(iter(group.values())), with_aliases(line, group.__contains__)
+    old = part.body[0] if part else None
+    if not part or not isinstance(old, cst.ImportFrom) or isinstance(old.names, cst.ImportStar) or not first.name:
+        return first.line.with_changes(trailing_whitespace=line.trailing_whitespace)
+    names = [
+        alias.with_changes(name=cst.Name(new.name), asname=cst.AsName(cst.Name(new.alias)) if new.alias else None)
+        for alias, new in zip(old.names, group.values(), strict=True)
+    ]
+    return part.with_changes(body=[old.with_changes(module=cst.parse_expression(first.module), names=names)])

@@ -1,0 +1,33 @@
+"""What a run of fixes reports."""
+
+import msgspec
+
+from m2m.model.findings import Finding
+from m2m.report.model import Report
+
+
+class Fixed(msgspec.Struct, frozen=True):
+    summary: str
+    findings: tuple[Finding, ...]
+    """With their lines before the edit."""
+    gated: bool = False
+    by_command: bool = False
+
+
+class Left(msgspec.Struct, frozen=True):
+    """A finding of a kind that m2m fixes, and why this one is for a person."""
+
+    finding: Finding
+    reason: str
+
+
+class FixReport(Report, frozen=True, kw_only=True):
+    """Its findings are those that are left after the edits."""
+
+    written: bool = False
+    fixed: tuple[Fixed, ...] = ()
+    left: tuple[Left, ...] = ()
+    doubts: tuple[Finding, ...] = ()
+    """The reviews among `findings` that the edits leave behind."""
+    edited: tuple[str, ...] = ()
+    diff: str = ""

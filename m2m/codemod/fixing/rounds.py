@@ -1,0 +1,168 @@
+"""Fixing in rounds, since one fix may bring the next to light. Nothing is written."""
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from m2m.analysis.analyze import lane_view, range_views, release_paths
+from m2m.analysis.workers import without_collector
+from m2m.codemod.editing.edits import Edits
+from m2m.codemod.editing.source_file import Source, UnsafeEdit
+from m2m.codemod.fixes import KINDS
+from m2m.codemod.fixing.gate_function import GateFunction
+from m2m.codemod.fixing.model import Doubt, Fix
+from m2m.codemod.fixing.results import Fixed, Left
+from m2m.codemod.fixing.rewrite import rewrite
+from m2m.codemod.fixing.task import Task, Workspace
+from m2m.codemod.fixing.tool import Contribution, contributions
+from m2m.codemod.fixing.trial import Outcome, State, Trial, mended_by
+from m2m.codemod.fixing.wrap import line_width
+from m2m.model.findings import Finding, Severity
+from m2m.model.lane import Lane
+from m2m.report.words import quote, series
+from m2m.semantic.inference.view import View
+from m2m.semantic.syntax.parse import UnreadableSource
+from m2m.semantic.trees import Tree
+
+_MAX_ROUNDS = 10
+
+
+@dataclass
+class Fixing:
+    state: State
+    edits: Edits
+    fixed: list[Fixed] = field(default_factory=list)
+    left: list[Left] = field(default_factory=list)
+    reviews: list[Finding] = field(default_factory=list)
+    """What the edits leave for a person, and the analysis can no longer see."""
+    notices: list[str] = field(default_factory=list)
+
+    @without_collector()
+    def fix_mechanically(self) -> None:
+        for _ in range(_MAX_ROUNDS):
+            if not self._round():
+                return
+
+    def take_from_tool(self, files: dict[str, bytes]) -> None:
+        """Check the files that `fix.command` wrote."""
+        groups, refused = contributions(self.edits, files)
+        trial = Trial(self.state, {path for group in groups for path in group.paths})
+        kept, outcome = trial.sift(groups, partial(_with_groups, self.state.tree))
+        for group, reason in (*refused.items(), *trial.undone.items()):
+            paths = series(map(quote, sorted(group.paths)), 3)
+            self.notices.append(f"The edits of `fix.command` to {paths} were undone: {reason}.")
+        for group in kept:
+            self.fixed.append(Fixed("edited by `fix.command`", tuple(mended_by(group, outcome)), by_command=True))
+        mended = {finding for group in kept for finding in mended_by(group, outcome)}
+        self.left = [each for each in self.left if each.finding not in mended]
+        self._accept(outcome, {source.path: source for group in kept for source in group.sources}, [])
+
+    def _round(self) -> bool:
+        work, project = _workspace(self.state), self.state.lanes.project
+        written = cache(partial(_written, work, project.root, line_width(project.root)))
+        with project.progress.step("Planning the fixes"):
+            fixes, reasons = _propose(work, written)
+
+        def sources(chosen: Sequence[Fix]) -> dict[str, Source]:
+            # The files with the findings are written last, so that the same command finishes what a kill cut short.
+            last = {finding.file for fix in chosen for finding in fix.findings}
+            paths = sorted({path for fix in chosen for path in fix.paths}, key=lambda path: (path in last, path))
+            return {path: written(path, tuple(fix for fix in chosen if path in fix.paths)) for path in paths}
+
+        trial = Trial(self.state, {path for fix in fixes for path in fix.paths})
+        kept, outcome = trial.sift(fixes, lambda chosen: _with_sources(self.state.tree, sources(chosen)))
+        reasons |= {finding: reason for fix, reason in trial.undone.items() for finding in fix.findings}
+        self.left = [Left(finding, reasons[finding]) for finding in work.findings if finding in reasons]
+        self.fixed += (Fixed(fix.summary, fix.findings, fix.gated) for fix in kept)
+        mended = {finding for fix in kept for finding in mended_by(fix, outcome)}
+        self.reviews += (finding for finding in outcome.gone if finding not in mended and finding.lane is Lane.MAIN)
+        self._accept(outcome, sources(kept), [(fix.findings[0], doubt) for fix in kept for doubt in fix.doubts])
+        return bool(kept)
+
+    def _accept(self, outcome: Outcome, sources: dict[str, Source], doubts: list[tuple[Finding, Doubt]]) -> None:
+        def moved(finding: Finding, marker: str = "") -> Finding:
+            if finding.file not in sources or finding.file not in self.edits:
+                return finding
+            line = _line_after(self.edits[finding.file], sources[finding.file], finding.line, marker)
+            return replace(finding, line=line, end_line=line)
+
+        self.reviews = [*map(moved, self.reviews), *(moved(_review(f, doubt), doubt.marker) for f, doubt in doubts)]
+        self.left = [replace(each, finding=moved(each.finding)) for each in self.left]
+        for source in sources.values():
+            self.edits.put(source)
+        self.state = outcome.state
+
+
+def _workspace(state: State) -> Workspace:
+    lanes, tree, project = state.lanes, state.tree, state.lanes.project
+    supported = set(release_paths(project, tree))
+    release = cache(lambda: lane_view(project, lanes.release, tree, lanes.tag) if lanes.release else None)
+
+    def release_view(path: str) -> View | None:
+        return release() if path in supported else None
+
+    files = Edits(tree)
+    gate = GateFunction(files, project.settings.gates.equals, lanes.tag or "")
+    return Workspace(files, range_views(project, state.span, tree), state.of_range.findings, gate, release_view)
+
+
+def _propose(
+    work: Workspace, written: Callable[[str, tuple[Fix, ...]], Source]
+) -> tuple[list[Fix], dict[Finding, str]]:
+    """The fixes that can be written together, and the reason for each finding that a kind had to leave."""
+    fixes: list[Fix] = []
+    reasons: dict[Finding, str] = {}
+    for finding in work.findings:
+        if finding.file not in work.files or any(finding in fix.findings for fix in fixes):
+            continue
+        try:
+            if fix := next(filter(None, (kind(Task(work, finding)) for kind in KINDS)), None):
+                if any(not fix.nodes.isdisjoint(other.nodes) for other in fixes):
+                    raise UnsafeEdit("it overlaps another edit")
+                for path in fix.paths:
+                    written(path, (*(other for other in fixes if path in other.paths), fix))
+                fixes.append(fix)
+        except UnsafeEdit as reason:
+            reasons[finding] = str(reason)
+        except (SyntaxError, UnreadableSource, RecursionError):
+            reasons[finding] = "a file that it concerns cannot be parsed for editing"
+    done = {finding for fix in fixes for finding in fix.findings}
+    return fixes, {finding: reason for finding, reason in reasons.items() if finding not in done}
+
+
+def _written(work: Workspace, root: Path, width: int, path: str, fixes: tuple[Fix, ...]) -> Source:
+    if not (root / path).resolve().is_relative_to(root.resolve()):
+        raise UnsafeEdit(f"`{path}` links to a file outside the repository")
+    return rewrite(work, path, [change for fix in fixes for change in fix.changes if change.path == path], width)
+
+
+def _with_sources(tree: Tree, sources: dict[str, Source]) -> Tree:
+    return tree.with_files({path: source.data for path, source in sources.items()})
+
+
+def _with_groups(tree: Tree, groups: Sequence[Contribution]) -> Tree:
+    return _with_sources(tree, {source.path: source for group in groups for source in group.sources})
+
+
+def _review(finding: Finding, doubt: Doubt) -> Finding:
+    scope = finding.scope if doubt.path == finding.file else ""
+    message = f"{finding.change}; {doubt.effect}"
+    place = replace(finding, file=doubt.path, line=doubt.line, end_line=doubt.line, scope=scope)
+    return replace(place, severity=Severity.REVIEW, effect=doubt.effect, message=message)
+
+
+def _line_after(before: Source, after: Source, line: int, marker: str) -> int:
+    """Where a line is after an edit. With a marker, the first line from there on that has it."""
+    texts = ([text.strip() for text in source.data.decode("latin-1").split("\n")] for source in (before, after))
+    old, new = texts
+    start = len(new) - 1
+    for kind, first, end, new_first, _ in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if first < line <= end:
+            start = new_first + (line - 1 - first if kind == "equal" else 0)
+    has_marker = re.compile(rf"(?<!\w){re.escape(marker)}(?!\w)" if marker else "").search
+    return 1 + next((number for number in range(start, len(new)) if has_marker(new[number])), start)

@@ -1,0 +1,197 @@
+"""What a kind of fix is given: one finding, the code at it, and what each version of the upstream makes of that."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import libcst as cst
+
+from m2m.analysis.case import Spot, spots
+from m2m.analysis.comparison import Comparison
+from m2m.analysis.reachability import is_imported, is_live
+from m2m.codemod.editing.edits import Edits
+from m2m.codemod.editing.source_file import UnsafeEdit
+from m2m.codemod.fixing.document import Document, leaf
+from m2m.codemod.fixing.gate_function import GateFunction
+from m2m.codemod.fixing.model import Change, Doubt, Fix, Replace
+from m2m.model.findings import Finding
+from m2m.semantic.inference.values import Values
+from m2m.semantic.inference.view import View
+from m2m.semantic.modules import Scope
+from m2m.semantic.syntax import code
+from m2m.semantic.syntax import terms as t
+
+S = TypeVar("S", bound=code.Site)
+
+_COMPILERS = frozenset({"jit", "njit", "script"})
+
+
+@dataclass(frozen=True)
+class Side(Generic[S]):
+    """A downstream site beside one version of the upstream."""
+
+    view: View
+    spot: Spot
+    site: S
+
+    @property
+    def scope(self) -> Scope:
+        return self.spot.scope
+
+    def values(self, term: t.Term) -> Values:
+        return self.view.types.of(self.scope, term)
+
+
+@dataclass(frozen=True)
+class Place(Generic[S]):
+    """A downstream site that runs on the main lane."""
+
+    old: Side[S]
+    new: Side[S]
+    on_release: Callable[[], Side[S] | None]
+
+    @cached_property
+    def release(self) -> Side[S] | None:
+        """None where no release lane runs it, so that an edit needs no gate."""
+        return self.on_release()
+
+    @property
+    def path(self) -> str:
+        return self.old.scope.module.path
+
+    @property
+    def lines(self) -> tuple[int, int]:
+        return self.old.scope.line(self.old.site.line), self.old.scope.line(self.old.site.end_line)
+
+    @property
+    def catches(self) -> bool:
+        """Whether the code around it handles an error, and so may be ready for either version already."""
+        guard = self.old.site.guard
+        return guard is not None and any(link.catches for link in guard.chain())
+
+
+@dataclass
+class Workspace:
+    """The downstream as one round of fixes sees it."""
+
+    files: Edits
+    comparison: Comparison
+    findings: Sequence[Finding]
+    gate: GateFunction
+    release_view: Callable[[str], View | None]
+    """The release lane's view, if that lane supports the file."""
+    _documents: dict[str, Document] = field(default_factory=dict)
+
+    def document(self, path: str) -> Document:
+        return self._documents.setdefault(path, Document(self.files[path]))
+
+    def places(self, path: str, kind: type[S], word: str = "") -> Iterator[Place[S]]:
+        """The sites of a kind in a file. Functions that lack `word` are passed over."""
+        old, new = self.comparison.old, self.comparison.new
+        for number, spot in enumerate(spots(new.downstream_module(path), word)):
+            if isinstance(site := spot.site, kind) and is_live(new, spot):
+                yield Place(Side(old, spot, site), Side(new, spot, site), self._twin(path, kind, word, number))
+
+    def mentioning(self, word: str) -> list[str]:
+        return [source.path for source in self.files if word.encode() in source.data]
+
+    def _twin(self, path: str, kind: type[S], word: str, number: int) -> Callable[[], Side[S] | None]:
+        def find() -> Side[S] | None:
+            view = self.release_view(path)
+            if view is None or not is_imported(view, module := view.downstream_module(path)):
+                return None
+            spot = list(spots(module, word))[number]
+            return Side(view, spot, spot.site) if isinstance(spot.site, kind) and is_live(view, spot) else None
+
+        return find
+
+
+@dataclass(frozen=True)
+class Task:
+    work: Workspace
+    finding: Finding
+
+    @property
+    def document(self) -> Document:
+        return self.work.document(self.finding.file)
+
+    @property
+    def old(self) -> View:
+        return self.work.comparison.old
+
+    @property
+    def new(self) -> View:
+        return self.work.comparison.new
+
+    def places(self, kind: type[S]) -> list[Place[S]]:
+        """The sites of a kind at the finding's line."""
+        return [place for place in self.work.places(self.finding.file, kind) if place.lines[0] == self.finding.line]
+
+    def call(self, place: Place[code.CallSite]) -> cst.Call:
+        """The text of a call."""
+        document, term = self.work.document(place.path), place.old.site.term
+        shape = (place.lines, len(term.args), [name for name, _ in term.keywords])
+        calls = [call for call in document.nodes(cst.Call) if _shape(document, call) == shape]
+        calls = [call for call in calls if leaf(call) == t.leaf(term)] or calls
+        if len(calls) != 1:
+            raise UnsafeEdit("several calls on this line look alike")
+        return calls[0]
+
+    def replace(
+        self,
+        node: cst.CSTNode,
+        make: Callable[[Any], cst.CSTNode],
+        gated: bool,
+        host: cst.CSTNode | None = None,
+        path: str = "",
+    ) -> Replace:
+        """A change to a node. With `gated` the release lane keeps `host`, by default the statement, as it is."""
+        document = self.work.document(path or self.finding.file)
+        if document.in_assertion(node):
+            raise UnsafeEdit("it would change an assertion")
+        if not gated:
+            return Replace(document.path, node, make)
+        host = _host(document, host or node, inline=host is not None)
+        self.need_gate(host, document.path)
+        return Replace(document.path, node, make, host)
+
+    def need_gate(self, node: cst.CSTNode, path: str = "") -> None:
+        """Raise unless a gate can stand at a node."""
+        document = self.work.document(path or self.finding.file)
+        for outer in document.around(node):
+            marks = [leaf(each.decorator) for each in outer.decorators] if isinstance(outer, cst.FunctionDef) else []
+            if outer is not node and _COMPILERS.intersection(marks):
+                raise UnsafeEdit("the lanes differ here, and a compiled function cannot hold a gate")
+        self.work.gate.needed_import(document.source, document.lines(node)[0])
+
+    def fix(
+        self, summary: str, changes: Sequence[Change], doubts: Sequence[Doubt] = (), also: Sequence[Finding] = ()
+    ) -> Fix:
+        """`also` are the other findings that the changes remove."""
+        return Fix(summary, tuple(dict.fromkeys((self.finding, *also))), tuple(changes), tuple(doubts))
+
+    def doubt(self, marker: str, effect: str) -> Doubt:
+        return Doubt(self.finding.file, self.finding.line, marker, effect)
+
+
+def _shape(document: Document, call: cst.Call) -> tuple[tuple[int, int], int, list[str | None]]:
+    keywords = [arg.keyword.value if arg.keyword else None for arg in call.args if arg.keyword or arg.star == "**"]
+    return document.lines(call), len(call.args) - len(keywords), keywords
+
+
+def _host(document: Document, node: cst.CSTNode, inline: bool) -> cst.CSTNode:
+    """A plain statement gets `if` and `else`. The header of a compound one has room only for a conditional."""
+    if isinstance(node, cst.FunctionDef):
+        return node
+    if document.nearest(node, cst.Annotation):
+        raise UnsafeEdit("the lanes differ here, and an annotation cannot hold a gate")
+    quoted = document.nearest(node, cst.FormattedString) is not None
+    statement = document.nearest(node, cst.SimpleStatementLine)
+    if inline and not quoted:
+        return node
+    expression = next((each for each in document.around(node) if isinstance(each, cst.Call | cst.Dict)), None)
+    host = statement or (None if quoted else expression)
+    if host is None:
+        raise UnsafeEdit("the lanes differ here, and this line has no room for a gate")
+    return host

@@ -1,0 +1,141 @@
+"""Trying edits on both lanes, and keeping only those that do what they claim and no harm."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Protocol, TypeVar
+
+from m2m.analysis.analyze import analyze_range
+from m2m.analysis.check import Lanes, new_findings
+from m2m.git.history import Range
+from m2m.model.changes import Kind
+from m2m.model.findings import Analysis, Finding, Severity
+from m2m.model.lane import Lane
+from m2m.semantic.trees import Tree
+
+_LESSER = (Kind.BEHAVIOUR, Kind.LAYOUT, Kind.DEPRECATED)
+
+
+class Candidate(Protocol):
+    @property
+    def paths(self) -> set[str]: ...
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Those that it must remove. With none, any that is in its files will do."""
+
+
+C = TypeVar("C", bound=Candidate)
+
+
+@dataclass(frozen=True)
+class State:
+    """One version of the downstream, with what is wrong in it."""
+
+    lanes: Lanes
+    span: Range
+    tree: Tree
+
+    @cached_property
+    def of_range(self) -> Analysis:
+        return analyze_range(self.lanes.project, self.span, self.tree)
+
+    def on_lanes(self, paths: Collection[str]) -> Analysis:
+        """The range is silent on code that fails at its old end too, as code for the new end may. The lanes are not."""
+        return self.lanes.judge(self.tree, paths)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    gone: list[Finding]
+    added: list[Finding]
+
+
+@dataclass
+class Trial:
+    start: State
+    edited: set[str]
+    """The files that some candidate changes."""
+    undone: dict[Candidate, str] = field(default_factory=dict)
+
+    def sift(self, candidates: Sequence[C], apply: Callable[[Sequence[C]], Tree]) -> tuple[list[C], Outcome]:
+        """The candidates that hold up together. Where it is not plain which one does harm, halving finds it."""
+        kept: list[C] = []
+        best, pending = Outcome(self.start, [], []), [list(candidates)]
+        while pending:
+            if not (batch := pending.pop()):
+                continue
+            outcome = self._outcome(apply([*kept, *batch]))
+            idle = [each for each in batch if not _succeeds(each, outcome)]
+            harm = _harm([*kept, *batch], outcome)
+            suspects = _suspects(batch, harm[0]) if harm else []
+            if idle:
+                self.undone |= dict.fromkeys(idle, "the edit did not remove the finding")
+                pending.append([each for each in batch if each not in idle])
+            elif harm is None:
+                kept, best = [*kept, *batch], outcome
+            elif len(suspects) == 1:
+                self.undone[suspects[0]] = harm[1]
+                pending.append([each for each in batch if each is not suspects[0]])
+            else:
+                later = suspects[len(suspects) // 2 :]
+                pending += [later, [each for each in batch if each not in later]]
+        return kept, best
+
+    @cached_property
+    def _watched(self) -> set[str]:
+        """The edited files, and those that may import one."""
+        stems = {PurePosixPath(path.removesuffix("/__init__.py")).stem for path in self.edited}
+        imports = re.compile(rf"(?m)^\s*(from|import) .*\b({'|'.join(map(re.escape, stems))})\b".encode()).search
+        files = self.start.tree.read_many(path for path in self.start.tree.blobs if path.endswith(".py"))
+        return self.edited | {path for path, data in files.items() if imports(data)}
+
+    @cached_property
+    def _on_lanes(self) -> Analysis:
+        return self.start.on_lanes(self._watched)
+
+    def _outcome(self, tree: Tree) -> Outcome:
+        start, state = self.start, State(self.start.lanes, self.start.span, tree)
+        before, after = self._on_lanes, state.on_lanes(self._watched)
+        gone = new_findings(start.of_range, start.tree, state.of_range, tree)
+        gone += (f for f in new_findings(before, start.tree, after, tree) if f.lane is Lane.RELEASE)
+        added = new_findings(state.of_range, tree, start.of_range, start.tree)
+        added += new_findings(after, tree, before, start.tree)
+        # A break stands for the lesser findings on its symbol, which come to light when it is mended.
+        lesser = [f for f in added if f.severity is Severity.REVIEW and f.kind in _LESSER]
+        known, uncovered = ({(f.file, f.symbol) for f in each} for each in (gone, lesser))
+        added = [f for f in added if f not in lesser or (f.file, f.symbol) not in known]
+        return Outcome(state, [f for f in gone if f.kind not in _LESSER or (f.file, f.symbol) not in uncovered], added)
+
+
+def mended_by(candidate: Candidate, outcome: Outcome) -> list[Finding]:
+    """A fix may remove more findings on a symbol, or on a line, than it names."""
+    if not candidate.findings:
+        return [finding for finding in outcome.gone if finding.file in candidate.paths]
+    named = {(f.file, key, f.kind) for f in candidate.findings for key in (f.symbol, f.line)}
+    return [f for f in outcome.gone if not named.isdisjoint((f.file, key, f.kind) for key in (f.symbol, f.line))]
+
+
+def _suspects(batch: list[C], harmed: Finding) -> list[C]:
+    """The nearest. One that is undone by mistake is tried again in the next round."""
+    in_file = [each for each in batch if harmed.file in each.paths]
+    in_scope = [each for each in in_file if harmed.scope and harmed.scope in {f.scope for f in each.findings}]
+    return in_scope or in_file or batch
+
+
+def _succeeds(candidate: Candidate, outcome: Outcome) -> bool:
+    mended = mended_by(candidate, outcome)
+    return bool(mended) and all(finding in mended for finding in candidate.findings)
+
+
+def _harm(candidates: Sequence[Candidate], outcome: Outcome) -> tuple[Finding, str] | None:
+    mended = [finding for candidate in candidates for finding in mended_by(candidate, outcome)]
+    for f in outcome.added:
+        return f, f"the edit added a finding on the {f.lane} lane, in `{f.file}`: {f.message}"
+    if all(candidate.findings for candidate in candidates):
+        for f in (f for f in outcome.gone if f.severity is Severity.BREAK and f.lane is Lane.MAIN and f not in mended):
+            return f, f"the edit would hide the break at `{f.file}:{f.line}` from the analysis, so mend both together"
+    return None

@@ -1,0 +1,45 @@
+"""The result of `m2m fix` as lines for a terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from m2m.codemod.fixing.results import FixReport
+from m2m.model.findings import Finding
+from m2m.report.terminal import Line, Section, worklist
+from m2m.report.words import clip, count
+
+
+def fix_lines(report: FixReport) -> list[Section]:
+    """What was done comes last, next to the tally of what is left."""
+    *findings, summary = worklist(report)
+    left = _section(
+        "Not safe to fix mechanically", "bold yellow", ((each.finding, each.reason) for each in report.left)
+    )
+    doubts = _section("Edited, and still to review", "bold yellow", ((each, each.effect) for each in report.doubts))
+    return [*findings, left, _fixed(report), doubts, [*summary, Line(_tally(report), style="bold")]]
+
+
+def _fixed(report: FixReport) -> Iterator[Line]:
+    title = f"{'Fixed' if report.written else 'Would fix'}, by the lines before the edits"
+    notes = ((f, fixed.summary + ", behind a gate" * fixed.gated) for fixed in report.fixed for f in fixed.findings)
+    return _section(title, "bold green", notes)
+
+
+def _section(title: str, style: str, notes: Iterable[tuple[Finding, str]]) -> Iterator[Line]:
+    """Places that have the same thing to say share it."""
+    groups = defaultdict(list)
+    for finding, text in notes:
+        groups[text].append(f"{finding.file}:{finding.line}")
+    if groups:
+        yield Line(title, style=style)
+    for text, places in groups.items():
+        yield from (Line(place, 2, "cyan", wrap=False) for place in dict.fromkeys(places))
+        yield Line(clip(text, 400), 4, "dim")
+
+
+def _tally(report: FixReport) -> str:
+    if not report.edited:
+        return "No file was changed."
+    findings = count(len({finding for fixed in report.fixed for finding in fixed.findings}), "finding")
+    verb = "Fixed" if report.written else "Would fix"
+    return f"{verb} {findings} in {count(len(report.edited), 'file')}. No test was run."

@@ -1,0 +1,1 @@
+"""Listing version gates, moving them to a new release, and removing them."""

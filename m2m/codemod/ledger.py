@@ -1,0 +1,93 @@
+"""What `m2m fix` did in this checkout since the anchor last moved on the base branch.
+
+The analysis sees nothing of a mended use. This record lets later runs mark its row as automatic, and keep its review.
+"""
+
+import datetime
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from m2m.analysis.engine import in_order
+from m2m.analysis.waivers import waive
+from m2m.codemod.editing.edits import Edits
+from m2m.git.history import Range
+from m2m.model.findings import Analysis, Finding
+from m2m.model.lane import Lane
+from m2m.project import Project
+from m2m.project.state import store
+from m2m.project.state.waivers import load_waivers
+from m2m.report.model import Report
+from m2m.semantic.trees import Tree
+from m2m.util.errors import InputError
+from m2m.util.files import decode_text
+
+
+class Entry(msgspec.Struct, frozen=True):
+    finding: Finding
+    code: tuple[str, ...]
+    """It counts while its file has these lines."""
+
+
+class Ledger(store.Stored, frozen=True):
+    start: str = ""
+    """The old end of the range."""
+    fixed: tuple[Entry, ...] = ()
+    reviews: tuple[Entry, ...] = ()
+
+    @classmethod
+    def load(cls, project: Project, span: Range) -> "Ledger":
+        try:
+            ledger = store.load(_file(project), cls)
+        except InputError as error:
+            project.progress.notice(f"The record of earlier fixes is left aside. {error.cause}")
+            ledger = cls()
+        return ledger if ledger.start == span.old else cls(start=span.old)
+
+    def save(self, project: Project) -> None:
+        store.save(_file(project), self)
+
+    def plus(self, edits: Edits, fixed: Iterable[Finding], reviews: Iterable[Finding]) -> "Ledger":
+        def written(path: str) -> tuple[str, ...]:
+            before = set(_lines(edits.originals[path].data))
+            return tuple(line for line in _lines(edits[path].data) if line not in before)
+
+        made = [Entry(finding, written(finding.file)) for finding in fixed]
+        doubted = [Entry(finding, (_lines(edits[finding.file].data)[finding.line - 1],)) for finding in reviews]
+        unique = (tuple(dict.fromkeys(each)) for each in ((*self.fixed, *made), (*self.reviews, *doubted)))
+        return Ledger(start=self.start, fixed=next(unique), reviews=next(unique))
+
+    def automatic(self, tree: Tree) -> list[Finding]:
+        """The findings whose fixes are still as m2m wrote them."""
+        return [entry.finding for entry in self.fixed if set(entry.code) <= set(_lines_in(tree, entry.finding.file))]
+
+    def with_reviews(self, project: Project, report: Report, tree: Tree) -> Report:
+        """Add each review whose line is still there, wherever that has moved."""
+        found = []
+        for entry in self.reviews:
+            finding = entry.finding
+            lines = [n for n, line in enumerate(_lines_in(tree, finding.file), 1) if line in entry.code]
+            if lines:
+                line = min(lines, key=lambda number: abs(number - finding.line))
+                found.append(replace(finding, line=line, end_line=line))
+        if not found:
+            return report
+        waivers, today = load_waivers(project.state_dir), datetime.date.today()
+        own = waive(Analysis(findings=tuple(found)), waivers, today, report_stale=False)
+        main = in_order([*(f for f in report.findings if f.lane is Lane.MAIN), *own.findings])
+        findings = (*main, *(f for f in report.findings if f.lane is not Lane.MAIN))
+        return replace(report, findings=findings, waived=report.waived + own.waived)
+
+
+def _file(project: Project) -> Path:
+    return project.private_dir / "fixes.json"
+
+
+def _lines(data: bytes) -> list[str]:
+    return [line.strip() for line in decode_text(data).split("\n")]
+
+
+def _lines_in(tree: Tree, path: str) -> list[str]:
+    return _lines(tree.read(path)) if path in tree.blobs else []

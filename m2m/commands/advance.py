@@ -1,0 +1,199 @@
+"""The main job: the order of its stages."""
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from m2m.analysis.analyze import analyze_range
+from m2m.analysis.check import with_release_lane
+from m2m.codemod.ledger import Ledger
+from m2m.commands.safe import find_target
+from m2m.explain import describe_branch
+from m2m.git.history import Range
+from m2m.model.findings import Analysis
+from m2m.model.lane import Lane
+from m2m.model.testing import FailureGroup, Testing
+from m2m.project import Project
+from m2m.project.state.notes import load_notes
+from m2m.publish.last_run import remember_run
+from m2m.publish.publisher import Publisher
+from m2m.publish.start import workspace
+from m2m.report.body import render_body
+from m2m.report.build import new_report, with_tests
+from m2m.report.files import output_folder, write_report
+from m2m.report.model import Report
+from m2m.report.templates import Templates
+from m2m.report.verification import remember
+from m2m.semantic.trees import Tree
+from m2m.testrun.stage import check_settings, run_tests
+from m2m.util.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from m2m.codemod.gates.release_move import ReleaseMove
+    from m2m.commands.fix import FixPlan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    old: str | None = None
+    new: str | None = None
+    allow_backward: bool = False
+    release: str | None = None
+    """The tag to move the release lane to."""
+    fix: bool = False
+    tests: bool = True
+    everything: bool = False
+    """Whether to run every test in place of the selection."""
+    dry_run: bool = False
+    out: Path | None = None
+
+
+@dataclass(frozen=True)
+class Bumped:
+    """A working tree whose anchor has moved, and all that is known without running it."""
+
+    span: Range
+    analysis: Analysis
+    report: Report
+    up_to_date: bool
+    """Whether neither lane had anywhere to go."""
+    fixes: "FixPlan | None" = None
+    testing: Testing | None = None
+    """The results on these very files, if the search for a safe commit has them already."""
+
+
+def advance(project: Project, request: Request, publisher: Publisher | None = None) -> tuple[Report, Path]:
+    """Analyze, bump and test. Returns the report, and the folder that it was written to."""
+    # A dry run writes nothing in the working tree, and does not replace the results of a real one.
+    folder = output_folder(project, request.out or (project.private_dir / "dry-run" if request.dry_run else None))
+    start = publisher.start if publisher else None
+    with project.exclusive(), workspace(project, start, scratch=request.dry_run) as work:
+        request = dataclasses.replace(request, tests=request.tests and (publisher is None or publisher.worth_testing))
+        bumped = bump(work, request)
+        with _past_refusing():
+            if work is not project and not request.dry_run:
+                _repeat_in(project, request, bumped)
+            if bumped.fixes and publisher and not request.dry_run:
+                bumped.fixes.track_new_files(project)
+            report = replace(bumped.report, branch=start.branch if start else None)
+            if request.tests and not bumped.up_to_date:
+                report = with_tests(report, bumped.testing or _test(work, bumped, request))
+            (write_report if request.dry_run else save)(project, report, folder)
+    return report, folder
+
+
+def bump(project: Project, request: Request) -> Bumped:
+    """Everything before the tests, but for those that it takes to find a safe commit."""
+    tried: dict[str, Testing] = {}
+    analyzed: dict[str, Analysis] = {}
+    analyze = partial(_analyze, project, request, analyzed)
+    test = partial(_try_out, project, request, tried) if request.tests else None
+    span, blocker = find_target(project, request.old, request.new, analyze, test, request.allow_backward)
+    bumped = _bump_to(project, request, span, analyzed.get(span.new))
+    testing = tried.get(span.new)
+    if testing and any(run.tree != bumped.report.tree for run in testing.lanes):
+        testing = None
+    return dataclasses.replace(bumped, report=replace(bumped.report, blocker=blocker), testing=testing)
+
+
+def save(project: Project, report: Report, folder: Path) -> None:
+    """Everything after the tests."""
+    write_report(project, report, folder)
+    remember_run(project, report)
+    if report.moves:
+        remember(project, report)
+
+
+def _bump_to(project: Project, request: Request, span: Range, known: Analysis | None = None) -> Bumped:
+    _refuse_early(project, request, span)
+    move = _release_move(project, request, span)
+    up_to_date = not span.moves and move is None
+    tree, tag = _start(project, move)
+    fixes = None
+    if request.fix and not up_to_date:
+        from m2m.commands.fix import plan_fixes
+
+        fixes = plan_fixes(project, span, tree, tag)
+        analysis, ledger, tree = fixes.analysis, fixes.ledger, fixes.fixing.state.tree
+    else:
+        ledger, analysis = Ledger.load(project, span), known or analyze_range(project, span, tree)
+        analysis = analysis if up_to_date else with_release_lane(project, analysis, span.new, tag, tree)
+    if move:
+        move.write(project)
+    if fixes:
+        fixes.write(project, record=not request.dry_run)
+    project.move_anchor(span)
+    with _past_refusing():
+        report = describe_branch(project, span, project.base_commit(), analysis, ledger.automatic(tree))
+    report = ledger.with_reviews(project, replace(report, command="advance"), tree)
+    report = fixes.told_in(report) if fixes else report
+    return Bumped(span, analysis, move.told_in(report) if move else report, up_to_date, fixes)
+
+
+def _start(project: Project, move: "ReleaseMove | None") -> tuple[Tree, str | None]:
+    """The downstream and its release, once the release lane has moved."""
+    return (move.edits.tree, move.tag) if move else (Tree.of_worktree(project.repo), project.release_tag())
+
+
+def _analyze(project: Project, request: Request, analyzed: dict[str, Analysis], span: Range) -> Analysis:
+    """The main lane's findings, after the edits that m2m itself would make."""
+    tree, tag = _start(project, _release_move(project, request, span))
+    if not request.fix:
+        return analyzed.setdefault(span.new, analyze_range(project, span, tree))
+    from m2m.commands.fix import fix_mechanically
+
+    return fix_mechanically(project, span, tree, tag).state.of_range
+
+
+def _try_out(project: Project, request: Request, tried: dict[str, Testing], span: Range) -> list[FailureGroup]:
+    """The main lane's new failures at a commit that may be safe. The working tree stays as it is."""
+    with workspace(project, None, scratch=True) as copy:
+        bumped = _bump_to(copy, dataclasses.replace(request, dry_run=True), span)
+        tried[span.new] = _test(copy, bumped, request)
+    return [group for group in tried[span.new].groups if group.lane is Lane.MAIN]
+
+
+def _test(project: Project, bumped: Bumped, request: Request) -> Testing:
+    return run_tests(project, bumped.span, bumped.analysis, everything=request.everything)
+
+
+def _refuse_early(project: Project, request: Request, span: Range) -> None:
+    """Try what the later stages will read, while nothing has changed and no time has gone into tests."""
+    project.base_commit()
+    project.anchor_pin.edits(project.root, project.new_anchor(span))
+    load_notes(project.state_dir)
+    render_body(new_report("advance", project, span, Analysis()), Templates.of(project))
+    if request.tests:
+        check_settings(project)
+
+
+def _release_move(project: Project, request: Request, span: Range) -> "ReleaseMove | None":
+    if request.release is None:
+        return None
+    from m2m.codemod.gates.release_move import plan_release_move  # It brings libcst, which is slow to import.
+
+    return plan_release_move(project, request.release, span.new)
+
+
+def _repeat_in(project: Project, request: Request, bumped: Bumped) -> None:
+    """Give the user's working tree the edits that were made in a copy of it."""
+    if move := _release_move(project, request, bumped.span):
+        move.write(project)
+    if bumped.fixes:
+        bumped.fixes.fixing.edits.write_where_unchanged(project.root)
+    project.move_anchor(bumped.span)
+
+
+@contextmanager
+def _past_refusing() -> Iterator[None]:
+    """Exit code 2 promises that nothing changed. Once the anchor has moved, bad input is a run that did not finish."""
+    try:
+        yield
+    except InputError as error:
+        raise RunError(error.cause, error.remedy) from error

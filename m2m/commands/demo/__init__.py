@@ -1,0 +1,23 @@
+"""The main job, run on a small upstream and downstream that are built for the purpose."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from m2m.commands.advance import Request, advance
+from m2m.commands.demo.example import build_example
+from m2m.project import Project
+from m2m.report.model import Report
+from m2m.util.errors import InputError
+from m2m.util.progress import Progress
+
+
+def run_demo(folder: Path | None, progress: Progress) -> tuple[Report, Path]:
+    """Returns the report and its folder. All that is written lies under `folder`, by default a new temporary one."""
+    folder = (folder or Path(tempfile.mkdtemp(prefix="m2m-demo-"))).resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder.", "Give --out a new folder, or leave it out.")
+    with progress.step("Building an upstream, engine, and its downstream, plugin"):
+        downstream = build_example(folder)
+    project = replace(Project.open(downstream, progress=progress), cache=folder / "cache")
+    return advance(project, Request(out=folder / "out"))

@@ -1,0 +1,135 @@
+"""Choosing the anchor and the release tag among the pins that a downstream has, or starting an anchor."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from m2m.commands.init.checkout import Checkout
+from m2m.commands.init.dependencies import required_version
+from m2m.commands.init.known import ByName, Known
+from m2m.commands.init.mentions import Mention, find_mentions
+from m2m.config.anchor import AnchorSettings, ReleaseSettings, Spot
+from m2m.project import Project
+from m2m.project.pins import Pin
+from m2m.report.words import series, short
+from m2m.util.errors import InputError
+from m2m.util.files import inside
+
+
+@dataclass(frozen=True)
+class AnchorChoices:
+    file: str = ""
+    pattern: str = ""
+    start: str = ""
+    """The upstream ref with which a new anchor file starts."""
+    release: str = ""
+
+    def __post_init__(self) -> None:
+        if self.pattern and not self.file:
+            raise InputError("--pattern needs the file to look in.", "Give --anchor FILE too.")
+
+
+@dataclass(frozen=True)
+class Anchors:
+    anchor: AnchorSettings
+    release: ReleaseSettings | None
+    new_files: dict[str, str] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+
+
+def propose_anchors(project: Project, checkout: Checkout, known: Known, choices: AnchorChoices) -> Anchors:
+    found = find_mentions(checkout, known)
+    main = _given_anchor(project.root, known, choices, found) if choices.file else _best_anchor(known, found)
+    copies = [one for one in found if main and one.place != main.place and _same_anchor(one, main)]
+    rest = [one for one in found if one not in copies and not (main and one.place == main.place)]
+    tags = [one for one in rest if not one.commit and not one.from_git]
+    tag = _given(project.root, "release", choices.release, "", tags) if choices.release else _best_release(known, tags)
+    release, notices = _release_settings(known, tag, tags) if tag else (None, ())
+    if others := [one.file for one in rest if one.commit]:
+        notices += (f"Other upstream commits are named in {series(others, 3)}. m2m will leave those as they are.",)
+    if main and choices.start:
+        raise InputError(f"--from starts a new anchor, and {main.file} already holds one.", "Leave --from out.")
+    if main:
+        return Anchors(
+            AnchorSettings(file=main.file, pattern=main.pattern, copies=_spots(copies)), release, {}, notices
+        )
+    if not (choices.file or choices.start):
+        _refuse_second_anchor(checkout, known)
+    file = choices.file or f"{project.settings.state.dir}/{known.names[0]}.commit"
+    version = tag.value if tag else required_version(checkout, known.names)
+    commit, why = _starting_point(known, choices.start, version)
+    started = f"The new anchor starts at {short(commit)}, {why}. Nothing has been verified against it yet."
+    return Anchors(AnchorSettings(file=file), release, {file: f"{commit}\n"}, (started, *notices))
+
+
+def _given_anchor(root: Path, known: Known, choices: AnchorChoices, found: list[Mention]) -> Mention | None:
+    """None for an anchor file that is still to be made."""
+    if not choices.pattern and not inside(root, choices.file, "--anchor").exists():
+        return None
+    given = _given(root, "anchor", choices.file, choices.pattern, found)
+    return replace(given, commit=given.commit or known.resolve(given.value))
+
+
+def _given(root: Path, table: str, file: str, pattern: str, found: list[Mention]) -> Mention:
+    """The value in a file that the user named."""
+    path = inside(root, file, f"--{table}")
+    there = [one for one in found if root / one.file == path]
+    if len(there) == 1 and not pattern:
+        return there[0]
+    value = Pin(table, AnchorSettings(file=file, pattern=pattern)).read(root)
+    return Mention(path.relative_to(root).as_posix(), value, pattern)
+
+
+def _best_anchor(known: Known, found: list[Mention]) -> Mention | None:
+    """A SHA before a tag, a file of its own before a requirement, then the value repeated most, then the newest."""
+    able = [one for one in found if one.commit or (one.can_hold_commit and known.has_tag(one.value))]
+    repeats = Counter(one.commit or one.value for one in able)
+
+    def rank(one: Mention) -> tuple[bool, bool, bool, int, int]:
+        ref = one.commit or one.value
+        return bool(one.commit), not one.pattern, one.from_git, repeats[ref], known.time(ref)
+
+    return max(able, key=rank, default=None)
+
+
+def _same_anchor(one: Mention, main: Mention) -> bool:
+    return one.commit == main.commit if one.commit else one.can_hold_commit and one.value == main.value
+
+
+def _best_release(known: Known, tags: list[Mention]) -> Mention | None:
+    able = [one for one in tags if not one.pattern or known.has_tag(one.value)]
+    repeats = Counter(one.version for one in able)
+    return max(able, key=lambda one: (not one.pattern, repeats[one.version]), default=None)
+
+
+def _release_settings(known: Known, tag: Mention, tags: list[Mention]) -> tuple[ReleaseSettings, tuple[str, ...]]:
+    copies = _spots([one for one in tags if one.place != tag.place and one.version == tag.version])
+    package = "" if known.has_tag(tag.value) else known.names[0].replace("_", "-")
+    notice = (
+        f"The upstream has no tag {tag.value}, so the release lane takes `{package}` from the package index. "
+        "Check that name in `release.package`."
+    )
+    settings = ReleaseSettings(file=tag.file, pattern=tag.pattern, copies=copies, package=package)
+    return settings, (notice,) if package else ()
+
+
+def _refuse_second_anchor(checkout: Checkout, known: Known) -> None:
+    """A new anchor would hide that the real one is not in this copy of the upstream."""
+    for one in find_mentions(checkout, ByName(known.names)):
+        if one.commit and (one.from_git or not one.pattern):
+            raise InputError(
+                f"{one.file} looks like the anchor, but the upstream has no commit {one.value}.",
+                "Check --upstream, and fetch it if it is a path. To start another anchor, give --from REF.",
+            )
+
+
+def _starting_point(known: Known, given: str, version: str | None) -> tuple[str, str]:
+    if given:
+        return known.resolve(given), "as --from says"
+    if version and known.has_tag(version):
+        return known.resolve(version), f"the release {version} that this repository names"
+    return known.resolve("latest"), "the upstream's newest commit (--from names another)"
+
+
+def _spots(found: list[Mention]) -> tuple[Spot, ...]:
+    return tuple(Spot(file=one.file, pattern=one.pattern) for one in found)

@@ -1,0 +1,97 @@
+"""The text of the settings file and of the workflow."""
+
+import json
+import re
+
+from m2m.config import Settings
+from m2m.project import Project
+from m2m.report.templates import Templates
+from m2m.util.errors import InputError
+from m2m.util.urls import is_url, without_password
+
+SETTINGS = "m2m.toml"
+WORKFLOW = ".github/workflows/m2m.yml"
+
+_CRON = re.compile(r"(?:[\d*,/-]+ ){3}[\w*,/-]+ [\w*,/-]+")
+_CRON_LIMITS = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
+
+
+def render_settings(settings: Settings) -> str:
+    return Templates().render("init/m2m.toml.j2", settings=settings, toml=_toml)
+
+
+def render_workflow(project: Project) -> str:
+    workflow = project.settings.workflow
+    return Templates.of(project).render(
+        "init/workflow.yml.j2",
+        workflow=workflow,
+        schedule=_schedule(workflow.schedule),
+        install=_requirement(workflow.install),
+        base=project.base_branch,
+        branch=project.settings.github.branch,
+        edits_workflows=_edits_workflows(project.settings),
+        yaml=_yaml,
+        gh=lambda expression: "${{ " + expression + " }}",
+    )
+
+
+def workflow_notices(settings: Settings) -> list[str]:
+    """What would stop the first scheduled run."""
+    notices = []
+    if not settings.workflow.install:
+        notices.append(
+            "The workflow does not know where to install m2m from. Set `workflow.install` to its git URL and run "
+            "`m2m init --update-workflow`, or set the repository variable M2M_INSTALL."
+        )
+    if not is_url(settings.upstream.repo) or settings.upstream.repo.startswith("file:"):
+        notices.append("`upstream.repo` is on this machine. A hosted runner needs its URL there.")
+    if _edits_workflows(settings):
+        notices.append(
+            "The anchor is in a workflow file, which the default token may not change. "
+            "Give m2m an App or a personal token with the `workflows` permission."
+        )
+    return notices
+
+
+def _edits_workflows(settings: Settings) -> bool:
+    return any(spot.file.startswith(".github/workflows/") for spot in (settings.anchor, *settings.anchor.copies))
+
+
+def _schedule(cron: str) -> str:
+    cron = " ".join(cron.split())
+    fields = (re.findall(r"(?<![/\d])\d+", field) for field in cron.split())
+    in_range = (low <= int(n) <= high for found, (low, high) in zip(fields, _CRON_LIMITS, strict=False) for n in found)
+    if len(cron) > 200 or not _CRON.fullmatch(cron) or not all(in_range):
+        raise InputError(
+            f"`workflow.schedule` = {cron!r} is not a schedule that GitHub takes.",
+            'Give minute, hour, day, month and weekday in UTC, such as "17 3 * * *".',
+        )
+    return cron
+
+
+def _requirement(install: str) -> str:
+    """What pip is given. A bare name is refused: on the package index it would be somebody else's code."""
+    if install == "." or install.startswith("./"):
+        return install
+    url = install.strip().removeprefix("git+")
+    if url and ("://" not in url or not is_url(url) or " " in url or without_password(url) != url):
+        raise InputError(
+            "`workflow.install` is not a git URL, or holds credentials.",
+            "Give one such as git+https://HOST/OWNER/m2m@COMMIT, or ./PATH for a copy in this repository.",
+        )
+    return url and f"git+{url}"
+
+
+def _yaml(value: str) -> str:
+    if "${{" in value:
+        raise InputError(f"The setting {value!r} would be run as an expression by GitHub.", "Give a plain value.")
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _toml(value: str | tuple[str, ...]) -> str:
+    if not isinstance(value, str):
+        return f"[{', '.join(map(_toml, value))}]"
+    # A literal string keeps a pattern readable.
+    if "\\" in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
+    return json.dumps(value, ensure_ascii=False)

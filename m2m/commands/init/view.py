@@ -1,0 +1,37 @@
+"""What `m2m init` found and did, as text."""
+
+from m2m.commands.init.write import Action, Setup
+from m2m.config.anchor import AnchorSettings
+from m2m.report.labels import labelled, noted
+from m2m.report.words import series
+from m2m.util.urls import without_credentials
+
+_NEXT = (
+    "Commit these files, and try `m2m status` and `m2m analyze`. On GitHub, under Settings > Actions > General, "
+    "allow Actions to create pull requests."
+)
+_WOULD = {Action.CREATED: "Would create", Action.REPLACED: "Would replace"}
+
+
+def setup_lines(setup: Setup, width: int) -> list[str]:
+    settings = setup.settings
+    branch = f", branch {settings.upstream.branch}" if settings.upstream.branch else ""
+    found = [
+        ("Upstream", without_credentials(settings.upstream.repo) + branch),
+        ("Packages", ", ".join(settings.upstream.packages)),
+        ("Anchor", _places(settings.anchor)),
+        ("Release", _places(settings.release) if settings.release else "none, so there is one lane"),
+        ("Gates", ", ".join(settings.gates.equals) or "none"),
+        ("Tests", ", ".join(settings.tests.paths) or "none"),
+    ]
+    verbs = _WOULD if setup.dry_run else {}
+    done = [(verbs.get(file.action, file.action.capitalize()), file.path) for file in setup.files]
+    lines = [*labelled(found, width), "", *labelled(done, width), *noted(setup.notices, width)]
+    if not setup.dry_run and any(file.action is Action.CREATED for file in setup.files):
+        lines += ["", *labelled([("Next", _NEXT)], width)]
+    return lines
+
+
+def _places(pin: AnchorSettings) -> str:
+    copies = f", repeated in {series((copy.file for copy in pin.copies), 2)}" if pin.copies else ""
+    return pin.file + (f", found by {pin.pattern}" if pin.pattern else "") + copies

@@ -1,0 +1,111 @@
+"""What `m2m init` writes, and what it leaves alone."""
+
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+
+import msgspec
+
+from m2m.commands.init.propose import Ask, Choices, Proposal, propose
+from m2m.commands.init.render import SETTINGS, WORKFLOW, render_settings, render_workflow, workflow_notices
+from m2m.config import Settings, load_settings
+from m2m.config.load import is_in_pyproject
+from m2m.git import Repo
+from m2m.project import Project
+from m2m.util.cache import cache_folder
+from m2m.util.documents import read_document
+from m2m.util.errors import InputError
+from m2m.util.files import inside, read_text, write_atomic
+from m2m.util.progress import Progress
+
+
+class Replace(StrEnum):
+    """Which existing files the user has asked to have overwritten."""
+
+    NOTHING = "nothing"
+    WORKFLOW = "workflow"
+    EVERYTHING = "everything"
+
+
+class Action(StrEnum):
+    CREATED = "created"
+    REPLACED = "replaced"
+    UNCHANGED = "unchanged"
+    KEPT = "kept"
+
+
+class File(msgspec.Struct, frozen=True):
+    path: str
+    action: Action
+    text: str
+
+
+class Setup(msgspec.Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    command: str = "init"
+    dry_run: bool
+    settings: Settings
+    files: tuple[File, ...]
+    notices: tuple[str, ...]
+
+
+def set_up(
+    folder: Path,
+    choices: Choices,
+    progress: Progress,
+    ask: Ask | None = None,
+    overwrite: Replace = Replace.NOTHING,
+    dry_run: bool = False,
+) -> Setup:
+    """Write the settings, the workflow and an anchor if there is none. Bad input stops it before the first write."""
+    blank = Project(Repo.containing(folder), Settings(), cache_folder(), progress)
+    if overwrite is Replace.EVERYTHING and is_in_pyproject(blank.root):
+        raise InputError(
+            "pyproject.toml holds m2m's settings, and m2m does not rewrite that file.",
+            "Delete its [tool.m2m] tables, then run `m2m init` again.",
+        )
+    existing = _existing_settings(blank) if overwrite is not Replace.EVERYTHING else None
+    if existing and choices != Choices():
+        raise InputError(
+            f"{existing} already holds m2m's settings, and nothing was overwritten.",
+            "Edit them there, or delete them and run `m2m init` again.",
+        )
+    proposal = Proposal(load_settings(blank.root)) if existing else propose(blank, choices, ask)
+    project = replace(blank, settings=proposal.settings)
+    texts = {**proposal.new_files, WORKFLOW: render_workflow(project)}
+    if not existing:
+        texts[SETTINGS] = render_settings(project.settings)  # last, so that the next run finishes a killed one
+    files = [_planned(project, path, text, overwrite) for path, text in texts.items()]
+    for file in files:
+        if not dry_run and file.action in (Action.CREATED, Action.REPLACED):
+            write_atomic(project.root / file.path, file.text)
+    kept = [
+        f"{file.path} differs from what these settings give. `m2m init --update-workflow` rewrites it."
+        for file in files
+        if file.action is Action.KEPT
+    ]
+    notices = (*proposal.notices, *workflow_notices(project.settings), *kept)
+    return Setup(
+        dry_run=dry_run, settings=project.settings, files=tuple(sorted(files, key=lambda f: f.path)), notices=notices
+    )
+
+
+def _existing_settings(project: Project) -> str | None:
+    if (project.root / SETTINGS).exists():
+        return SETTINGS
+    pyproject = project.root / "pyproject.toml"
+    tool = read_document(pyproject).get("tool") if pyproject.exists() else None
+    return pyproject.name if isinstance(tool, dict) and "m2m" in tool else None
+
+
+def _planned(project: Project, name: str, text: str, overwrite: Replace) -> File:
+    path = inside(project.root, name, "The file")
+    if path.is_dir() or any(parent.is_file() for parent in path.parents):
+        raise InputError(f"Cannot write {name}: something else has its place.", "Move that away.")
+    if not path.exists():
+        return File(name, Action.CREATED, text)
+    if read_text(path) == text:
+        return File(name, Action.UNCHANGED, text)
+    if name not in (SETTINGS, WORKFLOW):
+        raise InputError(f"{name} exists, and holds no commit of this upstream.", "Correct it, or give --anchor FILE.")
+    return File(name, Action.KEPT if overwrite is Replace.NOTHING else Action.REPLACED, text)

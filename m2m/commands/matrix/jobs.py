@@ -1,0 +1,117 @@
+"""What each of the three commands does."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from m2m.commands import advance
+from m2m.commands.matrix.planned import PATCH, PLAN, Planned, is_checked_out, load_plan
+from m2m.commands.matrix.records import Results, read_records, save_record
+from m2m.git.patch import apply_patch, make_patch
+from m2m.project import Project
+from m2m.project.state import store
+from m2m.publish.start import starting_point, workspace
+from m2m.report.build import with_tests
+from m2m.report.files import output_folder
+from m2m.report.model import Report
+from m2m.testrun.conclusion import conclude
+from m2m.testrun.durations import recorded, save_durations
+from m2m.testrun.plan import Record
+from m2m.testrun.planning import plan_range
+from m2m.testrun.shards import divide
+from m2m.testrun.stage import check_settings, run_cells
+from m2m.util.errors import InputError
+from m2m.util.files import write_atomic
+
+
+def plan(project: Project, request: advance.Request, with_branch: bool = False) -> tuple[Planned, Path]:
+    """Analyze, bump and select. `with_branch` includes the work that people pushed to the bot's branch."""
+    folder = output_folder(project, request.out)
+    with project.exclusive():
+        planned = _plan(project, request, with_branch)
+        _prepare(project, folder)
+        write_atomic(folder / PATCH, make_patch(project.repo, planned.head, planned.report.tree or planned.head))
+        store.save(folder / PLAN, planned)
+    return planned, folder
+
+
+def run(
+    project: Project, plan_folder: Path | None, cells: Sequence[str], out: Path | None
+) -> list[tuple[Record, Path]]:
+    """Run some cells of a plan, or all of them, and write a file for each."""
+    planned, source = load_plan(project, plan_folder)
+    known = {cell.id: cell for cell in planned.plan.cells} if planned.plan else {}
+    if unknown := [name for name in cells if name not in known]:
+        raise InputError(f"The plan has no cell {unknown[0]!r}.", f"Its cells are: {', '.join(known) or 'none'}.")
+    if planned.plan is None:
+        return []
+    folder, written = output_folder(project, out or source), []
+    for commit in (each.commit for lane in planned.plan.lanes for each in (lane.source, lane.baseline) if each.commit):
+        project.upstream.resolve(commit)  # this machine's clone may be older than the plan
+    with project.exclusive():
+        if not is_checked_out(project, planned, source):
+            apply_patch(project.repo, (source / PATCH).read_bytes())
+    _prepare(project, folder)
+    for cell in [known[name] for name in cells or known]:
+        [record] = run_cells(project, project.repo, planned.plan, [cell])
+        written.append((record, save_record(folder, planned.plan, record)))
+    return written
+
+
+def collect(
+    project: Project, plan_folder: Path | None, results: Results, request: advance.Request
+) -> tuple[Report, Path]:
+    """Leave what `advance` would have left. Given a plan, it runs no code of the upstream or the downstream."""
+    folder = output_folder(project, request.out)
+    with project.exclusive():
+        if plan_folder is None and (request.new or not (output_folder(project) / PLAN).exists()):
+            planned, source = _plan_for_logs(project, request, results), folder
+        else:
+            planned, source = load_plan(project, plan_folder)
+            is_checked_out(project, planned, source)
+        report = replace(planned.report, command="test collect")
+        if planned.plan:
+            records = read_records(project, planned.plan, Results(results.paths or [str(source)], results.baselines))
+            report = with_tests(report, conclude(planned.plan, records, project.settings.tests.infrastructure))
+            project.anchor_pin.move(project.root, planned.anchor)
+            save_durations(project, report.tests)
+        advance.save(project, report, folder)
+    return report, folder
+
+
+def _plan(project: Project, request: advance.Request, with_branch: bool, scratch: bool = False) -> Planned:
+    check_settings(project, here=False)
+    durations = recorded(project)
+    start = starting_point(project) if with_branch else None
+    with workspace(project, start, scratch=scratch) as work:
+        bumped = advance.bump(work, dataclasses.replace(request, tests=False))
+        plan = None
+        if not bumped.up_to_date:
+            plan = plan_range(work, work.repo, bumped.span, bumped.analysis.findings, request.everything)
+            plan = replace(plan, cells=divide(plan, project.settings.tests, durations))
+        report = replace(
+            bumped.report, branch=start.branch if start else None, tree=plan.tree if plan else bumped.report.tree
+        )
+        return Planned(head=project.repo.run("rev-parse", "HEAD"), anchor=work.anchor(), report=report, plan=plan)
+
+
+def _plan_for_logs(project: Project, request: advance.Request, results: Results) -> Planned:
+    """Logs from elsewhere need no plan: they are about `--to`, or about the anchor as it has been bumped."""
+    bumped = project.anchor() != project.anchor(project.base_commit())
+    if not results.paths or not (request.new or bumped):
+        raise InputError(
+            "There is no plan to collect.",
+            "Run `m2m test plan` first, or give logs or JUnit XML and name the commit that they ran on with --to.",
+        )
+    # In a scratch copy, since the anchor must stay as it is if a log is refused.
+    planned = _plan(project, dataclasses.replace(request, new=request.new or project.anchor()), False, scratch=True)
+    if planned.plan is None:
+        raise InputError("The base branch is already anchored there, so there is no bump to judge.", "Check --to.")
+    return planned
+
+
+def _prepare(project: Project, folder: Path) -> None:
+    if not folder.exists() and folder.is_relative_to(project.root):
+        write_atomic(folder / ".gitignore", "*\n")

@@ -1,0 +1,100 @@
+"""Gathering the status of a project. It changes nothing in the repository."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from m2m.commands.status.lag import Timeline, anchor_moves, sample_lag
+from m2m.commands.status.model import Anchor, LastRun, Release, Source, Status
+from m2m.project import Project
+from m2m.project.state import store
+from m2m.project.state.verified import Verification, VerifiedFile
+from m2m.report.verification import committed_path, local_path
+from m2m.upstream import LATEST
+from m2m.util.documents import FORMAT_VERSION
+from m2m.util.errors import InputError
+from m2m.util.files import decode_text
+from m2m.util.urls import without_credentials
+
+
+def gather_status(project: Project) -> Status:
+    project.upstream.source.deepen()
+    status = _pins(project)
+    try:
+        commit = project.anchor_commit()
+        latest = (
+            project.range(None, None, allow_backward=True).new if status.image else project.upstream.resolve(LATEST)
+        )
+    except InputError as error:
+        if status.image is None:
+            raise
+        return replace(status, notices=(error.cause,))
+    timeline = Timeline(project.upstream.repo, latest)
+    # Each earlier image would cost requests to its registry, which may no longer have it.
+    moves = () if status.image else anchor_moves(project, timeline)
+    return replace(
+        status,
+        anchor=replace(status.anchor, commit=commit, time=timeline.point(commit).time),
+        latest=timeline.latest,
+        lag=timeline.lag(commit, timeline.latest),
+        verdicts=tuple(_last_runs(project, commit)),
+        history=moves,
+        samples=sample_lag(moves, timeline),
+        notices=tuple(_notices(project, commit, latest)),
+    )
+
+
+def _pins(project: Project) -> Status:
+    """What the working tree says, before the upstream's history is asked."""
+    pin, release, image = project.anchor_pin, project.release_pin, project.anchor_image()
+    value, committed = project.anchor(), None
+    with suppress(InputError):
+        committed = pin.read_at(project.repo, "HEAD")
+    return Status(
+        upstream=without_credentials(project.settings.upstream.repo),
+        branch=project.upstream.branch,
+        anchor=Anchor(file=pin.file, value=value, committed=value == committed),
+        release=Release(file=release.file, tag=release.read(project.root)) if release else None,
+        image=project.images.catalog.status(image) if image else None,
+    )
+
+
+def _last_runs(project: Project, anchor: str) -> Iterator[LastRun]:
+    """The committed record, and those of runs since: one that started from the anchor, or led to it."""
+    path = committed_path(project)
+    committed = store.load(project.root / path, VerifiedFile).last
+    if committed:
+        yield LastRun(Source.COMMITTED, committed)
+    branch = project.repo.read_file(f"refs/remotes/origin/{project.settings.github.branch}", path)
+    local = local_path(project).read_bytes() if local_path(project).is_file() else None
+    for source, data in ((Source.BRANCH, branch), (Source.LOCAL, local)):
+        run = _decode(data)
+        if run and run != committed and anchor in (run.old, run.new):
+            yield LastRun(source, run)
+
+
+def _decode(data: bytes | None) -> Verification | None:
+    """A record that is not the user's to mend. One that cannot be read is passed over, and the next run replaces it."""
+    try:
+        stored = msgspec.json.decode(decode_text(data or b"{}"), type=VerifiedFile)
+    except (ValueError, msgspec.DecodeError):
+        return None
+    return stored.last if stored.version == FORMAT_VERSION else None
+
+
+def _notices(project: Project, anchor: str, latest: str) -> Iterator[str]:
+    if not project.upstream.repo.is_ancestor(anchor, latest):
+        yield "The latest commit does not descend from the anchor: that is on another branch, or was force-pushed away."
+    if project.upstream.source.shallow:
+        yield "The upstream is a shallow clone, so the lag may be greater than shown."
+    if project.repo.run("rev-parse", "--is-shallow-repository") == "true":
+        yield "This is a shallow clone, so the anchor's history is cut short."
+    for pin in filter(None, (project.anchor_pin, project.release_pin)):
+        try:
+            behind = pin.edits(project.root, pin.read(project.root))
+        except InputError as error:
+            yield error.cause
+        else:
+            yield from (f"{file} does not hold the same value as {pin.file}." for file in sorted(behind))

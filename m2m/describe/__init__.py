@@ -1,5 +1,0 @@
-"""Describing a branch: its diff split into cohesive edits, each tied by evidence to the upstream change behind it."""
-
-from m2m.describe.stage import describe, describe_branch
-
-__all__ = ["describe", "describe_branch"]

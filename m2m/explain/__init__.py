@@ -1,0 +1,5 @@
+"""Describing a branch: its diff split into cohesive edits, each tied by evidence to the upstream change behind it."""
+
+from m2m.explain.stage import describe, describe_branch
+
+__all__ = ["describe", "describe_branch"]

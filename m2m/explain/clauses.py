@@ -1,0 +1,179 @@
+"""How the facts of two versions of some code differ, as clauses."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
+from itertools import zip_longest
+
+from m2m.explain.facts import Facts
+from m2m.report.words import clip, count, quote, series
+
+_MOST_NAMES = 3
+_LONGEST_CODE = 60
+# That code now calls `append` tells a reviewer nothing.
+_EVERYDAY_CALLS = {"dict", *dir(list), *dir(dict), *dir(set), *dir(str)} - {"__init__"}
+RELEASE = "\0"
+
+
+class Weight(IntEnum):
+    CONTRACT = auto()
+    """Other code can see it."""
+    DETAIL = auto()
+    RESULT = auto()
+    ABSENCE = auto()
+    """A detail that is no longer there."""
+    VARIABLE = auto()
+    NAME = auto()
+    """A variable whose value is too long to show."""
+
+
+@dataclass(frozen=True)
+class Clause:
+    text: str
+    by_lane: str
+    """The same, where the old facts are the release's and the new ones main's. `RELEASE` stands for that lane."""
+    title: str
+    """What to call an edit whose main point this is. The edit's scope follows it."""
+    weight: Weight = Weight.CONTRACT
+    rank: int = 0
+    """Its place among the clauses of one weight."""
+    gated: bool = False
+    """Whether `text` tells the lanes apart."""
+
+
+@dataclass(frozen=True)
+class _Titles:
+    """The titles for something that came and something that went. `{}` stands for that thing."""
+
+    came: str
+    went: str = ""
+
+
+def code(text: str) -> str:
+    return quote(clip(text, _LONGEST_CODE))
+
+
+def listed(texts: Iterable[str]) -> str:
+    return series(map(code, texts), _MOST_NAMES)
+
+
+def contrast(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """The same texts, with the first of each side cut to where they differ if clipping would hide that."""
+    same = next((n for n, (a, b) in enumerate(zip_longest(old[0], new[0])) if a != b), 0) if old and new else 0
+    if same < _LONGEST_CODE * 2 // 3 or max(len(old[0]), len(new[0])) <= _LONGEST_CODE:
+        return old, new
+    start = same - _LONGEST_CODE // 3
+    return [f"…{old[0][start:]}", *old[1:]], [f"…{new[0][start:]}", *new[1:]]
+
+
+def clauses(old: Facts, new: Facts) -> Iterator[Clause]:
+    was, now = ({name: f.spellings[name] for name in f.calls if name not in _EVERYDAY_CALLS} for f in (old, new))
+    kinds = (
+        _swap("derives from", old.bases, new.bases, _Titles("Change the base of")),
+        _imports(old, new),
+        _swap("takes", old.parameters, new.parameters, _Titles("Add {} to", "Drop {} from")),
+        _sizes(old, new),
+        _arguments(old, new),
+        _swap("is decorated with", old.decorators, new.decorators, _Titles("Change the decorators of")),
+        _swap("asserts", old.checks, new.checks, _Titles("Change the assertions in"), Weight.DETAIL),
+        _assignments(old, new),
+        _swap("calls", was, now, _Titles("Call {} in", "Stop calling {} in"), Weight.DETAIL),
+        _swap("reads", old.reads, new.reads, _Titles("Read {} in", "Stop reading {} in"), Weight.DETAIL),
+        _swap("returns", old.results, new.results, _Titles("Change the result of"), Weight.RESULT),
+    )
+    return (replace(clause, rank=rank) for rank, kind in enumerate(kinds) for clause in kind)
+
+
+def _swap(
+    verb: str,
+    old: Mapping[str, str | None],
+    new: Mapping[str, str | None],
+    titles: _Titles,
+    weight: Weight = Weight.CONTRACT,
+    tail: str = "",
+) -> Iterator[Clause]:
+    """What is in one mapping and not in the other. A value is shown in place of its key."""
+    only_old = [value or key for key, value in old.items() if key not in new]
+    only_new = [value or key for key, value in new.items() if key not in old]
+    went, came = map(listed, contrast(only_old, only_new))
+    title = titles.came if came else titles.went or titles.came
+    title = title.replace("{}", series(map(code, only_new or only_old), 1), 1)
+    if came and went:
+        by_lane = f"{verb} {went}{tail} on {RELEASE}{',' if ' and ' in went + came else ''} and {came} on main"
+        yield Clause(f"{verb} {came}{tail} instead of {went}", by_lane, title, weight)
+    elif came:
+        yield Clause(f"{verb} {came}{tail}", f"{verb} {came}{tail} on main only", title, weight)
+    elif went:
+        weight = Weight.ABSENCE if weight > Weight.CONTRACT else weight
+        yield Clause(f"no longer {verb} {went}{tail}", f"{verb} {went}{tail} on {RELEASE} only", title, weight)
+
+
+def _sizes(old: Facts, new: Facts) -> Iterator[Clause]:
+    """How many values a function returns, and how many it takes from each call."""
+    if old.returns and new.returns and (was := max(old.returns)) != (now := max(new.returns)):
+        before, after = (count(size, "value") if size > 1 else "a single value" for size in (was, now))
+        by_lane = f"returns {before} on {RELEASE} and {after} on main"
+        yield Clause(f"returns {after} instead of {was if was > 1 else before}", by_lane, f"Return {after} from")
+    for callee in filter(old.unpacks.get, new.unpacks):
+        was, now, name = max(old.unpacks[callee]), max(new.unpacks[callee]), quote(callee)
+        whole, title = f"takes the result of {name} whole", f"Unpack the result of {name} in"
+        if min(was, now) > 1 and was != now:
+            by_lane = f"unpacks {was} values from {name} on {RELEASE} and {now} on main"
+            yield Clause(f"unpacks {now} values from {name} instead of {was}", by_lane, title)
+        elif now > was:
+            text = f"unpacks {now} values from {name}"
+            yield Clause(f"{text} instead of taking its result whole", f"{text} on main only", title)
+        elif was > now:
+            by_lane = f"unpacks {was} values from {name} on {RELEASE} only"
+            yield Clause(f"{whole} instead of unpacking {was} values", by_lane, f"Stop unpacking {name} in")
+
+
+def _imports(old: Facts, new: Facts) -> Iterator[Clause]:
+    # A function imports a name in order to use it, and the use says more.
+    weight = Weight.RESULT if new.exists else Weight.CONTRACT
+    moved: dict[str, list[str]] = {}
+    for name, module in new.imports.items():
+        if old.imports.get(name, module) != module:
+            moved.setdefault(module, []).append(name)
+    for module, names in moved.items():
+        text = f"imports {listed(names)} from {quote(module or 'the top level')}"
+        yield Clause(text, f"{text} on main, and from elsewhere on {RELEASE}", "Change the imports of", weight)
+    was, now = dict.fromkeys(old.imports), dict.fromkeys(new.imports)
+    yield from _swap("imports", was, now, _Titles("Change the imports of"), weight)
+
+
+def _arguments(old: Facts, new: Facts) -> Iterator[Clause]:
+    for callee, now in new.calls.items():
+        if (was := old.calls.get(callee)) is None:
+            continue
+        name = quote(new.spellings[callee])
+        titles, tail = _Titles(f"Change the call to {name} in"), f" to {name}"
+        if callee == "dict":
+            titles, tail = _Titles("Change a dict of keywords in"), " in a dict"
+        yield from _swap("passes", was, now, titles, tail=tail)
+        changed = [key for key in now if "=" in now[key] and "=" in was.get(key, "") and now[key] != was[key]]
+        before, after = ({arguments[key]: None for key in changed} for arguments in (was, now))
+        yield from _swap("passes", before, after, titles, Weight.DETAIL, tail)
+
+
+def _assignments(old: Facts, new: Facts) -> Iterator[Clause]:
+    """Attributes are seen by other code. A variable is worth a word only where nothing else changed."""
+
+    def weight(target: str) -> Weight:
+        return Weight.CONTRACT if "." in target or "['" in target else Weight.VARIABLE
+
+    for target, value in new.assigns.items():
+        was, title = old.assigns.get(target), f"Set {code(target)} in"
+        if was is None:
+            shown = f" to {quote(value)}" if len(value) <= _LONGEST_CODE and not target.endswith(f".{value}") else ""
+            text = f"sets {code(target)}{shown}"
+            level = Weight.NAME if weight(target) is Weight.VARIABLE and not shown else weight(target)
+            yield Clause(text, f"{text} on main only", title, level)
+        elif was != value:
+            level = max(weight(target), Weight.DETAIL)
+            for clause in _swap(f"sets {code(target)} to", {was: None}, {value: None}, _Titles(""), level):
+                yield replace(clause, title=title)
+    for level in (Weight.CONTRACT, Weight.VARIABLE):
+        if gone := [target for target in old.assigns if target not in new.assigns and weight(target) is level]:
+            text = f"sets {listed(gone)}"
+            yield Clause(f"no longer {text}", f"{text} on {RELEASE} only", f"Stop setting {code(gone[0])} in", level)

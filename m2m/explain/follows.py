@@ -1,0 +1,147 @@
+"""Evidence from the branch itself: a test, a caller or a helper has the cause of the adaptation that it follows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
+
+from m2m.explain.code import words
+from m2m.explain.model import ChangedFile, Edit, Tie, Unit, is_distinctive
+from m2m.model.changes import Kind
+from m2m.model.findings import Use
+from m2m.report.model import Basis
+from m2m.report.words import quote
+
+
+class _Way(IntEnum):
+    """How one edit follows another, the most telling first."""
+
+    HELPS = auto()
+    CALLS = auto()
+    SHARES_NAME = auto()
+    IMPORTS = auto()
+    TESTS_FUNCTION = auto()
+    TESTS_CLASS = auto()
+
+
+@dataclass(frozen=True)
+class _Link:
+    way: _Way
+    leader: Edit
+    names: set[str]
+    why: str
+
+
+def tie_followers(edits: Sequence[Edit]) -> None:
+    """A follower can lead in turn. The most telling links are made first, as they may give others a better leader."""
+    links: dict[Edit, list[_Link]] = {edit: [] for edit in edits if not edit.ties and not edit.is_cosmetic}
+    leaders = [edit for edit in edits if edit.ties and not edit.is_cosmetic]
+    while leaders:
+        for edit, found in links.items():
+            found += [link for leader in leaders for link in _links(edit, leader)]
+        best = min((link.way for found in links.values() for link in found), default=None)
+        leaders = [edit for edit, found in links.items() if any(link.way is best for link in found)]
+        for edit in leaders:
+            _follow(edit, links.pop(edit))
+
+
+def _follow(edit: Edit, links: list[_Link]) -> None:
+    def doubt(link: _Link) -> tuple[int, bool, bool, int]:
+        leader = link.leader
+        is_named = leader.scope.partition(".")[0] in edit.after.names | edit.before.names
+        return link.way, not is_named, leader.file is not edit.file, len({tie.commit for tie in leader.ties})
+
+    link = min(links, key=doubt)
+    fitting = [tie for tie in link.leader.ties if link.names & words([tie.detail])] or link.leader.ties
+    # Of what one commit did, a changed contract says more than a changed body.
+    contracts = {tie.commit: tie for tie in reversed(link.leader.ties) if _is_contract(tie)}
+    if link.way is _Way.CALLS:
+        # A caller follows what changed the leader's interface, and not what changed its insides.
+        fitting = [tie for tie in fitting if tie.finding and tie.finding.use in (Use.OVERRIDE, Use.PATCH)] or fitting
+    first_of_each = {
+        tie.commit: tie if _is_contract(tie) else contracts.get(tie.commit, tie) for tie in reversed(fitting)
+    }
+    edit.ties = [replace(tie, basis=Basis.FOLLOWS, why=link.why, finding=None) for tie in first_of_each.values()][::-1]
+
+
+def _is_contract(tie: Tie) -> bool:
+    return tie.finding is not None and tie.finding.kind is not Kind.BEHAVIOUR
+
+
+def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
+    if (new := _new_definitions(edit) & leader.gained) and _reaches(leader.file, edit):
+        yield _Link(_Way.HELPS, leader, new, f"The edit to {_mention(leader, edit)} needs {quote(min(new))}")
+    if (shims := _new_definitions(edit) & _lost_imports(leader)) and _reaches(leader.file, edit):
+        yield _Link(_Way.HELPS, leader, shims, f"It stands in for {quote(min(shims))}, whose import would fail")
+    if not _reaches(edit.file, leader):
+        return
+    handle, target = _handle(leader), _mention(leader, edit)
+    if handle in edit.touched and handle in edit.after.calls and _changes_interface(leader):
+        why = f"It calls {quote(handle)}, whose {_changes_interface(leader)} this branch changes"
+        yield _Link(_Way.CALLS, leader, {handle}, why)
+    if new := _new_definitions(leader) & edit.gained:
+        yield _Link(_Way.CALLS, leader, new, f"It uses {quote(min(new))}, which this branch adds")
+    if shared := _shared_names(edit, leader):
+        both = f"both {'start' if min(shared) in edit.gained else 'stop'} using {quote(min(shared))}"
+        yield _Link(_Way.SHARES_NAME, leader, shared, f"It follows the edit to {target}: {both}")
+    if edit.file is not leader.file and _imports_module(edit, leader.file):
+        yield _Link(_Way.IMPORTS, leader, set(), f"It imports {quote(leader.file.module)}, which is adapted here")
+    if edit.file.is_test and not leader.file.is_test and leader.scope:
+        owner = leader.scope.partition(".")[0]
+        if handle in edit.after.calls or handle in edit.before.calls:
+            yield _Link(_Way.TESTS_FUNCTION, leader, set(), f"It tests {target}, which is adapted here")
+        elif owner in edit.surroundings:
+            yield _Link(_Way.TESTS_CLASS, leader, set(), f"It tests {quote(owner)}, which is adapted here")
+
+
+def _lost_imports(edit: Edit) -> set[str]:
+    """The names that it no longer takes from the module that a finding says has lost them."""
+    missing = {tie.finding.symbol.rpartition(".")[2] for tie in edit.ties if tie.finding}
+    return {name for name, _ in edit.before.imports.items() - edit.after.imports.items()} & missing
+
+
+def _imports_module(edit: Edit, file: ChangedFile) -> bool:
+    """Whether it starts or stops importing that very module, as code does to apply a patch."""
+    dotted = "." + file.path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    changed = edit.before.imports.items() ^ edit.after.imports.items()
+    return any(dotted.endswith("." + f"{module}.{name}".lstrip(".")) for name, module in changed)
+
+
+def _shared_names(edit: Edit, leader: Edit) -> set[str]:
+    """Two files may well import the same thing for different reasons, so there it counts only if the cause names it."""
+    shared = set(filter(is_distinctive, (edit.gained & leader.gained) | (edit.lost & leader.lost)))
+    if edit.file is leader.file:
+        return shared
+    return shared - (words(edit.file.imported) - words(tie.detail for tie in leader.ties))
+
+
+def _handle(edit: Edit) -> str:
+    """The name by which other code calls what an edit changes."""
+    return edit.scope.removesuffix(".__init__").rpartition(".")[2]
+
+
+def _changes_interface(edit: Edit) -> str:
+    if edit.before.parameters != edit.after.parameters:
+        return "parameters"
+    return "result" if edit.before.returns != edit.after.returns else ""
+
+
+def _new_definitions(edit: Edit) -> set[str]:
+    if edit.unit is Unit.FILE:
+        return set(edit.file.new.scopes)
+    if edit.unit is Unit.STATEMENTS:
+        return edit.gained & edit.after.variables
+    return {_handle(edit)} if edit.scope and edit.scope not in edit.file.old.scopes else set()
+
+
+def _reaches(file: ChangedFile, edit: Edit) -> bool:
+    """Whether a file can mean this edit's code by a name: it is the same file, or names that module or class."""
+    marks = (edit.file.module, edit.scope.partition(".")[0])
+    return file is edit.file or any(mark in code.words for code in (file.old, file.new) for mark in marks)
+
+
+def _mention(leader: Edit, edit: Edit) -> str:
+    if leader.scope:
+        return quote(leader.scope.removesuffix(".__init__"))
+    if leader.file is edit.file:
+        return "the imports" if leader.unit is Unit.IMPORTS else f"line {leader.line}"
+    return quote(leader.file.path.rpartition("/")[2])

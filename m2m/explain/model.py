@@ -1,0 +1,180 @@
+"""The edits of a branch, and the ties between an edit and an upstream commit."""
+
+import ast
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from itertools import groupby
+from pathlib import PurePosixPath
+
+from m2m.explain.code import Code, extent, words
+from m2m.explain.facts import Facts
+from m2m.git.diff import Hunk
+from m2m.model.changes import Place
+from m2m.model.findings import Finding
+from m2m.report.model import Basis, FileStatus
+
+
+@dataclass(frozen=True, eq=False)
+class ChangedFile:
+    path: str
+    old_path: str
+    status: FileStatus
+    old: Code
+    new: Code
+    hunks: list[Hunk]
+
+    @property
+    def is_test(self) -> bool:
+        return re.search(r"(^|/)(tests?/|testing/|test_[^/]*$|conftest\.py$|[^/]*_test\.py$)", self.path) is not None
+
+    @property
+    def module(self) -> str:
+        """The last part of its import name."""
+        path = PurePosixPath(self.path)
+        return path.parent.name if path.stem == "__init__" else path.stem
+
+    @cached_property
+    def imported(self) -> set[str]:
+        """The dotted names that either version imports. Any of them may be a module."""
+        names = set()
+        for node in self.old.imports + self.new.imports:
+            origin = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names |= {origin[:-1], *(origin + alias.name for alias in node.names)}
+        return names
+
+    def line_now(self, old_line: int) -> int | None:
+        """Where an old line has gone, unless it was changed."""
+        shift = 0
+        for hunk in self.hunks:
+            if old_line in hunk.removed:
+                return None
+            if hunk.removed.stop <= old_line:
+                shift = hunk.added.stop - hunk.removed.stop
+        return old_line + shift
+
+
+class Unit(Enum):
+    """What an edit covers."""
+
+    FILE = auto()
+    LINES = auto()
+    IMPORTS = auto()
+    STATEMENTS = auto()
+    CLASS = auto()
+    FUNCTION = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tie:
+    """One piece of evidence that an upstream commit caused an edit."""
+
+    commit: str
+    pr: int | None
+    basis: Basis
+    detail: str
+    """What the commit did."""
+    why: str
+    place: Place | None = None
+    inherited: bool = False
+    finding: Finding | None = None
+
+
+@dataclass(eq=False)
+class Edit:
+    file: ChangedFile
+    unit: Unit
+    scope: str = ""
+    old_scope: str = ""
+    line: int = 1
+    removed: list[int] = field(default_factory=list)
+    added: list[int] = field(default_factory=list)
+    covers: set[int] = field(default_factory=set)
+    """All the old lines of what it edits, changed or not."""
+    before: Facts = field(default_factory=Facts)
+    after: Facts = field(default_factory=Facts)
+    """On the main lane, as `before` is."""
+    release_before: Facts = field(default_factory=Facts)
+    on_release: Facts = field(default_factory=Facts)
+    ties: list[Tie] = field(default_factory=list)
+    replaces: str = ""
+    """The upstream function that it is known to stand in for."""
+    messages: list[str] = field(default_factory=list)
+    """Those of the branch's commits that wrote its lines, starting with the one that wrote the most."""
+    subject: str = ""
+    """The subject of the first of them, unless that commit is the whole branch."""
+
+    @property
+    def removed_text(self) -> list[str]:
+        return self.file.old.text(self.removed)
+
+    @property
+    def added_text(self) -> list[str]:
+        return self.file.new.text(self.added)
+
+    @cached_property
+    def gained(self) -> set[str]:
+        return self.after.names - self.before.names
+
+    @cached_property
+    def lost(self) -> set[str]:
+        return self.before.names - self.after.names
+
+    @cached_property
+    def touched(self) -> set[str]:
+        """The names in the statements that it changes."""
+        sides = ((self.file.old, self.removed), (self.file.new, self.added))
+        lines = (
+            code.text({n for line in changed for n in code.statements.get(line, [line])}) for code, changed in sides
+        )
+        return words(text for side in lines for text in side)
+
+    @cached_property
+    def surroundings(self) -> set[str]:
+        """The names in the outermost class or function that holds it; for a whole file, in that."""
+        code = self.file.new
+        if self.unit is Unit.FILE:
+            return code.words
+        return words(
+            text for node in code.scopes.get(self.scope.partition(".")[0], ()) for text in code.text(extent(node))
+        )
+
+    @cached_property
+    def is_cosmetic(self) -> bool:
+        """Whether it changes nothing but the comments or the line breaks of Python code."""
+        old, new = (self.file.old.shape(self.old_scope), self.file.new.shape(self.scope))
+        if self.unit in (Unit.FUNCTION, Unit.CLASS) and old and old == new:
+            return True
+        changed = self.removed_text + self.added_text
+        return self.unit is not Unit.FILE and bool(self.file.new.tree) and all(t.lstrip()[:1] in "#" for t in changed)
+
+    @property
+    def only_annotates(self) -> bool:
+        old, new = self.file.old.shape(self.old_scope, bare=True), self.file.new.shape(self.scope, bare=True)
+        return self.unit is Unit.FUNCTION and old == new != []
+
+    @property
+    def comment(self) -> str:
+        """The first comment that it adds to Python code: its author's own reason."""
+        if not self.file.old.tree or self.unit is Unit.FILE or self.is_cosmetic:
+            return ""
+        old = {text.strip() for text in self.removed_text}
+        runs = groupby(map(str.strip, self.added_text), key=lambda text: text.startswith("# ") and text not in old)
+        comments = (" ".join(text[2:] for text in run) for is_comment, run in runs if is_comment)
+        return next((comment for comment in comments if len(comment.split()) > 3), "")
+
+    @property
+    def retired(self) -> list[str]:
+        """The versions whose gates it removes, if it adds none."""
+        return [] if self.gated else [version for line, version in self.file.old.gate_calls if line in self.removed]
+
+    @cached_property
+    def gated(self) -> bool:
+        """Whether it adds or changes a version gate."""
+        return not words(self.added_text).isdisjoint({*self.file.new.gates, *self.file.new.aliases})
+
+
+def is_distinctive(name: str) -> bool:
+    """Whether a name has several words. Two pieces of code seldom share such a name by chance."""
+    return len(name) > 6 and re.search(r"[^_]_[^_]|[a-z][A-Z]", name) is not None

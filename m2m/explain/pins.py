@@ -1,0 +1,58 @@
+"""Recognizing the edits that move the anchor or the release tag."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+
+from m2m.explain.model import Edit, Unit
+from m2m.git.history import Range
+from m2m.project import Project
+from m2m.report.model import Origin, Row
+from m2m.report.words import quote, short
+from m2m.semantic.gates.versions import bare_version
+from m2m.util.errors import InputError
+
+
+@dataclass(frozen=True)
+class Move:
+    old: str
+    new: str
+    file: str = ""
+    is_release: bool = False
+
+    def made_by(self, edit: Edit) -> bool:
+        if edit.unit is Unit.FILE:
+            return edit.file.path == self.file
+        if edit.file.path == self.file and _holds(edit.added_text, self.new):
+            return True
+        return len(edit.added) == len(edit.removed) and (
+            _holds(edit.removed_text, self.old) and _holds(edit.added_text, self.new)
+        )
+
+    def row(self, edit: Edit) -> Row:
+        what, lane = ("release tag", "release") if self.is_release else ("anchor", "main")
+        is_copy = self.file not in ("", edit.file.path)
+        return Row(
+            origin=Origin.ANCHOR,
+            change=f"Move {'a copy of ' if is_copy else ''}the {what}",
+            adaptation=f"Pins {quote(short(self.new))} instead of {quote(short(self.old))}.",
+            why=f"It must agree with {quote(self.file)}." if is_copy else f"The {lane} lane is built from this pin.",
+            line=edit.line,
+        )
+
+
+def moves(project: Project, span: Range, base: str) -> list[Move]:
+    """What the settings' pins hold on the base and now; and the range's ends, which serve without settings."""
+    found = []
+    for pin, is_release in ((project.anchor_pin, False), (project.release_pin, True)):
+        with contextlib.suppress(InputError):
+            if pin and pin.file and (old := pin.read_at(project.repo, base)) and old != (new := pin.read(project.root)):
+                found.append(Move(old, new, pin.file, is_release))
+    return [*found, Move(span.old, span.new)] if span.old != span.new else found
+
+
+def _holds(lines: list[str], value: str) -> bool:
+    text = "\n".join(lines)
+    if re.fullmatch("[0-9a-fA-F]{40}", value):
+        return any(value.lower().startswith(sha) for sha in re.findall("[0-9a-f]{7,40}", text.lower()))
+    return re.search(rf"(?<![\d.]){re.escape(bare_version(value))}(?!\.?\d)", text) is not None

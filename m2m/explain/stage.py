@@ -1,0 +1,134 @@
+"""The order of the steps that describe a branch."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from m2m.analysis.analyze import analyze_range
+from m2m.explain.cited import Citations
+from m2m.explain.code import Code
+from m2m.explain.follows import tie_followers
+from m2m.explain.inherited import tie_old_breaks
+from m2m.explain.messages import attach_messages
+from m2m.explain.model import ChangedFile, Edit
+from m2m.explain.names import Names
+from m2m.explain.pins import moves
+from m2m.explain.remarks import remarks
+from m2m.explain.requirements import tie_requirements
+from m2m.explain.resolved import resolved_findings, taken_up, tie_findings
+from m2m.explain.rows import Table
+from m2m.explain.split import split
+from m2m.git import diff
+from m2m.git.history import Range
+from m2m.model.findings import Analysis, Finding
+from m2m.project import Project
+from m2m.project.state.notes import FILE_NAME as NOTES
+from m2m.project.state.notes import load_notes
+from m2m.report.build import new_report, with_worktree
+from m2m.report.files import BODY, JSON, PAGE
+from m2m.report.model import FileStatus, Report
+from m2m.report.words import quote
+from m2m.semantic.trees import Tree, is_source
+
+_STATUSES = {"A": FileStatus.ADDED, "D": FileStatus.DELETED, "R": FileStatus.RENAMED}
+
+
+def describe(project: Project, base: str | None = None, old: str | None = None, new: str | None = None) -> Report:
+    """The report for the diff from `base` to the working tree. The range defaults to what the branch moves."""
+    start = project.fork_point(base)
+    if old is None and base is not None:
+        old = project.anchor(start)
+    if new is None and project.anchor_pin.file and project.anchor() != project.anchor(start):
+        new = project.anchor()
+    return describe_branch(project, project.range(old, new, allow_backward=True), start)
+
+
+def describe_branch(
+    project: Project, span: Range, base: str, analysis: Analysis | None = None, automatic: Collection[Finding] = ()
+) -> Report:
+    """A row for each edit since the commit `base`, and the findings that are left.
+
+    `analysis` is that of the working tree, where the caller has it. `automatic` holds the findings that m2m fixed.
+    """
+    notes = load_notes(project.state_dir)
+    analysis = analysis or analyze_range(project, span)
+    report = with_worktree(new_report("describe", project, span, analysis), project)
+    files = list(_changed_files(project, base, report.tree or base))
+    before = left = _with_waived(analysis)
+    if any(is_source(file.path) or is_source(file.old_path) for file in files):
+        before = _with_waived(analyze_range(project, span, Tree.of_commit(project.repo, base)))
+    resolved = resolved_findings(before, left, files)
+
+    release = report.release or _gated_version(files)
+    edits = {file: split(file, release) for file in files}
+    table = Table(project.settings.upstream.packages, release or "", moves(project, span, base), notes, automatic)
+    if unpinned := [e for each in edits.values() for e in each if not any(move.made_by(e) for move in table.moves)]:
+        with project.progress.step("Tying the edits to their causes"):
+            tie_findings(unpinned, before, resolved)
+            _tie_the_rest(project, span, base, unpinned)
+    rows = tuple(table.rows_of(file, each) for file, each in edits.items())
+
+    unused = [note for note in notes if note not in table.used_notes and note.file in {file.path for file in files}]
+    return replace(
+        report,
+        base=base,
+        resolved=tuple(resolved),
+        taken_up=tuple(taken_up(report.reviews, unpinned)),
+        files=rows,
+        remarks=tuple(remark for file, each in edits.items() for remark in remarks(file, each, table.packages)),
+        notices=(*report.notices, *(f"A note on {quote(f'{n.file} {n.scope}'.strip())} fits no row." for n in unused)),
+    )
+
+
+def _with_waived(analysis: Analysis) -> list[Finding]:
+    """A waiver resolves nothing."""
+    return [*analysis.findings, *(waived.finding for waived in analysis.waived)]
+
+
+def _tie_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit]) -> None:
+    """The weaker kinds of evidence, from the strongest down. Each passes over the edits that are explained."""
+    upstream, packages = project.upstream, project.settings.upstream.packages
+    names = Names(upstream.repo, packages, span, edits)
+    citations = Citations(upstream.repo, span, [*packages, *filter(None, [upstream.web.rpartition("/")[2]])])
+    names.tie_in_range()
+    tie_requirements(edits, upstream.repo, span)
+    citations.tie_comments(edits)
+    tie_followers(edits)
+    tie_old_breaks(project, span, edits, base)
+    tie_followers(edits)
+    attach_messages([edit for edit in edits if not edit.ties], project.repo, base)
+    citations.tie_messages(edits)
+    names.tie_inherited()
+    tie_followers(edits)
+
+
+def _changed_files(project: Project, base: str, tree: str) -> Iterator[ChangedFile]:
+    repo, gates = project.repo, [gate.strip().rpartition(".")[2] for gate in project.settings.gates.equals]
+    entries = [entry for entry in diff.entries(repo, base, tree) if not _is_bookkeeping(project, entry)]
+    hunks = diff.hunks(repo, base, tree)
+    for entry in entries:
+        blobs = repo.read_blobs(filter(None, [entry.old_blob, entry.new_blob]))
+        old, new = (Code(entry.path, blobs.get(blob, b""), gates) for blob in (entry.old_blob, entry.new_blob))
+        status = _STATUSES.get(entry.status, FileStatus.MODIFIED)
+        yield ChangedFile(entry.path, entry.old_path, status, old, new, hunks.get((entry.old_blob, entry.new_blob), []))
+
+
+def _is_bookkeeping(project: Project, entry: diff.Entry) -> bool:
+    """m2m's own records and output, which would otherwise change the body that describes them."""
+    path = project.root / entry.path
+    is_output = entry.status == "A" and path.name in (BODY, JSON, PAGE) and path.with_name(BODY).exists()
+    return is_output or (
+        path.parent == project.state_dir != project.root and (path.suffix == ".json" or path.name == NOTES)
+    )
+
+
+def _gated_version(files: Sequence[ChangedFile]) -> str | None:
+    """Without a release in the settings, the version that the branch's new gates ask about."""
+    versions = Counter(
+        version
+        for file in files
+        for line, version in file.new.gate_calls
+        if any(line in hunk.added for hunk in file.hunks)
+    )
+    return versions.most_common(1)[0][0] if versions else None

@@ -1,0 +1,122 @@
+"""An edit in words: a title, and a sentence or two on what it does on each lane."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from m2m.explain.clauses import RELEASE, Clause, Weight, clauses, code, contrast, listed
+from m2m.explain.code import words
+from m2m.explain.facts import by_lane
+from m2m.explain.model import Edit, Unit
+from m2m.explain.requirements import requirement_changes
+from m2m.report.model import FileStatus
+from m2m.report.words import count, quote, sentence, series
+
+_MOST_CLAUSES = 3
+
+
+def describe_edit(edit: Edit, release: str) -> tuple[str, str]:
+    """The title, without its scope, and the adaptation. `release` is what people call that lane."""
+    if edit.unit is Unit.FILE:
+        return _whole_file(edit)
+    if edit.scope and edit.before.exists != edit.after.exists:
+        return _came_or_went(edit, release)
+    if edit.is_cosmetic:
+        return "Tidy", "Changes only comments or layout."
+    if edit.only_annotates:
+        return "Annotate", "Changes only the annotations of parameters or results."
+    chosen = _chosen(edit, _changes(edit, release))
+    texts = [clause.text for clause in chosen]
+    if edit.old_scope.rpartition(".")[2] != edit.scope.rpartition(".")[2]:
+        return f"Rename {quote(edit.old_scope)} to", sentence("; ".join(texts) or "changes nothing else")
+    return (chosen[0].title, sentence("; ".join(texts))) if chosen else _by_lines(edit)
+
+
+def _changes(edit: Edit, release: str) -> list[Clause]:
+    if not edit.gated:
+        return list(clauses(edit.before, edit.after))
+    shared, apart = by_lane(edit.before, edit.after, edit.release_before, edit.on_release)
+    gated = [
+        replace(clause, text=clause.by_lane.replace(RELEASE, release), gated=True)
+        for clause in clauses(apart, edit.after)
+    ]
+    return [*gated, *clauses(edit.before, shared)]
+
+
+def _chosen(edit: Edit, changes: Iterable[Clause]) -> list[Clause]:
+    """The few clauses that say the most. A detail is told if it names what the upstream changed, or if it is all."""
+    named = words(piece for tie in edit.ties for piece in tie.detail.split("`")[1::2])
+    ranked = sorted(changes, key=lambda clause: (clause.weight, clause.rank))
+    chosen: list[Clause] = []
+    told: set[str] = set()
+    for clause in ranked:
+        names = words(clause.text.split("`")[1::2])
+        is_best = clause.weight is ranked[0].weight and (clause.weight is Weight.CONTRACT or len(chosen) < 2)
+        if is_best or (clause.weight is Weight.DETAIL and named & names - told):
+            chosen.append(clause)
+            told |= names
+    chosen = chosen[:_MOST_CLAUSES]
+    gated = [clause for clause in ranked if clause.gated]
+    # A reader must not take a gated edit for one that holds on both lanes.
+    return chosen if any(clause.gated for clause in chosen) else chosen + gated[:1]
+
+
+def _came_or_went(edit: Edit, release: str) -> tuple[str, str]:
+    kind = "class" if edit.unit is Unit.CLASS else "method" if "." in edit.scope else "function"
+    if edit.before.exists:
+        if edit.on_release.exists:
+            return "Gate", f"Keeps the {kind} on {release} only."
+        return "Remove", f"Removes the {kind} ({count(len(edit.removed), 'line')})."
+    facts, other = edit.after, edit.on_release
+    points = [f"derives from {listed(list(facts.bases))}"] if facts.bases else []
+    calls, other_calls = ([each.spellings[name] for name in each.calls] for each in (facts, other))
+    for verb, own, others in (("takes", facts.parameters, other.parameters), ("calls", calls, other_calls)):
+        if other.exists and own != others:
+            points.append(f"{verb} {listed(others) or 'nothing'} on {release} and {listed(own) or 'nothing'} on main")
+        elif own and verb == "calls":
+            points.append(f"calls {listed(own)}")
+    if not points and facts.results:
+        points.append(f"returns {listed(facts.results)}")
+    lane = "" if other.exists else ", on main only,"
+    return (
+        "Add",
+        f"Adds a {kind}{lane} that {', and '.join(points)}." if points else f"Adds the {kind}{lane.rstrip(',')}.",
+    )
+
+
+def _whole_file(edit: Edit) -> tuple[str, str]:
+    file = edit.file
+    if file.status is FileStatus.RENAMED:
+        return "Rename the file", f"Moves {quote(file.old_path)} here."
+    if file.status is FileStatus.MODIFIED:
+        return "Change the file", "Changes its mode, its line ends or its binary content."
+    verb, code = ("Add", file.new) if file.status is FileStatus.ADDED else ("Delete", file.old)
+    defined = [scope for scope in code.scopes if "." not in scope]
+    contents = f" with {listed(sorted(defined, key=lambda name: name.startswith('_')))}" if defined else ""
+    return f"{verb} the file", f"{verb}s {count(len(edit.added or edit.removed), 'line')}{contents}."
+
+
+def _by_lines(edit: Edit) -> tuple[str, str]:
+    """For a file that is not Python, and for an edit that changes no fact."""
+    if changes := requirement_changes(edit):
+        texts = [requirement_clause(old, new) for old, new in changes.values()]
+        return f"Change the requirement on {listed(list(changes))}", sentence(series(texts, _MOST_CLAUSES))
+    if edit.retired:
+        return "Retire the gate in", f"Removes the test for {listed(edit.retired)}, and keeps what main ran."
+    old, new = ([text.strip() for text in side if text.strip()] for side in (edit.removed_text, edit.added_text))
+    went, came = [text for text in old if text not in new], [text for text in new if text not in old]
+    went, came = contrast(*([text for text in side if not text.startswith("#")] or side for side in (went, came)))
+    if went and came:
+        return "Edit", f"Replaces {_lines(went)} with {_lines(came)}."
+    if went or came:
+        return "Edit", f"{'Adds' if came else 'Removes'} {_lines(came or went)}."
+    return "Edit", "Changes only the order or the spacing of lines."
+
+
+def _lines(texts: list[str]) -> str:
+    return code(texts[0]) + (f" and {count(len(texts) - 1, 'more line')}" if texts[1:] else "")
+
+
+def requirement_clause(old: str | None, new: str | None) -> str:
+    if old and new:
+        return f"requires {quote(new)} instead of {quote(old)}"
+    return f"requires {quote(new)}" if new else f"no longer requires {quote(old or '')}"

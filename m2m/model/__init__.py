@@ -1,0 +1,1 @@
+"""Findings, changes, lanes and test results, as data only."""

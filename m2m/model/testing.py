@@ -1,0 +1,95 @@
+from enum import StrEnum
+
+import msgspec
+
+from m2m.model.lane import Lane
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    ERROR = "error"
+    SKIPPED = "skipped"
+    TIMEOUT = "timeout"
+    CRASHED = "crashed"
+    NOT_RUN = "not-run"
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    NEW = "new"
+    PREEXISTING = "preexisting"
+    FLAKY = "flaky"
+    FIXED = "fixed"
+    INFRASTRUCTURE = "infrastructure"
+    NOT_RUN = "not-run"
+
+
+class Evidence(StrEnum):
+    """How a failure was tied to an upstream commit."""
+
+    MATCHED = "matched"
+    BISECTED = "bisected"
+
+
+class TestResult(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    lane: Lane
+    outcome: Outcome
+    verdict: Verdict
+    commit: str | None = None
+    pr: int | None = None
+    evidence: Evidence | None = None
+    seconds: float = 0.0
+    error: str = ""
+    """The error in one line, or why the test was skipped or did not run."""
+    reason: str = ""
+    """Why it was selected."""
+    note: str = ""
+    """What a reviewer should also know, such as "passed on the baseline and is skipped now"."""
+
+
+class FailureGroup(msgspec.Struct, frozen=True, kw_only=True):
+    """New failures of one lane that share a cause."""
+
+    lane: Lane
+    error: str
+    tests: tuple[str, ...]
+    commit: str | None = None
+    pr: int | None = None
+    evidence: Evidence | None = None
+    finding: str | None = None
+    """The `file:line` of the finding that explains them."""
+    note: str = ""
+    """The note that they all have."""
+
+
+class PackageChange(msgspec.Struct, frozen=True):
+    name: str
+    before: str | None
+    after: str | None
+
+
+class LaneRun(msgspec.Struct, frozen=True, kw_only=True):
+    lane: Lane
+    upstream: str
+    """The upstream commit that was tested, or the version where it came from the package index."""
+    label: str
+    """What people call it: a branch or a tag."""
+    tree: str
+    """The git tree id of the downstream that was tested."""
+    finished: bool
+    """Whether every selected test reported."""
+    problem: str = ""
+    """Why it did not finish."""
+    seconds: float = 0.0
+    selected_files: int = 0
+    total_files: int = 0
+    packages: tuple[PackageChange, ...] = ()
+
+
+class Testing(msgspec.Struct, frozen=True, kw_only=True):
+    lanes: tuple[LaneRun, ...] = ()
+    tests: tuple[TestResult, ...] = ()
+    groups: tuple[FailureGroup, ...] = ()
+    notices: tuple[str, ...] = ()

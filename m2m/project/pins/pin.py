@@ -1,0 +1,174 @@
+"""One pinned value with its copies: reading it, and changing it everywhere or nowhere."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from m2m.config.anchor import AnchorSettings, Spot
+from m2m.git import Repo
+from m2m.project.pins.images import find_images, name_of
+from m2m.project.pins.values import WHOLE_FILE, Span, find_values, replace_values
+from m2m.util.errors import InputError
+from m2m.util.files import Encoding, inside, write_all
+
+MAX_BYTES = 10_000_000
+_VERSION = re.compile(r"(v?)(\d+\.\S*)")
+
+
+@dataclass(frozen=True)
+class Pin:
+    table: str
+    """The table of the settings that describes it: `anchor` or `release`."""
+    settings: AnchorSettings
+    image: str | None = None
+    """Where the value may be an image: its name, or empty for the only one in the file."""
+
+    @property
+    def file(self) -> str:
+        """The file whose value counts. The copies only follow it."""
+        if not self.settings.file:
+            raise InputError(
+                f"`{self.table}.file` is not set.",
+                f"Name the file that holds the upstream ref under [{self.table}] in m2m.toml, or run `m2m init`.",
+            )
+        return PurePosixPath(self.settings.file).as_posix()
+
+    def parse(self, data: bytes) -> str:
+        """The value in one version of `file`."""
+        text = Encoding.of(data).decode(data)
+        values = sorted({text[start:end] for start, end in self._find(text, self.file, self.settings.pattern)})
+        if len(values) > 1 and not self.settings.pattern:
+            raise InputError(
+                f"{self.file} names several images: {values[0]!r} and {values[1]!r}.",
+                "Set `images.name` to the one to follow, or give `anchor.pattern` a group that matches it.",
+            )
+        if len(values) > 1:
+            raise InputError(
+                f"`{self.table}.pattern` finds different values in {self.file}: {values[0]!r} and {values[1]!r}.",
+                "Make them agree, or narrow the pattern.",
+            )
+        return values[0]
+
+    def read(self, root: Path) -> str:
+        return self.parse(self._load(root, self.file))
+
+    def read_at(self, repo: Repo, commit: str) -> str | None:
+        """The value in a commit, or None where that commit lacks the file."""
+        path = inside(repo.path, self.file, f"{self.table}.file")
+        target = Path(os.path.realpath(path))
+        if target.is_symlink():
+            raise InputError(f"The {self.table} file {self.file} is a loop of links.", "Make it a plain file.")
+        data = repo.read_file(commit, target.relative_to(repo.path.resolve()).as_posix())
+        return None if data is None else self.parse(data)
+
+    def edits(self, root: Path, value: str) -> dict[str, bytes]:
+        """The new content of each file under `root` that does not hold `value` yet. Nothing is written."""
+        self.read(root)
+        patterns = self.patterns(root)
+        before = {file: self._load(root, file) for file in patterns}
+        after = {file: self.rewrite(file, patterns[file], data, value) for file, data in before.items()}
+        return {file: data for file, data in after.items() if data != before[file]}
+
+    def move(self, root: Path, value: str) -> tuple[str, ...]:
+        """Write `value` to every file, or to none. Returns the paths that changed."""
+        edits = self.edits(root, value)
+        write_all({root / file: data for file, data in edits.items()})
+        return tuple(sorted(edits))
+
+    def patterns(self, root: Path) -> dict[str, list[str]]:
+        """Each file with its patterns. `file` comes last, so that it never claims a move that a kill cut short."""
+        found: dict[str, list[str]] = {}
+        for copy in self.settings.copies:
+            for file in self._expand(root, copy):
+                found.setdefault(file, []).append(copy.pattern)
+        found[self.file] = [*found.pop(self.file, []), self.settings.pattern]
+        return found
+
+    def rewrite(self, file: str, patterns: list[str], data: bytes, value: str) -> bytes:
+        """One version of a file, with `value` wherever its patterns match."""
+        encoding = Encoding.of(data)
+        text = encoding.decode(data)
+        if encoding.encode(text) != data:
+            raise InputError(f"{file} is not valid {encoding.codec}.", "Save it again, as UTF-8.")
+        for pattern in patterns:
+            text = self._replace(text, file, pattern, value)
+        with suppress(UnicodeEncodeError):
+            # The encoding is only a guess, which the new content must lead to as well.
+            if Encoding.of(rewritten := encoding.encode(text)).decode(rewritten) == text:
+                return rewritten
+        raise InputError(f"{file} cannot hold {value} in {encoding.codec}.", "Save it again, as UTF-8.")
+
+    def _expand(self, root: Path, copy: Spot) -> list[str]:
+        setting, glob = f"{self.table}.copies", PurePosixPath(copy.file)
+        path = inside(root, copy.file, setting)
+        try:
+            paths = [path] if path.is_file() else sorted(root.glob(copy.file)) if glob.name else []
+        except (ValueError, NotImplementedError):
+            paths = []
+        found = (path.relative_to(root) for path in paths if path.is_file())
+        if files := [path.as_posix() for path in found if ".git" not in path.parts]:
+            return files
+        raise InputError(f"`{setting}`: no file matches {copy.file!r}.", "Give a path or a glob from the root.")
+
+    def _load(self, root: Path, file: str) -> bytes:
+        path = inside(root, file, f"{self.table}.file")
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise InputError(f"{file} is over {MAX_BYTES // 10**6} MB.", "Keep the value in a smaller file.")
+            return path.read_bytes()
+        except OSError as error:
+            raise InputError(
+                f"Cannot read the {self.table} file {file}: {error.strerror}.",
+                f"Create it with an upstream ref in it, or correct `{self.table}.file`.",
+            ) from error
+
+    def _find(self, text: str, file: str, pattern: str, value: str = "") -> list[Span]:
+        spans = find_values(text, self._compile(pattern), file)
+        if not spans and pattern:
+            raise InputError(
+                f"The {self.table} pattern '{pattern}' finds no value in {file}, outside comments.",
+                "Correct the pattern, or put the value back in the file.",
+            )
+        if not spans:
+            raise InputError(f"The {self.table} file {file} is empty.", "Write an upstream commit or tag in it.")
+        if len(spans) > 1 and not pattern:
+            # A copy may name other images, which must not be overwritten.
+            name = self.image if file == self.file else name_of(value)
+            if self.image is not None and (images := find_images(text, file, name or "")):
+                return images
+            raise InputError(
+                f"The {self.table} file {file} holds more than one word.",
+                "Leave only the upstream ref in it, or give it a `pattern` whose group matches the ref."
+                + (f" It does not name the image {self.image} with a tag or digest." if self.image else ""),
+            )
+        return spans
+
+    def _compile(self, pattern: str) -> re.Pattern[str]:
+        remedy = "Write a regular expression with one group around the value, such as 'commit: (\\w+)'."
+        try:
+            compiled = re.compile(pattern, re.MULTILINE) if pattern else WHOLE_FILE
+        except (re.error, OverflowError, RecursionError) as error:
+            raise InputError(f"The {self.table} pattern '{pattern}' is not valid: {error}.", remedy) from error
+        if compiled.groups != 1:
+            raise InputError(f"The {self.table} pattern '{pattern}' has {compiled.groups} groups.", remedy)
+        return compiled
+
+    def _replace(self, text: str, file: str, pattern: str, value: str) -> str:
+        spans = self._find(text, file, pattern, value)
+        values = {(start, end): _styled(value, text[start:end]) for start, end in spans}
+        text = replace_values(text, values)
+        again = find_values(text, self._compile(pattern), file) if pattern else self._find(text, file, pattern, value)
+        if [text[start:end] for start, end in again] != [*values.values()]:
+            raise InputError(
+                f"Once {value} is written to {file}, the {self.table} pattern would not find it again.",
+                "Widen the pattern's group so that it matches such a value whole.",
+            )
+        return text
+
+
+def _styled(value: str, present: str) -> str:
+    """A version keeps the spelling of its place: `v1.2` in a Dockerfile, `1.2` in a requirement."""
+    new, old = _VERSION.fullmatch(value), _VERSION.fullmatch(present)
+    return old[1] + new[2] if new and old else value

@@ -1,0 +1,70 @@
+"""The downstream on GitHub: its API, the repository that PRs go to, and the one that branches are pushed to."""
+
+from dataclasses import dataclass
+
+from m2m.git.remote import Remote
+from m2m.github import Access, GitHub, RepoName
+from m2m.github.access import Location
+from m2m.github.api import Api
+from m2m.project import Project
+from m2m.util.errors import InputError
+from m2m.util.urls import without_password
+
+
+@dataclass(frozen=True)
+class Hub:
+    project: Project
+    access: Access
+    github: GitHub
+    origin: Remote
+    source: RepoName
+    """The repository that holds m2m's branches: the downstream itself, or a fork."""
+    source_remote: Remote
+
+    @classmethod
+    def open(cls, project: Project, *, need_token: bool = True) -> "Hub":
+        """Checks the settings and the token's presence. Nothing is sent."""
+        settings = project.settings.github
+        origin_url = project.repo.remote_url()
+        if not origin_url:
+            raise InputError("The repository has no remote `origin`.", "Add it: git remote add origin URL")
+        location = Location.of(origin_url)
+        repo = _repo_name(settings.repo, location)
+        access = Access.from_environment(settings.api_url, location.host if location else None)
+        if need_token and not access.token:
+            raise InputError(
+                "GITHUB_TOKEN is not set.",
+                "Set it to a token with the permissions `contents: write` and `pull-requests: write`.",
+            )
+        source = RepoName.parse(settings.fork, "github.fork") if settings.fork else repo
+        push_to = settings.push_remote or (_fork_url(origin_url, location, source) if settings.fork else "origin")
+        github = GitHub(Api(access, settings.max_wait, project.progress), repo)
+        return cls(
+            project, access, github, _remote(project, access, "origin"), source, _remote(project, access, push_to)
+        )
+
+
+def _repo_name(configured: str, origin: Location | None) -> RepoName:
+    if configured:
+        return RepoName.parse(configured, "github.repo")
+    if origin is None:
+        raise InputError("The remote `origin` does not name a GitHub repository.", 'Set github.repo = "owner/name".')
+    return origin.repo
+
+
+def _fork_url(origin_url: str, origin: Location | None, fork: RepoName) -> str:
+    if origin is None:
+        raise InputError(
+            "The fork's URL cannot be told from the remote `origin`.", "Set github.push_remote to its remote or URL."
+        )
+    site = origin_url.rpartition(str(origin.repo))[0]
+    return without_password(site) + f"{fork}.git"
+
+
+def _remote(project: Project, access: Access, name: str) -> Remote:
+    if name.startswith("-") or without_password(name) != name:
+        raise InputError(
+            "github.push_remote begins with `-` or holds credentials.",
+            "Give a remote's name or a plain URL. The token belongs in GITHUB_TOKEN.",
+        )
+    return Remote(project.repo, name, access.git_settings(project.repo.remote_url(name) or name), access.hide_token)

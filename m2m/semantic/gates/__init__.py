@@ -1,0 +1,1 @@
+"""Conditions on the upstream's version, and their value on a lane."""

@@ -1,0 +1,1 @@
+"""What names and expressions stand for, across the files of both projects."""

@@ -1,0 +1,121 @@
+"""What an annotation says about a value."""
+
+from __future__ import annotations
+
+import ast
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from m2m.semantic.inference import values as v
+from m2m.semantic.inference.memo import remembered
+from m2m.semantic.inference.values import ANYTHING, Ref, Values, union
+from m2m.semantic.modules import Scope
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.expressions import ExpressionReader
+from m2m.semantic.syntax.parse import UnreadableSource, parse_native
+
+if TYPE_CHECKING:
+    from m2m.semantic.inference.view import View
+
+_WRAPPERS = frozenset({"Annotated", "ClassVar", "Final", "InitVar", "Required", "NotRequired", "SkipValidation"})
+_MAPPINGS = frozenset({"dict", "mapping", "mutablemapping", "defaultdict", "ordereddict"})
+_MANY = frozenset(
+    {"list", "set", "frozenset", "deque", "sequence", "mutablesequence", "collection", "abstractset"}
+    | {"iterable", "iterator", "generator", "asynciterable", "asynciterator", "asyncgenerator"}
+)
+_VAGUE = frozenset({"any", "object", "self", "noreturn", "never", "typealias", "type", "final", "classvar"})
+
+
+@lru_cache(maxsize=4096)
+def _quoted(text: str) -> t.Term:
+    try:
+        statement = parse_native(f"({text})").body[0]
+        return ExpressionReader().read(statement.value) if isinstance(statement, ast.Expr) else t.OPAQUE
+    except (SyntaxError, UnreadableSource, RecursionError):
+        return t.OPAQUE
+
+
+def unquoted(term: t.Term) -> t.Term:
+    return term if (text := t.text_of(term)) is None else _quoted(text)
+
+
+class Annotations:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.memo = view.memo
+
+    @remembered(ANYTHING)
+    def of(self, scope: Scope, term: t.Term) -> Values:
+        term = unquoted(term)
+        match term:
+            case t.Literal(None):
+                return (v.NOTHING,)
+            case t.Operation("BitOr", operands):
+                return union(self.of(scope, operand) for operand in operands)
+            case t.Index(base, key):
+                return self._generic(scope, base, key.items if isinstance(key, t.TupleOf) else (key,))
+            case t.Typed(_, value):
+                return self.of(scope, value)
+            case t.When():
+                return self._conditional(scope, term)
+            case t.Call(_, args) if t.leaf(term) in ("TypeVar", "NewType"):
+                bound = t.keyword_of(term, "bound") or (args[1] if len(args) == 2 else None)
+                return self.of(scope, bound) if bound else ANYTHING
+        if alias := self.alias(scope, term):
+            return self.of(alias.scope, alias.term)
+        return union(self._instance(value) for value in self.view.types.of(scope, term)) or ANYTHING
+
+    def alias(self, scope: Scope, term: t.Term) -> v.Member | None:
+        """The assignment behind a name, where it is a type alias and no class."""
+        found = self.view.types.binding(scope, term)
+        if not isinstance(found, v.Member):
+            return None
+        origin = self.view.names.origin(found)
+        return None if isinstance(origin.term, t.Defined | t.Imported) else origin
+
+    def _conditional(self, scope: Scope, term: t.When) -> Values:
+        # `X = Any` in the else-branch of TYPE_CHECKING only keeps the name alive at run time.
+        if t.leaf(term.condition) == "TYPE_CHECKING":
+            return self.of(scope, term.then)
+        return union(self.of(scope, option) for option in self.view.conditions.choose(scope, term))
+
+    def _instance(self, value: v.Value) -> Values:
+        if isinstance(value, v.Class):
+            return (v.Instance(value),)
+        name = value.name.rpartition(".")[2].lower() if isinstance(value, v.External) else "any"
+        if name in _MANY or name == "tuple":
+            return (v.Many(ANYTHING),)
+        if name in _MAPPINGS:
+            return (v.Mapping(ANYTHING, ANYTHING),)
+        return ANYTHING if name in _VAGUE else (v.Foreign(name),)
+
+    def _generic(self, scope: Scope, base: t.Term, arguments: tuple[t.Term, ...]) -> Values:
+        written = t.leaf(base)
+        origins = self.view.types.of(scope, base)
+        external = next((value.name.rpartition(".")[2] for value in origins if isinstance(value, v.External)), None)
+        if external is None and written not in _WRAPPERS:
+            return self.of(scope, base)
+        name, refs = external or written, tuple(Ref(scope, argument, True) for argument in arguments)
+        if not arguments:
+            return (v.Tuple(()),)
+        if name in _WRAPPERS:
+            return self.of(scope, arguments[0])
+        if name in ("Optional", "Union"):
+            return union([*(self.of(scope, term) for term in arguments), (v.NOTHING,) * (name == "Optional")])
+        if name.lower() == "type":
+            return tuple(i.cls if isinstance(i, v.Instance) else v.UNKNOWN for i in self.of(scope, arguments[0]))
+        return (_container(name.lower(), refs),)
+
+
+def _container(name: str, refs: tuple[Ref, ...]) -> v.Value:
+    if name == "tuple":
+        if any(isinstance(ref.term, t.Starred) for ref in refs):
+            return v.Many(ANYTHING)
+        return v.Many(refs[0]) if t.is_literal(refs[-1].term, ...) else v.Tuple(refs)
+    if name in _MANY:
+        return v.Many(refs[0])
+    if name in _MAPPINGS:
+        return v.Mapping(refs[0], refs[-1])
+    if name in ("awaitable", "coroutine", "future", "task"):
+        return v.Awaitable(refs[-1])
+    return v.Manager(refs[0]) if name.endswith("contextmanager") else v.Foreign(name)

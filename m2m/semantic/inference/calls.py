@@ -1,0 +1,167 @@
+"""Following a call into its callee, and on through the functions that forward its arguments."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from m2m.semantic.inference import records
+from m2m.semantic.inference.arguments import Arguments, Given, arguments_of, holds_parameter
+from m2m.semantic.inference.binding import Binding, Mismatch, bind
+from m2m.semantic.inference.classes import is_receiver
+from m2m.semantic.inference.signatures import Signature, constructor, signature_of
+from m2m.semantic.inference.values import Class, Func, Instance, Super, Values
+from m2m.semantic.modules import Scope
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import CallSite, Guard, Parameter, Passing
+
+if TYPE_CHECKING:
+    from m2m.semantic.inference.view import View
+
+_MAX_FORWARDS = 6
+_CATCHES_TYPE_ERROR = frozenset({"TypeError", "Exception", "BaseException"})
+
+
+class Problem(msgspec.Struct, frozen=True):
+    mismatch: Mismatch
+    name: str
+    route: tuple[Signature, ...]
+    """From the callee to the function that refuses the arguments."""
+    handled: bool = False
+    """Whether a function on the way catches the error, or the callee ignores the argument."""
+
+
+class Landing(msgspec.Struct, frozen=True):
+    given: Given
+    signature: Signature
+    parameter: Parameter
+
+
+@dataclass
+class Passage:
+    """Where the arguments of one call end up."""
+
+    problems: list[Problem] = field(default_factory=list)
+    landings: list[Landing] = field(default_factory=list)
+    signatures: list[Signature] = field(default_factory=list)
+    swallowed: list[Landing] = field(default_factory=list)
+    """Keywords that fall into a `**kwargs` which nothing reads."""
+
+
+def callees(view: View, scope: Scope, callee: t.Term) -> list[Signature]:
+    if isinstance(callee, t.Attribute) and callee.name == "__init__":
+        # A generated constructor is no attribute in the source.
+        supers = [value for value in view.types.of(scope, callee.base) if isinstance(value, Super)]
+        if supers:
+            return [found for value in supers if (found := constructor(view, value.cls, value.after))]
+    return [found for value in view.types.of(scope, callee) if (found := signature_of(view, value))]
+
+
+def catches_type_error(guard: Guard | None) -> bool:
+    return guard is not None and any(_CATCHES_TYPE_ERROR.intersection(link.catches) for link in guard.chain())
+
+
+def bind_arguments(signature: Signature, arguments: Arguments) -> Binding:
+    binding = bind(
+        signature.parameters,
+        len(arguments.positional),
+        arguments.keywords,
+        more_positions=arguments.more_positions,
+        more_keywords=arguments.more_keywords,
+    )
+    excused = arguments.dropped | _supplied_by_decorators(signature)
+    binding.problems = [
+        (kind, name) for kind, name in binding.problems if kind is not Mismatch.MISSING or name not in excused
+    ]
+    return binding
+
+
+def follow(view: View, signature: Signature, arguments: Arguments) -> Passage:
+    passage = Passage()
+    _follow(view, (signature,), arguments.numbered(), passage, handled=False)
+    return passage
+
+
+def _follow(view: View, route: tuple[Signature, ...], arguments: Arguments, passage: Passage, handled: bool) -> None:
+    signature = route[-1]
+    binding = bind_arguments(signature, arguments)
+    passage.signatures.append(signature)
+    for mismatch, name in binding.problems:
+        if _is_callers(mismatch, name, arguments) and (policy := _extra_policy(view, signature, mismatch)) != "allow":
+            passage.problems.append(Problem(mismatch, name, route, handled or policy == "ignore"))
+    rest = Arguments(more_positions=arguments.more_positions, more_keywords=arguments.more_keywords)
+    for key, parameter in binding.landed.items():
+        given = arguments.positional[key] if isinstance(key, int) else arguments.keywords[key]
+        if parameter.passing is Passing.REST:
+            rest.positional.append(given)
+        elif parameter.passing is Passing.REST_KEYWORDS:
+            rest.keywords[str(key)] = given
+        elif given.key is not None:
+            passage.landings.append(Landing(given, signature, parameter))
+    if signature.func and len(route) < _MAX_FORWARDS and signature.forwards:
+        _forward(view, route, signature.func, rest, passage, handled)
+
+
+def _forward(
+    view: View, route: tuple[Signature, ...], func: Func, rest: Arguments, passage: Passage, handled: bool
+) -> None:
+    names = [parameter.name for parameter in func.header.parameters if parameter.is_rest]
+    for site in func.sites:
+        if isinstance(site, CallSite) and _forwards(site.term, names) and view.conditions.allow(func.inner, site.guard):
+            arguments = arguments_of(view, func.inner, site.term, dict.fromkeys(names, rest))
+            for callee in _callees_within(view, func, site.term.callee):
+                if all(callee.source != earlier.source for earlier in route):
+                    _follow(view, (*route, callee), arguments, passage, handled or catches_type_error(site.guard))
+    sink = route[-1].rest(Passing.REST_KEYWORDS)
+    if sink and func.function.text.count(sink.name) == 1:
+        passage.swallowed += (Landing(given, route[-1], sink) for given in rest.keywords.values())
+
+
+def _callees_within(view: View, func: Func, callee: t.Term) -> list[Signature]:
+    """`self` and `cls` stand for the class on which the function was called, which may be a subclass."""
+    cls = func.receiver
+    values: Values | None = None
+    if cls and is_receiver(callee) and func.function.is_class_method:
+        values = (cls,)
+    elif cls and isinstance(callee, t.Attribute) and is_receiver(callee.base):
+        values = view.types.attribute(Instance(cls), callee.name, func.module)
+    if values is None:
+        return callees(view, func.inner, callee)
+    return [found for value in values if (found := signature_of(view, value))]
+
+
+def _forwards(call: t.Call, names: list[str]) -> bool:
+    spread = [term for name, term in call.keywords if name is None]
+    spread += (term for term in call.args if isinstance(term, t.Starred))
+    return any(holds_parameter(term, name) for term in spread for name in names)
+
+
+def _is_callers(mismatch: Mismatch, name: str, arguments: Arguments) -> bool:
+    """An argument that a function on the way adds is judged at that function's own call."""
+    if mismatch is Mismatch.TOO_MANY:
+        return arguments.positional[-1].key is not None
+    return mismatch is Mismatch.MISSING or arguments.keywords[name].key is not None
+
+
+def _extra_policy(view: View, signature: Signature, mismatch: Mismatch) -> str:
+    source = signature.source
+    if mismatch is not Mismatch.UNEXPECTED or not isinstance(source, Class):
+        return "forbid"
+    return records.extra_policy(view, source) if records.style_of(view, source) is records.Style.MODEL else "forbid"
+
+
+def _supplied_by_decorators(signature: Signature) -> set[str]:
+    """The names that decorators give as dict keys, as the heuristics of a kernel do."""
+    names: set[str] = set()
+    stack = list(signature.func.function.decorators) if signature.func else []
+    while stack:
+        match stack.pop():
+            case t.Call(_, args, keywords):
+                stack += (*args, *(value for _, value in keywords))
+            case t.ListOf(items):
+                stack += items
+            case t.DictOf(entries):
+                names.update(filter(None, (t.text_of(key) for key, _ in entries)))
+    return names

@@ -1,0 +1,145 @@
+"""The names that a module has: its own, its submodules, star imports and a module-level `__getattr__`."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from m2m.semantic.inference.memo import remembered
+from m2m.semantic.inference.values import Absent, Lookup, Member
+from m2m.semantic.modules import Module
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import Function, Guard, ReturnSite
+
+if TYPE_CHECKING:
+    from m2m.semantic.inference.view import View
+
+_WRITES_GLOBALS = re.compile(r"globals\(\)\s*(\[[^]\n]*\]\s*=[^=]|\.update)|sys\.modules\[__name__\]|^exec\(", re.M)
+_LOOKS_UP_A_TABLE = re.compile(r"\bif\b.* (in|==) |\.get\(|\w\[\w+\]")
+
+
+class Names:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.memo = view.memo
+
+    @remembered(Absent.UNKNOWN)
+    def lookup(self, module_name: str, name: str) -> Lookup:
+        """What `from module import name` finds at run time, before any monkey patch."""
+        module = self.view.module(module_name)
+        found = self.own(module, name) if module else Absent.MISSING
+        if isinstance(found, Member) and not self._imports_itself(found):
+            return (
+                found if not _typing_only(found.term) or "__getattr__" in found.module.outline.names else Absent.MISSING
+            )
+        if submodule := self.submodule(f"{module_name}.{name}"):
+            return submodule
+        if module is None:
+            return Absent.MISSING if self.view.world.upstream.owns(module_name) else Absent.UNKNOWN
+        if found is Absent.UNKNOWN or module.problem or (name.startswith("__") and name in _MODULE_ATTRIBUTES):
+            return Absent.UNKNOWN
+        return self._dynamic(module, name)
+
+    @remembered(Absent.MISSING)
+    def own(self, module: Module, name: str) -> Lookup:
+        """What a name means inside the module."""
+        outline = module.outline
+        if name in outline.names:
+            return Member(module.scope, name, outline.names[name], outline.lines.get(name, 1))
+        result = Absent.MISSING
+        for star in reversed(outline.stars):
+            found = self.exported(module.absolute(star.module), name)
+            if isinstance(found, Member):
+                return found
+            result = Absent.UNKNOWN if found is Absent.UNKNOWN else result
+        return result
+
+    def exported(self, module_name: str, name: str) -> Lookup:
+        """What `from module import *` binds to a name."""
+        module = self.view.module(module_name)
+        if module is None:
+            return Absent.MISSING if self.view.world.upstream.owns(module_name) else Absent.UNKNOWN
+        listed = _listed(module.outline.names.get("__all__", t.OPAQUE))
+        if listed is None or re.search(r"^\s*__all__\.extend", module.text, re.M):
+            return Absent.MISSING if name.startswith("_") else self.own(module, name)
+        return self.lookup(module_name, name) if name in listed else Absent.MISSING
+
+    def origin(self, member: Member) -> Member:
+        """The definition behind a chain of re-exports."""
+        seen = {member}
+        while True:
+            terms = t.alternatives(member.term)
+            imported = next((term for term in terms if isinstance(term, t.Imported) and term.name), None)
+            if imported is None or imported.name is None:
+                return member
+            module = self.view.module(member.module.absolute(imported.module))
+            found = self.own(module, imported.name) if module else None
+            if not isinstance(found, Member) or found in seen:
+                return member
+            seen.add(member := found)
+
+    def submodule(self, name: str) -> Member | None:
+        module = self.view.module(name)
+        if module is None and self.view.has_module(name):
+            module = Module(name, name.replace(".", "/"), self.view.world.upstream.owns(name), b"")
+        return Member(module.scope, "", t.Imported(name), 1) if module else None
+
+    def _imports_itself(self, member: Member) -> bool:
+        """`from . import sub` in a package names the submodule, not itself."""
+        term = member.term
+        return (
+            isinstance(term, t.Imported)
+            and term.name == member.name
+            and member.module.absolute(term.module) == member.module.name
+        )
+
+    def _dynamic(self, module: Module, name: str) -> Lookup:
+        hooks = [function for function in module.outline.functions if function.qualname == "__getattr__"]
+        quoted = f'"{name}"' in module.text or f"'{name}'" in module.text
+        if hooks and re.search(rf"""== ["']{re.escape(name)}["']:\s*raise\b""", hooks[-1].text):
+            return Absent.MISSING
+        if hooks and quoted:
+            return _served(module, hooks[-1], name)
+        if hooks:
+            closed = "AttributeError" in hooks[-1].text and _LOOKS_UP_A_TABLE.search(hooks[-1].text)
+            return Absent.MISSING if closed and not self._imports_its_table(module, hooks[-1]) else Absent.UNKNOWN
+        declared = re.search(rf"^\s+global .*\b{re.escape(name)}\b", module.text, re.M)
+        writes = "__getattr__" in module.outline.names or _WRITES_GLOBALS.search(module.text)
+        return Absent.UNKNOWN if declared or writes else Absent.MISSING
+
+    def _imports_its_table(self, module: Module, hook: Function) -> bool:
+        tables = re.findall(r"\bin (\w+)|(\w+)\.get\(|(\w+)\[", hook.text)
+        return any(isinstance(module.outline.names.get("".join(table)), t.Imported) for table in tables)
+
+
+_MODULE_ATTRIBUTES = frozenset(
+    {"__name__", "__file__", "__path__", "__doc__", "__dict__", "__spec__", "__package__", "__loader__", "__class__"}
+)
+
+
+def _typing_only(term: t.Term) -> bool:
+    return all(isinstance(option, t.Imported) and option.typing_only for option in t.alternatives(term))
+
+
+def _listed(term: t.Term) -> list[str] | None:
+    """The strings of a literal `__all__`."""
+    if isinstance(term, t.Typed):
+        return _listed(term.value)
+    if isinstance(term, t.ListOf | t.TupleOf):
+        texts = [text for item in term.items if (text := t.text_of(item)) is not None]
+        return texts if len(texts) == len(term.items) else None
+    parts = term.operands if isinstance(term, t.Operation) else t.alternatives(term) if isinstance(term, t.When) else ()
+    lists = [names for part in parts if (names := _listed(part)) is not None]
+    return [name for names in lists for name in names] if parts and len(lists) == len(parts) else None
+
+
+def _served(module: Module, hook: Function, name: str) -> Member:
+    """What `__getattr__` returns under `if name == "..."`, where it is written that way."""
+    returns = (site for site in module.scope.sites(hook) if isinstance(site, ReturnSite))
+    term = next((site.term for site in returns if _asks_for(site.guard, name)), t.OPAQUE)
+    return Member(module.scope.enter(hook), name, term, hook.line)
+
+
+def _asks_for(guard: Guard | None, name: str) -> bool:
+    test = guard.condition if guard else None
+    return isinstance(test, t.Operation) and test.operator == "Eq" and t.text_of(test.operands[1]) == name

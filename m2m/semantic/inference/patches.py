@@ -1,0 +1,131 @@
+"""The downstream's own monkey patches, as they change what an upstream name means."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from m2m.semantic.inference.memo import remembered
+from m2m.semantic.inference.values import Class, Func, ModuleValue, Values
+from m2m.semantic.layout import is_test
+from m2m.semantic.modules import Module, Scope
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import Function, ReadSite, Site, StoreSite
+
+if TYPE_CHECKING:
+    from m2m.semantic.inference.view import View
+
+_NAMED = (t.Global, t.Defined, t.Imported, t.Attribute, t.When)
+_STORE = re.compile(rb"\n[ \t]*+(?:(?!self\.)(?>\w++\.)++(\w++) *+=[^=]|setattr\(\s*[\w.]+,\s*[\"'](\w+))")
+
+
+def index_patches(files: Mapping[str, bytes]) -> dict[str, list[str]]:
+    """For each attribute name, the files outside the tests that may assign it on something other than `self`."""
+    index: dict[str, list[str]] = {}
+    for path in sorted(path for path in files if not is_test(path)):
+        for name in {b"".join(groups).decode() for groups in _STORE.findall(b"\n" + files[path])}:
+            index.setdefault(name, []).append(path)
+    return index
+
+
+class Patch(msgspec.Struct, frozen=True):
+    scope: Scope
+    site: StoreSite
+
+
+def is_probed(site: Site, name: str) -> bool:
+    """Whether a site runs only where `hasattr` finds the name."""
+    conditions = (link.condition for link in site.guard.chain()) if site.guard else ()
+    parts = (
+        part
+        for each in conditions
+        for part in (each.operands if isinstance(each, t.Operation) and each.operator == "And" else (each,))
+    )
+    return any(
+        isinstance(part, t.Call) and t.leaf(part) == "hasattr" and name in map(t.text_of, part.args) for part in parts
+    )
+
+
+def _fills_a_gap(site: StoreSite) -> bool:
+    """`if not hasattr(owner, "name"): owner.name = ...`, whose condition the patch itself turns false."""
+    match site.guard and site.guard.condition:
+        case t.Operation("Not", (t.Call(t.Global("hasattr"), (_, t.Literal(name))),)):
+            return name == site.name
+    return False
+
+
+def sites_mentioning(module: Module, word: str) -> Iterator[tuple[Scope, Site]]:
+    """The sites at the top of a module, and those of each function whose text has the word."""
+    for site in module.outline.sites:
+        yield module.scope, site
+    for function in module.outline.functions:
+        if word in function.text:
+            scope = module.scope.enter(function)
+            for site in scope.sites(function):
+                yield scope, site
+
+
+class Patches:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.memo = view.memo
+
+    def replacement(self, owner: ModuleValue | Class, name: str, reader: Module) -> Values:
+        """What a patch made at import time puts in a name's place. The files that make it still see the original."""
+        if reader.upstream or name not in self.view.world.patchers:
+            return ()
+        for patch in (patch for patch in self._on(owner, name) if not _fills_a_gap(patch.site)):
+            if patch.scope.function is None and patch.scope.module is not reader:
+                values = self.view.types.of(patch.scope, patch.site.value)
+                if not any(isinstance(value, Func | Class) and value.module is reader for value in values):
+                    return values
+        return ()
+
+    def addition(self, owner: ModuleValue | Class, name: str) -> Patch | None:
+        """A patch that supplies a name. One that first reads the original fails without it, and supplies nothing."""
+        if name not in self.view.world.patchers:
+            return None
+        patches = (patch for patch in self._on(owner, name) if not is_probed(patch.site, name))
+        return next((patch for patch in patches if not self._reads(patch, owner)), None)
+
+    @remembered(())
+    def hosts(self, module: Module, function: Function) -> tuple[Class, ...]:
+        """The classes that a function's own file patches it onto."""
+        hosts: list[Class] = []
+        for scope, site in sites_mentioning(module, function.name):
+            if isinstance(site, StoreSite) and self._holds(scope, site, function):
+                hosts += (value for value in self.view.types.of(scope, site.base) if isinstance(value, Class))
+        return tuple(hosts)
+
+    def _holds(self, scope: Scope, site: StoreSite, function: Function) -> bool:
+        if not isinstance(site.base, _NAMED):
+            return False
+        values = self.view.types.of(scope, site.value)
+        return any(isinstance(value, Func) and value.function is function for value in values)
+
+    @remembered(())
+    def _on(self, owner: ModuleValue | Class, name: str) -> tuple[Patch, ...]:
+        modules = (self.view.downstream_module(path) for path in self.view.world.patchers[name])
+        return tuple(
+            Patch(scope, site)
+            for module in modules
+            for scope, site in sites_mentioning(module, name)
+            if isinstance(site, StoreSite)
+            and site.name == name
+            and owner in self.view.types.of(scope, site.base)
+            and (_fills_a_gap(site) or self.view.conditions.allow(scope, site.guard))
+        )
+
+    def _reads(self, patch: Patch, owner: ModuleValue | Class) -> bool:
+        return any(
+            isinstance(site, ReadSite)
+            and site.term.name == patch.site.name
+            and scope is patch.scope
+            and site.line <= patch.site.end_line
+            and owner in self.view.types.of(scope, site.term.base)
+            and self.view.conditions.allow(scope, site.guard)
+            for scope, site in sites_mentioning(patch.scope.module, patch.site.name)
+        )

@@ -1,0 +1,173 @@
+"""What a call returns."""
+
+from __future__ import annotations
+
+import builtins
+from typing import TYPE_CHECKING
+
+from m2m.semantic.inference import containers
+from m2m.semantic.inference import values as v
+from m2m.semantic.inference.annotations import unquoted
+from m2m.semantic.inference.classes import is_receiver
+from m2m.semantic.inference.memo import remembered
+from m2m.semantic.inference.values import ANYTHING, Func, Ref, Values, union
+from m2m.semantic.modules import Scope
+from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import ReturnSite
+
+if TYPE_CHECKING:
+    from m2m.semantic.inference.view import View
+
+MODULE_LOADERS = frozenset({"importlib.import_module", "sys.modules.get", "pytest.importorskip"})
+_SAME_AS_FIRST = frozenset(
+    {"copy.copy", "copy.deepcopy", "dataclasses.replace", "weakref.proxy"}
+    | {"builtins.staticmethod", "builtins.classmethod", "types.MethodType"}
+)
+_AWAITABLE_BASES = frozenset({"Awaitable", "Coroutine", "Future", "Task", "Deferred"})
+_SAME_ITEMS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "set", "sorted", "reversed", "iter"))
+
+
+def of_call(view: View, scope: Scope, call: t.Call) -> Values:
+    callees = view.types.of(scope, call.callee)
+    if callees is ANYTHING:
+        return ANYTHING
+    return union([_result(view, scope, call, callee) for callee in callees if callee != v.NOTHING]) or ANYTHING
+
+
+@remembered(ANYTHING)
+def returned(view: View, func: Func) -> Values:
+    """What calling a function gives: by its annotation, or else by its body."""
+    result = declared(view, func)
+    result = from_body(view, func) if result == ANYTHING else result
+    if any(mark.endswith("contextmanager") for mark in func.function.marks):
+        return (v.Manager(containers.items_of(view, result)),)
+    return (v.Awaitable(result),) if func.function.is_async and not is_generator(func) else result
+
+
+def declared(view: View, func: Func) -> Values:
+    annotation = func.header.returns
+    if annotation is None:
+        return ANYTHING
+    if t.leaf(unquoted(annotation)) == "Self" and func.receiver:
+        return (v.Instance(func.receiver),)
+    return view.annotations.of(func.scope, annotation)
+
+
+def from_body(view: View, func: Func) -> Values:
+    scope = func.inner
+    exits = [s for s in func.sites if isinstance(s, ReturnSite) and view.conditions.allow(scope, s.guard)]
+    if yields := [site for site in exits if site.yields]:
+        return (v.Many(union(view.types.of(scope, site.term) for site in yields)),)
+    receiver = func.receiver and (v.Instance(func.receiver),)
+    found = (
+        receiver if receiver and _is_own_instance(site.term) else view.types.of(scope, site.term) for site in exits
+    )
+    return union(found) or ANYTHING
+
+
+def gives_awaitable(view: View, func: Func) -> bool | None:
+    """Whether what a plain function returns can be awaited. None if that cannot be told."""
+    if func.header.returns is None and not any(isinstance(site, ReturnSite) for site in func.sites):
+        return False
+    answers = {_is_awaitable(view, value) for value in returned(view, func)}
+    return True if True in answers else None if None in answers and _returns_a_call(func) else False
+
+
+def _is_awaitable(view: View, value: v.Value) -> bool | None:
+    if isinstance(value, v.Instance):
+        externals = view.classes.lineage(value.cls).externals
+        if externals & _AWAITABLE_BASES or view.classes.method(value.cls, "__await__"):
+            return True
+        return None if "?" in externals else False
+    if isinstance(value, v.Foreign):
+        return any(base.lower() in value.name for base in _AWAITABLE_BASES)
+    return None if value is v.UNKNOWN else isinstance(value, v.Awaitable)
+
+
+def _returns_a_call(func: Func) -> bool:
+    exits = (term for site in func.sites if isinstance(site, ReturnSite) for term in t.alternatives(site.term))
+    return any(isinstance(term, t.Call) and not _is_builtin(term) for term in exits)
+
+
+def _is_builtin(call: t.Call) -> bool:
+    return isinstance(call.callee, t.Global) and hasattr(builtins, call.callee.name)
+
+
+def is_generator(func: Func) -> bool:
+    if func.function.text and "yield" not in func.function.text:
+        return False
+    return any(isinstance(site, ReturnSite) and site.yields for site in func.sites)
+
+
+def module_named(view: View, scope: Scope, name: t.Term) -> Values:
+    texts = [value.value if isinstance(value, v.Constant) else None for value in view.types.of(scope, name)]
+    return tuple(view.types.module(text) if isinstance(text, str) else v.UNKNOWN for text in texts) or ANYTHING
+
+
+def _is_own_instance(term: t.Term) -> bool:
+    """`self`, or `cls(...)`."""
+    callee = term.callee if isinstance(term, t.Call) else None
+    return is_receiver(callee or term) and t.leaf(term) == ("cls" if callee else "self")
+
+
+def _result(view: View, scope: Scope, call: t.Call, callee: v.Value) -> Values:
+    match callee:
+        case Func():
+            return returned(view, callee)
+        case v.Class():
+            return (v.Instance(callee),)
+        case v.Method():
+            return containers.call_method(view, callee)
+        case v.Instance(cls) if method := view.classes.call_of(cls):
+            return returned(view, method)
+        case v.External("types.SimpleNamespace" | "argparse.Namespace") if all(name for name, _ in call.keywords):
+            return (v.Record(tuple((name or "", Ref(scope, value)) for name, value in call.keywords)),)
+        case v.External("importlib.import_module") if (t.text_of(next(iter(call.args), None)) or "")[:1] == ".":
+            package = t.text_of(t.keyword_of(call, "package") or call.args[-1]) or "."
+            return ANYTHING if package[0] == "." else (view.types.module(f"{package}{t.text_of(call.args[0])}"),)
+        case v.External(name) if call.args:
+            return _standard(view, scope, name, call.args)
+    return ANYTHING
+
+
+def _standard(view: View, scope: Scope, name: str, args: tuple[t.Term, ...]) -> Values:
+    """The functions of the standard library that hand a value on."""
+    of = view.types.of
+    if name in MODULE_LOADERS:
+        return module_named(view, scope, args[0])
+    if name in _SAME_AS_FIRST:
+        return of(scope, args[0])
+    if name in _SAME_ITEMS:
+        return (v.Many(containers.items_of(view, of(scope, args[0]))),)
+    match name.rpartition("."), args:
+        case ("builtins", _, "super"), _:
+            return _super(view, scope, args)
+        case ("builtins", _, "next"), _:
+            return containers.items_of(view, of(scope, args[0]))
+        case ("builtins", _, "enumerate"), _:
+            return (v.Many((v.Tuple((ANYTHING, containers.items_of(view, of(scope, args[0])))),)),)
+        case ("builtins", _, "zip"), _ if not any(isinstance(arg, t.Starred) for arg in args):
+            return (v.Many((v.Tuple(tuple(containers.items_of(view, of(scope, arg)) for arg in args)),)),)
+        case ("builtins", _, "type"), (subject,):
+            return tuple(value.cls if isinstance(value, v.Instance) else v.UNKNOWN for value in of(scope, subject))
+        case ("builtins", _, "getattr"), (subject, t.Literal(str(attribute)), _):
+            return union(view.types.attribute(owner, attribute, scope.module) for owner in of(scope, subject))
+        case (_, _, "cast"), (annotation, value) if name.startswith("typing"):
+            return _cast(view, scope, annotation, value)
+    return ANYTHING
+
+
+def _cast(view: View, scope: Scope, annotation: t.Term, value: t.Term) -> Values:
+    """A cast does not change the object, so what the downstream built itself keeps its class."""
+    actual = view.types.of(scope, value)
+    own = tuple(i for i in actual if isinstance(i, v.Instance) and not i.cls.module.upstream)
+    return own or view.annotations.of(scope, annotation)
+
+
+def _super(view: View, scope: Scope, args: tuple[t.Term, ...]) -> Values:
+    receivers = [value.cls if isinstance(value, v.Instance) else value for value in view.types.of(scope, args[-1])]
+    starts = view.types.of(scope, args[0]) if len(args) == 2 else receivers
+    match receivers, starts:
+        case [v.Class() as cls, *_], [v.Class() as start, *_] if start in view.classes.lineage(cls).classes:
+            return (v.Super(cls, start),)
+    return ANYTHING

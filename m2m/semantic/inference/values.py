@@ -1,0 +1,204 @@
+"""What a term can evaluate to. A result is a tuple of alternatives, and `UNKNOWN` is one of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum, auto
+
+import msgspec
+
+from m2m.semantic.modules import Module, Scope
+from m2m.semantic.syntax.code import ClassDef, Function, Header, Site
+from m2m.semantic.syntax.terms import Defined, Term, alternatives
+
+
+class Value(msgspec.Struct, frozen=True):
+    """Something that m2m knows nothing about. Its subclasses are what it does know."""
+
+
+Values = tuple[Value, ...]
+UNKNOWN = Value()
+ANYTHING: Values = (UNKNOWN,)
+_MAX_ALTERNATIVES = 12
+
+
+class Ref(msgspec.Struct, frozen=True):
+    """A term that is evaluated only if something asks."""
+
+    scope: Scope
+    term: Term
+    is_annotation: bool = False
+
+
+Later = Ref | Values
+
+
+class Constant(Value, frozen=True):
+    value: object
+
+
+NOTHING = Constant(None)
+
+
+class External(Value, frozen=True):
+    """A name from neither project, such as `builtins.len` or `typing.cast`."""
+
+    name: str
+
+
+class Foreign(Value, frozen=True):
+    """An instance of an external class."""
+
+    name: str
+
+
+class ModuleValue(Value, frozen=True):
+    name: str
+
+
+class Class(Value, frozen=True):
+    scope: Scope
+    definition: ClassDef
+
+    @property
+    def module(self) -> Module:
+        return self.scope.module
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.module.name}.{self.definition.qualname}"
+
+
+class Instance(Value, frozen=True):
+    cls: Class
+
+
+class Super(Value, frozen=True):
+    cls: Class
+    after: Class
+
+
+class Func(Value, frozen=True):
+    scope: Scope
+    """The scope that holds its `def`."""
+    function: Function
+    receiver: Class | None = None
+    """Set if the first parameter is already bound."""
+    launched: bool = False
+    """Whether it was subscripted, as in `kernel[grid]`."""
+
+    @property
+    def module(self) -> Module:
+        return self.scope.module
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.module.name}.{self.function.qualname}"
+
+    @property
+    def inner(self) -> Scope:
+        return self.scope.enter(self.function)
+
+    @property
+    def header(self) -> Header:
+        return self.scope.header(self.function)
+
+    @property
+    def sites(self) -> list[Site]:
+        return self.scope.sites(self.function)
+
+    @property
+    def owner(self) -> Class | None:
+        return Class(self.scope, self.function.owner) if self.function.owner else None
+
+
+class Tuple(Value, frozen=True):
+    """A tuple of known length."""
+
+    items: tuple[Later, ...]
+
+
+class Many(Value, frozen=True):
+    """A list, set, iterator or tuple of any length."""
+
+    item: Later
+
+
+class Mapping(Value, frozen=True):
+    key: Later
+    value: Later
+
+
+class Method(Value, frozen=True):
+    """A method of a builtin container."""
+
+    container: Mapping | Many
+    name: str
+
+
+class Awaitable(Value, frozen=True):
+    result: Later
+
+
+class Manager(Value, frozen=True):
+    """What a function under `contextmanager` returns."""
+
+    entered: Later
+
+
+class Record(Value, frozen=True):
+    """A `SimpleNamespace`."""
+
+    fields: tuple[tuple[str, Ref], ...]
+
+
+class Member(msgspec.Struct, frozen=True):
+    """Where a name of a module or of a class is bound. One with an empty name stands for the module itself."""
+
+    scope: Scope
+    name: str
+    term: Term
+    line: int
+    owner: Class | None = None
+    on_instance: bool = False
+
+    @property
+    def module(self) -> Module:
+        return self.scope.module
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.owner.symbol if self.owner else self.module.name}.{self.name}".rstrip(".")
+
+    @property
+    def definition(self) -> Function | ClassDef | None:
+        return next((term.definition for term in alternatives(self.term) if isinstance(term, Defined)), None)
+
+
+class Absent(Enum):
+    MISSING = auto()
+    """The name is certainly not there."""
+    UNKNOWN = auto()
+    """It may come from somewhere that m2m cannot read."""
+
+
+Lookup = Member | Absent
+
+
+def union(groups: Iterable[Values]) -> Values:
+    merged = sum(groups, ())
+    if len(merged) > 1:
+        merged = tuple(dict.fromkeys(merged))
+    return merged if len(merged) <= _MAX_ALTERNATIVES else (*merged[:_MAX_ALTERNATIVES], UNKNOWN)
+
+
+def informative(values: Values) -> bool:
+    return any(value is not UNKNOWN and not isinstance(value, Constant | Foreign) for value in values)

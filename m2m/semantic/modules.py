@@ -1,0 +1,117 @@
+"""Modules, read once for each content and shared by every view that has them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import methodcaller
+
+from m2m.semantic.syntax.code import Function, Header, Outline, Parameter, Passing, Site
+from m2m.semantic.syntax.parse import UnreadableSource, decode_source
+from m2m.semantic.syntax.summarize import outline_of
+from m2m.util.lazy import lazy
+
+_ANY_ARGUMENTS = Header((Parameter("args", Passing.REST), Parameter("kwargs", Passing.REST_KEYWORDS)))
+# Few modules are read again once they are outlined, and keeping every text would take as much memory as the source.
+_decoded = lru_cache(maxsize=32)(decode_source)
+_lines = lru_cache(maxsize=8)(methodcaller("split", "\n"))
+
+
+@dataclass(eq=False)
+class Module:
+    name: str
+    path: str
+    upstream: bool
+    data: bytes
+    troubled: list[Module] = field(default_factory=list)
+    """The list that it joins if it has a problem."""
+    problem: str = ""
+    """Why all or part of it could not be read."""
+    _scopes: dict[Function, Scope] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        try:
+            return _decoded(self.data)
+        except UnreadableSource as error:
+            self.complain(str(error))
+            return ""
+
+    @property
+    def lines(self) -> list[str]:
+        lines: list[str] = _lines(self.text)
+        return lines
+
+    @lazy
+    def outline(self) -> Outline:
+        try:
+            return outline_of(self.text)
+        except UnreadableSource as error:
+            self.complain(str(error))
+            return Outline()
+
+    @lazy
+    def scope(self) -> Scope:
+        return Scope(self, None)
+
+    def complain(self, problem: str) -> None:
+        if not self.problem:
+            self.problem = problem
+            self.troubled.append(self)
+
+    def absolute(self, module: str) -> str:
+        """The full name of a module that this one imports."""
+        rest = module.lstrip(".")
+        level = len(module) - len(rest)
+        if not level:
+            return module
+        package = self.name.split(".") if self.path.endswith("__init__.py") else self.name.split(".")[:-1]
+        return ".".join([*package[: max(len(package) - level + 1, 0)], *filter(None, [rest])])
+
+
+@dataclass(eq=False)
+class Scope:
+    """Where a term stands: at the top of a module, or anywhere inside one outermost function."""
+
+    module: Module
+    function: Function | None
+
+    def enter(self, function: Function) -> Scope:
+        if not function.text:
+            return self
+        scopes = self.module._scopes
+        return scopes.get(function) or scopes.setdefault(function, Scope(self.module, function))
+
+    def line(self, relative: int) -> int:
+        """The line in the file of a site in this scope."""
+        return relative + self.function.line - 1 if self.function else relative
+
+    def sites(self, function: Function) -> list[Site]:
+        try:
+            return function.sites
+        except UnreadableSource as error:
+            self.module.complain(str(error))
+            return []
+
+    def header(self, function: Function) -> Header:
+        try:
+            return function.header
+        except UnreadableSource as error:
+            self.module.complain(str(error))
+            return _ANY_ARGUMENTS
+
+
+class Library:
+    """The contents of every file that an analysis may read, by blob id."""
+
+    def __init__(self, contents: Mapping[str, bytes]) -> None:
+        self.contents = contents
+        self.troubled: list[Module] = []
+        self._modules: dict[tuple[str, str, bool], Module] = {}
+
+    def module(self, name: str, path: str, blob: str, upstream: bool) -> Module:
+        key = (path, blob, upstream)
+        return self._modules.get(key) or self._modules.setdefault(
+            key, Module(name, path, upstream, self.contents[blob], self.troubled)
+        )

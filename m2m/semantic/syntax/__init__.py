@@ -1,0 +1,1 @@
+"""Reading one file's text into a summary of its definitions and uses."""

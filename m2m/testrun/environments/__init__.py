@@ -1,0 +1,1 @@
+"""The interpreter, packages and files that a lane's tests run with."""

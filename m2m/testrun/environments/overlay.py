@@ -1,0 +1,102 @@
+"""The upstream's source at one commit, made importable without a build."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from m2m.git import Repo
+from m2m.git.export import export
+from m2m.semantic.gates.versions import parse_version
+from m2m.semantic.layout import find_root
+from m2m.testrun.environments.pyproject import lookup, read_toml
+from m2m.util.files import decode_text
+
+_LITERAL = re.compile(r"""^__version__\s*(?::\s*str\s*)?=\s*["'](\d[\w.!+-]*)["']""", re.MULTILINE)
+# Where the build backends that take a version from git are told to write it.
+_VERSION_FILES = (
+    ("setuptools_scm", "version_file"),
+    ("setuptools_scm", "write_to"),
+    ("hatch", "build", "hooks", "vcs", "version-file"),
+)
+
+
+def import_roots(paths: Collection[str], packages: Sequence[str]) -> dict[str, str]:
+    """For each package that is among `paths`, the folder from which it is imported: "", or such as "src/"."""
+    roots = {package: find_root(paths, package) for package in packages}
+    return {package: root for package, root in roots.items() if root is not None}
+
+
+def package_paths(repo: Repo, commit: str, packages: Sequence[str]) -> list[str]:
+    """The folders and files that make up the importable code at a commit."""
+    roots = import_roots(repo.files_at(commit), packages)
+    tops = ((root, package.partition(".")[0]) for package, root in roots.items())
+    return sorted({path for root, top in tops for path in ([root[:-1]] if root else [top, f"{top}.py"])})
+
+
+def write_overlay(repo: Repo, commit: str, packages: Sequence[str], folder: Path) -> list[Path]:
+    """Write the packages, and what a build would generate for them. Returns the entries for the import path."""
+    roots = import_roots(repo.files_at(commit), packages)
+    code = tuple(f"{path}/" for path in package_paths(repo, commit, packages))
+    # The upstream's own tests and scripts stay out, since their names would hide the downstream's.
+    own = tuple(root + name for root in roots.values() for name in ("tests/", "test/", "conftest.py", "setup.py"))
+
+    def wanted(path: str) -> bool:
+        beside = "/" not in path and not path.endswith(".py")
+        return beside or (f"{path}/".startswith(code) and not path.startswith(own))
+
+    export(repo, commit, folder, wanted)
+    entries = [folder / root for root in sorted(set(roots.values()))]
+    if entries and (folder / "pyproject.toml").is_file():
+        document = read_toml(folder / "pyproject.toml")
+        homes = [folder / root / package.replace(".", "/") for package, root in roots.items()]
+        version = _version(repo, commit, document, homes)
+        _write_version_files(document, version, folder)
+        _write_metadata(lookup(document, "project"), version, entries[0])
+    return entries
+
+
+def _version(repo: Repo, commit: str, document: dict[str, Any], homes: list[Path]) -> str:
+    if stated := parse_version(str(lookup(document, "project", "version"))):
+        return str(stated)
+    for file in (home / name for home in homes for name in ("__init__.py", "__about__.py", "_version.py")):
+        if file.is_file() and (literal := _LITERAL.search(decode_text(file.read_bytes()))):
+            return literal[1]
+    described = repo.attempt("describe", "--tags", "--long", "--match=*[0-9]*", commit).stdout.decode(errors="replace")
+    tag, distance, _ = described.rsplit("-", 2) if described else ("", "1", "")
+    tagged = parse_version(tag)
+    if tagged and distance == "0":
+        return str(tagged)
+    *first, last = tagged.release if tagged else (0, 0)
+    return f"{'.'.join(map(str, [*first, last + 1]))}.dev{distance}+g{commit[:9]}"
+
+
+def _write_version_files(document: dict[str, Any], version: str, folder: Path) -> None:
+    parts = tuple(int(part) if part.isdecimal() else part for part in re.split(r"[.+]", version))
+    for keys in _VERSION_FILES:
+        file = folder / str(lookup(document, "tool", *keys))
+        if (
+            file.suffix == ".py"
+            and file.parent.is_dir()
+            and file.resolve().is_relative_to(folder)
+            and not file.exists()
+        ):
+            file.write_text(f"__version__ = version = {version!r}\n__version_tuple__ = version_tuple = {parts!r}\n")
+
+
+def _write_metadata(project: object, version: str, root: Path) -> None:
+    """What `importlib.metadata` reads, which would otherwise describe whichever version is installed."""
+    name = lookup(project, "name")
+    if not isinstance(name, str):
+        return
+    info = root / f"{re.sub(r'[^A-Za-z0-9]+', '_', name).lower()}-{version}.dist-info"
+    info.mkdir(exist_ok=True)
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n", encoding="utf-8")
+    declared = lookup(project, "entry-points")
+    groups = {"console_scripts": lookup(project, "scripts"), **(declared if isinstance(declared, dict) else {})}
+    sections = (
+        "".join([f"[{group}]\n", *(f"{key} = {value}\n" for key, value in points.items())])
+        for group, points in groups.items()
+        if isinstance(points, dict)
+    )
+    (info / "entry_points.txt").write_text("\n".join(sections), encoding="utf-8")

@@ -1,0 +1,126 @@
+"""From a range and its findings to a plan: which upstream each lane gets, and which tests it runs."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from m2m.git import Repo
+from m2m.git.history import Range
+from m2m.git.snapshot import changed_files, tree_id
+from m2m.model.findings import Finding
+from m2m.model.lane import Lane
+from m2m.project import Project
+from m2m.semantic.gates.versions import parse_version
+from m2m.semantic.trees import Tree
+from m2m.testrun.environments.overlay import import_roots
+from m2m.testrun.plan import LanePlan, Plan, Source
+from m2m.testrun.selection.discovery import discover
+from m2m.testrun.selection.select import EVERYTHING, Impact, UpstreamChanges, ask_selector, select
+from m2m.util.errors import InputError, RunError
+
+
+def plan_range(project: Project, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool) -> Plan:
+    """The plan for the working tree of `repo`, as yet without cells."""
+    base, tree = project.base_commit(), tree_id(repo)
+    settings, upstream = project.settings, project.upstream
+    main = LanePlan(
+        lane=Lane.MAIN,
+        source=Source(label=upstream.branch, commit=span.new),
+        baseline=Source(label=upstream.branch, commit=span.old),
+        exclude=settings.tests.main.exclude,
+    )
+    lanes = (main, *_release_lane(project, repo, base))
+    new = Tree.of_commit(upstream.repo, span.new)
+    packages = settings.upstream.packages
+    changes = UpstreamChanges(
+        new,
+        import_roots(new.blobs, packages) or import_roots(upstream.repo.files_at(span.old), packages),
+        changed_files(upstream.repo, span.old, span.new),
+        "the release moved" if any(lane.source != lane.baseline for lane in lanes[1:]) else "",
+    )
+    impact = Impact(findings, _edited(project, repo, base, tree), changes)
+    return replace(_plan(project, repo, base, tree, impact, lanes, everything), span=span)
+
+
+def plan_edits(project: Project, repo: Repo, base: str) -> Plan:
+    """The plan for a project that is itself under test: one lane, and no upstream."""
+    tree = tree_id(repo)
+    lane = LanePlan(lane=Lane.MAIN, source=Source(), baseline=Source(), exclude=project.settings.tests.main.exclude)
+    return _plan(project, repo, base, tree, Impact((), changed_files(repo, base, tree), UpstreamChanges()), (lane,))
+
+
+def _plan(
+    project: Project,
+    repo: Repo,
+    base: str,
+    tree: str,
+    impact: Impact,
+    lanes: tuple[LanePlan, ...],
+    everything: bool = False,
+) -> Plan:
+    settings = project.settings.tests
+    downstream = Tree.of_commit(repo, tree)
+    asked = dict.fromkeys(settings.always, "always run")
+    rest, notices = EVERYTHING if everything else "", []
+    if settings.selector and not everything:
+        try:
+            asked = dict.fromkeys(ask_selector(settings, repo.path, impact), "chosen by `tests.selector`") | asked
+        except RunError as error:
+            rest = "reach unknown: `tests.selector` failed"
+            notices.append(f"Every test was selected, because {error.cause}")
+    return Plan(
+        base=base,
+        tree=tree,
+        edited=tuple(impact.edited),
+        span=None,
+        findings=tuple(impact.findings),
+        selection=select(discover(repo.path, list(downstream.blobs), settings), downstream, impact, asked, rest),
+        lanes=lanes,
+        notices=tuple(notices),
+    )
+
+
+def _release_lane(project: Project, repo: Repo, base: str) -> list[LanePlan]:
+    release, pin = project.settings.release, project.release_pin
+    if release is None or pin is None:
+        return []
+    tag = pin.read(repo.path)
+    return [
+        LanePlan(
+            lane=Lane.RELEASE,
+            source=release_source(project, tag),
+            baseline=release_source(project, project.release_tag(base) or tag),
+            exclude=(*release.exclude, *project.settings.tests.release.exclude),
+        )
+    ]
+
+
+def release_source(project: Project, tag: str) -> Source:
+    package = project.settings.release.package if project.settings.release else ""
+    if not package:
+        return Source(label=tag, commit=project.upstream.resolve(tag))
+    version = parse_version(tag)
+    if version is None:
+        raise InputError(
+            f"The release tag {tag!r} is not a version, so it cannot be installed from the package index.",
+            "Correct the tag, or remove `release.package` to take it from git.",
+        )
+    return Source(label=tag, package=package, version=str(version))
+
+
+def _edited(project: Project, repo: Repo, base: str, tree: str) -> list[str]:
+    """The changed files, less m2m's own state and those in which only a pinned value moved."""
+    state = f"{project.state_dir.relative_to(project.root).as_posix()}/"
+    changed = [
+        file for file in changed_files(repo, base, tree) if not (file.startswith(state) or file.endswith(".pyc"))
+    ]
+    moved: dict[str, bytes] = {}
+    for pin in filter(None, (project.anchor_pin, project.release_pin)):
+        for file, patterns in pin.patterns(repo.path).items():
+            before = moved.get(file) or repo.read_file(base, file) if file in changed else None
+            if before is not None:
+                try:
+                    moved[file] = pin.rewrite(file, patterns, before, pin.read(repo.path))
+                except InputError:
+                    continue  # the base branch did not pin anything in this file yet
+    return [file for file in changed if file not in moved or moved[file] != repo.read_file(tree, file)]

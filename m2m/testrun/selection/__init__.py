@@ -1,0 +1,1 @@
+"""Choosing the tests that a bump can affect."""

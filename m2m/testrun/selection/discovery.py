@@ -1,0 +1,83 @@
+"""Which files hold tests, read from pytest's settings without running it."""
+
+import configparser
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from m2m.config.tests import TestSettings
+from m2m.testrun.environments.pyproject import lookup, read_toml
+from m2m.testrun.results import pattern
+from m2m.util.files import decode_text
+
+_TEST_FILES = ("test_*.py", "*_test.py")
+_NOT_ENTERED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
+
+
+@dataclass(frozen=True)
+class Suite:
+    paths: tuple[str, ...]
+    files: tuple[str, ...]
+    """In the order in which pytest takes them."""
+    plugins: tuple[str, ...]
+    """The modules that pytest is told to load."""
+
+
+def discover(root: Path, files: Sequence[str], settings: TestSettings) -> Suite:
+    options = _pytest_options(root)
+    paths = tuple(os.path.normpath(path) for path in settings.paths) or _testpaths(root, options) or (".",)
+    names = _words(options.get("python_files")) or _TEST_FILES
+    not_entered = _words(options.get("norecursedirs")) or _NOT_ENTERED
+
+    def is_test(file: str, path: str) -> bool:
+        *folders, name = (file if path == "." else file.removeprefix(f"{path}/")).split("/")
+        hidden = any(fnmatchcase(folder, glob) for folder in folders for glob in not_entered)
+        return file == path or (not hidden and any(fnmatchcase(name, glob) for glob in names))
+
+    sources = sorted((file for file in files if file.endswith(".py")), key=lambda file: file.split("/"))
+    found = (file for path in paths for file in filter(pattern([path]).match, sources) if is_test(file, path))
+    return Suite(paths, tuple(dict.fromkeys(found)), _plugins(root, [*_words(options.get("addopts")), *settings.args]))
+
+
+def _testpaths(root: Path, options: dict[str, Any]) -> tuple[str, ...]:
+    globs = [os.path.normpath(glob) for glob in _words(options.get("testpaths"))]
+    inside = [glob for glob in globs if not glob.startswith(("/", ".."))]
+    matches = (match for glob in inside for match in ([root] if glob == "." else sorted(root.glob(glob))))
+    return tuple(match.relative_to(root).as_posix() for match in matches)
+
+
+def _plugins(root: Path, arguments: list[str]) -> tuple[str, ...]:
+    points = lookup(read_toml(root / "pyproject.toml"), "project", "entry-points", "pytest11")
+    declared = [str(target).partition(":")[0] for target in points.values()] if isinstance(points, dict) else []
+    return (*declared, *re.findall(r"(?:^| )-p ?([\w.]+)(?= |$)", " ".join(arguments)))
+
+
+def _pytest_options(root: Path) -> dict[str, Any]:
+    """From the first file that has any, in pytest's order."""
+    project = lookup(read_toml(root / "pyproject.toml"), "tool", "pytest")
+    tables = (
+        lookup(read_toml(root / "pytest.toml"), "pytest"),
+        _ini(root / "pytest.ini", "pytest"),
+        _ini(root / ".pytest.ini", "pytest"),
+        lookup(project, "ini_options") or project,
+        _ini(root / "tox.ini", "pytest"),
+        _ini(root / "setup.cfg", "tool:pytest"),
+    )
+    return next((table for table in tables if isinstance(table, dict)), {})
+
+
+def _ini(path: Path, section: str) -> dict[str, str] | None:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(decode_text(path.read_bytes()))
+        return dict(parser[section])
+    except (OSError, KeyError, configparser.Error):
+        return None
+
+
+def _words(value: object) -> list[str]:
+    return [str(item) for item in value] if isinstance(value, list) else str(value or "").split()

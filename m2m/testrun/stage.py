@@ -1,0 +1,77 @@
+"""The test stage on one machine."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from m2m.git import Repo
+from m2m.git.history import Range
+from m2m.model.findings import Analysis
+from m2m.model.lane import Lane
+from m2m.model.testing import Testing
+from m2m.project import Project
+from m2m.testrun.cell import run_cell
+from m2m.testrun.conclusion import conclude
+from m2m.testrun.durations import remember_durations
+from m2m.testrun.environments.builder import Workshop, given_python
+from m2m.testrun.plan import Cell, Plan, Record
+from m2m.testrun.planning import plan_edits, plan_range, release_source
+from m2m.testrun.runners.process import Supervisor
+from m2m.testrun.shards import whole_lanes
+from m2m.testrun.verdicts import infrastructure_patterns
+from m2m.util.errors import InputError
+from m2m.util.files import inside
+
+
+def check_settings(project: Project, here: bool = True) -> None:
+    """Refuse bad test settings before anything is changed. `here` says whether the tests run on this machine."""
+    settings = project.settings.tests
+    for key, paths in (("tests.paths", settings.paths), ("tests.requirements", settings.requirements or ())):
+        for path in paths:
+            if Path(path).is_absolute() or not inside(project.root, path, key).exists():
+                raise InputError(f"{key} has {path!r}, which is not in the repository.", "Give a path from its root.")
+    infrastructure_patterns(settings.infrastructure)
+    if tag := project.release_tag():
+        release_source(project, tag)
+    for lane in (Lane.MAIN, Lane.RELEASE)[: 2 if tag else 1] if here else ():
+        given_python(project, lane)
+
+
+def run_tests(
+    project: Project, span: Range, analysis: Analysis, *, everything: bool = False, folder: Path | None = None
+) -> Testing:
+    """Test the working tree of `folder` on each lane, with the main lane at the new end of `span`."""
+    repo = Repo(folder) if folder else project.repo
+    with project.progress.step("Selecting tests"):
+        plan = plan_range(project, repo, span, analysis.findings, everything)
+    testing = _run_here(project, repo, plan)
+    remember_durations(project, testing.tests)
+    return testing
+
+
+def run_reached(project: Project, folder: Path, base: str) -> Testing:
+    """Run the tests that reach a file that differs between the commit `base` and the working tree of `folder`."""
+    return _run_here(project, Repo(folder), plan_edits(project, Repo(folder), base))
+
+
+def run_cells(project: Project, repo: Repo, plan: Plan, cells: Sequence[Cell]) -> list[Record]:
+    """Side by side, unless they share a device. One never cancels another; only an interrupt does."""
+    supervisor = Supervisor()
+    with ThreadPoolExecutor(1 if project.settings.tests.shared_device else len(cells)) as pool:
+        try:
+            futures = [
+                pool.submit(run_cell, Workshop(project, repo, plan, cell.lane, supervisor), cell) for cell in cells
+            ]
+            wait(futures)
+        except BaseException:
+            supervisor.cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+    return [future.result() for future in futures]
+
+
+def _run_here(project: Project, repo: Repo, plan: Plan) -> Testing:
+    plan = replace(plan, cells=whole_lanes(plan))
+    return conclude(plan, run_cells(project, repo, plan, plan.cells), project.settings.tests.infrastructure)

@@ -1,0 +1,91 @@
+"""The cache folder and its size cap. It holds `AREA/ENTRY`, and any entry can be made again."""
+
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import platformdirs
+
+from m2m.util.errors import InputError
+from m2m.util.files import lock_file
+
+_MARK = "m2m-cache-1"
+# Other tools tag their caches too, so the tag alone would not show that this one is ours to trim. It tells backup tools
+# to pass it by, and CI often keeps a cache inside the checkout, where git must do the same.
+_LABELS = {_MARK: "", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n", ".gitignore": "*\n"}
+_TRASH = "trash"
+_REST = 100
+"""After measuring the cache for one second, leave it alone for this many."""
+
+
+def cache_folder() -> Path:
+    """The cache, marked as ours. A given folder that held other things gets no mark, and is never trimmed."""
+    given = os.path.expanduser(os.environ.get("M2M_CACHE_DIR", ""))  # noqa: PTH111 (the method raises for no such user)
+    cache = Path(os.path.realpath(given or platformdirs.user_cache_dir("m2m")))
+    if cache.exists() and not cache.is_dir():
+        raise InputError(f"The cache {cache} is not a folder.", "Set M2M_CACHE_DIR to one.")
+    with suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+        if not given or (cache / _MARK).exists() or not any(cache.iterdir()):
+            for name, text in _LABELS.items():
+                if not (cache / name).exists() or (text and not (cache / name).stat().st_size):
+                    (cache / name).write_text(text)
+    return cache
+
+
+def mark_used(entry: Path) -> None:
+    """Move an entry to the back of the queue for eviction."""
+    with suppress(OSError):
+        os.utime(entry)
+
+
+@contextmanager
+def in_use(cache: Path, max_bytes: float) -> Iterator[None]:
+    """Keep other runs from evicting anything. The last run to leave brings the cache under its cap."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            mark = stack.enter_context((cache / _MARK).open("r+"))
+            lock_file(mark.fileno(), alone=False)
+            stack.callback(_leave, cache, mark, max_bytes)
+        yield
+
+
+def trim(cache: Path, max_bytes: float) -> None:
+    """Evict the least recently used entries until the rest fit."""
+    areas = [area for area in cache.iterdir() if area.is_dir() and not area.is_symlink() and area.name != _TRASH]
+    entries = [entry for area in areas for entry in area.iterdir() if entry.suffix != ".lock"]
+    seen: set[int] = set()
+    total = 0
+    for entry in sorted(entries, key=lambda entry: entry.lstat().st_mtime, reverse=True):
+        total += _size(entry, seen)
+        if total > max_bytes:
+            # Renamed first, so that a kill leaves no half-deleted entry that looks whole.
+            (cache / _TRASH).mkdir(exist_ok=True)
+            entry.rename(cache / _TRASH / uuid.uuid4().hex)
+    shutil.rmtree(cache / _TRASH, ignore_errors=True)
+
+
+def _size(entry: Path, seen: set[int]) -> int:
+    """The bytes under an entry, leaving out files whose hard link was already counted."""
+    files = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
+    size = 0
+    for file in files if entry.is_dir() and not entry.is_symlink() else [entry]:
+        stat = file.lstat()
+        size += 0 if stat.st_ino in seen else stat.st_size
+        seen.add(stat.st_ino)
+    return size
+
+
+def _leave(cache: Path, mark: IO[str], max_bytes: float) -> None:
+    """Measuring large environments takes seconds, so the mark's time says when that is next due."""
+    with suppress(OSError):
+        if (started := time.time()) >= (cache / _MARK).stat().st_mtime:
+            lock_file(mark.fileno(), alone=True)
+            trim(cache, max_bytes)
+            due = started + (time.time() - started) * _REST
+            os.utime(cache / _MARK, (due, due))

@@ -1,0 +1,71 @@
+"""actionlint and zizmor, on this repository's workflows and action and on those that `init` writes."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from m2m.commands.init.render import WORKFLOW, render_workflow
+from m2m.project import Project
+
+ROOT = Path(__file__).parents[3]
+VARIANTS = {
+    "plain": "",
+    "set": """
+        [anchor]
+        file = ".github/workflows/ci.yml"
+        [github]
+        base = "dev/1.x"
+        [workflow]
+        install = "https://h.invalid/m2m@abc"
+        target = "safe"
+        fix = true
+        runner = "self-hosted"
+    """,
+}
+
+
+def lint(tool, *args):
+    path = os.pathsep.join([str(ROOT / ".tools/bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
+    if not shutil.which(tool, path=path):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is missing. See .ci/setup/.")
+    done = subprocess.run([tool, *args], cwd=ROOT, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.fixture
+def workflows(downstream):
+    for name, settings in VARIANTS.items():
+        downstream.write({"m2m.toml": settings})
+        downstream.write({f".github/workflows/{name}.yml": render_workflow(Project.open(downstream.path))})
+    return [*ROOT.glob(".github/workflows/*.y*ml"), *downstream.path.glob(".github/workflows/*")]
+
+
+def test_actionlint(workflows):
+    assert lint("actionlint", *workflows) == (0, "")
+
+
+def test_zizmor(workflows):
+    code, said = lint("zizmor", "--offline", "--strict-collection", ROOT / "action.yml", *workflows)
+    assert code == 0, said
+
+
+def test_only_the_last_job_can_write_or_sees_a_secret(downstream):
+    workflow = yaml.safe_load(render_workflow(Project.open(downstream.path)))
+    *earlier, last = workflow["jobs"].values()
+    assert workflow["permissions"] == {}
+    assert {level for job in earlier for level in job["permissions"].values()} == {"read"}
+    assert "secrets." not in str([earlier, workflow["env"]])
+    assert "github.token" not in str(workflow["jobs"]["test"])
+    assert workflow["jobs"]["test"]["strategy"]["fail-fast"] is False
+    assert "actions/cache" not in str(last)
+
+
+def test_m2m_own_workflow_is_what_init_writes():
+    if not (ROOT / ".git").exists():
+        pytest.skip("not a git checkout")
+    assert (ROOT / WORKFLOW).read_text() == render_workflow(Project.open(ROOT))

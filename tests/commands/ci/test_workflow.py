@@ -1,0 +1,166 @@
+"""The workflow that `init` writes and the Action, run step by step against the fake GitHub."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from m2m.commands.init.propose import Choices
+from m2m.commands.init.render import WORKFLOW
+from m2m.commands.init.write import Replace, set_up
+from m2m.util.progress import Progress
+from tests.support.actions import Runner
+from tests.support.repos import GitRepo
+
+ROOT = Path(__file__).parents[3]
+BRANCH = "m2m/advance"
+PLUGIN = "from lib import greet\n\n\ndef hello():\n    return greet('a', loud=True)\n"
+FIXED = "from lib import greet\n\n\ndef hello():\n    return greet('a')\n"
+
+
+@pytest.fixture
+def commits(upstream):
+    return (
+        upstream.commit("Start", {"lib/__init__.py": "def greet(name, loud=False):\n    return name\n"}),
+        upstream.commit("Drop loud (#7)", {"lib/__init__.py": "def greet(name):\n    return name\n"}),
+    )
+
+
+@pytest.fixture
+def workflow(upstream, downstream, commits, github):
+    """The text of the workflow of a project that was set up by `m2m init` and pushed."""
+    test = "from plugin import hello\n\n\ndef test_hello():\n    assert hello() == 'a'\n"
+    downstream.commit("Start", {"plugin/__init__.py": PLUGIN, "tests/test_a.py": test, "lib.commit": f"{commits[0]}\n"})
+    set_up(downstream.path, Choices(upstream=upstream.path.as_uri(), install=ROOT.as_uri()), Progress())
+    settings = downstream.read("m2m.toml").replace("[tests]", f"[tests]\npython = {json.dumps(sys.executable)}")
+    downstream.commit("Set up m2m", {"m2m.toml": settings.replace("[github]", f'[github]\nrepo = "{github.repo}"')})
+    github.host(downstream)
+    return downstream.read(WORKFLOW)
+
+
+def logs(runner):
+    return "\n".join(f"== {name}\n{job.log}" for name, job in runner.jobs.items())
+
+
+def test_from_a_scheduled_run_to_a_verified_pull_request(tmp_path, workflow, upstream, commits, github):
+    night = Runner(tmp_path / "night", github)
+    jobs = night.run_workflow(workflow)
+    assert [job["result"] for job in jobs.values()] == ["success", "success", "failure"], logs(night)
+    [pull] = github.pulls
+    assert pull.draft and "test_hello" in pull.body
+    assert github.read(BRANCH, "lib.commit") == commits[1]
+    assert jobs["publish"]["outputs"].items() >= {"result": "broken", "pr-number": "1"}.items()
+    assert (
+        "::error file=plugin/__init__.py,line=5," in night.jobs["publish"].log
+        and "test_hello" in night.jobs["publish"].summary
+    )
+    assert (night.artifacts["m2m-report"] / "report.json").exists()
+    assert github.token not in logs(night)
+
+    own_push = Runner(tmp_path / "own", github).run_workflow(workflow, "push", BRANCH)
+    assert {job["result"] for job in own_push.values()} == {"skipped"}
+
+    # A person's fix is tested against the pull request's target, not against what the upstream has landed since.
+    upstream.commit("Later", {"lib/__init__.py": ""})
+    fix = github.push(BRANCH, "Adapt", {"plugin/__init__.py": FIXED})
+    day = Runner(tmp_path / "day", github)
+    jobs = day.run_workflow(workflow, "push", BRANCH)
+    assert {job["result"] for job in jobs.values()} == {"success"}, logs(day)
+    assert jobs["publish"]["outputs"]["verified"] == "true"
+    assert github.pulls == [pull] and not pull.draft and "plugin/__init__.py" in pull.body
+    assert fix in github.git("rev-list", BRANCH)
+    record = json.loads(github.read(BRANCH, ".m2m/verified.json"))["last"]
+    assert (record["to"], record["result"]) == (commits[1], "verified")
+
+
+def test_the_bot_can_make_the_mechanical_fixes(tmp_path, workflow, upstream, downstream, commits, github):
+    upstream.git("reset", "-q", "--hard", commits[0])
+    upstream.commit("Move greet (#8)", {"lib/__init__.py": "", "lib/words.py": upstream.read("lib/__init__.py")})
+    downstream.write({"m2m.toml": downstream.read("m2m.toml") + "fix = true\n"})
+    set_up(downstream.path, Choices(), Progress(), overwrite=Replace.WORKFLOW)
+    downstream.commit("Let the bot fix")
+    downstream.git("push", "-q")
+    runner = Runner(tmp_path / "run", github)
+    jobs = runner.run_workflow(downstream.read(WORKFLOW))
+    assert {job["result"] for job in jobs.values()} == {"success"}, logs(runner)
+    assert github.read(BRANCH, "plugin/__init__.py").startswith("from lib.words import greet\n")
+    assert not github.pulls[0].draft and "(automatic)" in github.pulls[0].body
+
+
+def test_a_push_that_amends_m2ms_commit_starts_a_run(tmp_path, workflow, downstream, github):
+    assert downstream.m2m("advance", "--no-tests", "--pr").code == 1
+    person = github.clone(BRANCH)
+    person.write({"plugin/__init__.py": FIXED})
+    person.git("commit", "-qa", "--amend", "--no-edit")
+    person.git("push", "-qf", "origin", BRANCH)
+    runner = Runner(tmp_path / "run", github)
+    runner.lost = lambda name: True
+    assert runner.run_workflow(workflow, "push", BRANCH)["plan"]["result"] != "skipped"
+
+
+def test_a_lost_runner_still_ends_in_a_draft(tmp_path, workflow, upstream, commits, github):
+    upstream.git("checkout", "-q", "-b", "calm", commits[0])
+    target = upstream.commit("Add a module", {"lib/more.py": ""})
+    upstream.git("checkout", "-q", "main")
+    runner = Runner(tmp_path / "run", github)
+    runner.lost = lambda name: name.startswith("test")
+    jobs = runner.run_workflow(workflow, "workflow_dispatch", inputs={"target": "calm", "all": True})
+    assert (jobs["test"]["result"], jobs["publish"]["result"]) == ("failure", "failure"), logs(runner)
+    assert jobs["publish"]["outputs"]["result"] == "unfinished", logs(runner)
+    assert github.pulls[0].draft and github.read(BRANCH, "lib.commit") == target
+
+
+def test_nothing_new_is_a_green_run_and_no_pull_request(tmp_path, workflow, commits, github):
+    runner = Runner(tmp_path / "run", github)
+    jobs = runner.run_workflow(workflow, "workflow_dispatch", inputs={"target": commits[0], "all": False})
+    assert [job["result"] for job in jobs.values()] == ["success", "skipped", "success"], logs(runner)
+    assert not github.writes
+
+
+def test_the_install_step_takes_m2m_from_the_git_url(tmp_path, workflow):
+    """A stand-in with its own build backend and no dependencies, so that no package index is needed."""
+    source = GitRepo(tmp_path / "source")
+    backend = """
+        import zipfile
+
+        def build_wheel(folder, config_settings=None, metadata_directory=None):
+            with zipfile.ZipFile(f"{folder}/m2m-1-py3-none-any.whl", "w") as wheel:
+                wheel.writestr("stand_in.py", "def main(): print('the stand-in')")
+                wheel.writestr("m2m-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: m2m\\nVersion: 1")
+                wheel.writestr("m2m-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
+                wheel.writestr("m2m-1.dist-info/entry_points.txt", "[console_scripts]\\nm2m = stand_in:main")
+                wheel.writestr("m2m-1.dist-info/RECORD", "")
+            return "m2m-1-py3-none-any.whl"
+    """
+    project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    commit = source.commit("Start", {"pyproject.toml": project, "backend.py": backend})
+    parsed = yaml.safe_load(workflow)
+    assert parsed["env"]["M2M_INSTALL"] == f"git+{ROOT.as_uri()}"
+    runner = Runner(tmp_path / "run", install=True)
+    env = {"M2M_INSTALL": f"git+{source.path.as_uri()}@{commit}", "PIP_NO_INDEX": "1"}
+    job = runner.new_job("job", {"github": {}}, env)
+    (job.workspace / "venv.py").write_text("raise SystemExit('code of the repository was run')")
+    [install] = [step for step in parsed["jobs"]["publish"]["steps"] if step.get("name") == "Install m2m"]
+    runner.run_steps(job, [install, {"run": "m2m"}], {})
+    assert not job.failed and job.log.endswith("the stand-in\n"), job.log
+
+
+def test_the_action_reports_breaks(tmp_path, workflow, downstream, commits):
+    job = Runner(tmp_path / "run").run_action(ROOT, downstream.path, {})
+    assert job.failed, job.log
+    assert job.outputs.items() >= {"result": "broken", "breaks": "1", "to": commits[1], "commits": "1"}.items()
+    assert "::error file=plugin/__init__.py,line=5," in job.log
+    assert json.loads(Path(job.outputs["report"]).read_text())["command"] == "analyze"
+
+
+def test_the_action_opens_a_pull_request_and_may_pass_with_breaks(tmp_path, workflow, downstream, github):
+    inputs = {"command": "advance", "args": "--no-tests\n--pr", "token": github.token, "fail-on-break": "false"}
+    job = Runner(tmp_path / "run").run_action(ROOT, downstream.path, inputs)
+    assert (job.failed, job.outputs["pr-number"], len(github.pulls)) == (False, "1", 1), job.log
+
+
+def test_the_action_fails_on_bad_input_whatever_it_is_told(tmp_path, workflow, downstream):
+    job = Runner(tmp_path / "run").run_action(ROOT, downstream.path, {"to": "a; true", "fail-on-break": "false"})
+    assert job.failed and "not a valid ref" in job.log

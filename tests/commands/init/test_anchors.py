@@ -1,0 +1,130 @@
+import pytest
+
+from m2m.commands.init.anchors import AnchorChoices
+from m2m.commands.init.write import Replace
+from m2m.project import Project
+from m2m.util.errors import InputError
+
+OTHER = "0123456789" * 4
+
+
+def test_the_anchor_and_the_release_tag_are_told_apart(init, commits):
+    files = {
+        ".github/lib-main.commit": f"{commits[1]}\n",
+        ".github/lib-release-tag.commit": "v1.0\n",
+        "Dockerfile": "ARG LIB_TAG=v1.0\nARG LIB_PLUGIN_TAG=v1.0\nARG OTHER_TAG=v1.0\n",
+        "VERSION": "1.0\n",
+        "other.commit": OTHER,
+    }
+    setup = init(files)
+    anchor, release = setup.settings.anchor, setup.settings.release
+    assert (anchor.file, anchor.pattern, anchor.copies) == (".github/lib-main.commit", "", ())
+    assert (release.file, release.package) == (".github/lib-release-tag.commit", "")
+    assert [(copy.file, copy.pattern) for copy in release.copies] == [("Dockerfile", r"\bLIB_TAG=([\w.+-]+)")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_anchor_is_found_however_it_was_saved(init, commits, encoding):
+    setup = init({"lib.commit": f"\r\n {commits[1][:9].upper()} \r\n".encode(encoding)})
+    assert setup.settings.anchor.file == "lib.commit"
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (
+            "requirements.txt",
+            "other @ git+https://h.invalid/other@OTHER\nlib @ git+https://h.invalid/lib.git@SHA#egg=l\n",
+        ),
+        ("pyproject.toml", '[project]\ndependencies = ["lib @ git+https://h.invalid/lib@SHA"]\n'),
+        (
+            "pyproject.toml",
+            '[tool.uv.sources]\nx = { git = "../x", rev = "OTHER" }\nlib = { git = "../lib", rev = "SHA" }',
+        ),
+        ("Dockerfile", "# was LIB_COMMIT=SHA_IN_COMMENT\nARG LIB_COMMIT=SHA\n"),
+        ("docs/conf.py", "values = {\n    'lib_commit': 'SHA',\n}\n"),
+        ("ci.yml", "- repository: a/other\r\n  ref: OTHER\r\n- repository: a/lib\r\n  ref: SHA\r\n"),
+        ("ci.yml", "commit: SHA\n"),
+        ("setup.sh", "cd lib && git checkout SHA\n"),
+    ],
+)
+def test_a_pattern_moves_the_anchor_and_nothing_else(init, commits, downstream, file, text):
+    def holding(commit):
+        return text.replace("SHA_IN_COMMENT", commits[1]).replace("SHA", commit).replace("OTHER", OTHER).encode()
+
+    assert init({file: holding(commits[1])}).settings.anchor.file == file
+    assert Project.open(downstream.path).anchor_pin.move(downstream.path, commits[2]) == (file,)
+    assert (downstream.path / file).read_bytes() == holding(commits[2])
+
+
+def test_a_git_requirement_on_a_tag_is_the_anchor(init, downstream):
+    setup = init({"requirements.txt": "lib @ git+https://h.invalid/lib.git@v1.0\n"})
+    assert (Project.open(downstream.path).anchor(), setup.settings.release) == ("v1.0", None)
+
+
+def test_copies_follow_and_citations_stay(init, commits):
+    files = {
+        "lib.commit": commits[1],
+        "Dockerfile": f"ARG LIB_COMMIT={commits[1]}\n",
+        ".github/workflows/nightly.yml": f"env:\n  LIB_REF: {commits[1][:8]}\n",
+        "old.yml": f"pinned: {commits[0]}\n",
+        "plugin/copy.py": f"COPIED_FROM = '{commits[1]}'\nURL = 'https://h.invalid/lib/blob/{commits[1]}/a.py'\n",
+        "CHANGES.md": f"lib: {commits[1]}\n",
+    }
+    setup = init(files)
+    assert [copy.file for copy in setup.settings.anchor.copies] == [".github/workflows/nightly.yml", "Dockerfile"]
+    assert any("old.yml" in notice for notice in setup.notices)
+    assert any("`workflows` permission" in notice for notice in setup.notices)
+
+
+def test_records_are_not_taken_for_copies(init, commits):
+    files = {"lib.commit": commits[1], "state/verified.json": f'{{\n"to": "{commits[1]}"\n}}'}
+    assert init(files, Replace.EVERYTHING).settings.anchor.copies == ()
+
+
+@pytest.mark.parametrize(
+    ("files", "start", "expected"),
+    [
+        ({}, "", 2),
+        ({"requirements.txt": "Lib[fast] == 1.0\n"}, "", 0),
+        ({"lib-release": "1.0"}, "", 0),
+        ({}, "HEAD~", 1),
+    ],
+)
+def test_a_new_anchor_starts_at_what_is_known_to_work(init, commits, downstream, files, start, expected):
+    setup = init(files, anchors=AnchorChoices(start=start))
+    assert downstream.read(setup.settings.anchor.file) == f"{commits[expected]}\n"
+    assert "Nothing has been verified" in setup.notices[0]
+
+
+def test_an_anchor_that_the_upstream_lacks_is_not_replaced(init):
+    with pytest.raises(InputError, match=r"lib\.commit looks like the anchor"):
+        init({"lib.commit": OTHER})
+
+
+def test_a_release_without_a_tag_comes_from_the_index(init, commits):
+    assert init({"lib.commit": commits[1], "lib-release": "v2.0"}).settings.release.package == "lib"
+
+
+def test_options_name_the_files(init, commits, downstream):
+    files = {"a.commit": commits[0], "pins.txt": f"at <{commits[1]}>\n", "stable": "v1.0\n"}
+    init(files, anchors=AnchorChoices("pins.txt", r"at <(\w+)>", release="stable"))
+    project = Project.open(downstream.path)
+    assert (project.anchor(), project.release_tag()) == (commits[1], "v1.0")
+
+
+@pytest.mark.parametrize(
+    ("choices", "expected"),
+    [
+        (AnchorChoices("../outside"), "outside the repository"),
+        (AnchorChoices("wrong"), "no commit, tag or branch"),
+        (AnchorChoices("empty"), "is empty"),
+        (AnchorChoices("wrong", "("), "is not valid"),
+        (AnchorChoices(start="nowhere"), "no commit, tag or branch"),
+        (AnchorChoices(release="missing"), "Cannot read the release file"),
+    ],
+)
+def test_a_bad_choice_writes_nothing(init, downstream, choices, expected):
+    with pytest.raises(InputError, match=expected):
+        init({"wrong": OTHER, "empty": ""}, anchors=choices)
+    assert downstream.git("status", "--porcelain") == ""

@@ -1,0 +1,50 @@
+import pytest
+
+from m2m.explain import describe
+from m2m.project import Project
+
+SETTINGS = """
+[upstream]
+repo = "../upstream"
+web = "https://github.com/acme/lib"
+packages = ["lib"]
+[anchor]
+file = "anchor.txt"
+[gates]
+equals = ["version_is"]
+"""
+
+
+class Branch:
+    """A downstream on a branch that moves the anchor over whatever the upstream has gained since `start`."""
+
+    def __init__(self, upstream, downstream):
+        self.upstream, self.downstream = upstream, downstream
+
+    def start(self, upstream_files, files):
+        old = self.upstream.commit("Start (#1)", {"lib/__init__.py": "", **upstream_files})
+        self.downstream.commit("Start", {"m2m.toml": SETTINGS, "anchor.txt": f"{old}\n", **files})
+        self.downstream.git("remote", "add", "origin", "https://github.com/acme/plugin")
+        self.downstream.git("checkout", "-q", "-b", "bump")
+
+    def describe(self, files=None):
+        self.downstream.write({"anchor.txt": self.upstream.git("rev-parse", "HEAD") + "\n", **(files or {})})
+        self.report = describe(Project.open(self.downstream.path))
+        return self.report
+
+    def rows(self, path):
+        return next(file.rows for file in self.report.files if file.path == path)
+
+    def causes(self):
+        """Each row's origin, evidence and pull requests, by its file and scope."""
+        return {
+            f"{file.path} {row.scope}".strip(): (row.origin, row.basis, *(cause.pr for cause in row.causes))
+            for file in self.report.files
+            for row in file.rows
+            if file.path != "anchor.txt"
+        }
+
+
+@pytest.fixture
+def branch(upstream, downstream):
+    return Branch(upstream, downstream)
