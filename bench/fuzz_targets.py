@@ -19,13 +19,13 @@ from pathlib import Path
 from packaging.version import Version
 
 from m2m.analysis import engine
-from m2m.analysis.comparison import Comparison, Question
+from m2m.analysis.comparison import AnalysisOptions, Comparison
 from m2m.config.anchor import AnchorSettings
 from m2m.explain.requirements import requirements_in
 from m2m.extract import neighbours, provenance
 from m2m.git import Repo, changes, diff, history
 from m2m.project.pins import Pin
-from m2m.publish.body_markers import Body, Job, Mark
+from m2m.publish.body_markers import Body, BodyMarker, PullKind
 from m2m.semantic.gates.sites import find_gates
 from m2m.semantic.requirements import read_requirements
 from m2m.semantic.syntax.blocks import split_functions
@@ -40,7 +40,7 @@ from m2m.testrun.runners.logs import parse_log
 from m2m.upstream import index
 from m2m.upstream.archives import read_archive
 from m2m.upstream.images import layers, metadata
-from m2m.upstream.images.reference import Reference
+from m2m.upstream.images.reference import ImageReference
 from m2m.util import urls
 from m2m.util.errors import InputError, RunError
 from m2m.util.files import decode_text
@@ -125,10 +125,10 @@ def addresses(data: bytes) -> None:
     assert urls.is_url(text) or not urls.web_address(text)
     urls.without_credentials(text)
     try:
-        reference = Reference.parse(text)
+        reference = ImageReference.parse(text)
     except InputError:
         return
-    assert Reference.parse(str(reference)) == reference
+    assert ImageReference.parse(str(reference)) == reference
     assert reference.host and reference.repository and reference.short
 
 
@@ -312,18 +312,18 @@ def gate_conditions(data: bytes) -> None:
     for site in sites:
         assert site.check is None or site.check.value("1.2.0") in (True, False, None)
     old, new = (Tree.of_files({"lib/__init__.py": b"__version__ = '1.0'\ndef run(%b): ..." % p}) for p in (b"a", b""))
-    comparison = Comparison(Question(("lib",), ("version_is",)), Tree.of_files({"app.py": data}), old, new, None)
+    comparison = Comparison(AnalysisOptions(("lib",), ("version_is",)), Tree.of_files({"app.py": data}), old, new, None)
     with tempfile.TemporaryDirectory() as cache:
         engine.run(comparison, ["app.py"], Path(cache), Step())
 
 
-@target("Mine\r\n\r\n" + Mark(Job.ADVANCE, SHA).around("| a |") + "\n> End of m2m's report.\nMine too")
+@target("Mine\r\n\r\n" + BodyMarker(PullKind.ADVANCE, SHA).around("| a |") + "\n> End of m2m's report.\nMine too")
 def body_marks(data: bytes) -> None:
     """People's text survives an update, and m2m finds its own part again whatever that quotes."""
     text = data.decode(errors="replace")
     body = Body.parse(text)
     assert body.mark is None or body.with_part(body.part) == text
-    mark = Mark(Job.EXTRACT, OTHER_SHA)
+    mark = BodyMarker(PullKind.EXTRACT, OTHER_SHA)
     part = mark.around(text)
     assert Body.parse(part) == Body(mark, "", part, "")
     updated = Body.parse(body.with_part(part))

@@ -45,7 +45,7 @@ def advance(
 ) -> Report:
     """`m2m advance`. It moves the anchor and writes the PR body, and publishes nothing."""
     with _opened(folder) as project:
-        return _advance.advance(project, _advance.Request(new=new, fix=fix, tests=tests, dry_run=dry_run))[0]
+        return _advance.advance(project, _advance.AdvanceRequest(new=new, fix=fix, tests=tests, dry_run=dry_run))[0]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from m2m.analysis import engine
 from m2m.analysis.changes.timeline import Timeline
 from m2m.analysis.changes.wording import counted
-from m2m.analysis.comparison import Comparison, Question
+from m2m.analysis.comparison import AnalysisOptions, Comparison
 from m2m.analysis.waivers import waive
 from m2m.analysis.workers import without_collector
 from m2m.git.history import Range
@@ -82,10 +82,12 @@ def lane_view(project: Project, upstream: Tree, downstream: Tree, version: str |
 
 def _question(
     project: Project, lane: Lane = Lane.MAIN, version: str | None = None, between_lanes: bool = False
-) -> Question:
+) -> AnalysisOptions:
     settings = project.settings
     packages = tuple(package.strip() for package in settings.upstream.packages)
-    return Question(packages, tuple(gate.strip() for gate in settings.gates.equals), lane, version, between_lanes)
+    return AnalysisOptions(
+        packages, tuple(gate.strip() for gate in settings.gates.equals), lane, version, between_lanes
+    )
 
 
 def _included(downstream: Tree, excluded: Iterable[str]) -> list[str]:

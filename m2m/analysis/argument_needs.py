@@ -17,7 +17,7 @@ _MAX_HOPS = 2
 
 
 @dataclass
-class Need:
+class ArgumentNeed:
     reader: Func
     conditional: bool
     """Whether it is read only on some paths."""
@@ -25,9 +25,9 @@ class Need:
 
 
 @remembered({})
-def needs(view: View, signature: Signature, parameter: str) -> dict[str, Need]:
+def needs(view: View, signature: Signature, parameter: str) -> dict[str, ArgumentNeed]:
     """By attribute. The empty name stands for calling the argument itself."""
-    found: dict[str, Need] = {}
+    found: dict[str, ArgumentNeed] = {}
     for func in _implementations(view, signature.func) if signature.func else ():
         _Collector(view, found).parameter(func, parameter, _MAX_HOPS, conditional=False)
     return found
@@ -46,7 +46,7 @@ def _implementations(view: View, func: Func) -> list[Func]:
 @dataclass
 class _Collector:
     view: View
-    found: dict[str, Need]
+    found: dict[str, ArgumentNeed]
 
     def parameter(self, func: Func, name: str, hops: int, conditional: bool) -> None:
         self._scan(func, func.sites, lambda term: isinstance(term, t.Argument) and term.name == name, hops, conditional)
@@ -58,7 +58,7 @@ class _Collector:
             term = term.base if in_list and isinstance(term, t.Item) else term
             return isinstance(term, t.Attribute) and term.name == name and is_receiver(term.base)
 
-        for base in self.view.classes.lineage(cls).classes:
+        for base in self.view.classes.mro(cls).classes:
             for method in (method for method in base.definition.methods if f".{name}" in method.text):
                 func = Func(base.scope, method)
                 self._scan(func, func.sites, is_field, 0, False)
@@ -96,8 +96,8 @@ class _Collector:
                 if signature.func and parameter and not parameter.is_rest:
                     self.parameter(signature.func, parameter.name, hops - 1, conditional)
 
-    def _add(self, name: str, func: Func, conditional: bool) -> Need:
-        need = self.found.setdefault(name, Need(func, conditional))
+    def _add(self, name: str, func: Func, conditional: bool) -> ArgumentNeed:
+        need = self.found.setdefault(name, ArgumentNeed(func, conditional))
         if need.conditional and not conditional:
             need.reader, need.conditional = func, False
         return need

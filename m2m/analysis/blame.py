@@ -1,4 +1,4 @@
-"""Finding the upstream commit behind a fault, by judging the same use again at earlier commits."""
+"""Finding the upstream commit behind a draft, by judging the same use again at earlier commits."""
 
 from collections.abc import Callable, Iterable
 
@@ -6,20 +6,20 @@ import msgspec
 
 from m2m.analysis.changes.hunks import FileDiff, locate
 from m2m.analysis.comparison import Comparison
-from m2m.model.changes import Place
+from m2m.model.changes import DiffLine
 from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Module
 
 
-class Cause(msgspec.Struct, frozen=True):
+class Blame(msgspec.Struct, frozen=True):
     commit: str | None = None
     pr: int | None = None
-    place: Place | None = None
+    place: DiffLine | None = None
     hunk: str = ""
 
 
 def culprit_of(comparison: Comparison, measure: Callable[[View], int]) -> tuple[str | None, set[str]]:
-    """`measure` says how large the fault is in a view, where 0 is absent. Also gives the files that it read."""
+    """`measure` says how large the draft is in a view, where 0 is absent. Also gives the files that it read."""
     timeline, reads = comparison.timeline, comparison.world.reads
     if timeline is None:
         return None, set()
@@ -38,11 +38,11 @@ def culprit_of(comparison: Comparison, measure: Callable[[View], int]) -> tuple[
     return timeline.culprit(judge), every_path
 
 
-def cause_in(comparison: Comparison, commit: str | None, paths: set[str], symbol: str, words: Iterable[str]) -> Cause:
+def cause_in(comparison: Comparison, commit: str | None, paths: set[str], symbol: str, words: Iterable[str]) -> Blame:
     """The part of a commit that concerns a symbol, looked for among `paths`."""
     timeline, world = comparison.timeline, comparison.world
     if timeline is None or commit is None:
-        return Cause()
+        return Blame()
     edits = timeline.own_edits(commit)
 
     def version(path: str, blob: str | None) -> Module | None:
@@ -57,4 +57,4 @@ def cause_in(comparison: Comparison, commit: str | None, paths: set[str], symbol
         for path in sorted(paths & edits.keys(), key=nearness)
     )
     leaf = symbol.removesuffix(".__init__").rpartition(".")[2]
-    return Cause(commit, timeline.commits[commit].pr, *locate(symbol, (*words, leaf), diffs))
+    return Blame(commit, timeline.commits[commit].pr, *locate(symbol, (*words, leaf), diffs))

@@ -59,7 +59,7 @@ def callers(
 
 def _is_replaced(view: View, cls: Class, func: Func) -> bool:
     """Whether the downstream's class overrides a method of its base, and never calls it."""
-    own = view.classes.method(cls, func.name) if func.owner in view.classes.lineage(cls).classes else None
+    own = view.classes.method(cls, func.name) if func.owner in view.classes.mro(cls).classes else None
     return own is not None and not own.module.upstream and f".{func.name}(" not in own.function.text
 
 

@@ -14,18 +14,18 @@ from m2m.model.findings import Severity, Use
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.values import Func, Member
-from m2m.semantic.inference.view import View, World
+from m2m.semantic.inference.view import AnalysisContext, View
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import FunctionSite, Site
 
 
-class Spot(msgspec.Struct, eq=False):
+class UseSite(msgspec.Struct, eq=False):
     """A downstream site, with the `def` around it."""
 
     scope: Scope
     site: Site
-    outer: Spot | None = None
+    outer: UseSite | None = None
 
     @property
     def func(self) -> Func | None:
@@ -39,18 +39,18 @@ class Spot(msgspec.Struct, eq=False):
         return func.sites if (func := self.func) else self.scope.module.outline.sites
 
 
-def spots(module: Module, word: str = "") -> Iterator[Spot]:
+def use_sites(module: Module, word: str = "") -> Iterator[UseSite]:
     """Every site of a module. Outermost functions that lack `word` are passed over."""
-    stack: list[tuple[Scope, list[Site], Spot | None]] = [(module.scope, module.outline.sites, None)]
+    stack: list[tuple[Scope, list[Site], UseSite | None]] = [(module.scope, module.outline.sites, None)]
     while stack:
         scope, sites, outer = stack.pop()
         for site in sites:
-            yield (spot := Spot(scope, site, outer))
+            yield (use_site := UseSite(scope, site, outer))
             if type(site) is FunctionSite and word in (site.function.text or word):
-                stack.append((scope.enter(site.function), scope.sites(site.function), spot))
+                stack.append((scope.enter(site.function), scope.sites(site.function), use_site))
 
 
-class Fault(msgspec.Struct, frozen=True, kw_only=True):
+class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):
     """A finding before it has a place and a commit."""
 
     symbol: str
@@ -72,18 +72,18 @@ class Fault(msgspec.Struct, frozen=True, kw_only=True):
     assumes_old_is_right: bool = False
     """Whether it only shows that the two ends differ, and not which of them the downstream was written for."""
 
-    def recurs_in(self, other: Fault) -> bool:
-        """Whether `other`, found at an earlier commit, is this same fault."""
+    def recurs_in(self, other: DraftFinding) -> bool:
+        """Whether `other`, found at an earlier commit, is this same draft."""
         overlap = not self.words or not other.words or not set(self.words).isdisjoint(other.words)
         same = (self.symbol, self.use, self.lines) == (other.symbol, other.use, other.lines)
         return same and overlap and (self.kind is Kind.BEHAVIOUR) == (other.kind is Kind.BEHAVIOUR)
 
 
 @dataclass
-class Downstream:
+class DownstreamQueries:
     """Questions about the downstream as a whole. A cached result holds only while its answers do."""
 
-    world: World
+    world: AnalysisContext
     asked: dict[str, bool] = field(default_factory=dict)
 
     def calls(self, name: str) -> bool:
@@ -107,18 +107,18 @@ class Downstream:
 
 
 class Case(msgspec.Struct, frozen=True):
-    """One spot, to be judged between two views."""
+    """One use site, to be judged between two views."""
 
-    spot: Spot
+    use_site: UseSite
     old: View
     new: View
     delta: Delta
     successors: Successors
-    downstream: Downstream
+    downstream: DownstreamQueries
 
     @property
     def scope(self) -> Scope:
-        return self.spot.scope
+        return self.use_site.scope
 
     def pairs(self, term: t.Term) -> list[tuple[v.Value, v.Value]]:
         """Each module, class or instance that a term can be at the old end, with what it is at the new one."""
@@ -137,8 +137,8 @@ class Case(msgspec.Struct, frozen=True):
         cls = class_of(owner)
         return cls is None or self.new.is_current(cls.module)
 
-    def gone(self, member: Member, use: Use, effect: str, raises: str = "") -> Fault:
-        """The fault for a use of an upstream name that the new view lacks."""
+    def gone(self, member: Member, use: Use, effect: str, raises: str = "") -> DraftFinding:
+        """The draft for a use of an upstream name that the new view lacks."""
         origin = member if member.owner else self.old.names.origin(member)
         if not origin.name:
             moved = self.successors.module(origin.module)
@@ -154,7 +154,7 @@ class Case(msgspec.Struct, frozen=True):
                     f"`{member.name}` is no longer in `{member.module.name}`, and is still in `{origin.module.name}`"
                 )
                 origin = member
-        return Fault(
+        return DraftFinding(
             symbol=origin.symbol, kind=kind, use=use, change=change, effect=effect, raises=raises, successor=successor
         )
 
@@ -163,11 +163,11 @@ def reaches_upstream(view: View, value: v.Value) -> bool:
     if isinstance(value, v.ModuleValue):
         return view.world.upstream.owns(value.name)
     cls = class_of(value)
-    return cls is not None and (cls.module.upstream or bool(view.classes.lineage(cls).upstream))
+    return cls is not None and (cls.module.upstream or bool(view.classes.mro(cls).upstream))
 
 
-def review(fault: Fault, effect: str = "") -> Fault:
-    return msgspec.structs.replace(fault, severity=Severity.REVIEW, effect=effect or fault.effect)
+def review(draft: DraftFinding, effect: str = "") -> DraftFinding:
+    return msgspec.structs.replace(draft, severity=Severity.REVIEW, effect=effect or draft.effect)
 
 
 def _identity(value: v.Value) -> tuple[type, str]:

@@ -114,8 +114,8 @@ class _Use:
 
     def key(self, fields: tuple[str, ...]) -> Hashable:
         found = self.finding
-        fault = (found.lane, found.symbol, found.kind, found.use, found.severity, found.effect)
-        return (*fault, *(getattr(self, field) for field in fields))
+        draft = (found.lane, found.symbol, found.kind, found.use, found.severity, found.effect)
+        return (*draft, *(getattr(self, field) for field in fields))
 
 
 def _with_code(findings: tuple[Finding, ...], tree: Tree) -> list[_Use]:
@@ -148,11 +148,11 @@ def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: st
 
 def _inverted_gates(project: Project, findings: list[Finding], downstream: Tree) -> Iterator[str]:
     """Name the gates beside which each lane has a break that the other does not."""
-    faults: dict[tuple[str, str], dict[Lane, set[tuple[int, str]]]] = {}
+    drafts: dict[tuple[str, str], dict[Lane, set[tuple[int, str]]]] = {}
     for found in (finding for finding in findings if finding.severity is Severity.BREAK):
-        lanes = faults.setdefault((found.file, found.scope), {lane: set() for lane in Lane})
+        lanes = drafts.setdefault((found.file, found.scope), {lane: set() for lane in Lane})
         lanes[found.lane].add((found.line, found.message))
-    for (file, scope), lanes in faults.items():
+    for (file, scope), lanes in drafts.items():
         if lanes[Lane.MAIN] - lanes[Lane.RELEASE] and lanes[Lane.RELEASE] - lanes[Lane.MAIN]:
             with suppress(SyntaxError, UnreadableSource):
                 gates = find_gates(

@@ -12,7 +12,7 @@ from m2m.analysis.changes.timeline import Timeline
 from m2m.model.lane import Lane
 from m2m.semantic.inference.memo import Reads
 from m2m.semantic.inference.values import ANYTHING, Member, ModuleValue, Values
-from m2m.semantic.inference.view import View, World
+from m2m.semantic.inference.view import AnalysisContext, View
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, find_root, is_packaging_file
 from m2m.semantic.modules import Library
 from m2m.semantic.trees import Tree
@@ -23,7 +23,7 @@ _BUILDS_EXTENSIONS = re.compile(rb"ext_modules|ext-modules|cython|maturin|meson|
 
 
 @dataclass(frozen=True)
-class Question:
+class AnalysisOptions:
     """Everything besides the source that decides the findings."""
 
     packages: tuple[str, ...]
@@ -36,7 +36,9 @@ class Question:
 
 
 class Comparison:
-    def __init__(self, question: Question, downstream: Tree, old: Tree, new: Tree, timeline: Timeline | None) -> None:
+    def __init__(
+        self, question: AnalysisOptions, downstream: Tree, old: Tree, new: Tree, timeline: Timeline | None
+    ) -> None:
         self.question, self.timeline = question, timeline
         self.trees = old, new
         self.own = downstream
@@ -47,7 +49,7 @@ class Comparison:
         touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
         reads = Reads(sorted({*self.delta.paths, *filter(self._layout.name_of, touched)}))
         gates = frozenset(question.gates)
-        self.world = World(Library(self.contents), self._layout, own, gates, question.version, reads)
+        self.world = AnalysisContext(Library(self.contents), self._layout, own, gates, question.version, reads)
         self.old = View(self.world, self.delta.old, None, self._forerunner)
         self.new = View(self.world, self.delta.new, self.old, self._substitute)
         self.successors = Successors(self.old, self.new, self.delta, timeline)

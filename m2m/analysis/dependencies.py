@@ -9,11 +9,11 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from m2m.analysis.blame import cause_in
-from m2m.analysis.case import Fault, review, spots
+from m2m.analysis.case import DraftFinding, review, use_sites
 from m2m.analysis.changes.timeline import Timeline
 from m2m.analysis.check_file import to_finding
 from m2m.analysis.comparison import Comparison
-from m2m.analysis.reachability import is_live
+from m2m.analysis.reachability import is_reachable
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Use
 from m2m.semantic.inference.view import View
@@ -41,19 +41,19 @@ def findings(comparison: Comparison, timeline: Timeline) -> Iterator[Finding]:
     paths = {path for edits in timeline.edits.values() for path in edits if is_packaging_file(path)}
 
     @cache
-    def faults_at(commit: str) -> list[Fault]:
-        return list(faults(comparison.new, old, declared(timeline.files_at(commit)), own))
+    def drafts_at(commit: str) -> list[DraftFinding]:
+        return list(drafts(comparison.new, old, declared(timeline.files_at(commit)), own))
 
-    def judge(fault: Fault, commit: str) -> tuple[int, set[str]]:
-        return any(fault.recurs_in(other) and other.severity is fault.severity for other in faults_at(commit)), paths
+    def judge(draft: DraftFinding, commit: str) -> tuple[int, set[str]]:
+        return any(draft.recurs_in(other) and other.severity is draft.severity for other in drafts_at(commit)), paths
 
-    for fault in faults_at(timeline.span.new):
-        commit = timeline.culprit(partial(judge, fault))
-        cause = cause_in(comparison, commit, paths, "", (fault.symbol, fault.symbol.replace("-", "_")))
-        yield to_finding(fault, cause, comparison.question.lane, fault.file or "", fault.lines or (1, 1))
+    for draft in drafts_at(timeline.span.new):
+        commit = timeline.culprit(partial(judge, draft))
+        cause = cause_in(comparison, commit, paths, "", (draft.symbol, draft.symbol.replace("-", "_")))
+        yield to_finding(draft, cause, comparison.question.lane, draft.file or "", draft.lines or (1, 1))
 
 
-def faults(view: View, old: Requirements, new: Requirements, own: Requirements) -> Iterator[Fault]:
+def drafts(view: View, old: Requirements, new: Requirements, own: Requirements) -> Iterator[DraftFinding]:
     for name in sorted(old.declared.keys() | new.declared.keys()):
         before, after = old.required(name), new.required(name)
         if before and not after and name != PYTHON and not own.required(name):
@@ -63,7 +63,7 @@ def faults(view: View, old: Requirements, new: Requirements, own: Requirements) 
                 yield from _moved(name, before, [each for each in new.declared[name] if not each.optional], pin)
 
 
-def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> Iterator[Fault]:
+def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> Iterator[DraftFinding]:
     plain = name.replace("-", "_")
     modules = {plain, _IMPORT_NAMES.get(name, plain), plain.removeprefix("python_"), plain.removeprefix("py")} - {""}
     change = f"the upstream {'made `' + name + '` optional' if still_optional else 'no longer requires `' + name + '`'}"
@@ -74,19 +74,19 @@ def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> 
         for path in view.world.matching(view.world.downstream.blobs, module, rf"^\s*(import|from) .*\b{module}\b"):
             if name in own.declared and is_test(path):
                 continue
-            for spot in spots(view.downstream_module(path), module):
-                site = spot.site
+            for use_site in use_sites(view.downstream_module(path), module):
+                site = use_site.site
                 if (
                     isinstance(site, ImportSite)
                     and site.term.module.partition(".")[0] == module
-                    and is_live(view, spot)
+                    and is_reachable(view, use_site)
                 ):
                     if not site.term.typing_only and not (
                         site.guard and any(link.catches for link in site.guard.chain())
                     ):
-                        line = spot.scope.line(site.line)
+                        line = use_site.scope.line(site.line)
                         yield review(
-                            Fault(
+                            DraftFinding(
                                 symbol=name,
                                 kind=Kind.DEPENDENCY,
                                 use=Use.IMPORT,
@@ -98,12 +98,12 @@ def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> 
                         )
 
 
-def _moved(name: str, before: Declared | None, after: list[Declared], pin: Declared) -> Iterator[Fault]:
+def _moved(name: str, before: Declared | None, after: list[Declared], pin: Declared) -> Iterator[DraftFinding]:
     was, now = before.specifier if before else SpecifierSet(), after[0].specifier
     title = "Python" if name == PYTHON else f"`{name}`"
     change = f"the upstream requires {title} `{now}`" + (f" instead of `{was}`" if was else "")
-    fault = partial(
-        Fault,
+    draft = partial(
+        DraftFinding,
         symbol=name,
         kind=Kind.DEPENDENCY,
         use=Use.REQUIREMENT,
@@ -117,11 +117,11 @@ def _moved(name: str, before: Declared | None, after: list[Declared], pin: Decla
         [v for v in versions if any(v in each.specifier for each in after)],
     )
     if fitted and not fits:
-        conflict = fault(effect=f"no version satisfies both that and this `{pin.specifier}`, so installing fails")
+        conflict = draft(effect=f"no version satisfies both that and this `{pin.specifier}`, so installing fails")
         yield review(conflict) if pin.optional else conflict
     elif name == PYTHON and fitted and min(fits) > min(fitted):
         yield review(
-            fault(effect=f"this `{pin.specifier}` still offers versions on which the upstream does not install")
+            draft(effect=f"this `{pin.specifier}` still offers versions on which the upstream does not install")
         )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from keyword import iskeyword
 
-from m2m.analysis.case import Case, Fault
+from m2m.analysis.case import Case, DraftFinding
 from m2m.analysis.changes import wording
 from m2m.analysis.changes.bodies import difference, is_placeholder, statements
 from m2m.analysis.replacements import delegates
@@ -23,7 +23,7 @@ _GATE = r"\(?(?P<not>not )?(?P<name>\w+)(?:\('(?P<version>[^']*)'\))?(?(not)\)?)
 _GATE_OPERANDS = (re.compile(rf"(?<=if ){_GATE} (?P<joint>and|or) "), re.compile(rf" (?P<joint>and|or) {_GATE}(?=:$)"))
 
 
-def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fault]:
+def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[DraftFinding]:
     if old.function.text == new.function.text or delegates(own, old, case.old):
         return
     removed, added = difference(old.function.text, new.function.text)
@@ -35,7 +35,7 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fau
     verb = "is a copy of" if use is Use.COPY else "replaces"
     helpers: Sequence[Func | None] = _helpers_with(own, removed, added) if use is Use.OVERRIDE else []
     for helper in helpers or [None]:
-        yield Fault(
+        yield DraftFinding(
             symbol=old.symbol,
             kind=Kind.BEHAVIOUR,
             use=Use.COPY if helper else use,

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from packaging.utils import canonicalize_name
 
-from m2m.analysis.blame import Cause
-from m2m.analysis.case import Fault, Spot, review, spots
+from m2m.analysis.blame import Blame
+from m2m.analysis.case import DraftFinding, UseSite, review, use_sites
 from m2m.analysis.check_file import to_finding
 from m2m.analysis.comparison import Comparison
-from m2m.analysis.reachability import is_imported, is_live
+from m2m.analysis.reachability import is_imported, is_reachable
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Use
 from m2m.model.images import ImagePackage
@@ -35,33 +35,37 @@ def dropped_imports(
     for package in packages:
         # Some wheels ship a stray top-level `tests` or `examples`, and the downstream has its own.
         for module in (module for module in package.modules if not view.has_module(module)):
-            for spot in _imports_of(view, module, blobs):
-                fault = _fault(package, module, spot.site, requested.get(package.name))
-                lines = (spot.scope.line(spot.site.line), spot.scope.line(spot.site.end_line))
-                yield to_finding(fault, Cause(), Lane.MAIN, spot.scope.module.path, lines)
+            for use_site in _imports_of(view, module, blobs):
+                draft = _draft(package, module, use_site.site, requested.get(package.name))
+                lines = (use_site.scope.line(use_site.site.line), use_site.scope.line(use_site.site.end_line))
+                yield to_finding(draft, Blame(), Lane.MAIN, use_site.scope.module.path, lines)
 
 
-def _imports_of(view: View, module: str, blobs: dict[str, str]) -> Iterator[Spot]:
+def _imports_of(view: View, module: str, blobs: dict[str, str]) -> Iterator[UseSite]:
     top = module.partition(".")[0]
     for path in view.world.matching(blobs, top, rf"\b{top}\b"):
         importer = view.downstream_module(path)
-        for spot in spots(importer, top):
-            if f"{_loaded(spot)}.".startswith(f"{module}.") and is_live(view, spot) and is_imported(view, importer):
-                yield spot
+        for use_site in use_sites(importer, top):
+            if (
+                f"{_loaded(use_site)}.".startswith(f"{module}.")
+                and is_reachable(view, use_site)
+                and is_imported(view, importer)
+            ):
+                yield use_site
 
 
-def _loaded(spot: Spot) -> str:
+def _loaded(use_site: UseSite) -> str:
     """The dotted name that a site imports, if it imports one."""
-    match spot.site:
+    match use_site.site:
         case ImportSite(term=term):
-            return f"{spot.scope.module.absolute(term.module)}.{term.name or ''}"
+            return f"{use_site.scope.module.absolute(term.module)}.{term.name or ''}"
         case CallSite(term=call) if call.args and t.leaf(call) in _LOADERS:
             return t.text_of(call.args[0]) or ""
     return ""
 
 
-def _fault(package: ImagePackage, module: str, site: Site, requested_in: str | None) -> Fault:
-    fault = Fault(
+def _draft(package: ImagePackage, module: str, site: Site, requested_in: str | None) -> DraftFinding:
+    draft = DraftFinding(
         symbol=module,
         kind=Kind.DEPENDENCY,
         use=Use.IMPORT,
@@ -69,10 +73,10 @@ def _fault(package: ImagePackage, module: str, site: Site, requested_in: str | N
         effect="this import raises ModuleNotFoundError",
     )
     if requested_in:
-        return review(fault, f"this import now works only if the build installs it, as `{requested_in}` asks")
+        return review(draft, f"this import now works only if the build installs it, as `{requested_in}` asks")
     if _is_guarded(site):
-        return review(fault, "this import is guarded, so what needs it is now left out with no error")
-    return fault
+        return review(draft, "this import is guarded, so what needs it is now left out with no error")
+    return draft
 
 
 def _is_guarded(site: Site) -> bool:

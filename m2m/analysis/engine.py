@@ -10,8 +10,8 @@ from typing import Any
 from m2m.analysis.check_file import FileResult, judge_file
 from m2m.analysis.comparison import Comparison
 from m2m.analysis.listing import list_changes
-from m2m.analysis.result_cache import Memory
-from m2m.analysis.workers import Job, run_jobs
+from m2m.analysis.result_cache import ResultCache
+from m2m.analysis.workers import WorkItem, run_jobs
 from m2m.model.changes import Change, Kind
 from m2m.model.findings import Analysis, Coverage, Finding, Severity
 from m2m.semantic.layout import is_packaging_file
@@ -20,18 +20,18 @@ from m2m.util.progress import Step
 
 def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: Step) -> Analysis:
     """Judge the downstream files at `paths`."""
-    memory, delta = Memory(cache_folder, comparison), comparison.delta
+    memory, delta = ResultCache(cache_folder, comparison), comparison.delta
     known = {path: result for path in paths if (result := memory.recall(path))}
     open_ = [path for path in paths if path not in known]
     listed = [] if memory.changes is not None or comparison.question.between_lanes else delta.edited
 
     contents = comparison.contents
-    jobs = [Job(partial(_requirements, comparison))]
-    jobs += (Job(partial(judge_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in open_)
+    jobs = [WorkItem(partial(_requirements, comparison))]
+    jobs += (WorkItem(partial(judge_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in open_)
     # Listing may outline every version of a file, but parses few function bodies.
     edits = Counter(chain.from_iterable(timeline.edits.values() if (timeline := comparison.timeline) else ()))
     weights = {p: len(contents[delta.old[p]]) * (1 + min(edits[p] or 1, 3)) // 4 for p in listed}
-    jobs += (Job(partial(list_changes, comparison, p), weight) for p, weight in weights.items())
+    jobs += (WorkItem(partial(list_changes, comparison, p), weight) for p, weight in weights.items())
     needed, *done = run_jobs(jobs, step)
 
     fresh: dict[str, FileResult] = dict(zip(open_, done, strict=False))

@@ -3,7 +3,7 @@
 from m2m.analysis.blame import culprit_of
 from m2m.analysis.changes.differences import Difference, differences, symbols
 from m2m.analysis.comparison import Comparison
-from m2m.model.changes import Change, Place
+from m2m.model.changes import Change, DiffLine
 from m2m.semantic.inference.values import Member
 from m2m.semantic.inference.view import View
 
@@ -41,7 +41,7 @@ def _change(comparison: Comparison, member: Member, difference: Difference) -> C
     )
 
 
-def _place(comparison: Comparison, member: Member, commit: str) -> Place | None:
+def _place(comparison: Comparison, member: Member, commit: str) -> DiffLine | None:
     """The symbol's first line after the commit, or before it where the commit removed it."""
     assert comparison.timeline is not None
     module, name = member.module, member.symbol.removeprefix(f"{member.module.name}.")
@@ -49,5 +49,5 @@ def _place(comparison: Comparison, member: Member, commit: str) -> Place | None:
     for blob, removed in ((after, False), (before, True)):
         version = comparison.world.modules.module(module.name, module.path, blob, True) if blob else None
         if version and (line := version.outline.line_of(name) or (member.line if version is module else 0)):
-            return Place(module.path, line, removed)
+            return DiffLine(module.path, line, removed)
     return None

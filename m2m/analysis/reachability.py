@@ -1,8 +1,8 @@
-"""Whether a downstream spot can run on a lane."""
+"""Whether a downstream use site can run on a lane."""
 
 from collections.abc import Iterator
 
-from m2m.analysis.case import Spot, spots
+from m2m.analysis.case import UseSite, use_sites
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import ModuleValue
 from m2m.semantic.inference.view import View
@@ -12,18 +12,18 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ClassDef, Function, FunctionSite, ImportSite, NameSite, ReadSite, Site
 
 
-def is_live(view: View, spot: Spot) -> bool:
-    """Leaves aside whether anything imports the spot's module."""
-    link: Spot | None = spot
+def is_reachable(view: View, use_site: UseSite) -> bool:
+    """Leaves aside whether anything imports the use site's module."""
+    link: UseSite | None = use_site
     while link:
         site, scope = link.site, link.scope
         if not view.conditions.allow(scope, site.guard):
             return False
         # A skipped or unused function is still defined, and only its body never runs.
-        if link is not spot and isinstance(site, FunctionSite) and _never_runs(view, scope, site.function):
+        if link is not use_site and isinstance(site, FunctionSite) and _never_runs(view, scope, site.function):
             return False
         link = link.outer
-    return not _module_is_skipped(view, spot)
+    return not _module_is_skipped(view, use_site)
 
 
 @remembered(True)
@@ -32,8 +32,8 @@ def is_imported(view: View, module: Module) -> bool:
     if is_test(module.path):
         return True
     gated = False
-    for spot in _import_spots(view, module):
-        if is_live(view, spot) and is_imported(view, spot.scope.module):
+    for use_site in _import_use_sites(view, module):
+        if is_reachable(view, use_site) and is_imported(view, use_site.scope.module):
             return True
         gated = True
     parent = view.module(module.name.rpartition(".")[0])
@@ -44,23 +44,27 @@ def is_imported(view: View, module: Module) -> bool:
 def is_optional(view: View, module: Module) -> bool:
     """Whether the project imports a module, and only where it catches ImportError."""
     found = False
-    for spot in () if is_test(module.path) else _import_spots(view, module):
-        links = spot.site.guard.chain() if spot.site.guard else ()
+    for use_site in () if is_test(module.path) else _import_use_sites(view, module):
+        links = use_site.site.guard.chain() if use_site.site.guard else ()
         if not any("ImportError" in link.catches for link in links):
             return False
         found = True
     return found
 
 
-def _import_spots(view: View, module: Module) -> Iterator[Spot]:
+def _import_use_sites(view: View, module: Module) -> Iterator[UseSite]:
     name = module.name.rpartition(".")[2]
     for path in view.world.importers.get(name, ()):
         if path != module.path:
-            yield from (spot for spot in spots(view.downstream_module(path), name) if _imports(view, spot, module))
+            yield from (
+                use_site
+                for use_site in use_sites(view.downstream_module(path), name)
+                if _imports(view, use_site, module)
+            )
 
 
-def _imports(view: View, spot: Spot, module: Module) -> bool:
-    site, importer = spot.site, spot.scope.module
+def _imports(view: View, use_site: UseSite, module: Module) -> bool:
+    site, importer = use_site.site, use_site.scope.module
     if isinstance(site, ImportSite):
         base = importer.absolute(site.term.module)
         paths = (view.world.downstream.path_of(name) for name in (base, f"{base}.{site.term.name}"))
@@ -68,7 +72,7 @@ def _imports(view: View, spot: Spot, module: Module) -> bool:
         own = importer.name.startswith(f"{module.name}.")
         return (module.path in paths or inside) and not own
     if isinstance(site, CallSite) and t.leaf(site.term) == "import_module":
-        return ModuleValue(module.name) in view.types.of(spot.scope, site.term)
+        return ModuleValue(module.name) in view.types.of(use_site.scope, site.term)
     return False
 
 
@@ -83,18 +87,18 @@ def _never_runs(view: View, scope: Scope, function: Function) -> bool:
     return any(_only_used_off_lane(view, scope.module, owner) for owner in private if not owner.decorators)
 
 
-def gated_owner(view: View, spot: Spot) -> str | None:
-    """The name of the top-level definition around a spot, if its own file uses it only behind closed gates."""
-    function = spot.scope.function
+def gated_owner(view: View, use_site: UseSite) -> str | None:
+    """The name of the top-level definition around a use site, if its own file uses it only behind closed gates."""
+    function = use_site.scope.function
     owner = function and (function.owner or function)
-    unused = owner and not owner.decorators and _only_used_off_lane(view, spot.scope.module, owner)
+    unused = owner and not owner.decorators and _only_used_off_lane(view, use_site.scope.module, owner)
     return owner.name if owner and unused else None
 
 
 def _only_used_off_lane(view: View, module: Module, definition: Function | ClassDef) -> bool:
     """A helper whose every mention in its own file is behind a closed gate."""
-    mentions = [spot for spot in spots(module, definition.name) if _mentions(spot.site, definition)]
-    return bool(mentions) and not any(is_live(view, spot) for spot in mentions)
+    mentions = [use_site for use_site in use_sites(module, definition.name) if _mentions(use_site.site, definition)]
+    return bool(mentions) and not any(is_reachable(view, use_site) for use_site in mentions)
 
 
 def _mentions(site: Site, definition: Function | ClassDef) -> bool:
@@ -116,15 +120,17 @@ def _skips(view: View, scope: Scope, mark: t.Term) -> bool:
     return view.conditions.truth(scope, condition) is (t.leaf(mark) != "skipUnless")
 
 
-def _module_is_skipped(view: View, spot: Spot) -> bool:
+def _module_is_skipped(view: View, use_site: UseSite) -> bool:
     """`pytestmark` skips the tests but not the module's imports. `importorskip` skips all that follows it."""
-    module = spot.scope.module
-    if spot.outer and _skips(view, module.scope, module.outline.names.get("pytestmark", t.OPAQUE)):
+    module = use_site.scope.module
+    if use_site.outer and _skips(view, module.scope, module.outline.names.get("pytestmark", t.OPAQUE)):
         return True
     if "importorskip" not in module.text:
         return False
-    earlier = [(module.scope, site) for site in module.outline.sites if spot.outer or site.line < spot.site.line]
-    earlier += [(spot.scope, site) for site in spot.body if site.line < spot.site.line]
+    earlier = [
+        (module.scope, site) for site in module.outline.sites if use_site.outer or site.line < use_site.site.line
+    ]
+    earlier += [(use_site.scope, site) for site in use_site.body if site.line < use_site.site.line]
     return any(
         view.conditions.resolves(scope, t.Imported(t.text_of(site.term.args[0]) or "")) is False
         for scope, site in earlier

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import TypeVar
 
-from m2m.analysis.case import Case, Fault
+from m2m.analysis.case import Case, DraftFinding
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.syntax.code import ImportSite
@@ -11,45 +11,45 @@ from m2m.semantic.syntax.code import ImportSite
 T = TypeVar("T")
 
 
-def without_repeats(found: list[tuple[Case, T, Fault]]) -> list[tuple[Case, T, Fault]]:
-    """Of the faults of one file that say the same, the first break, or else the first review."""
+def without_repeats(found: list[tuple[Case, T, DraftFinding]]) -> list[tuple[Case, T, DraftFinding]]:
+    """Of the drafts of one file that say the same, the first break, or else the first review."""
     ordered = sorted(found, key=lambda each: (each[2].severity is not Severity.BREAK, _line(each[0], each[2])))
-    broken = {fault.symbol for _, _, fault in found if fault.severity is Severity.BREAK}
+    broken = {draft.symbol for _, _, draft in found if draft.severity is Severity.BREAK}
     imported = {
-        fault.symbol for _, _, fault in found if fault.use is Use.IMPORT and fault.raises == "ModuleNotFoundError"
+        draft.symbol for _, _, draft in found if draft.use is Use.IMPORT and draft.raises == "ModuleNotFoundError"
     }
-    replaced = {fault.symbol for _, _, fault in found if fault.use in (Use.OVERRIDE, Use.PATCH)}
-    mended = {(fault.file, _line(case, fault)) for case, _, fault in found if fault.severity is Severity.BREAK}
-    laid_out = {_line(case, fault) for case, _, fault in found if fault.kind is Kind.LAYOUT and fault.raises}
-    kept: dict[Hashable, tuple[Case, T, Fault]] = {}
-    for case, rule, fault in ordered:
-        if fault.kind is Kind.LAYOUT and fault.severity is Severity.REVIEW and fault.symbol in broken:
+    replaced = {draft.symbol for _, _, draft in found if draft.use in (Use.OVERRIDE, Use.PATCH)}
+    mended = {(draft.file, _line(case, draft)) for case, _, draft in found if draft.severity is Severity.BREAK}
+    laid_out = {_line(case, draft) for case, _, draft in found if draft.kind is Kind.LAYOUT and draft.raises}
+    kept: dict[Hashable, tuple[Case, T, DraftFinding]] = {}
+    for case, rule, draft in ordered:
+        if draft.kind is Kind.LAYOUT and draft.severity is Severity.REVIEW and draft.symbol in broken:
             continue
-        if fault.kind is Kind.BEHAVIOUR and (fault.file, _line(case, fault)) in mended:
+        if draft.kind is Kind.BEHAVIOUR and (draft.file, _line(case, draft)) in mended:
             continue
-        if fault.kind is Kind.RETURN and _line(case, fault) in laid_out:
+        if draft.kind is Kind.RETURN and _line(case, draft) in laid_out:
             continue
-        if fault.use is Use.COPY and not fault.lines and fault.symbol in replaced:
+        if draft.use is Use.COPY and not draft.lines and draft.symbol in replaced:
             continue
-        if fault.use in (Use.ATTRIBUTE, Use.CALL) and fault.symbol in imported and fault.raises == "AttributeError":
+        if draft.use in (Use.ATTRIBUTE, Use.CALL) and draft.symbol in imported and draft.raises == "AttributeError":
             continue
-        kept.setdefault(_key(case, fault), (case, rule, fault))
+        kept.setdefault(_key(case, draft), (case, rule, draft))
     return list(kept.values())
 
 
-def _line(case: Case, fault: Fault) -> int:
-    return fault.lines[0] if fault.lines else case.scope.line(case.spot.site.line)
+def _line(case: Case, draft: DraftFinding) -> int:
+    return draft.lines[0] if draft.lines else case.scope.line(case.use_site.site.line)
 
 
-def _key(case: Case, fault: Fault) -> Hashable:
-    if fault.severity is Severity.REVIEW and fault.kind in (Kind.LAYOUT, Kind.DEPRECATED):
-        return fault.symbol, fault.kind
-    if isinstance(site := case.spot.site, ImportSite) and fault.symbol == site.term.module:
-        return fault.symbol, case.scope
-    if fault.raises == "NameError":
-        return fault.symbol, fault.use
-    if fault.use is Use.PATCH and case.scope.function:
+def _key(case: Case, draft: DraftFinding) -> Hashable:
+    if draft.severity is Severity.REVIEW and draft.kind in (Kind.LAYOUT, Kind.DEPRECATED):
+        return draft.symbol, draft.kind
+    if isinstance(site := case.use_site.site, ImportSite) and draft.symbol == site.term.module:
+        return draft.symbol, case.scope
+    if draft.raises == "NameError":
+        return draft.symbol, draft.use
+    if draft.use is Use.PATCH and case.scope.function:
         # Swapping a name in and back out again is one patch.
-        return fault.symbol, fault.use, fault.kind, case.scope.function
+        return draft.symbol, draft.use, draft.kind, case.scope.function
 
-    return fault.symbol, fault.kind, fault.file, _line(case, fault), fault.words
+    return draft.symbol, draft.kind, draft.file, _line(case, draft), draft.words

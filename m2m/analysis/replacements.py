@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from m2m.analysis.callers import Caller, callers
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.analysis.changes import wording
-from m2m.analysis.changes.shapes import Delivery, Form, reshaping_between, result_of
+from m2m.analysis.changes.shapes import Delivery, ShapeKind, reshaping_between, result_of
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.arguments import Arguments, Given
@@ -25,7 +25,7 @@ _RETURNS_SEVERAL = re.compile(r"\breturn (\(|.*,)")
 
 
 @dataclass(frozen=True)
-class Side:
+class ReplacementPair:
     """At one end: the upstream's function, the downstream's, and the class on which the upstream calls it."""
 
     view: View
@@ -34,30 +34,32 @@ class Side:
     cls: Class | None = None
 
 
-def misfits(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterator[Fault]:
+def misfits(case: Case, name: str, old: ReplacementPair, new: ReplacementPair, use: Use) -> Iterator[DraftFinding]:
     yield from _parameters(case, name, old, new, use)
     if old.original.func and new.original.func and new.own.func and name != "__init__":
         by_the_base = list(result_misfits(case, old.original.func, new.original.func, new.own.func, use))
         yield from by_the_base or _unpacked_wrongly(case, name, old, new, use)
 
 
-def _unpacked_wrongly(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterator[Fault]:
+def _unpacked_wrongly(
+    case: Case, name: str, old: ReplacementPair, new: ReplacementPair, use: Use
+) -> Iterator[DraftFinding]:
     """The base may say nothing about its result, while its callers take more values than before."""
     own = new.own.func
     if own is None or name not in case.delta.lost_words or not _RETURNS_SEVERAL.search(own.function.text):
         return
     shape = result_of(case.new, own, prefer_body=True).shape
 
-    def refusals(side: Side) -> Iterator[tuple[Caller, UnpackSite]]:
+    def refusals(side: ReplacementPair) -> Iterator[tuple[Caller, UnpackSite]]:
         for caller in callers(side.view, name, side.original, side.cls, case.delta):
             sites = caller.scope.function.sites if caller.certain and caller.scope.function else ()
             unpacks = (site for site in sites if isinstance(site, UnpackSite) and site.term is caller.site.term)
             yield from ((caller, site) for site in unpacks if not site.accepts(shape.length))
 
-    if shape.form is Form.TUPLE and (found := next(refusals(new), None)) and not any(refusals(old)):
+    if shape.form is ShapeKind.TUPLE and (found := next(refusals(new), None)) and not any(refusals(old)):
         change = f"`{found[0].title}` now unpacks {found[1].count} values from `{new.original.title}`"
         effect = f"this returns {shape}, so that raises ValueError"
-        yield Fault(symbol=old.original.symbol, kind=Kind.RETURN, use=use, change=change, effect=effect)
+        yield DraftFinding(symbol=old.original.symbol, kind=Kind.RETURN, use=use, change=change, effect=effect)
 
 
 def complaints(original: Signature, own: Signature, arguments: Arguments) -> dict[str, str]:
@@ -90,28 +92,28 @@ def example_call(signature: Signature, everything: bool) -> Arguments:
     return Arguments([given] * len(by_position), {p.name: given for p in parameters if p not in by_position})
 
 
-def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Fault]:
-    fault = partial(Fault, symbol=old.symbol, kind=Kind.RETURN, use=use)
+def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[DraftFinding]:
+    draft = partial(DraftFinding, symbol=old.symbol, kind=Kind.RETURN, use=use)
     title = new.function.qualname
     if old.function.is_async == own.function.is_async != new.function.is_async:
         if _returns_a_call_to(own, new.name) if new.function.is_async else gives_awaitable(case.new, new):
             return
         change = f"`{title}` {'became' if new.function.is_async else 'is no longer'} async"
         effect = "callers await this, which raises TypeError" if new.function.is_async else "callers never await this"
-        yield fault(change=change, effect=effect, words=("async",))
+        yield draft(change=change, effect=effect, words=("async",))
     elif old.function.is_property == own.function.is_property != new.function.is_property:
         change = f"`{title}` became a {'property' if new.function.is_property else 'method'}"
-        yield fault(change=change, effect="callers now use this in the wrong way", words=("property",))
-    elif (reshaping := reshaping_between(case.old, old, case.new, new)) and reshaping.new.form is not Form.NONE:
+        yield draft(change=change, effect="callers now use this in the wrong way", words=("property",))
+    elif (reshaping := reshaping_between(case.old, old, case.new, new)) and reshaping.new.form is not ShapeKind.NONE:
         result = result_of(case.new, own, prefer_body=True)
         shape = result.shape if reshaping.delivery is Delivery.RETURNS else result.item
-        if shape == reshaping.new or shape.form is Form.NONE or _returns_a_call_to(own, new.name):
+        if shape == reshaping.new or shape.form is ShapeKind.NONE or _returns_a_call_to(own, new.name):
             return
         change = reshaping.clause(title)
-        if shape.form is Form.UNKNOWN:
-            yield review(fault(change=change, effect=f"callers expect {reshaping.new} from this too"))
-        elif (shape.form is Form.TUPLE) == (reshaping.old.form is Form.TUPLE):
-            yield fault(change=change, effect=f"this still {reshaping.delivery.value} {shape}, which callers misread")
+        if shape.form is ShapeKind.UNKNOWN:
+            yield review(draft(change=change, effect=f"callers expect {reshaping.new} from this too"))
+        elif (shape.form is ShapeKind.TUPLE) == (reshaping.old.form is ShapeKind.TUPLE):
+            yield draft(change=change, effect=f"this still {reshaping.delivery.value} {shape}, which callers misread")
 
 
 def delegates(own: Func, original: Func, view: View) -> bool:
@@ -133,7 +135,7 @@ def _returns_a_call_to(own: Func, name: str) -> bool:
     return bool(calls) and all(isinstance(call, t.Call) and name.strip("_") in t.leaf(call) for call in calls)
 
 
-def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterator[Fault]:
+def _parameters(case: Case, name: str, old: ReplacementPair, new: ReplacementPair, use: Use) -> Iterator[DraftFinding]:
     changed = wording.outline(old.original) != wording.outline(new.original)
     if wording.outline(new.own) == wording.outline(new.original):
         return
@@ -143,7 +145,7 @@ def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterat
     if not changed and (not gaps or case.delta.words.isdisjoint([name, *gaps])):
         return
     change = wording.signature_change(old.original, new.original) if changed else ""
-    fault = partial(Fault, symbol=old.original.symbol, kind=Kind.SIGNATURE, use=use)
+    draft = partial(DraftFinding, symbol=old.original.symbol, kind=Kind.SIGNATURE, use=use)
     refused = list(_refused_calls(case, name, new, changed))
     if refused and not any(
         caller.certain or not refused[0][0].certain for caller, _ in _refused_calls(case, name, old, changed)
@@ -154,16 +156,16 @@ def _parameters(case: Case, name: str, old: Side, new: Side, use: Use) -> Iterat
         silent = not bind_arguments(new.own, caller.arguments).problems
         outcome = "goes wrong with no error" if silent else "raises TypeError"
         effect = f"this {wording.joined(list(found.values()))}, so the call in `{caller.title}` {outcome}"
-        failing = fault(change=change, effect=effect, words=tuple(found), assumes_old_is_right=silent)
+        failing = draft(change=change, effect=effect, words=tuple(found), assumes_old_is_right=silent)
         yield failing if caller.certain or changed else review(failing)
     elif changed and not refused:
-        yield from _by_signature(old, new, partial(fault, change=change))
+        yield from _by_signature(old, new, partial(draft, change=change))
 
 
-def _by_signature(old: Side, new: Side, fault: partial[Fault]) -> Iterator[Fault]:
+def _by_signature(old: ReplacementPair, new: ReplacementPair, draft: partial[DraftFinding]) -> Iterator[DraftFinding]:
     """With no upstream call that fails, judge by the calls that the signature allows."""
     if not _gaps(old, everything=False) and (found := _gaps(new, everything=False)):
-        yield fault(
+        yield draft(
             effect=f"this {wording.joined(list(found.values()))}, so callers of the new form fail", words=tuple(found)
         )
         return
@@ -171,17 +173,19 @@ def _by_signature(old: Side, new: Side, fault: partial[Fault]) -> Iterator[Fault
     known = {*_gaps(old, everything=True), *renamed.values()}
     if found := {name: text for name, text in _gaps(new, everything=True).items() if name not in known}:
         effect = f"this {wording.joined(list(found.values()))}; no upstream call that passes it was found"
-        yield review(fault(effect=effect, words=tuple(found)))
+        yield review(draft(effect=effect, words=tuple(found)))
     elif was := next((name for name in renamed if name in new.own.names), None):
         effect = f"this still treats that argument as `{was}`"
-        yield review(fault(effect=effect, words=(was, renamed[was]), assumes_old_is_right=True))
+        yield review(draft(effect=effect, words=(was, renamed[was]), assumes_old_is_right=True))
 
 
-def _gaps(side: Side, everything: bool) -> dict[str, str]:
+def _gaps(side: ReplacementPair, everything: bool) -> dict[str, str]:
     return complaints(side.original, side.own, example_call(side.original, everything))
 
 
-def _refused_calls(case: Case, name: str, side: Side, anywhere: bool) -> Iterator[tuple[Caller, dict[str, str]]]:
+def _refused_calls(
+    case: Case, name: str, side: ReplacementPair, anywhere: bool
+) -> Iterator[tuple[Caller, dict[str, str]]]:
     """Where the signature is the same, only a changed function can call it in a new way."""
     for caller in callers(side.view, name, side.original, side.cls, None if anywhere else case.delta):
         if found := complaints(side.original, side.own, caller.arguments):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from m2m.analysis.case import Downstream
+from m2m.analysis.case import DownstreamQueries
 from m2m.analysis.check_file import FileResult
 from m2m.analysis.comparison import Comparison
 from m2m.model.changes import Change
@@ -25,7 +25,7 @@ class _Entry(msgspec.Struct):
     """By the downstream's outline and the file's path."""
 
 
-class Memory:
+class ResultCache:
     """Its name holds a digest of m2m's own source, which serves as the version of its format."""
 
     def __init__(self, cache_folder: Path, comparison: Comparison) -> None:
@@ -62,7 +62,7 @@ class Memory:
             return False
         if result.imports is not None and result.imports != world.import_digest:
             return False
-        return Downstream(world).still_gives(result.asked)
+        return DownstreamQueries(world).still_gives(result.asked)
 
     def _load(self) -> _Entry:
         try:

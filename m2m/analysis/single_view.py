@@ -6,7 +6,7 @@ beyond doubt: imports, attributes of modules, and calls with one plain callee.
 
 from collections.abc import Iterator
 
-from m2m.analysis.case import Fault, Spot, review
+from m2m.analysis.case import DraftFinding, UseSite, review
 from m2m.analysis.rules.calls import complaint, has_adapter
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
@@ -18,9 +18,9 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ImportSite, ReadSite
 
 
-def faults(view: View, spot: Spot, compiled: bool) -> Iterator[Fault]:
+def drafts(view: View, use_site: UseSite, compiled: bool) -> Iterator[DraftFinding]:
     """`compiled` says that the upstream has modules which its source does not show."""
-    site, scope = spot.site, spot.scope
+    site, scope = use_site.site, use_site.scope
     if (
         isinstance(site, ImportSite)
         and not site.term.typing_only
@@ -33,41 +33,43 @@ def faults(view: View, spot: Spot, compiled: bool) -> Iterator[Fault]:
             case (ModuleValue(module) as owner,) if view.module(module) and view.world.upstream.owns(module):
                 if view.types.has(owner, site.term.name) is False:
                     yield from _missing(view, module, site.term.name, Use.ATTRIBUTE, compiled)
-    elif isinstance(site, CallSite) and _is_exact(view, spot, site.term.callee):
-        yield from _call(view, spot, site.term)
+    elif isinstance(site, CallSite) and _is_exact(view, use_site, site.term.callee):
+        yield from _call(view, use_site, site.term)
 
 
-def _is_exact(view: View, spot: Spot, callee: t.Term) -> bool:
+def _is_exact(view: View, use_site: UseSite, callee: t.Term) -> bool:
     """An object may be of a subclass, whose methods take other arguments."""
     if isinstance(callee, t.Attribute):
-        return all(isinstance(owner, ModuleValue | Super) for owner in view.types.of(spot.scope, callee.base))
+        return all(isinstance(owner, ModuleValue | Super) for owner in view.types.of(use_site.scope, callee.base))
     return isinstance(callee, t.Global | t.Imported)
 
 
-def _missing(view: View, module: str, name: str | None, use: Use, compiled: bool) -> Iterator[Fault]:
+def _missing(view: View, module: str, name: str | None, use: Use, compiled: bool) -> Iterator[DraftFinding]:
     home = view.module(module)
     symbol = f"{module}.{name}" if name and view.has_module(module) else module
     if view.has_module(module):
         change, error = f"`{module}` has no `{name}`", "ImportError" if use is Use.IMPORT else "AttributeError"
     else:
         change, error = f"the upstream has no module `{module}`", "ModuleNotFoundError"
-    fault = Fault(symbol=symbol, kind=Kind.REMOVED, use=use, change=change, effect=f"this raises {error}", raises=error)
+    draft = DraftFinding(
+        symbol=symbol, kind=Kind.REMOVED, use=use, change=change, effect=f"this raises {error}", raises=error
+    )
     may_be_module = home is None or (home.path.endswith("__init__.py") and not (name or "")[:1].isupper())
     if may_be_module and (compiled or "._version" in symbol):
-        yield review(fault, f"this raises {error}, unless the upstream's build makes that module")
+        yield review(draft, f"this raises {error}, unless the upstream's build makes that module")
     else:
-        yield fault
+        yield draft
 
 
-def _call(view: View, spot: Spot, call: t.Call) -> Iterator[Fault]:
-    match callees(view, spot.scope, call.callee):
-        case [signature] if signature.module.upstream and len(view.types.of(spot.scope, call.callee)) == 1:
-            passage = follow(view, signature, arguments_of(view, spot.scope, call))
+def _call(view: View, use_site: UseSite, call: t.Call) -> Iterator[DraftFinding]:
+    match callees(view, use_site.scope, call.callee):
+        case [signature] if signature.module.upstream and len(view.types.of(use_site.scope, call.callee)) == 1:
+            passage = follow(view, signature, arguments_of(view, use_site.scope, call))
             problems = [problem for problem in passage.problems if not problem.handled]
             if problems and not any(_may_be_another(view, each.func) for each in problems[0].route):
                 refusing = problems[0].route[-1]
                 takes = ", ".join(refusing.names)
-                yield Fault(
+                yield DraftFinding(
                     symbol=signature.symbol,
                     kind=Kind.SIGNATURE,
                     use=Use.CALL,

@@ -34,7 +34,7 @@ from m2m.semantic.syntax import code
 from m2m.semantic.syntax import terms as t
 
 
-class Reach(Enum):
+class Resolution(Enum):
     CHECKED = auto()
     """A use that resolves into the upstream."""
     UNRESOLVED = auto()
@@ -42,10 +42,10 @@ class Reach(Enum):
     ELSEWHERE = auto()
 
 
-Verdict = tuple[Reach, tuple[Rule, ...]]
+Verdict = tuple[Resolution, tuple[Rule, ...]]
 _FOREIGN = frozenset({Value, External, Foreign, Constant, Many, Mapping, Tuple})
 # Triage runs a quarter of a million times on a large project, and finding an enum's member is slow.
-_CHECKED, _UNRESOLVED, _ELSEWHERE = Reach
+_CHECKED, _UNRESOLVED, _ELSEWHERE = Resolution
 _READS, _CALLS = RULES[code.ReadSite], RULES[code.CallSite]
 _NOTHING: Verdict = (_ELSEWHERE, ())
 _INDIRECT = frozenset({"partial", "to_thread", "replace", "Thread", "Process", "__init__"})
@@ -84,7 +84,7 @@ class Triage:
         bound = outline.names.get(term.name) if type(term) is t.Global else term
         return self.old.world.upstream.owns(bound.module) if type(bound) is t.Imported else bool(outline.stars)
 
-    def _attribute(self, scope: Scope, base: t.Term, name: str) -> tuple[Reach, bool]:
+    def _attribute(self, scope: Scope, base: t.Term, name: str) -> tuple[Resolution, bool]:
         """How far a read gets, and whether what it finds may have changed."""
         owners = self.old.types.of(scope, base)
         if owners is not ANYTHING and not _FOREIGN.issuperset(map(type, owners)):
@@ -93,20 +93,20 @@ class Triage:
         return _UNRESOLVED if name in self._lost and UNKNOWN in owners else _ELSEWHERE, False
 
     @remembered(None)
-    def _on(self, owners: Values, now: Values, name: str) -> tuple[Reach, bool] | None:
+    def _on(self, owners: Values, now: Values, name: str) -> tuple[Resolution, bool] | None:
         ours = next((owner for owner in owners if reaches_upstream(self.old, owner)), None)
         if ours is None:
             return None
         changed = len(now) != len(owners) or any(self._differs(a, b, name) for a, b in zip(owners, now, strict=True))
         return self._reach(ours, name), changed
 
-    def _reach(self, owner: Value, name: str) -> Reach:
+    def _reach(self, owner: Value, name: str) -> Resolution:
         if cls := class_of(owner):
             home = declaring(self.old, cls, name, getattr(owner, "after", None))
             if home is None:
-                return Reach.ELSEWHERE if self.old.classes.lineage(cls).opaque else Reach.UNRESOLVED
-            return Reach.CHECKED if home.module.upstream else Reach.ELSEWHERE
-        return Reach.CHECKED if isinstance(self.old.types.lookup(owner, name), Member) else Reach.UNRESOLVED
+                return Resolution.ELSEWHERE if self.old.classes.mro(cls).opaque else Resolution.UNRESOLVED
+            return Resolution.CHECKED if home.module.upstream else Resolution.ELSEWHERE
+        return Resolution.CHECKED if isinstance(self.old.types.lookup(owner, name), Member) else Resolution.UNRESOLVED
 
     def _differs(self, old: Value, new: Value, name: str) -> bool:
         before, after = class_of(old), class_of(new)

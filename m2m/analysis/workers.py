@@ -21,13 +21,13 @@ _MAX_BYTES_AT_ONCE = 20_000_000
 _BATCH = 6
 
 
-class Job(NamedTuple):
+class WorkItem(NamedTuple):
     work: Callable[[], Any]
     size: int = 0
     """The bytes of source to read, which say whether more processes pay."""
 
 
-_jobs: Sequence[Job] = ()
+_jobs: Sequence[WorkItem] = ()
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def without_collector() -> Iterator[None]:
             gc.unfreeze()
 
 
-def run_jobs(jobs: Sequence[Job], step: Step) -> list[Any]:
+def run_jobs(jobs: Sequence[WorkItem], step: Step) -> list[Any]:
     """The results in order."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     size = sum(job.size for job in jobs)
@@ -61,14 +61,14 @@ def run_jobs(jobs: Sequence[Job], step: Step) -> list[Any]:
     return results
 
 
-def _shifts(jobs: Sequence[Job], most: int) -> Iterator[list[Job]]:
+def _shifts(jobs: Sequence[WorkItem], most: int) -> Iterator[list[WorkItem]]:
     """A worker keeps all that it has read, so a large project gets fresh workers several times."""
     totals = accumulate(job.size for job in jobs)
     for _, shift in groupby(zip(jobs, totals, strict=True), key=lambda pair: pair[1] // most):
         yield [job for job, _ in shift]
 
 
-def _in_processes(jobs: Sequence[Job], workers: int) -> Iterator[Any]:
+def _in_processes(jobs: Sequence[WorkItem], workers: int) -> Iterator[Any]:
     global _jobs
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context

@@ -25,7 +25,7 @@ from m2m.util.errors import InputError
 from m2m.util.files import decode_text
 
 
-class Entry(msgspec.Struct, frozen=True):
+class LedgerEntry(msgspec.Struct, frozen=True):
     finding: Finding
     code: tuple[str, ...]
     """It counts while its file has these lines."""
@@ -34,8 +34,8 @@ class Entry(msgspec.Struct, frozen=True):
 class Ledger(store.Stored, frozen=True):
     start: str = ""
     """The old end of the range."""
-    fixed: tuple[Entry, ...] = ()
-    reviews: tuple[Entry, ...] = ()
+    fixed: tuple[LedgerEntry, ...] = ()
+    reviews: tuple[LedgerEntry, ...] = ()
 
     @classmethod
     def load(cls, project: Project, span: Range) -> "Ledger":
@@ -54,8 +54,8 @@ class Ledger(store.Stored, frozen=True):
             before = set(_lines(edits.originals[path].data))
             return tuple(line for line in _lines(edits[path].data) if line not in before)
 
-        made = [Entry(finding, written(finding.file)) for finding in fixed]
-        doubted = [Entry(finding, (_lines(edits[finding.file].data)[finding.line - 1],)) for finding in reviews]
+        made = [LedgerEntry(finding, written(finding.file)) for finding in fixed]
+        doubted = [LedgerEntry(finding, (_lines(edits[finding.file].data)[finding.line - 1],)) for finding in reviews]
         unique = (tuple(dict.fromkeys(each)) for each in ((*self.fixed, *made), (*self.reviews, *doubted)))
         return Ledger(start=self.start, fixed=next(unique), reviews=next(unique))
 

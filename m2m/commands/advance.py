@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class AdvanceRequest:
     old: str | None = None
     new: str | None = None
     allow_backward: bool = False
@@ -68,7 +68,7 @@ class Bumped:
     """The results on these very files, if the search for a safe commit has them already."""
 
 
-def advance(project: Project, request: Request, publisher: Publisher | None = None) -> tuple[Report, Path]:
+def advance(project: Project, request: AdvanceRequest, publisher: Publisher | None = None) -> tuple[Report, Path]:
     """Analyze, bump and test. Returns the report, and the folder that it was written to."""
     # A dry run writes nothing in the working tree, and does not replace the results of a real one.
     folder = output_folder(project, request.out or (project.private_dir / "dry-run" if request.dry_run else None))
@@ -88,7 +88,7 @@ def advance(project: Project, request: Request, publisher: Publisher | None = No
     return report, folder
 
 
-def bump(project: Project, request: Request) -> Bumped:
+def bump(project: Project, request: AdvanceRequest) -> Bumped:
     """Everything before the tests, but for those that it takes to find a safe commit."""
     tried: dict[str, Testing] = {}
     analyzed: dict[str, Analysis] = {}
@@ -110,7 +110,7 @@ def save(project: Project, report: Report, folder: Path) -> None:
         remember(project, report)
 
 
-def _bump_to(project: Project, request: Request, span: Range, known: Analysis | None = None) -> Bumped:
+def _bump_to(project: Project, request: AdvanceRequest, span: Range, known: Analysis | None = None) -> Bumped:
     _refuse_early(project, request, span)
     move = _release_move(project, request, span)
     up_to_date = not span.moves and move is None
@@ -141,7 +141,7 @@ def _start(project: Project, move: "ReleaseMove | None") -> tuple[Tree, str | No
     return (move.edits.tree, move.tag) if move else (Tree.of_worktree(project.repo), project.release_tag())
 
 
-def _analyze(project: Project, request: Request, analyzed: dict[str, Analysis], span: Range) -> Analysis:
+def _analyze(project: Project, request: AdvanceRequest, analyzed: dict[str, Analysis], span: Range) -> Analysis:
     """The main lane's findings, after the edits that m2m itself would make."""
     tree, tag = _start(project, _release_move(project, request, span))
     if not request.fix:
@@ -151,7 +151,7 @@ def _analyze(project: Project, request: Request, analyzed: dict[str, Analysis], 
     return fix_mechanically(project, span, tree, tag).state.of_range
 
 
-def _try_out(project: Project, request: Request, tried: dict[str, Testing], span: Range) -> list[FailureGroup]:
+def _try_out(project: Project, request: AdvanceRequest, tried: dict[str, Testing], span: Range) -> list[FailureGroup]:
     """The main lane's new failures at a commit that may be safe. The working tree stays as it is."""
     with workspace(project, None, scratch=True) as copy:
         bumped = _bump_to(copy, dataclasses.replace(request, dry_run=True), span)
@@ -159,11 +159,11 @@ def _try_out(project: Project, request: Request, tried: dict[str, Testing], span
     return [group for group in tried[span.new].groups if group.lane is Lane.MAIN]
 
 
-def _test(project: Project, bumped: Bumped, request: Request) -> Testing:
+def _test(project: Project, bumped: Bumped, request: AdvanceRequest) -> Testing:
     return run_tests(project, bumped.span, bumped.analysis, everything=request.everything)
 
 
-def _refuse_early(project: Project, request: Request, span: Range) -> None:
+def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> None:
     """Try what the later stages will read, while nothing has changed and no time has gone into tests."""
     project.base_commit()
     project.anchor_pin.edits(project.root, project.new_anchor(span))
@@ -173,7 +173,7 @@ def _refuse_early(project: Project, request: Request, span: Range) -> None:
         check_settings(project)
 
 
-def _release_move(project: Project, request: Request, span: Range) -> "ReleaseMove | None":
+def _release_move(project: Project, request: AdvanceRequest, span: Range) -> "ReleaseMove | None":
     if request.release is None:
         return None
     from m2m.codemod.gates.release_move import plan_release_move  # It brings libcst, which is slow to import.
@@ -181,7 +181,7 @@ def _release_move(project: Project, request: Request, span: Range) -> "ReleaseMo
     return plan_release_move(project, request.release, span.new)
 
 
-def _repeat_in(project: Project, request: Request, bumped: Bumped) -> None:
+def _repeat_in(project: Project, request: AdvanceRequest, bumped: Bumped) -> None:
     """Give the user's working tree the edits that were made in a copy of it."""
     if move := _release_move(project, request, bumped.span):
         move.write(project)

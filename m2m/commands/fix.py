@@ -10,7 +10,7 @@ from m2m.codemod.editing.edits import Edits
 from m2m.codemod.fixing.results import FixReport
 from m2m.codemod.fixing.rounds import Fixing
 from m2m.codemod.fixing.tool import find_command, run_command
-from m2m.codemod.fixing.trial import State
+from m2m.codemod.fixing.trial import CheckedTree
 from m2m.codemod.ledger import Ledger
 from m2m.commands.safe import find_target
 from m2m.git.history import Range
@@ -83,7 +83,7 @@ def fix(project: Project, old: str | None = None, new: str | None = None, dry_ru
 
 
 def fix_mechanically(project: Project, span: Range, downstream: Tree, tag: str | None) -> Fixing:
-    fixing = Fixing(State(Lanes.at(project, span.new, tag), span, downstream), Edits(downstream))
+    fixing = Fixing(CheckedTree(Lanes.at(project, span.new, tag), span, downstream), Edits(downstream))
     fixing.fix_mechanically()
     return fixing
 

@@ -1,15 +1,15 @@
 from m2m.config.section import Section
 
 
-class Spot(Section, frozen=True):
+class PinLocation(Section, frozen=True):
     """Where a value is written: a one-line file, or what the group of `pattern` matches in any file."""
 
     file: str = ""
     pattern: str = ""
 
 
-class AnchorSettings(Spot, frozen=True):
-    copies: tuple[Spot, ...] = ()
+class AnchorSettings(PinLocation, frozen=True):
+    copies: tuple[PinLocation, ...] = ()
 
 
 class ReleaseSettings(AnchorSettings, frozen=True):

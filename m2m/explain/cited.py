@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from m2m.explain.model import Edit, Tie
+from m2m.explain.model import Attribution, Edit
 from m2m.git import Repo
 from m2m.git.history import Commit, Range
 from m2m.git.pulls import stated_number
@@ -52,12 +52,12 @@ class Citations:
                 subject = clip(message.partition("\n")[0], 120)
                 edit.ties = edit.ties or self._ties(message, f"Its commit, “{subject}”, cites this change")
 
-    def _ties(self, text: str, why: str) -> list[Tie]:
+    def _ties(self, text: str, why: str) -> list[Attribution]:
         commits = {commit.pr or commit.sha: commit for commit in self._cited(text)}
         if len(commits) > _MOST_CITATIONS:
             return []
         return [
-            Tie(
+            Attribution(
                 commit=commit.sha,
                 pr=commit.pr,
                 basis=Basis.CITED,

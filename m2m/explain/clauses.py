@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from itertools import zip_longest
 
-from m2m.explain.facts import Facts
+from m2m.explain.facts import CodeFacts
 from m2m.report.words import clip, count, quote, series
 
 _MOST_NAMES = 3
@@ -66,7 +66,7 @@ def contrast(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     return [f"…{old[0][start:]}", *old[1:]], [f"…{new[0][start:]}", *new[1:]]
 
 
-def clauses(old: Facts, new: Facts) -> Iterator[Clause]:
+def clauses(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
     was, now = ({name: f.spellings[name] for name in f.calls if name not in _EVERYDAY_CALLS} for f in (old, new))
     kinds = (
         _swap("derives from", old.bases, new.bases, _Titles("Change the base of")),
@@ -108,7 +108,7 @@ def _swap(
         yield Clause(f"no longer {verb} {went}{tail}", f"{verb} {went}{tail} on {RELEASE} only", title, weight)
 
 
-def _sizes(old: Facts, new: Facts) -> Iterator[Clause]:
+def _sizes(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
     """How many values a function returns, and how many it takes from each call."""
     if old.returns and new.returns and (was := max(old.returns)) != (now := max(new.returns)):
         before, after = (count(size, "value") if size > 1 else "a single value" for size in (was, now))
@@ -128,7 +128,7 @@ def _sizes(old: Facts, new: Facts) -> Iterator[Clause]:
             yield Clause(f"{whole} instead of unpacking {was} values", by_lane, f"Stop unpacking {name} in")
 
 
-def _imports(old: Facts, new: Facts) -> Iterator[Clause]:
+def _imports(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
     # A function imports a name in order to use it, and the use says more.
     weight = Weight.RESULT if new.exists else Weight.CONTRACT
     moved: dict[str, list[str]] = {}
@@ -142,7 +142,7 @@ def _imports(old: Facts, new: Facts) -> Iterator[Clause]:
     yield from _swap("imports", was, now, _Titles("Change the imports of"), weight)
 
 
-def _arguments(old: Facts, new: Facts) -> Iterator[Clause]:
+def _arguments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
     for callee, now in new.calls.items():
         if (was := old.calls.get(callee)) is None:
             continue
@@ -156,7 +156,7 @@ def _arguments(old: Facts, new: Facts) -> Iterator[Clause]:
         yield from _swap("passes", before, after, titles, Weight.DETAIL, tail)
 
 
-def _assignments(old: Facts, new: Facts) -> Iterator[Clause]:
+def _assignments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
     """Attributes are seen by other code. A variable is worth a word only where nothing else changed."""
 
     def weight(target: str) -> Weight:

@@ -14,7 +14,7 @@ _ABSENT = object()
 
 
 @dataclass
-class Facts:
+class CodeFacts:
     """A dict whose values are None is a set that keeps the order of the source."""
 
     exists: bool = False
@@ -40,7 +40,9 @@ class Facts:
     """The names that are only its own variables."""
 
 
-def gather(code: Code, nodes: Iterable[ast.AST], release: str | None, definition: Definition | None = None) -> Facts:
+def gather(
+    code: Code, nodes: Iterable[ast.AST], release: str | None, definition: Definition | None = None
+) -> CodeFacts:
     """The facts of some nodes, which `Code.live` has walked for the same lane."""
     reader = _Reader(code, release)
     if definition:
@@ -51,15 +53,17 @@ def gather(code: Code, nodes: Iterable[ast.AST], release: str | None, definition
     return reader.finish()
 
 
-def by_lane(before: Facts, main: Facts, release_before: Facts, release: Facts) -> tuple[Facts, Facts]:
+def by_lane(
+    before: CodeFacts, main: CodeFacts, release_before: CodeFacts, release: CodeFacts
+) -> tuple[CodeFacts, CodeFacts]:
     """Split what an edit changes in two.
 
     The first facts differ from `before` by what changes on both lanes. The second differ from `main` wherever the edit
     sets the release apart.
     """
     sides = (before, main, release_before, release)
-    pairs = {each.name: _split([getattr(side, each.name) for side in sides]) for each in fields(Facts)}
-    shared, apart = (Facts(**{name: pair[n] for name, pair in pairs.items()}) for n in (0, 1))
+    pairs = {each.name: _split([getattr(side, each.name) for side in sides]) for each in fields(CodeFacts)}
+    shared, apart = (CodeFacts(**{name: pair[n] for name, pair in pairs.items()}) for n in (0, 1))
     shared.spellings = apart.spellings = release.spellings | before.spellings | main.spellings
     return shared, apart
 
@@ -76,7 +80,7 @@ def _split(sides: list[Any]) -> tuple[Any, Any]:
 
 class _Reader:
     def __init__(self, code: Code, release: str | None) -> None:
-        self.code, self.release, self.facts = code, release, Facts()
+        self.code, self.release, self.facts = code, release, CodeFacts()
         self.held: dict[str, str] = {}
         self.unpacked: set[str] = set()
         self.members: set[str] = set()
@@ -140,7 +144,7 @@ class _Reader:
                 module = "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else ""
                 facts.imports.update((each.name, module) for each in node.names if each.name not in self.code.gates)
 
-    def finish(self) -> Facts:
+    def finish(self) -> CodeFacts:
         facts = self.facts
         for name, callee in self.held.items():
             if name not in self.unpacked:

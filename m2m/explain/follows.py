@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 from m2m.explain.code import words
-from m2m.explain.model import ChangedFile, Edit, Tie, Unit, is_distinctive
+from m2m.explain.model import Attribution, ChangedFile, Edit, Unit, is_distinctive
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.report.model import Basis
@@ -63,7 +63,7 @@ def _follow(edit: Edit, links: list[_Link]) -> None:
     edit.ties = [replace(tie, basis=Basis.FOLLOWS, why=link.why, finding=None) for tie in first_of_each.values()][::-1]
 
 
-def _is_contract(tie: Tie) -> bool:
+def _is_contract(tie: Attribution) -> bool:
     return tie.finding is not None and tie.finding.kind is not Kind.BEHAVIOUR
 
 

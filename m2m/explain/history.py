@@ -10,7 +10,7 @@ from functools import cached_property
 
 from m2m.explain.code import Code, Definition, Function
 from m2m.git import Repo
-from m2m.git.diff import Entry, commit_entries
+from m2m.git.diff import DiffEntry, commit_entries
 from m2m.report.words import quote
 
 _WORD_BYTES = (string.ascii_letters + string.digits + "_").encode() + bytes(range(128, 256))
@@ -24,19 +24,19 @@ class Event:
     """A commit put a name into a file that lacked it, or took its last use out."""
 
     name: str
-    entry: Entry
+    entry: DiffEntry
     added: bool
 
 
 @dataclass(frozen=True)
-class Defined:
+class DefinedName:
     line: int
     phrase: str
     """Such as "the parameter `x` of `f`"."""
     is_variable: bool = False
 
 
-class History:
+class NameHistory:
     """The upstream's packages, searched for some names only."""
 
     def __init__(self, repo: Repo, packages: Sequence[str], names: Iterable[str]) -> None:
@@ -77,7 +77,7 @@ class History:
             found[event.name].append(event)
         return found
 
-    def definition(self, event: Event) -> Defined | None:
+    def definition(self, event: Event) -> DefinedName | None:
         """What the name stands for in that file, if the file defines it and does not merely use it."""
         blob = event.entry.new_blob if event.added else event.entry.old_blob
         if blob not in self._definitions:
@@ -98,27 +98,29 @@ class _Definitions:
     code: Code
 
     @cached_property
-    def by_name(self) -> dict[str, Defined]:
+    def by_name(self) -> dict[str, DefinedName]:
         """The most public meaning of each name."""
         ranked = sorted(self._find(self.code.body, "", None), key=lambda found: -found[0])
         return {name: defined for _, name, defined in ranked}
 
-    def _find(self, nodes: Iterable[ast.AST], owner: str, function: str | None) -> Iterator[tuple[int, str, Defined]]:
+    def _find(
+        self, nodes: Iterable[ast.AST], owner: str, function: str | None
+    ) -> Iterator[tuple[int, str, DefinedName]]:
         for node in nodes:
             inner_owner, inner_function = owner, function
             match node:
                 case _ if isinstance(node, Definition) and function is None:
-                    yield 0, node.name, Defined(node.lineno, quote(owner + node.name))
+                    yield 0, node.name, DefinedName(node.lineno, quote(owner + node.name))
                     if isinstance(node, Function):
                         inner_function = owner.rstrip(".") if node.name == "__init__" else owner + node.name
                     else:
                         inner_owner = f"{owner}{node.name}."
                 case ast.Name(id=name, ctx=ast.Store()) if function is None:
-                    yield 1, name, Defined(node.lineno, quote(owner + name))
+                    yield 1, name, DefinedName(node.lineno, quote(owner + name))
                 case ast.Attribute(value=ast.Name(id="self"), attr=name, ctx=ast.Store()):
-                    yield 2, name, Defined(node.lineno, quote(owner + name))
+                    yield 2, name, DefinedName(node.lineno, quote(owner + name))
                 case ast.arg(arg=name) if function:
-                    yield 3, name, Defined(node.lineno, f"the parameter {quote(name)} of {quote(function)}")
+                    yield 3, name, DefinedName(node.lineno, f"the parameter {quote(name)} of {quote(function)}")
                 case ast.Name(id=name, ctx=ast.Store()) if function:
-                    yield 4, name, Defined(node.lineno, f"{quote(name)} in {quote(function)}", is_variable=True)
+                    yield 4, name, DefinedName(node.lineno, f"{quote(name)} in {quote(function)}", is_variable=True)
             yield from self._find(ast.iter_child_nodes(node), inner_owner, inner_function)

@@ -9,9 +9,9 @@ from itertools import groupby
 from pathlib import PurePosixPath
 
 from m2m.explain.code import Code, extent, words
-from m2m.explain.facts import Facts
+from m2m.explain.facts import CodeFacts
 from m2m.git.diff import Hunk
-from m2m.model.changes import Place
+from m2m.model.changes import DiffLine
 from m2m.model.findings import Finding
 from m2m.report.model import Basis, FileStatus
 
@@ -67,7 +67,7 @@ class Unit(Enum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tie:
+class Attribution:
     """One piece of evidence that an upstream commit caused an edit."""
 
     commit: str
@@ -76,7 +76,7 @@ class Tie:
     detail: str
     """What the commit did."""
     why: str
-    place: Place | None = None
+    place: DiffLine | None = None
     inherited: bool = False
     finding: Finding | None = None
 
@@ -92,12 +92,12 @@ class Edit:
     added: list[int] = field(default_factory=list)
     covers: set[int] = field(default_factory=set)
     """All the old lines of what it edits, changed or not."""
-    before: Facts = field(default_factory=Facts)
-    after: Facts = field(default_factory=Facts)
+    before: CodeFacts = field(default_factory=CodeFacts)
+    after: CodeFacts = field(default_factory=CodeFacts)
     """On the main lane, as `before` is."""
-    release_before: Facts = field(default_factory=Facts)
-    on_release: Facts = field(default_factory=Facts)
-    ties: list[Tie] = field(default_factory=list)
+    release_before: CodeFacts = field(default_factory=CodeFacts)
+    on_release: CodeFacts = field(default_factory=CodeFacts)
+    ties: list[Attribution] = field(default_factory=list)
     replaces: str = ""
     """The upstream function that it is known to stand in for."""
     messages: list[str] = field(default_factory=list)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from m2m.explain.history import Defined, Event, History
-from m2m.explain.model import ChangedFile, Edit, Tie, Unit, is_distinctive
+from m2m.explain.history import DefinedName, Event, NameHistory
+from m2m.explain.model import Attribution, ChangedFile, Edit, Unit, is_distinctive
 from m2m.git import Repo
 from m2m.git.history import Range
 from m2m.git.pulls import stated_number
-from m2m.model.changes import Place
+from m2m.model.changes import DiffLine
 from m2m.report.model import Basis
 from m2m.report.words import quote
 
@@ -17,11 +17,11 @@ _RARE = 8
 _COMMITS_BEFORE_RANGE = 300
 
 
-class Names:
+class NameEvidence:
     def __init__(self, repo: Repo, packages: Sequence[str], span: Range, edits: Sequence[Edit]) -> None:
         self.span = span
         self.edits = [edit for edit in edits if edit.gained or edit.lost]
-        self.history = History(repo, packages, {name for edit in self.edits for name in edit.gained | edit.lost})
+        self.history = NameHistory(repo, packages, {name for edit in self.edits for name in edit.gained | edit.lost})
         self._numbers = {commit.sha: commit.pr for commit in span.commits}
 
     def tie_in_range(self) -> None:
@@ -74,7 +74,7 @@ class Names:
     def _imported(self, file: ChangedFile) -> set[str]:
         return {path for module in file.imported for path in self._paths.get(module, ())}
 
-    def _evidence(self, edit: Edit, events: dict[str, list[Event]]) -> Iterator[tuple[Event, Defined, bool]]:
+    def _evidence(self, edit: Edit, events: dict[str, list[Event]]) -> Iterator[tuple[Event, DefinedName, bool]]:
         """At most one event for each name, with whether it is strong."""
         imported = self._imported(edit.file)
         for name in sorted((edit.gained | edit.lost) & events.keys()):
@@ -92,7 +92,7 @@ class Names:
                     yield event, defined, not (elsewhere or is_variable)
                     break
 
-    def _tie(self, edit: Edit, event: Event, defined: Defined) -> Tie:
+    def _tie(self, edit: Edit, event: Event, defined: DefinedName) -> Attribution:
         commit, name = event.entry.commit, quote(event.name)
         inherited = commit not in self._numbers
         if defined.is_variable:
@@ -101,13 +101,13 @@ class Names:
             why = f"It {_use(edit, event.name)} {name}, which came with that change"
         else:
             why = f"It used {name}, which went with that change"
-        return Tie(
+        return Attribution(
             commit=commit,
             pr=self._number_before_range(commit) if inherited else self._numbers[commit],
             basis=Basis.NAMES,
             detail=f"{'adds' if event.added else 'removes'} {defined.phrase}",
             why=why,
-            place=Place(event.entry.path, defined.line, removed=not event.added),
+            place=DiffLine(event.entry.path, defined.line, removed=not event.added),
             inherited=inherited,
         )
 

@@ -14,7 +14,7 @@ from m2m.util.errors import InputError
 
 
 @dataclass(frozen=True)
-class Move:
+class PinMove:
     old: str
     new: str
     file: str = ""
@@ -41,14 +41,14 @@ class Move:
         )
 
 
-def moves(project: Project, span: Range, base: str) -> list[Move]:
+def moves(project: Project, span: Range, base: str) -> list[PinMove]:
     """What the settings' pins hold on the base and now; and the range's ends, which serve without settings."""
     found = []
     for pin, is_release in ((project.anchor_pin, False), (project.release_pin, True)):
         with contextlib.suppress(InputError):
             if pin and pin.file and (old := pin.read_at(project.repo, base)) and old != (new := pin.read(project.root)):
-                found.append(Move(old, new, pin.file, is_release))
-    return [*found, Move(span.old, span.new)] if span.old != span.new else found
+                found.append(PinMove(old, new, pin.file, is_release))
+    return [*found, PinMove(span.old, span.new)] if span.old != span.new else found
 
 
 def _holds(lines: list[str], value: str) -> bool:

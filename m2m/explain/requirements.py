@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from packaging.utils import canonicalize_name
 
-from m2m.explain.model import Edit, Tie
+from m2m.explain.model import Attribution, Edit
 from m2m.git import Repo
-from m2m.git.diff import Entry, commit_entries
+from m2m.git.diff import DiffEntry, commit_entries
 from m2m.git.history import Range
-from m2m.model.changes import Place
+from m2m.model.changes import DiffLine
 from m2m.report.model import Basis
 from m2m.report.words import clip, quote
 from m2m.report.worklist import subject_of
@@ -64,17 +64,17 @@ def tie_requirements(edits: Sequence[Edit], repo: Repo, span: Range) -> None:
                 edit.ties += _announced(span, name, now or "")
 
 
-def _announced(span: Range, name: str, requirement: str) -> list[Tie]:
+def _announced(span: Range, name: str, requirement: str) -> list[Attribution]:
     """The last commit whose subject names this very version, as "Support alpha 2.1" does."""
     for commit in reversed(span.commits):
         named = re.search(rf"\b{re.escape(name)}\W+(?:to\W+)?v?(\d+\.[\d.]*\d)", commit.subject, re.IGNORECASE)
         if named and _versions(f"={named[1]}") & _versions(requirement):
             detail, why = clip(subject_of(commit.subject), 120), f"The upstream moved to that version of {quote(name)}"
-            return [Tie(commit=commit.sha, pr=commit.pr, basis=Basis.NAMES, detail=detail, why=why)]
+            return [Attribution(commit=commit.sha, pr=commit.pr, basis=Basis.NAMES, detail=detail, why=why)]
     return []
 
 
-def _listed(entry: Entry, data: bytes | None) -> dict[str, tuple[str, int]]:
+def _listed(entry: DiffEntry, data: bytes | None) -> dict[str, tuple[str, int]]:
     lines = enumerate(decode_text(data or b"").split("\n"), 1)
     return {name: (text, n) for n, line in lines for name, text in requirements_in(entry.path, [line]).items()}
 
@@ -83,9 +83,11 @@ def _versions(requirement: str) -> set[str]:
     return {re.sub(r"(\.0)+$", "", version) for version in re.findall(r"(?<=[=>])\d[\w.]*", requirement)}
 
 
-def _tie(entry: Entry, pr: int | None, name: str, old: tuple[str, int] | None, new: tuple[str, int] | None) -> Tie:
+def _tie(
+    entry: DiffEntry, pr: int | None, name: str, old: tuple[str, int] | None, new: tuple[str, int] | None
+) -> Attribution:
     text, line = new or old or (name, 1)
-    return Tie(
+    return Attribution(
         commit=entry.commit,
         pr=pr,
         basis=Basis.NAMES,
@@ -93,5 +95,5 @@ def _tie(entry: Entry, pr: int | None, name: str, old: tuple[str, int] | None, n
         why=f"The upstream now asks for that version of {quote(name)}"
         if new
         else f"{quote(name)} no longer comes with the upstream",
-        place=Place(entry.path, line, removed=new is None),
+        place=DiffLine(entry.path, line, removed=new is None),
     )

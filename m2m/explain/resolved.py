@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from m2m.explain.code import words
-from m2m.explain.model import ChangedFile, Edit, Tie, Unit, is_distinctive
+from m2m.explain.model import Attribution, ChangedFile, Edit, Unit, is_distinctive
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Severity, Use
 from m2m.report.model import Basis
@@ -62,7 +62,7 @@ def tie_findings(edits: Sequence[Edit], before: Iterable[Finding], resolved: Ite
 def taken_up(reviews: Iterable[Finding], edits: Sequence[Edit]) -> list[Finding]:
     """The reviews whose code has an edit with the same cause."""
 
-    def answers(edit: Edit, tie: Tie, review: Finding) -> bool:
+    def answers(edit: Edit, tie: Attribution, review: Finding) -> bool:
         is_same = tie.finding is not None and tie.finding.symbol == review.symbol
         return tie.commit == review.commit and (is_same or edit.scope == review.scope != "")
 
@@ -149,7 +149,7 @@ def _detail(edit: Edit, finding: Finding) -> str:
     return f"{quote(function)} {'now' if came else 'no longer'} uses {series(map(quote, names))}"
 
 
-def _tie(finding: Finding, commit: str, edit: Edit) -> Tie:
+def _tie(finding: Finding, commit: str, edit: Edit) -> Attribution:
     if finding.use is Use.IMPORT and not _holds(edit, finding):
         why = f"It used {quote(_subject(finding))}, which can no longer be imported"
     elif _stops_patching(edit, finding):
@@ -163,7 +163,7 @@ def _tie(finding: Finding, commit: str, edit: Edit) -> Tie:
         why = f"Otherwise{',' if finding.effect.startswith('if ') else ''} {finding.effect}"
     else:
         why = f"It depends on {quote(_subject(finding))}"
-    return Tie(
+    return Attribution(
         commit=commit,
         pr=finding.pr,
         basis=Basis.FINDING,

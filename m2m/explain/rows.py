@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from m2m.explain.code import words
-from m2m.explain.model import ChangedFile, Edit, Tie, Unit
-from m2m.explain.pins import Move
+from m2m.explain.model import Attribution, ChangedFile, Edit, Unit
+from m2m.explain.pins import PinMove
 from m2m.explain.sections import section_of
 from m2m.explain.wording import describe_edit
 from m2m.model.changes import Kind
@@ -28,7 +28,7 @@ _MODULE = "the module"
 class Table:
     packages: Sequence[str]
     release: str
-    moves: Sequence[Move]
+    moves: Sequence[PinMove]
     notes: Sequence[Note]
     automatic: Collection[Finding] = ()
     used_notes: set[Note] = field(default_factory=set)
@@ -57,7 +57,7 @@ class Table:
         if not ties:
             origin, why = self._without_cause(edit)
             return Row(origin=origin, change=title, adaptation=adaptation, why=why + _authors_reason(edit, True))
-        by_cause: dict[int | str, list[Tie]] = {}
+        by_cause: dict[int | str, list[Attribution]] = {}
         for tie in ties:
             by_cause.setdefault(tie.pr or tie.commit, []).append(tie)
         first, *others = dict.fromkeys(tie.why for tie, *_ in by_cause.values() if tie.basis is ties[0].basis)
@@ -157,7 +157,7 @@ def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
     return edit.unit in (Unit.STATEMENTS, Unit.CLASS) and guards and old == new == edit.on_release and not edit.removed
 
 
-def _cause(ties: list[Tie]) -> Cause:
+def _cause(ties: list[Attribution]) -> Cause:
     # A changed body adds little to a changed contract.
     ties = [tie for tie in ties if not tie.finding or tie.finding.kind is not Kind.BEHAVIOUR] or ties
     details = list(dict.fromkeys(tie.detail for tie in ties if tie.commit == ties[0].commit))

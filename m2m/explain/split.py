@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from m2m.explain.code import Code, Definition, Import, extent
-from m2m.explain.facts import Facts, gather
+from m2m.explain.facts import CodeFacts, gather
 from m2m.explain.model import ChangedFile, Edit, Unit
 from m2m.git.diff import Hunk
 from m2m.report.model import FileStatus
@@ -158,7 +158,7 @@ def _statements_of(edit: Edit) -> tuple[list[ast.stmt], list[ast.stmt]]:
     return old, _statements_at(file.new, [*edit.added, *(file.line_now(node.lineno) or 0 for node in old)])
 
 
-def _facts(edit: Edit, code: Code, release: str | None) -> Facts:
+def _facts(edit: Edit, code: Code, release: str | None) -> CodeFacts:
     is_old = code is edit.file.old
     if edit.unit is Unit.FILE:
         facts = gather(code, code.live(code.body, release), release)
@@ -172,7 +172,7 @@ def _facts(edit: Edit, code: Code, release: str | None) -> Facts:
         return gather(code, (node for node in nodes if not isinstance(node, Import | ast.alias)), release)
     definition = _live_definition(code, edit.old_scope if is_old else edit.scope, release)
     if definition is None:
-        return Facts()
+        return CodeFacts()
     whole = edit.unit is Unit.FUNCTION or not (edit.old_scope and edit.scope in edit.file.new.scopes)
     parts = [definition] if whole else definition.body
     return gather(code, code.live(parts, release, nested=whole), release, definition)

@@ -12,7 +12,7 @@ from m2m.explain.follows import tie_followers
 from m2m.explain.inherited import tie_old_breaks
 from m2m.explain.messages import attach_messages
 from m2m.explain.model import ChangedFile, Edit
-from m2m.explain.names import Names
+from m2m.explain.names import NameEvidence
 from m2m.explain.pins import moves
 from m2m.explain.remarks import remarks
 from m2m.explain.requirements import tie_requirements
@@ -89,7 +89,7 @@ def _with_waived(analysis: Analysis) -> list[Finding]:
 def _tie_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit]) -> None:
     """The weaker kinds of evidence, from the strongest down. Each passes over the edits that are explained."""
     upstream, packages = project.upstream, project.settings.upstream.packages
-    names = Names(upstream.repo, packages, span, edits)
+    names = NameEvidence(upstream.repo, packages, span, edits)
     citations = Citations(upstream.repo, span, [*packages, *filter(None, [upstream.web.rpartition("/")[2]])])
     names.tie_in_range()
     tie_requirements(edits, upstream.repo, span)
@@ -114,7 +114,7 @@ def _changed_files(project: Project, base: str, tree: str) -> Iterator[ChangedFi
         yield ChangedFile(entry.path, entry.old_path, status, old, new, hunks.get((entry.old_blob, entry.new_blob), []))
 
 
-def _is_bookkeeping(project: Project, entry: diff.Entry) -> bool:
+def _is_bookkeeping(project: Project, entry: diff.DiffEntry) -> bool:
     """m2m's own records and output, which would otherwise change the body that describes them."""
     path = project.root / entry.path
     is_output = entry.status == "A" and path.name in (BODY, JSON, PAGE) and path.with_name(BODY).exists()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 from m2m.extract import neighbours
-from m2m.extract.model import Mention
+from m2m.extract.model import CitedCommit
 from m2m.git import compose
 from m2m.git.changes import FileChange, changed_files
 from m2m.git.history import Commit, walk
@@ -17,7 +17,7 @@ Paths = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Patch:
+class CommitPatch:
     """The change of one commit, or of the part of it under some paths."""
 
     before: str
@@ -27,11 +27,11 @@ class Patch:
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class AppliedCommit:
     """One commit applied to one tree."""
 
     commit: str
-    patch: Patch
+    patch: CommitPatch
     start: str
     merge: Merge
     tree: str
@@ -50,13 +50,13 @@ class _Reconciled:
     """What becomes of a file that git could not merge."""
 
     clashes: int
-    shown: compose.Entry | None
+    shown: compose.TreeEntry | None
     """What replaces git's result, if anything."""
-    forced: compose.Entry | None
+    forced: compose.TreeEntry | None
     """The commit's side of its conflicts."""
 
 
-class Bench:
+class CommitApplier:
     def __init__(self, repo: Scratch, base: str, heads: Iterable[str]) -> None:
         self.repo = repo
         self.base = base
@@ -72,7 +72,7 @@ class Bench:
         self.patch = cache(self._patch)
         self.apply = cache(self._apply)
 
-    def replay(self, chosen: Mapping[str, Paths]) -> Iterator[Step]:
+    def replay(self, chosen: Mapping[str, Paths]) -> Iterator[AppliedCommit]:
         """Apply commits to the base in the source's order, each limited to its paths."""
         tree = self.base_tree
         for commit in filter(chosen.__contains__, self.commits):
@@ -87,29 +87,29 @@ class Bench:
         pr = self.commits[commit].pr
         return f"{short(commit)} (PR {pr})" if pr else short(commit)
 
-    def mention(self, commit: str, reason: str) -> Mention:
+    def mention(self, commit: str, reason: str) -> CitedCommit:
         if known := self.commits.get(commit):
-            return Mention(commit=commit, pr=known.pr, subject=known.subject, reason=reason)
+            return CitedCommit(commit=commit, pr=known.pr, subject=known.subject, reason=reason)
         subject = self.repo.raw("rev-list", "-1", "--no-commit-header", "--format=%s", commit)
-        return Mention(commit=commit, subject=subject.decode(errors="replace").strip(), reason=reason)
+        return CitedCommit(commit=commit, subject=subject.decode(errors="replace").strip(), reason=reason)
 
-    def _patch(self, commit: str, paths: Paths) -> Patch:
+    def _patch(self, commit: str, paths: Paths) -> CommitPatch:
         if self.repo.find_commit(f"{commit}^"):
             before, after = self.repo.run("rev-parse", f"{commit}^^{{tree}}", f"{commit}^{{tree}}").split()
         else:
             before, after = self.repo.run("mktree"), compose.tree_of(self.repo, commit)
         files = changed_files(self.repo, before, after)
         if not paths:
-            return Patch(before, after, tuple(files), ())
+            return CommitPatch(before, after, tuple(files), ())
         kept = changed_files(self.repo, before, after, paths)
         limited = compose.overlay(self.repo, before, {file.path: file.new for file in kept})
-        return Patch(before, limited, tuple(kept), tuple(file.path for file in files if file not in kept))
+        return CommitPatch(before, limited, tuple(kept), tuple(file.path for file in files if file not in kept))
 
-    def _apply(self, tree: str, commit: str, paths: Paths) -> Step:
+    def _apply(self, tree: str, commit: str, paths: Paths) -> AppliedCommit:
         patch = self.patch(commit, paths)
         merge = merge_trees(self.repo, patch.before, tree, patch.after)
         if not merge.unmerged:
-            return Step(commit, patch, tree, merge, merge.tree)
+            return AppliedCommit(commit, patch, tree, merge, merge.tree)
         outcomes = {file.path: self._reconcile(merge.tree, file, commit) for file in merge.unmerged}
         clashes = {path: each.clashes for path, each in outcomes.items() if each.clashes}
         shown = compose.overlay(
@@ -117,7 +117,7 @@ class Bench:
         )
         forced = compose.overlay(self.repo, shown, {path: outcomes[path].forced for path in clashes})
         merge = Merge(shown, tuple(file for file in merge.unmerged if file.path in clashes))
-        return Step(
+        return AppliedCommit(
             commit, patch, tree, merge, forced, tuple(path for path in outcomes if path not in clashes), clashes
         )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from m2m.extract import provenance
 from m2m.extract.applier import Paths
-from m2m.extract.model import Pick, Plan
+from m2m.extract.model import ExtractionPlan, Pick
 from m2m.git import GitError, Repo
 from m2m.git.compose import Person, write_commit
 from m2m.git.scratch import Scratch
@@ -41,7 +41,7 @@ def check_name(repo: Repo, name: str) -> None:
             raise InputError(f"The branch {other} keeps git from making {name}.", "Give --branch another name.")
 
 
-def finished(repo: Repo, plan: Plan) -> str | None:
+def finished(repo: Repo, plan: ExtractionPlan) -> str | None:
     """The tip of the branch if an earlier run built this plan on it, or None if there is no such branch."""
     head = repo.find_commit(f"refs/heads/{plan.branch}")
     if head and not carries(repo, plan, head):
@@ -52,7 +52,7 @@ def finished(repo: Repo, plan: Plan) -> str | None:
     return head
 
 
-def carries(repo: Repo, plan: Plan, head: str) -> bool:
+def carries(repo: Repo, plan: ExtractionPlan, head: str) -> bool:
     """Whether a branch is the plan's commits on its base, followed at most by a person's own."""
     log = history(repo, plan.base, head)
     made, added = log[: len(plan.commits)], log[len(plan.commits) :]
@@ -66,7 +66,7 @@ def history(repo: Repo, base: str, head: str) -> list[provenance.Logged]:
     return provenance.log(repo, "--first-parent", "--reverse", head, f"^{base}")
 
 
-def create(scratch: Scratch, repo: Repo, plan: Plan, head: str) -> None:
+def create(scratch: Scratch, repo: Repo, plan: ExtractionPlan, head: str) -> None:
     """The objects go first, so a kill leaves the whole branch or none of it."""
     scratch.send([head], plan.base, repo)
     ref = f"refs/heads/{plan.branch}"

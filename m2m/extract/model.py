@@ -14,7 +14,7 @@ class Role(StrEnum):
     PREREQUISITE = "prerequisite"
 
 
-class Mention(msgspec.Struct, frozen=True, kw_only=True):
+class CitedCommit(msgspec.Struct, frozen=True, kw_only=True):
     """A commit, and why it is named."""
 
     commit: str
@@ -23,7 +23,7 @@ class Mention(msgspec.Struct, frozen=True, kw_only=True):
     reason: str
 
 
-class Pick(Mention, frozen=True, kw_only=True):
+class Pick(CitedCommit, frozen=True, kw_only=True):
     """A commit to carry."""
 
     role: Role
@@ -38,9 +38,9 @@ class Pick(Mention, frozen=True, kw_only=True):
 class Conflict(msgspec.Struct, frozen=True, kw_only=True):
     commit: str
     files: tuple[str, ...]
-    missing: tuple[Mention, ...] = ()
+    missing: tuple[CitedCommit, ...] = ()
     """The source's commits that changed those lines and are not carried, the likeliest cause first."""
-    diverged: tuple[Mention, ...] = ()
+    diverged: tuple[CitedCommit, ...] = ()
     """The base's own last commits to those files."""
 
 
@@ -54,7 +54,7 @@ class Undefined(msgspec.Struct, frozen=True, kw_only=True):
     defined_by: str | None = None
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True):
+class ExtractionPlan(msgspec.Struct, frozen=True, kw_only=True):
     source: str
     """What to call the source in public: never a path of this machine, and never with credentials."""
     source_web: str = ""
@@ -65,7 +65,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     base: str
     branch: str
     commits: tuple[Pick, ...] = ()
-    skipped: tuple[Mention, ...] = ()
+    skipped: tuple[CitedCommit, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     undefined: tuple[Undefined, ...] = ()
     unread: tuple[Skipped, ...] = ()
@@ -78,7 +78,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return {pick.commit: pick.paths for pick in self.commits}
 
 
-class State(StrEnum):
+class ExtractionState(StrEnum):
     PLANNED = "planned"
     NOTHING_TO_DO = "nothing-to-do"
     STOPPED = "stopped"
@@ -91,7 +91,7 @@ class FileState(msgspec.Struct, frozen=True):
     matches_tip: bool
 
 
-class Result(StrEnum):
+class CheckResult(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     PREEXISTING = "preexisting"
@@ -99,12 +99,12 @@ class Result(StrEnum):
 
     @property
     def words(self) -> str:
-        return "failed, as on the base" if self is Result.PREEXISTING else self.replace("-", " ")
+        return "failed, as on the base" if self is CheckResult.PREEXISTING else self.replace("-", " ")
 
 
 class Check(msgspec.Struct, frozen=True):
     name: str
-    result: Result
+    result: CheckResult
     detail: str = ""
     """One line: what was counted, or why it failed or did not run."""
     output: tuple[str, ...] = ()
@@ -128,18 +128,18 @@ class Overlaps(msgspec.Struct, frozen=True, kw_only=True):
     """Why not every open pull request was examined."""
 
 
-class Extraction(Plan, frozen=True, kw_only=True):
+class Extraction(ExtractionPlan, frozen=True, kw_only=True):
     schema: int = 1
-    state: State
+    state: ExtractionState
     head: str | None = None
     folder: str | None = None
     """The checkout in which to resolve the conflict that stopped the work, or that was kept on abandoning it."""
     resolved: tuple[str, ...] = ()
     """The source's commits whose conflicts a person resolved."""
-    added: tuple[Mention, ...] = ()
+    added: tuple[CitedCommit, ...] = ()
     """The commits that a person put on top of the branch."""
     files: tuple[FileState, ...] = ()
-    later: tuple[Mention, ...] = ()
+    later: tuple[CitedCommit, ...] = ()
     """The source's later commits to the files that differ from its tip."""
     validation: tuple[Check, ...] = ()
     tests: tuple[TestResult, ...] = ()
@@ -149,8 +149,8 @@ class Extraction(Plan, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> Exit:
-        if self.state is State.STOPPED:
+        if self.state is ExtractionState.STOPPED:
             return Exit.UNFINISHED
-        if self.state is State.PLANNED:
+        if self.state is ExtractionState.PLANNED:
             return Exit.BROKEN if self.conflicts or self.undefined else Exit.OK
-        return Exit.BROKEN if any(check.result is Result.FAILED for check in self.validation) else Exit.OK
+        return Exit.BROKEN if any(check.result is CheckResult.FAILED for check in self.validation) else Exit.OK

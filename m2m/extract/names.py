@@ -7,21 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import pairwise
 
-from m2m.extract.applier import Bench, Step
+from m2m.extract.applier import AppliedCommit, CommitApplier
 from m2m.extract.model import Undefined
-from m2m.extract.needs import Judge, Need
+from m2m.extract.needs import MissingName, NameChecker
 from m2m.git.changes import changed_files, file_history
 from m2m.model.findings import Skipped
 from m2m.semantic.inference.memo import FOLDERS, Reads
-from m2m.semantic.inference.view import View, World
+from m2m.semantic.inference.view import AnalysisContext, View
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_test
 from m2m.semantic.modules import Library, Module
 from m2m.semantic.syntax.code import Function
 
 
-class Names:
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
+class MissingNames:
+    def __init__(self, applier: CommitApplier) -> None:
+        self.applier = applier
         self._contents: dict[str, bytes] = {}
         self._unread: dict[str, str] = {}
         self._files = lru_cache(maxsize=64)(self._read)
@@ -33,17 +33,17 @@ class Names:
     def unread(self) -> tuple[Skipped, ...]:
         return tuple(Skipped(file=path, reason=why, upstream=False) for path, why in sorted(self._unread.items()))
 
-    def undefined(self, step: Step) -> Iterator[Undefined]:
+    def undefined(self, step: AppliedCommit) -> Iterator[Undefined]:
         for need in self.missing(step):
             definer = self.definer(step, need)
             yield Undefined(commit=step.commit, file=need.file, line=need.line, name=need.name, defined_by=definer)
 
-    def _missing(self, step: Step) -> tuple[Need, ...]:
+    def _missing(self, step: AppliedCommit) -> tuple[MissingName, ...]:
         """What the commit's changes use, where the source has it at that commit and the branch does not."""
-        changed = changed_files(self.bench.repo, step.start, step.tree)
+        changed = changed_files(self.applier.repo, step.start, step.tree)
         paths = [file.path for file in changed if file.path.endswith(".py") and file.path in self._files(step.tree)]
         views = cache(lambda world, tree: View(world, self._files(tree)))
-        needs: dict[Need, None] = {}
+        needs: dict[MissingName, None] = {}
         for path in paths:
             world = self._world_of(step, path)
             before, after, source = (views(world, tree) for tree in (step.start, step.tree, step.commit))
@@ -52,14 +52,14 @@ class Names:
                 self._unread[path] = problem
         return tuple(need for need in needs if not need.guessed or self.definer(step, need))
 
-    def _definer(self, step: Step, need: Need) -> str | None:
+    def _definer(self, step: AppliedCommit, need: MissingName) -> str | None:
         """The commit before the step's that met the need, if one that the base lacks did."""
-        world, commits = self._world_of(step, need.file), self.bench.commits
+        world, commits = self._world_of(step, need.file), self.applier.commits
         source = View(world, self._files(step.commit))
         with world.reads.apart(keep=False):
             need.is_met(source)
             read = [path for path in world.reads.upstream_paths() if path != FOLDERS]
-        history = file_history(self.bench.repo, [step.commit, f"^{self.bench.base}"], read or [need.file])
+        history = file_history(self.applier.repo, [step.commit, f"^{self.applier.base}"], read or [need.file])
 
         @cache
         def is_met(commit: str) -> bool:
@@ -73,24 +73,26 @@ class Names:
         return next(filter(meets, [*history[likely : likely + 1], *history]), None)
 
     def _read(self, tree: str) -> Mapping[str, str]:
-        repo = self.bench.repo
+        repo = self.applier.repo
         files = {path: blob for path, blob in repo.files_at(tree).items() if path.endswith(".py")}
         new = set(files.values()) - self._contents.keys()
         self._contents |= repo.read_blobs(new.difference(repo.absent(new)) if new else ())
         return {path: blob for path, blob in files.items() if blob in self._contents}
 
-    def _world_of(self, step: Step, path: str) -> World:
+    def _world_of(self, step: AppliedCommit, path: str) -> AnalysisContext:
         return self._world(step.commit, _root_of(path, self._files(step.tree)))
 
-    def _new_world(self, commit: str, root: str) -> World:
+    def _new_world(self, commit: str, root: str) -> AnalysisContext:
         """The whole project is the upstream here, as a file under `root` would import it."""
-        paths = {*self._files(commit), *self._files(self.bench.base_tree)}
+        paths = {*self._files(commit), *self._files(self.applier.base_tree)}
         packages = (path for path in paths if path.endswith("/__init__.py") and path.count("/") <= 2)
         roots = {root, "", "src/", *(_root_of(path, paths) for path in packages if not is_test(path))}
         tops = {re.split("[/.]", path.removeprefix(top))[0] for top in roots for path in paths if path.startswith(top)}
         ordered = tuple(sorted(roots, key=lambda top: (-len(top), top)))
         layout = UpstreamLayout(tuple(sorted(tops - sys.stdlib_module_names)), ordered)
-        return World(self._library(ordered), layout, DownstreamLayout({}), frozenset(), None, Reads(sorted(paths)))
+        return AnalysisContext(
+            self._library(ordered), layout, DownstreamLayout({}), frozenset(), None, Reads(sorted(paths))
+        )
 
 
 def _root_of(path: str, paths: Iterable[str]) -> str:
@@ -101,15 +103,15 @@ def _root_of(path: str, paths: Iterable[str]) -> str:
     return next(tops, prefixes[-1])
 
 
-def _new_needs(path: str, before: View, after: View, source: View) -> Iterator[Need]:
+def _new_needs(path: str, before: View, after: View, source: View) -> Iterator[MissingName]:
     module = after.upstream_module(path)
     old = before.upstream_module(path) if path in before.files else None
     functions = _affected(old, module)
-    needs = dict.fromkeys(Judge(after, module, source).needs(functions))
+    needs = dict.fromkeys(NameChecker(after, module, source).needs(functions))
     if needs and old:
         names = {function.qualname for function in functions}
         earlier = (function for function in old.outline.functions if function.qualname in names)
-        for need in Judge(before, old, source).needs(earlier):
+        for need in NameChecker(before, old, source).needs(earlier):
             needs.pop(need, None)
     for need in needs:
         if need.guessed and (_is_read(before, need.name) or need.is_met(after)):

@@ -26,7 +26,7 @@ _EVERYDAY = frozenset(name for kind in (str, bytes, int, float, list, dict, set,
 
 
 @dataclass(frozen=True)
-class Need:
+class MissingName:
     file: str
     function: str
     name: str
@@ -37,13 +37,13 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Judge:
+class NameChecker:
     view: View
     module: Module
     source: View
     """The version that the code was written for."""
 
-    def needs(self, functions: Iterable[Function]) -> Iterator[Need]:
+    def needs(self, functions: Iterable[Function]) -> Iterator[MissingName]:
         """Those of the top of the module, and of some of its outermost functions."""
         top = self.module.scope
         yield from self._of_sites(top, self.module.outline.sites)
@@ -55,7 +55,7 @@ class Judge:
             yield from self._of_header(scope, function)
             yield from self._of_sites(scope, scope.sites(function))
 
-    def _of_sites(self, scope: Scope, sites: Iterable[Site]) -> Iterator[Need]:
+    def _of_sites(self, scope: Scope, sites: Iterable[Site]) -> Iterator[MissingName]:
         for site in sites:
             if isinstance(site, FunctionSite) and not site.function.text:
                 yield from self._of_sites(scope, scope.sites(site.function))
@@ -64,12 +64,12 @@ class Judge:
             elif isinstance(site, ImportSite | NameSite | ReadSite | CallSite):
                 yield from self._of_term(scope, site.term, scope.line(site.line))
 
-    def _of_annotated(self, variables: Mapping[str, t.Term], lines: Mapping[str, int]) -> Iterator[Need]:
+    def _of_annotated(self, variables: Mapping[str, t.Term], lines: Mapping[str, int]) -> Iterator[MissingName]:
         for name, value in variables.items():
             for term in _parts(value.annotation) if isinstance(value, t.Typed) else ():
                 yield from self._of_term(self.module.scope, term, lines.get(name, 1))
 
-    def _of_header(self, scope: Scope, function: Function) -> Iterator[Need]:
+    def _of_header(self, scope: Scope, function: Function) -> Iterator[MissingName]:
         header = scope.header(function)
         for term in _parts(header):
             yield from self._of_term(scope, term, function.line)
@@ -77,10 +77,10 @@ class Judge:
             for parameter in header.parameters:
                 probe = partial(_has_fixture, self.module.path, parameter.name)
                 if not probe(self.view):
-                    yield Need(self.module.path, function.qualname, parameter.name, function.line, probe)
+                    yield MissingName(self.module.path, function.qualname, parameter.name, function.line, probe)
 
-    def _of_term(self, scope: Scope, term: t.Term, line: int) -> Iterator[Need]:
-        need = partial(Need, self.module.path, scope.function.qualname if scope.function else "", line=line)
+    def _of_term(self, scope: Scope, term: t.Term, line: int) -> Iterator[MissingName]:
+        need = partial(MissingName, self.module.path, scope.function.qualname if scope.function else "", line=line)
         found: Iterable[tuple[str, Probe]] = ()
         match term:
             case t.Imported():
@@ -125,7 +125,7 @@ class Judge:
                 yield f"{owner.name}.{term.name}", partial(_exports, owner.name, term.name)
             elif cls := class_of(owner):
                 # The class may be the feature's own, and so younger than the member that it inherits.
-                classes = self.view.classes.lineage(cls).classes
+                classes = self.view.classes.mro(cls).classes
                 probe = partial(_has_member, classes[1:] if isinstance(owner, Super) else classes, term.name)
                 if not probe(self.view):
                     yield f"{cls.name}.{term.name}", probe

@@ -28,13 +28,13 @@ Lines = Sequence[bytes]
 
 
 @dataclass(frozen=True)
-class Region:
+class ConflictRegion:
     ours: Lines
     before: Lines
     theirs: Lines
 
 
-def regions(marked: bytes) -> list[Region]:
+def regions(marked: bytes) -> list[ConflictRegion]:
     return [_region(match) for match in _REGION.finditer(marked)]
 
 
@@ -42,7 +42,7 @@ def has_markers(text: bytes) -> bool:
     return _MARKER.search(text) is not None
 
 
-def resolve(marked: bytes, choose: Callable[[Region], Lines]) -> bytes:
+def resolve(marked: bytes, choose: Callable[[ConflictRegion], Lines]) -> bytes:
     return _REGION.sub(lambda match: b"".join(choose(_region(match))), marked)
 
 
@@ -70,8 +70,8 @@ def settle(path: str, marked: bytes) -> bytes | None:
     return settled if intended is not None and intended == achieved else None
 
 
-def _region(match: re.Match[bytes]) -> Region:
-    return Region(*(tuple(side.splitlines(keepends=True)) for side in match.groups()))
+def _region(match: re.Match[bytes]) -> ConflictRegion:
+    return ConflictRegion(*(tuple(side.splitlines(keepends=True)) for side in match.groups()))
 
 
 def _within(fewer: Lines, more: Lines) -> bool:
@@ -79,7 +79,7 @@ def _within(fewer: Lines, more: Lines) -> bool:
     return all(line in rest for line in fewer)
 
 
-def _with_additions(region: Region) -> Lines | None:
+def _with_additions(region: ConflictRegion) -> Lines | None:
     """Our lines with those that the commit adds. None if it does more than add, or their place is in doubt."""
     if not _within(region.before, region.theirs):
         return None

@@ -7,9 +7,9 @@ from functools import cache
 from msgspec.structs import replace
 
 from m2m.extract import lines
-from m2m.extract.applier import Bench, Paths, Step
-from m2m.extract.model import Pick, Plan, Role
-from m2m.extract.names import Names
+from m2m.extract.applier import AppliedCommit, CommitApplier, Paths
+from m2m.extract.model import ExtractionPlan, Pick, Role
+from m2m.extract.names import MissingNames
 from m2m.extract.twins import Twins
 from m2m.report.words import quote, series, short
 from m2m.util.errors import InputError
@@ -27,19 +27,19 @@ class Wanted:
 
 
 class Planner:
-    def __init__(self, bench: Bench, wanted: Wanted, max_commits: int) -> None:
-        self.bench = bench
+    def __init__(self, applier: CommitApplier, wanted: Wanted, max_commits: int) -> None:
+        self.applier = applier
         self.wanted = wanted
         self.max_commits = max_commits
-        self.twins = Twins(bench)
-        self.names = Names(bench)
+        self.twins = Twins(applier)
+        self.names = MissingNames(applier)
         self.chosen: dict[str, Paths] = {}
         self.skipped: dict[str, str] = {}
         """The reason for each commit that was requested or needed, and is not carried."""
         # Each iterator resumes where it stopped: a suspect that was taken or refused once needs no second look.
-        self._suspects = cache(lambda step: lines.suspects(bench, step))
+        self._suspects = cache(lambda step: lines.suspects(applier, step))
 
-    def plan(self, outline: Plan) -> Plan:
+    def plan(self, outline: ExtractionPlan) -> ExtractionPlan:
         for commit in self.wanted.requested:
             self._take(commit)
         while self._grow():
@@ -47,16 +47,16 @@ class Planner:
         self._prune()
         self._skip_idle()
         reasons = {**self._prune(), **self.wanted.requested}
-        steps = list(self.bench.replay(self.chosen))
+        steps = list(self.applier.replay(self.chosen))
         shown = {*self.wanted.requested, *self.wanted.excluded}
         skipped = dict.fromkeys(sorted(self.wanted.excluded), "it was excluded") | self.skipped
         on_base = self.skipped.keys() - self.wanted.excluded
         return replace(
             outline,
             commits=tuple(self._pick(step, reasons[step.commit]) for step in steps),
-            skipped=tuple(self.bench.mention(commit, why) for commit, why in skipped.items() if commit in shown),
+            skipped=tuple(self.applier.mention(commit, why) for commit, why in skipped.items() if commit in shown),
             conflicts=tuple(
-                lines.explain(self.bench, step, self.chosen, self.wanted.excluded, on_base)
+                lines.explain(self.applier, step, self.chosen, self.wanted.excluded, on_base)
                 for step in steps
                 if step.clashes
             ),
@@ -82,11 +82,11 @@ class Planner:
     def _obstacle(self, commit: str) -> str:
         if commit in self.wanted.excluded:
             return "it was excluded"
-        if commit not in self.bench.commits:
+        if commit not in self.applier.commits:
             return "it is already in the base's history"
-        if self.bench.is_merge(commit) or commit in self.bench.repo.boundaries:
+        if self.applier.is_merge(commit) or commit in self.applier.repo.boundaries:
             return "it is not a change to one known parent"
-        if not self.bench.patch(commit, paths := self.wanted.paths.get(commit, ())).files:
+        if not self.applier.patch(commit, paths := self.wanted.paths.get(commit, ())).files:
             return "it changes nothing under the given paths" if paths else "it changes nothing"
         if twin := self.twins.of(commit):
             return f"the base already has it as {short(twin)}"
@@ -94,10 +94,10 @@ class Planner:
 
     def _grow(self) -> bool:
         """Add the likeliest cure for the first trouble that has one. Conflicts go first, being cheaper to find."""
-        for step in self.bench.replay(self.chosen):
+        for step in self.applier.replay(self.chosen):
             if step.clashes and any(map(self._take, self._suspects(step))):
                 return True
-        for step in self.bench.replay(self.chosen):
+        for step in self.applier.replay(self.chosen):
             for need in self.names.missing(step):
                 if (definer := self.names.definer(step, need)) and self._take(definer):
                     return True
@@ -108,7 +108,7 @@ class Planner:
         reasons: dict[str, str] = {}
         while True:
             before = len(self.chosen)
-            for commit in reversed(self.bench.commits):
+            for commit in reversed(self.applier.commits):
                 if commit in self.chosen and commit not in self.wanted.requested:
                     reasons[commit] = self._harm_without(commit)
                     if not reasons[commit]:
@@ -117,9 +117,9 @@ class Planner:
                 return reasons
 
     def _harm_without(self, commit: str) -> str:
-        steps = {step.commit: step for step in self.bench.replay(self.chosen)}
-        for step in self.bench.replay({other: paths for other, paths in self.chosen.items() if other != commit}):
-            usual, user = steps[step.commit], self.bench.label(step.commit)
+        steps = {step.commit: step for step in self.applier.replay(self.chosen)}
+        for step in self.applier.replay({other: paths for other, paths in self.chosen.items() if other != commit}):
+            usual, user = steps[step.commit], self.applier.label(step.commit)
             if step is usual:
                 continue
             if files := [file for file, number in step.clashes.items() if number > usual.clashes.get(file, 0)]:
@@ -131,7 +131,7 @@ class Planner:
 
     def _skip_idle(self) -> None:
         """Skip a commit that changes nothing, and a run that conflicts only because the base has it squashed."""
-        steps = list(self.bench.replay(self.chosen))
+        steps = list(self.applier.replay(self.chosen))
         for first, step in enumerate(steps):
             last = next((n for n in range(first, len(steps)) if steps[n].tree == step.start), None)
             is_squashed = step.clashes and last is not None and last > first
@@ -139,8 +139,8 @@ class Planner:
                 self.chosen.pop(idle.commit, None)
                 self.skipped[idle.commit] = "the base already has all that it changes"
 
-    def _pick(self, step: Step, reason: str) -> Pick:
-        commit = self.bench.commits[step.commit]
+    def _pick(self, step: AppliedCommit, reason: str) -> Pick:
+        commit = self.applier.commits[step.commit]
         return Pick(
             commit=commit.sha,
             pr=commit.pr,

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from m2m.extract import provenance
-from m2m.extract.model import Check, Extraction, FileState, Overlap, Overlaps, Pick, Plan, Result, Role
-from m2m.github import ForgeError, Pull
+from m2m.extract.model import Check, CheckResult, Extraction, ExtractionPlan, FileState, Overlap, Overlaps, Pick, Role
+from m2m.github import Pull
+from m2m.github.model import GitHubError
 from m2m.project import Project
-from m2m.publish.body_markers import Job
-from m2m.publish.pulls import Proposal, Publication, Standing, deliver, survey
-from m2m.publish.repositories import Hub
+from m2m.publish.body_markers import PullKind
+from m2m.publish.pulls import Publication, Standing, WantedPull, deliver, survey
+from m2m.publish.repositories import Repositories
 from m2m.report import links
 from m2m.report.body import BUDGET, fit_body
 from m2m.report.templates import Templates
@@ -16,11 +17,11 @@ from m2m.report.words import clip, count, short
 from m2m.util.errors import InputError
 
 
-def look(hub: Hub, plan: Plan) -> Standing:
+def look(repositories: Repositories, plan: ExtractionPlan) -> Standing:
     """The branch and its base on GitHub. A base that would bring other commits into the PR is refused."""
-    with hub.project.progress.step(f"Looking at the branch {plan.branch} and its PRs"):
-        standing = survey(hub, Job.EXTRACT, plan.branch, plan.onto or None)
-    if not hub.project.repo.is_ancestor(plan.base, standing.base_tip):
+    with repositories.project.progress.step(f"Looking at the branch {plan.branch} and its PRs"):
+        standing = survey(repositories, PullKind.EXTRACT, plan.branch, plan.onto or None)
+    if not repositories.project.repo.is_ancestor(plan.base, standing.base_tip):
         raise InputError(
             f"The base {short(plan.base)} has commits that {standing.base} on `origin` lacks, which the PR would show.",
             f"Push them first, or pass --onto origin/{standing.base}.",
@@ -29,17 +30,21 @@ def look(hub: Hub, plan: Plan) -> Standing:
 
 
 def overlaps(standing: Standing, built: Extraction) -> Overlaps:
-    hub = standing.hub
-    limit, examined = hub.project.settings.extract.max_pulls, 0
+    repositories = standing.repositories
+    limit, examined = repositories.project.settings.extract.max_pulls, 0
     found: list[Overlap] = []
     try:
-        with hub.project.progress.step("Comparing with the open PRs") as step:
-            pulls = [pull for pull in hub.github.open_pulls(limit + 2) if not pull.comes_from(hub.source, built.branch)]
+        with repositories.project.progress.step("Comparing with the open PRs") as step:
+            pulls = [
+                pull
+                for pull in repositories.github.open_pulls(limit + 2)
+                if not pull.comes_from(repositories.source, built.branch)
+            ]
             for pull in pulls[:limit]:
-                found += _overlap(hub, pull, built)
+                found += _overlap(repositories, pull, built)
                 step.update(examined := examined + 1, len(pulls[:limit]))
         problem = f"Only the {count(limit, 'PR')} that changed last were compared." if len(pulls) > limit else ""
-    except ForgeError as error:
+    except GitHubError as error:
         problem = error.cause
     found.sort(key=lambda overlap: (not overlap.commits, overlap.pr))
     return Overlaps(pulls=tuple(found), examined=examined, problem=problem)
@@ -51,11 +56,11 @@ def propose(standing: Standing, built: Extraction) -> Publication:
     more = f" and {count(len(feature) - 1, 'more commit')}" if len(feature) > 1 else ""
     # In this repository, the source's `(#12)` would name another pull request.
     subject = feature[0].subject.removesuffix(f"(#{feature[0].pr})").replace("#", "").replace("@", "")
-    proposal = Proposal(
+    proposal = WantedPull(
         target=feature[-1].commit,
         commit=built.head,
         title=f'Extract "{clip(subject, 150)}"{more}',
-        text=lambda budget: body(standing.hub.project, built, budget),
+        text=lambda budget: body(standing.repositories.project, built, budget),
         draft=True,
     )
     return deliver(standing, proposal)
@@ -65,21 +70,25 @@ def body(project: Project, built: Extraction, budget: int = BUDGET) -> str:
     values: dict[str, object] = {
         "extraction": built,
         "feature": _feature(built),
-        "outstanding": [check for check in built.validation if check.result is Result.NOT_RUN],
+        "outstanding": [check for check in built.validation if check.result is CheckResult.NOT_RUN],
         "commit_url": lambda commit: links.commit_url(built.source_web, commit),
         "pull_url": lambda each: links.pull_url(built.source_web, each.commit, each.pr),
     }
     return fit_body(Templates.of(project), "extract/body.md.j2", values, _weigh, budget)
 
 
-def _feature(plan: Plan) -> list[Pick]:
+def _feature(plan: ExtractionPlan) -> list[Pick]:
     return [pick for pick in plan.commits if pick.role is Role.REQUESTED]
 
 
-def _overlap(hub: Hub, pull: Pull, built: Extraction) -> Iterator[Overlap]:
-    theirs = {sha for each in hub.github.commits(pull.number) for sha in (each.sha, *provenance.sources(each.message))}
+def _overlap(repositories: Repositories, pull: Pull, built: Extraction) -> Iterator[Overlap]:
+    theirs = {
+        sha
+        for each in repositories.github.commits(pull.number)
+        for sha in (each.sha, *provenance.sources(each.message))
+    }
     commits = tuple(pick.commit for pick in built.commits if pick.commit in theirs)
-    files = tuple(sorted({file.path for file in built.files}.intersection(hub.github.files(pull.number))))
+    files = tuple(sorted({file.path for file in built.files}.intersection(repositories.github.files(pull.number))))
     if commits or files:
         yield Overlap(pr=pull.number, title=pull.title, url=pull.url, commits=commits, files=files)
 

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from m2m.config import Settings
 from m2m.config.upstream import UpstreamSettings
-from m2m.extract.applier import Bench, Paths
+from m2m.extract.applier import CommitApplier, Paths
 from m2m.extract.planner import Wanted
 from m2m.git import GitError, Repo
 from m2m.git.branches import Branches
@@ -21,7 +21,7 @@ from m2m.util.urls import is_url, web_address, without_credentials
 
 
 @dataclass(frozen=True)
-class Request:
+class ExtractRequest:
     source: str
     commits: Sequence[str]
     """Each a ref, or a range `OLD..NEW`."""
@@ -34,14 +34,14 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceRepo:
     """The repository that the feature comes from."""
 
     upstream: Upstream
     address: str
 
     @classmethod
-    def open(cls, project: Project, typed: str) -> "Source":
+    def open(cls, project: Project, typed: str) -> "SourceRepo":
         """`typed` is a URL, a path from the working directory, or a remote of the project."""
         address = os.path.expanduser(typed.strip())  # noqa: PTH111 (the method raises for an unknown user)
         if not address or address.startswith("-"):
@@ -134,7 +134,7 @@ def open_project(folder: Path, progress: Progress) -> Project:
     return Project.open(folder, None, progress)
 
 
-def wanted(request: Request, source: Source, limit: int) -> Wanted:
+def wanted(request: ExtractRequest, source: SourceRepo, limit: int) -> Wanted:
     requested = source.expand(request.commits, limit)
     excluded = source.expand(request.exclude, source.upstream.settings.max_commits)
     paths: dict[str, Paths] = {}
@@ -148,9 +148,11 @@ def wanted(request: Request, source: Source, limit: int) -> Wanted:
     return Wanted(requested, frozenset(excluded), paths)
 
 
-def check(bench: Bench, wanted: Wanted) -> None:
+def check(applier: CommitApplier, wanted: Wanted) -> None:
     """Refuse a commit whose change is unknown, and a mistyped path, which would leave part of the feature behind."""
-    if cut := [commit for commit in wanted.requested if commit in bench.repo.boundaries and commit in bench.commits]:
+    if cut := [
+        commit for commit in wanted.requested if commit in applier.repo.boundaries and commit in applier.commits
+    ]:
         raise InputError(
             f"The source is a shallow clone that lacks the parent of {short(cut[0])}.",
             "Run `git fetch --unshallow` in it, or give its URL as the source.",
@@ -159,7 +161,7 @@ def check(bench: Bench, wanted: Wanted) -> None:
     for path in sorted({path for paths in limits.values() for path in paths}):
         commits = [commit for commit, paths in limits.items() if path in paths]
         try:
-            matches = any(bench.patch(commit, (path,)).files for commit in commits)
+            matches = any(applier.patch(commit, (path,)).files for commit in commits)
         except GitError:
             matches = False
         if not matches:
@@ -169,7 +171,7 @@ def check(bench: Bench, wanted: Wanted) -> None:
             )
 
 
-def base(project: Project, fallback: Source | None, typed: str | None) -> tuple[str, str]:
+def base(project: Project, fallback: SourceRepo | None, typed: str | None) -> tuple[str, str]:
     """The branch that `--onto` names, if it names one, and its commit. A plan may be for a base in the source."""
     branches = Branches.of(project.repo)
     ref = refs.checked(typed if typed is not None else project.settings.github.base or "HEAD")

@@ -9,17 +9,17 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from m2m.extract import branch, inspection, lines, proposal, request, validation
-from m2m.extract.applier import Bench, Step
-from m2m.extract.model import Extraction, Plan, State
+from m2m.extract.applier import AppliedCommit, CommitApplier
+from m2m.extract.model import Extraction, ExtractionPlan, ExtractionState
 from m2m.extract.planner import Planner
-from m2m.extract.request import Request, Source
-from m2m.extract.stop import Record, Stop, folder_name
+from m2m.extract.request import ExtractRequest, SourceRepo
+from m2m.extract.stop import Stop, StopRecord, folder_name
 from m2m.git import Repo, compose
 from m2m.git.scratch import Scratch
 from m2m.project import Project
 from m2m.publish.identity import author
 from m2m.publish.pulls import Publication, Standing
-from m2m.publish.repositories import Hub
+from m2m.publish.repositories import Repositories
 from m2m.report.files import BODY, output_folder
 from m2m.report.model import to_json
 from m2m.report.words import short
@@ -38,61 +38,63 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ExtractionOutcome:
     extraction: Extraction
     body: Path | None = None
     publication: Publication | None = None
 
 
-def extract(project: Project, asked: Request, options: Options) -> Outcome:
-    hub = _check_options(project, options)
-    source = Source.open(project, asked.source)
+def extract(project: Project, asked: ExtractRequest, options: Options) -> ExtractionOutcome:
+    repositories = _check_options(project, options)
+    source = SourceRepo.open(project, asked.source)
     with nullcontext() if options.dry_run else project.exclusive(), _scratch(project, [source.repo]) as scratch:
-        bench, plan = _plan(project, scratch, source, asked, options.dry_run)
+        applier, plan = _plan(project, scratch, source, asked, options.dry_run)
         if not plan.commits:
-            return Outcome(Extraction(**asdict(plan), state=State.NOTHING_TO_DO))
+            return ExtractionOutcome(Extraction(**asdict(plan), state=ExtractionState.NOTHING_TO_DO))
         if options.dry_run:
-            *_, last = bench.replay(plan.chosen)
-            files = () if plan.conflicts else inspection.compare(bench, plan, last.tree)
-            return Outcome(Extraction(**asdict(plan), state=State.PLANNED, files=files))
+            *_, last = applier.replay(plan.chosen)
+            files = () if plan.conflicts else inspection.compare(applier, plan, last.tree)
+            return ExtractionOutcome(Extraction(**asdict(plan), state=ExtractionState.PLANNED, files=files))
         stop = Stop.of(project, plan.branch)
         if stop and (stop.record.plan.base, stop.record.plan.chosen) != (plan.base, plan.chosen):
             raise InputError(
                 f"Another extraction to {plan.branch} is stopped at a conflict.",
                 "Finish it with --continue, end it with --abandon, or give --branch another name.",
             )
-        return _Run(project, options, hub, source, bench, plan).go(stop, resume=False)
+        return _Run(project, options, repositories, source, applier, plan).go(stop, resume=False)
 
 
-def resume(project: Project, name: str | None, address: str | None, options: Options) -> Outcome:
+def resume(project: Project, name: str | None, address: str | None, options: Options) -> ExtractionOutcome:
     """Go on after a person has resolved the conflict. `address` is needed only if the source has moved."""
-    hub = _check_options(project, options)
+    repositories = _check_options(project, options)
     with project.exclusive():
         stop = Stop.find(project, name)
         stop.check_whole()
-        plan, source = stop.record.plan, Source.open(project, address or stop.record.source)
+        plan, source = stop.record.plan, SourceRepo.open(project, address or stop.record.source)
         heads = [source.resolve(commit) for commit in (plan.tip, *(pick.commit for pick in reversed(plan.commits)))]
         with _scratch(project, [source.repo, stop.checkout]) as scratch:
-            bench = Bench(scratch, plan.base, heads)
-            _complete(project, source, bench, heads[1:])
-            return _Run(project, options, hub, source, bench, plan).go(stop, resume=True)
+            applier = CommitApplier(scratch, plan.base, heads)
+            _complete(project, source, applier, heads[1:])
+            return _Run(project, options, repositories, source, applier, plan).go(stop, resume=True)
 
 
-def abandon(project: Project, name: str | None) -> Outcome:
+def abandon(project: Project, name: str | None) -> ExtractionOutcome:
     with project.exclusive():
         stop = Stop.find(project, name)
         kept = stop.abandon()
-    return Outcome(Extraction(**asdict(stop.record.plan), state=State.ABANDONED, folder=str(kept) if kept else None))
+    return ExtractionOutcome(
+        Extraction(**asdict(stop.record.plan), state=ExtractionState.ABANDONED, folder=str(kept) if kept else None)
+    )
 
 
-def _check_options(project: Project, options: Options) -> Hub | None:
+def _check_options(project: Project, options: Options) -> Repositories | None:
     """Refuse what would otherwise fail only after the branch is made."""
     if options.dry_run:
         return None
     validation.commands(project)
     author(project)
     output_folder(project, options.out)
-    return Hub.open(project) if options.pr else None
+    return Repositories.open(project) if options.pr else None
 
 
 @contextmanager
@@ -102,48 +104,50 @@ def _scratch(project: Project, lenders: Iterable[Repo]) -> Iterator[Scratch]:
         yield Scratch.create(Path(folder, project.root.name), [project.repo, *lenders])
 
 
-def _plan(project: Project, scratch: Scratch, source: Source, asked: Request, dry_run: bool) -> tuple[Bench, Plan]:
+def _plan(
+    project: Project, scratch: Scratch, source: SourceRepo, asked: ExtractRequest, dry_run: bool
+) -> tuple[CommitApplier, ExtractionPlan]:
     limit = project.settings.extract.max_commits
     wanted = request.wanted(asked, source, limit)
     onto, base = request.base(project, source if dry_run else None, asked.onto)
     requested = list(wanted.requested)
     tip = source.tip(asked.tip, requested)
     with project.progress.step("Finding the prerequisites"):
-        bench = Bench(scratch, base, [tip, *scratch.run("merge-base", "--independent", *requested).split()])
-        request.check(bench, wanted)
-        _complete(project, source, bench, requested)
-        newest = next((commit for commit in reversed(bench.commits) if commit in wanted.requested), requested[-1])
+        applier = CommitApplier(scratch, base, [tip, *scratch.run("merge-base", "--independent", *requested).split()])
+        request.check(applier, wanted)
+        _complete(project, source, applier, requested)
+        newest = next((commit for commit in reversed(applier.commits) if commit in wanted.requested), requested[-1])
         name = f"m2m/extract-{short(newest)}" if asked.branch is None else asked.branch.strip()
         branch.check_name(project.repo, name)
         notices = ("The source is a shallow clone, so older prerequisites are out of sight.",) * source.is_shallow
-        outline = Plan(
+        outline = ExtractionPlan(
             source=source.name, source_web=source.web, tip=tip, onto=onto, base=base, branch=name, notices=notices
         )
-        return bench, Planner(bench, wanted, limit).plan(outline)
+        return applier, Planner(applier, wanted, limit).plan(outline)
 
 
-def _complete(project: Project, source: Source, bench: Bench, commits: list[str]) -> None:
+def _complete(project: Project, source: SourceRepo, applier: CommitApplier, commits: list[str]) -> None:
     """Fetch in one go what partial clones lack. What stays missing is an error only if a merge needs it."""
     with suppress(RunError):
         if source.repo.partial:
-            history = bench.repo.run("rev-list", "--boundary", *commits, f"^{bench.base}", "--").replace("-", "")
-            source.repo.prefetch(bench.repo.lacking(history.split()))
+            history = applier.repo.run("rev-list", "--boundary", *commits, f"^{applier.base}", "--").replace("-", "")
+            source.repo.prefetch(applier.repo.lacking(history.split()))
     with suppress(RunError):
         if project.repo.attempt("config", "--bool", "remote.origin.promisor").stdout.strip() == b"true":
-            Repo(project.root, partial=True).prefetch(bench.repo.lacking([bench.base]))
+            Repo(project.root, partial=True).prefetch(applier.repo.lacking([applier.base]))
 
 
 @dataclass(frozen=True)
 class _Run:
     project: Project
     options: Options
-    hub: Hub | None
-    source: Source
-    bench: Bench
-    plan: Plan
+    repositories: Repositories | None
+    source: SourceRepo
+    applier: CommitApplier
+    plan: ExtractionPlan
 
-    def go(self, stop: Stop | None, resume: bool) -> Outcome:
-        standing = proposal.look(self.hub, self.plan) if self.hub else None
+    def go(self, stop: Stop | None, resume: bool) -> ExtractionOutcome:
+        standing = proposal.look(self.repositories, self.plan) if self.repositories else None
         head = branch.finished(self.project.repo, self.plan)
         if head is None:
             if stop and not resume:
@@ -151,15 +155,15 @@ class _Run:
             built = self._build(stop, standing)
             if isinstance(built, Stop):
                 return self._stopped(built)
-            branch.create(self.bench.repo, self.project.repo, self.plan, head := built)
-        extraction = self._validated(inspection.describe(self.bench, self.plan, head))
+            branch.create(self.applier.repo, self.project.repo, self.plan, head := built)
+        extraction = self._validated(inspection.describe(self.applier, self.plan, head))
         outcome = self._report(extraction, standing)
         if stop:
-            stop.close(self.bench.repo, head)
+            stop.close(self.applier.repo, head)
         return outcome
 
     def _build(self, stop: Stop | None, standing: Standing | None) -> str | Stop:
-        plan, repo = self.plan, self.bench.repo
+        plan, repo = self.plan, self.applier.repo
         if not stop and standing and standing.tip and branch.carries(repo, plan, standing.tip):
             return standing.tip
         committer = branch.Committer(repo, author(self.project), self.project.settings.github.sign_off)
@@ -170,16 +174,16 @@ class _Run:
             done = record.done + 1
         with self.project.progress.step(f"Building {plan.branch}"):
             for number, pick in enumerate(plan.commits[done:], done):
-                step = self.bench.apply(compose.tree_of(repo, head), pick.commit, pick.paths)
+                step = self.applier.apply(compose.tree_of(repo, head), pick.commit, pick.paths)
                 if step.clashes:
                     return Stop.make(self.project, repo, step, self._record(step, number, head, has_work=bool(stop)))
                 head = committer.commit(pick, step.tree, head)
         return head
 
-    def _record(self, step: Step, done: int, head: str, has_work: bool) -> Record:
+    def _record(self, step: AppliedCommit, done: int, head: str, has_work: bool) -> StopRecord:
         foreseen = (each for each in self.plan.conflicts if each.commit == step.commit)
-        conflict = next(foreseen, None) or lines.explain(self.bench, step, self.plan.chosen, set(), set())
-        return Record(
+        conflict = next(foreseen, None) or lines.explain(self.applier, step, self.plan.chosen, set(), set())
+        return StopRecord(
             source=self.source.storable,
             plan=self.plan,
             done=done,
@@ -189,21 +193,21 @@ class _Run:
             has_work=has_work,
         )
 
-    def _stopped(self, stop: Stop) -> Outcome:
+    def _stopped(self, stop: Stop) -> ExtractionOutcome:
         fields = asdict(replace(self.plan, conflicts=(stop.record.conflict,)))
-        return Outcome(Extraction(**fields, state=State.STOPPED, folder=str(stop.checkout.path)))
+        return ExtractionOutcome(Extraction(**fields, state=ExtractionState.STOPPED, folder=str(stop.checkout.path)))
 
     def _validated(self, built: Extraction) -> Extraction:
-        checks, testing = validation.validate(self.project, self.bench.repo, built, self.options.tests)
+        checks, testing = validation.validate(self.project, self.applier.repo, built, self.options.tests)
         return replace(built, validation=tuple(checks), tests=testing.tests)
 
-    def _report(self, built: Extraction, standing: Standing | None) -> Outcome:
+    def _report(self, built: Extraction, standing: Standing | None) -> ExtractionOutcome:
         folder = self.options.out or self.project.private_dir / "extract" / folder_name(self.plan.branch)
         if standing:
             built = replace(built, overlaps=proposal.overlaps(standing, built))
         write_atomic(folder / JSON, to_json(built))
         write_atomic(folder / BODY, proposal.body(self.project, built))
         if standing is None:
-            return Outcome(built, folder / BODY)
+            return ExtractionOutcome(built, folder / BODY)
         done = proposal.propose(standing, built)
-        return Outcome(replace(built, pr=done.pr, url=done.url), folder / BODY, done)
+        return ExtractionOutcome(replace(built, pr=done.pr, url=done.url), folder / BODY, done)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from m2m.extract import branch
-from m2m.extract.applier import Step
-from m2m.extract.model import Conflict, Plan
+from m2m.extract.applier import AppliedCommit
+from m2m.extract.model import Conflict, ExtractionPlan
 from m2m.extract.neighbours import has_markers
 from m2m.git import Repo, compose
 from m2m.git.scratch import Scratch
@@ -25,10 +25,10 @@ from m2m.util.files import write_atomic
 _RECORD = "stop.json"
 
 
-class Record(store.Stored, frozen=True, kw_only=True):
+class StopRecord(store.Stored, frozen=True, kw_only=True):
     source: str
     """Its path, or its URL without credentials."""
-    plan: Plan
+    plan: ExtractionPlan
     done: int
     """How many of the plan's commits `head` holds."""
     head: str
@@ -42,7 +42,7 @@ class Record(store.Stored, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class Stop:
     folder: Path
-    record: Record
+    record: StopRecord
 
     @classmethod
     def of(cls, project: Project, name: str) -> "Stop | None":
@@ -63,7 +63,7 @@ class Stop:
         return stops[0]
 
     @classmethod
-    def make(cls, project: Project, scratch: Scratch, step: Step, record: Record) -> "Stop":
+    def make(cls, project: Project, scratch: Scratch, step: AppliedCommit, record: StopRecord) -> "Stop":
         stop = cls(_home(project) / folder_name(record.plan.branch), record)
         shutil.rmtree(stop.checkout.path, ignore_errors=True)
         checkout = Scratch.create(stop.checkout.path, [project.repo])
@@ -81,7 +81,7 @@ class Stop:
 
     @classmethod
     def _load(cls, folder: Path) -> "Stop | None":
-        return cls(folder, store.load(folder / _RECORD, Record)) if (folder / _RECORD).exists() else None
+        return cls(folder, store.load(folder / _RECORD, StopRecord)) if (folder / _RECORD).exists() else None
 
     @property
     def checkout(self) -> Repo:

@@ -3,20 +3,25 @@
 import shlex
 from collections.abc import Iterable, Iterator
 
-from m2m.extract.model import Conflict, Extraction, Mention, Result, State
-from m2m.extract.stage import Outcome
+from m2m.extract.model import CheckResult, CitedCommit, Conflict, Extraction, ExtractionState
+from m2m.extract.stage import ExtractionOutcome
 from m2m.publish.summary import summarize
 from m2m.report.terminal import Line
 from m2m.report.words import clip, count, sentence, series, short
 
 _LISTED = 10
 _FILES = 25
-_STYLES = {Result.PASSED: "green", Result.FAILED: "red", Result.PREEXISTING: "yellow", Result.NOT_RUN: "yellow"}
+_STYLES = {
+    CheckResult.PASSED: "green",
+    CheckResult.FAILED: "red",
+    CheckResult.PREEXISTING: "yellow",
+    CheckResult.NOT_RUN: "yellow",
+}
 
 
-def sections(outcome: Outcome) -> list[Iterable[Line]]:
+def sections(outcome: ExtractionOutcome) -> list[Iterable[Line]]:
     done = outcome.extraction
-    if done.state is State.ABANDONED:
+    if done.state is ExtractionState.ABANDONED:
         kept = [Line("Your work on its conflicts is kept in"), Line(done.folder, 2)] if done.folder else []
         return [[Line(f"Abandoned the extraction to {done.branch}.", style="bold"), *kept]]
     ending = [*_ending(done), *([Line(f"PR body: {outcome.body}")] if outcome.body else [])]
@@ -38,7 +43,7 @@ def _commits(done: Extraction) -> Iterator[Line]:
             yield Line(f"Added beside other lines than in the source, in {series(pick.settled, 3)}.", 4, "dim")
 
 
-def _mention(each: Mention, indent: int) -> Iterator[Line]:
+def _mention(each: CitedCommit, indent: int) -> Iterator[Line]:
     yield Line(f"{short(each.commit)} {clip(each.subject)}", indent)
     yield Line(sentence(each.reason), indent + 2, "dim")
 
@@ -101,13 +106,13 @@ def _ending(done: Extraction) -> Iterator[Line]:
         shared = "carries the same commits" if overlap.commits else "touches the same files"
         yield Line(f"Note: the open PR {overlap.pr} {shared}: {clip(overlap.title)}")
     match done.state:
-        case State.PLANNED:
+        case ExtractionState.PLANNED:
             yield Line("This is a dry run: nothing was changed.", style="bold")
-        case State.NOTHING_TO_DO:
+        case ExtractionState.NOTHING_TO_DO:
             yield Line("There is nothing to extract, so no branch was made.", style="bold")
-        case State.BUILT:
+        case ExtractionState.BUILT:
             yield Line(f"The branch {done.branch} is at {short(done.head or '')}.", style="bold")
-        case State.STOPPED:
+        case ExtractionState.STOPPED:
             yield Line("Stopped. Your checkout is untouched. Resolve the conflict in", style="bold")
             yield Line(done.folder or "", 2)
             yield Line("and then run one of these here:")

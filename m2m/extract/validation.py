@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from m2m.extract.model import Check, Extraction, Result
+from m2m.extract.model import Check, CheckResult, Extraction
 from m2m.git.scratch import Scratch
 from m2m.model.testing import Outcome, Testing, TestResult, Verdict
 from m2m.project import Project
@@ -40,12 +40,12 @@ def validate(project: Project, scratch: Scratch, built: Extraction, tests: bool)
             scratch.check_out(built.head)
             checks.append(_configured(project, scratch, built, command))
     if not tests:
-        return [*checks, Check(TESTS, Result.NOT_RUN, "`--no-tests` was given")], Testing()
+        return [*checks, Check(TESTS, CheckResult.NOT_RUN, "`--no-tests` was given")], Testing()
     scratch.check_out(built.head)
     try:
         testing = run_reached(project, scratch.path, built.base)
     except M2MError as error:
-        return [*checks, Check(TESTS, Result.NOT_RUN, error.cause)], Testing()
+        return [*checks, Check(TESTS, CheckResult.NOT_RUN, error.cause)], Testing()
     own = DownstreamLayout(scratch.files_at(built.tip) | scratch.files_at(built.head))
     return [*checks, *_of_tests(testing, own)], testing
 
@@ -54,23 +54,25 @@ def _whitespace(project: Project, base: str, head: str) -> Check:
     done = project.repo.attempt("diff", "--check", "--no-color", "--no-ext-diff", base, head, "--")
     name, lines = "`git diff --check`", done.stdout.decode(errors="replace").splitlines()
     if faults := [line for line in lines if not line.startswith("+")]:
-        return Check(name, Result.FAILED, count(len(faults), "fault"), tuple(faults[:_SHOWN_LINES]))
-    return Check(name, Result.NOT_RUN, done.stderr) if done.code else Check(name, Result.PASSED)
+        return Check(name, CheckResult.FAILED, count(len(faults), "fault"), tuple(faults[:_SHOWN_LINES]))
+    return Check(name, CheckResult.NOT_RUN, done.stderr) if done.code else Check(name, CheckResult.PASSED)
 
 
 def _names(built: Extraction) -> Check:
     name = "names that the new Python code uses"
     if not any(file.path.endswith(".py") for file in built.files):
-        return Check(name, Result.PASSED, "no Python file changed")
+        return Check(name, CheckResult.PASSED, "no Python file changed")
     if built.unread and not built.undefined:
-        return Check(name, Result.NOT_RUN, f"{series((quote(each.file) for each in built.unread), 3)} cannot be parsed")
+        return Check(
+            name, CheckResult.NOT_RUN, f"{series((quote(each.file) for each in built.unread), 3)} cannot be parsed"
+        )
     if not built.undefined:
-        return Check(name, Result.PASSED, "none was found missing")
+        return Check(name, CheckResult.PASSED, "none was found missing")
     lines = [
         f"{each.file}:{each.line}: {each.name}" + (f", defined by {short(each.defined_by)}" if each.defined_by else "")
         for each in built.undefined
     ]
-    return Check(name, Result.FAILED, f"{count(len(lines), 'name')} undefined", tuple(lines[:_SHOWN_LINES]))
+    return Check(name, CheckResult.FAILED, f"{count(len(lines), 'name')} undefined", tuple(lines[:_SHOWN_LINES]))
 
 
 def _configured(project: Project, scratch: Scratch, built: Extraction, command: list[str]) -> Check:
@@ -79,21 +81,21 @@ def _configured(project: Project, scratch: Scratch, built: Extraction, command: 
     files = [re.sub("^-", "./-", file.path) for file in built.files if (folder / file.path).is_file()]
     lists = {"{files}": files, "{python_files}": [path for path in files if path.endswith((".py", ".pyi"))]}
     if any(word in lists and not lists[word] for word in command):
-        return Check(name, Result.NOT_RUN, "no such file changed")
+        return Check(name, CheckResult.NOT_RUN, "no such file changed")
     program, *words = (part for word in command for part in lists.get(word, [word.replace("{base}", built.base)]))
     # A path such as `.venv/bin/ruff` is not tracked, so it is only in the user's own checkout.
     places = [folder / program, project.root / program] if "/" in program else [program]
     found = next(filter(None, map(shutil.which, places)), None) if "\0" not in "".join(command) else None
     if found is None:
-        return Check(name, Result.NOT_RUN, f"{quote(program)} is not installed")
+        return Check(name, CheckResult.NOT_RUN, f"{quote(program)} is not installed")
     code, output = _run(scratch, [os.fspath(found), *words], project.settings.extract.check_timeout)
     lines = tuple(line.replace(f"{folder}/", "") for line in output.splitlines() if line.strip())[-_SHOWN_LINES:]
     if code == 0:
-        return Check(name, Result.PASSED)
+        return Check(name, CheckResult.PASSED)
     if code and words[:1] == ["-m"] and len(lines) == 1 and (module := _MISSING_MODULE.search(lines[0])):
-        return Check(name, Result.NOT_RUN, f"{quote(module[1])} is not installed")
+        return Check(name, CheckResult.NOT_RUN, f"{quote(module[1])} is not installed")
     why = f"exit code {code}" if code else f"stopped after {project.settings.extract.check_timeout:g} seconds"
-    return Check(name, Result.FAILED, why, lines)
+    return Check(name, CheckResult.FAILED, why, lines)
 
 
 def _run(scratch: Scratch, command: Sequence[str], timeout: float) -> tuple[int | None, str]:
@@ -106,34 +108,36 @@ def _run(scratch: Scratch, command: Sequence[str], timeout: float) -> tuple[int 
 
 def _of_tests(testing: Testing, own: DownstreamLayout) -> Iterator[Check]:
     """A row for each way that tests ended, so that a pass never covers a test that did not run."""
-    groups: dict[tuple[Result, str], list[TestResult]] = defaultdict(list)
+    groups: dict[tuple[CheckResult, str], list[TestResult]] = defaultdict(list)
     for test in testing.tests:
         groups[_ending(test, own)].append(test)
-    order = list(Result)
+    order = list(CheckResult)
     for (result, reason), tests in sorted(groups.items(), key=lambda group: (order.index(group[0][0]), group[0][1])):
         files = Counter(test.id.partition("::")[0] for test in tests)
         whole_files = not any("::" in test.id for test in tests)
         name = count(len(tests), "selected test file" if whole_files else "selected test")
-        failures = [f"{test.id}: {test.error}" for test in tests if result in (Result.FAILED, Result.PREEXISTING)]
+        failures = [
+            f"{test.id}: {test.error}" for test in tests if result in (CheckResult.FAILED, CheckResult.PREEXISTING)
+        ]
         yield Check(name, result, reason or f"in {series(map(quote, files), 2)}", tuple(failures[:_SHOWN_LINES]))
     problem = next((lane.problem for lane in testing.lanes if not lane.finished), "")
-    if not groups or (problem and not any(result is Result.NOT_RUN for result, _ in groups)):
-        yield Check(TESTS, Result.NOT_RUN, problem.rstrip(".") or "no test reaches the changed files")
+    if not groups or (problem and not any(result is CheckResult.NOT_RUN for result, _ in groups)):
+        yield Check(TESTS, CheckResult.NOT_RUN, problem.rstrip(".") or "no test reaches the changed files")
 
 
-def _ending(test: TestResult, own: DownstreamLayout) -> tuple[Result, str]:
+def _ending(test: TestResult, own: DownstreamLayout) -> tuple[CheckResult, str]:
     if test.outcome is Outcome.SKIPPED:
-        return Result.NOT_RUN, "skipped by pytest"
+        return CheckResult.NOT_RUN, "skipped by pytest"
     if test.verdict in (Verdict.OK, Verdict.FIXED):
-        return Result.PASSED, ""
+        return CheckResult.PASSED, ""
     if test.verdict is Verdict.FLAKY:
-        return Result.PASSED, "only when tried again"
+        return CheckResult.PASSED, "only when tried again"
     module = _MISSING_MODULE.search(test.error)
     if module and not _is_own(module[1], test, own):
-        return Result.NOT_RUN, f"the dependency {quote(module[1])} is missing"
+        return CheckResult.NOT_RUN, f"the dependency {quote(module[1])} is missing"
     if test.verdict in (Verdict.NOT_RUN, Verdict.INFRASTRUCTURE):
-        return Result.NOT_RUN, test.error.rstrip(".")
-    return Result.PREEXISTING if test.verdict is Verdict.PREEXISTING else Result.FAILED, ""
+        return CheckResult.NOT_RUN, test.error.rstrip(".")
+    return CheckResult.PREEXISTING if test.verdict is Verdict.PREEXISTING else CheckResult.FAILED, ""
 
 
 def _is_own(module: str, test: TestResult, own: DownstreamLayout) -> bool:

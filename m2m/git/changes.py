@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from m2m.git.compose import Entry
+from m2m.git.compose import TreeEntry
 from m2m.git.diff import PLAIN
 from m2m.git.repo import Repo
 
@@ -14,8 +14,8 @@ _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 @dataclass(frozen=True)
 class FileChange:
     path: str
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
 
 def changed_files(repo: Repo, old: str, new: str, pathspecs: Sequence[str] = ()) -> list[FileChange]:
@@ -51,5 +51,5 @@ def patch_ids(repo: Repo, commits: Iterable[str]) -> dict[str, str]:
     return {commit: patch for patch, commit in pairs}
 
 
-def _entry(mode: str, blob: str) -> Entry | None:
-    return Entry(mode, blob) if int(mode) else None
+def _entry(mode: str, blob: str) -> TreeEntry | None:
+    return TreeEntry(mode, blob) if int(mode) else None

@@ -14,7 +14,7 @@ _NOBODY = "m2m <m2m@localhost> 0 +0000"
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     mode: str
     id: str
 
@@ -37,14 +37,14 @@ def tree_of(repo: Repo, commit: str) -> str:
     return repo.run("rev-parse", f"{commit}^{{tree}}")
 
 
-def entries(repo: Repo, tree: str, paths: Iterable[str]) -> dict[str, Entry | None]:
+def entries(repo: Repo, tree: str, paths: Iterable[str]) -> dict[str, TreeEntry | None]:
     """What a tree holds at each path, or None where it holds nothing."""
-    found: dict[str, Entry | None] = dict.fromkeys(paths)
+    found: dict[str, TreeEntry | None] = dict.fromkeys(paths)
     for line in repo.run("ls-tree", "-r", "-z", tree).split("\0") if found else ():
         meta, _, path = line.partition("\t")
         if path in found:
             mode, _, blob = meta.split()
-            found[path] = Entry(mode, blob)
+            found[path] = TreeEntry(mode, blob)
     return found
 
 
@@ -53,8 +53,8 @@ def submodules(repo: Repo, tree: str) -> list[str]:
     return [line.partition("\t")[2] for line in listing if line.startswith("160000")]
 
 
-def store(repo: Repo, data: bytes, mode: str = "100644") -> Entry:
-    return Entry(mode, repo.run("hash-object", "-w", "--stdin", stdin=data))
+def store(repo: Repo, data: bytes, mode: str = "100644") -> TreeEntry:
+    return TreeEntry(mode, repo.run("hash-object", "-w", "--stdin", stdin=data))
 
 
 @contextmanager
@@ -64,11 +64,11 @@ def scratch_index() -> Iterator[dict[str, str]]:
         yield {"GIT_INDEX_FILE": os.fspath(Path(scratch, "index"))}
 
 
-def overlay(repo: Repo, tree: str, changes: Mapping[str, Entry | None]) -> str:
+def overlay(repo: Repo, tree: str, changes: Mapping[str, TreeEntry | None]) -> str:
     """The tree with some paths replaced, added or, for None, removed."""
     if not changes:
         return tree_of(repo, tree)
-    gone = Entry("0", "0" * len(tree))
+    gone = TreeEntry("0", "0" * len(tree))
     lines = "".join(f"{(entry or gone).mode} {(entry or gone).id}\t{path}\0" for path, entry in changes.items())
     with scratch_index() as env:
         repo.run("read-tree", tree, env=env)

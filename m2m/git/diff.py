@@ -13,7 +13,7 @@ PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color")
 
 
 @dataclass(frozen=True)
-class Entry:
+class DiffEntry:
     """One file's change. A blob id is empty where the file is absent, or is a submodule."""
 
     path: str
@@ -33,13 +33,13 @@ class Hunk:
     added: range
 
 
-def entries(repo: Repo, old: str, new: str) -> list[Entry]:
+def entries(repo: Repo, old: str, new: str) -> list[DiffEntry]:
     """The files that differ, in the order of a pull request's file list."""
     found = _parse(repo.run("diff-tree", *_RAW, "--find-renames", old, new))
     return sorted(found, key=lambda entry: entry.path)
 
 
-def commit_entries(repo: Repo, commits: Iterable[str]) -> list[Entry]:
+def commit_entries(repo: Repo, commits: Iterable[str]) -> list[DiffEntry]:
     """What each commit changed, in the order given. A merge has nothing of its own. No blob is read."""
     listed = "".join(f"{commit}\n" for commit in commits).encode()
     return list(_parse(repo.run("diff-tree", "--stdin", *_RAW, "--no-renames", stdin=listed)))
@@ -78,7 +78,7 @@ def _blob(blob: str, mode: str = "") -> str:
     return blob if blob.strip("0") and not mode.endswith("160000") else ""
 
 
-def _parse(output: str) -> Iterator[Entry]:
+def _parse(output: str) -> Iterator[DiffEntry]:
     fields, commit = iter(output.split("\0")), ""
     for field in fields:
         if not field.startswith(":"):
@@ -87,4 +87,4 @@ def _parse(output: str) -> Iterator[Entry]:
         old_mode, new_mode, old_blob, new_blob, status = field.split()
         old_path = next(fields)
         path = next(fields) if status.startswith("R") else old_path
-        yield Entry(path, old_path, _blob(old_blob, old_mode), _blob(new_blob, new_mode), status[0], commit)
+        yield DiffEntry(path, old_path, _blob(old_blob, old_mode), _blob(new_blob, new_mode), status[0], commit)

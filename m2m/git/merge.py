@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from m2m.git.compose import Entry, checkout, write_commit
+from m2m.git.compose import TreeEntry, checkout, write_commit
 from m2m.git.repo import GitError, Repo
 
 _STYLE = ("-c", "merge.conflictStyle=diff3", "-c", "merge.directoryRenames=true")
@@ -18,9 +18,9 @@ class Unmerged:
     """The three versions of a conflicting file. A side that lacks the file has None."""
 
     path: str
-    before: Entry | None
-    ours: Entry | None
-    theirs: Entry | None
+    before: TreeEntry | None
+    ours: TreeEntry | None
+    theirs: TreeEntry | None
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ def _merge_in_checkout(repo: Repo, root: str, ours: str, theirs: str) -> Merge:
 
 
 def _unmerged(records: str) -> tuple[Unmerged, ...]:
-    stages: dict[str, list[Entry | None]] = {}
+    stages: dict[str, list[TreeEntry | None]] = {}
     for meta, _, path in (record.partition("\t") for record in records.split("\0") if record):
         mode, blob, stage = meta.split()
-        stages.setdefault(path, [None, None, None])[int(stage) - 1] = Entry(mode, blob)
+        stages.setdefault(path, [None, None, None])[int(stage) - 1] = TreeEntry(mode, blob)
     return tuple(Unmerged(path, *sides) for path, sides in stages.items())

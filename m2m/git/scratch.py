@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from m2m.git.compose import Entry
+from m2m.git.compose import TreeEntry
 from m2m.git.merge import Merge
 from m2m.git.repo import Repo
 from m2m.util.files import write_atomic
@@ -80,7 +80,7 @@ class Scratch(Repo):
         target.run("index-pack", "--stdin", stdin=pack)
 
 
-def has_content(entry: Entry | None) -> bool:
+def has_content(entry: TreeEntry | None) -> bool:
     """Whether an entry names a blob, which a submodule's does not."""
     return entry is not None and entry.mode != _GITLINK
 

@@ -2,6 +2,6 @@
 
 from m2m.github.access import Access
 from m2m.github.client import GitHub
-from m2m.github.model import ForgeError, NewPull, Pull, RepoName
+from m2m.github.model import GitHubError, NewPull, Pull, RepoName
 
-__all__ = ["Access", "ForgeError", "GitHub", "NewPull", "Pull", "RepoName"]
+__all__ = ["Access", "GitHub", "GitHubError", "NewPull", "Pull", "RepoName"]

@@ -15,7 +15,7 @@ import msgspec
 
 from m2m import __version__
 from m2m.github.access import Access
-from m2m.github.model import ForgeError, InDoubtError
+from m2m.github.model import GitHubError, InDoubtError
 from m2m.github.refusals import refusal
 from m2m.util.progress import Progress
 
@@ -110,7 +110,7 @@ class Api:
             self._progress.notice(f"GitHub's rate limit was reached. Waiting {wait} s.")
             self._waited += wait
             sleep(wait)
-        raise ForgeError(
+        raise GitHubError(
             f"GitHub's rate limit asks for a wait of {wait} s, and m2m has waited {self._waited} s already.",
             f"{_LATER} Or raise github.max_wait, which is {self._max_wait}.",
             reply.status,
@@ -123,7 +123,7 @@ class Api:
             cause = f"No answer came from {self._access.api_url} ({type(error).__name__})."
             raise InDoubtError(cause, f"Check the network and GITHUB_API_URL. {_LATER}") from error
         except RuntimeError as error:  # PyGithub's refusal to follow a redirect to another host.
-            raise ForgeError(
+            raise GitHubError(
                 self._access.hide_token(str(error)), "Correct GITHUB_API_URL or github.api_url."
             ) from error
 

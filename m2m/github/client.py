@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from m2m.github.api import Api, tries
-from m2m.github.model import ForgeError, InDoubtError, NewPull, Pull, PullCommit, RepoName
+from m2m.github.model import GitHubError, InDoubtError, NewPull, Pull, PullCommit, RepoName
 
 
 class _File(msgspec.Struct):
@@ -46,7 +46,7 @@ class GitHub:
         for last in tries():
             try:
                 return self.api.call_once("POST", self._pulls, Pull, self._creation(new))
-            except ForgeError as error:
+            except GitHubError as error:
                 if new.draft and "draft pull requests are not supported" in error.cause.lower():
                     return self.create(replace(new, draft=False))
                 if new.maintainers_may_push and "fork_collab" in error.cause:

@@ -8,7 +8,7 @@ import msgspec
 from m2m.util.errors import InputError, RunError
 
 
-class ForgeError(RunError):
+class GitHubError(RunError):
     """GitHub refused a request, or did not answer it."""
 
     def __init__(self, cause: str, remedy: str = "", status: int | None = None) -> None:
@@ -16,7 +16,7 @@ class ForgeError(RunError):
         self.status = status
 
 
-class InDoubtError(ForgeError):
+class InDoubtError(GitHubError):
     """The request failed in a way that leaves open whether GitHub carried it out."""
 
 
@@ -40,7 +40,7 @@ class Repository(msgspec.Struct, frozen=True):
     full_name: str
 
 
-class Side(msgspec.Struct, frozen=True):
+class PullEnd(msgspec.Struct, frozen=True):
     """The head or the base of a pull request."""
 
     ref: str
@@ -59,8 +59,8 @@ class Pull(msgspec.Struct, frozen=True, kw_only=True):
     merged: bool = False
     url: str = msgspec.field(name="html_url", default="")
     node_id: str = ""
-    head: Side
-    base: Side
+    head: PullEnd
+    base: PullEnd
 
     @property
     def is_open(self) -> bool:

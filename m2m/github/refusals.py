@@ -2,7 +2,7 @@
 
 import msgspec
 
-from m2m.github.model import ForgeError
+from m2m.github.model import GitHubError
 
 _BY_TEXT = {
     "not permitted to create or approve pull requests": (
@@ -37,11 +37,11 @@ class _Problem(msgspec.Struct):
     errors: tuple[_Detail | str, ...] = ()
 
 
-def refusal(request: str, status: int, answer: str) -> ForgeError:
+def refusal(request: str, status: int, answer: str) -> GitHubError:
     said = _words(answer)
     remedies = (remedy for text, remedy in _BY_TEXT.items() if text in said.lower())
     remedy = next(remedies, _BY_STATUS.get(status, "Check the [github] settings, and run m2m again."))
-    return ForgeError(f"GitHub refused {request} ({status}): {said}", remedy, status)
+    return GitHubError(f"GitHub refused {request} ({status}): {said}", remedy, status)
 
 
 def _words(answer: str) -> str:

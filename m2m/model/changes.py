@@ -20,7 +20,7 @@ class Kind(StrEnum):
     DEPENDENCY = "dependency"
 
 
-class Place(msgspec.Struct, frozen=True):
+class DiffLine(msgspec.Struct, frozen=True):
     """A line in the diff of one upstream commit against its first parent."""
 
     path: str
@@ -38,4 +38,4 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
     """One clause with code in backticks, such as "`load` returns 3 values instead of 2"."""
     successor: str | None = None
     """The full dotted name of a symbol that was moved or renamed."""
-    place: Place | None = None
+    place: DiffLine | None = None

@@ -2,7 +2,7 @@ from enum import StrEnum
 
 import msgspec
 
-from m2m.model.changes import Change, Kind, Place
+from m2m.model.changes import Change, DiffLine, Kind
 from m2m.model.images import ImageChange
 from m2m.model.lane import Lane
 
@@ -52,7 +52,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """The downstream class or function around the use, such as `Runner.step`."""
     successor: str | None = None
     """The full dotted name to use instead of a symbol that was moved or renamed."""
-    place: Place | None = None
+    place: DiffLine | None = None
     """Where `commit` made the change."""
     hunk: str = ""
     """The upstream's change as a unified diff."""

@@ -15,7 +15,7 @@ from m2m.project.pins import Pin
 from m2m.project.state.starts import remember_move, start_of
 from m2m.semantic.trees import Tree
 from m2m.upstream import LATEST, Upstream
-from m2m.upstream.images.reference import Reference, is_reference
+from m2m.upstream.images.reference import ImageReference, is_reference
 from m2m.upstream.release import published_tree
 from m2m.util.cache import cache_folder
 from m2m.util.errors import InputError
@@ -115,16 +115,16 @@ class Project:
         """The upstream commit for a value of the anchor, which is a ref or an image."""
         upstream = self.upstream
         try:
-            return self.images.commit(Reference.parse(value)) if is_reference(value) else upstream.resolve(value)
+            return self.images.commit(ImageReference.parse(value)) if is_reference(value) else upstream.resolve(value)
         except InputError as error:
             raise InputError(f"{error.cause} That is the anchor, in {self.anchor_pin.file}.", error.remedy) from error
 
-    def anchor_image(self) -> Reference | None:
+    def anchor_image(self) -> ImageReference | None:
         """The working tree's anchor, where that is an image. Some commands need no anchor at all."""
         value = ""
         with suppress(InputError):
             value = self.anchor()
-        return Reference.parse(value) if is_reference(value) else None
+        return ImageReference.parse(value) if is_reference(value) else None
 
     def release_tag(self, commit: str | None = None) -> str | None:
         """The tag of the release lane, read like the anchor. None where there is only one lane."""
@@ -142,7 +142,7 @@ class Project:
         if image := self.anchor_image():
             span = self.images.between(image, self.anchor(self.base_commit()), old, new)
         elif old and is_reference(old) and is_reference(new):
-            span = self.images.between(Reference.parse(old), old, None, new)
+            span = self.images.between(ImageReference.parse(old), old, None, new)
         else:
             span = self.upstream.walk(self._start() if old is None else old, new)
         if span.relation is Relation.BEHIND and not allow_backward:
@@ -166,7 +166,7 @@ class Project:
         value = self.new_anchor(span)
         if not span.moves and not is_reference(value) and self.anchor_commit() == value:
             return ()  # It may be spelled as a tag or a short SHA, and nothing calls for another spelling.
-        shown = Reference.parse(value).short if is_reference(value) else value[:12]
+        shown = ImageReference.parse(value).short if is_reference(value) else value[:12]
         if not self.anchor_pin.read_at(self.repo, "HEAD"):
             remember_move(self.private_dir, self.anchor(), value)
         with self.progress.step(f"Moving the anchor in {self.anchor_pin.file} to {shown}"):

@@ -15,15 +15,15 @@ _START = re.compile(r"(?m)^(?!>).*?([*_]?Start of m2m's report \((advance|extrac
 _END = re.compile(r"(?m)^(?!>).*?End of m2m's report\.[*_]?")
 
 
-class Job(StrEnum):
+class PullKind(StrEnum):
     ADVANCE = "advance"
     EXTRACT = "extract"
     DESCRIBE = "describe"
 
 
 @dataclass(frozen=True)
-class Mark:
-    job: Job
+class BodyMarker:
+    job: PullKind
     target: str
     """What the PR is about, as a commit or a digest."""
 
@@ -38,7 +38,7 @@ class Mark:
 class Body:
     """A body, cut into people's text and m2m's."""
 
-    mark: Mark | None = None
+    mark: BodyMarker | None = None
     before: str = ""
     part: str = ""
     after: str = ""
@@ -53,12 +53,12 @@ class Body:
         start = [start for start in starts if end is None or start.start() < end.start()][-1]
         # With the end mark gone, nothing shows where people's text begins, so all that follows is kept as theirs.
         begin, stop = start.start(1), (end or start).end()
-        return cls(Mark(Job(start[2]), start[3]), text[:begin], text[begin:stop], text[stop:])
+        return cls(BodyMarker(PullKind(start[2]), start[3]), text[:begin], text[begin:stop], text[stop:])
 
     @property
     def room(self) -> int:
         """The bytes that are left for m2m's text."""
-        marks = Mark(Job.DESCRIBE, "0" * 64).around("")
+        marks = BodyMarker(PullKind.DESCRIBE, "0" * 64).around("")
         return BODY_BUDGET - len((self.before + marks + self.after).encode())
 
     def holds(self, part: str) -> bool:

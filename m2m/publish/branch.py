@@ -6,10 +6,10 @@ from functools import cached_property
 
 from m2m.git import Repo, compose
 from m2m.project import Project
-from m2m.publish.body_markers import Job
+from m2m.publish.body_markers import PullKind
 from m2m.publish.identity import author
 from m2m.publish.pulls import Standing, survey
-from m2m.publish.repositories import Hub
+from m2m.publish.repositories import Repositories
 from m2m.publish.trees import Trees
 from m2m.report.words import one_line, series
 from m2m.util.errors import RunError
@@ -27,9 +27,14 @@ class Branch:
     trees: Trees
 
     @classmethod
-    def fetch(cls, hub: Hub) -> "Branch":
-        with hub.project.progress.step(f"Looking at the branch {hub.project.settings.github.branch} and its PRs"):
-            return cls(survey(hub, Job.ADVANCE, hub.project.settings.github.branch), Trees(hub.project))
+    def fetch(cls, repositories: Repositories) -> "Branch":
+        with repositories.project.progress.step(
+            f"Looking at the branch {repositories.project.settings.github.branch} and its PRs"
+        ):
+            return cls(
+                survey(repositories, PullKind.ADVANCE, repositories.project.settings.github.branch),
+                Trees(repositories.project),
+            )
 
     @cached_property
     def work(self) -> str | None:

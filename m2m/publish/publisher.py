@@ -6,7 +6,7 @@ from m2m.project import Project
 from m2m.publish.branch import BranchConflictError
 from m2m.publish.identity import author
 from m2m.publish.pulls import Publication
-from m2m.publish.repositories import Hub
+from m2m.publish.repositories import Repositories
 from m2m.publish.run import publish
 from m2m.publish.start import Start, starting_point
 from m2m.report.model import Report
@@ -15,7 +15,7 @@ from m2m.util.errors import RunError
 
 @dataclass(frozen=True)
 class Publisher:
-    hub: Hub
+    repositories: Repositories
     start: Start
     dry_run: bool
     refusal: RunError | None = None
@@ -24,13 +24,13 @@ class Publisher:
     @classmethod
     def prepare(cls, project: Project, *, dry_run: bool = False) -> "Publisher":
         """Bad settings and a missing token are refused at once, before anything changes."""
-        hub = Hub.open(project, need_token=not dry_run)
+        repositories = Repositories.open(project, need_token=not dry_run)
         author(project)
         try:
-            return cls(hub, starting_point(project, hub), dry_run)
+            return cls(repositories, starting_point(project, repositories), dry_run)
         except RunError as refusal:
             project.progress.notice("This run cannot be published. m2m saves its report, and then says why.")
-            return cls(hub, Start.here(project), dry_run, refusal)
+            return cls(repositories, Start.here(project), dry_run, refusal)
 
     @property
     def worth_testing(self) -> bool:
@@ -40,4 +40,4 @@ class Publisher:
     def finish(self, report: Report) -> Publication:
         if self.refusal:
             raise self.refusal
-        return publish(self.hub, report, dry_run=self.dry_run, local=self.start.local)
+        return publish(self.repositories, report, dry_run=self.dry_run, local=self.start.local)

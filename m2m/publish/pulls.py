@@ -6,9 +6,10 @@ from enum import StrEnum
 
 import msgspec
 
-from m2m.github import ForgeError, NewPull, Pull
-from m2m.publish.body_markers import Body, Job, Mark, plain
-from m2m.publish.repositories import Hub
+from m2m.github import NewPull, Pull
+from m2m.github.model import GitHubError
+from m2m.publish.body_markers import Body, BodyMarker, PullKind, plain
+from m2m.publish.repositories import Repositories
 from m2m.report.model import Report
 from m2m.util.errors import InputError, RunError
 
@@ -17,7 +18,7 @@ _MAX_TITLE = 256
 _UNFINISHED = "\n\nm2m has yet to add this PR's labels and reviewers."
 
 
-class Action(StrEnum):
+class PullAction(StrEnum):
     CREATED = "created"
     UPDATED = "updated"
     UNCHANGED = "unchanged"
@@ -33,7 +34,7 @@ class Publication(msgspec.Struct, frozen=True, kw_only=True):
     """What was done, or in a dry run would be."""
 
     schema: int = 1
-    action: Action
+    action: PullAction
     dry_run: bool = False
     repo: str
     base: str
@@ -51,7 +52,7 @@ class Publication(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Proposal:
+class WantedPull:
     target: str
     """What the PR is about, as a commit or digest. A PR that a person closed is not opened again for it."""
     commit: str
@@ -67,8 +68,8 @@ class Proposal:
 class Standing:
     """A branch and its pull requests, as they were found."""
 
-    hub: Hub
-    job: Job
+    repositories: Repositories
+    job: PullKind
     branch: str
     base: str
     base_tip: str
@@ -79,15 +80,15 @@ class Standing:
 
     def declined(self, target: str) -> Pull | None:
         """The PR for this target that was closed unmerged, unless one is open again."""
-        mark = Mark(self.job, target)
+        mark = BodyMarker(self.job, target)
         unmerged = (pull for pull in self.closed if not pull.was_merged and Body.parse(pull.body).mark == mark)
         return None if self.open else next(unmerged, None)
 
-    def outcome(self, action: Action, pull: Pull | None = None, *, dry_run: bool) -> Publication:
+    def outcome(self, action: PullAction, pull: Pull | None = None, *, dry_run: bool) -> Publication:
         return Publication(
             action=action,
             dry_run=dry_run,
-            repo=str(self.hub.github.repo),
+            repo=str(self.repositories.github.repo),
             base=self.base,
             branch=self.branch,
             pr=pull.number if pull else None,
@@ -95,36 +96,36 @@ class Standing:
         )
 
 
-def survey(hub: Hub, job: Job, branch: str, base: str | None = None) -> Standing:
+def survey(repositories: Repositories, job: PullKind, branch: str, base: str | None = None) -> Standing:
     """Fetch a branch and its base, and find its PRs. An open one that is not m2m's is an error."""
-    base = base or hub.project.base_branch
-    _check_names(hub, branch, base)
+    base = base or repositories.project.base_branch
+    _check_names(repositories, branch, base)
     pulls = []
-    if hub.access.token:
-        pulls = hub.github.pulls_from(hub.source, branch)
+    if repositories.access.token:
+        pulls = repositories.github.pulls_from(repositories.source, branch)
     else:
-        hub.project.progress.notice("GITHUB_TOKEN is not set, so m2m did not look for an existing PR.")
+        repositories.project.progress.notice("GITHUB_TOKEN is not set, so m2m did not look for an existing PR.")
     opened = [_own(pull, job) for pull in pulls if pull.is_open]
-    base_tip = hub.origin.fetch(f"refs/heads/{base}")
+    base_tip = repositories.origin.fetch(f"refs/heads/{base}")
     if base_tip is None:
         raise InputError(f"The remote `origin` has no branch {base!r}.", "Set github.base to the branch for PRs.")
     return Standing(
-        hub=hub,
+        repositories=repositories,
         job=job,
         branch=branch,
         base=base,
         base_tip=base_tip,
-        tip=hub.source_remote.fetch(f"refs/heads/{branch}"),
+        tip=repositories.source_remote.fetch(f"refs/heads/{branch}"),
         open=opened[0] if opened else None,
         closed=tuple(pull for pull in pulls if not pull.is_open),
     )
 
 
-def deliver(standing: Standing, proposal: Proposal, *, dry_run: bool = False) -> Publication:
+def deliver(standing: Standing, proposal: WantedPull, *, dry_run: bool = False) -> Publication:
     """Push the commit and open or update the PR. Whatever is as wanted already is left alone."""
     if declined := standing.declined(proposal.target):
-        return standing.outcome(Action.DECLINED, declined, dry_run=dry_run)
-    repo = standing.hub.project.repo
+        return standing.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
+    repo = standing.repositories.project.repo
     if standing.tip and not proposal.rewrite and not repo.is_ancestor(standing.tip, proposal.commit):
         raise RunError(
             f"The remote branch {standing.branch} has commits that m2m's push would drop.",
@@ -132,9 +133,11 @@ def deliver(standing: Standing, proposal: Proposal, *, dry_run: bool = False) ->
         )
     pull, push = standing.open, proposal.commit != standing.tip
     wanted = _Wording.of(standing, proposal, pull)
-    action = Action.CREATED if pull is None else Action.UPDATED if push or wanted.differs else Action.UNCHANGED
-    draft = pull.draft if pull and action is Action.UNCHANGED else proposal.draft
-    if not dry_run and action is not Action.UNCHANGED:
+    action = (
+        PullAction.CREATED if pull is None else PullAction.UPDATED if push or wanted.differs else PullAction.UNCHANGED
+    )
+    draft = pull.draft if pull and action is PullAction.UNCHANGED else proposal.draft
+    if not dry_run and action is not PullAction.UNCHANGED:
         pull = _update(standing, proposal, pull) if pull else _create(standing, proposal, wanted)
         draft, wanted = pull.draft, _Wording(pull.title, pull.body or "", differs=False)
     done = standing.outcome(action, pull, dry_run=dry_run)
@@ -143,8 +146,8 @@ def deliver(standing: Standing, proposal: Proposal, *, dry_run: bool = False) ->
     )
 
 
-def write_body(hub: Hub, pull: Pull, body: str, title: str | None = None) -> Pull:
-    edited = hub.github.edit(pull.number, body, title)
+def write_body(repositories: Repositories, pull: Pull, body: str, title: str | None = None) -> Pull:
+    edited = repositories.github.edit(pull.number, body, title)
     # GitHub can answer an oversized edit with 200 and keep the old text.
     if plain(edited.body or "") != plain(body):
         raise RunError(
@@ -161,90 +164,98 @@ class _Wording:
     differs: bool
 
     @classmethod
-    def of(cls, standing: Standing, proposal: Proposal, pull: Pull | None, postscript: str = "") -> "_Wording":
+    def of(cls, standing: Standing, proposal: WantedPull, pull: Pull | None, postscript: str = "") -> "_Wording":
         body = Body.parse(pull.body if pull else None)
-        part = Mark(standing.job, proposal.target).around(proposal.text(body.room) + postscript)
+        part = BodyMarker(standing.job, proposal.target).around(proposal.text(body.room) + postscript)
         if pull is None or body.mark is None:
-            prefix = standing.hub.project.settings.github.title_prefix.strip()
+            prefix = standing.repositories.project.settings.github.title_prefix.strip()
             return cls(f"{prefix} {proposal.title}".strip()[:_MAX_TITLE], part, differs=True)
         # People may have reworded the title, so only the target in it is replaced.
         title = pull.title.replace(body.mark.target[:SHORT_SHA], proposal.target[:SHORT_SHA])
         return cls(title, body.with_part(part), differs=title != pull.title or not body.holds(part))
 
 
-def _create(standing: Standing, proposal: Proposal, wording: _Wording) -> Pull:
-    hub, settings = standing.hub, standing.hub.project.settings.github
+def _create(standing: Standing, proposal: WantedPull, wording: _Wording) -> Pull:
+    repositories, settings = standing.repositories, standing.repositories.project.settings.github
     _push(standing, proposal)
     if settings.labels or settings.reviewers:
         # The postscript stays until they are added, which tells the next run if this one is killed before that.
         wording = _Wording.of(standing, proposal, None, _UNFINISHED)
     new = NewPull(
-        source=hub.source,
+        source=repositories.source,
         branch=standing.branch,
         base=standing.base,
         title=wording.title,
         body=wording.body,
         draft=proposal.draft,
     )
-    pull = _own(hub.github.create(new), standing.job)
+    pull = _own(repositories.github.create(new), standing.job)
     if proposal.draft and not pull.draft:
-        hub.project.progress.notice(f"This repository has no draft PRs, so #{pull.number} is open though unverified.")
+        repositories.project.progress.notice(
+            f"This repository has no draft PRs, so #{pull.number} is open though unverified."
+        )
     return _finish(standing, proposal, pull)
 
 
-def _update(standing: Standing, proposal: Proposal, pull: Pull) -> Pull:
+def _update(standing: Standing, proposal: WantedPull, pull: Pull) -> Pull:
     """The order keeps a kill harmless: a PR is never ready while it holds what was not verified."""
-    hub = standing.hub
+    repositories = standing.repositories
     if proposal.draft:
-        _set_draft(hub, pull, draft=True)
+        _set_draft(repositories, pull, draft=True)
     _push(standing, proposal)
     # Read again, since a person may have written in the body, or merged the PR, during the push.
-    pull = _own(hub.github.pull(pull.number), standing.job)
+    pull = _own(repositories.github.pull(pull.number), standing.job)
     if not pull.is_open:
         raise RunError(f"PR #{pull.number} was closed while m2m was working.", "Run m2m again.")
     if not proposal.draft:
-        pull = _set_draft(hub, pull, draft=False)
+        pull = _set_draft(repositories, pull, draft=False)
     return _finish(standing, proposal, pull)
 
 
-def _finish(standing: Standing, proposal: Proposal, pull: Pull) -> Pull:
-    hub, settings = standing.hub, standing.hub.project.settings.github
+def _finish(standing: Standing, proposal: WantedPull, pull: Pull) -> Pull:
+    repositories, settings = standing.repositories, standing.repositories.project.settings.github
     if _UNFINISHED.strip() in Body.parse(pull.body).part:
         if settings.labels:
-            _optional(hub, "add the labels", lambda: hub.github.add_labels(pull.number, settings.labels))
+            _optional(
+                repositories, "add the labels", lambda: repositories.github.add_labels(pull.number, settings.labels)
+            )
         if settings.reviewers:
-            _optional(hub, "ask for reviews", lambda: hub.github.request_reviews(pull.number, settings.reviewers))
+            _optional(
+                repositories,
+                "ask for reviews",
+                lambda: repositories.github.request_reviews(pull.number, settings.reviewers),
+            )
         # A label can start another bot that writes in the body.
-        pull = _own(hub.github.pull(pull.number), standing.job)
+        pull = _own(repositories.github.pull(pull.number), standing.job)
     wanted = _Wording.of(standing, proposal, pull)
     if not wanted.differs:
         return pull
-    return write_body(hub, pull, wanted.body, None if wanted.title == pull.title else wanted.title)
+    return write_body(repositories, pull, wanted.body, None if wanted.title == pull.title else wanted.title)
 
 
-def _push(standing: Standing, proposal: Proposal) -> None:
+def _push(standing: Standing, proposal: WantedPull) -> None:
     if proposal.commit != standing.tip:
-        with standing.hub.project.progress.step(f"Pushing {standing.branch}"):
-            standing.hub.source_remote.push(proposal.commit, standing.branch, standing.tip)
+        with standing.repositories.project.progress.step(f"Pushing {standing.branch}"):
+            standing.repositories.source_remote.push(proposal.commit, standing.branch, standing.tip)
 
 
-def _set_draft(hub: Hub, pull: Pull, *, draft: bool) -> Pull:
+def _set_draft(repositories: Repositories, pull: Pull, *, draft: bool) -> Pull:
     what = f"make PR #{pull.number} a draft" if draft else f"mark PR #{pull.number} as ready for review"
-    if pull.draft != draft and _optional(hub, what, lambda: hub.github.set_draft(pull, draft)):
+    if pull.draft != draft and _optional(repositories, what, lambda: repositories.github.set_draft(pull, draft)):
         return msgspec.structs.replace(pull, draft=draft)
     return pull
 
 
-def _optional(hub: Hub, what: str, request: Callable[[], None]) -> bool:
+def _optional(repositories: Repositories, what: str, request: Callable[[], None]) -> bool:
     try:
         request()
-    except ForgeError as error:
-        hub.project.progress.notice(f"m2m could not {what}; do that by hand. {error.cause}")
+    except GitHubError as error:
+        repositories.project.progress.notice(f"m2m could not {what}; do that by hand. {error.cause}")
         return False
     return True
 
 
-def _own(pull: Pull, job: Job) -> Pull:
+def _own(pull: Pull, job: PullKind) -> Pull:
     mark = Body.parse(pull.body).mark
     if mark is None or mark.job is not job:
         raise RunError(
@@ -255,12 +266,12 @@ def _own(pull: Pull, job: Job) -> Pull:
     return pull
 
 
-def _check_names(hub: Hub, branch: str, base: str) -> None:
+def _check_names(repositories: Repositories, branch: str, base: str) -> None:
     for name in (branch, base):
         if (
             name.startswith("-")
             or "\0" in name
-            or hub.project.repo.attempt("check-ref-format", f"refs/heads/{name}").code
+            or repositories.project.repo.attempt("check-ref-format", f"refs/heads/{name}").code
         ):
             raise InputError(f"{name!r} is not a valid name for a branch.", "Correct github.branch or github.base.")
     if branch == base:

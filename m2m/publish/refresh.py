@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from m2m.git import compose
 from m2m.git.snapshot import tree_id
-from m2m.github import ForgeError, Pull
+from m2m.github import Pull
+from m2m.github.model import GitHubError
 from m2m.project import Project
-from m2m.publish.body_markers import Body, Job, Mark
+from m2m.publish.body_markers import Body, BodyMarker, PullKind
 from m2m.publish.pulls import write_body
-from m2m.publish.repositories import Hub
+from m2m.publish.repositories import Repositories
 from m2m.publish.start import Start, checked_out, tell_untracked
 from m2m.publish.trees import Trees
 from m2m.report.body import render_body
@@ -21,12 +22,12 @@ from m2m.util.errors import InputError
 
 @dataclass(frozen=True)
 class Refresh:
-    hub: Hub
+    repositories: Repositories
     number: int
 
     @classmethod
     def of(cls, project: Project, number: int) -> "Refresh":
-        return cls(Hub.open(project), number)
+        return cls(Repositories.open(project), number)
 
     @contextmanager
     def files(self, base: str | None) -> Iterator[tuple[Project, str | None]]:
@@ -34,11 +35,11 @@ class Refresh:
 
         That is the checkout where it has the PR's commits, and otherwise a scratch copy of the PR's head.
         """
-        project, origin, pull = self.hub.project, self.hub.origin, self._pull()
+        project, origin, pull = self.repositories.project, self.repositories.origin, self._pull()
         repo, notice = project.repo, project.progress.notice
         base = base or origin.fetch(f"refs/heads/{pull.base.ref}")
         head = origin.fetch(f"refs/pull/{self.number}/head")
-        if head is None and pull.comes_from(self.hub.github.repo, pull.head.ref):
+        if head is None and pull.comes_from(self.repositories.github.repo, pull.head.ref):
             head = origin.fetch(f"refs/heads/{pull.head.ref}")
         if head and not repo.is_ancestor(head, "HEAD"):
             notice(f"This checkout lacks commits of PR #{self.number}, so the PR's own head is described.")
@@ -54,27 +55,31 @@ class Refresh:
 
     def send(self, report: Report) -> None:
         # Read afresh: people may have written in the body while the report was made.
-        project, pull = self.hub.project, self._pull()
+        project, pull = self.repositories.project, self._pull()
         body = Body.parse(pull.body)
         # The bot's own PR keeps its mark, or the next run would not know it.
-        mark = body.mark if body.mark and body.mark.job is Job.ADVANCE else Mark(Job.DESCRIBE, report.range.new)
+        mark = (
+            body.mark
+            if body.mark and body.mark.job is PullKind.ADVANCE
+            else BodyMarker(PullKind.DESCRIBE, report.range.new)
+        )
         part = mark.around(render_body(report, Templates.of(project), body.room))
         if body.holds(part):
             project.progress.notice(f"PR #{self.number} is up to date. Nothing was sent.")
         else:
-            write_body(self.hub, pull, body.with_part(part))
+            write_body(self.repositories, pull, body.with_part(part))
             project.progress.notice(f"Updated PR #{self.number}: {pull.url}")
 
     def _pull(self) -> Pull:
-        github, name = self.hub.github, f"PR #{self.number}"
+        github, name = self.repositories.github, f"PR #{self.number}"
         try:
             pull = github.pull(self.number)
-        except ForgeError as error:
+        except GitHubError as error:
             if error.status == 404:
                 raise InputError(f"{github.repo} has no {name} that the token can see.", error.remedy) from error
             raise
         if not pull.is_open:
             raise InputError(f"{name} is closed.", "Give --pr the number of an open PR.")
-        if (mark := Body.parse(pull.body).mark) and mark.job is Job.EXTRACT:
+        if (mark := Body.parse(pull.body).mark) and mark.job is PullKind.EXTRACT:
             raise InputError(f"{name} holds the report of `m2m extract`.", "Run that command again to refresh it.")
         return pull

@@ -12,7 +12,7 @@ from m2m.util.urls import without_password
 
 
 @dataclass(frozen=True)
-class Hub:
+class Repositories:
     project: Project
     access: Access
     github: GitHub
@@ -22,7 +22,7 @@ class Hub:
     source_remote: Remote
 
     @classmethod
-    def open(cls, project: Project, *, need_token: bool = True) -> "Hub":
+    def open(cls, project: Project, *, need_token: bool = True) -> "Repositories":
         """Checks the settings and the token's presence. Nothing is sent."""
         settings = project.settings.github
         origin_url = project.repo.remote_url()

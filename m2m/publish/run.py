@@ -10,8 +10,8 @@ from m2m.project import Project
 from m2m.publish import last_run as memory
 from m2m.publish.body_markers import Body
 from m2m.publish.branch import Branch
-from m2m.publish.pulls import SHORT_SHA, Action, Proposal, Publication, deliver
-from m2m.publish.repositories import Hub
+from m2m.publish.pulls import SHORT_SHA, Publication, PullAction, WantedPull, deliver
+from m2m.publish.repositories import Repositories
 from m2m.publish.start import tell_untracked
 from m2m.publish.trees import Trees
 from m2m.report.body import render_body
@@ -22,22 +22,24 @@ from m2m.report.words import count, one_line, quote, series
 from m2m.util.errors import InputError, RunError
 
 
-def publish(hub: Hub, report: Report, *, dry_run: bool = False, local: str | None = None) -> Publication:
+def publish(
+    repositories: Repositories, report: Report, *, dry_run: bool = False, local: str | None = None
+) -> Publication:
     """`local` is the checkout's own share of the run's tree, where people's commits went into that too."""
-    project = hub.project
+    project = repositories.project
     with project.exclusive():
         head, tree = _locate(project, report)
-        branch = Branch.fetch(hub)
+        branch = Branch.fetch(repositories)
         target = _target(report)
         if not _moves_base(branch, report, head, tree):
             return _wind_up(branch, target, dry_run)
         if declined := branch.standing.declined(target):
-            return branch.standing.outcome(Action.DECLINED, declined, dry_run=dry_run)
+            return branch.standing.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
         _tell_unpushed(branch, head)
         commit, published = _commit(branch, report, head, tree)
         if not dry_run and (sent := local if report.branch else tree):
             memory.remember_sent(project, head, sent, commit)
-        proposal = Proposal(
+        proposal = WantedPull(
             target=target,
             commit=commit,
             title=_title(project, report),
@@ -88,15 +90,15 @@ def _wind_up(branch: Branch, anchor: str, dry_run: bool) -> Publication:
     standing, pull = branch.standing, branch.standing.open
     project, mark = branch.trees.project, Body.parse(pull.body if pull else None).mark
     if pull is None or mark is None or not _reached(project, mark.target, anchor):
-        return standing.outcome(Action.UP_TO_DATE, dry_run=dry_run)
+        return standing.outcome(PullAction.UP_TO_DATE, dry_run=dry_run)
     if branch.work:
         project.progress.notice(
             f"{standing.base} has overtaken PR #{pull.number}. It stays, as it holds people's work."
         )
-        return standing.outcome(Action.UP_TO_DATE, dry_run=dry_run)
+        return standing.outcome(PullAction.UP_TO_DATE, dry_run=dry_run)
     if not dry_run:
-        standing.hub.github.close(pull.number)
-    return standing.outcome(Action.CLOSED, pull, dry_run=dry_run)
+        standing.repositories.github.close(pull.number)
+    return standing.outcome(PullAction.CLOSED, pull, dry_run=dry_run)
 
 
 def _reached(project: Project, target: str, anchor: str) -> bool:

@@ -19,7 +19,7 @@ from m2m.git.snapshot import tree_id
 from m2m.project import Project
 from m2m.publish.branch import Branch
 from m2m.publish.last_run import edited_from
-from m2m.publish.repositories import Hub
+from m2m.publish.repositories import Repositories
 from m2m.report.words import one_line, series
 from m2m.upstream import Upstream
 
@@ -44,10 +44,10 @@ class Start:
         return cls(head=project.repo.run("rev-parse", "HEAD"), local=tree, tree=tree)
 
 
-def starting_point(project: Project, hub: Hub | None = None) -> Start:
+def starting_point(project: Project, repositories: Repositories | None = None) -> Start:
     """It needs only read access."""
     here = Start.here(project)
-    branch = Branch.fetch(hub or Hub.open(project, need_token=False))
+    branch = Branch.fetch(repositories or Repositories.open(project, need_token=False))
     local, untracked = branch.trees.without_untracked(here.tree, here.head)
     tell_untracked(project, untracked)
     joined = branch.joined(here.head, branch.work)

@@ -1,6 +1,6 @@
 """A publication in words, for the terminal."""
 
-from m2m.publish.pulls import SHORT_SHA, Action, Publication
+from m2m.publish.pulls import SHORT_SHA, Publication, PullAction
 from m2m.report.words import one_line
 
 
@@ -12,7 +12,7 @@ def summarize(done: Publication) -> str:
     lines.append(_verdict(done))
     if done.url:
         lines.append(one_line(done.url))
-    if done.dry_run and done.action in (Action.CREATED, Action.UPDATED):
+    if done.dry_run and done.action in (PullAction.CREATED, PullAction.UPDATED):
         lines += [f"Title: {one_line(done.title or '')}", "", *map(one_line, (done.body or "").splitlines())]
     return "\n".join(lines)
 
@@ -20,17 +20,17 @@ def summarize(done: Publication) -> str:
 def _verdict(done: Publication) -> str:
     kind = "draft PR" if done.draft else "PR"
     match done.action:
-        case Action.CREATED if done.dry_run:
+        case PullAction.CREATED if done.dry_run:
             return f"Would open a {kind} against {done.base} in {done.repo}."
-        case Action.CREATED:
+        case PullAction.CREATED:
             return f"Opened {kind} #{done.pr}."
-        case Action.UPDATED:
+        case PullAction.UPDATED:
             return f"{'Would update' if done.dry_run else 'Updated'} {kind} #{done.pr}."
-        case Action.UNCHANGED:
+        case PullAction.UNCHANGED:
             return f"PR #{done.pr} is up to date. Nothing was sent."
-        case Action.DECLINED:
+        case PullAction.DECLINED:
             return f"PR #{done.pr} for this target was closed unmerged, so none is opened."
-        case Action.CLOSED:
+        case PullAction.CLOSED:
             return f"{'Would close' if done.dry_run else 'Closed'} PR #{done.pr}: {done.base} has reached its target."
-        case Action.UP_TO_DATE:
+        case PullAction.UP_TO_DATE:
             return f"{done.base} is at this run's target already. There is nothing to publish."

@@ -15,7 +15,7 @@ from m2m.report.model import Origin, Remark, Report, Row
 from m2m.report.status import Batch, doubts, lane_views, untested_lanes
 from m2m.report.templates import Templates
 from m2m.report.words import count
-from m2m.report.worklist import Pull, inherited_pulls, pulls
+from m2m.report.worklist import CauseGroup, inherited_pulls, pulls
 
 BUDGET = 60_000
 """In bytes of UTF-8. GitHub refuses a body of more than 65,536 characters."""
@@ -106,7 +106,7 @@ def _weigh(item: object) -> tuple[int, str]:
             return 8, "failure group"
         case Row():
             return 9, "table row"
-        case Pull():
+        case CauseGroup():
             return 10, "upstream PR"
     return 3, "other item"
 

@@ -5,14 +5,14 @@ import os
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from m2m.model.changes import Place
+from m2m.model.changes import DiffLine
 from m2m.report.model import Report
 
 _GITHUB = "https://github.com/"
 _REDIRECT = "https://redirect.github.com/"
 
 
-def commit_url(web: str, commit: str | None, place: Place | None = None) -> str:
+def commit_url(web: str, commit: str | None, place: DiffLine | None = None) -> str:
     """A commit, or one line of its diff."""
     if not commit:
         return ""
@@ -40,7 +40,7 @@ class Links:
     def compare(self) -> str:
         return _under(self.report.upstream_web, f"compare/{self.report.range.old}...{self.report.range.new}")
 
-    def commit(self, commit: str | None, place: Place | None = None) -> str:
+    def commit(self, commit: str | None, place: DiffLine | None = None) -> str:
         return commit_url(self.report.upstream_web, commit, place)
 
     def pull(self, commit: str | None, pr: int | None) -> str:

@@ -6,7 +6,7 @@ from enum import StrEnum
 import msgspec
 
 from m2m.git.history import Commit, Relation
-from m2m.model.changes import Change, Place
+from m2m.model.changes import Change, DiffLine
 from m2m.model.findings import Coverage, Finding, Severity, Skipped, Waived
 from m2m.model.images import ImageChange
 from m2m.model.lane import Lane
@@ -42,7 +42,7 @@ class Cause(msgspec.Struct, frozen=True):
     pr: int | None
     detail: str = ""
     """What it changed, as clauses with code in backticks."""
-    place: Place | None = None
+    place: DiffLine | None = None
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):

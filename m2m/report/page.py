@@ -10,7 +10,7 @@ from m2m.report.body import context
 from m2m.report.model import Report
 from m2m.report.templates import Templates
 from m2m.report.words import cause_label
-from m2m.report.worklist import Pull, label_of, pulls, subject_of
+from m2m.report.worklist import CauseGroup, label_of, pulls, subject_of
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 
 _CONTEXT = 3
@@ -38,7 +38,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Mark:
+class TimelineMark:
     """A commit on the timeline that means something to the downstream."""
 
     position: float
@@ -112,7 +112,7 @@ def _diff(hunk: str) -> Iterator[CodeLine]:
             number = number and number + 1
 
 
-def _marks(report: Report, entries: list[Pull], cards: list[Card]) -> Iterator[Mark]:
+def _marks(report: Report, entries: list[CauseGroup], cards: list[Card]) -> Iterator[TimelineMark]:
     """A commit has the worst state of all that it caused."""
     states = {cause.commit: "resolved" for file in report.files for row in file.rows for cause in row.causes}
     states = {finding.commit or "": "review" for finding in report.reviews} | states
@@ -122,4 +122,6 @@ def _marks(report: Report, entries: list[Pull], cards: list[Card]) -> Iterator[M
     for index, commit in enumerate(report.timeline):
         if commit.sha in states:
             position = round(100 * (index + 0.5) / len(report.timeline), 2)
-            yield Mark(position, states[commit.sha], cause_label(commit.sha, commit.pr), subject_of(commit.subject))
+            yield TimelineMark(
+                position, states[commit.sha], cause_label(commit.sha, commit.pr), subject_of(commit.subject)
+            )

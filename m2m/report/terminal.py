@@ -11,8 +11,8 @@ from m2m.model.lane import Lane
 from m2m.report.model import Report
 from m2m.report.status import LaneView, doubts, lane_views
 from m2m.report.words import cause_label, clip, count, one_line, sentence, series, short
-from m2m.report.worklist import Pull, by_change, pulls, subject_of
-from m2m.upstream.images.reference import Reference
+from m2m.report.worklist import CauseGroup, by_change, pulls, subject_of
+from m2m.upstream.images.reference import ImageReference
 
 # Reviews are suspicions. Beside breaks they get only a few lines, so that the breaks stay on the screen.
 _REVIEWS_BESIDE_BREAKS = 8
@@ -79,8 +79,8 @@ def _image(report: Report) -> Iterator[Line]:
     image = report.image
     if image is None or image.old == image.new:
         return
-    yield Line(f"Image {Reference.parse(image.old).short}", style="bold")
-    yield Line(f"to {Reference.parse(image.new).short}", 3, "bold")
+    yield Line(f"Image {ImageReference.parse(image.old).short}", style="bold")
+    yield Line(f"to {ImageReference.parse(image.new).short}", 3, "bold")
     if image.not_compared:
         yield Line(f"Python packages were not compared: {image.not_compared}.", 2, "yellow")
         return
@@ -93,12 +93,12 @@ def _image(report: Report) -> Iterator[Line]:
     yield from (Line(f"{title}: {series(items, _PACKAGES_IN_LIST)}", 4) for title, items in lists.items() if items)
 
 
-def _heading(pull: Pull, indent: int, style: str) -> Line:
+def _heading(pull: CauseGroup, indent: int, style: str) -> Line:
     commit = f" ({short(pull.commit)})" if pull.commit and pull.pr else ""
     return Line(f"{pull.label}{commit}{':' if pull.subject else ''} {clip(pull.subject)}", indent, style)
 
 
-def _pull(pull: Pull) -> Iterator[Line]:
+def _pull(pull: CauseGroup) -> Iterator[Line]:
     yield _heading(pull, 0, "bold red")
     for change, findings in by_change(pull.breaks).items():
         yield Line(change, 2)
@@ -113,7 +113,7 @@ def _pull(pull: Pull) -> Iterator[Line]:
 def _blocker(report: Report) -> Iterator[Line]:
     if blocker := report.blocker:
         label = cause_label(blocker.commit, blocker.pr)
-        pull = Pull(blocker.commit, blocker.pr, label, subject_of(blocker.subject), breaks=list(blocker.findings))
+        pull = CauseGroup(blocker.commit, blocker.pr, label, subject_of(blocker.subject), breaks=list(blocker.findings))
         yield Line(f"The next blocker, with {count(blocker.remaining, 'commit')} left to take:", style="bold")
         yield from _pull(pull)
         for group in blocker.groups[:_GROUPS_IN_LANE]:
@@ -125,7 +125,7 @@ def _place(finding: Finding) -> str:
     return f"{finding.file}:{finding.line}{'' if finding.lane is Lane.MAIN else f' ({finding.lane} lane)'}"
 
 
-def _reviews(report: Report, entries: list[Pull]) -> Iterator[Line]:
+def _reviews(report: Report, entries: list[CauseGroup]) -> Iterator[Line]:
     total = len(report.reviews)
     if not total:
         return

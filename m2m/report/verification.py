@@ -6,7 +6,7 @@ from m2m.model.findings import Severity
 from m2m.model.testing import Verdict
 from m2m.project import Project
 from m2m.project.state import store
-from m2m.project.state.verified import FILE_NAME, LaneResult, Result, Verification, VerifiedFile
+from m2m.project.state.verified import FILE_NAME, LaneResult, Verification, VerificationResult, VerifiedFile
 from m2m.report.model import Report
 from m2m.util.errors import Exit
 
@@ -32,12 +32,12 @@ def local_path(project: Project) -> Path:
     return project.private_dir / FILE_NAME
 
 
-def result_of(report: Report) -> Result:
+def result_of(report: Report) -> VerificationResult:
     if report.verified:
-        return Result.VERIFIED
+        return VerificationResult.VERIFIED
     if report.exit_code is Exit.BROKEN:
-        return Result.BROKEN
-    return Result.UNFINISHED if report.lanes else Result.UNTESTED
+        return VerificationResult.BROKEN
+    return VerificationResult.UNFINISHED if report.lanes else VerificationResult.UNTESTED
 
 
 def _verification(report: Report) -> Verification:

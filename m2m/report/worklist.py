@@ -13,7 +13,7 @@ from m2m.report.words import cause_label
 
 
 @dataclass(eq=False)
-class Pull:
+class CauseGroup:
     """An upstream pull request, or a commit that has none, with all that it means for the downstream."""
 
     commit: str | None
@@ -40,14 +40,14 @@ class Pull:
         return bool(self.files or self.failures)
 
 
-def pulls(report: Report) -> list[Pull]:
+def pulls(report: Report) -> list[CauseGroup]:
     """Those with open breaks or new failures first, then by how much they affect, then in the order of history."""
     subjects = {commit.sha: subject_of(commit.subject) for commit in report.timeline}
-    found: dict[str, Pull] = {}
+    found: dict[str, CauseGroup] = {}
 
-    def pull(commit: str | None, pr: int | None, label: str = "") -> Pull:
+    def pull(commit: str | None, pr: int | None, label: str = "") -> CauseGroup:
         label = label or cause_label(commit, pr)
-        return found.setdefault(label, Pull(commit, pr, label, subjects.get(commit or "", "")))
+        return found.setdefault(label, CauseGroup(commit, pr, label, subjects.get(commit or "", "")))
 
     for finding in report.findings:
         entry = pull(finding.commit, finding.pr, label_of(finding, report))
@@ -60,20 +60,20 @@ def pulls(report: Report) -> list[Pull]:
             pull(cause.commit, cause.pr).adapted.add(file.path)
     order = {sha: position for position, sha in enumerate(subjects)}
 
-    def rank(each: Pull) -> tuple[int, ...]:
+    def rank(each: CauseGroup) -> tuple[int, ...]:
         position = order.get(each.commit or "", len(order))
         return not each.breaks, not each.failures, -len(each.files), -each.failed, -len(each.reviews), position
 
     return sorted(found.values(), key=rank)
 
 
-def inherited_pulls(report: Report) -> list[Pull]:
+def inherited_pulls(report: Report) -> list[CauseGroup]:
     """Those from before the range that the branch adapts to."""
-    found: dict[str, Pull] = {}
+    found: dict[str, CauseGroup] = {}
     for file in report.files:
         for cause in (cause for row in file.rows if row.origin is Origin.INHERITED for cause in row.causes):
             label = cause_label(cause.commit, cause.pr)
-            found.setdefault(label, Pull(cause.commit, cause.pr, label, "")).adapted.add(file.path)
+            found.setdefault(label, CauseGroup(cause.commit, cause.pr, label, "")).adapted.add(file.path)
     return sorted(found.values(), key=lambda pull: -len(pull.adapted))
 
 

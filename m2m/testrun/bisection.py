@@ -8,17 +8,17 @@ from enum import Enum, auto
 
 from m2m.git.history import Range
 from m2m.model.testing import Outcome
-from m2m.testrun.plan import Culprit
-from m2m.testrun.results import Result, Run
+from m2m.testrun.plan import BlamedCommit
+from m2m.testrun.results import RawResult, Run
 from m2m.testrun.runners.failures import signature
 from m2m.util.progress import Step
 
 Probe = Callable[[str, list[str]], Run | None]
 """Runs some tests at a commit. None once the time is up."""
 
-UNREPRODUCED = Culprit(note="It does not fail the same way without the rest of the run.")
-OUT_OF_TIME = Culprit(note="Bisection ran out of time; see `tests.bisect_budget`.")
-OUTSIDE = Culprit(note="It fails with the old upstream's code too, so no commit in the range is to blame.")
+UNREPRODUCED = BlamedCommit(note="It does not fail the same way without the rest of the run.")
+OUT_OF_TIME = BlamedCommit(note="Bisection ran out of time; see `tests.bisect_budget`.")
+OUTSIDE = BlamedCommit(note="It fails with the old upstream's code too, so no commit in the range is to blame.")
 _SAMPLE = 6
 _HINTS = 2
 _UNIMPORTABLE = re.compile(r"(Syntax|Indentation|Tab|Import|ModuleNotFound)Error")
@@ -35,7 +35,7 @@ class Seen(Enum):
 Observations = tuple[tuple[str, Seen], ...]
 
 
-class History:
+class CommitGraph:
     """The commits of a range as bits, so that a set of suspects is an integer."""
 
     def __init__(self, span: Range, content: Mapping[str, object]) -> None:
@@ -75,7 +75,7 @@ class History:
 
 @dataclass
 class Bisection:
-    history: History
+    history: CommitGraph
     probe: Probe
     hints: Sequence[str] = ()
     """Likely culprits. Trying one settles its tests in two runs."""
@@ -83,7 +83,7 @@ class Bisection:
     """Is told how many of the failures are settled."""
     _known: dict[tuple[object, str], Seen] = field(default_factory=dict)
 
-    def blame(self, failures: Sequence[Result]) -> dict[str, Culprit]:
+    def blame(self, failures: Sequence[RawResult]) -> dict[str, BlamedCommit]:
         """`failures` are the results at the new end, in the order in which they ran."""
         found = {}
         if len(failures) > 4 * _SAMPLE:
@@ -94,9 +94,9 @@ class Bisection:
         rest = [failure for failure in failures if failure.id not in found]
         return self._search(rest, len(found), len(failures)) | found
 
-    def _search(self, failures: Sequence[Result], done: int, total: int) -> dict[str, Culprit]:
+    def _search(self, failures: Sequence[RawResult], done: int, total: int) -> dict[str, BlamedCommit]:
         seen: dict[str, Observations] = {failure.id: () for failure in failures}
-        advice: dict[Observations, str | Culprit] = {}
+        advice: dict[Observations, str | BlamedCommit] = {}
         while True:
             waiting = defaultdict(list)
             for failure in failures:
@@ -108,13 +108,13 @@ class Bisection:
             commit = max(waiting, key=lambda commit: len(waiting[commit]), default="")
             if not commit or not self._observe(commit, waiting[commit]):
                 return {
-                    test: end if isinstance(end := advice[each], Culprit) else OUT_OF_TIME
+                    test: end if isinstance(end := advice[each], BlamedCommit) else OUT_OF_TIME
                     for test, each in seen.items()
                 }
             for failure in waiting[commit]:
                 seen[failure.id] += ((commit, self._known[self.history.content[commit], failure.id]),)
 
-    def _observe(self, commit: str, failures: list[Result]) -> bool:
+    def _observe(self, commit: str, failures: list[RawResult]) -> bool:
         content = self.history.content[commit]
         if untried := [failure for failure in failures if (content, failure.id) not in self._known]:
             run = self.probe(commit, [failure.id for failure in untried])
@@ -123,7 +123,7 @@ class Bisection:
             self._known |= {(content, failure.id): _compare(failure, run.of(failure.id)) for failure in untried}
         return True
 
-    def _advise(self, seen: dict[str, Seen]) -> str | Culprit:
+    def _advise(self, seen: dict[str, Seen]) -> str | BlamedCommit:
         """The next commit to try, or the answer.
 
         First it looks for where the present error began. If the test failed in another way just before that, it goes
@@ -136,7 +136,7 @@ class Bisection:
         if commit := self._split(stopped, first, seen):
             return commit
         if first is None:
-            return Culprit(note="The last commits of the range could not be tested.") if stopped else UNREPRODUCED
+            return BlamedCommit(note="The last commits of the range could not be tested.") if stopped else UNREPRODUCED
         if stopped.bit_count() > 1:
             return self._one_of(stopped, seen)
         return self._confirm(first, bad if began.bit_count() == 1 else None, seen)
@@ -151,7 +151,7 @@ class Bisection:
         middle = min(untried, key=lambda commit: abs((suspects & self.history.upto[commit]).bit_count() - half))
         return next((hint for hint in self.hints if hint in untried), middle)
 
-    def _confirm(self, first: str, began: str | None, seen: Mapping[str, Seen]) -> str | Culprit:
+    def _confirm(self, first: str, began: str | None, seen: Mapping[str, Seen]) -> str | BlamedCommit:
         """A culprit's parent must be seen to pass, and no later revert may mend the test."""
         history = self.history
         parent = next(iter(history.commits[first].parents), history.span.old)
@@ -160,22 +160,24 @@ class Bisection:
             return untried[0]
         if seen[parent] is Seen.PASSED:
             later = began and began != first and seen[first] is Seen.OTHER
-            return Culprit(first, f"Its error changed again at {began[:12]}." if began and later else "")
+            return BlamedCommit(first, f"Its error changed again at {began[:12]}." if began and later else "")
         if history.span.old not in seen:
             return history.span.old
         if seen[history.span.old] is not Seen.PASSED:
             return OUTSIDE
         # A side branch began at a commit where the test failed for another reason.
         return (
-            Culprit(began) if began and began != first else Culprit(note="It fails on a branch from before the range.")
+            BlamedCommit(began)
+            if began and began != first
+            else BlamedCommit(note="It fails on a branch from before the range.")
         )
 
-    def _one_of(self, suspects: int, seen: Mapping[str, Seen]) -> str | Culprit:
+    def _one_of(self, suspects: int, seen: Mapping[str, Seen]) -> str | BlamedCommit:
         old = self.history.span.old
         if Seen.PASSED not in seen.values():
             return OUTSIDE if old in seen else old
         commits = self.history.members(suspects)
-        return Culprit(
+        return BlamedCommit(
             note=f"The cause is one of {len(commits)} commits from {commits[0][:12]} to {commits[-1][:12]}, "
             "and all but the last could not be tested."
         )
@@ -186,7 +188,7 @@ def commonest(commits: Sequence[str | None]) -> list[str]:
     return [commit for commit, _ in Counter(filter(None, commits)).most_common(_HINTS)]
 
 
-def _compare(present: Result, there: Result | None) -> Seen:
+def _compare(present: RawResult, there: RawResult | None) -> Seen:
     if there is None:
         return Seen.UNTESTABLE
     if there.outcome is Outcome.PASSED:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from m2m.model.findings import Finding, Severity, Use
 from m2m.model.lane import Lane
 from m2m.model.testing import FailureGroup, Outcome, TestResult
-from m2m.testrun.results import Frame, Result
+from m2m.testrun.results import Frame, RawResult
 from m2m.testrun.runners.failures import signature
 
 _CONTRACT_ERROR = re.compile(r"(Type|Attribute|Import|ModuleNotFound)Error|ValueError: (too many|not enough) values")
@@ -26,13 +26,13 @@ class Matcher:
         self._phrases = [_phrases(finding) for finding in self._breaks]
         self._known: dict[tuple[str, tuple[Frame, ...]], Finding | None] = {}
 
-    def match(self, result: Result) -> Finding | None:
+    def match(self, result: RawResult) -> Finding | None:
         key = (f"{result.error}\n{result.detail}", result.frames)
         if key not in self._known:
             self._known[key] = self._match(*key) if _CONTRACT_ERROR.search(key[0]) else None
         return self._known[key]
 
-    def of_commit(self, result: Result, commit: str) -> Finding | None:
+    def of_commit(self, result: RawResult, commit: str) -> Finding | None:
         """The finding of a bisected commit that the traceback passes through, or its only break if the error fits."""
         own = (finding for finding in self._findings if finding.commit == commit)
         breaks = [finding for finding in self._breaks if finding.commit == commit]
@@ -55,7 +55,7 @@ class Matcher:
         return candidates[0] if len({finding.commit for finding in candidates}) == 1 else None
 
 
-def telling_error(result: Result, finding: Finding) -> str:
+def telling_error(result: RawResult, finding: Finding) -> str:
     """The error of a match. An assertion says less than the exception that a helper or a subprocess caught."""
     if _CONTRACT_ERROR.match(result.error):
         return result.error
@@ -88,7 +88,7 @@ def group(tests: Sequence[tuple[TestResult, Finding | None]]) -> list[FailureGro
     members = defaultdict(list)
     for test, finding in tests:
         place = f"{finding.file}:{finding.line}" if finding else None
-        alike = "" if test.commit or place else signature(Result(test.id, Outcome.FAILED, error=test.error))
+        alike = "" if test.commit or place else signature(RawResult(test.id, Outcome.FAILED, error=test.error))
         members[test.commit, test.evidence, place, test.note, alike].append(test)
     groups = [
         FailureGroup(

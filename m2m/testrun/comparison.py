@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from m2m.model.testing import Outcome, PackageChange
-from m2m.testrun.environments.environment import Installed
-from m2m.testrun.results import Result, Run, enclosing, file_of, function_of
+from m2m.testrun.environments.environment import InstalledPackage
+from m2m.testrun.results import RawResult, Run, enclosing, file_of, function_of
 from m2m.testrun.runners.failures import signature
-from m2m.testrun.runners.runner import Request, Runner
+from m2m.testrun.runners.runner import Runner, RunRequest
 from m2m.util.progress import Step
 
 # What pytest itself spends on a test, beyond the time that it reports.
@@ -26,11 +26,13 @@ def run_baseline(runner: Runner, survey: Run, now: Run, spare_seconds: float, st
         if result.outcome is Outcome.SKIPPED or (result.failed and "::" in result.id)
     ]
     wanted = {*doubtful, *_quickest(now, spare_seconds)}
-    ran = runner.run(Request.of(test for test in now.results if test in wanted and file_of(test) in survey.files), step)
+    ran = runner.run(
+        RunRequest.of(test for test in now.results if test in wanted and file_of(test) in survey.files), step
+    )
     # A test that fails in another way here may need the tests before it, so its whole file is run.
     pairs = ((now.results.get(old.id), old) for old in ran.results.values() if old.failed and "::" in old.id)
     unlike = [old.id for new, old in pairs if new and new.failed and signature(old) != signature(new)]
-    again = runner.run(Request.of(map(file_of, unlike))).results
+    again = runner.run(RunRequest.of(map(file_of, unlike))).results
     results = survey.results | ran.results | {test: again[test] for test in unlike if test in again}
     return Run(results, survey.found, survey.files, survey.problem or ran.problem)
 
@@ -51,13 +53,13 @@ def _quickest(now: Run, budget: float) -> Iterator[str]:
         yield from (result.id for result in passed[file])
 
 
-def counterparts(now: Sequence[Result], before: Run) -> list[Result]:
+def counterparts(now: Sequence[RawResult], before: Run) -> list[RawResult]:
     """The baseline's word on each result, under the lane's ids."""
     pairs = ((result, before.of(result.id)) for result in now)
     return [replace(old, id=new.id, frames=(), detail="") for new, old in pairs if old]
 
 
-def with_missing(now: Run, before: Run, edited: Sequence[str]) -> list[Result]:
+def with_missing(now: Run, before: Run, edited: Sequence[str]) -> list[RawResult]:
     """The lane's results, with a `not-run` for each test of the baseline that the lane did not get to, or lost."""
     by_file = defaultdict(list)
     for test in before.found:
@@ -74,10 +76,12 @@ def with_missing(now: Run, before: Run, edited: Sequence[str]) -> list[Result]:
     gone = (test for test in before.found if function_of(test) in fewer and test not in present)
     unexplained = (test for test in gone if not any(outer in now.results for outer in enclosing(test)))
     lost = (test for test in unexplained if file_of(test) not in deliberate)
-    return [*results, *(Result(test, Outcome.NOT_RUN, error=VANISHED) for test in lost)]
+    return [*results, *(RawResult(test, Outcome.NOT_RUN, error=VANISHED) for test in lost)]
 
 
-def package_changes(before: Mapping[str, Installed], after: Mapping[str, Installed]) -> list[PackageChange]:
+def package_changes(
+    before: Mapping[str, InstalledPackage], after: Mapping[str, InstalledPackage]
+) -> list[PackageChange]:
     old, new = ({name: each.version for name, each in side.items()} for side in (before, after))
     return [
         PackageChange(name, old.get(name), new.get(name))
@@ -86,5 +90,5 @@ def package_changes(before: Mapping[str, Installed], after: Mapping[str, Install
     ]
 
 
-def lost_modules(before: Mapping[str, Installed], after: Mapping[str, Installed]) -> dict[str, str]:
+def lost_modules(before: Mapping[str, InstalledPackage], after: Mapping[str, InstalledPackage]) -> dict[str, str]:
     return {module: name for name, each in before.items() if name not in after for module in sorted(each.modules)}

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 from m2m.model.findings import Finding
 from m2m.model.testing import Evidence, LaneRun, Outcome, Testing, TestResult, Verdict
 from m2m.testrun.causes import Matcher, group, telling_error
-from m2m.testrun.plan import IMPORTED, Culprit, LanePlan, Plan, Record
-from m2m.testrun.results import Result, enclosing, file_of, pattern, weight
+from m2m.testrun.plan import IMPORTED, BlamedCommit, CellRecord, LanePlan, RunPlan
+from m2m.testrun.results import RawResult, enclosing, file_of, pattern, weight
 from m2m.testrun.shards import lane_files
-from m2m.testrun.verdicts import NEWLY_SKIPPED, Judge
+from m2m.testrun.verdicts import NEWLY_SKIPPED, VerdictRules
 
 _UNKNOWN_FILE = "reach unknown: it is not a Python test file that m2m knew of"
 _UNSETTLED = (Verdict.NOT_RUN, Verdict.INFRASTRUCTURE)
 
 
-def conclude(plan: Plan, records: Sequence[Record], infrastructure: Sequence[str] = ()) -> Testing:
+def conclude(plan: RunPlan, records: Sequence[CellRecord], infrastructure: Sequence[str] = ()) -> Testing:
     """A cell that has no record did not run. Where two records have a test, the graver result counts."""
     lanes, tests, groups, notices = [], [], [], list(plan.notices)
     for lane in plan.lanes:
@@ -43,14 +43,14 @@ def _gravity(test: TestResult) -> tuple[int, bool]:
 
 
 class _Explainer:
-    def __init__(self, plan: Plan, lane: LanePlan, infrastructure: Sequence[str]) -> None:
+    def __init__(self, plan: RunPlan, lane: LanePlan, infrastructure: Sequence[str]) -> None:
         self._lane, self._infrastructure = lane.lane, infrastructure
         self._reasons = plan.selection.reasons
         self._matcher = Matcher(plan.findings, lane.lane)
         self._numbers = {commit.sha: commit.pr for commit in plan.span.commits} if plan.span else {}
 
-    def __call__(self, record: Record) -> Iterator[tuple[TestResult, Finding | None]]:
-        judge = Judge(record, self._infrastructure)
+    def __call__(self, record: CellRecord) -> Iterator[tuple[TestResult, Finding | None]]:
+        judge = VerdictRules(record, self._infrastructure)
         for result in record.results:
             verdict, note = judge.judge(result)
             test = TestResult(
@@ -65,13 +65,13 @@ class _Explainer:
             )
             yield self._blamed(test, result, record) if verdict in (Verdict.NEW, Verdict.NOT_RUN) else (test, None)
 
-    def _blamed(self, test: TestResult, result: Result, record: Record) -> tuple[TestResult, Finding | None]:
+    def _blamed(self, test: TestResult, result: RawResult, record: CellRecord) -> tuple[TestResult, Finding | None]:
         finding = self._matcher.match(result)
         if finding and finding.commit:
             error = telling_error(result, finding) if result.failed else result.error
             return replace(test, error=error, commit=finding.commit, pr=finding.pr, evidence=Evidence.MATCHED), finding
         whole_file = record.culprits.get(file_of(test.id)) if test.verdict is Verdict.NOT_RUN else None
-        culprit = record.culprits.get(test.id) or whole_file or Culprit()
+        culprit = record.culprits.get(test.id) or whole_file or BlamedCommit()
         test = replace(test, note=f"{test.note} {culprit.note}".strip())
         if culprit.commit is None:
             return test, finding
@@ -79,7 +79,7 @@ class _Explainer:
         return test, finding or self._matcher.of_commit(result, culprit.commit)
 
 
-def _gaps(plan: Plan, lane: LanePlan, records: list[Record], reported: set[str]) -> Iterator[Record]:
+def _gaps(plan: RunPlan, lane: LanePlan, records: list[CellRecord], reported: set[str]) -> Iterator[CellRecord]:
     """Records that say `not-run` of what was planned and has no result."""
     covered = reported | {outer for test in reported for outer in enclosing(test)}
     by_cell = {record.cell: record for record in records}
@@ -104,12 +104,12 @@ def _gaps(plan: Plan, lane: LanePlan, records: list[Record], reported: set[str])
     yield _not_run(lane, absent, "It was asked for by name, and pytest finds no such test.")
 
 
-def _not_run(lane: LanePlan, tests: list[str], cause: str, built: bool = True) -> Record:
-    results = tuple(Result(test, Outcome.NOT_RUN, error=cause) for test in tests)
-    return Record(cell="", lane=lane.lane, results=results, built=built)
+def _not_run(lane: LanePlan, tests: list[str], cause: str, built: bool = True) -> CellRecord:
+    results = tuple(RawResult(test, Outcome.NOT_RUN, error=cause) for test in tests)
+    return CellRecord(cell="", lane=lane.lane, results=results, built=built)
 
 
-def _summary(plan: Plan, lane: LanePlan, records: list[Record], tests: list[TestResult]) -> LaneRun:
+def _summary(plan: RunPlan, lane: LanePlan, records: list[CellRecord], tests: list[TestResult]) -> LaneRun:
     problems = [record.problem for record in records if record.problem]
     if unsettled := [test for test in tests if test.verdict in _UNSETTLED]:
         cause = Counter(test.error for test in unsettled).most_common(1)[0][0]
@@ -133,7 +133,7 @@ def _summary(plan: Plan, lane: LanePlan, records: list[Record], tests: list[Test
     )
 
 
-def _notices(lane: LanePlan, records: list[Record], tests: list[TestResult]) -> Iterator[str]:
+def _notices(lane: LanePlan, records: list[CellRecord], tests: list[TestResult]) -> Iterator[str]:
     for problem in dict.fromkeys(record.baseline_problem for record in records if record.baseline_problem):
         yield f"On the {lane.lane} lane, a failure with no baseline counts as new. {problem}"
     if skipped := [test.id for test in tests if test.note == NEWLY_SKIPPED]:

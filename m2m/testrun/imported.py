@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from m2m.model.lane import Lane
 from m2m.model.testing import Outcome
 from m2m.testrun.comparison import counterparts, with_missing
-from m2m.testrun.plan import IMPORTED, Plan, Record
+from m2m.testrun.plan import IMPORTED, CellRecord, RunPlan
 from m2m.testrun.results import Run, file_of, pattern
 from m2m.testrun.runners.junit import parse_junit
 from m2m.testrun.runners.logs import parse_log
@@ -50,8 +50,8 @@ def _endings(module: str) -> Iterable[str]:
 
 
 def with_imported(
-    plan: Plan, lane: Lane, records: Sequence[Record], files: Sequence[Path], baselines: Sequence[Path]
-) -> list[Record]:
+    plan: RunPlan, lane: Lane, records: Sequence[CellRecord], files: Sequence[Path], baselines: Sequence[Path]
+) -> list[CellRecord]:
     """A lane's records, with one more for `files`. `baselines` serve any test whose own baseline is missing."""
     known = _Files(plan.selection.known)
     before, doubt = Run(), ""
@@ -69,7 +69,7 @@ def with_imported(
     return [_with_baseline(record, before) for record in records]
 
 
-def _record(plan: Plan, lane: Lane, now: Run, before: Run, doubt: str) -> Record:
+def _record(plan: RunPlan, lane: Lane, now: Run, before: Run, doubt: str) -> CellRecord:
     named = set(map(file_of, now.found))
     comparable = Run(found=[test for test in before.found if file_of(test) in named])
     excluded = pattern(plan.lane(lane).exclude)
@@ -78,10 +78,10 @@ def _record(plan: Plan, lane: Lane, now: Run, before: Run, doubt: str) -> Record
         for result in with_missing(now, comparable, plan.edited)
         if not excluded.match(result.id) and (result.failed or result.id not in named)
     ]
-    return Record(cell=IMPORTED, lane=lane, results=tuple(results), problem=now.problem, baseline_problem=doubt)
+    return CellRecord(cell=IMPORTED, lane=lane, results=tuple(results), problem=now.problem, baseline_problem=doubt)
 
 
-def _with_baseline(record: Record, before: Run) -> Record:
+def _with_baseline(record: CellRecord, before: Run) -> CellRecord:
     own = [result for result in record.baseline if result.outcome is not Outcome.NOT_RUN]
     return replace(record, baseline=(*record.baseline, *counterparts(record.results, before), *own))
 

@@ -8,13 +8,13 @@ from m2m.git.history import Range
 from m2m.model.findings import Finding
 from m2m.model.lane import Lane
 from m2m.model.testing import Evidence, PackageChange
-from m2m.testrun.results import Result
+from m2m.testrun.results import RawResult
 
 IMPORTED = "imported"
 """Stands for a cell in the record of logs and JUnit files."""
 
 
-class Source(msgspec.Struct, frozen=True, kw_only=True):
+class UpstreamVersion(msgspec.Struct, frozen=True, kw_only=True):
     """One version of the upstream: a commit, or a release on the package index. Neither, where there is no upstream."""
 
     label: str = ""
@@ -25,8 +25,8 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
 
 class LanePlan(msgspec.Struct, frozen=True, kw_only=True):
     lane: Lane
-    source: Source
-    baseline: Source
+    source: UpstreamVersion
+    baseline: UpstreamVersion
     """What the base branch had on this lane."""
     exclude: tuple[str, ...] = ()
 
@@ -54,7 +54,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     """Whether this is the lane's one cell that runs tests outside `Selection.known`."""
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True):
+class RunPlan(msgspec.Struct, frozen=True, kw_only=True):
     base: str
     """The downstream commit of the baseline."""
     tree: str
@@ -76,7 +76,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return digest(self.base, self.tree, self.lanes, self.cells)
 
 
-class Culprit(msgspec.Struct, frozen=True):
+class BlamedCommit(msgspec.Struct, frozen=True):
     """The commit to blame for one test, or why none can be named."""
 
     commit: str | None = None
@@ -84,18 +84,18 @@ class Culprit(msgspec.Struct, frozen=True):
     evidence: Evidence = Evidence.BISECTED
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True):
+class CellRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The evidence about some of a lane's tests. Verdicts are drawn from it, and from nothing else."""
 
     cell: str
     lane: Lane
-    results: tuple[Result, ...] = ()
-    baseline: tuple[Result, ...] = ()
+    results: tuple[RawResult, ...] = ()
+    baseline: tuple[RawResult, ...] = ()
     flaky: tuple[str, ...] = ()
     """The failures that passed when tried again."""
     repeated: tuple[str, ...] = ()
     """The failures that failed again."""
-    culprits: dict[str, Culprit] = {}
+    culprits: dict[str, BlamedCommit] = {}
     packages: tuple[PackageChange, ...] = ()
     lost_modules: dict[str, str] = {}
     """The package that provided each module that the baseline has and the lane lacks."""

@@ -13,20 +13,20 @@ from m2m.project import Project
 from m2m.semantic.gates.versions import parse_version
 from m2m.semantic.trees import Tree
 from m2m.testrun.environments.overlay import import_roots
-from m2m.testrun.plan import LanePlan, Plan, Source
+from m2m.testrun.plan import LanePlan, RunPlan, UpstreamVersion
 from m2m.testrun.selection.discovery import discover
 from m2m.testrun.selection.select import EVERYTHING, Impact, UpstreamChanges, ask_selector, select
 from m2m.util.errors import InputError, RunError
 
 
-def plan_range(project: Project, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool) -> Plan:
+def plan_range(project: Project, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool) -> RunPlan:
     """The plan for the working tree of `repo`, as yet without cells."""
     base, tree = project.base_commit(), tree_id(repo)
     settings, upstream = project.settings, project.upstream
     main = LanePlan(
         lane=Lane.MAIN,
-        source=Source(label=upstream.branch, commit=span.new),
-        baseline=Source(label=upstream.branch, commit=span.old),
+        source=UpstreamVersion(label=upstream.branch, commit=span.new),
+        baseline=UpstreamVersion(label=upstream.branch, commit=span.old),
         exclude=settings.tests.main.exclude,
     )
     lanes = (main, *_release_lane(project, repo, base))
@@ -42,10 +42,15 @@ def plan_range(project: Project, repo: Repo, span: Range, findings: Sequence[Fin
     return replace(_plan(project, repo, base, tree, impact, lanes, everything), span=span)
 
 
-def plan_edits(project: Project, repo: Repo, base: str) -> Plan:
+def plan_edits(project: Project, repo: Repo, base: str) -> RunPlan:
     """The plan for a project that is itself under test: one lane, and no upstream."""
     tree = tree_id(repo)
-    lane = LanePlan(lane=Lane.MAIN, source=Source(), baseline=Source(), exclude=project.settings.tests.main.exclude)
+    lane = LanePlan(
+        lane=Lane.MAIN,
+        source=UpstreamVersion(),
+        baseline=UpstreamVersion(),
+        exclude=project.settings.tests.main.exclude,
+    )
     return _plan(project, repo, base, tree, Impact((), changed_files(repo, base, tree), UpstreamChanges()), (lane,))
 
 
@@ -57,7 +62,7 @@ def _plan(
     impact: Impact,
     lanes: tuple[LanePlan, ...],
     everything: bool = False,
-) -> Plan:
+) -> RunPlan:
     settings = project.settings.tests
     downstream = Tree.of_commit(repo, tree)
     asked = dict.fromkeys(settings.always, "always run")
@@ -68,7 +73,7 @@ def _plan(
         except RunError as error:
             rest = "reach unknown: `tests.selector` failed"
             notices.append(f"Every test was selected, because {error.cause}")
-    return Plan(
+    return RunPlan(
         base=base,
         tree=tree,
         edited=tuple(impact.edited),
@@ -95,17 +100,17 @@ def _release_lane(project: Project, repo: Repo, base: str) -> list[LanePlan]:
     ]
 
 
-def release_source(project: Project, tag: str) -> Source:
+def release_source(project: Project, tag: str) -> UpstreamVersion:
     package = project.settings.release.package if project.settings.release else ""
     if not package:
-        return Source(label=tag, commit=project.upstream.resolve(tag))
+        return UpstreamVersion(label=tag, commit=project.upstream.resolve(tag))
     version = parse_version(tag)
     if version is None:
         raise InputError(
             f"The release tag {tag!r} is not a version, so it cannot be installed from the package index.",
             "Correct the tag, or remove `release.package` to take it from git.",
         )
-    return Source(label=tag, package=package, version=str(version))
+    return UpstreamVersion(label=tag, package=package, version=str(version))
 
 
 def _edited(project: Project, repo: Repo, base: str, tree: str) -> list[str]:

@@ -17,7 +17,7 @@ class Frame(msgspec.Struct, frozen=True, array_like=True):
     line: int
 
 
-class Result(msgspec.Struct, frozen=True, omit_defaults=True):
+class RawResult(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     """A node id. It is a file's path where the file as a whole failed to import, was skipped or did not run."""
     outcome: Outcome
@@ -67,7 +67,7 @@ def pattern(globs: Iterable[str]) -> re.Pattern[str]:
 
 @dataclass
 class Run:
-    results: dict[str, Result] = field(default_factory=dict)
+    results: dict[str, RawResult] = field(default_factory=dict)
     """By id, in the order in which they ran."""
     found: list[str] = field(default_factory=list)
     """The tests that were collected, whether or not they were asked for."""
@@ -76,13 +76,13 @@ class Run:
     problem: str = ""
     """Why the results cannot be taken as complete."""
 
-    def add(self, result: Result) -> None:
+    def add(self, result: RawResult) -> None:
         """An id can be reported twice. A later result hides no failure, and a later skip hides no pass."""
         earlier = self.results.get(result.id)
         if earlier is None or weight(result.outcome) > weight(earlier.outcome):
             self.results[result.id] = result
 
-    def of(self, test: str) -> Result | None:
+    def of(self, test: str) -> RawResult | None:
         """What became of an id that another run reported. None if there is no such test here."""
         for name in (test, *enclosing(test)):
             if name in self.results:
@@ -92,11 +92,11 @@ class Run:
         # A file or class that could be collected has passed, unless all of its tests that ran were skipped.
         inner = self._inside[test]
         skipped = inner and all(result.outcome is Outcome.SKIPPED for result in inner)
-        return Result(test, Outcome.SKIPPED if skipped else Outcome.PASSED)
+        return RawResult(test, Outcome.SKIPPED if skipped else Outcome.PASSED)
 
     @cached_property
-    def _inside(self) -> dict[str, list[Result]]:
-        inside: dict[str, list[Result]] = {file: [] for file in self.files}
+    def _inside(self) -> dict[str, list[RawResult]]:
+        inside: dict[str, list[RawResult]] = {file: [] for file in self.files}
         for test in self.found:
             for outer in enclosing(test):
                 # A function's bare id is left out: it is not the same test as its parametrized cases.

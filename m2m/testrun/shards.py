@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 
 from m2m.config.tests import Route, TestSettings
-from m2m.testrun.plan import Cell, LanePlan, Plan
+from m2m.testrun.plan import Cell, LanePlan, RunPlan
 from m2m.testrun.results import pattern
 from m2m.util.errors import InputError
 
@@ -14,12 +14,12 @@ MAX_CELLS = 256
 """The most jobs that GitHub Actions allows in a matrix."""
 
 
-def lane_files(plan: Plan, lane: LanePlan) -> list[str]:
+def lane_files(plan: RunPlan, lane: LanePlan) -> list[str]:
     excluded = pattern(lane.exclude)
     return [file for file in plan.selection.reasons if not excluded.match(file)]
 
 
-def whole_lanes(plan: Plan) -> tuple[Cell, ...]:
+def whole_lanes(plan: RunPlan) -> tuple[Cell, ...]:
     """One cell for each lane, for a run on one machine."""
     return tuple(
         Cell(id=lane.lane, lane=lane.lane, runner="", shard=1, files=tuple(lane_files(plan, lane)), others=True)
@@ -27,7 +27,7 @@ def whole_lanes(plan: Plan) -> tuple[Cell, ...]:
     )
 
 
-def divide(plan: Plan, settings: TestSettings, durations: Mapping[str, float]) -> tuple[Cell, ...]:
+def divide(plan: RunPlan, settings: TestSettings, durations: Mapping[str, float]) -> tuple[Cell, ...]:
     routes = [*settings.routes, Route(paths=("*",), runner=settings.runner, shards=settings.shards)]
     matchers = [pattern(route.paths) for route in routes]
     cells = []

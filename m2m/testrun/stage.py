@@ -15,8 +15,8 @@ from m2m.project import Project
 from m2m.testrun.cell import run_cell
 from m2m.testrun.conclusion import conclude
 from m2m.testrun.durations import remember_durations
-from m2m.testrun.environments.builder import Workshop, given_python
-from m2m.testrun.plan import Cell, Plan, Record
+from m2m.testrun.environments.builder import EnvironmentBuilder, given_python
+from m2m.testrun.plan import Cell, CellRecord, RunPlan
 from m2m.testrun.planning import plan_edits, plan_range, release_source
 from m2m.testrun.runners.process import Supervisor
 from m2m.testrun.shards import whole_lanes
@@ -56,13 +56,14 @@ def run_reached(project: Project, folder: Path, base: str) -> Testing:
     return _run_here(project, Repo(folder), plan_edits(project, Repo(folder), base))
 
 
-def run_cells(project: Project, repo: Repo, plan: Plan, cells: Sequence[Cell]) -> list[Record]:
+def run_cells(project: Project, repo: Repo, plan: RunPlan, cells: Sequence[Cell]) -> list[CellRecord]:
     """Side by side, unless they share a device. One never cancels another; only an interrupt does."""
     supervisor = Supervisor()
     with ThreadPoolExecutor(1 if project.settings.tests.shared_device else len(cells)) as pool:
         try:
             futures = [
-                pool.submit(run_cell, Workshop(project, repo, plan, cell.lane, supervisor), cell) for cell in cells
+                pool.submit(run_cell, EnvironmentBuilder(project, repo, plan, cell.lane, supervisor), cell)
+                for cell in cells
             ]
             wait(futures)
         except BaseException:
@@ -72,6 +73,6 @@ def run_cells(project: Project, repo: Repo, plan: Plan, cells: Sequence[Cell]) -
     return [future.result() for future in futures]
 
 
-def _run_here(project: Project, repo: Repo, plan: Plan) -> Testing:
+def _run_here(project: Project, repo: Repo, plan: RunPlan) -> Testing:
     plan = replace(plan, cells=whole_lanes(plan))
     return conclude(plan, run_cells(project, repo, plan, plan.cells), project.settings.tests.infrastructure)

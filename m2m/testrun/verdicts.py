@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from m2m.model.testing import Outcome, Verdict
-from m2m.testrun.plan import Record
-from m2m.testrun.results import Result
+from m2m.testrun.plan import CellRecord
+from m2m.testrun.results import RawResult
 from m2m.testrun.runners.failures import signature
 from m2m.util.errors import InputError
 
@@ -31,14 +31,14 @@ def infrastructure_patterns(extra: Sequence[str]) -> list[re.Pattern[str]]:
         ) from error
 
 
-class Judge:
-    def __init__(self, record: Record, infrastructure: Sequence[str]) -> None:
+class VerdictRules:
+    def __init__(self, record: CellRecord, infrastructure: Sequence[str]) -> None:
         self._record = record
         self._baseline = {result.id: result for result in record.baseline}
         self._flaky, self._repeated = set(record.flaky), set(record.repeated)
         self._infrastructure = infrastructure_patterns(infrastructure)
 
-    def judge(self, now: Result) -> tuple[Verdict, str]:
+    def judge(self, now: RawResult) -> tuple[Verdict, str]:
         """The verdict, and what else a reviewer should know."""
         before = self._baseline.get(now.id)
         if now.outcome is Outcome.NOT_RUN:
@@ -51,7 +51,7 @@ class Judge:
             return Verdict.FLAKY, "It passed when tried again."
         return self._judge_failure(now, before)
 
-    def _judge_failure(self, now: Result, before: Result | None) -> tuple[Verdict, str]:
+    def _judge_failure(self, now: RawResult, before: RawResult | None) -> tuple[Verdict, str]:
         passed_before = before is not None and before.outcome is Outcome.PASSED
         # A full disk does not come and go with the upstream's version.
         follows_the_bump = passed_before and now.id in self._repeated
@@ -65,18 +65,18 @@ class Judge:
             )
         return Verdict.NEW, self._lost_note(now) or ("" if passed_before else self._why_unknown(before))
 
-    def _why_unknown(self, before: Result | None) -> str:
+    def _why_unknown(self, before: RawResult | None) -> str:
         if before is None:
             return self._record.baseline_problem or "The baseline has no such test."
         if before.outcome is Outcome.SKIPPED:
             return "It is skipped on the baseline."
         return f"It could not be run on the baseline: {before.error}"
 
-    def _lost_note(self, result: Result) -> str:
+    def _lost_note(self, result: RawResult) -> str:
         package = self.lost_package(result)
         return package and f"The module came from the package {package}, which the baseline has and this lane lacks."
 
-    def lost_package(self, result: Result) -> str:
+    def lost_package(self, result: RawResult) -> str:
         """The package whose absence made an import fail, if it is one that went missing."""
         modules = _MISSING_MODULE.findall(f"{result.error}\n{result.detail}")
         return next(filter(None, map(self._record.lost_modules.get, modules)), "")

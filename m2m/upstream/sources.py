@@ -19,7 +19,7 @@ _TAGS = "+refs/tags/*:refs/tags/*"
 
 
 @dataclass
-class Source:
+class LocalRepo:
     """A repository of the user's, read in place. Nothing is ever added to it."""
 
     repo: Repo
@@ -38,7 +38,7 @@ class Source:
         """Try to get the history that a shallow clone lacks."""
 
 
-class Mirror(Source):
+class Mirror(LocalRepo):
     """A URL: cloned into the cache once, and fetched at most once in a run."""
 
     def __init__(self, clone: Clone) -> None:
@@ -69,7 +69,7 @@ class Mirror(Source):
                 self.clone.fetch("origin", f"{commit}:refs/m2m/{commit}")
 
 
-class Overlay(Source):
+class Overlay(LocalRepo):
     """A shallow or partial clone of the user's, seen through a repository in the cache that takes what it lacks."""
 
     def __init__(self, original: Repo, git_dir: Path, url: str, cache: Path, progress: Progress) -> None:
@@ -99,7 +99,7 @@ class Overlay(Source):
             self.shallow = (self.repo.path / "shallow").exists()
 
 
-def open_source(address: str, root: Path, cache: Path, progress: Progress) -> Source:
+def open_source(address: str, root: Path, cache: Path, progress: Progress) -> LocalRepo:
     path = root / os.path.expanduser(address)  # noqa: PTH111 (the method raises for an unknown user)
     if is_url(address) and not os.path.isdir(path):  # noqa: PTH112 (the method raises for a long name)
         return Mirror(Clone.named(address, address, cache, progress))
@@ -107,7 +107,7 @@ def open_source(address: str, root: Path, cache: Path, progress: Progress) -> So
     shallow = (git_dir / "shallow").exists()
     if (shallow or _is_partial(git_dir)) and (url := _remote_url(repo)):
         return Overlay(repo, git_dir, url, cache, progress)
-    return Source(repo, shallow)
+    return LocalRepo(repo, shallow)
 
 
 def _open_path(path: Path, address: str) -> tuple[Repo, Path]:

@@ -11,7 +11,7 @@ from m2m.git.branches import Branches
 from m2m.git.history import Range, Relation, descends_from_old, walk
 from m2m.git.repo import FULL_SHA
 from m2m.upstream import refs
-from m2m.upstream.sources import Source, open_source
+from m2m.upstream.sources import LocalRepo, open_source
 from m2m.util.errors import InputError
 from m2m.util.progress import Progress
 from m2m.util.urls import web_address
@@ -24,7 +24,7 @@ _DEEPEN = "Run `git fetch --unshallow --tags` in it, or give its URL as the upst
 
 @dataclass(frozen=True)
 class Upstream:
-    source: Source
+    source: LocalRepo
     settings: UpstreamSettings
 
     @classmethod

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from m2m.analysis import engine
-from m2m.analysis.comparison import Comparison, Question
+from m2m.analysis.comparison import AnalysisOptions, Comparison
 from m2m.analysis.rules import BY_NAME, RULES
-from m2m.analysis.triage import Reach, Triage
+from m2m.analysis.triage import Resolution, Triage
 from m2m.semantic.syntax.code import CallSite
 from m2m.semantic.trees import Tree
 from m2m.util.progress import Step
@@ -55,7 +55,7 @@ def each(selected):
 def findings(tmp_path, downstream, old, new):
     old, new = ({MAIN: ""} | side for side in (old, new))
     trees = [Tree.of_files({path: text.encode() for path, text in side.items()}) for side in (downstream, old, new)]
-    comparison = Comparison(Question(("lib",), ("version_is",)), *trees, None)
+    comparison = Comparison(AnalysisOptions(("lib",), ("version_is",)), *trees, None)
     analysis = engine.run(comparison, sorted(downstream), tmp_path, Step())
     assert analysis.skipped == ()
     return analysis.findings
@@ -84,7 +84,7 @@ def test_identical_versions_give_nothing(example, tmp_path):
 def test_triage_loses_nothing(example, tmp_path, monkeypatch):
     by_name = tuple({rule for rules in BY_NAME.values() for rule in rules})
     every = RULES | {CallSite: RULES[CallSite] + by_name}
-    monkeypatch.setattr(Triage, "verdict", lambda _, scope, site: (Reach.CHECKED, every.get(type(site), ())))
+    monkeypatch.setattr(Triage, "verdict", lambda _, scope, site: (Resolution.CHECKED, every.get(type(site), ())))
     assert_as_marked(example, findings(tmp_path, example.downstream, example.old, example.new))
 
 

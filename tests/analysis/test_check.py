@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from m2m.analysis.check import check
-from m2m.commands.advance import Request, advance
+from m2m.commands.advance import AdvanceRequest, advance
 from m2m.project import Project
 from m2m.util.errors import InputError
 from tests.support.gates import two_lanes
@@ -105,10 +105,10 @@ def test_an_unknown_base_is_bad_input(repo, ref):
 def test_advance_reports_the_release_lane_or_says_that_it_could_not(repo, upstream):
     upstream.commit("Later")
     repo.write({"pkg/b.py": UNGATED, "pkg/c.py": "from lib.core import never_there\n"})
-    report, _ = advance(Project.open(repo.path), Request(tests=False))
+    report, _ = advance(Project.open(repo.path), AdvanceRequest(tests=False))
     assert places(report) == [("release", "pkg/b.py", 1)]
     upstream.git("tag", "-d", "v1.0")
-    report, _ = advance(Project.open(repo.path), Request(tests=False))
+    report, _ = advance(Project.open(repo.path), AdvanceRequest(tests=False))
     assert any("release lane (v1.0) was not analyzed" in notice for notice in report.notices)
 
 

@@ -1,7 +1,7 @@
 import libcst as cst
 import pytest
 
-from m2m.codemod.editing.imports import Import, with_import
+from m2m.codemod.editing.imports import ImportSpec, with_import
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from m2m.codemod.editing.imports import Import, with_import
     ],
 )
 def test_an_import_is_added_once_in_the_files_own_layout(before, after):
-    module, new = cst.parse_module(before), Import("pkg", "on")
+    module, new = cst.parse_module(before), ImportSpec("pkg", "on")
     once = with_import(module.body, new)
     assert module.with_changes(body=once).code == after
     assert with_import(once, new) == once

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from m2m.commands.advance import Request, advance
+from m2m.commands.advance import AdvanceRequest, advance
 from m2m.project import Project
 from m2m.util.errors import InputError
 from tests.support.gates import GATE_FUNCTION, SETTINGS, clean
@@ -34,7 +34,7 @@ def repo(upstream, downstream):
 def move(repo, files, tag="v1.1", **options):
     header = "import lib.core\nfrom pkg.utils import version_is\n"
     repo.commit("Gates", {path: header + clean(text) for path, text in files.items()})
-    report, _ = advance(Project.open(repo.path), Request(tests=False, release=tag, **options))
+    report, _ = advance(Project.open(repo.path), AdvanceRequest(tests=False, release=tag, **options))
     return report, {path: repo.read(path).replace("import lib.core\n", "").replace(header[16:], "") for path in files}
 
 

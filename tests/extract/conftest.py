@@ -1,7 +1,7 @@
 import pytest
 
 from m2m.extract import stage
-from m2m.extract.request import Request
+from m2m.extract.request import ExtractRequest
 from m2m.project import Project
 from tests.support.github import github  # noqa: F401
 from tests.support.repos import GitRepo
@@ -30,7 +30,7 @@ class Forks:
         return self.extract(*commits, **asked).extraction
 
     def extract(self, *commits, options=None, **asked):
-        request = Request(**{"source": str(self.source.path), "commits": commits, "branch": "feature"} | asked)
+        request = ExtractRequest(**{"source": str(self.source.path), "commits": commits, "branch": "feature"} | asked)
         return stage.extract(self.project, request, options or stage.Options(tests=False))
 
     def resume(self, name=None):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from m2m.extract.model import Result
+from m2m.extract.model import CheckResult
 from m2m.util.errors import Exit
 
 GAP = "\n" + "# gap\n" * 4
@@ -126,4 +126,4 @@ def test_a_file_that_cannot_be_parsed_is_named_and_carried(forks):
     repos = forks(START)
     built = repos.build(repos.source.commit("Feature", {"src/pkg/bad.py": "x = = (\n"}))
     assert [each.file for each in built.unread] == ["src/pkg/bad.py"]
-    assert built.validation[1].result is Result.NOT_RUN
+    assert built.validation[1].result is CheckResult.NOT_RUN

@@ -1,6 +1,6 @@
 import pytest
 
-from m2m.extract.model import Role, State
+from m2m.extract.model import ExtractionState, Role
 from m2m.util.errors import Exit, InputError
 from tests.support.repos import GitRepo
 
@@ -74,7 +74,7 @@ def test_a_run_that_the_base_has_as_one_commit_is_skipped(numbers):
     numbers.edit("Typo", "a.txt", "fiev", "five")
     numbers.edit("Squashed", "a.txt", "line 5.", "five", numbers.down)
     plan = numbers.plan(f"{numbers.base}..main")
-    assert (plan.state, len(plan.skipped), plan.exit_code) == (State.NOTHING_TO_DO, 2, Exit.OK)
+    assert (plan.state, len(plan.skipped), plan.exit_code) == (ExtractionState.NOTHING_TO_DO, 2, Exit.OK)
 
 
 def test_a_copy_that_the_base_reverted_does_not_count(numbers):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from m2m.extract import proposal, stage
 from m2m.extract.model import FileState
-from m2m.publish.pulls import Action
+from m2m.publish.pulls import PullAction
 from m2m.util.errors import InputError
 
 WITH_PR = stage.Options(tests=False, pr=True)
@@ -51,7 +51,7 @@ def test_the_draft_says_what_was_carried_left_out_and_not_checked(hosted, github
     assert html.count("<td>") == 2 * 4 + 2
 
     hosted.down.git("branch", "-D", "feature")
-    assert hosted.extract(feature, **asked).publication.action is Action.UNCHANGED
+    assert hosted.extract(feature, **asked).publication.action is PullAction.UNCHANGED
 
 
 def test_what_would_spoil_the_pr_is_refused_before_the_branch_is_made(hosted, monkeypatch):

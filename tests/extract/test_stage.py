@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from m2m.extract import stage
-from m2m.extract.model import Result, State
+from m2m.extract.model import CheckResult, ExtractionState
 from m2m.git import Repo
 from m2m.util.errors import Exit, InputError
 from tests.support.repos import run_m2m
@@ -104,13 +104,13 @@ def test_conflicts_are_resolved_one_after_another(clashing):
     assert clashing.build(clashing.feature).folder == str(folder)
 
     second = clashing.resume()
-    assert (second.state, second.conflicts[0].files) == (State.STOPPED, ("b.txt",))
+    assert (second.state, second.conflicts[0].files) == (ExtractionState.STOPPED, ("b.txt",))
     with pytest.raises(InputError, match=r"not resolved yet in b\.txt"):
         clashing.resume()
     Repo(Path(second.folder)).run("rm", "-q", "b.txt")
     built = clashing.resume("feature")
 
-    assert (built.state, len(built.resolved)) == (State.BUILT, 2)
+    assert (built.state, len(built.resolved)) == (ExtractionState.BUILT, 2)
     assert clashing.down.git("show", "feature:a.txt", "feature:note.txt", "feature:c.txt") == "both\nmine\nnew"
     assert clashing.checkout_state() == before
     assert clashing.build(clashing.feature).head == built.head
@@ -141,7 +141,7 @@ def test_a_path_that_is_not_utf8_can_conflict(forks):
     with pytest.raises(InputError, match="not resolved"):
         repos.resume()
     file.write_text("both\n")
-    assert repos.resume().state is State.BUILT
+    assert repos.resume().state is ExtractionState.BUILT
 
 
 class Killed(BaseException):
@@ -186,14 +186,14 @@ def test_each_check_is_passed_failed_or_not_run(forks, monkeypatch):
     built = repos.build(repos.source.commit("Feature", {"a.py": "x = 2 \n"}))
 
     assert [(check.result, check.detail) for check in built.validation] == [
-        (Result.FAILED, "1 fault"),
-        (Result.PASSED, "none was found missing"),
-        (Result.FAILED, "exit code 4"),
-        (Result.PASSED, ""),
-        (Result.NOT_RUN, "`no-such-linter` is not installed"),
-        (Result.NOT_RUN, "`no_such_module` is not installed"),
-        (Result.FAILED, "stopped after 3 seconds"),
-        (Result.NOT_RUN, "`--no-tests` was given"),
+        (CheckResult.FAILED, "1 fault"),
+        (CheckResult.PASSED, "none was found missing"),
+        (CheckResult.FAILED, "exit code 4"),
+        (CheckResult.PASSED, ""),
+        (CheckResult.NOT_RUN, "`no-such-linter` is not installed"),
+        (CheckResult.NOT_RUN, "`no_such_module` is not installed"),
+        (CheckResult.FAILED, "stopped after 3 seconds"),
+        (CheckResult.NOT_RUN, "`--no-tests` was given"),
     ]
     assert (built.validation[2].output, built.exit_code) == (("it is bad",), Exit.BROKEN)
 
@@ -209,7 +209,7 @@ def test_the_tests_that_reach_the_feature_run_on_the_branch(forks):
     }
     built = repos.extract(repos.source.commit("Feature", files), options=stage.Options()).extraction
     assert [(check.name, check.result, check.detail) for check in built.validation[2:]] == [
-        ("1 selected test", Result.PASSED, "in `tests/test_lib.py`"),
-        ("1 selected test", Result.FAILED, "in `tests/test_lib.py`"),
-        ("1 selected test file", Result.NOT_RUN, "the dependency `accelerator` is missing"),
+        ("1 selected test", CheckResult.PASSED, "in `tests/test_lib.py`"),
+        ("1 selected test", CheckResult.FAILED, "in `tests/test_lib.py`"),
+        ("1 selected test file", CheckResult.NOT_RUN, "the dependency `accelerator` is missing"),
     ]

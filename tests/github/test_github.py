@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from m2m.github import Access, ForgeError, GitHub, NewPull, RepoName
+from m2m.github import Access, GitHub, GitHubError, NewPull, RepoName
 from m2m.github.api import Api
 from m2m.util.progress import Progress
 from tests.support.github import TOKEN, spec
@@ -75,7 +75,7 @@ def test_an_edit_is_retried_with_growing_pauses_and_an_end(client, github, pause
     assert client.edit(1, "Second").body == "Second"
     assert pauses == [1, 2, 4]
     github.fail("PATCH", 503, times=4)
-    with pytest.raises(ForgeError, match="error 503"):
+    with pytest.raises(GitHubError, match="error 503"):
         client.edit(1, "Third")
 
 
@@ -104,7 +104,7 @@ def test_the_hourly_limit_is_waited_out_until_its_reset(client, github, pauses, 
 @pytest.mark.parametrize(("after", "waits"), [("3600", []), ("150", [150]), ("0", [0] * 4)])
 def test_waiting_has_a_cap(client, github, pauses, after, waits):
     github.fail("GET", 429, headers={"Retry-After": after}, times=99)
-    with pytest.raises(ForgeError, match=r"(?s)rate limit.*github\.max_wait"):
+    with pytest.raises(GitHubError, match=r"(?s)rate limit.*github\.max_wait"):
         client.open_pulls(5)
     assert pauses == waits
 
@@ -121,7 +121,7 @@ def test_waiting_has_a_cap(client, github, pauses, after, waits):
 )
 def test_a_refusal_names_its_remedy_and_is_not_repeated(client, github, status, message, remedy):
     github.fail("POST", status, message)
-    with pytest.raises(ForgeError) as refused:
+    with pytest.raises(GitHubError) as refused:
         client.create(NEW)
     assert remedy in refused.value.remedy
     assert TOKEN not in str(refused.value)
@@ -129,13 +129,13 @@ def test_a_refusal_names_its_remedy_and_is_not_repeated(client, github, status, 
 
 
 def test_a_missing_base_branch_is_named(client):
-    with pytest.raises(ForgeError, match=r"github\.base"):
+    with pytest.raises(GitHubError, match=r"github\.base"):
         client.create(replace(NEW, base="gone"))
 
 
 def test_a_page_in_place_of_json_is_an_error(client, github):
     github.fail("GET", 200, answer="<html>Sign in</html>", times=9)
-    with pytest.raises(ForgeError, match="not what GitHub sends"):
+    with pytest.raises(GitHubError, match="not what GitHub sends"):
         client.open_pulls(5)
 
 

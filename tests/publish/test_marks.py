@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from m2m.publish.body_markers import BODY_BUDGET, Body, Job, Mark
+from m2m.publish.body_markers import BODY_BUDGET, Body, BodyMarker, PullKind
 
-OLD, NEW = Mark(Job.ADVANCE, "a" * 40), Mark(Job.ADVANCE, "b" * 40)
+OLD, NEW = BodyMarker(PullKind.ADVANCE, "a" * 40), BodyMarker(PullKind.ADVANCE, "b" * 40)
 QUOTED = st.lists(st.one_of(st.text(), st.sampled_from(OLD.around("x").splitlines()))).map("\n".join)
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from m2m.commands.advance import Request, advance
+from m2m.commands.advance import AdvanceRequest, advance
 from m2m.project import Project
 from m2m.project import project as project_module
 from m2m.util.errors import InputError, RunError
@@ -62,7 +62,7 @@ def changed(downstream):
 
 
 def run(downstream, **request):
-    return advance(Project.open(downstream.path), Request(**{"tests": False} | request))
+    return advance(Project.open(downstream.path), AdvanceRequest(**{"tests": False} | request))
 
 
 def test_a_break_is_found_tested_and_then_adapted(downstream, shas, tmp_path):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from m2m.commands.advance import Request, advance
+from m2m.commands.advance import AdvanceRequest, advance
 from m2m.commands.fix import fix
 from m2m.project import Project
 from m2m.project import project as project_module
@@ -125,7 +125,7 @@ def test_fixes_are_gated_for_the_release_that_the_lane_moves_to(upstream, downst
     upstream.commit(
         "Change (#8)", {"lib/__init__.py": '__version__ = "1.2.dev0"\n', "lib/model.py": NEW["lib/model.py"]}
     )
-    report, _ = advance(project, Request(release="v1.1", fix=True, tests=False))
+    report, _ = advance(project, AdvanceRequest(release="v1.1", fix=True, tests=False))
     assert (report.breaks, downstream.read("release")) == ([], "v1.1\n")
     assert re.findall(r"version_is\((.*)\)", downstream.read("pkg/app.py")) == ['"1.1"'] * 2
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from m2m.commands.advance import Request, advance
+from m2m.commands.advance import AdvanceRequest, advance
 from m2m.commands.safe import analyze_to
 from m2m.project import Project
 from m2m.util.errors import InputError
@@ -100,7 +100,7 @@ def test_an_anchor_off_the_branch_is_refused(upstream, downstream):
 def test_with_fix_it_passes_the_breaks_that_are_fixed(upstream, downstream):
     moved = {"lib/reading.py": None, "lib/files.py": LOAD}
     shas = history(upstream, downstream, moved, {"lib/writing.py": BROKEN_SAVE})
-    report, _ = advance(Project.open(downstream.path), Request(new="safe", fix=True, tests=False))
+    report, _ = advance(Project.open(downstream.path), AdvanceRequest(new="safe", fix=True, tests=False))
     assert (report.range.new, report.breaks, report.blocker.commit) == (shas[1], [], shas[2])
     assert "from lib.files import load" in downstream.read("app.py")
 
@@ -109,6 +109,6 @@ def test_with_fix_it_passes_the_breaks_that_are_fixed(upstream, downstream):
 def test_with_tests_it_stops_before_a_change_that_only_they_see(upstream, downstream, settings):
     steps = ({}, {"lib/reading.py": LOAD.replace("2", "3")}, {}, {"lib/writing.py": BROKEN_SAVE})
     shas = history(upstream, downstream, *steps, settings=settings)
-    report, _ = advance(Project.open(downstream.path), Request(new="safe", everything=True))
+    report, _ = advance(Project.open(downstream.path), AdvanceRequest(new="safe", everything=True))
     assert (report.range.new, report.verified, downstream.read("pin").strip()) == (shas[1], True, shas[1])
     assert (report.blocker.commit, report.blocker.groups[0].tests) == (shas[2], ("tests/test_app.py::test",))

@@ -1,6 +1,6 @@
 import pytest
 
-from m2m.semantic.gates.sites import Form, find_gates
+from m2m.semantic.gates.sites import GateForm, find_gates
 
 IMPORTS = """\
 import lib, other
@@ -49,7 +49,10 @@ def test_a_comparison_through_an_unknown_function_has_no_value():
 
 def test_probes_name_what_they_ask_for():
     found = gates('if hasattr(lib.A, "b"): ...\ntry:\n    from lib.m import n\nexcept (OSError, ImportError): ...\n')
-    assert [(site.form, site.symbols) for site in found] == [(Form.PROBE, ("lib.A.b",)), (Form.PROBE, ("lib.m.n",))]
+    assert [(site.form, site.symbols) for site in found] == [
+        (GateForm.PROBE, ("lib.A.b",)),
+        (GateForm.PROBE, ("lib.m.n",)),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from m2m.git.history import Commit, Relation
 from m2m.model import testing as lanes
-from m2m.model.changes import Kind, Place
+from m2m.model.changes import DiffLine, Kind
 from m2m.model.findings import Coverage, Finding, Severity, Use
 from m2m.model.lane import Lane
 from m2m.report.build import with_tests
 from m2m.report.model import Cause, Downstream, FileRows, Origin, RangeSummary, Report, Row
 
 OLD, FIRST, SECOND, NEW, HEAD, TREE = (digit * 40 for digit in "abcdef")
-PLACE = Place("lib/cache.py", 12)
+PLACE = DiffLine("lib/cache.py", 12)
 
 
 def finding(**fields):

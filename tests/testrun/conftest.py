@@ -37,7 +37,7 @@ class Pair:
         return Project.open(self.downstream.path)
 
     def advance(self, everything=True):
-        return advance.advance(self.project, advance.Request(everything=everything))[0]
+        return advance.advance(self.project, advance.AdvanceRequest(everything=everything))[0]
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 
 from m2m.git.history import Commit, Range, Relation
 from m2m.model.testing import Outcome
-from m2m.testrun.bisection import OUT_OF_TIME, OUTSIDE, UNREPRODUCED, Bisection, History
-from m2m.testrun.results import Result, Run
+from m2m.testrun.bisection import OUT_OF_TIME, OUTSIDE, UNREPRODUCED, Bisection, CommitGraph
+from m2m.testrun.results import RawResult, Run
 from tests.support.verdicts import by_name
 
 STATES = {
@@ -22,7 +22,7 @@ def history(parents, subjects=None, content=None):
         for number, own in enumerate(parents, 1)
     )
     ids = {str(number): (content or {}).get(number, number) for number in range(len(parents) + 1)}
-    return History(Range("0", commits[-1].sha, commits, Relation.AHEAD), ids)
+    return CommitGraph(Range("0", commits[-1].sha, commits, Relation.AHEAD), ids)
 
 
 def blame(timelines, parents=None, hints=(), limit=1000, **shape):
@@ -32,12 +32,12 @@ def blame(timelines, parents=None, hints=(), limit=1000, **shape):
     def probe(commit, tests):
         tried.append(commit)
         results = {
-            test: Result(test, *STATES[test[int(commit)]][:1], error=STATES[test[int(commit)]][1]) for test in tests
+            test: RawResult(test, *STATES[test[int(commit)]][:1], error=STATES[test[int(commit)]][1]) for test in tests
         }
         return Run(results) if len(tried) <= limit else None
 
     parents = parents or [[number] for number in range(len(timelines[0]) - 1)]
-    failures = [Result(timeline, Outcome.FAILED, error=STATES["F"][1]) for timeline in timelines]
+    failures = [RawResult(timeline, Outcome.FAILED, error=STATES["F"][1]) for timeline in timelines]
     return list(Bisection(history(parents, **shape), probe, hints).blame(failures).values()), tried
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from m2m.commands.advance import Request
+from m2m.commands.advance import AdvanceRequest
 from m2m.commands.matrix import jobs
 from m2m.commands.matrix.records import Results
 from m2m.project import Project
@@ -60,14 +60,14 @@ def test_a_missing_damaged_or_stale_cell_is_not_run(pair):
     files = {f"tests/test_{name}.py": f"import lib\ndef test_{name}(): pass" for name in "abc"}
     pair.start("", files, "shards = 3\nfixed_budget = 0")
     pair.change("Change", "NEW = 1")
-    jobs.plan(pair.project, Request())
+    jobs.plan(pair.project, AdvanceRequest())
     jobs.run(pair.project, None, ["main-1-ubuntu-latest"], None)
     pair.change("Change again", "NEW = 2")
-    _, folder = jobs.plan(pair.project, Request())
+    _, folder = jobs.plan(pair.project, AdvanceRequest())
     jobs.run(pair.project, None, ["main-2-ubuntu-latest"], None)
     (folder / "cell-main-3-ubuntu-latest.json").write_text('{"version": 1, "pl')
 
-    report, _ = jobs.collect(pair.project, None, Results(), Request())
+    report, _ = jobs.collect(pair.project, None, Results(), AdvanceRequest())
 
     assert verdicts(report) == {
         "tests/test_a.py": "not-run not-run",
@@ -80,12 +80,12 @@ def test_a_missing_damaged_or_stale_cell_is_not_run(pair):
 def test_results_are_refused_for_another_tree_and_an_unknown_cell_is_named(pair):
     pair.start("", FILES)
     pair.change("Change", "NEW = 1")
-    jobs.plan(pair.project, Request())
+    jobs.plan(pair.project, AdvanceRequest())
     with pytest.raises(InputError, match="Its cells are: main-1-ubuntu-latest"):
         jobs.run(pair.project, None, ["other"], None)
     pair.downstream.write({"tests/test_a.py": "edited"})
     with pytest.raises(InputError, match="has changed since the plan"):
-        jobs.collect(pair.project, None, Results(), Request())
+        jobs.collect(pair.project, None, Results(), AdvanceRequest())
 
 
 def test_cells_are_routed_by_path_and_balanced_by_recorded_durations(pair):
@@ -95,7 +95,7 @@ def test_cells_are_routed_by_path_and_balanced_by_recorded_durations(pair):
     pair.start("", files, 'shards = 2\nroutes = [{paths = ["tests/gpu"], runner = "big gpu", shards = 4}]')
     pair.change("Change", "NEW = 1")
 
-    planned, _ = jobs.plan(pair.project, Request())
+    planned, _ = jobs.plan(pair.project, AdvanceRequest())
 
     assert [(cell.id, cell.runner, cell.files) for cell in planned.plan.cells] == [
         ("main-1-ubuntu-latest", "ubuntu-latest", ("tests/test_b.py",)),
@@ -106,9 +106,9 @@ def test_cells_are_routed_by_path_and_balanced_by_recorded_durations(pair):
 
 def test_an_anchor_that_is_up_to_date_has_an_empty_matrix(pair):
     pair.start("", FILES)
-    planned, _ = jobs.plan(pair.project, Request())
+    planned, _ = jobs.plan(pair.project, AdvanceRequest())
     assert planned.summary()["matrix"] == {"include": []}
-    assert jobs.collect(pair.project, None, Results(), Request())[0].exit_code is Exit.OK
+    assert jobs.collect(pair.project, None, Results(), AdvanceRequest())[0].exit_code is Exit.OK
 
 
 def test_logs_and_junit_from_elsewhere_are_judged_without_a_plan(pair, tmp_path):
@@ -125,7 +125,7 @@ def test_logs_and_junit_from_elsewhere_are_judged_without_a_plan(pair, tmp_path)
         return str(tmp_path / name)
 
     def collect(paths, baselines):
-        return jobs.collect(pair.project, None, Results(paths, baselines), Request(new="main"))[0]
+        return jobs.collect(pair.project, None, Results(paths, baselines), AdvanceRequest(new="main"))[0]
 
     pair.start("NEW = False", {**FILES, "tests/test_d.py": "import lib\ndef test_d(): pass"})
     before = elsewhere("before.log", "-v")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from m2m.model.changes import Place
+from m2m.model.changes import DiffLine
 from m2m.semantic.modules import Module
 
 _CONTEXT = 2
@@ -22,7 +22,7 @@ class FileDiff:
     after: Module | None
 
 
-def locate(symbol: str, words: Iterable[str], diffs: Iterable[FileDiff]) -> tuple[Place | None, str]:
+def locate(symbol: str, words: Iterable[str], diffs: Iterable[FileDiff]) -> tuple[DiffLine | None, str]:
     """Where the first of these files changes the symbol's definition, or else a line with one of the words."""
     for diff in diffs:
         old, new = (_lines(module.text if module else "") for module in (diff.before, diff.after))
@@ -35,7 +35,7 @@ def locate(symbol: str, words: Iterable[str], diffs: Iterable[FileDiff]) -> tupl
         if chosen := inside or [edit for edit, _ in named[:3]]:
             _, start, _, first, last = chosen[0]
             line, removed = named[0][1] if named else (first, False) if last > first else (start, True)
-            return Place(diff.path, line + 1, removed), _render(chosen, old, new)
+            return DiffLine(diff.path, line + 1, removed), _render(chosen, old, new)
     return None, ""
 
 

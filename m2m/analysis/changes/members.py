@@ -11,7 +11,7 @@ from m2m.semantic.syntax.code import Function
 @remembered(frozenset())
 def changed_members(new: View, old: View, before: Class, after: Class) -> frozenset[str]:
     """Inherited ones included. A name that is not among them exists in the same way at both ends."""
-    olds, news = old.classes.lineage(before).classes, new.classes.lineage(after).classes
+    olds, news = old.classes.mro(before).classes, new.classes.mro(after).classes
     if olds == news:
         return frozenset()
     return frozenset(name for name, *_ in _members(olds, news) ^ _members(news, olds))

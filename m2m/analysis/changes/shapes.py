@@ -14,7 +14,7 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.code import ReturnSite
 
 
-class Form(Enum):
+class ShapeKind(Enum):
     NONE = auto()
     TUPLE = auto()
     MANY = auto()
@@ -23,16 +23,16 @@ class Form(Enum):
 
 
 class Shape(msgspec.Struct, frozen=True):
-    form: Form
+    form: ShapeKind
     length: int = 0
 
     def __str__(self) -> str:
-        if self.form is Form.TUPLE:
+        if self.form is ShapeKind.TUPLE:
             return f"{self.length} values" if self.length != 1 else "a tuple of 1"
-        return {Form.NONE: "nothing", Form.MANY: "a sequence"}.get(self.form, "a single value")
+        return {ShapeKind.NONE: "nothing", ShapeKind.MANY: "a sequence"}.get(self.form, "a single value")
 
 
-UNKNOWN = Shape(Form.UNKNOWN)
+UNKNOWN = Shape(ShapeKind.UNKNOWN)
 
 
 class Delivery(Enum):
@@ -42,7 +42,7 @@ class Delivery(Enum):
     YIELDS = "yields"
 
 
-class Result(msgspec.Struct, frozen=True):
+class ReturnShape(msgspec.Struct, frozen=True):
     shape: Shape
     item: Shape
     """The shape of what iterating over it, or entering it, gives."""
@@ -66,17 +66,17 @@ def shape_of(view: View, values: Values) -> Shape:
         # Where one path returns a literal tuple, the paths of unknown type must agree with it.
         shapes.discard(UNKNOWN)
     if not shapes:
-        return Shape(Form.NONE) if values else UNKNOWN
+        return Shape(ShapeKind.NONE) if values else UNKNOWN
     return shapes.pop() if len(shapes) == 1 else UNKNOWN
 
 
-def result_of(view: View, func: Func, prefer_body: bool = False) -> Result:
+def result_of(view: View, func: Func, prefer_body: bool = False) -> ReturnShape:
     """By the annotation, or the body where that says less. `prefer_body` is for code whose annotation may lag."""
     declared = results.declared(view, func)
     values = declared
     if prefer_body or declared == ANYTHING or declared == (v.Many(ANYTHING),):
         actual = results.from_body(view, func)
-        values = actual if declared == ANYTHING or shape_of(view, actual).form is Form.TUPLE else declared
+        values = actual if declared == ANYTHING or shape_of(view, actual).form is ShapeKind.TUPLE else declared
         if values == ANYTHING and _returns_nothing(func):
             values = (v.NOTHING,)
     inner = [
@@ -85,10 +85,10 @@ def result_of(view: View, func: Func, prefer_body: bool = False) -> Result:
         if isinstance(x, v.Many | v.Manager)
     ]
     item = shape_of(view, v.union(inner))
-    return Result(shape_of(view, values), item, func.function.is_async)
+    return ReturnShape(shape_of(view, values), item, func.function.is_async)
 
 
-def reshaping(old: Result, new: Result) -> Reshaping | None:
+def reshaping(old: ReturnShape, new: ReturnShape) -> Reshaping | None:
     """A change that callers can feel: to or from a tuple, in a tuple's length, or to nothing."""
     if _differs(old.shape, new.shape):
         return Reshaping(Delivery.RETURNS, old.shape, new.shape)
@@ -104,16 +104,16 @@ def reshaping_between(old: View, before: Func, new: View, after: Func) -> Reshap
     return reshaping(first, second) or _wrapped(before, first, after, second)
 
 
-def _wrapped(before: Func, old: Result, after: Func, new: Result) -> Reshaping | None:
+def _wrapped(before: Func, old: ReturnShape, after: Func, new: ReturnShape) -> Reshaping | None:
     """`return x` that became `return x, y`, or the reverse, whatever `x` is."""
-    if {old.shape.form, new.shape.form} != {Form.UNKNOWN, Form.TUPLE}:
+    if {old.shape.form, new.shape.form} != {ShapeKind.UNKNOWN, ShapeKind.TUPLE}:
         return None
     single, several = (before, after) if old.shape == UNKNOWN else (after, before)
     returned = {ast.dump(value) for value in _returned(single)}
     items = {ast.dump(item) for value in _returned(several) if isinstance(value, ast.Tuple) for item in value.elts}
     if returned.isdisjoint(items):
         return None
-    shapes = [Shape(Form.SINGLE) if result.shape == UNKNOWN else result.shape for result in (old, new)]
+    shapes = [Shape(ShapeKind.SINGLE) if result.shape == UNKNOWN else result.shape for result in (old, new)]
     return Reshaping(Delivery.RETURNS, *shapes)
 
 
@@ -135,20 +135,20 @@ def _passes_on(func: Func) -> bool:
 
 def _differs(old: Shape, new: Shape) -> bool:
     forms = {old.form, new.form}
-    if old == new or Form.UNKNOWN in forms or old.form is Form.NONE:
+    if old == new or ShapeKind.UNKNOWN in forms or old.form is ShapeKind.NONE:
         return False
-    return Form.TUPLE in forms or new.form is Form.NONE
+    return ShapeKind.TUPLE in forms or new.form is ShapeKind.NONE
 
 
 def _shape(view: View, value: v.Value) -> Shape:
     if isinstance(value, v.Tuple):
-        return Shape(Form.TUPLE, len(value.items))
+        return Shape(ShapeKind.TUPLE, len(value.items))
     if isinstance(value, v.Many):
-        return Shape(Form.MANY)
+        return Shape(ShapeKind.MANY)
     if isinstance(value, v.Instance):
-        lineage = view.classes.lineage(value.cls)
-        if "NamedTuple" in lineage.externals:
-            return Shape(Form.TUPLE, len(records.fields_of(view, value.cls)))
-        if lineage.externals & {"tuple", "list", "?"} or view.classes.method(value.cls, "__iter__"):
-            return Shape(Form.MANY)
-    return UNKNOWN if value is v.UNKNOWN or isinstance(value, v.External) else Shape(Form.SINGLE)
+        mro = view.classes.mro(value.cls)
+        if "NamedTuple" in mro.externals:
+            return Shape(ShapeKind.TUPLE, len(records.fields_of(view, value.cls)))
+        if mro.externals & {"tuple", "list", "?"} or view.classes.method(value.cls, "__iter__"):
+            return Shape(ShapeKind.MANY)
+    return UNKNOWN if value is v.UNKNOWN or isinstance(value, v.External) else Shape(ShapeKind.SINGLE)

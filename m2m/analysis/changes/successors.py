@@ -165,9 +165,7 @@ def _found(lookups: Iterable[object]) -> list[Member]:
 
 
 def _member_names(view: View, cls: Class) -> set[str]:
-    return {
-        name for base in view.classes.lineage(cls).classes for name in (*base.definition.members, *field_names(base))
-    }
+    return {name for base in view.classes.mro(cls).classes for name in (*base.definition.members, *field_names(base))}
 
 
 def _sort(member: Member) -> type | None:

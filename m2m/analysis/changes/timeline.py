@@ -61,7 +61,7 @@ class Timeline:
         return files
 
     def culprit(self, judge: Judge) -> str | None:
-        """The commit after which the fault stays, or for one that grows, the commit that adds most to it.
+        """The commit after which the draft stays, or for one that grows, the commit that adds most to it.
 
         Walks back from the new end, and judges again only where a commit touches a file that decides the matter.
         """

@@ -1,9 +1,9 @@
-"""A file for each way that a use can break. A rule takes a `Case` and its site, and yields faults."""
+"""A file for each way that a use can break. A rule takes a `Case` and its site, and yields drafts."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from m2m.analysis.case import Case, Fault
+from m2m.analysis.case import Case, DraftFinding
 from m2m.analysis.rules import (
     abstract_methods,
     assignments,
@@ -22,7 +22,7 @@ from m2m.analysis.rules import (
 )
 from m2m.semantic.syntax import code
 
-Rule = Callable[[Case, Any], Iterable[Fault]]
+Rule = Callable[[Case, Any], Iterable[DraftFinding]]
 
 BY_NAME: dict[str, tuple[Rule, ...]] = {
     **dict.fromkeys(("patch", "object", "multiple", "dict", "setattr", "delattr", "setitem"), (patches.by_mock,)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.values import Class, Member
@@ -13,10 +13,10 @@ from m2m.semantic.syntax.code import CallSite, ClassSite, Function
 _MARKS = frozenset({"abstractmethod", "abstractproperty", "abstractclassmethod", "abstractstaticmethod"})
 
 
-def subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
+def subclass(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
     cls = Class(case.scope, site.definition)
-    before = case.old.classes.lineage(cls)
-    if not before.upstream or before.classes == case.new.classes.lineage(cls).classes:
+    before = case.old.classes.mro(cls)
+    if not before.upstream or before.classes == case.new.classes.mro(cls).classes:
         return
     # A class that was abstract already is finished by its subclasses, which are judged themselves.
     if _abstract(case.old, cls) and _is_enforced(case.old, cls):
@@ -27,7 +27,7 @@ def subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
             change = f"`{member.owner.name}` has the new abstract method `{member.name}`"
             effect = f"`{cls.name}` lacks it, so creating one raises TypeError"
             line = case.scope.line(site.line)
-            fault = Fault(
+            draft = DraftFinding(
                 symbol=member.symbol,
                 kind=Kind.ABSTRACT,
                 use=Use.SUBCLASS,
@@ -37,10 +37,10 @@ def subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
             )
             if case.downstream.subclasses(cls.name) and not case.downstream.calls(cls.name):
                 continue  # It is only a base, and its subclasses are judged themselves.
-            yield fault if _is_enforced(case.new, cls) else review(fault, f"`{cls.name}` lacks it")
+            yield draft if _is_enforced(case.new, cls) else review(draft, f"`{cls.name}` lacks it")
 
 
-def created(case: Case, site: CallSite) -> Iterator[Fault]:
+def created(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     """An upstream class that became abstract."""
     if "abstractmethod" not in case.delta.words:
         return
@@ -48,7 +48,7 @@ def created(case: Case, site: CallSite) -> Iterator[Fault]:
         if isinstance(old, Class) and isinstance(new, Class) and new.module.upstream and _is_enforced(case.new, new):
             was_abstract = _is_enforced(case.old, old) and _abstract(case.old, old)
             for member in [] if was_abstract else _abstract(case.new, new)[:1]:
-                yield Fault(
+                yield DraftFinding(
                     symbol=old.symbol,
                     kind=Kind.ABSTRACT,
                     use=Use.CALL,
@@ -61,7 +61,7 @@ def created(case: Case, site: CallSite) -> Iterator[Fault]:
 
 def _abstract(view: View, cls: Class) -> list[Member]:
     found: dict[str, Member] = {}
-    for base in view.classes.lineage(cls).classes:
+    for base in view.classes.mro(cls).classes:
         for name, term in base.definition.members.items():
             if not isinstance(term, t.Typed) or term.value is not t.UNBOUND:
                 found.setdefault(name, Member(base.scope, name, term, base.definition.lines[name], base))
@@ -69,6 +69,6 @@ def _abstract(view: View, cls: Class) -> list[Member]:
 
 
 def _is_enforced(view: View, cls: Class) -> bool:
-    lineage = view.classes.lineage(cls)
-    metaclasses = (t.leaf(base.definition.keywords.get("metaclass", t.OPAQUE)) for base in lineage.classes)
-    return bool(lineage.externals & {"ABC", "Protocol", "BaseModel"}) or any("ABC" in name for name in metaclasses)
+    mro = view.classes.mro(cls)
+    metaclasses = (t.leaf(base.definition.keywords.get("metaclass", t.OPAQUE)) for base in mro.classes)
+    return bool(mro.externals & {"ABC", "Protocol", "BaseModel"}) or any("ABC" in name for name in metaclasses)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import records
@@ -14,20 +14,20 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.code import ClassSite, Function, StoreSite
 
 
-def on_an_object(case: Case, site: StoreSite) -> Iterator[Fault]:
+def on_an_object(case: Case, site: StoreSite) -> Iterator[DraftFinding]:
     for old, new in case.pairs(site.base):
         if not isinstance(old, Instance) or not isinstance(new, Instance):
             continue
-        if any("__setattr__" in base.definition.members for base in case.new.classes.lineage(new.cls).upstream):
+        if any("__setattr__" in base.definition.members for base in case.new.classes.mro(new.cls).upstream):
             continue
         before, after = _in_upstream(case.old, old.cls, site.name), _in_upstream(case.new, new.cls, site.name)
         if before and not after and site.name in case.delta.lost_words:
-            fault = case.gone(before, Use.ATTRIBUTE, "the upstream no longer reads what is assigned here")
-            if fault.successor or not is_receiver(site.base):
-                yield review(fault)
+            draft = case.gone(before, Use.ATTRIBUTE, "the upstream no longer reads what is assigned here")
+            if draft.successor or not is_receiver(site.base):
+                yield review(draft)
         elif after and (why := _refusal(case.new, new.cls, after)):
             if not before or not _refusal(case.old, old.cls, before):
-                yield Fault(
+                yield DraftFinding(
                     symbol=(before or after).symbol,
                     kind=Kind.FIELD,
                     use=Use.ATTRIBUTE,
@@ -38,7 +38,7 @@ def on_an_object(case: Case, site: StoreSite) -> Iterator[Fault]:
                 )
 
 
-def in_a_subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
+def in_a_subclass(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
     """A class attribute by which a subclass configures its base."""
     cls, definition = Class(case.scope, site.definition), site.definition
     for name in sorted(definition.members.keys() & case.delta.lost_definitions.keys()):
@@ -46,10 +46,10 @@ def in_a_subclass(case: Case, site: ClassSite) -> Iterator[Fault]:
         if not isinstance(before, Member) or not before.module.upstream or before.definition or before.on_instance:
             continue
         if case.new.classes.lookup(cls, name, cls) is Absent.MISSING:
-            fault = case.gone(before, Use.OVERRIDE, "the upstream no longer reads the value that this class gives it")
-            if (fault.successor or "").rpartition(".")[2] not in definition.members:
+            draft = case.gone(before, Use.OVERRIDE, "the upstream no longer reads the value that this class gives it")
+            if (draft.successor or "").rpartition(".")[2] not in definition.members:
                 line = case.scope.line(definition.lines[name])
-                yield review(replace(fault, lines=(line, line), assumes_old_is_right=True))
+                yield review(replace(draft, lines=(line, line), assumes_old_is_right=True))
 
 
 def _in_upstream(view: View, cls: Class, name: str) -> Member | None:
@@ -59,12 +59,12 @@ def _in_upstream(view: View, cls: Class, name: str) -> Member | None:
 def _refusal(view: View, cls: Class, member: Member) -> str:
     """Why an instance takes no assignment to a member, if it does not."""
     owner, getter, name = member.owner, member.definition, member.name
-    bases = view.classes.lineage(cls).classes
+    bases = view.classes.mro(cls).classes
     if owner is None or next((base for base in bases if name in base.definition.members), None) != owner:
         return ""
     if isinstance(getter, Function) and getter.marks == {"property"}:
         settable = any(method.name == name and "setter" in method.marks for method in owner.definition.methods)
         # A base outside both projects may take assignments in a way of its own.
-        unsure = bool(view.classes.lineage(cls).opaque)
+        unsure = bool(view.classes.mro(cls).opaque)
         return "" if settable or unsure else f"`{owner.name}.{name}` is now a read-only property"
     return f"`{owner.name}` is now frozen" if getter is None and records.is_frozen(view, owner) else ""

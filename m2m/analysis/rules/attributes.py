@@ -4,7 +4,7 @@ import builtins
 import re
 from collections.abc import Iterator
 
-from m2m.analysis.case import Case, Fault, review, spots
+from m2m.analysis.case import Case, DraftFinding, review, use_sites
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
@@ -15,7 +15,7 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Function, IndexSite, ReadSite, StoreSite
 
 
-def read(case: Case, site: ReadSite) -> Iterator[Fault]:
+def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     term, use = site.term, Use.CALL if site.called else Use.ATTRIBUTE
     for old, new in case.pairs(term.base):
         before = case.old.types.lookup(old, term.name)
@@ -27,15 +27,15 @@ def read(case: Case, site: ReadSite) -> Iterator[Fault]:
         elif isinstance(after, Member):
             yield from _flipped(case, site, before, after, new)
         elif is_lost(case, old, new, term.name) and not _set_nearby(case, site):
-            fault = case.gone(
+            draft = case.gone(
                 before, use, f"this {'call' if site.called else 'read'} raises AttributeError", "AttributeError"
             )
             doubt = doubt_about(case, before, new)
-            yield review(fault, f"this fails with AttributeError unless {doubt}") if doubt else fault
+            yield review(draft, f"this fails with AttributeError unless {doubt}") if doubt else draft
 
 
-def _off_the_class(case: Case, before: Member, cls: Class, use: Use) -> Fault:
-    fault = Fault(
+def _off_the_class(case: Case, before: Member, cls: Class, use: Use) -> DraftFinding:
+    draft = DraftFinding(
         symbol=before.symbol,
         kind=Kind.FIELD,
         use=use,
@@ -43,10 +43,10 @@ def _off_the_class(case: Case, before: Member, cls: Class, use: Use) -> Fault:
         effect="this read raises AttributeError",
         raises="AttributeError",
     )
-    return review(fault) if doubt_about(case, before, cls) else fault
+    return review(draft) if doubt_about(case, before, cls) else draft
 
 
-def with_default(case: Case, site: CallSite) -> Iterator[Fault]:
+def with_default(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     call = site.term
     if t.leaf(call.callee) != "getattr" or len(call.args) != 3 or not (name := t.text_of(call.args[1])):
         return
@@ -56,7 +56,7 @@ def with_default(case: Case, site: CallSite) -> Iterator[Fault]:
             yield review(case.gone(before, Use.ATTRIBUTE, "`getattr` now gives its default, with no error"))
 
 
-def key(case: Case, site: IndexSite) -> Iterator[Fault]:
+def key(case: Case, site: IndexSite) -> Iterator[DraftFinding]:
     """A literal key that a module's dict no longer has."""
     name = t.text_of(site.term.key)
     if name not in case.delta.lost_words:
@@ -68,7 +68,7 @@ def key(case: Case, site: IndexSite) -> Iterator[Fault]:
             change = f"`{before.name}` no longer has the key `{name}`"
             effect = "this look-up raises KeyError, unless the key is added at run time"
             yield review(
-                Fault(
+                DraftFinding(
                     symbol=before.symbol,
                     kind=Kind.FIELD,
                     use=Use.ATTRIBUTE,
@@ -86,7 +86,7 @@ def is_lost(case: Case, old: v.Value, new: v.Value, name: str) -> bool:
     before, after = class_of(old), class_of(new)
     if not before or not after:
         return True
-    gained = case.new.classes.lineage(after).opaque - case.old.classes.lineage(before).opaque
+    gained = case.new.classes.mro(after).opaque - case.old.classes.mro(before).opaque
     return all(hasattr(builtins, base) for base in gained)
 
 
@@ -96,7 +96,7 @@ def doubt_about(case: Case, lost: Member, owner: v.Value) -> str:
     if cls is None:
         return ""
     definition = lost.definition
-    if case.new.classes.lineage(cls).opaque and isinstance(definition, Function):
+    if case.new.classes.mro(cls).opaque and isinstance(definition, Function):
         if f"super().{lost.name}(" in definition.text:
             return "a base class outside the upstream has it"
     if definition is None and _set_from_outside(case, cls, lost.name):
@@ -107,7 +107,7 @@ def doubt_about(case: Case, lost: Member, owner: v.Value) -> str:
 
 def _set_from_outside(case: Case, cls: Class, name: str) -> bool:
     """By a helper, a decorator, a metaclass or `__new__`, in a file that holds the class or a base."""
-    bases, word = case.new.classes.lineage(cls).upstream, re.escape(name)
+    bases, word = case.new.classes.mro(cls).upstream, re.escape(name)
     elsewhere = re.compile(rf"^[ \t]*(?!self\.)\w+\.{word} *=[^=]", re.MULTILINE)
     creators = (method for base in bases for method in base.definition.methods if method.name == "__new__")
     return any(f".{name} =" in method.text for method in creators) or any(
@@ -118,7 +118,7 @@ def _set_from_outside(case: Case, cls: Class, name: str) -> bool:
 def _subclass_with(case: Case, cls: Class, name: str) -> Class | None:
     for module in case.new.search_upstream(name, rf"(def |self\.|^ +){re.escape(name)}\b *[(:=]"):
         for other in (Class(module.scope, definition) for definition in module.outline.classes):
-            if other.definition.bases and cls in case.new.classes.lineage(other).classes:
+            if other.definition.bases and cls in case.new.classes.mro(other).classes:
                 if isinstance(case.new.classes.lookup(other, name, None), Member):
                     return other
     return None
@@ -128,15 +128,15 @@ def _set_nearby(case: Case, site: ReadSite) -> bool:
     """Whether the file itself puts the attribute on the object before it is read."""
     owners = case.new.types.of(case.scope, site.term.base)
     return any(isinstance(owner, v.Instance) for owner in owners) and any(
-        isinstance(store := spot.site, StoreSite)
+        isinstance(store := use_site.site, StoreSite)
         and store.name == site.term.name
-        and (spot.scope is not case.scope or store.line < site.line)
-        and (store.base is site.term.base or case.new.types.of(spot.scope, store.base) == owners)
-        for spot in spots(case.scope.module, site.term.name)
+        and (use_site.scope is not case.scope or store.line < site.line)
+        and (store.base is site.term.base or case.new.types.of(use_site.scope, store.base) == owners)
+        for use_site in use_sites(case.scope.module, site.term.name)
     )
 
 
-def _flipped(case: Case, site: ReadSite, before: Member, after: Member, owner: v.Value) -> Iterator[Fault]:
+def _flipped(case: Case, site: ReadSite, before: Member, after: Member, owner: v.Value) -> Iterator[DraftFinding]:
     was_method, is_method = _is_method(before), _is_method(after)
     if was_method == is_method or not isinstance(owner, v.Instance | v.Super) or not after.module.upstream:
         return
@@ -149,7 +149,7 @@ def _flipped(case: Case, site: ReadSite, before: Member, after: Member, owner: v
         effect, use, raises = "this reads the method in place of its result", Use.ATTRIBUTE, ""
     else:
         return
-    yield Fault(symbol=before.symbol, kind=Kind.RETURN, use=use, change=change, effect=effect, raises=raises)
+    yield DraftFinding(symbol=before.symbol, kind=Kind.RETURN, use=use, change=change, effect=effect, raises=raises)
 
 
 def _is_method(member: Member) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import msgspec
 
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.analysis.changes import wording
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
@@ -26,7 +26,7 @@ _HARMLESS_MARKS = frozenset(
 )
 
 
-def arguments(case: Case, site: CallSite) -> Iterator[Fault]:
+def arguments(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     call = unwrapped(site.term)
     for old, new in signature_pairs(case, case.scope, call.callee):
         if old.takes_the_same(new) and not new.forwards:
@@ -81,7 +81,9 @@ def _may_change(signature: Signature) -> bool:
     return signature.module.upstream or signature.func is None or signature.forwards
 
 
-def _compare(case: Case, old: Signature, new: Signature, old_given: Arguments, new_given: Arguments) -> Iterator[Fault]:
+def _compare(
+    case: Case, old: Signature, new: Signature, old_given: Arguments, new_given: Arguments
+) -> Iterator[DraftFinding]:
     before, after = follow(case.old, old, old_given), follow(case.new, new, new_given)
     # A launch takes options of its own, which no signature lists.
     known = {(problem.mismatch, problem.name) for problem in before.problems}
@@ -95,7 +97,7 @@ def _compare(case: Case, old: Signature, new: Signature, old_given: Arguments, n
         yield from _ignored(before, after)
 
 
-def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[Fault]:
+def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[DraftFinding]:
     route = problems[0].route
     problems = [problem for problem in problems if problem.route[-1] is route[-1]]
     names = tuple(problem.name for problem in problems if problem.name)
@@ -113,7 +115,7 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[F
     error = "ValidationError" if is_model else "TypeError"
     effect = f"this call{way} {complaint(problems)}, so it raises {error}".replace(",, ", ", ")
     kind = Kind.SIGNATURE if old.func else Kind.FIELD
-    fault = Fault(
+    draft = DraftFinding(
         symbol=_symbol(case, old),
         kind=kind,
         use=Use.CALL,
@@ -123,13 +125,13 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[F
         words=names,
     )
     if all(problem.handled for problem in problems):
-        yield review(fault, f"this call {complaint(problems)}, and the error is caught or the argument ignored")
+        yield review(draft, f"this call {complaint(problems)}, and the error is caught or the argument ignored")
     elif new.func and old.func and has_adapter(new.func, old.func, names if not new.func.launched else ()):
-        yield review(fault, f"this call {complaint(problems)}, unless its decorator adapts the call")
+        yield review(draft, f"this call {complaint(problems)}, unless its decorator adapts the call")
     elif _validates_first(new) and is_model:
-        yield review(fault, f"this call {complaint(problems)}, unless a validator adapts it")
+        yield review(draft, f"this call {complaint(problems)}, unless a validator adapts it")
     else:
-        yield fault
+        yield draft
 
 
 def has_adapter(func: Func, before: Func | None = None, names: Collection[str] = ()) -> bool:
@@ -172,7 +174,7 @@ def _symbol(case: Case, old: Signature) -> str:
     source = old.source
     if isinstance(source, Func) or source.module.upstream:
         return source.symbol
-    return next((base.symbol for base in case.old.classes.lineage(source).upstream), source.symbol)
+    return next((base.symbol for base in case.old.classes.mro(source).upstream), source.symbol)
 
 
 def complaint(problems: list[Problem]) -> str:
@@ -183,7 +185,7 @@ def complaint(problems: list[Problem]) -> str:
     return wording.joined(parts + ([f"lacks {names[Mismatch.MISSING]}"] if names[Mismatch.MISSING] else []))
 
 
-def _shifted(before: Passage, after: Passage) -> Fault | None:
+def _shifted(before: Passage, after: Passage) -> DraftFinding | None:
     olds = {landing.given.key: landing for landing in before.landings if isinstance(landing.given.key, int)}
     moved = [(olds[new.given.key], new) for new in after.landings if new.given.key in olds]
     moved = [(old, new) for old, new in moved if _is_shift(old, new)]
@@ -191,7 +193,7 @@ def _shifted(before: Passage, after: Passage) -> Fault | None:
         return None
     old, new = moved[0]
     others = f", and so on for {len(moved) - 1} more" if len(moved) > 1 else ""
-    return Fault(
+    return DraftFinding(
         symbol=old.signature.symbol,
         kind=Kind.SIGNATURE if old.signature.func else Kind.FIELD,
         use=Use.CALL,
@@ -213,14 +215,14 @@ def _names(landing: Landing) -> bool:
     return landing.given.label.strip("_") == landing.parameter.name.strip("_")
 
 
-def _ignored(before: Passage, after: Passage) -> Iterator[Fault]:
+def _ignored(before: Passage, after: Passage) -> Iterator[DraftFinding]:
     olds = {landing.given.key: landing for landing in before.landings}
     for new in after.swallowed:
         if (old := olds.get(new.given.key)) and old.signature.module.upstream:
             change = wording.signature_change(old.signature, new.signature)
             effect = f"`{new.given.key}` now falls into `**{new.parameter.name}`, which is never read"
             yield review(
-                Fault(
+                DraftFinding(
                     symbol=old.signature.symbol,
                     kind=Kind.SIGNATURE,
                     use=Use.CALL,
@@ -231,7 +233,7 @@ def _ignored(before: Passage, after: Passage) -> Iterator[Fault]:
             )
 
 
-def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> Iterator[Fault]:
+def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> Iterator[DraftFinding]:
     """A keyword dict that is built here, and that another downstream function spreads into a call."""
     for func, name in _receivers(case.new, case.scope, call, position):
         for scope, spreading, parameter in _spreads(case.new, func, name, _MAX_HOPS):
@@ -241,12 +243,12 @@ def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> I
                     for view in (case.old, case.new)
                 ]
                 line = case.scope.line(keywords.line)
-                for fault in _compare(case, old, new, *given):
-                    if set(fault.words) & set(keywords_in(case.new, case.scope, keywords).keywords):
-                        effect = fault.effect.replace(
+                for draft in _compare(case, old, new, *given):
+                    if set(draft.words) & set(keywords_in(case.new, case.scope, keywords).keywords):
+                        effect = draft.effect.replace(
                             "this call", f"the call in `{scope.function and scope.function.name}` that gets this dict"
                         )
-                        yield msgspec.structs.replace(fault, effect=effect, lines=(line, line))
+                        yield msgspec.structs.replace(draft, effect=effect, lines=(line, line))
 
 
 def _receivers(view: View, scope: Scope, call: t.Call, position: int) -> Iterator[tuple[Func, str]]:

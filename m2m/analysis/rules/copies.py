@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import chain
 
-from m2m.analysis.case import Case, Fault
+from m2m.analysis.case import Case, DraftFinding
 from m2m.analysis.changes.delta import telling_lines
 from m2m.analysis.changes.differences import find
 from m2m.analysis.drift import drift
@@ -18,7 +18,7 @@ from m2m.semantic.syntax.code import FunctionSite
 _MIN_SHARED_LINES = 4
 
 
-def function(case: Case, site: FunctionSite) -> Iterator[Fault]:
+def function(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
     own = Func(case.scope, site.function)
     lines = frozenset() if is_test(case.scope.module.path) else telling_lines(own.function.text)
     enough = max(_MIN_SHARED_LINES, len(lines) / 3)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from m2m.analysis.case import Case, Fault
+from m2m.analysis.case import Case, DraftFinding
 from m2m.analysis.rules.calls import signature_pairs
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
@@ -17,24 +17,24 @@ from m2m.semantic.syntax.code import CallSite, ClassDef, ClassSite, Function, Gu
 _DEPRECATED = re.compile(r"eprecat|^FutureWarning$|Remov\w*Warning$")
 
 
-def imported(case: Case, site: ImportSite) -> Iterator[Fault]:
+def imported(case: Case, site: ImportSite) -> Iterator[DraftFinding]:
     module = case.scope.module.absolute(site.term.module)
     if site.term.name and case.old.world.upstream.owns(module):
         yield from _served_with_a_warning(case, module, site.term.name, Use.IMPORT)
     before, after = (view.module(module) for view in (case.old, case.new))
     if before and after and before is not after and "warn" in after.text:
         if _warned(after.outline.sites, None) and not _warned(before.outline.sites, None):
-            yield _fault(module, module, Use.IMPORT)
+            yield _draft(module, module, Use.IMPORT)
 
 
-def subclassed(case: Case, site: ClassSite) -> Iterator[Fault]:
+def subclassed(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
     for old, new in (pair for base in site.definition.bases for pair in case.pairs(base)):
         if isinstance(old, Class) and isinstance(new, Class) and new.module.upstream:
             if _is_marked(new.definition) and not _is_marked(old.definition):
-                yield replace(_fault(old.symbol, old.name, Use.SUBCLASS), lines=(case.scope.line(site.line),) * 2)
+                yield replace(_draft(old.symbol, old.name, Use.SUBCLASS), lines=(case.scope.line(site.line),) * 2)
 
 
-def read(case: Case, site: ReadSite) -> Iterator[Fault]:
+def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     name = site.term.name
     if name not in case.delta.words and case.delta.words.isdisjoint(("deprecated", "warn")):
         return
@@ -46,27 +46,27 @@ def read(case: Case, site: ReadSite) -> Iterator[Fault]:
             if isinstance(before, Member) and isinstance(after, Member) and isinstance(after.definition, Function):
                 was = isinstance(before.definition, Function) and _warns(Func(before.scope, before.definition))
                 if before.module.upstream and _warns(Func(after.scope, after.definition)) and not was:
-                    yield _fault(before.symbol, name, Use.ATTRIBUTE)
+                    yield _draft(before.symbol, name, Use.ATTRIBUTE)
 
 
-def called(case: Case, site: CallSite) -> Iterator[Fault]:
+def called(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     for old, new in signature_pairs(case, case.scope, site.term.callee):
         if not new.module.upstream or old.source == new.source:
             continue
         symbol = old.symbol.removesuffix(".__init__")
         if _is_deprecated(new) and not _is_deprecated(old):
-            yield _fault(symbol, old.title, Use.CALL)
+            yield _draft(symbol, old.title, Use.CALL)
         elif old.func and new.func and "warn" in new.func.function.text != old.func.function.text:
             for name in (name for name, _ in site.term.keywords if name):
                 if _warned(new.func.sites, name) and not _warned(old.func.sites, name):
-                    yield _fault(symbol, f"{old.title}({name}=...)", Use.CALL)
+                    yield _draft(symbol, f"{old.title}({name}=...)", Use.CALL)
 
 
-def _served_with_a_warning(case: Case, module: str, name: str, use: Use) -> Iterator[Fault]:
+def _served_with_a_warning(case: Case, module: str, name: str, use: Use) -> Iterator[DraftFinding]:
     before, after = case.old.names.lookup(module, name), case.new.names.lookup(module, name)
     if isinstance(before, Member) and isinstance(after, Member) and after.scope.function and not before.scope.function:
         if "eprecat" in after.scope.function.text:
-            yield _fault(case.old.names.origin(before).symbol, f"{module}.{name}", use)
+            yield _draft(case.old.names.origin(before).symbol, f"{module}.{name}", use)
 
 
 def _is_deprecated(signature: Signature) -> bool:
@@ -112,8 +112,8 @@ def _says_deprecated(term: t.Term) -> bool:
     return _DEPRECATED.search(t.text_of(term) or t.leaf(term)) is not None
 
 
-def _fault(symbol: str, title: str, use: Use) -> Fault:
-    return Fault(
+def _draft(symbol: str, title: str, use: Use) -> DraftFinding:
+    return DraftFinding(
         symbol=symbol,
         kind=Kind.DEPRECATED,
         use=use,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.successors import counterpart
 from m2m.model.findings import Use
@@ -16,7 +16,7 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ReadSite
 
 
-def read(case: Case, site: ReadSite) -> Iterator[Fault]:
+def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     name, holder = site.term.name, t.leaf(site.term.base)
     if name not in case.delta.lost_definitions or not holder or isinstance(site.term.base, t.Call):
         return

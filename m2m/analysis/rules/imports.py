@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator
 
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.model.findings import Use
 from m2m.semantic.inference.values import Absent, External, Member, ModuleValue
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ImportSite, IndexSite, NameSite
 
 
-def statement(case: Case, site: ImportSite) -> Iterator[Fault]:
+def statement(case: Case, site: ImportSite) -> Iterator[DraftFinding]:
     term = site.term
     module = case.scope.module.absolute(term.module)
     if term.name in (None, "*"):
-        faults = _module(case, module, "this import raises ModuleNotFoundError", "ModuleNotFoundError")
+        drafts = _module(case, module, "this import raises ModuleNotFoundError", "ModuleNotFoundError")
     else:
-        faults = _name(case, module, term.name or "", term.typing_only)
-    for fault in faults:
+        drafts = _name(case, module, term.name or "", term.typing_only)
+    for draft in drafts:
         yield (
-            review(fault, "only type checkers run this import, and they will refuse it") if term.typing_only else fault
+            review(draft, "only type checkers run this import, and they will refuse it") if term.typing_only else draft
         )
 
 
-def starred_name(case: Case, site: NameSite) -> Iterator[Fault]:
+def starred_name(case: Case, site: NameSite) -> Iterator[DraftFinding]:
     module = case.scope.module
     if not module.outline.stars or not isinstance(site.term, t.Global) or site.term.name in module.outline.names:
         return
@@ -35,7 +35,7 @@ def starred_name(case: Case, site: NameSite) -> Iterator[Fault]:
         yield case.gone(before, Use.IMPORT, "`import *` no longer brings it, so this raises NameError", "NameError")
 
 
-def loaded_by_name(case: Case, site: CallSite) -> Iterator[Fault]:
+def loaded_by_name(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     call = site.term
     if not call.args or t.leaf(call) not in ("import_module", "__import__", "importorskip", "get"):
         return
@@ -49,10 +49,10 @@ def loaded_by_name(case: Case, site: CallSite) -> Iterator[Fault]:
         case _:
             return
     for name in _names(case, call.args[0]):
-        yield from (fault if raises else review(fault) for fault in _module(case, name, effect, raises))
+        yield from (draft if raises else review(draft) for draft in _module(case, name, effect, raises))
 
 
-def loaded_module(case: Case, site: IndexSite) -> Iterator[Fault]:
+def loaded_module(case: Case, site: IndexSite) -> Iterator[DraftFinding]:
     name = t.text_of(site.term.key)
     if (
         name
@@ -68,14 +68,14 @@ def _names(case: Case, term: t.Term) -> list[str]:
     ]
 
 
-def _module(case: Case, name: str, effect: str, raises: str) -> Iterator[Fault]:
+def _module(case: Case, name: str, effect: str, raises: str) -> Iterator[DraftFinding]:
     if case.old.world.upstream.owns(name) and not case.new.has_module(name):
         before = case.old.names.submodule(name)
         if before:
             yield case.gone(before, Use.IMPORT, effect, raises)
 
 
-def _name(case: Case, module: str, name: str, typing_only: bool) -> Iterator[Fault]:
+def _name(case: Case, module: str, name: str, typing_only: bool) -> Iterator[DraftFinding]:
     before = case.old.names.lookup(module, name)
     if not isinstance(before, Member) or not before.module.upstream:
         return

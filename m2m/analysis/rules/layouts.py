@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.analysis.changes import wording
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
@@ -16,7 +16,7 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ClassSite, NameSite, Passing, ReadSite, UnpackSite
 
 
-def named(case: Case, site: NameSite) -> Iterator[Fault]:
+def named(case: Case, site: NameSite) -> Iterator[DraftFinding]:
     term = site.term
     if isinstance(term, t.Global):
         term = case.scope.module.outline.names.get(term.name, t.OPAQUE)
@@ -28,17 +28,17 @@ def named(case: Case, site: NameSite) -> Iterator[Fault]:
         yield from _used(case, site)
 
 
-def in_module(case: Case, site: ReadSite) -> Iterator[Fault]:
+def in_module(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     if site.term.name[:1].isupper():
         yield from _used(case, site)
 
 
-def _used(case: Case, site: NameSite | ReadSite) -> Iterator[Fault]:
+def _used(case: Case, site: NameSite | ReadSite) -> Iterator[DraftFinding]:
     for old, new in case.pairs(site.term):
         if isinstance(old, Class) and isinstance(new, Class) and old != new and (change := _change(case, old, new)):
             effect = "whatever writes or reads it by position must change with it"
             yield review(
-                Fault(
+                DraftFinding(
                     symbol=old.symbol,
                     kind=Kind.LAYOUT,
                     use=Use.ATTRIBUTE,
@@ -50,7 +50,7 @@ def _used(case: Case, site: NameSite | ReadSite) -> Iterator[Fault]:
             )
 
 
-def unpacked(case: Case, site: UnpackSite) -> Iterator[Fault]:
+def unpacked(case: Case, site: UnpackSite) -> Iterator[DraftFinding]:
     for old, new in case.pairs(site.term):
         if (
             not isinstance(old, v.Instance)
@@ -62,32 +62,28 @@ def unpacked(case: Case, site: UnpackSite) -> Iterator[Fault]:
             records.positional_layout(case.old, old.cls) or [],
             records.positional_layout(case.new, new.cls) or [],
         )
-        fault = partial(
-            Fault, symbol=old.cls.symbol, kind=Kind.LAYOUT, use=Use.ATTRIBUTE, change=change[0], words=change[1]
+        draft = partial(
+            DraftFinding, symbol=old.cls.symbol, kind=Kind.LAYOUT, use=Use.ATTRIBUTE, change=change[0], words=change[1]
         )
         taken = site.count - site.starred
         if site.accepts(len(before)) and not site.accepts(len(after)):
-            yield fault(effect=f"this unpacks {site.count}, which raises ValueError", raises="ValueError")
+            yield draft(effect=f"this unpacks {site.count}, which raises ValueError", raises="ValueError")
         elif site.accepts(len(before)) and before[:taken] != after[:taken]:
-            yield fault(effect="this unpacks other fields than before, with no error", assumes_old_is_right=True)
+            yield draft(effect="this unpacks other fields than before, with no error", assumes_old_is_right=True)
 
 
-def field_order(case: Case, site: ClassSite) -> Iterator[Fault]:
+def field_order(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
     """A dataclass whose required field now follows an inherited one with a default."""
     cls = Class(case.scope, site.definition)
-    if (
-        not site.definition.decorators
-        or not case.old.classes.lineage(cls).upstream
-        or not records.style_of(case.new, cls)
-    ):
+    if not site.definition.decorators or not case.old.classes.mro(cls).upstream or not records.style_of(case.new, cls):
         return
     if (clash := _required_after_default(case.new, cls)) and not _required_after_default(case.old, cls):
-        base = next((b for b in case.new.classes.lineage(cls).upstream if clash[0] in b.definition.members), None)
+        base = next((b for b in case.new.classes.mro(cls).upstream if clash[0] in b.definition.members), None)
         if base:
             change = f"`{base.name}` has the new field `{clash[0]}`, with a default"
             effect = f"the required `{clash[1]}` now follows it, so defining this class raises TypeError"
             line = case.scope.line(site.line)
-            yield Fault(
+            yield DraftFinding(
                 symbol=base.symbol,
                 kind=Kind.FIELD,
                 use=Use.SUBCLASS,

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 from m2m.analysis.callers import callers, calls_in, mentions_attribute
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.analysis.changes.wording import listed
 from m2m.analysis.drift import drift
-from m2m.analysis.replacements import Side, misfits
+from m2m.analysis.replacements import ReplacementPair, misfits
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.arguments import arguments_of
@@ -21,13 +21,13 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.code import FunctionSite
 
 
-def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
+def method(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
     own = Func(case.scope, site.function)
     home, name = own.owner, own.name
     if home is None or own.function.marks & {"setter", "deleter", "overload"} or _is_mangled(name):
         return
     cls = next(iter(case.old.classes.mixed_into(home)), home)
-    if not case.old.classes.lineage(cls).upstream:
+    if not case.old.classes.mro(cls).upstream:
         return
     before = case.old.classes.lookup(cls, name, home) if declaring(case.old, cls, name, home) else None
     old = case.old.classes.function_of(before) if isinstance(before, Member) and before.module.upstream else None
@@ -39,30 +39,30 @@ def method(case: Case, site: FunctionSite) -> Iterator[Fault]:
     if after is Absent.MISSING:
         yield from _orphaned(case, cls, before)
     elif isinstance(after, Member) and (new := case.new.classes.function_of(after)) and new.module.upstream:
-        faults = list(_uncalled(case, old))
+        drafts = list(_uncalled(case, old))
         if name == "__init__":
-            faults += _built_by_a_factory(case, cls, own, old)
-        elif not faults:
+            drafts += _built_by_a_factory(case, cls, own, old)
+        elif not drafts:
             was, now = (
-                Side(case.old, of_method(old), of_method(own), cls),
-                Side(case.new, of_method(new), of_method(own), cls),
+                ReplacementPair(case.old, of_method(old), of_method(own), cls),
+                ReplacementPair(case.new, of_method(new), of_method(own), cls),
             )
-            faults += misfits(case, name, was, now, Use.OVERRIDE)
-        yield from faults or drift(case, old, new, own, Use.OVERRIDE)
+            drafts += misfits(case, name, was, now, Use.OVERRIDE)
+        yield from drafts or drift(case, old, new, own, Use.OVERRIDE)
 
 
 def _is_mangled(name: str) -> bool:
     return name.startswith("__") and not name.endswith("__")
 
 
-def _collision(case: Case, cls: Class, own: Func) -> Iterator[Fault]:
+def _collision(case: Case, cls: Class, own: Func) -> Iterator[DraftFinding]:
     """The downstream had the name to itself, and the upstream now has a method of that name."""
     name = own.name
     new = case.new.classes.method(cls, name, cls) if name in case.delta.gained_definitions else None
     if new is None or not new.module.upstream or name.endswith("__") or new.function.is_property:
         return
     theirs, ours = of_method(new), of_method(own)
-    fault = Fault(
+    draft = DraftFinding(
         symbol=new.symbol,
         kind=Kind.SIGNATURE,
         use=Use.OVERRIDE,
@@ -72,23 +72,23 @@ def _collision(case: Case, cls: Class, own: Func) -> Iterator[Fault]:
     )
     for caller in callers(case.new, name, theirs, cls):
         if caller.certain and bind_arguments(ours, caller.arguments).problems:
-            effect = f"{fault.effect}, so the call in `{caller.title}` raises TypeError"
-            yield msgspec.structs.replace(fault, effect=effect, assumes_old_is_right=False)
+            effect = f"{draft.effect}, so the call in `{caller.title}` raises TypeError"
+            yield msgspec.structs.replace(draft, effect=effect, assumes_old_is_right=False)
             return
     # One with the same parameters was written for the new method.
     if ours.names != theirs.names and not ours.forwards:
-        yield review(fault)
+        yield review(draft)
 
 
-def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterator[Fault]:
+def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterator[DraftFinding]:
     """A subclass may give its constructor any parameters, unless an inherited class method calls it."""
-    if case.old.classes.lineage(cls).classes == case.new.classes.lineage(cls).classes:
+    if case.old.classes.mro(cls).classes == case.new.classes.mro(cls).classes:
         return
     known = {factory.name for factory, _ in _failing_factories(case.old, cls, own)}
     for factory, problems in _failing_factories(case.new, cls, own):
         if factory.name not in known and case.old.classes.method(cls, factory.name):
             names = tuple(name for _, name in problems if name)
-            yield Fault(
+            yield DraftFinding(
                 symbol=base.symbol,
                 kind=Kind.SIGNATURE,
                 use=Use.OVERRIDE,
@@ -99,7 +99,7 @@ def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterat
 
 
 def _failing_factories(view: View, cls: Class, own: Func) -> Iterator[tuple[Func, list[tuple[Mismatch, str]]]]:
-    for base in view.classes.lineage(cls).upstream:
+    for base in view.classes.mro(cls).upstream:
         for factory in (Func(base.scope, each) for each in base.definition.methods if "cls(" in each.text):
             if factory.function.is_class_method and view.classes.method(cls, factory.name) == factory:
                 calls = (site.term for site in calls_in(factory.sites) if is_receiver(site.term.callee))
@@ -107,33 +107,33 @@ def _failing_factories(view: View, cls: Class, own: Func) -> Iterator[tuple[Func
                 yield from [(factory, binding.problems) for binding in bindings if binding.problems][:1]
 
 
-def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[Fault]:
-    name, lineage = before.name, case.new.classes.lineage(cls)
-    if name.endswith("__") or not lineage.opaque <= case.old.classes.lineage(cls).opaque:
+def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[DraftFinding]:
+    name, mro = before.name, case.new.classes.mro(cls)
+    if name.endswith("__") or not mro.opaque <= case.old.classes.mro(cls).opaque:
         return
-    fault = case.gone(before, Use.OVERRIDE, "the upstream never calls this override, so it silently does nothing")
-    fault = msgspec.structs.replace(fault, assumes_old_is_right=True)
-    heir = case.new.classes.method(cls, (fault.successor or "").rpartition(".")[2])
+    draft = case.gone(before, Use.OVERRIDE, "the upstream never calls this override, so it silently does nothing")
+    draft = msgspec.structs.replace(draft, assumes_old_is_right=True)
+    heir = case.new.classes.method(cls, (draft.successor or "").rpartition(".")[2])
     if heir and not heir.module.upstream:
         return  # It is kept under both names.
-    if case.downstream.calls(name) and not fault.successor:
-        yield review(fault, "this no longer overrides anything, and only the downstream calls it")
-    elif fault.successor or (
-        mentions_attribute(case.old, name) and not (lineage.opaque and mentions_attribute(case.new, name))
+    if case.downstream.calls(name) and not draft.successor:
+        yield review(draft, "this no longer overrides anything, and only the downstream calls it")
+    elif draft.successor or (
+        mentions_attribute(case.old, name) and not (mro.opaque and mentions_attribute(case.new, name))
     ):
-        yield fault
+        yield draft
     else:
-        yield review(fault, "this no longer overrides anything")
+        yield review(draft, "this no longer overrides anything")
 
 
-def _uncalled(case: Case, old: Func) -> Iterator[Fault]:
+def _uncalled(case: Case, old: Func) -> Iterator[DraftFinding]:
     name = old.name
     if name.endswith("__") or name not in case.delta.lost_attributes:
         return
     if mentions_attribute(case.old, name) and not mentions_attribute(case.new, name):
         change = f"the upstream no longer calls `{old.function.qualname}`"
         effect = "this override silently does nothing"
-        fault = Fault(
+        draft = DraftFinding(
             symbol=old.symbol,
             kind=Kind.PROTOCOL,
             use=Use.OVERRIDE,
@@ -141,4 +141,4 @@ def _uncalled(case: Case, old: Func) -> Iterator[Fault]:
             effect=effect,
             assumes_old_is_right=True,
         )
-        yield review(fault, "only the downstream still calls this") if case.downstream.calls(name) else fault
+        yield review(draft, "only the downstream still calls this") if case.downstream.calls(name) else draft

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import msgspec
 
 from m2m.analysis.callers import mentions_attribute
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.analysis.drift import drift
-from m2m.analysis.replacements import Side, misfits
+from m2m.analysis.replacements import ReplacementPair, misfits
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
@@ -25,14 +25,14 @@ from m2m.semantic.syntax.code import CallSite, Function, StoreSite
 _SILENT = "this patch is never read, so it silently does nothing"
 
 
-def by_assignment(case: Case, site: StoreSite) -> Iterator[Fault]:
+def by_assignment(case: Case, site: StoreSite) -> Iterator[DraftFinding]:
     for old, new in case.pairs(site.base):
         is_method = isinstance(old, v.Instance) and case.old.classes.method(old.cls, site.name)
         if isinstance(old, ModuleValue | Class) or (is_method and case.new.types.has(new, site.name)):
             yield from _patch(case, old, new, site.name, site.value, strict=False)
 
 
-def by_mock(case: Case, site: CallSite) -> Iterator[Fault]:
+def by_mock(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     """`patch`, `patch.object`, `patch.multiple`, `patch.dict` and `monkeypatch.setattr`, by string or by object."""
     call = site.term
     name = t.leaf(call)
@@ -74,12 +74,12 @@ def _dotted(case: Case, term: t.Term) -> str | None:
     return None
 
 
-def _on(case: Case, call: t.Call, name: str, value: t.Term, strict: bool) -> Iterator[Fault]:
+def _on(case: Case, call: t.Call, name: str, value: t.Term, strict: bool) -> Iterator[DraftFinding]:
     for old, new in case.pairs(call.args[0]):
         yield from _patch(case, old, new, name, value, strict)
 
 
-def _by_path(case: Case, path: str, value: t.Term, strict: bool) -> Iterator[Fault]:
+def _by_path(case: Case, path: str, value: t.Term, strict: bool) -> Iterator[DraftFinding]:
     top, *parts = path.split(".")
     old = new = case.old.types.module(top)
     for position, name in enumerate(parts, 1):
@@ -117,7 +117,7 @@ def _upstream_member(case: Case, owner: v.Value, name: str) -> Member | None:
     return found if isinstance(found, Member) and found.module.upstream else None
 
 
-def _patch(case: Case, old: v.Value, new: v.Value, name: str, value: t.Term, strict: bool) -> Iterator[Fault]:
+def _patch(case: Case, old: v.Value, new: v.Value, name: str, value: t.Term, strict: bool) -> Iterator[DraftFinding]:
     before = _upstream_member(case, old, name)
     if before is None or not case.still_exists(new):
         return
@@ -126,10 +126,10 @@ def _patch(case: Case, old: v.Value, new: v.Value, name: str, value: t.Term, str
         if not case.new.types.has(new, name):
             yield case.gone(before, Use.PATCH, "this patch raises AttributeError as it starts", "AttributeError")
     elif after is Absent.MISSING:
-        fault = msgspec.structs.replace(case.gone(before, Use.PATCH, _SILENT), assumes_old_is_right=True)
-        if not _patches_too(case, fault.successor):
+        draft = msgspec.structs.replace(case.gone(before, Use.PATCH, _SILENT), assumes_old_is_right=True)
+        if not _patches_too(case, draft.successor):
             # A mock that is told to create its target was written for an upstream that may lack it.
-            yield review(fault) if isinstance(case.spot.site, CallSite) else fault
+            yield review(draft) if isinstance(case.use_site.site, CallSite) else draft
     elif isinstance(after, Member):
         yield from list(_unread(case, before, after)) or _misfit(case, before, after, (old, new), value)
 
@@ -138,7 +138,7 @@ def _patches_too(case: Case, successor: str | None) -> bool:
     """Whether the same code also patches the symbol under its new name."""
     if not successor:
         return False
-    stores = (site for site in case.spot.body if isinstance(site, StoreSite) and site is not case.spot.site)
+    stores = (site for site in case.use_site.body if isinstance(site, StoreSite) and site is not case.use_site.site)
     members = (
         case.new.types.lookup(owner, site.name)
         for site in stores
@@ -148,7 +148,7 @@ def _patches_too(case: Case, successor: str | None) -> bool:
     return any(isinstance(member, Member) and member.symbol == successor for member in members)
 
 
-def _unread(case: Case, before: Member, after: Member) -> Iterator[Fault]:
+def _unread(case: Case, before: Member, after: Member) -> Iterator[DraftFinding]:
     name = before.name
     if name not in case.delta.lost_words or name.endswith("__"):
         return
@@ -166,7 +166,7 @@ def _unread(case: Case, before: Member, after: Member) -> Iterator[Fault]:
         moved = origin.symbol if origin.module is not after.module else None
         change += f", which now lives in `{origin.module.name}`" if moved else ""
         kind = Kind.MOVED if moved else Kind.PROTOCOL
-        fault = Fault(
+        draft = DraftFinding(
             symbol=before.symbol,
             kind=kind,
             use=Use.PATCH,
@@ -176,7 +176,7 @@ def _unread(case: Case, before: Member, after: Member) -> Iterator[Fault]:
             assumes_old_is_right=True,
         )
         only_us = not moved and (is_test(case.scope.module.path) or case.downstream.calls(name))
-        yield review(fault, "this patch now reaches only the downstream's own calls") if only_us else fault
+        yield review(draft, "this patch now reaches only the downstream's own calls") if only_us else draft
 
 
 def _is_read(view: View, module: Module, name: str) -> bool:
@@ -193,7 +193,7 @@ def _is_read(view: View, module: Module, name: str) -> bool:
 
 def _misfit(
     case: Case, before: Member, after: Member, owners: tuple[v.Value, v.Value], value: t.Term
-) -> Iterator[Fault]:
+) -> Iterator[DraftFinding]:
     sides = [
         _side(view, case, member, owner, value)
         for view, member, owner in zip((case.old, case.new), (before, after), owners, strict=True)
@@ -201,22 +201,22 @@ def _misfit(
     if not sides[0] or not sides[1] or sides[1].own.module.upstream:
         return
     old, new = sides[0], sides[1]
-    faults = list(misfits(case, before.name, old, new, Use.PATCH))
-    if case.spot.func and _is_undone(case, before.name):
+    drafts = list(misfits(case, before.name, old, new, Use.PATCH))
+    if case.use_site.func and _is_undone(case, before.name):
         # Such a patch lasts for one piece of work, which may never make the call that fails.
         required = {parameter.name for parameter in new.original.parameters if parameter.required}
-        faults = [f if f.kind is Kind.RETURN or required.intersection(f.words) else review(f) for f in faults]
-    if not faults and old.original.func and new.original.func and new.own.func and not is_test(case.scope.module.path):
-        faults += drift(case, old.original.func, new.original.func, new.own.func, Use.PATCH)
-    yield from faults
+        drafts = [f if f.kind is Kind.RETURN or required.intersection(f.words) else review(f) for f in drafts]
+    if not drafts and old.original.func and new.original.func and new.own.func and not is_test(case.scope.module.path):
+        drafts += drift(case, old.original.func, new.original.func, new.own.func, Use.PATCH)
+    yield from drafts
 
 
 def _is_undone(case: Case, name: str) -> bool:
-    stores = [site for site in case.spot.body if isinstance(site, StoreSite) and site.name == name]
-    return len(stores) > 1 or isinstance(case.spot.site, CallSite)
+    stores = [site for site in case.use_site.body if isinstance(site, StoreSite) and site.name == name]
+    return len(stores) > 1 or isinstance(case.use_site.site, CallSite)
 
 
-def _side(view: View, case: Case, member: Member, owner: v.Value, value: t.Term) -> Side | None:
+def _side(view: View, case: Case, member: Member, owner: v.Value, value: t.Term) -> ReplacementPair | None:
     cls = class_of(owner)
     original = _callable(view, view.types.of(member.scope, member.term), cls is not None)
     # A plain function in place of a static method works as long as it is called on the class.
@@ -224,7 +224,7 @@ def _side(view: View, case: Case, member: Member, owner: v.Value, value: t.Term)
     on_class = isinstance(owner, Class) and t.leaf(value) != "staticmethod" and not was_static
     unbound = on_class or t.leaf(value) == "MethodType"
     own = _callable(view, view.types.of(case.scope, value), unbound)
-    return Side(view, original, own, cls) if original and own else None
+    return ReplacementPair(view, original, own, cls) if original and own else None
 
 
 def _callable(view: View, values: v.Values, as_method: bool) -> Signature | None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from m2m.analysis.case import Case, Fault, review
+from m2m.analysis.case import Case, DraftFinding, review
 from m2m.analysis.changes.bodies import statements
-from m2m.analysis.changes.shapes import Delivery, Form, Reshaping, Shape, reshaping_between, shape_of
+from m2m.analysis.changes.shapes import Delivery, Reshaping, Shape, ShapeKind, reshaping_between, shape_of
 from m2m.analysis.rules.calls import has_adapter
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
@@ -17,16 +17,16 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, IndexSite, ReadSite, ReturnSite, Site, UnpackSite
 
 
-def call(case: Case, site: CallSite) -> Iterator[Fault]:
+def call(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     for old, new in function_pairs(case, site.term.callee):
-        fault = partial(Fault, symbol=old.symbol, kind=Kind.RETURN, use=Use.CALL)
+        draft = partial(DraftFinding, symbol=old.symbol, kind=Kind.RETURN, use=Use.CALL)
         if not new.module.upstream:
             continue
         if old.function.is_async != new.function.is_async:
             awaitable = False if new.function.is_async else gives_awaitable(case.new, new)
             if not awaitable and (effect := _awaiting(case, site, new)):
                 change = f"`{new.function.qualname}` {'became' if new.function.is_async else 'is no longer'} async"
-                found = fault(change=change, effect=effect, words=("async",))
+                found = draft(change=change, effect=effect, words=("async",))
                 if awaitable is None:
                     found = review(found, f"{effect}, unless the result can be awaited")
                 elif has_adapter(new, old) and not is_generator(new):
@@ -35,9 +35,9 @@ def call(case: Case, site: CallSite) -> Iterator[Fault]:
         elif old.function.text != new.function.text and _only_raises(new) and not _only_raises(old):
             change = f"`{new.function.qualname}` now does nothing but raise an error"
             effect = "this call fails, unless a subclass overrides it"
-            yield review(fault(kind=Kind.BEHAVIOUR, change=change, effect=effect))
+            yield review(draft(kind=Kind.BEHAVIOUR, change=change, effect=effect))
         elif not site.discarded and (reshaping := reshaping_between(case.old, old, case.new, new)):
-            yield from _reshaped(case, site, reshaping, partial(fault, change=reshaping.clause(new.function.qualname)))
+            yield from _reshaped(case, site, reshaping, partial(draft, change=reshaping.clause(new.function.qualname)))
 
 
 def function_pairs(case: Case, callee: t.Term) -> list[tuple[Func, Func]]:
@@ -65,7 +65,7 @@ def _awaiting(case: Case, site: CallSite, new: Func) -> str:
         return "" if new.function.is_async else "this `await` raises TypeError"
     scheduled = any(
         isinstance(other, CallSite) and site.term in other.term.args and t.leaf(other.term) in _SCHEDULERS
-        for other in case.spot.body
+        for other in case.use_site.body
     )
     if not new.function.is_async:
         return "this hands on its result where a coroutine is needed" if scheduled else ""
@@ -76,27 +76,27 @@ _SAME_ITEMS = frozenset({"list", "tuple", "sorted", "reversed", "iter"})
 _SCHEDULERS = frozenset({"run", "create_task", "ensure_future", "gather", "wait_for", "run_until_complete", "shield"})
 
 
-def _reshaped(case: Case, site: CallSite, change: Reshaping, fault: partial[Fault]) -> Iterator[Fault]:
-    users = [s for s in case.spot.body if _takes(case, s, site.term, change.delivery)]
+def _reshaped(case: Case, site: CallSite, change: Reshaping, draft: partial[DraftFinding]) -> Iterator[DraftFinding]:
+    users = [s for s in case.use_site.body if _takes(case, s, site.term, change.delivery)]
     unpacks = [user for user in users if isinstance(user, UnpackSite)]
     if _looks_first(case, site.term, change, unpacks):
         return
     if unpacks:
         refused = [user for user in unpacks if _fits(user, change.old) and not _fits(user, change.new)]
-        error = "ValueError" if change.new.form is Form.TUPLE else "TypeError"
+        error = "ValueError" if change.new.form is ShapeKind.TUPLE else "TypeError"
         yield from (
-            fault(effect=f"this unpacks {user.count}, which raises {error}", raises=error) for user in refused[:1]
+            draft(effect=f"this unpacks {user.count}, which raises {error}", raises=error) for user in refused[:1]
         )
     elif _passes_through(case, site, users, change.new):
         return
-    elif change.old.form is Form.TUPLE and change.new.form is Form.TUPLE:
-        yield from _indexed(users, change, fault)
+    elif change.old.form is ShapeKind.TUPLE and change.new.form is ShapeKind.TUPLE:
+        yield from _indexed(users, change, draft)
     elif change.delivery is Delivery.YIELDS and not users:
-        yield review(fault(effect="this takes each item for what it was before", assumes_old_is_right=True))
+        yield review(draft(effect="this takes each item for what it was before", assumes_old_is_right=True))
     else:
-        whole = {Form.TUPLE: "the whole tuple", Form.NONE: "`None`"}.get(change.new.form, "the new result")
-        certain = any(isinstance(user, ReadSite) for user in users) and change.new.form is Form.TUPLE
-        yield fault(effect=f"this takes {whole} for what it got before", assumes_old_is_right=not certain)
+        whole = {ShapeKind.TUPLE: "the whole tuple", ShapeKind.NONE: "`None`"}.get(change.new.form, "the new result")
+        certain = any(isinstance(user, ReadSite) for user in users) and change.new.form is ShapeKind.TUPLE
+        yield draft(effect=f"this takes {whole} for what it got before", assumes_old_is_right=not certain)
 
 
 def _looks_first(case: Case, call: t.Call, change: Reshaping, unpacks: list[UnpackSite]) -> bool:
@@ -104,7 +104,7 @@ def _looks_first(case: Case, call: t.Call, change: Reshaping, unpacks: list[Unpa
     links = (link for user in unpacks if user.guard for link in user.guard.chain())
     if any("ValueError" in link.handles for link in links) and any(_fits(user, change.new) for user in unpacks):
         return True
-    for test in (site.term for site in case.spot.body if isinstance(site, CallSite) and site.term.args):
+    for test in (site.term for site in case.use_site.body if isinstance(site, CallSite) and site.term.args):
         name = t.leaf(test)
         by_length = name == "len" and change.old.form is change.new.form and change.delivery is Delivery.RETURNS
         by_type = name == "isinstance" and "tuple" in map(t.leaf, t.parts(test.args[-1]))
@@ -113,21 +113,21 @@ def _looks_first(case: Case, call: t.Call, change: Reshaping, unpacks: list[Unpa
     return False
 
 
-def _indexed(users: list[Site], change: Reshaping, fault: partial[Fault]) -> Iterator[Fault]:
+def _indexed(users: list[Site], change: Reshaping, draft: partial[DraftFinding]) -> Iterator[DraftFinding]:
     keys = (user.term.key for user in users if isinstance(user, IndexSite))
     indexes = [key.value for key in keys if isinstance(key, t.Literal) and isinstance(key.value, int)]
     for index in indexes:
         if not -change.new.length <= index < change.new.length and -change.old.length <= index < change.old.length:
-            yield fault(effect=f"this reads item {index}, which raises IndexError", raises="IndexError")
+            yield draft(effect=f"this reads item {index}, which raises IndexError", raises="IndexError")
             return
     if any(index < 0 for index in indexes):
-        yield fault(effect="this counts from the end, and now gets another item", assumes_old_is_right=True)
+        yield draft(effect="this counts from the end, and now gets another item", assumes_old_is_right=True)
     elif any(isinstance(user, ReturnSite) for user in users) or change.new.length < change.old.length:
-        yield review(fault(effect="this hands the tuple on, or reads it by position", assumes_old_is_right=True))
+        yield review(draft(effect="this hands the tuple on, or reads it by position", assumes_old_is_right=True))
 
 
 def _fits(site: UnpackSite, shape: Shape) -> bool:
-    return site.accepts(shape.length) if shape.form is Form.TUPLE else shape.form is Form.MANY
+    return site.accepts(shape.length) if shape.form is ShapeKind.TUPLE else shape.form is ShapeKind.MANY
 
 
 def _takes(case: Case, user: Site, call: t.Call, delivery: Delivery) -> bool:
@@ -179,7 +179,7 @@ def _options(case: Case, term: t.Term) -> list[t.Term]:
 
 def _passes_through(case: Case, site: CallSite, users: list[Site], new: Shape) -> bool:
     """Whether it is only returned: by a replacement for the callee, or by a function that declares the new shape."""
-    func = case.spot.func
+    func = case.use_site.func
     if func is None or not users or not all(isinstance(user, ReturnSite) for user in users):
         return False
     callee = site.term.callee

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Set
 
 from m2m.analysis.callers import calls_in
-from m2m.analysis.case import Case, Fault
+from m2m.analysis.case import Case, DraftFinding
 from m2m.analysis.changes.members import changed_members
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
@@ -18,14 +18,14 @@ from m2m.semantic.syntax.code import FunctionSite, ReadSite
 _ON_SELF = re.compile(r"self\.(\w+)")
 
 
-def constructor(case: Case, site: FunctionSite) -> Iterator[Fault]:
+def constructor(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
     own = Func(case.scope, site.function)
     cls = own.owner
-    if own.name != "__init__" or cls is None or not case.old.classes.lineage(cls).upstream:
+    if own.name != "__init__" or cls is None or not case.old.classes.mro(cls).upstream:
         return
     if any("init" in t.leaf(call.term) and "__" in t.leaf(call.term) for call in calls_in(own.sites)):
         return
-    if case.old.classes.lineage(cls).classes == case.new.classes.lineage(cls).classes:
+    if case.old.classes.mro(cls).classes == case.new.classes.mro(cls).classes:
         return
     if case.new.classes.method(cls, "__getattr__") or "__dict__" in own.function.text:
         return
@@ -36,7 +36,7 @@ def constructor(case: Case, site: FunctionSite) -> Iterator[Fault]:
     for name, (member, reader) in unset.items():
         if name not in known and member.scope.function:
             setter = member.scope.function.qualname
-            yield Fault(
+            yield DraftFinding(
                 symbol=member.symbol,
                 kind=Kind.FIELD,
                 use=Use.SUBCLASS,
@@ -68,7 +68,7 @@ def _unset(view: View, cls: Class, among: Set[str]) -> dict[str, tuple[Member, F
 @remembered([])
 def _running(view: View, cls: Class) -> list[Func]:
     """The methods that can run on an instance: its public ones, and those that they call."""
-    classes = view.classes.lineage(cls).classes
+    classes = view.classes.mro(cls).classes
     names = {name for base in classes for name in base.definition.members if not name.startswith("_")}
     queue = [Func(base.scope, m) for base in classes if not base.module.upstream for m in base.definition.methods]
     queue += filter(

@@ -38,7 +38,7 @@ def advance(
     from m2m.report.files import BODY
 
     project = options.open_project(upstream, packages, gates)
-    request = stages.Request(
+    request = stages.AdvanceRequest(
         old=old,
         new=new,
         allow_backward=backward,

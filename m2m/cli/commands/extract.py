@@ -63,7 +63,7 @@ def extract(
     elif resume:
         outcome = stage.resume(project, branch, source, options)
     else:
-        asked = request.Request(source or "", commits or (), onto, branch, tip, paths or (), exclude or ())
+        asked = request.ExtractRequest(source or "", commits or (), onto, branch, tip, paths or (), exclude or ())
         outcome = stage.extract(project, asked, options)
     if output is SummaryFormat.JSON:
         print_json(outcome.extraction)

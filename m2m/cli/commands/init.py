@@ -39,7 +39,7 @@ def init(
     from m2m.commands.init.anchors import AnchorChoices
     from m2m.commands.init.propose import Choices
     from m2m.commands.init.view import setup_lines
-    from m2m.commands.init.write import Replace, set_up
+    from m2m.commands.init.write import Overwrite, set_up
 
     choices = Choices(
         upstream=upstream,
@@ -51,7 +51,7 @@ def init(
         install=install,
         schedule=schedule,
     )
-    overwrite = Replace.EVERYTHING if force else Replace.WORKFLOW if update else Replace.NOTHING
+    overwrite = Overwrite.EVERYTHING if force else Overwrite.WORKFLOW if update else Overwrite.NOTHING
     ask = _ask if not yes and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
     setup = set_up(Path.cwd(), choices, terminal_progress(), ask, overwrite, dry_run)
     show(setup, output, lambda width: setup_lines(setup, width))

@@ -32,11 +32,11 @@ def plan(
     output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Analyze the range, bump the anchor, select tests, and divide them into a matrix of cells."""
-    from m2m.commands.advance import Request
+    from m2m.commands.advance import AdvanceRequest
     from m2m.commands.matrix import jobs
     from m2m.commands.matrix.summary import describe_plan
 
-    request = Request(old=old, new=new, allow_backward=backward, fix=fix, everything=everything, out=out)
+    request = AdvanceRequest(old=old, new=new, allow_backward=backward, fix=fix, everything=everything, out=out)
     planned, folder = jobs.plan(options.open_project(), request, with_branch=pr)
     if output is SummaryFormat.TEXT:
         print_sections(describe_plan(planned, folder))
@@ -85,12 +85,12 @@ def collect(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Merge results into the report and the PR body that `advance` would have written."""
-    from m2m.commands.advance import Request
+    from m2m.commands.advance import AdvanceRequest
     from m2m.commands.matrix import jobs
     from m2m.commands.matrix.records import Results
     from m2m.report.files import BODY
 
-    given, request = Results(results or (), baselines or ()), Request(new=new, everything=everything, out=out)
+    given, request = Results(results or (), baselines or ()), AdvanceRequest(new=new, everything=everything, out=out)
     report, folder = jobs.collect(options.open_project(), plan, given, request)
     show(report, output)
     options.say(f"PR body: {options.shown(folder / BODY)}", output)

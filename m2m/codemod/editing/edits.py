@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from m2m.codemod.editing.source_file import Source
+from m2m.codemod.editing.source_file import SourceFile
 from m2m.semantic.trees import Tree
 from m2m.util.errors import RunError
 from m2m.util.files import write_all, write_atomic
@@ -15,23 +15,23 @@ class Edits:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         files = tree.read_many(path for path in sorted(tree.blobs) if path.endswith(".py"))
-        self.originals = {path: Source(path, data) for path, data in files.items()}
-        self._changed: dict[str, Source] = {}
+        self.originals = {path: SourceFile(path, data) for path, data in files.items()}
+        self._changed: dict[str, SourceFile] = {}
 
-    def __getitem__(self, path: str) -> Source:
+    def __getitem__(self, path: str) -> SourceFile:
         return self._changed.get(path) or self.originals[path]
 
     def __contains__(self, path: str) -> bool:
         return path in self.originals
 
-    def __iter__(self) -> Iterator[Source]:
+    def __iter__(self) -> Iterator[SourceFile]:
         """Every Python file as it is now."""
         return (self[path] for path in self.originals)
 
-    def put(self, source: Source) -> None:
+    def put(self, source: SourceFile) -> None:
         """Record a file's new content. Putting its original back undoes its edits."""
         if source.path not in self.originals:
-            self.originals[source.path] = Source(source.path, b"")
+            self.originals[source.path] = SourceFile(source.path, b"")
             self._changed[source.path] = source
         elif source != self[source.path]:
             self._changed.pop(source.path, None)

@@ -9,7 +9,7 @@ import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
 from m2m.codemod.editing.layout import BlockEditor, Piece, Statement, blank_lines, inserted, spaced, without
-from m2m.codemod.editing.source_file import Source
+from m2m.codemod.editing.source_file import SourceFile
 
 Binding = tuple[str, str]
 """The qualified name of a function (empty for the module), and a name in it. `import a.b` binds the name `a.b`."""
@@ -17,7 +17,7 @@ Binding = tuple[str, str]
 _KEPT = re.compile(r"#\s*noqa(?!:)|F401")
 
 
-class Import(NamedTuple):
+class ImportSpec(NamedTuple):
     """`from module import name as alias`, or without a name, `import module as alias`."""
 
     module: str
@@ -25,7 +25,7 @@ class Import(NamedTuple):
     alias: str = ""
 
     @classmethod
-    def of(cls, symbol: str, local: str) -> "Import":
+    def of(cls, symbol: str, local: str) -> "ImportSpec":
         """What binds a module, or a name in one, to a local name."""
         module, _, name = symbol.rpartition(".")
         alias = "" if local == name else local
@@ -55,12 +55,12 @@ def origin_of(line: Statement) -> str:
     return ""
 
 
-def has_neighbour(body: Sequence[Statement], new: Import) -> bool:
+def has_neighbour(body: Sequence[Statement], new: ImportSpec) -> bool:
     """Whether the opening imports have one of the same package, by which to sort this one."""
     return bool(_neighbours(body, new))
 
 
-def with_import(body: Sequence[Statement], new: Import) -> list[Statement]:
+def with_import(body: Sequence[Statement], new: ImportSpec) -> list[Statement]:
     """A module's statements with an import among those that open it, unless it is there."""
     body, end = list(body), opening_length(body)
     clauses = {index: found for index, line in enumerate(body[:end]) if (found := _import_from(line, new.module))}
@@ -90,7 +90,7 @@ def with_aliases(
     return line.with_changes(body=[node]) if node else None
 
 
-def remove_unused_imports(original: Source, source: Source, exported: Callable[[str], bool]) -> Source:
+def remove_unused_imports(original: SourceFile, source: SourceFile, exported: Callable[[str], bool]) -> SourceFile:
     """Remove the imports that `original` used and `source` does not, but for the names that are `exported`."""
     # Removing the last import under `if TYPE_CHECKING:` leaves that name unused in turn.
     while unused := {
@@ -106,12 +106,12 @@ def remove_unused_imports(original: Source, source: Source, exported: Callable[[
     return source
 
 
-def remove_bindings(source: Source, bindings: Iterable[Binding]) -> Source:
+def remove_bindings(source: SourceFile, bindings: Iterable[Binding]) -> SourceFile:
     """Remove the imports, and the assignments of `True` or `False`, that bind these names."""
     return source.transformed(_Remover(set(bindings))).checked_against(source)
 
 
-def imported_names(source: Source) -> set[Binding]:
+def imported_names(source: SourceFile) -> set[Binding]:
     """What a file imports for the sake of the name. One that is tried, named after itself or `noqa` has other ends."""
     return {
         (scope, alias.asname or alias.name)
@@ -206,7 +206,7 @@ def _import_from(line: Statement, module: str) -> tuple[cst.ImportFrom, list[cst
     return None
 
 
-def _neighbours(body: Sequence[Statement], new: Import) -> list[int]:
+def _neighbours(body: Sequence[Statement], new: ImportSpec) -> list[int]:
     package = new.module.partition(".")[0]
     return [index for index in range(opening_length(body)) if origin_of(body[index]).partition(".")[0] == package]
 

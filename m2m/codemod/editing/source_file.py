@@ -22,7 +22,7 @@ class UnsafeEdit(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """A file's bytes. Each change gives a new value, with the same encoding, byte order mark and line ends."""
 
     path: str
@@ -67,13 +67,13 @@ class Source:
         start, end = self._offsets(span)
         return self.text[start:end]
 
-    def with_text(self, text: str) -> "Source":
+    def with_text(self, text: str) -> "SourceFile":
         try:
-            return Source(self.path, text.encode(self.encoding))
+            return SourceFile(self.path, text.encode(self.encoding))
         except UnicodeEncodeError as error:
             raise UnsafeEdit(f"the new code cannot be written in {self.encoding}") from error
 
-    def with_spans(self, replacements: Mapping[Span, str]) -> "Source":
+    def with_spans(self, replacements: Mapping[Span, str]) -> "SourceFile":
         """Put new text in place of some expressions."""
         text, limit = self.text, len(self.text)
         for span in sorted(replacements, reverse=True):
@@ -84,7 +84,7 @@ class Source:
             text, limit = text[:start] + replacements[span] + text[end:], start
         return self.with_text(text)
 
-    def transformed(self, transformer: "cst.CSTTransformer") -> "Source":
+    def transformed(self, transformer: "cst.CSTTransformer") -> "SourceFile":
         import libcst as cst
 
         try:
@@ -92,7 +92,7 @@ class Source:
         except (cst.CSTValidationError, RecursionError) as error:
             raise UnsafeEdit("the result would not be valid Python") from error
 
-    def checked_against(self, original: "Source") -> "Source":
+    def checked_against(self, original: "SourceFile") -> "SourceFile":
         """This source, unless the edits since `original` have stopped it from compiling."""
         if not self._compiles() and original._compiles():
             raise UnsafeEdit("the result would not compile")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from m2m.codemod.editing.imports import Import
+from m2m.codemod.editing.imports import ImportSpec
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import Document, dotted
 from m2m.codemod.fixing.homes import has, public_names
 from m2m.codemod.fixing.model import AddImport, Change, Fix, Reimport
-from m2m.codemod.fixing.task import Place, Task
+from m2m.codemod.fixing.task import FixSite, Task
 from m2m.codemod.gates.references import references
 from m2m.model.findings import Use
 from m2m.semantic.inference.values import Member
@@ -31,7 +31,7 @@ def follow(task: Task) -> Fix | None:
     return task.fix(f"imports `{symbol}`", list(changes))
 
 
-def _is_meant(task: Task, place: Place[ImportSite]) -> bool:
+def _is_meant(task: Task, place: FixSite[ImportSite]) -> bool:
     term = place.old.site.term
     if term.name == "*":
         return False
@@ -39,7 +39,7 @@ def _is_meant(task: Task, place: Place[ImportSite]) -> bool:
     return isinstance(before, Member) and task.finding.symbol in (before.symbol, task.old.names.origin(before).symbol)
 
 
-def _alias(document: Document, place: Place[ImportSite]) -> cst.ImportAlias:
+def _alias(document: Document, place: FixSite[ImportSite]) -> cst.ImportAlias:
     term = place.old.site.term
     for alias in document.nodes(cst.ImportAlias):
         line = document.nearest(alias, cst.SimpleStatementLine)
@@ -49,7 +49,7 @@ def _alias(document: Document, place: Place[ImportSite]) -> cst.ImportAlias:
     raise UnsafeEdit("the import shares its line with another statement")
 
 
-def _choose(task: Task, place: Place[ImportSite], successor: str) -> tuple[str, bool]:
+def _choose(task: Task, place: FixSite[ImportSite], successor: str) -> tuple[str, bool]:
     """What to import, and whether that needs a gate. Type checkers read only main."""
     symbols = public_names(task.new, successor)
     if place.old.site.term.typing_only or place.release is None:
@@ -58,7 +58,7 @@ def _choose(task: Task, place: Place[ImportSite], successor: str) -> tuple[str, 
     return (shared[0], False) if shared else (symbols[0], True)
 
 
-def _same_on_release(place: Place[ImportSite], symbol: str) -> bool:
+def _same_on_release(place: FixSite[ImportSite], symbol: str) -> bool:
     """A release that has both names may mean two things by them."""
     assert place.release is not None
     names, term = place.release.view.names, place.release.site.term
@@ -80,7 +80,7 @@ def _name(task: Task, alias: cst.ImportAlias, symbol: str, gated: bool) -> Itera
     if not gated and not alias.asname and name != local and _can_rename(task, local, name):
         yield from (task.replace(use, lambda n: n.with_changes(value=name), False) for use in document.variables(local))
         local = name
-    yield Reimport(document.path, alias, Import.of(symbol, local), gated)
+    yield Reimport(document.path, alias, ImportSpec.of(symbol, local), gated)
 
 
 def _can_rename(task: Task, old: str, new: str) -> bool:
@@ -103,11 +103,11 @@ def _dotted_module(task: Task, alias: cst.ImportAlias, symbol: str, gated: bool)
         local = "_".join(symbol.split(".")[-2:])
     yield from (task.replace(use, lambda _: cst.parse_expression(local), False) for use in uses)
     if not gated or not uses:
-        yield Reimport(document.path, alias, Import(symbol), gated)
+        yield Reimport(document.path, alias, ImportSpec(symbol), gated)
         return
-    yield Reimport(document.path, alias, Import.of(symbol, local), True, Import.of(old, local))
+    yield Reimport(document.path, alias, ImportSpec.of(symbol, local), True, ImportSpec.of(old, local))
     if len(document.variables(top)) > len(uses):
-        yield AddImport(document.path, Import(top))
+        yield AddImport(document.path, ImportSpec(top))
 
 
 def _in_from(document: Document, node: cst.CSTNode) -> bool:

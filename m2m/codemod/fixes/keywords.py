@@ -12,7 +12,7 @@ from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing import parameters
 from m2m.codemod.fixing.document import Document, leaf, text_of, with_text
 from m2m.codemod.fixing.model import Change, Fix
-from m2m.codemod.fixing.task import Place, Side, Task
+from m2m.codemod.fixing.task import FixSite, SiteOnLane, Task
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.inference.arguments import Arguments, Given, arguments_of
@@ -77,7 +77,7 @@ def follow(task: Task) -> Fix | None:
     return _at_dict(task)
 
 
-def _at_call(task: Task, place: Place[CallSite]) -> Fix | None:
+def _at_call(task: Task, place: FixSite[CallSite]) -> Fix | None:
     old, new = _route(place.old), _route(place.new)
     if not old or not new or all(signature.symbol != task.finding.symbol for signature in old.passage.signatures):
         return None
@@ -205,7 +205,7 @@ def _entry(document: Document, call: cst.Call, key: str | int) -> Entry:
     raise UnsafeEdit(f"`{key}` is set elsewhere, and may serve other calls")
 
 
-def _route(side: Side[CallSite]) -> _Route | None:
+def _route(side: SiteOnLane[CallSite]) -> _Route | None:
     given = arguments_of(side.view, side.scope, side.site.term)
     signatures = sorted(callees(side.view, side.scope, side.site.term.callee), key=lambda s: not s.module.upstream)
     return _Route(side.view, follow_call(side.view, signatures[0], given)) if signatures else None

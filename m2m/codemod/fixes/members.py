@@ -5,7 +5,7 @@ import libcst as cst
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import leaf, text_of, with_text
 from m2m.codemod.fixing.model import Change, Fix
-from m2m.codemod.fixing.task import Place, Side, Task
+from m2m.codemod.fixing.task import FixSite, SiteOnLane, Task
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.inference.arguments import arguments_of
@@ -35,20 +35,20 @@ def follow(task: Task) -> Fix | None:
     return task.fix(f"uses `{new}`", list(changes.values()), also=also) if changes else None
 
 
-def _owners(side: Side[Site], name: str) -> list[Value]:
+def _owners(side: SiteOnLane[Site], name: str) -> list[Value]:
     site = side.site
     if isinstance(site, ReadSite) and site.term.name == name:
         return [value for value in side.values(site.term.base) if value != NOTHING]
     return list(side.values(site.base)) if isinstance(site, StoreSite) and site.name == name else []
 
 
-def _is_meant(task: Task, place: Place[Site], name: str) -> bool:
+def _is_meant(task: Task, place: FixSite[Site], name: str) -> bool:
     classes = filter(None, map(class_of, _owners(place.old, name)))
     members = (member for cls in classes for member in task.old.classes.members(cls, name))
     return any(member.symbol == task.finding.symbol for member in members)
 
 
-def _changes(task: Task, place: Place[Site], old: str, new: str) -> dict[cst.CSTNode, Change]:
+def _changes(task: Task, place: FixSite[Site], old: str, new: str) -> dict[cst.CSTNode, Change]:
     site, release, document = place.old.site, place.release, task.document
     if not all(task.new.types.has(owner, new) for owner in _owners(place.new, old)):
         raise UnsafeEdit(f"the object may be of another class, which has no `{new}`")
@@ -77,9 +77,9 @@ def _changes(task: Task, place: Place[Site], old: str, new: str) -> dict[cst.CST
     return changes
 
 
-def _check_arguments(task: Task, place: Place[Site], callee: t.Attribute, new: str) -> None:
+def _check_arguments(task: Task, place: FixSite[Site], callee: t.Attribute, new: str) -> None:
     """The analysis cannot compare the new method with an old one, so the call is bound here."""
-    calls = (s.term for s in place.new.spot.body if isinstance(s, CallSite) and s.term.callee is callee)
+    calls = (s.term for s in place.new.use_site.body if isinstance(s, CallSite) and s.term.callee is callee)
     reader = place.new.scope.module
     for call in calls:
         for owner in place.new.values(callee.base):

@@ -7,7 +7,7 @@ from m2m.codemod.fixing.document import Document, leaf, text_of, with_text
 from m2m.codemod.fixing.homes import has, patch_target
 from m2m.codemod.fixing.model import Change, Fix
 from m2m.codemod.fixing.modules import reach_module
-from m2m.codemod.fixing.task import Place, Task
+from m2m.codemod.fixing.task import FixSite, Task
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.infer import class_of
@@ -35,7 +35,7 @@ def follow(task: Task) -> Fix | None:
     return task.fix(f"patches `{next(iter(targets))}`", changes) if changes else None
 
 
-def _by_path(task: Task, place: Place[CallSite]) -> tuple[str, list[Change]] | None:
+def _by_path(task: Task, place: FixSite[CallSite]) -> tuple[str, list[Change]] | None:
     args, name = place.old.site.term.args, task.finding.symbol.rpartition(".")[2]
     path = t.text_of(args[0]) if args else None
     if not path or name not in (parts := path.split("."))[1:]:
@@ -58,7 +58,7 @@ def _by_path(task: Task, place: Place[CallSite]) -> tuple[str, list[Change]] | N
     return target, [task.replace(node, lambda string: with_text(string, target), gated, node)]
 
 
-def _by_object(task: Task, place: Place[CallSite]) -> tuple[str, list[Change]] | None:
+def _by_object(task: Task, place: FixSite[CallSite]) -> tuple[str, list[Change]] | None:
     args = place.old.site.term.args
     name = t.text_of(args[1]) if len(args) > 1 else None
     owner = next((v for v in place.old.values(args[0]) if _is_meant(task, v, name)), None) if name else None

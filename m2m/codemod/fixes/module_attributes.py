@@ -6,7 +6,7 @@ from m2m.codemod.fixing.document import Document, dotted
 from m2m.codemod.fixing.homes import has, patch_target, public_names
 from m2m.codemod.fixing.model import Change, Fix
 from m2m.codemod.fixing.modules import reach_module
-from m2m.codemod.fixing.task import Place, Task
+from m2m.codemod.fixing.task import FixSite, Task
 from m2m.model.findings import Use
 from m2m.semantic.inference.values import Member, ModuleValue
 from m2m.semantic.syntax import terms as t
@@ -52,7 +52,7 @@ def follow(task: Task) -> Fix | None:
     return task.fix(f"uses `{target}`", [*changes, *imports], also=[f for f in also if f.successor])
 
 
-def _mention(task: Task, place: Place[Site]) -> tuple[str, str] | None:
+def _mention(task: Task, place: FixSite[Site]) -> tuple[str, str] | None:
     """The module and the name, if a site reads or assigns the finding's symbol as an attribute of a module."""
     site = place.old.site
     if not isinstance(site, ReadSite | StoreSite):
@@ -68,7 +68,7 @@ def _mention(task: Task, place: Place[Site]) -> tuple[str, str] | None:
     return None
 
 
-def _nodes(document: Document, place: Place[Site], name: str) -> list[cst.Attribute]:
+def _nodes(document: Document, place: FixSite[Site], name: str) -> list[cst.Attribute]:
     named = (node for node in document.nodes(cst.Attribute) if node.attr.value == name and dotted(node))
     found = [node for node in named if document.lines(node)[1] == place.lines[1]]
     stores = isinstance(place.old.site, StoreSite)
@@ -82,5 +82,5 @@ def _read_target(task: Task, module: str, successor: str) -> str:
     return nearby if has(task.new, nearby) else public_names(task.new, successor)[0]
 
 
-def _is_plain_read(place: Place[Site]) -> bool:
+def _is_plain_read(place: FixSite[Site]) -> bool:
     return isinstance(site := place.old.site, ReadSite) and not site.called

@@ -17,10 +17,10 @@ from m2m.analysis.changes.bodies import difference
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import Document
 from m2m.codemod.fixing.headers import HeaderChange, positional
-from m2m.codemod.fixing.model import AddGate, Change, Doubt, Fix
+from m2m.codemod.fixing.model import AddGate, Change, Fix, ReviewNote
 from m2m.codemod.fixing.own_callers import follow_callers
 from m2m.codemod.fixing.replacement import Replacement, replacement_at
-from m2m.codemod.fixing.task import Place, Task
+from m2m.codemod.fixing.task import FixSite, Task
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Severity, Use
 from m2m.semantic.syntax.code import CallSite
@@ -57,7 +57,7 @@ class _Edit:
         return next(node for node in self.document.nodes(cst.FunctionDef) if self.document.lines(node)[0] == line)
 
     @cached_property
-    def calls(self) -> dict[cst.Call, Place[CallSite]]:
+    def calls(self) -> dict[cst.Call, FixSite[CallSite]]:
         return {self.task.call(place): place for place in self.found.delegations}
 
     @cached_property
@@ -106,7 +106,7 @@ class _Edit:
                 if changed and self.document.code(arg.value) != name:
                     raise UnsafeEdit(f"it passes its own value for `{name}`, which the upstream no longer takes")
 
-    def _arguments(self, call: cst.Call, place: Place[CallSite]) -> dict[str, cst.Arg]:
+    def _arguments(self, call: cst.Call, place: FixSite[CallSite]) -> dict[str, cst.Arg]:
         plain = [arg for arg in call.args if not arg.keyword and not arg.star][self.found.receivers(place) :]
         named = {
             arg.keyword.value: arg for arg in call.args if arg.keyword and arg.keyword.value in self.found.old.names
@@ -151,9 +151,9 @@ class _Edit:
                 return function.with_deep_changes(docstring, value=text)
         return function
 
-    def _doubts(self) -> Iterator[Doubt]:
+    def _doubts(self) -> Iterator[ReviewNote]:
         found, header = self.found, self.header
-        doubt = partial(Doubt, self.document.path, found.place.lines[0])
+        doubt = partial(ReviewNote, self.document.path, found.place.lines[0])
         fresh = [p.name for p in header.added] + [header.renamed[name] for name in sorted(header.replaced)]
         if fresh and not any(map(self._always_runs, self.calls)):
             where = " on the paths that do not call the upstream's" if self.calls else ""

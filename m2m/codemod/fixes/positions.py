@@ -8,7 +8,7 @@ from m2m.analysis.changes import wording
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.headers import TIGHT, positional
 from m2m.codemod.fixing.model import Fix
-from m2m.codemod.fixing.task import Side, Task
+from m2m.codemod.fixing.task import SiteOnLane, Task
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.inference.calls import callees
@@ -42,7 +42,7 @@ def name_arguments(task: Task) -> Fix | None:
     return None
 
 
-def _callee(side: Side[CallSite]) -> Signature | None:
+def _callee(side: SiteOnLane[CallSite]) -> Signature | None:
     signatures = callees(side.view, side.scope, side.site.term.callee)
     return signatures[0] if len(signatures) == 1 else None
 

@@ -7,12 +7,12 @@ from itertools import combinations
 import libcst as cst
 
 from m2m.analysis.changes.bodies import tree_of
-from m2m.analysis.changes.shapes import Delivery, Form, Reshaping, reshaping_between, result_of
+from m2m.analysis.changes.shapes import Delivery, Reshaping, ShapeKind, reshaping_between, result_of
 from m2m.codemod.editing.layout import inserted
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import Document
 from m2m.codemod.fixing.model import AddGate, Change, Fix
-from m2m.codemod.fixing.task import Place, Task
+from m2m.codemod.fixing.task import FixSite, Task
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.report.words import series
@@ -30,7 +30,11 @@ def unpack(task: Task) -> Fix | None:
         old, new = (_callee(side.values(side.site.term.callee)) for side in (place.old, place.new))
         if old and new and old.symbol == task.finding.symbol:
             change = reshaping_between(task.old, old, task.new, new)
-            if change and change.new.form is Form.TUPLE and max(change.old.length, 1) < change.new.length <= _LONGEST:
+            if (
+                change
+                and change.new.form is ShapeKind.TUPLE
+                and max(change.old.length, 1) < change.new.length <= _LONGEST
+            ):
                 return _fix(task, place, old, new, change)
     return None
 
@@ -39,11 +43,11 @@ def _callee(values: tuple[object, ...]) -> Func | None:
     return next((value for value in values if isinstance(value, Func) and value.module.upstream), None)
 
 
-def _fix(task: Task, place: Place[CallSite], old: Func, new: Func, change: Reshaping) -> Fix:
+def _fix(task: Task, place: FixSite[CallSite], old: Func, new: Func, change: Reshaping) -> Fix:
     target = _target(task.document, task.call(place), change)
     kept = _kept_positions(old, new, change)
     names = {n: _discard_name(task.document, new, n, change) for n in range(change.new.length) if n not in kept}
-    gated, whole = _differs_on_release(place, change), change.old.form is not Form.TUPLE
+    gated, whole = _differs_on_release(place, change), change.old.form is not ShapeKind.TUPLE
     if gated and task.document.nearest(target, cst.SimpleStatementLine) is None:
         # The header of a loop or a `with` has no room for a gate, and a starred name fits both lanes.
         if whole or kept != tuple(range(len(kept))):
@@ -75,10 +79,10 @@ def _by_way_of_a_name(task: Task, target: cst.BaseExpression, names: dict[int, s
 def _target(document: Document, call: cst.Call, change: Reshaping) -> cst.BaseExpression:
     """What the result is assigned to: at the call, or where the one variable that holds it is taken apart."""
     target = _assigned_to(document, call, change.delivery)
-    if isinstance(target, cst.Name) and change.old.form is Form.TUPLE:
+    if isinstance(target, cst.Name) and change.old.form is ShapeKind.TUPLE:
         mentions = document.variables(target.value, document.nearest(call, cst.FunctionDef))
         target = _assigned_to(document, mentions[1], Delivery.RETURNS) if len(mentions) == 2 else None
-    if target is None or isinstance(target, cst.Tuple | cst.List) != (change.old.form is Form.TUPLE):
+    if target is None or isinstance(target, cst.Tuple | cst.List) != (change.old.form is ShapeKind.TUPLE):
         raise UnsafeEdit("the result is not simply unpacked here")
     if isinstance(target, cst.Tuple | cst.List) and any(isinstance(e, cst.StarredElement) for e in target.elements):
         raise UnsafeEdit("a starred name would take the new values too")
@@ -99,7 +103,7 @@ def _assigned_to(document: Document, value: cst.CSTNode, delivery: Delivery) -> 
     return None
 
 
-def _differs_on_release(place: Place[CallSite], change: Reshaping) -> bool:
+def _differs_on_release(place: FixSite[CallSite], change: Reshaping) -> bool:
     if (release := place.release) is None:
         return False
     func = _callee(release.values(release.site.term.callee))
@@ -110,7 +114,7 @@ def _differs_on_release(place: Place[CallSite], change: Reshaping) -> bool:
 def _kept_positions(old: Func, new: Func, change: Reshaping) -> tuple[int, ...]:
     """Where the old values are now. Their types, and the expressions that are returned, must leave one answer."""
     count, length = max(change.old.length, 1), change.new.length
-    whole = change.old.form is not Form.TUPLE
+    whole = change.old.form is not ShapeKind.TUPLE
     before, after = _types(old, count, whole, change), _types(new, length, False, change)
     options = list(combinations(range(length), count))
     if before and after:

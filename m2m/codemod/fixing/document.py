@@ -8,7 +8,7 @@ from typing import TypeVar
 import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
-from m2m.codemod.editing.source_file import Source
+from m2m.codemod.editing.source_file import SourceFile
 
 Node = TypeVar("Node", bound=cst.CSTNode)
 
@@ -16,7 +16,7 @@ _ASSERTS = re.compile(r"assert(_\w+|[A-Z]\w*)|raises|warns")
 
 
 class Document:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source, self.path = source, source.path
 
     @cached_property

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from m2m.codemod.editing.edits import Edits
-from m2m.codemod.editing.imports import Import
-from m2m.codemod.editing.source_file import Source, UnsafeEdit
+from m2m.codemod.editing.imports import ImportSpec
+from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.gates.lane_values import gate_number
 from m2m.semantic.gates.versions import same_version
 from m2m.semantic.layout import DownstreamLayout, is_test, module_name
@@ -40,7 +40,7 @@ class GateFunction:
         written = Counter(match[0].decode() for match in calls if same_version(match[2].decode(), self.tag))
         return written.most_common(1)[0][0] if written else f'{self.name}("{gate_number(self.tag)}")'
 
-    def needed_import(self, source: Source, line: int) -> Import | None:
+    def needed_import(self, source: SourceFile, line: int) -> ImportSpec | None:
         """What a file must import to have a gate at a line. It raises where no import would do."""
         around = [
             function
@@ -58,7 +58,7 @@ class GateFunction:
             return None
         if source.path in self._imported_first:
             raise UnsafeEdit(f"this runs before `{self.name}` is defined, so it cannot have a gate")
-        return Import(self._module, self.name)
+        return ImportSpec(self._module, self.name)
 
     def _binds(self, node: ast.AST) -> bool:
         if isinstance(node, ast.ImportFrom):
@@ -109,7 +109,7 @@ class GateFunction:
                 pending += self._imports_of(self.files[path])
         return found
 
-    def _imports_of(self, source: Source) -> Iterator[str]:
+    def _imports_of(self, source: SourceFile) -> Iterator[str]:
         for node in _run_at_import(source):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for name in (source.names.imported(node, alias) for alias in node.names):
@@ -118,7 +118,7 @@ class GateFunction:
                     yield from (parent for parent in parents if not self._module.startswith(f"{parent}."))
 
 
-def _run_at_import(source: Source) -> Iterator[ast.stmt]:
+def _run_at_import(source: SourceFile) -> Iterator[ast.stmt]:
     """The statements outside functions, but for those that only a type checker reads."""
     with suppress(SyntaxError, UnreadableSource):
         pending: list[ast.AST] = list(source.names.module.body)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import libcst as cst
 
 from m2m.codemod.editing.layout import inserted, without, without_arguments
-from m2m.codemod.editing.source_file import Source, UnsafeEdit
+from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.fixing import parameters
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.syntax.code import Parameter, Passing
@@ -75,7 +75,7 @@ class HeaderChange:
             and all(name in release.names for name in required if name not in self.removed)
         )
 
-    def header(self, source: Source, function: cst.FunctionDef, optional: bool) -> cst.FunctionDef:
+    def header(self, source: SourceFile, function: cst.FunctionDef, optional: bool) -> cst.FunctionDef:
         """With `optional`, a required parameter gets the default None, for the lane that does not pass it."""
         params, opening = function.params, function.whitespace_before_params
         items = [*params.params, *params.kwonly_params, *filter(None, [params.star_kwarg])]
@@ -143,7 +143,7 @@ def _after(items: Sequence[cst.Param], name: str) -> int:
     return 1 + next(index for index, param in enumerate(items) if param.name.value == name)
 
 
-def _parameter(source: Source, base: Signature, parameter: Parameter, annotated: bool, optional: bool) -> cst.Param:
+def _parameter(source: SourceFile, base: Signature, parameter: Parameter, annotated: bool, optional: bool) -> cst.Param:
     annotation, default = parameters.declaration(base, parameter.name)
     if not parameter.required and not parameters.is_literal(default):
         raise UnsafeEdit(f"the default of `{parameter.name}` is the upstream's own, and m2m does not guess one")
@@ -158,7 +158,7 @@ def _parameter(source: Source, base: Signature, parameter: Parameter, annotated:
     )
 
 
-def _annotation(source: Source, node: ast.expr | None, nullable: bool) -> str:
+def _annotation(source: SourceFile, node: ast.expr | None, nullable: bool) -> str:
     """The upstream's, if this file has the names in it. Or else `Any`, if it has that."""
     imports = (each for each in source.names.module.body if isinstance(each, ast.Import | ast.ImportFrom))
     known = {bound_name(alias) for each in imports for alias in each.names} | set(vars(builtins))

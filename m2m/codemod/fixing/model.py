@@ -6,12 +6,12 @@ from typing import Any
 
 import libcst as cst
 
-from m2m.codemod.editing.imports import Import
+from m2m.codemod.editing.imports import ImportSpec
 from m2m.model.findings import Finding
 
 
 @dataclass(frozen=True)
-class Replace:
+class ReplaceNode:
     """Another node in the place of one."""
 
     path: str
@@ -28,16 +28,16 @@ class Reimport:
 
     path: str
     node: cst.ImportAlias
-    new: Import
+    new: ImportSpec
     gated: bool
-    old: Import | None = None
+    old: ImportSpec | None = None
     """What the release lane imports, if not the name as it stands."""
 
 
 @dataclass(frozen=True)
 class AddImport:
     path: str
-    new: Import
+    new: ImportSpec
     gated: bool = False
 
 
@@ -51,11 +51,11 @@ class AddGate:
     on_main: str = ""
 
 
-Change = Replace | Reimport | AddImport | AddGate
+Change = ReplaceNode | Reimport | AddImport | AddGate
 
 
 @dataclass(frozen=True)
-class Doubt:
+class ReviewNote:
     """What a person must still look at, once a fix is made."""
 
     path: str
@@ -74,7 +74,7 @@ class Fix:
     """What it does, as a clause with code in backticks."""
     findings: tuple[Finding, ...]
     changes: tuple[Change, ...]
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[ReviewNote, ...] = ()
 
     @property
     def paths(self) -> set[str]:
@@ -90,6 +90,6 @@ class Fix:
 
 
 def is_gated(change: Change) -> bool:
-    if isinstance(change, Replace):
+    if isinstance(change, ReplaceNode):
         return change.host is not None
     return isinstance(change, AddGate) or change.gated

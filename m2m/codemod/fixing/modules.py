@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from m2m.codemod.editing.imports import Import
+from m2m.codemod.editing.imports import ImportSpec
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.model import AddImport
 from m2m.codemod.fixing.task import Task
@@ -21,7 +21,7 @@ def reach_module(task: Task, module: str, gated: bool) -> tuple[str, list[AddImp
         if not document.variables(name) and name not in document.source.names.imports:
             if gated:
                 task.need_gate(document.source.module.body[0])
-            return name, [AddImport(document.path, Import.of(module, name), gated)]
+            return name, [AddImport(document.path, ImportSpec.of(module, name), gated)]
     raise UnsafeEdit(f"the file has no free name for `{module}`")
 
 

@@ -7,9 +7,9 @@ import libcst as cst
 
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.headers import HeaderChange, positional
-from m2m.codemod.fixing.model import Change, Doubt
+from m2m.codemod.fixing.model import Change, ReviewNote
 from m2m.codemod.fixing.replacement import Replacement
-from m2m.codemod.fixing.task import Place, Task
+from m2m.codemod.fixing.task import FixSite, Task
 from m2m.semantic.inference.arguments import arguments_of
 from m2m.semantic.inference.calls import callees
 from m2m.semantic.inference.signatures import Signature
@@ -20,7 +20,7 @@ from m2m.semantic.syntax.code import CallSite, ClassSite, ReadSite
 
 def follow_callers(
     task: Task, found: Replacement, header: HeaderChange, function: cst.FunctionDef, copied: bool, optional: bool
-) -> tuple[list[Change], list[Doubt]]:
+) -> tuple[list[Change], list[ReviewNote]]:
     """A caller that no edit can mend stops the fix. In a test, it is only named for review.
 
     `copied` says that each lane gets its own definition, and `optional` that the new parameters get a default.
@@ -30,24 +30,26 @@ def follow_callers(
     if found.renamed and own.owner and found.new_name in own.owner.definition.members:
         raise UnsafeEdit(f"the class has a `{found.new_name}` of its own already")
     changes: list[Change] = []
-    troubles: list[Doubt] = []
+    troubles: list[ReviewNote] = []
     word = own.owner.name if own.owner and own.name == "__init__" else own.name
     for path in task.work.mentioning(word):
         for place in task.work.places(path, CallSite, word):
             if signature := _signature(place, own):
                 trouble = _trouble(place, signature, header, needs_values=bool(found.delegations) or not optional)
-                troubles += [Doubt(path, place.lines[0], word, trouble)] if trouble else []
+                troubles += [ReviewNote(path, place.lines[0], word, trouble)] if trouble else []
                 changes += [] if trouble else _keywords(task, place, header, copied, function)
         for read in task.work.places(path, ReadSite, word) if found.renamed else ():
             values = read.old.values(read.old.site.term) if read.old.site.term.name == word else ()
             if any(isinstance(value, Func) and value.function is own.function for value in values):
                 changes += _renames(task, read, found, copied, function)
             elif values and read.old.values(read.old.site.term.base) == (UNKNOWN,):
-                troubles.append(Doubt(path, read.lines[0], word, f"may use `{word}`, which is now `{found.new_name}`"))
+                troubles.append(
+                    ReviewNote(path, read.lines[0], word, f"may use `{word}`, which is now `{found.new_name}`")
+                )
     if stopper := next((trouble for trouble in troubles if not is_test(trouble.path)), None):
         raise UnsafeEdit(f"`{stopper.path}:{stopper.line}` {stopper.effect}")
     prefix = f"`m2m fix` changed `{own.function.qualname}`, and this"
-    return changes, [Doubt(each.path, each.line, each.marker, f"{prefix} {each.effect}") for each in troubles]
+    return changes, [ReviewNote(each.path, each.line, each.marker, f"{prefix} {each.effect}") for each in troubles]
 
 
 def _check_subclasses(task: Task, own: Func) -> None:
@@ -61,12 +63,12 @@ def _check_subclasses(task: Task, own: Func) -> None:
                 raise UnsafeEdit(f"the subclass `{cls.name}` would have to change with it")
 
 
-def _signature(place: Place[CallSite], own: Func) -> Signature | None:
+def _signature(place: FixSite[CallSite], own: Func) -> Signature | None:
     signatures = callees(place.old.view, place.old.scope, place.old.site.term.callee)
     return next((each for each in signatures if each.func and each.func.function is own.function), None)
 
 
-def _trouble(place: Place[CallSite], signature: Signature, header: HeaderChange, needs_values: bool) -> str:
+def _trouble(place: FixSite[CallSite], signature: Signature, header: HeaderChange, needs_values: bool) -> str:
     given = arguments_of(place.old.view, place.old.scope, place.old.site.term)
     receivers = len(signature.parameters) - len(header.own.parameters)
     names = positional(header.own)[: max(len(given.positional) - receivers, 0)]
@@ -81,7 +83,7 @@ def _trouble(place: Place[CallSite], signature: Signature, header: HeaderChange,
 
 
 def _keywords(
-    task: Task, place: Place[CallSite], header: HeaderChange, copied: bool, function: cst.FunctionDef
+    task: Task, place: FixSite[CallSite], header: HeaderChange, copied: bool, function: cst.FunctionDef
 ) -> Iterator[Change]:
     if any(name in header.renamed for name, _ in place.old.site.term.keywords):
         for arg in task.call(place).args:
@@ -90,7 +92,7 @@ def _keywords(
 
 
 def _renames(
-    task: Task, place: Place[ReadSite], found: Replacement, copied: bool, function: cst.FunctionDef
+    task: Task, place: FixSite[ReadSite], found: Replacement, copied: bool, function: cst.FunctionDef
 ) -> Iterator[Change]:
     document = task.work.document(place.path)
     for node in document.nodes(cst.Attribute):

@@ -11,7 +11,7 @@ from typing import Any
 
 import libcst as cst
 
-from m2m.codemod.editing.imports import Import, has_neighbour, opening_length, origin_of, with_aliases, with_import
+from m2m.codemod.editing.imports import ImportSpec, has_neighbour, opening_length, origin_of, with_aliases, with_import
 from m2m.codemod.editing.layout import Statement, comments, gate_statement, spaced, statements, take_out
 from m2m.codemod.fixing.document import Document
 from m2m.codemod.fixing.model import AddImport, Change, Reimport
@@ -26,7 +26,7 @@ class ImportPlan:
         added = list(dict.fromkeys(change for change in changes if isinstance(change, AddImport)))
         self._added = [change.new for change in added if not change.gated]
         self._for_main: list[Statement] = [change.new.line for change in added if change.gated]
-        self._loose: dict[Statement, Import] = {}
+        self._loose: dict[Statement, ImportSpec] = {}
         self._blocks: list[cst.If] = []
         self._in_place: set[Statement] = set()
         body = document.source.module.body
@@ -51,7 +51,7 @@ class ImportPlan:
                     return cst.FlattenSentinel(self._lines(original, moves))
         return updated
 
-    def finished(self, module: cst.Module, gate: Import | None) -> cst.Module:
+    def finished(self, module: cst.Module, gate: ImportSpec | None) -> cst.Module:
         """`gate` imports the gate function, if the file needs that."""
         body = take_out(module.body, self._blocks.__contains__)
         for line, new in self._loose.items():
@@ -62,7 +62,7 @@ class ImportPlan:
         body = self._with_block(body) if self._blocks or self._for_main else body
         return module.with_changes(body=self._with_gate_function(body, gate) if gate else body)
 
-    def _with_gate_function(self, body: list[Statement], gate: Import) -> list[Statement]:
+    def _with_gate_function(self, body: list[Statement], gate: ImportSpec) -> list[Statement]:
         """A file that imports late may first have to set `sys.path`, or skip itself, so this import waits too."""
         first_use = next(n for n, line in enumerate(body) if self._condition in self._document.code(line))
         late = [n for n in range(opening_length(body), first_use) if origin_of(body[n])]
@@ -126,13 +126,13 @@ def _old_lines(line: cst.SimpleStatementLine, moves: Sequence[Reimport]) -> list
 
 def _new_lines(line: cst.SimpleStatementLine, moves: Sequence[Reimport]) -> list[Statement]:
     """A statement for each module, and as isort has it, for each name with `as`. Each keeps the line's layout."""
-    groups: dict[tuple[str, str], dict[cst.ImportAlias, Import]] = {}
+    groups: dict[tuple[str, str], dict[cst.ImportAlias, ImportSpec]] = {}
     for move in moves:
         groups.setdefault((move.new.module, move.new.alias), {})[move.node] = move.new
     return [_new_line(line, group).with_changes(leading_lines=[]) for group in groups.values()]
 
 
-def _new_line(line: cst.SimpleStatementLine, group: dict[cst.ImportAlias, Import]) -> cst.SimpleStatementLine:
+def _new_line(line: cst.SimpleStatementLine, group: dict[cst.ImportAlias, ImportSpec]) -> cst.SimpleStatementLine:
     first, part = next(iter(group.values())), with_aliases(line, group.__contains__)
     old = part.body[0] if part else None
     if not part or not isinstance(old, cst.ImportFrom) or isinstance(old.names, cst.ImportStar) or not first.name:

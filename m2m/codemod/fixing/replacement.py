@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from m2m.codemod.fixing.task import Place, Side, Task
+from m2m.codemod.fixing.task import FixSite, SiteOnLane, Task
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.calls import callees
@@ -14,12 +14,12 @@ from m2m.semantic.syntax.code import CallSite, FunctionSite, StoreSite
 
 @dataclass(frozen=True)
 class Replacement:
-    place: Place[FunctionSite]
+    place: FixSite[FunctionSite]
     own: Signature
     old: Signature
     new: Signature
     release: Signature | None
-    delegations: list[Place[CallSite]]
+    delegations: list[FixSite[CallSite]]
     """Its calls to the original."""
 
     @property
@@ -38,7 +38,7 @@ class Replacement:
     def release_name(self) -> str:
         return _name(self.release) if self.release and self.renamed else self.name
 
-    def receivers(self, call: Place[CallSite]) -> int:
+    def receivers(self, call: FixSite[CallSite]) -> int:
         """1 for a call that passes `self` itself, as `Base.method(self)` does, or else 0."""
         signature = callees(call.old.view, call.old.scope, call.old.site.term.callee)[0]
         return len(signature.parameters) - len(self.old.parameters)
@@ -60,7 +60,7 @@ def replacement_at(task: Task) -> Replacement | None:
     return None
 
 
-def _of_override(task: Task, place: Place[FunctionSite]) -> Replacement | None:
+def _of_override(task: Task, place: FixSite[FunctionSite]) -> Replacement | None:
     finding, name = task.finding, place.old.site.function.name
     new_name = (finding.successor or "").rpartition(".")[2] if finding.kind is Kind.RENAMED else name
     old, new = _base(place.old, name), _base(place.new, new_name)
@@ -71,13 +71,13 @@ def _of_override(task: Task, place: Place[FunctionSite]) -> Replacement | None:
     return Replacement(place, own, old, new, release, _delegations(task, place, old))
 
 
-def _base(side: Side[FunctionSite], name: str) -> Signature | None:
+def _base(side: SiteOnLane[FunctionSite], name: str) -> Signature | None:
     cls = Func(side.scope, side.site.function).owner
     base = side.view.classes.method(cls, name, cls) if cls else None
     return of_method(base) if base and base.module.upstream else None
 
 
-def _of_patch(task: Task, store: Place[StoreSite]) -> Replacement | None:
+def _of_patch(task: Task, store: FixSite[StoreSite]) -> Replacement | None:
     own = next((value for value in store.old.values(store.old.site.value) if isinstance(value, Func)), None)
     old, new = _patched(store.old), _patched(store.new)
     if not own or not old or not new or old.symbol != task.finding.symbol or own.module.path != store.path:
@@ -91,7 +91,7 @@ def _of_patch(task: Task, store: Place[StoreSite]) -> Replacement | None:
     return Replacement(place, of_function(own, bound), old, new, release, _delegations(task, place, old))
 
 
-def _patched(side: Side[StoreSite]) -> Signature | None:
+def _patched(side: SiteOnLane[StoreSite]) -> Signature | None:
     for owner in side.values(side.site.base):
         member = side.view.types.lookup(owner, side.site.name)
         func = side.view.classes.function_of(member) if isinstance(member, Member) else None
@@ -100,13 +100,13 @@ def _patched(side: Side[StoreSite]) -> Signature | None:
     return None
 
 
-def _delegations(task: Task, function: Place[FunctionSite], old: Signature) -> list[Place[CallSite]]:
+def _delegations(task: Task, function: FixSite[FunctionSite], old: Signature) -> list[FixSite[CallSite]]:
     first, last = function.lines
     calls = (p for p in task.work.places(function.path, CallSite) if first <= p.lines[0] <= last)
     return [call for call in calls if _reaches(call.old, call.old.site.term, old)]
 
 
-def _reaches(side: Side[CallSite], call: t.Call, original: Signature) -> bool:
+def _reaches(side: SiteOnLane[CallSite], call: t.Call, original: Signature) -> bool:
     """A call on another object of the upstream's class does not hand this call on."""
     callee = call.callee
     if isinstance(callee, t.Attribute) and any(isinstance(x, Instance) for x in side.values(callee.base)):

@@ -8,18 +8,18 @@ import libcst as cst
 
 from m2m.codemod.editing.imports import remove_unused_imports
 from m2m.codemod.editing.layout import Statement, comments, gate_statement, spaced
-from m2m.codemod.editing.source_file import Source, UnsafeEdit
+from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.fixing.document import Document
-from m2m.codemod.fixing.model import AddGate, AddImport, Change, Reimport, Replace, is_gated
+from m2m.codemod.fixing.model import AddGate, AddImport, Change, Reimport, ReplaceNode, is_gated
 from m2m.codemod.fixing.reimport import ImportPlan
-from m2m.codemod.fixing.task import Workspace
+from m2m.codemod.fixing.task import FixContext
 from m2m.codemod.fixing.wrap import wrapped
 from m2m.codemod.gates.references import references
 
 _BARE_PARENTS = (cst.Assign, cst.AnnAssign, cst.Return, cst.Element, cst.Arg)
 
 
-def rewrite(work: Workspace, path: str, changes: Sequence[Change], width: int) -> Source:
+def rewrite(work: FixContext, path: str, changes: Sequence[Change], width: int) -> SourceFile:
     document = work.document(path)
     original, gated = document.source, [change for change in changes if is_gated(change)]
     condition = work.gate.condition if gated else ""
@@ -36,7 +36,7 @@ def rewrite(work: Workspace, path: str, changes: Sequence[Change], width: int) -
 
 def _check_apart(document: Document, changes: Sequence[Change]) -> None:
     """What cannot be written together is left to the next round."""
-    hosts = {change.host for change in changes if isinstance(change, Replace)}
+    hosts = {change.host for change in changes if isinstance(change, ReplaceNode)}
     for change in changes:
         if isinstance(change, AddGate | Reimport) and not hosts.isdisjoint(document.around(change.node)):
             raise UnsafeEdit("it overlaps another edit")
@@ -46,7 +46,7 @@ class _Replacing(cst.CSTTransformer):
     """Makes some changes with no gate. It enters only the nodes that lead to one."""
 
     def __init__(self, document: Document, changes: Sequence[Change]) -> None:
-        self.changes = [change for change in changes if isinstance(change, Replace)]
+        self.changes = [change for change in changes if isinstance(change, ReplaceNode)]
         nodes = (change.node for change in changes if not isinstance(change, AddImport))
         self._wanted = {outer for node in nodes for outer in document.around(node)}
 

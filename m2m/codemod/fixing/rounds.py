@@ -12,15 +12,15 @@ from msgspec.structs import replace
 from m2m.analysis.analyze import lane_view, range_views, release_paths
 from m2m.analysis.workers import without_collector
 from m2m.codemod.editing.edits import Edits
-from m2m.codemod.editing.source_file import Source, UnsafeEdit
+from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.fixes import KINDS
 from m2m.codemod.fixing.gate_function import GateFunction
-from m2m.codemod.fixing.model import Doubt, Fix
+from m2m.codemod.fixing.model import Fix, ReviewNote
 from m2m.codemod.fixing.results import Fixed, Left
 from m2m.codemod.fixing.rewrite import rewrite
-from m2m.codemod.fixing.task import Task, Workspace
+from m2m.codemod.fixing.task import FixContext, Task
 from m2m.codemod.fixing.tool import Contribution, contributions
-from m2m.codemod.fixing.trial import Outcome, State, Trial, mended_by
+from m2m.codemod.fixing.trial import CheckedTree, EditTrial, TrialOutcome, mended_by
 from m2m.codemod.fixing.wrap import line_width
 from m2m.model.findings import Finding, Severity
 from m2m.model.lane import Lane
@@ -34,7 +34,7 @@ _MAX_ROUNDS = 10
 
 @dataclass
 class Fixing:
-    state: State
+    state: CheckedTree
     edits: Edits
     fixed: list[Fixed] = field(default_factory=list)
     left: list[Left] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Fixing:
     def take_from_tool(self, files: dict[str, bytes]) -> None:
         """Check the files that `fix.command` wrote."""
         groups, refused = contributions(self.edits, files)
-        trial = Trial(self.state, {path for group in groups for path in group.paths})
+        trial = EditTrial(self.state, {path for group in groups for path in group.paths})
         kept, outcome = trial.sift(groups, partial(_with_groups, self.state.tree))
         for group, reason in (*refused.items(), *trial.undone.items()):
             paths = series(map(quote, sorted(group.paths)), 3)
@@ -68,13 +68,13 @@ class Fixing:
         with project.progress.step("Planning the fixes"):
             fixes, reasons = _propose(work, written)
 
-        def sources(chosen: Sequence[Fix]) -> dict[str, Source]:
+        def sources(chosen: Sequence[Fix]) -> dict[str, SourceFile]:
             # The files with the findings are written last, so that the same command finishes what a kill cut short.
             last = {finding.file for fix in chosen for finding in fix.findings}
             paths = sorted({path for fix in chosen for path in fix.paths}, key=lambda path: (path in last, path))
             return {path: written(path, tuple(fix for fix in chosen if path in fix.paths)) for path in paths}
 
-        trial = Trial(self.state, {path for fix in fixes for path in fix.paths})
+        trial = EditTrial(self.state, {path for fix in fixes for path in fix.paths})
         kept, outcome = trial.sift(fixes, lambda chosen: _with_sources(self.state.tree, sources(chosen)))
         reasons |= {finding: reason for fix, reason in trial.undone.items() for finding in fix.findings}
         self.left = [Left(finding, reasons[finding]) for finding in work.findings if finding in reasons]
@@ -84,7 +84,9 @@ class Fixing:
         self._accept(outcome, sources(kept), [(fix.findings[0], doubt) for fix in kept for doubt in fix.doubts])
         return bool(kept)
 
-    def _accept(self, outcome: Outcome, sources: dict[str, Source], doubts: list[tuple[Finding, Doubt]]) -> None:
+    def _accept(
+        self, outcome: TrialOutcome, sources: dict[str, SourceFile], doubts: list[tuple[Finding, ReviewNote]]
+    ) -> None:
         def moved(finding: Finding, marker: str = "") -> Finding:
             if finding.file not in sources or finding.file not in self.edits:
                 return finding
@@ -98,7 +100,7 @@ class Fixing:
         self.state = outcome.state
 
 
-def _workspace(state: State) -> Workspace:
+def _workspace(state: CheckedTree) -> FixContext:
     lanes, tree, project = state.lanes, state.tree, state.lanes.project
     supported = set(release_paths(project, tree))
     release = cache(lambda: lane_view(project, lanes.release, tree, lanes.tag) if lanes.release else None)
@@ -108,11 +110,11 @@ def _workspace(state: State) -> Workspace:
 
     files = Edits(tree)
     gate = GateFunction(files, project.settings.gates.equals, lanes.tag or "")
-    return Workspace(files, range_views(project, state.span, tree), state.of_range.findings, gate, release_view)
+    return FixContext(files, range_views(project, state.span, tree), state.of_range.findings, gate, release_view)
 
 
 def _propose(
-    work: Workspace, written: Callable[[str, tuple[Fix, ...]], Source]
+    work: FixContext, written: Callable[[str, tuple[Fix, ...]], SourceFile]
 ) -> tuple[list[Fix], dict[Finding, str]]:
     """The fixes that can be written together, and the reason for each finding that a kind had to leave."""
     fixes: list[Fix] = []
@@ -135,13 +137,13 @@ def _propose(
     return fixes, {finding: reason for finding, reason in reasons.items() if finding not in done}
 
 
-def _written(work: Workspace, root: Path, width: int, path: str, fixes: tuple[Fix, ...]) -> Source:
+def _written(work: FixContext, root: Path, width: int, path: str, fixes: tuple[Fix, ...]) -> SourceFile:
     if not (root / path).resolve().is_relative_to(root.resolve()):
         raise UnsafeEdit(f"`{path}` links to a file outside the repository")
     return rewrite(work, path, [change for fix in fixes for change in fix.changes if change.path == path], width)
 
 
-def _with_sources(tree: Tree, sources: dict[str, Source]) -> Tree:
+def _with_sources(tree: Tree, sources: dict[str, SourceFile]) -> Tree:
     return tree.with_files({path: source.data for path, source in sources.items()})
 
 
@@ -149,14 +151,14 @@ def _with_groups(tree: Tree, groups: Sequence[Contribution]) -> Tree:
     return _with_sources(tree, {source.path: source for group in groups for source in group.sources})
 
 
-def _review(finding: Finding, doubt: Doubt) -> Finding:
+def _review(finding: Finding, doubt: ReviewNote) -> Finding:
     scope = finding.scope if doubt.path == finding.file else ""
     message = f"{finding.change}; {doubt.effect}"
     place = replace(finding, file=doubt.path, line=doubt.line, end_line=doubt.line, scope=scope)
     return replace(place, severity=Severity.REVIEW, effect=doubt.effect, message=message)
 
 
-def _line_after(before: Source, after: Source, line: int, marker: str) -> int:
+def _line_after(before: SourceFile, after: SourceFile, line: int, marker: str) -> int:
     """Where a line is after an edit. With a marker, the first line from there on that has it."""
     texts = ([text.strip() for text in source.data.decode("latin-1").split("\n")] for source in (before, after))
     old, new = texts

@@ -7,14 +7,14 @@ from typing import Any, Generic, TypeVar
 
 import libcst as cst
 
-from m2m.analysis.case import Spot, spots
+from m2m.analysis.case import UseSite, use_sites
 from m2m.analysis.comparison import Comparison
-from m2m.analysis.reachability import is_imported, is_live
+from m2m.analysis.reachability import is_imported, is_reachable
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import Document, leaf
 from m2m.codemod.fixing.gate_function import GateFunction
-from m2m.codemod.fixing.model import Change, Doubt, Fix, Replace
+from m2m.codemod.fixing.model import Change, Fix, ReplaceNode, ReviewNote
 from m2m.model.findings import Finding
 from m2m.semantic.inference.values import Values
 from m2m.semantic.inference.view import View
@@ -28,31 +28,31 @@ _COMPILERS = frozenset({"jit", "njit", "script"})
 
 
 @dataclass(frozen=True)
-class Side(Generic[S]):
+class SiteOnLane(Generic[S]):
     """A downstream site beside one version of the upstream."""
 
     view: View
-    spot: Spot
+    use_site: UseSite
     site: S
 
     @property
     def scope(self) -> Scope:
-        return self.spot.scope
+        return self.use_site.scope
 
     def values(self, term: t.Term) -> Values:
         return self.view.types.of(self.scope, term)
 
 
 @dataclass(frozen=True)
-class Place(Generic[S]):
+class FixSite(Generic[S]):
     """A downstream site that runs on the main lane."""
 
-    old: Side[S]
-    new: Side[S]
-    on_release: Callable[[], Side[S] | None]
+    old: SiteOnLane[S]
+    new: SiteOnLane[S]
+    on_release: Callable[[], SiteOnLane[S] | None]
 
     @cached_property
-    def release(self) -> Side[S] | None:
+    def release(self) -> SiteOnLane[S] | None:
         """None where no release lane runs it, so that an edit needs no gate."""
         return self.on_release()
 
@@ -72,7 +72,7 @@ class Place(Generic[S]):
 
 
 @dataclass
-class Workspace:
+class FixContext:
     """The downstream as one round of fixes sees it."""
 
     files: Edits
@@ -86,30 +86,38 @@ class Workspace:
     def document(self, path: str) -> Document:
         return self._documents.setdefault(path, Document(self.files[path]))
 
-    def places(self, path: str, kind: type[S], word: str = "") -> Iterator[Place[S]]:
+    def places(self, path: str, kind: type[S], word: str = "") -> Iterator[FixSite[S]]:
         """The sites of a kind in a file. Functions that lack `word` are passed over."""
         old, new = self.comparison.old, self.comparison.new
-        for number, spot in enumerate(spots(new.downstream_module(path), word)):
-            if isinstance(site := spot.site, kind) and is_live(new, spot):
-                yield Place(Side(old, spot, site), Side(new, spot, site), self._twin(path, kind, word, number))
+        for number, use_site in enumerate(use_sites(new.downstream_module(path), word)):
+            if isinstance(site := use_site.site, kind) and is_reachable(new, use_site):
+                yield FixSite(
+                    SiteOnLane(old, use_site, site),
+                    SiteOnLane(new, use_site, site),
+                    self._twin(path, kind, word, number),
+                )
 
     def mentioning(self, word: str) -> list[str]:
         return [source.path for source in self.files if word.encode() in source.data]
 
-    def _twin(self, path: str, kind: type[S], word: str, number: int) -> Callable[[], Side[S] | None]:
-        def find() -> Side[S] | None:
+    def _twin(self, path: str, kind: type[S], word: str, number: int) -> Callable[[], SiteOnLane[S] | None]:
+        def find() -> SiteOnLane[S] | None:
             view = self.release_view(path)
             if view is None or not is_imported(view, module := view.downstream_module(path)):
                 return None
-            spot = list(spots(module, word))[number]
-            return Side(view, spot, spot.site) if isinstance(spot.site, kind) and is_live(view, spot) else None
+            use_site = list(use_sites(module, word))[number]
+            return (
+                SiteOnLane(view, use_site, use_site.site)
+                if isinstance(use_site.site, kind) and is_reachable(view, use_site)
+                else None
+            )
 
         return find
 
 
 @dataclass(frozen=True)
 class Task:
-    work: Workspace
+    work: FixContext
     finding: Finding
 
     @property
@@ -124,11 +132,11 @@ class Task:
     def new(self) -> View:
         return self.work.comparison.new
 
-    def places(self, kind: type[S]) -> list[Place[S]]:
+    def places(self, kind: type[S]) -> list[FixSite[S]]:
         """The sites of a kind at the finding's line."""
         return [place for place in self.work.places(self.finding.file, kind) if place.lines[0] == self.finding.line]
 
-    def call(self, place: Place[code.CallSite]) -> cst.Call:
+    def call(self, place: FixSite[code.CallSite]) -> cst.Call:
         """The text of a call."""
         document, term = self.work.document(place.path), place.old.site.term
         shape = (place.lines, len(term.args), [name for name, _ in term.keywords])
@@ -145,16 +153,16 @@ class Task:
         gated: bool,
         host: cst.CSTNode | None = None,
         path: str = "",
-    ) -> Replace:
+    ) -> ReplaceNode:
         """A change to a node. With `gated` the release lane keeps `host`, by default the statement, as it is."""
         document = self.work.document(path or self.finding.file)
         if document.in_assertion(node):
             raise UnsafeEdit("it would change an assertion")
         if not gated:
-            return Replace(document.path, node, make)
+            return ReplaceNode(document.path, node, make)
         host = _host(document, host or node, inline=host is not None)
         self.need_gate(host, document.path)
-        return Replace(document.path, node, make, host)
+        return ReplaceNode(document.path, node, make, host)
 
     def need_gate(self, node: cst.CSTNode, path: str = "") -> None:
         """Raise unless a gate can stand at a node."""
@@ -166,13 +174,13 @@ class Task:
         self.work.gate.needed_import(document.source, document.lines(node)[0])
 
     def fix(
-        self, summary: str, changes: Sequence[Change], doubts: Sequence[Doubt] = (), also: Sequence[Finding] = ()
+        self, summary: str, changes: Sequence[Change], doubts: Sequence[ReviewNote] = (), also: Sequence[Finding] = ()
     ) -> Fix:
         """`also` are the other findings that the changes remove."""
         return Fix(summary, tuple(dict.fromkeys((self.finding, *also))), tuple(changes), tuple(doubts))
 
-    def doubt(self, marker: str, effect: str) -> Doubt:
-        return Doubt(self.finding.file, self.finding.line, marker, effect)
+    def doubt(self, marker: str, effect: str) -> ReviewNote:
+        return ReviewNote(self.finding.file, self.finding.line, marker, effect)
 
 
 def _shape(document: Document, call: cst.Call) -> tuple[tuple[int, int], int, list[str | None]]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from m2m.codemod.editing.edits import Edits
-from m2m.codemod.editing.source_file import Source, UnsafeEdit
+from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.fixing.document import is_assertion
 from m2m.model.findings import Finding
 from m2m.project import Project
@@ -31,7 +31,7 @@ _SHOWN = 300
 class Contribution:
     """Edited files that import one another, and so are kept or undone together."""
 
-    sources: tuple[Source, ...]
+    sources: tuple[SourceFile, ...]
     findings: tuple[Finding, ...] = ()
 
     @property
@@ -67,7 +67,7 @@ def run_command(command: list[str], folder: Path, worklist: bytes, timeout: floa
 
 def contributions(edits: Edits, files: dict[str, bytes]) -> tuple[list[Contribution], dict[Contribution, str]]:
     """Those that may be tried, and the reason against each of the others."""
-    sources = {path: Source(path, data) for path, data in sorted(files.items())}
+    sources = {path: SourceFile(path, data) for path, data in sorted(files.items())}
     layout = DownstreamLayout(edits.tree.with_files(files).blobs)
     groups = {path: {path} for path in sources}
     for path, source in sources.items():
@@ -79,7 +79,7 @@ def contributions(edits: Edits, files: dict[str, bytes]) -> tuple[list[Contribut
     return [each for each, reason in reasons.items() if not reason], {k: v for k, v in reasons.items() if v}
 
 
-def _imported(source: Source) -> Iterator[str]:
+def _imported(source: SourceFile) -> Iterator[str]:
     try:
         names = [name for names in source.names.imports.values() for name in names]
         names += (a.name for node in source.names.nodes if isinstance(node, ast.Import) for a in node.names)
@@ -88,8 +88,8 @@ def _imported(source: Source) -> Iterator[str]:
     yield from (name.rsplit(".", up)[0] for name in names for up in range(name.count(".") + 1))
 
 
-def _fault(edits: Edits, source: Source) -> str:
-    before = edits[source.path] if source.path in edits else Source(source.path, b"")
+def _fault(edits: Edits, source: SourceFile) -> str:
+    before = edits[source.path] if source.path in edits else SourceFile(source.path, b"")
     try:
         source.checked_against(before)
         if _assertions(before) - _assertions(source):
@@ -101,13 +101,13 @@ def _fault(edits: Edits, source: Source) -> str:
     return ""
 
 
-def _assertions(source: Source) -> Counter[str]:
+def _assertions(source: SourceFile) -> Counter[str]:
     nodes = source.names.nodes
     calls = (node for node in nodes if isinstance(node, ast.Call) and is_assertion(last_name(node.func)))
     return Counter(map(ast.dump, (*calls, *(node.test for node in nodes if isinstance(node, ast.Assert)))))
 
 
-def _silencers(source: Source) -> int:
+def _silencers(source: SourceFile) -> int:
     nodes = source.names.nodes
     handlers = (node for node in nodes if isinstance(node, ast.ExceptHandler))
     swallowing = sum(not isinstance(handler.body[-1], ast.Raise) for handler in handlers)

@@ -18,7 +18,7 @@ from m2m.semantic.trees import Tree
 _LESSER = (Kind.BEHAVIOUR, Kind.LAYOUT, Kind.DEPRECATED)
 
 
-class Candidate(Protocol):
+class CandidateFix(Protocol):
     @property
     def paths(self) -> set[str]: ...
 
@@ -27,11 +27,11 @@ class Candidate(Protocol):
         """Those that it must remove. With none, any that is in its files will do."""
 
 
-C = TypeVar("C", bound=Candidate)
+C = TypeVar("C", bound=CandidateFix)
 
 
 @dataclass(frozen=True)
-class State:
+class CheckedTree:
     """One version of the downstream, with what is wrong in it."""
 
     lanes: Lanes
@@ -48,23 +48,23 @@ class State:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    state: State
+class TrialOutcome:
+    state: CheckedTree
     gone: list[Finding]
     added: list[Finding]
 
 
 @dataclass
-class Trial:
-    start: State
+class EditTrial:
+    start: CheckedTree
     edited: set[str]
     """The files that some candidate changes."""
-    undone: dict[Candidate, str] = field(default_factory=dict)
+    undone: dict[CandidateFix, str] = field(default_factory=dict)
 
-    def sift(self, candidates: Sequence[C], apply: Callable[[Sequence[C]], Tree]) -> tuple[list[C], Outcome]:
+    def sift(self, candidates: Sequence[C], apply: Callable[[Sequence[C]], Tree]) -> tuple[list[C], TrialOutcome]:
         """The candidates that hold up together. Where it is not plain which one does harm, halving finds it."""
         kept: list[C] = []
-        best, pending = Outcome(self.start, [], []), [list(candidates)]
+        best, pending = TrialOutcome(self.start, [], []), [list(candidates)]
         while pending:
             if not (batch := pending.pop()):
                 continue
@@ -97,8 +97,8 @@ class Trial:
     def _on_lanes(self) -> Analysis:
         return self.start.on_lanes(self._watched)
 
-    def _outcome(self, tree: Tree) -> Outcome:
-        start, state = self.start, State(self.start.lanes, self.start.span, tree)
+    def _outcome(self, tree: Tree) -> TrialOutcome:
+        start, state = self.start, CheckedTree(self.start.lanes, self.start.span, tree)
         before, after = self._on_lanes, state.on_lanes(self._watched)
         gone = new_findings(start.of_range, start.tree, state.of_range, tree)
         gone += (f for f in new_findings(before, start.tree, after, tree) if f.lane is Lane.RELEASE)
@@ -108,10 +108,12 @@ class Trial:
         lesser = [f for f in added if f.severity is Severity.REVIEW and f.kind in _LESSER]
         known, uncovered = ({(f.file, f.symbol) for f in each} for each in (gone, lesser))
         added = [f for f in added if f not in lesser or (f.file, f.symbol) not in known]
-        return Outcome(state, [f for f in gone if f.kind not in _LESSER or (f.file, f.symbol) not in uncovered], added)
+        return TrialOutcome(
+            state, [f for f in gone if f.kind not in _LESSER or (f.file, f.symbol) not in uncovered], added
+        )
 
 
-def mended_by(candidate: Candidate, outcome: Outcome) -> list[Finding]:
+def mended_by(candidate: CandidateFix, outcome: TrialOutcome) -> list[Finding]:
     """A fix may remove more findings on a symbol, or on a line, than it names."""
     if not candidate.findings:
         return [finding for finding in outcome.gone if finding.file in candidate.paths]
@@ -126,12 +128,12 @@ def _suspects(batch: list[C], harmed: Finding) -> list[C]:
     return in_scope or in_file or batch
 
 
-def _succeeds(candidate: Candidate, outcome: Outcome) -> bool:
+def _succeeds(candidate: CandidateFix, outcome: TrialOutcome) -> bool:
     mended = mended_by(candidate, outcome)
     return bool(mended) and all(finding in mended for finding in candidate.findings)
 
 
-def _harm(candidates: Sequence[Candidate], outcome: Outcome) -> tuple[Finding, str] | None:
+def _harm(candidates: Sequence[CandidateFix], outcome: TrialOutcome) -> tuple[Finding, str] | None:
     mended = [finding for candidate in candidates for finding in mended_by(candidate, outcome)]
     for f in outcome.added:
         return f, f"the edit added a finding on the {f.lane} lane, in `{f.file}`: {f.message}"

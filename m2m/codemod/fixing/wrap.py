@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from m2m.codemod.editing.source_file import Source
+from m2m.codemod.editing.source_file import SourceFile
 from m2m.semantic.syntax.parse import UnreadableSource
 
 _DEFAULT_WIDTH = 88
@@ -40,7 +40,7 @@ def line_width(root: Path) -> int:
     return _DEFAULT_WIDTH
 
 
-def wrapped(original: Source, source: Source, width: int) -> Source:
+def wrapped(original: SourceFile, source: SourceFile, width: int) -> SourceFile:
     """Lines that `original` has too stay as they are, and so does one whose meaning a break would change."""
     known, indent = set(original.lines), original.module.default_indent
     long = [n for n, line in enumerate(source.lines) if len(line.rstrip()) > width and line not in known]
@@ -59,7 +59,7 @@ def wrapped(original: Source, source: Source, width: int) -> Source:
     return source
 
 
-def _statement_starts(source: Source) -> set[int]:
+def _statement_starts(source: SourceFile) -> set[int]:
     with suppress(SyntaxError, UnreadableSource):
         return {node.lineno for node in source.names.nodes if isinstance(node, ast.stmt)} | {
             number for number, line in enumerate(source.lines, 1) if line.lstrip().startswith("@")
@@ -67,7 +67,7 @@ def _statement_starts(source: Source) -> set[int]:
     return set()
 
 
-def _means_the_same(one: Source, other: Source) -> bool:
+def _means_the_same(one: SourceFile, other: SourceFile) -> bool:
     with suppress(SyntaxError, UnreadableSource):
         return ast.dump(one.names.module) == ast.dump(other.names.module)
     return False

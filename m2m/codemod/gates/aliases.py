@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.imports import remove_bindings
-from m2m.codemod.editing.source_file import Source
+from m2m.codemod.editing.source_file import SourceFile
 from m2m.codemod.gates.branches import settle
 from m2m.codemod.gates.references import How, references
 from m2m.semantic.syntax.file_names import Span, assignment, bound_once
@@ -19,7 +19,7 @@ class Alias:
     value: bool
 
 
-def new_aliases(before: Source, after: Source) -> list[Alias]:
+def new_aliases(before: SourceFile, after: SourceFile) -> list[Alias]:
     """The names whose one assignment has become `True` or `False`."""
     return [
         alias
@@ -64,13 +64,13 @@ def remove_if_unused(edits: Edits, alias: Alias) -> None:
     edits.put(remove_bindings(source, [(alias.scope, alias.name)]))
 
 
-def new_constants(before: Source, after: Source) -> dict[Alias, int]:
+def new_constants(before: SourceFile, after: SourceFile) -> dict[Alias, int]:
     """The assignments of `True` or `False` that an edit brought about, each with its line."""
     old = _constants(before)
     return {alias: line for alias, line in _constants(after).items() if alias not in old}
 
 
-def _constants(source: Source) -> dict[Alias, int]:
+def _constants(source: SourceFile) -> dict[Alias, int]:
     return {
         Alias(source.path, scope, pair[0], pair[1].value): pair[1].lineno
         for scope, _, node in source.names.places
@@ -78,7 +78,7 @@ def _constants(source: Source) -> dict[Alias, int]:
     }
 
 
-def _bodies(source: Source, scope: str, name: str) -> list[ast.stmt]:
+def _bodies(source: SourceFile, scope: str, name: str) -> list[ast.stmt]:
     """The statements that see a name, if it is bound only once in them. A class's name can be overridden."""
     if not scope:
         return source.names.module.body if name in source.names.once else []
@@ -88,6 +88,6 @@ def _bodies(source: Source, scope: str, name: str) -> list[ast.stmt]:
     return []
 
 
-def _reads(source: Source, scope: str, name: str) -> list[Span]:
+def _reads(source: SourceFile, scope: str, name: str) -> list[Span]:
     nodes = (node for statement in _bodies(source, scope, name) for node in ast.walk(statement))
     return [Span.of(n) for n in nodes if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Load)]

@@ -8,7 +8,7 @@ import libcst as cst
 import libcst.matchers as m
 
 from m2m.codemod.editing.layout import BlockEditor, Piece, Statement, comments, descendants, statements
-from m2m.codemod.editing.source_file import Source, UnsafeEdit
+from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.gates import skip_marks as marks
 from m2m.codemod.gates.conditions import PLACEHOLDERS, as_test, bare, fold, settled
 from m2m.semantic.syntax.file_names import Span
@@ -21,7 +21,7 @@ _MODULE_SKIP = m.Expr(m.Call(args=[m.ZeroOrMore(), m.Arg(keyword=m.Name("allow_m
 _PYTESTMARK = m.Assign(targets=[m.AssignTarget(m.Name("pytestmark"))])
 
 
-def settle(source: Source, values: Mapping[Span, bool]) -> tuple[Source, dict[Span, str]]:
+def settle(source: SourceFile, values: Mapping[Span, bool]) -> tuple[SourceFile, dict[Span, str]]:
     """The file with each of these expressions taken as true or false, and the reason for each that had to stay."""
     try:
         return _settle_all(source, values), {}
@@ -38,7 +38,7 @@ def settle(source: Source, values: Mapping[Span, bool]) -> tuple[Source, dict[Sp
     return result, refused
 
 
-def _settle_all(source: Source, values: Mapping[Span, bool]) -> Source:
+def _settle_all(source: SourceFile, values: Mapping[Span, bool]) -> SourceFile:
     if not values:
         return source
     if any(placeholder in source.text for placeholder in PLACEHOLDERS.values()):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from m2m.codemod.gates.reach import Reach
+from m2m.codemod.gates.reach import GatedCode
 from m2m.model.findings import Analysis, Finding, Severity
 
 
@@ -26,7 +26,7 @@ class Decision(Enum):
 
 
 @dataclass(frozen=True)
-class Trial:
+class GateTrial:
     """One release, judged with all the gates taking the old branch, and with all taking main's. Lines agree."""
 
     old_branches: Analysis
@@ -41,7 +41,9 @@ class Trial:
         return _only_in(self.main_branches, self.old_branches)
 
 
-def decide(gates: Sequence[Reach], old: Trial | None, new: Trial, contained: Callable[[], bool]) -> list[Decision]:
+def decide(
+    gates: Sequence[GatedCode], old: GateTrial | None, new: GateTrial, contained: Callable[[], bool]
+) -> list[Decision]:
     """`old` is None if the old release cannot be read. `contained` says whether the new one has all of main."""
     decided: dict[int, Decision] = {}
     for decision, findings in (
@@ -68,13 +70,13 @@ def _only_in(one: Analysis, other: Analysis) -> list[Finding]:
     return [finding for key, finding in breaks(one).items() if key not in shared]
 
 
-def _nearest(gates: Sequence[Reach], finding: Finding) -> list[int]:
+def _nearest(gates: Sequence[GatedCode], finding: Finding) -> list[int]:
     distances = [gate.distance(finding.file, finding.line) for gate in gates]
     least = min((distance for distance in distances if distance is not None), default=None)
     return [index for index, distance in enumerate(distances) if least is not None and distance == least]
 
 
-def _follow(gates: Sequence[Reach], decided: dict[int, Decision], decision: Decision) -> None:
+def _follow(gates: Sequence[GatedCode], decided: dict[int, Decision], decision: Decision) -> None:
     """Give `decision` to the open gates that are tied, directly or not, to one with the same outcome."""
     leaders = [index for index, other in decided.items() if other.keeps == decision.keeps]
     for leader in leaders:

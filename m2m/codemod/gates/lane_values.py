@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from m2m.analysis.analyze import lane_view
 from m2m.project import Project
-from m2m.semantic.gates.sites import Form, GateSite
+from m2m.semantic.gates.sites import GateForm, GateSite
 from m2m.semantic.gates.version_checks import VersionCheck
 from m2m.semantic.gates.versions import bare_version, parse_version, same_version
 from m2m.semantic.inference.values import ModuleValue, Values
@@ -33,14 +33,14 @@ class LaneValues:
     """The main lane's commit, if it is not the anchor."""
 
     def on_main(self, site: GateSite) -> bool | None:
-        if site.form is Form.CALL:
+        if site.form is GateForm.CALL:
             return False
         return self._check_on_main(site.check) if site.check else _probe(self._main_view, site)
 
     def on_release(self, site: GateSite) -> bool | None:
         if self.release is None:
             return None
-        return _probe(self._release_view, site) if site.form is Form.PROBE else value_at(site, self.release)
+        return _probe(self._release_view, site) if site.form is GateForm.PROBE else value_at(site, self.release)
 
     def _check_on_main(self, check: VersionCheck) -> bool | None:
         if self._declared_version:

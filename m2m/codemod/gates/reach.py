@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from m2m.codemod.editing.edits import Edits
-from m2m.codemod.editing.source_file import Source
+from m2m.codemod.editing.source_file import SourceFile
 from m2m.codemod.gates.references import references
 from m2m.semantic.layout import module_name
 from m2m.semantic.syntax.file_names import Function, Span, assignment, bound_name
@@ -14,7 +14,7 @@ _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 @dataclass(frozen=True)
-class Region:
+class LineRange:
     path: str
     first: int
     last: int
@@ -28,40 +28,40 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Reach:
-    regions: tuple[Region, ...]
+class GatedCode:
+    regions: tuple[LineRange, ...]
     """Its statements, and the functions and files around them, where values that it chose may end up."""
     binds: frozenset[tuple[str, str]]
     """The path and name of what its statements define outside any function."""
     reads: frozenset[tuple[str, str]]
     """The same for what they read, in their own file and in the file that it is imported from."""
-    functions: frozenset[Region]
+    functions: frozenset[LineRange]
 
     def distance(self, path: str, line: int) -> int | None:
         """The size of the smallest region that holds a line."""
         return min((region.size for region in self.regions if region.holds(path, line)), default=None)
 
-    def is_tied_to(self, other: "Reach") -> bool:
+    def is_tied_to(self, other: "GatedCode") -> bool:
         """Whether two gates share a function or a name, so that they may only work together."""
         return bool(self.functions & other.functions or self.binds & other.reads or self.reads & other.binds)
 
 
-def reach(edits: Edits, path: str, span: Span) -> Reach:
-    regions: list[Region] = []
+def reach(edits: Edits, path: str, span: Span) -> GatedCode:
+    regions: list[LineRange] = []
     functions, binds, reads = set(), set(), set()
     for source, chain in _statements(edits, path, span, set()):
         statement, file = chain[0], source.path
-        around = [Region(file, n.lineno, n.end_lineno or 0) for n in chain[1:] if isinstance(n, Function)][:1]
+        around = [LineRange(file, n.lineno, n.end_lineno or 0) for n in chain[1:] if isinstance(n, Function)][:1]
         regions += [_decided(source, chain), *around, _whole(source), *map(_whole, _imported(edits, source, statement))]
         functions |= set(around)
         reads |= set(_names_read(edits, source, statement))
         binds |= set() if around else {(file, name) for name in _bound(statement)}
-    return Reach(tuple(regions), frozenset(binds), frozenset(reads), frozenset(functions))
+    return GatedCode(tuple(regions), frozenset(binds), frozenset(reads), frozenset(functions))
 
 
 def _statements(
     edits: Edits, path: str, span: Span, seen: set[tuple[str, Span]]
-) -> Iterator[tuple[Source, list[ast.stmt]]]:
+) -> Iterator[tuple[SourceFile, list[ast.stmt]]]:
     """The statement that holds a gate with those around it, and the same for each read of its aliases."""
     if (path, span) in seen:
         return
@@ -82,7 +82,7 @@ def _statements(
         yield from _statements(edits, file, read, seen)
 
 
-def _enclosing(source: Source, span: Span) -> list[ast.stmt]:
+def _enclosing(source: SourceFile, span: Span) -> list[ast.stmt]:
     """The statements around a place, the innermost first."""
 
     def first(node: ast.stmt) -> int:
@@ -97,24 +97,24 @@ def _reads(scope: ast.AST, name: str) -> list[Span]:
     return [Span.of(node) for node in nodes if node.id == name and isinstance(node.ctx, ast.Load)]
 
 
-def _decided(source: Source, chain: list[ast.stmt]) -> Region:
+def _decided(source: SourceFile, chain: list[ast.stmt]) -> LineRange:
     """A branch that leaves early also decides the rest of its block."""
     statement, last = chain[0], chain[0].end_lineno
     if isinstance(statement, ast.If) and any(isinstance(n, _EXITS) for n in (*statement.body, *statement.orelse)):
         last = chain[1].end_lineno if len(chain) > 1 else _whole(source).last
-    return Region(source.path, statement.lineno, last or 0)
+    return LineRange(source.path, statement.lineno, last or 0)
 
 
-def _whole(source: Source) -> Region:
-    return Region(source.path, 0, source.data.count(b"\n") + 1)
+def _whole(source: SourceFile) -> LineRange:
+    return LineRange(source.path, 0, source.data.count(b"\n") + 1)
 
 
-def _imported(edits: Edits, source: Source, statement: ast.stmt) -> list[Source]:
+def _imported(edits: Edits, source: SourceFile, statement: ast.stmt) -> list[SourceFile]:
     """The downstream modules that a statement imports."""
     return _modules(edits, {tail for name in _imports(source, statement) for tail in (name, name.rpartition(".")[0])})
 
 
-def _names_read(edits: Edits, source: Source, statement: ast.stmt) -> Iterator[tuple[str, str]]:
+def _names_read(edits: Edits, source: SourceFile, statement: ast.stmt) -> Iterator[tuple[str, str]]:
     nodes = list(ast.walk(statement))
     yield from ((source.path, node.id) for node in nodes if isinstance(node, ast.Name))
     origins = {*_imports(source, statement), *(origin for node in nodes for origin in source.names.resolve(node))}
@@ -124,12 +124,12 @@ def _names_read(edits: Edits, source: Source, statement: ast.stmt) -> Iterator[t
                 yield other.path, name
 
 
-def _imports(source: Source, statement: ast.stmt) -> list[str]:
+def _imports(source: SourceFile, statement: ast.stmt) -> list[str]:
     imports = (node for node in ast.walk(statement) if isinstance(node, ast.Import | ast.ImportFrom))
     return [source.names.imported(node, alias) for node in imports for alias in node.names]
 
 
-def _modules(edits: Edits, names: set[str]) -> list[Source]:
+def _modules(edits: Edits, names: set[str]) -> list[SourceFile]:
     endings = tuple(f".{name}" for name in names if name)
     return [source for source in edits if f".{module_name(source.path)}".endswith(endings)]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
-from m2m.codemod.editing.source_file import Source
+from m2m.codemod.editing.source_file import SourceFile
 from m2m.semantic.layout import module_name
 from m2m.semantic.syntax.file_names import Span, bound_name, string
 from m2m.semantic.syntax.parse import UnreadableSource
@@ -24,7 +24,7 @@ class How(Enum):
 
 
 @dataclass(frozen=True)
-class Reference:
+class NameReference:
     path: str
     line: int
     how: How
@@ -33,9 +33,9 @@ class Reference:
     """The scope and the local name of an import."""
 
 
-def references(sources: Iterable[Source], path: str, name: str) -> list[Reference]:
+def references(sources: Iterable[SourceFile], path: str, name: str) -> list[NameReference]:
     module, folder = module_name(path), PurePosixPath(path).parent
-    found: list[Reference] = []
+    found: list[NameReference] = []
     for source in sources:
         if source.path == path or name.encode() not in source.data:
             continue
@@ -44,11 +44,11 @@ def references(sources: Iterable[Source], path: str, name: str) -> list[Referenc
             try:
                 found += _references(source, module, name)
             except (SyntaxError, UnreadableSource):
-                found.append(Reference(source.path, 1, How.UNKNOWN))
+                found.append(NameReference(source.path, 1, How.UNKNOWN))
     return found
 
 
-def _references(source: Source, module: str, name: str) -> Iterator[Reference]:
+def _references(source: SourceFile, module: str, name: str) -> Iterator[NameReference]:
     names = source.names
 
     def means(candidates: list[str], target: str) -> bool:
@@ -62,13 +62,13 @@ def _references(source: Source, module: str, name: str) -> Iterator[Reference]:
             case ast.ImportFrom(names=aliases):
                 for alias in aliases:
                     if means([names.imported(node, alias)], f"{module}.{name}"):
-                        yield Reference(source.path, node.lineno, How.IMPORTS, binding=(scope, bound_name(alias)))
+                        yield NameReference(source.path, node.lineno, How.IMPORTS, binding=(scope, bound_name(alias)))
                     elif means([names.imported(node, alias)], f"{module}.*"):
-                        yield Reference(source.path, node.lineno, How.UNKNOWN)
+                        yield NameReference(source.path, node.lineno, How.UNKNOWN)
             case ast.Attribute(owner, attribute, context) if attribute == name and is_module(owner):
                 how = How.READS if isinstance(context, ast.Load) else How.REPLACES
-                yield Reference(source.path, node.lineno, how, Span.of(node))
+                yield NameReference(source.path, node.lineno, how, Span.of(node))
             case ast.Call(_, [owner, second, *_]) if string(second) == name and is_module(owner):
-                yield Reference(source.path, node.lineno, How.REPLACES)
+                yield NameReference(source.path, node.lineno, How.REPLACES)
             case ast.Constant(str(text)) if means([text], f"{module}.{name}"):
-                yield Reference(source.path, node.lineno, How.REPLACES)
+                yield NameReference(source.path, node.lineno, How.REPLACES)

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from m2m.analysis.check import Lanes
 from m2m.codemod.editing.edits import Edits
-from m2m.codemod.editing.source_file import Source, UnsafeEdit
-from m2m.codemod.gates.decide import Decision, Trial, decide
+from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
+from m2m.codemod.gates.decide import Decision, GateTrial, decide
 from m2m.codemod.gates.lane_values import LaneValues, gate_number, value_at
 from m2m.codemod.gates.reach import reach
 from m2m.codemod.gates.retire import Retirement, retire
@@ -88,12 +88,12 @@ def _decide(lanes: Lanes, edits: Edits, gates: list[Gate], old: str, commit: str
     before, from_old = None, lanes
     try:
         former = Lanes.at(project, commit, old)
-        before = Trial(former.judge_release(edits.tree, files), former.judge_release(retagged.tree, files))
+        before = GateTrial(former.judge_release(edits.tree, files), former.judge_release(retagged.tree, files))
         # The rules are sharpest when they compare with a version on which the code held.
         from_old = dataclasses.replace(lanes, main=former.release or lanes.main)
     except M2MError as error:
         project.progress.notice(f"The gates are decided without the old release. {error.cause}")
-    new = Trial(from_old.judge_release(retagged.tree, files), lanes.judge_release(edits.tree, files))
+    new = GateTrial(from_old.judge_release(retagged.tree, files), lanes.judge_release(edits.tree, files))
     return decide(reaches, before, new, lambda: _contains(project, tag, commit))
 
 
@@ -115,7 +115,7 @@ def _retag(edits: Edits, gates: Iterable[Gate], tag: str) -> None:
             raise InputError(f"Cannot retag the gates in {path}: {reason}.", "Retag them by hand first.") from reason
 
 
-def _retagged(source: Source, site: GateSite, number: str) -> tuple[Span, str]:
+def _retagged(source: SourceFile, site: GateSite, number: str) -> tuple[Span, str]:
     """The version keeps its quotes and its `v`."""
     text, written = source.at(site.span), bare_version(site.version or "")
     if written in text:

@@ -14,12 +14,12 @@ from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.gates.aliases import Alias, inline, new_aliases, remove_if_unused
 from m2m.codemod.gates.branches import settle
 from m2m.codemod.gates.lane_values import LaneValues, value_at
-from m2m.codemod.gates.leftovers import Spot, leftovers
+from m2m.codemod.gates.leftovers import Leftover, leftovers
 from m2m.codemod.gates.references import How, references
 from m2m.codemod.gates.survey import scan, settings_notices
 from m2m.model.findings import Skipped
 from m2m.project import Project
-from m2m.semantic.gates.sites import Form, GateSite
+from m2m.semantic.gates.sites import GateForm, GateSite
 from m2m.semantic.gates.versions import same_version
 from m2m.semantic.syntax.file_names import Span
 from m2m.semantic.trees import Tree
@@ -30,11 +30,11 @@ class Retirement(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = 1
     version: str
     written: bool = False
-    retired: tuple[Spot, ...]
+    retired: tuple[Leftover, ...]
     """By their lines before the edit. The other lists give lines after it."""
-    left: tuple[Spot, ...]
+    left: tuple[Leftover, ...]
     """The gates that could not be rewritten safely."""
-    leftovers: tuple[Spot, ...]
+    leftovers: tuple[Leftover, ...]
     """What the gates leave behind for a person to tidy."""
     files: tuple[str, ...]
     diff: str
@@ -71,12 +71,12 @@ def retire(
         before = edits[path]
         refused = _settle_file(edits, path, chosen, values)
         aliases += new_aliases(before, edits[path]) if edits[path] != before else []
-        retired += [Spot(path, site.line, site.text) for site in chosen if site.span not in refused]
+        retired += [Leftover(path, site.line, site.text) for site in chosen if site.span not in refused]
         reasons |= {(path, site.scope, site.text): refused[site.span] for site in chosen if site.span in refused}
     _tidy(edits, inline(edits, aliases))
     remaining = scan(project, (edits[path] for path in sorted({path for path, _, _ in reasons})))[0]
     left = [
-        Spot(path, site.line, site.text, reason)
+        Leftover(path, site.line, site.text, reason)
         for path in remaining
         for site in remaining[path]
         if (reason := reasons.get((path, site.scope, site.text)))
@@ -94,11 +94,11 @@ def retire(
 
 def belongs(site: GateSite, version: str, values: LaneValues) -> bool:
     """Whether a gate is there, or may be there, to tell `version` from main."""
-    if site.form is Form.CALL:
+    if site.form is GateForm.CALL:
         return site.version is None or same_version(site.version, version)
     pinned = values.release is not None and same_version(version, values.release)
     main = values.on_main(site)
-    if site.form is Form.PROBE:
+    if site.form is GateForm.PROBE:
         return pinned and {main, values.on_release(site)} == {True, False}
     if main is not None and values.release and not pinned and main != values.on_release(site):
         return False
@@ -116,14 +116,14 @@ def _settle_file(edits: Edits, path: str, sites: list[GateSite], values: LaneVal
 
 
 def _obstacle(edits: Edits, path: str, site: GateSite, values: LaneValues) -> str:
-    if site.form is Form.PROBE:
+    if site.form is GateForm.PROBE:
         return "it names no version, and may serve other releases too"
     if site.version is None:
         return "the version that it names is known only at run time"
     if values.on_main(site) is None:
         return "its value on the main lane does not follow from the upstream's source"
     function = site.text.partition("(")[0]
-    if site.form is Form.CALL and function.isidentifier():
+    if site.form is GateForm.CALL and function.isidentifier():
         for mock in references(edits, path, function):
             if mock.how is How.REPLACES:
                 return f"{mock.path}:{mock.line} replaces `{function}` in this module, and may need both sides"

@@ -6,11 +6,11 @@ import msgspec
 
 from m2m.analysis.workers import without_collector
 from m2m.codemod.editing.edits import Edits
-from m2m.codemod.editing.source_file import Source
+from m2m.codemod.editing.source_file import SourceFile
 from m2m.codemod.gates.lane_values import LaneValues
 from m2m.model.findings import Skipped
 from m2m.project import Project
-from m2m.semantic.gates.sites import Form, GateSite, find_gates
+from m2m.semantic.gates.sites import GateForm, GateSite, find_gates
 from m2m.semantic.syntax.parse import UnreadableSource
 from m2m.semantic.trees import Tree
 
@@ -19,7 +19,7 @@ class Gate(msgspec.Struct, frozen=True, kw_only=True):
     file: str
     line: int
     scope: str
-    form: Form
+    form: GateForm
     text: str
     version: str | None
     main: bool | None
@@ -42,11 +42,11 @@ def survey(project: Project) -> Survey:
     sites, skipped = scan(project, Edits(Tree.of_worktree(project.repo)))
     found = (_gate(path, site, values) for path in sites for site in sites[path])
     # A probe for a name that neither lane has asks about something else, such as the downstream's own patch.
-    gates = tuple(gate for gate in found if gate.form is not Form.PROBE or gate.main is not False or gate.release)
+    gates = tuple(gate for gate in found if gate.form is not GateForm.PROBE or gate.main is not False or gate.release)
     return Survey(release=values.release, gates=gates, skipped=skipped, notices=settings_notices(project))
 
 
-def scan(project: Project, sources: Iterable[Source]) -> tuple[dict[str, list[GateSite]], tuple[Skipped, ...]]:
+def scan(project: Project, sources: Iterable[SourceFile]) -> tuple[dict[str, list[GateSite]], tuple[Skipped, ...]]:
     """The gates of each file that has some, and the files that may have some but cannot be read."""
     sites, skipped = {}, []
     for source in sources:
@@ -69,7 +69,7 @@ def settings_notices(project: Project) -> tuple[str, ...]:
 def _gate(path: str, site: GateSite, values: LaneValues) -> Gate:
     main, release = values.on_main(site), values.on_release(site)
     # A probe may also guard against an upstream that is absent, or patched already.
-    dead = site.form is not Form.PROBE and main is not None and (values.release is None or main == release)
+    dead = site.form is not GateForm.PROBE and main is not None and (values.release is None or main == release)
     return Gate(
         file=path,
         line=site.line,

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from m2m.codemod.gates.leftovers import Spot
+from m2m.codemod.gates.leftovers import Leftover
 from m2m.codemod.gates.survey import Gate, Survey
 from m2m.report.terminal import Line
 from m2m.report.words import count, series
-from m2m.semantic.gates.sites import Form
+from m2m.semantic.gates.sites import GateForm
 
 if TYPE_CHECKING:
     from m2m.codemod.gates.retire import Retirement
@@ -25,7 +25,7 @@ def survey_lines(survey: Survey) -> list[list[Line]]:
     dead = [gate for gate in survey.gates if gate.dead]
     total = f"{count(len(survey.gates), 'gate')} in {count(len({gate.file for gate in survey.gates}), 'file')}"
     summary = [Line(f"{total}; {len(dead):,} dead." if dead else f"{total}.", style="bold")]
-    if versions := sorted({gate.version for gate in dead if gate.version and gate.form is Form.CALL}):
+    if versions := sorted({gate.version for gate in dead if gate.version and gate.form is GateForm.CALL}):
         summary.append(Line(f"To remove them: {series(f'`m2m gates --retire {version}`' for version in versions)}."))
     return [*sections, _notes(survey.notices), summary]
 
@@ -52,7 +52,7 @@ def _group(gates: list[Gate], release: str | None) -> Iterator[Line]:
     yield from (Line(f"{gate.file}:{gate.line}{' dead' if gate.dead else ''}", 4, "cyan", wrap=False) for gate in gates)
 
 
-def _spots(title: str, spots: Sequence[Spot], style: str) -> Iterator[Line]:
+def _spots(title: str, spots: Sequence[Leftover], style: str) -> Iterator[Line]:
     by_reason = defaultdict(list)
     for spot in spots:
         by_reason[spot.reason].append(spot)

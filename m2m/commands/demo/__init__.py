@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from m2m.commands.advance import Request, advance
+from m2m.commands.advance import AdvanceRequest, advance
 from m2m.commands.demo.example import build_example
 from m2m.project import Project
 from m2m.report.model import Report
@@ -20,4 +20,4 @@ def run_demo(folder: Path | None, progress: Progress) -> tuple[Report, Path]:
     with progress.step("Building an upstream, engine, and its downstream, plugin"):
         downstream = build_example(folder)
     project = replace(Project.open(downstream, progress=progress), cache=folder / "cache")
-    return advance(project, Request(out=folder / "out"))
+    return advance(project, AdvanceRequest(out=folder / "out"))

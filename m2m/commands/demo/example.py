@@ -14,7 +14,7 @@ _RELEASE = "v1.0.0"
 _FIRST_COMMIT_TIME = 1_767_225_600
 
 
-class Edit(msgspec.Struct, frozen=True):
+class ExampleEdit(msgspec.Struct, frozen=True):
     file: str
     new: str
     old: str = ""
@@ -23,7 +23,7 @@ class Edit(msgspec.Struct, frozen=True):
 
 class PullRequest(msgspec.Struct, frozen=True):
     subject: str
-    edits: tuple[Edit, ...]
+    edits: tuple[ExampleEdit, ...]
 
 
 class Example(msgspec.Struct, frozen=True):

@@ -7,8 +7,8 @@ from pathlib import Path
 from m2m.commands.init.checkout import Checkout
 from m2m.commands.init.dependencies import required_version
 from m2m.commands.init.known import ByName, Known
-from m2m.commands.init.mentions import Mention, find_mentions
-from m2m.config.anchor import AnchorSettings, ReleaseSettings, Spot
+from m2m.commands.init.mentions import PinMention, find_mentions
+from m2m.config.anchor import AnchorSettings, PinLocation, ReleaseSettings
 from m2m.project import Project
 from m2m.project.pins import Pin
 from m2m.report.words import series, short
@@ -62,7 +62,7 @@ def propose_anchors(project: Project, checkout: Checkout, known: Known, choices:
     return Anchors(AnchorSettings(file=file), release, {file: f"{commit}\n"}, (started, *notices))
 
 
-def _given_anchor(root: Path, known: Known, choices: AnchorChoices, found: list[Mention]) -> Mention | None:
+def _given_anchor(root: Path, known: Known, choices: AnchorChoices, found: list[PinMention]) -> PinMention | None:
     """None for an anchor file that is still to be made."""
     if not choices.pattern and not inside(root, choices.file, "--anchor").exists():
         return None
@@ -70,39 +70,39 @@ def _given_anchor(root: Path, known: Known, choices: AnchorChoices, found: list[
     return replace(given, commit=given.commit or known.resolve(given.value))
 
 
-def _given(root: Path, table: str, file: str, pattern: str, found: list[Mention]) -> Mention:
+def _given(root: Path, table: str, file: str, pattern: str, found: list[PinMention]) -> PinMention:
     """The value in a file that the user named."""
     path = inside(root, file, f"--{table}")
     there = [one for one in found if root / one.file == path]
     if len(there) == 1 and not pattern:
         return there[0]
     value = Pin(table, AnchorSettings(file=file, pattern=pattern)).read(root)
-    return Mention(path.relative_to(root).as_posix(), value, pattern)
+    return PinMention(path.relative_to(root).as_posix(), value, pattern)
 
 
-def _best_anchor(known: Known, found: list[Mention]) -> Mention | None:
+def _best_anchor(known: Known, found: list[PinMention]) -> PinMention | None:
     """A SHA before a tag, a file of its own before a requirement, then the value repeated most, then the newest."""
     able = [one for one in found if one.commit or (one.can_hold_commit and known.has_tag(one.value))]
     repeats = Counter(one.commit or one.value for one in able)
 
-    def rank(one: Mention) -> tuple[bool, bool, bool, int, int]:
+    def rank(one: PinMention) -> tuple[bool, bool, bool, int, int]:
         ref = one.commit or one.value
         return bool(one.commit), not one.pattern, one.from_git, repeats[ref], known.time(ref)
 
     return max(able, key=rank, default=None)
 
 
-def _same_anchor(one: Mention, main: Mention) -> bool:
+def _same_anchor(one: PinMention, main: PinMention) -> bool:
     return one.commit == main.commit if one.commit else one.can_hold_commit and one.value == main.value
 
 
-def _best_release(known: Known, tags: list[Mention]) -> Mention | None:
+def _best_release(known: Known, tags: list[PinMention]) -> PinMention | None:
     able = [one for one in tags if not one.pattern or known.has_tag(one.value)]
     repeats = Counter(one.version for one in able)
     return max(able, key=lambda one: (not one.pattern, repeats[one.version]), default=None)
 
 
-def _release_settings(known: Known, tag: Mention, tags: list[Mention]) -> tuple[ReleaseSettings, tuple[str, ...]]:
+def _release_settings(known: Known, tag: PinMention, tags: list[PinMention]) -> tuple[ReleaseSettings, tuple[str, ...]]:
     copies = _spots([one for one in tags if one.place != tag.place and one.version == tag.version])
     package = "" if known.has_tag(tag.value) else known.names[0].replace("_", "-")
     notice = (
@@ -131,5 +131,5 @@ def _starting_point(known: Known, given: str, version: str | None) -> tuple[str,
     return known.resolve("latest"), "the upstream's newest commit (--from names another)"
 
 
-def _spots(found: list[Mention]) -> tuple[Spot, ...]:
-    return tuple(Spot(file=one.file, pattern=one.pattern) for one in found)
+def _spots(found: list[PinMention]) -> tuple[PinLocation, ...]:
+    return tuple(PinLocation(file=one.file, pattern=one.pattern) for one in found)

@@ -20,7 +20,7 @@ _NOT_A_LIBRARY = {"benchmarks", "conftest", "docs", "examples", "scripts", "setu
 
 
 @dataclass(frozen=True)
-class Candidate:
+class UpstreamCandidate:
     name: str
     url: str
     """Its repository, or empty where nothing here names one."""
@@ -29,14 +29,14 @@ class Candidate:
     """Whether the downstream already takes it from git, or keeps a file for its commit."""
 
 
-def find_candidates(checkout: Checkout, root: Path) -> list[Candidate]:
+def find_candidates(checkout: Checkout, root: Path) -> list[UpstreamCandidate]:
     """The dependencies that may be the upstream, the likeliest first."""
     required = {repository_name(url): url for url in _git_requirements(checkout)}
     mentioned = _mentioned_repositories(checkout)
     imports = {normalize(name): count for name, count in checkout.imports.items()}
     anchors = [path for path, text in checkout.texts.items() if re.fullmatch(r"\s*[0-9a-fA-F]{7,40}\s*", text)]
     candidates = [
-        Candidate(
+        UpstreamCandidate(
             name,
             required.get(name) or mentioned.get(name) or _installed_repository(name, root),
             imports.get(name, 0),

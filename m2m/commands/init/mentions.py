@@ -20,7 +20,7 @@ MAX_LINE_LENGTH = 500
 
 
 @dataclass(frozen=True)
-class Mention:
+class PinMention:
     file: str
     value: str
     pattern: str = ""
@@ -45,8 +45,8 @@ class Mention:
         return own_file or self.from_git
 
 
-def find_mentions(checkout: Checkout, known: Known) -> list[Mention]:
-    found: list[Mention] = []
+def find_mentions(checkout: Checkout, known: Known) -> list[PinMention]:
+    found: list[PinMention] = []
     for file, text in sorted(checkout.texts.items()):
         words = " ".join(code_lines(text)).split() if len(text) <= MAX_LINE_LENGTH else []
         if len(words) == 1 and re.fullmatch(f"{_SHA}|{_VERSION}", words[0]):
@@ -56,15 +56,15 @@ def find_mentions(checkout: Checkout, known: Known) -> list[Mention]:
     return list(dict.fromkeys(found))
 
 
-def _whole_file(file: str, value: str, known: Known) -> Iterator[Mention]:
+def _whole_file(file: str, value: str, known: Known) -> Iterator[PinMention]:
     if commit := known.commit(value, "upstream" if file.endswith(".commit") else file):
-        yield Mention(file, value, commit=commit)
+        yield PinMention(file, value, commit=commit)
     # A bare version may be anyone's, so the file must say whose it is.
     elif "." in value and (known.is_named_in(file.rpartition("/")[2]) or re.search(r"(?i)release[-_.]tag", file)):
-        yield Mention(file, value)
+        yield PinMention(file, value)
 
 
-def _inside(file: str, text: str, known: Known) -> Iterator[Mention]:
+def _inside(file: str, text: str, known: Known) -> Iterator[PinMention]:
     for match in _ASSIGNED.finditer(text):
         value, start = match[1], match.start(1)
         lead = text[max(0, start - MAX_CONTEXT_LINES * MAX_LINE_LENGTH) : start]
@@ -77,7 +77,7 @@ def _inside(file: str, text: str, known: Known) -> Iterator[Mention]:
         else:
             is_pin = "." in value and (from_git or _is_release_key(before[-100:], known))
         if is_pin and len(before) <= MAX_LINE_LENGTH and (pattern := _pattern(file, text, lead, value)):
-            yield Mention(file, value, pattern, commit, from_git)
+            yield PinMention(file, value, pattern, commit, from_git)
 
 
 def _is_release_key(before: str, known: Known) -> bool:

@@ -45,13 +45,13 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedSetup:
     settings: Settings
     new_files: dict[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
 
 
-def propose(blank: Project, choices: Choices, ask: Ask | None) -> Proposal:
+def propose(blank: Project, choices: Choices, ask: Ask | None) -> ProposedSetup:
     """Settings for the repository of `blank`, a project that has none yet."""
     with blank.progress.step("Reading the repository"):
         checkout = Checkout.read(blank.repo)
@@ -72,7 +72,7 @@ def propose(blank: Project, choices: Choices, ask: Ask | None) -> Proposal:
         workflow=msgspec.structs.replace(workflow, schedule=choices.schedule or workflow.schedule),
     )
     untested = () if tests else ("No tests were found. Set `tests.paths`, or no pull request will be verified.",)
-    return Proposal(settings, anchors.new_files, unread + anchors.notices + untested)
+    return ProposedSetup(settings, anchors.new_files, unread + anchors.notices + untested)
 
 
 def _choose_upstream(checkout: Checkout, root: Path, ask: Ask | None) -> str:

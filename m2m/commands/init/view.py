@@ -1,6 +1,6 @@
 """What `m2m init` found and did, as text."""
 
-from m2m.commands.init.write import Action, Setup
+from m2m.commands.init.write import FileAction, Setup
 from m2m.config.anchor import AnchorSettings
 from m2m.report.labels import labelled, noted
 from m2m.report.words import series
@@ -10,7 +10,7 @@ _NEXT = (
     "Commit these files, and try `m2m status` and `m2m analyze`. On GitHub, under Settings > Actions > General, "
     "allow Actions to create pull requests."
 )
-_WOULD = {Action.CREATED: "Would create", Action.REPLACED: "Would replace"}
+_WOULD = {FileAction.CREATED: "Would create", FileAction.REPLACED: "Would replace"}
 
 
 def setup_lines(setup: Setup, width: int) -> list[str]:
@@ -27,7 +27,7 @@ def setup_lines(setup: Setup, width: int) -> list[str]:
     verbs = _WOULD if setup.dry_run else {}
     done = [(verbs.get(file.action, file.action.capitalize()), file.path) for file in setup.files]
     lines = [*labelled(found, width), "", *labelled(done, width), *noted(setup.notices, width)]
-    if not setup.dry_run and any(file.action is Action.CREATED for file in setup.files):
+    if not setup.dry_run and any(file.action is FileAction.CREATED for file in setup.files):
         lines += ["", *labelled([("Next", _NEXT)], width)]
     return lines
 

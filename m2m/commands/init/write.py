@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from m2m.commands.init.propose import Ask, Choices, Proposal, propose
+from m2m.commands.init.propose import Ask, Choices, ProposedSetup, propose
 from m2m.commands.init.render import SETTINGS, WORKFLOW, render_settings, render_workflow, workflow_notices
 from m2m.config import Settings, load_settings
 from m2m.config.load import is_in_pyproject
@@ -19,7 +19,7 @@ from m2m.util.files import inside, read_text, write_atomic
 from m2m.util.progress import Progress
 
 
-class Replace(StrEnum):
+class Overwrite(StrEnum):
     """Which existing files the user has asked to have overwritten."""
 
     NOTHING = "nothing"
@@ -27,7 +27,7 @@ class Replace(StrEnum):
     EVERYTHING = "everything"
 
 
-class Action(StrEnum):
+class FileAction(StrEnum):
     CREATED = "created"
     REPLACED = "replaced"
     UNCHANGED = "unchanged"
@@ -36,7 +36,7 @@ class Action(StrEnum):
 
 class File(msgspec.Struct, frozen=True):
     path: str
-    action: Action
+    action: FileAction
     text: str
 
 
@@ -54,35 +54,35 @@ def set_up(
     choices: Choices,
     progress: Progress,
     ask: Ask | None = None,
-    overwrite: Replace = Replace.NOTHING,
+    overwrite: Overwrite = Overwrite.NOTHING,
     dry_run: bool = False,
 ) -> Setup:
     """Write the settings, the workflow and an anchor if there is none. Bad input stops it before the first write."""
     blank = Project(Repo.containing(folder), Settings(), cache_folder(), progress)
-    if overwrite is Replace.EVERYTHING and is_in_pyproject(blank.root):
+    if overwrite is Overwrite.EVERYTHING and is_in_pyproject(blank.root):
         raise InputError(
             "pyproject.toml holds m2m's settings, and m2m does not rewrite that file.",
             "Delete its [tool.m2m] tables, then run `m2m init` again.",
         )
-    existing = _existing_settings(blank) if overwrite is not Replace.EVERYTHING else None
+    existing = _existing_settings(blank) if overwrite is not Overwrite.EVERYTHING else None
     if existing and choices != Choices():
         raise InputError(
             f"{existing} already holds m2m's settings, and nothing was overwritten.",
             "Edit them there, or delete them and run `m2m init` again.",
         )
-    proposal = Proposal(load_settings(blank.root)) if existing else propose(blank, choices, ask)
+    proposal = ProposedSetup(load_settings(blank.root)) if existing else propose(blank, choices, ask)
     project = replace(blank, settings=proposal.settings)
     texts = {**proposal.new_files, WORKFLOW: render_workflow(project)}
     if not existing:
         texts[SETTINGS] = render_settings(project.settings)  # last, so that the next run finishes a killed one
     files = [_planned(project, path, text, overwrite) for path, text in texts.items()]
     for file in files:
-        if not dry_run and file.action in (Action.CREATED, Action.REPLACED):
+        if not dry_run and file.action in (FileAction.CREATED, FileAction.REPLACED):
             write_atomic(project.root / file.path, file.text)
     kept = [
         f"{file.path} differs from what these settings give. `m2m init --update-workflow` rewrites it."
         for file in files
-        if file.action is Action.KEPT
+        if file.action is FileAction.KEPT
     ]
     notices = (*proposal.notices, *workflow_notices(project.settings), *kept)
     return Setup(
@@ -98,14 +98,14 @@ def _existing_settings(project: Project) -> str | None:
     return pyproject.name if isinstance(tool, dict) and "m2m" in tool else None
 
 
-def _planned(project: Project, name: str, text: str, overwrite: Replace) -> File:
+def _planned(project: Project, name: str, text: str, overwrite: Overwrite) -> File:
     path = inside(project.root, name, "The file")
     if path.is_dir() or any(parent.is_file() for parent in path.parents):
         raise InputError(f"Cannot write {name}: something else has its place.", "Move that away.")
     if not path.exists():
-        return File(name, Action.CREATED, text)
+        return File(name, FileAction.CREATED, text)
     if read_text(path) == text:
-        return File(name, Action.UNCHANGED, text)
+        return File(name, FileAction.UNCHANGED, text)
     if name not in (SETTINGS, WORKFLOW):
         raise InputError(f"{name} exists, and holds no commit of this upstream.", "Correct it, or give --anchor FILE.")
-    return File(name, Action.KEPT if overwrite is Replace.NOTHING else Action.REPLACED, text)
+    return File(name, FileAction.KEPT if overwrite is Overwrite.NOTHING else FileAction.REPLACED, text)

@@ -18,7 +18,7 @@ from m2m.report.files import output_folder
 from m2m.report.model import Report
 from m2m.testrun.conclusion import conclude
 from m2m.testrun.durations import recorded, save_durations
-from m2m.testrun.plan import Record
+from m2m.testrun.plan import CellRecord
 from m2m.testrun.planning import plan_range
 from m2m.testrun.shards import divide
 from m2m.testrun.stage import check_settings, run_cells
@@ -26,7 +26,7 @@ from m2m.util.errors import InputError
 from m2m.util.files import write_atomic
 
 
-def plan(project: Project, request: advance.Request, with_branch: bool = False) -> tuple[Planned, Path]:
+def plan(project: Project, request: advance.AdvanceRequest, with_branch: bool = False) -> tuple[Planned, Path]:
     """Analyze, bump and select. `with_branch` includes the work that people pushed to the bot's branch."""
     folder = output_folder(project, request.out)
     with project.exclusive():
@@ -39,7 +39,7 @@ def plan(project: Project, request: advance.Request, with_branch: bool = False) 
 
 def run(
     project: Project, plan_folder: Path | None, cells: Sequence[str], out: Path | None
-) -> list[tuple[Record, Path]]:
+) -> list[tuple[CellRecord, Path]]:
     """Run some cells of a plan, or all of them, and write a file for each."""
     planned, source = load_plan(project, plan_folder)
     known = {cell.id: cell for cell in planned.plan.cells} if planned.plan else {}
@@ -61,7 +61,7 @@ def run(
 
 
 def collect(
-    project: Project, plan_folder: Path | None, results: Results, request: advance.Request
+    project: Project, plan_folder: Path | None, results: Results, request: advance.AdvanceRequest
 ) -> tuple[Report, Path]:
     """Leave what `advance` would have left. Given a plan, it runs no code of the upstream or the downstream."""
     folder = output_folder(project, request.out)
@@ -81,7 +81,7 @@ def collect(
     return report, folder
 
 
-def _plan(project: Project, request: advance.Request, with_branch: bool, scratch: bool = False) -> Planned:
+def _plan(project: Project, request: advance.AdvanceRequest, with_branch: bool, scratch: bool = False) -> Planned:
     check_settings(project, here=False)
     durations = recorded(project)
     start = starting_point(project) if with_branch else None
@@ -97,7 +97,7 @@ def _plan(project: Project, request: advance.Request, with_branch: bool, scratch
         return Planned(head=project.repo.run("rev-parse", "HEAD"), anchor=work.anchor(), report=report, plan=plan)
 
 
-def _plan_for_logs(project: Project, request: advance.Request, results: Results) -> Planned:
+def _plan_for_logs(project: Project, request: advance.AdvanceRequest, results: Results) -> Planned:
     """Logs from elsewhere need no plan: they are about `--to`, or about the anchor as it has been bumped."""
     bumped = project.anchor() != project.anchor(project.base_commit())
     if not results.paths or not (request.new or bumped):

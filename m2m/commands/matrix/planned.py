@@ -8,7 +8,7 @@ from m2m.project import Project
 from m2m.project.state import store
 from m2m.report.files import output_folder
 from m2m.report.model import Report
-from m2m.testrun.plan import Plan
+from m2m.testrun.plan import RunPlan
 from m2m.util.errors import InputError
 
 PLAN = "plan.json"
@@ -23,7 +23,7 @@ class Planned(store.Stored, frozen=True, kw_only=True):
     anchor: str
     report: Report
     """As yet without tests."""
-    plan: Plan | None
+    plan: RunPlan | None
     """None when the anchor is up to date."""
 
     def summary(self) -> dict[str, object]:

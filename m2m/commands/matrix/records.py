@@ -8,7 +8,7 @@ from m2m.model.lane import Lane
 from m2m.project import Project
 from m2m.project.state import store
 from m2m.testrun.imported import with_imported
-from m2m.testrun.plan import Plan, Record
+from m2m.testrun.plan import CellRecord, RunPlan
 from m2m.util.errors import InputError
 
 _CELL_FILES = "cell-*.json"
@@ -18,7 +18,7 @@ class CellFile(store.Stored, frozen=True, kw_only=True):
     schema: int = 1
     plan: str
     """The fingerprint of its plan."""
-    record: Record
+    record: CellRecord
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ class Results:
     baselines: Sequence[str] = ()
 
 
-def save_record(folder: Path, plan: Plan, record: Record) -> Path:
+def save_record(folder: Path, plan: RunPlan, record: CellRecord) -> Path:
     file = folder / _CELL_FILES.replace("*", record.cell)
     store.save(file, CellFile(plan=plan.fingerprint(), record=record))
     return file
 
 
-def read_records(project: Project, plan: Plan, results: Results) -> list[Record]:
+def read_records(project: Project, plan: RunPlan, results: Results) -> list[CellRecord]:
     given, baselines = (
         [pair for text in texts for pair in _files(plan, text)] for texts in (results.paths, results.baselines)
     )
@@ -50,7 +50,7 @@ def read_records(project: Project, plan: Plan, results: Results) -> list[Record]
     return records
 
 
-def _files(plan: Plan, text: str) -> list[tuple[Lane, Path]]:
+def _files(plan: RunPlan, text: str) -> list[tuple[Lane, Path]]:
     """The files that `[LANE=]PATH` names, each with that lane."""
     name, separator, rest = text.partition("=")
     name, path = (name, Path(rest)) if separator and not Path(text).exists() else (Lane.MAIN, Path(text))
@@ -65,7 +65,7 @@ def _files(plan: Plan, text: str) -> list[tuple[Lane, Path]]:
     return [(Lane(name), file) for file in files]
 
 
-def _cell_records(project: Project, plan: Plan, files: Sequence[Path]) -> Iterator[Record]:
+def _cell_records(project: Project, plan: RunPlan, files: Sequence[Path]) -> Iterator[CellRecord]:
     fingerprint, lanes = plan.fingerprint(), {cell.id: cell.lane for cell in plan.cells}
     for file in files:
         try:

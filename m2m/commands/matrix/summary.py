@@ -6,7 +6,7 @@ from pathlib import Path
 from m2m.commands.matrix.planned import Planned
 from m2m.report.terminal import Line, Section, worklist
 from m2m.report.words import count, one_line, short
-from m2m.testrun.plan import Record
+from m2m.testrun.plan import CellRecord
 
 
 def describe_plan(planned: Planned, folder: Path) -> list[Section]:
@@ -31,7 +31,7 @@ def describe_plan(planned: Planned, folder: Path) -> list[Section]:
     ]
 
 
-def describe_cell(record: Record, file: Path) -> Section:
+def describe_cell(record: CellRecord, file: Path) -> Section:
     outcomes = Counter(result.outcome for result in record.results)
     tally = ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.most_common()) or "no test ran"
     problem = [Line(one_line(record.problem), 2)] if record.problem else []

@@ -6,8 +6,8 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from m2m.commands.status.lag import Timeline, anchor_moves, sample_lag
-from m2m.commands.status.model import Anchor, LastRun, Release, Source, Status
+from m2m.commands.status.lag import BranchHistory, anchor_moves, sample_lag
+from m2m.commands.status.model import Anchor, LastRun, RecordOrigin, ReleaseStatus, Status
 from m2m.project import Project
 from m2m.project.state import store
 from m2m.project.state.verified import Verification, VerifiedFile
@@ -31,7 +31,7 @@ def gather_status(project: Project) -> Status:
         if status.image is None:
             raise
         return replace(status, notices=(error.cause,))
-    timeline = Timeline(project.upstream.repo, latest)
+    timeline = BranchHistory(project.upstream.repo, latest)
     # Each earlier image would cost requests to its registry, which may no longer have it.
     moves = () if status.image else anchor_moves(project, timeline)
     return replace(
@@ -56,7 +56,7 @@ def _pins(project: Project) -> Status:
         upstream=without_credentials(project.settings.upstream.repo),
         branch=project.upstream.branch,
         anchor=Anchor(file=pin.file, value=value, committed=value == committed),
-        release=Release(file=release.file, tag=release.read(project.root)) if release else None,
+        release=ReleaseStatus(file=release.file, tag=release.read(project.root)) if release else None,
         image=project.images.catalog.status(image) if image else None,
     )
 
@@ -66,10 +66,10 @@ def _last_runs(project: Project, anchor: str) -> Iterator[LastRun]:
     path = committed_path(project)
     committed = store.load(project.root / path, VerifiedFile).last
     if committed:
-        yield LastRun(Source.COMMITTED, committed)
+        yield LastRun(RecordOrigin.COMMITTED, committed)
     branch = project.repo.read_file(f"refs/remotes/origin/{project.settings.github.branch}", path)
     local = local_path(project).read_bytes() if local_path(project).is_file() else None
-    for source, data in ((Source.BRANCH, branch), (Source.LOCAL, local)):
+    for source, data in ((RecordOrigin.BRANCH, branch), (RecordOrigin.LOCAL, local)):
         run = _decode(data)
         if run and run != committed and anchor in (run.old, run.new):
             yield LastRun(source, run)

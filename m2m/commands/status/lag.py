@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import accumulate
 
-from m2m.commands.status.model import Lag, Move, Point, Sample
+from m2m.commands.status.model import AnchorMove, Lag, Point, Sample
 from m2m.git import Repo
 from m2m.project import Project
 from m2m.util.errors import InputError
@@ -14,7 +14,7 @@ MAX_COMMITS_READ = 200
 SAMPLES = 60
 
 
-class Timeline:
+class BranchHistory:
     """The upstream's branch through time. Lag is measured against it, never against the clock."""
 
     def __init__(self, repo: Repo, tip: str) -> None:
@@ -42,14 +42,14 @@ class Timeline:
         return int(self._repo.run("rev-list", "--count", f"{anchor}..{tip}", "--"))
 
 
-def anchor_moves(project: Project, timeline: Timeline) -> tuple[Move, ...]:
+def anchor_moves(project: Project, timeline: BranchHistory) -> tuple[AnchorMove, ...]:
     """The commits of this branch that changed the anchor, oldest first."""
     if project.repo.find_commit("HEAD") is None:
         return ()
     options = ("--first-parent", "--timestamp", "--reverse", f"--max-count={MAX_COMMITS_READ}")
     log = project.repo.run("rev-list", *options, "HEAD", "--", f":(literal){project.anchor_pin.file}")
     resolve = cache(project.upstream.resolve)
-    moves: list[Move] = []
+    moves: list[AnchorMove] = []
     for stamp, commit in map(str.split, log.splitlines()):
         try:
             anchor = resolve(project.anchor_pin.read_at(project.repo, commit) or "")
@@ -57,11 +57,13 @@ def anchor_moves(project: Project, timeline: Timeline) -> tuple[Move, ...]:
             continue  # The file did not hold the anchor yet, or the upstream has dropped that commit.
         if not moves or moves[-1].anchor != anchor:
             time = max(_time(stamp), moves[-1].time) if moves else _time(stamp)
-            moves.append(Move(time=time, commit=commit, anchor=anchor, lag=timeline.lag(anchor, timeline.tip_at(time))))
+            moves.append(
+                AnchorMove(time=time, commit=commit, anchor=anchor, lag=timeline.lag(anchor, timeline.tip_at(time)))
+            )
     return tuple(moves)
 
 
-def sample_lag(moves: tuple[Move, ...], timeline: Timeline) -> tuple[Sample, ...]:
+def sample_lag(moves: tuple[AnchorMove, ...], timeline: BranchHistory) -> tuple[Sample, ...]:
     """The lag at even steps, from the first move to the newest commit of either repository."""
     if not moves:
         return ()

@@ -26,7 +26,7 @@ class Anchor(msgspec.Struct, frozen=True, kw_only=True):
     """Whether the working tree holds the same value as the last commit."""
 
 
-class Release(msgspec.Struct, frozen=True, kw_only=True):
+class ReleaseStatus(msgspec.Struct, frozen=True, kw_only=True):
     file: str
     tag: str
 
@@ -36,7 +36,7 @@ class Lag(msgspec.Struct, frozen=True):
     days: float
 
 
-class Source(StrEnum):
+class RecordOrigin(StrEnum):
     """Where the record of a run was found."""
 
     COMMITTED = "committed"
@@ -45,11 +45,11 @@ class Source(StrEnum):
 
 
 class LastRun(msgspec.Struct, frozen=True):
-    source: Source
+    source: RecordOrigin
     run: Verification
 
 
-class Move(msgspec.Struct, frozen=True, kw_only=True):
+class AnchorMove(msgspec.Struct, frozen=True, kw_only=True):
     """A downstream commit that changed the anchor, and the lag that it left."""
 
     time: datetime
@@ -69,11 +69,11 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     upstream: str
     branch: str
     anchor: Anchor
-    release: Release | None
+    release: ReleaseStatus | None
     image: PinStatus | None
     latest: Point | None = None
     lag: Lag | None = None
     verdicts: tuple[LastRun, ...] = ()
-    history: tuple[Move, ...] = ()
+    history: tuple[AnchorMove, ...] = ()
     samples: tuple[Sample, ...] = ()
     notices: tuple[str, ...] = ()

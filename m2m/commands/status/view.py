@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from m2m.commands.status.model import LastRun, Sample, Source, Status
-from m2m.project.state.verified import Result
+from m2m.commands.status.model import LastRun, RecordOrigin, Sample, Status
+from m2m.project.state.verified import VerificationResult
 from m2m.report.labels import labelled, noted
 from m2m.report.words import count, series, short
 
@@ -11,12 +11,16 @@ CHART_ROWS = 5
 BLOCKS = " ▁▂▃▄▅▆▇█"
 PLAIN_BLOCKS = " ....####"
 
-_SOURCES = {Source.COMMITTED: "committed", Source.BRANCH: "on the bot's branch", Source.LOCAL: "last run here"}
+_SOURCES = {
+    RecordOrigin.COMMITTED: "committed",
+    RecordOrigin.BRANCH: "on the bot's branch",
+    RecordOrigin.LOCAL: "last run here",
+}
 _RESULTS = {
-    Result.VERIFIED: "verified",
-    Result.BROKEN: "broken",
-    Result.UNFINISHED: "not verified, tests unfinished",
-    Result.UNTESTED: "not verified, no tests run",
+    VerificationResult.VERIFIED: "verified",
+    VerificationResult.BROKEN: "broken",
+    VerificationResult.UNFINISHED: "not verified, tests unfinished",
+    VerificationResult.UNTESTED: "not verified, no tests run",
 }
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from m2m.config.anchor import AnchorSettings, Spot
+from m2m.config.anchor import AnchorSettings, PinLocation
 from m2m.git import Repo
 from m2m.project.pins.images import find_images, name_of
 from m2m.project.pins.values import WHOLE_FILE, Span, find_values, replace_values
@@ -100,7 +100,7 @@ class Pin:
                 return rewritten
         raise InputError(f"{file} cannot hold {value} in {encoding.codec}.", "Save it again, as UTF-8.")
 
-    def _expand(self, root: Path, copy: Spot) -> list[str]:
+    def _expand(self, root: Path, copy: PinLocation) -> list[str]:
         setting, glob = f"{self.table}.copies", PurePosixPath(copy.file)
         path = inside(root, copy.file, setting)
         try:

@@ -13,7 +13,7 @@ from m2m.project.state.store import Stored
 FILE_NAME = "verified.json"
 
 
-class Result(StrEnum):
+class VerificationResult(StrEnum):
     VERIFIED = "verified"
     """Tests ran to the end on every lane, with no break and no new failure."""
     BROKEN = "broken"
@@ -33,7 +33,7 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     old: str = msgspec.field(name="from")
     new: str = msgspec.field(name="to")
     release: str | None = None
-    result: Result
+    result: VerificationResult
     breaks: int = 0
     lanes: tuple[LaneResult, ...] = ()
 

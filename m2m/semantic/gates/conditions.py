@@ -10,7 +10,14 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from m2m.semantic.gates.facts import Fact, Release, comparable, method_of_version, numbers_of, part_of_version
+from m2m.semantic.gates.facts import (
+    Fact,
+    UpstreamVersionFact,
+    comparable,
+    method_of_version,
+    numbers_of,
+    part_of_version,
+)
 from m2m.semantic.gates.versions import same_version
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.classes import is_receiver
@@ -157,7 +164,9 @@ class Conditions:
         if re.search(r"parse|version|^(tuple|int|map|list|bool)$", name, re.IGNORECASE):
             last = facts[-1] if name == "map" else facts[0]
             return (
-                last if last and (text is not None or name == "bool" or isinstance(last.value, Release | int)) else None
+                last
+                if last and (text is not None or name == "bool" or isinstance(last.value, UpstreamVersionFact | int))
+                else None
             )
         return None
 
@@ -265,13 +274,13 @@ class Conditions:
     def _version(self, package: str, member: Member | None = None) -> Fact:
         """The release's version, else the one in the upstream's source, else one above every release."""
         if self.view.world.version is not None:
-            return Fact(Release(numbers_of(self.view.world.version)), True)
+            return Fact(UpstreamVersionFact(numbers_of(self.view.world.version)), True)
         found = member or self.view.names.lookup(package or self.view.world.upstream.packages[0], "__version__")
         origin = self.view.names.origin(found) if isinstance(found, Member) else None
         written = (
             self._fact(origin.scope, origin.term) if origin and isinstance(origin.term, t.Literal | t.TupleOf) else None
         )
-        return Fact(Release(numbers_of(written.value if written else "") or _NEWER_THAN_ANY_RELEASE), True)
+        return Fact(UpstreamVersionFact(numbers_of(written.value if written else "") or _NEWER_THAN_ANY_RELEASE), True)
 
 
 def _items(term: t.Term) -> list[t.Term]:

@@ -14,7 +14,7 @@ class Fact(msgspec.Struct, frozen=True):
     """Whether it follows from the lane. A plain `FLAG = False` does not: something may change it at run time."""
 
 
-class Release(msgspec.Struct, frozen=True):
+class UpstreamVersionFact(msgspec.Struct, frozen=True):
     """The upstream's version, however it was parsed."""
 
     numbers: tuple[int, ...]
@@ -30,9 +30,9 @@ def numbers_of(version: object) -> tuple[int, ...]:
 
 def comparable(left: Any, right: Any) -> tuple[Any, Any]:
     """Two sides of a comparison, with a version and what it is compared with as numbers of the same length."""
-    if isinstance(right, Release) and not isinstance(left, Release):
+    if isinstance(right, UpstreamVersionFact) and not isinstance(left, UpstreamVersionFact):
         return comparable(right, left)[::-1]
-    if not isinstance(left, Release) or right is None:
+    if not isinstance(left, UpstreamVersionFact) or right is None:
         return left, right
     if isinstance(right, tuple) and any(isinstance(item, tuple) or "." in str(item) for item in right):
         pairs = [comparable(left, item) for item in right]
@@ -45,7 +45,7 @@ def comparable(left: Any, right: Any) -> tuple[Any, Any]:
 
 
 def part_of_version(fact: Fact | None, term: t.Term) -> Fact | None:
-    if fact is None or not isinstance(fact.value, Release):
+    if fact is None or not isinstance(fact.value, UpstreamVersionFact):
         return None
     numbers = (*fact.value.numbers, 0, 0)
     position = {"major": 0, "minor": 1, "micro": 2}.get(t.leaf(term))
@@ -54,11 +54,11 @@ def part_of_version(fact: Fact | None, term: t.Term) -> Fact | None:
         return None if position is None else Fact(numbers[position], True)
     if position is not None:
         return Fact(numbers[position], True)
-    return Fact(Release(fact.value.numbers, fact.value.sliced or isinstance(term, t.Sliced)), True)
+    return Fact(UpstreamVersionFact(fact.value.numbers, fact.value.sliced or isinstance(term, t.Sliced)), True)
 
 
 def method_of_version(fact: Fact | None, name: str, argument: str | None) -> Fact | None:
-    if fact is None or not isinstance(fact.value, Release):
+    if fact is None or not isinstance(fact.value, UpstreamVersionFact):
         return None
     if name == "startswith":
         prefix = numbers_of(argument)

@@ -19,7 +19,7 @@ _CHOOSERS = (ast.If, ast.IfExp, ast.BoolOp, ast.UnaryOp, ast.Assign, ast.AnnAssi
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 
 
-class Form(StrEnum):
+class GateForm(StrEnum):
     CALL = "call"
     """A call of a function in `gates.equals`."""
     COMPARISON = "comparison"
@@ -30,7 +30,7 @@ class Form(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class GateSite:
-    form: Form
+    form: GateForm
     span: Span
     text: str
     """The gate as code on one line."""
@@ -86,7 +86,9 @@ def _call(node: ast.AST, scope: str, names: FileNames, functions: tuple[str, ...
     argument = arguments[0] if len(arguments) == 1 else None
     version = string(names.values.get(argument.id) if isinstance(argument, ast.Name) else argument)
     place = Span.of(argument) if argument else None
-    return GateSite(form=Form.CALL, span=Span.of(node), text=_code(node), scope=scope, version=version, argument=place)
+    return GateSite(
+        form=GateForm.CALL, span=Span.of(node), text=_code(node), scope=scope, version=version, argument=place
+    )
 
 
 def _comparison(node: ast.AST, scope: str, names: FileNames, packages: tuple[str, ...]) -> GateSite | None:
@@ -94,7 +96,7 @@ def _comparison(node: ast.AST, scope: str, names: FileNames, packages: tuple[str
     if check is None:
         return None
     span, version = Span.of(check.node), check.named()[0]
-    return GateSite(form=Form.COMPARISON, span=span, text=_code(node), scope=scope, version=version, check=check)
+    return GateSite(form=GateForm.COMPARISON, span=span, text=_code(node), scope=scope, version=version, check=check)
 
 
 def _probe(node: ast.AST, scope: str, names: FileNames, packages: tuple[str, ...]) -> GateSite | None:
@@ -112,7 +114,7 @@ def _probe(node: ast.AST, scope: str, names: FileNames, packages: tuple[str, ...
             span, text = Span(node.lineno, node.col_offset, node.lineno, 0), f"try: import {', '.join(symbols)}"
         case _:
             return None
-    return GateSite(form=Form.PROBE, span=span, text=text, scope=scope, symbols=symbols) if symbols else None
+    return GateSite(form=GateForm.PROBE, span=span, text=text, scope=scope, symbols=symbols) if symbols else None
 
 
 def _catches_import_error(handler: ast.ExceptHandler) -> bool:

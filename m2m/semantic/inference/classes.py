@@ -32,7 +32,7 @@ _ASSIGNED = (
 _SETS_ANY_NAME = re.compile(r"setattr_*\(\s*self,\s*[^\s\"']|self\.__dict__(\.update\(|\s*=[^=])")
 
 
-class Lineage(msgspec.Struct, frozen=True):
+class Mro(msgspec.Struct, frozen=True):
     classes: tuple[Class, ...]
     externals: frozenset[str] = frozenset()
     """The last names of its bases outside both projects; `?` for one that could not be resolved."""
@@ -50,7 +50,7 @@ class Lineage(msgspec.Struct, frozen=True):
         return [cls for cls in self.classes if cls.module.upstream]
 
 
-_CYCLIC = Lineage((), frozenset("?"))
+_CYCLIC = Mro((), frozenset("?"))
 
 
 class Classes:
@@ -59,58 +59,58 @@ class Classes:
         self.memo = view.memo
 
     @remembered(_CYCLIC)
-    def lineage(self, cls: Class) -> Lineage:
-        parents: list[Lineage] = []
+    def mro(self, cls: Class) -> Mro:
+        parents: list[Mro] = []
         externals: set[str] = set()
         for term in cls.definition.bases:
             values = self.view.types.of(cls.scope, term.base if isinstance(term, t.Index) else term)
             if base := next((value for value in values if isinstance(value, Class)), None):
-                parents.append(self.lineage(base))
+                parents.append(self.mro(base))
                 externals |= parents[-1].externals
             else:
                 named = (value.name.rpartition(".")[2] for value in values if isinstance(value, External))
                 externals.add(next(named, "?"))
         orders = [list(parent.classes) for parent in parents if parent.classes]
-        return Lineage((cls, *(base for base in _linearize(orders) if base != cls)), frozenset(externals))
+        return Mro((cls, *(base for base in _linearize(orders) if base != cls)), frozenset(externals))
 
     def derives(self, cls: Class, symbol: str) -> bool:
-        return any(base.symbol == symbol for base in self.lineage(cls).classes)
+        return any(base.symbol == symbol for base in self.mro(cls).classes)
 
     @remembered(Absent.UNKNOWN)
     def lookup(self, cls: Class, name: str, after: Class | None) -> Lookup:
         """The first definition of a name, before any monkey patch. `after` starts the search as `super` does."""
         if found := next(self.members(cls, name, after), None):
             return found
-        lineage = self.lineage(cls)
-        if any(hasattr(getattr(builtins, base, object), name) for base in ("object", *lineage.externals)):
+        mro = self.mro(cls)
+        if any(hasattr(getattr(builtins, base, object), name) for base in ("object", *mro.externals)):
             return Absent.UNKNOWN
-        return Absent.UNKNOWN if "?" in lineage.externals or any(map(_is_open, lineage.classes)) else Absent.MISSING
+        return Absent.UNKNOWN if "?" in mro.externals or any(map(_is_open, mro.classes)) else Absent.MISSING
 
     def members(self, cls: Class, name: str, after: Class | None = None) -> Iterator[Member]:
-        for base in self.lineage(cls).after(after):
+        for base in self.mro(cls).after(after):
             if name in base.definition.members or name in _setters(base):
                 yield from own_members(base, name)
 
     def method(self, cls: Class, name: str, after: Class | None = None) -> Func | None:
         """The function that a class body binds to a name, unbound."""
-        home = next((base for base in self.lineage(cls).after(after) if name in base.definition.members), None)
+        home = next((base for base in self.mro(cls).after(after) if name in base.definition.members), None)
         return self.function_of(next(own_members(home, name))) if home else None
 
     @remembered(None)
     def call_of(self, cls: Class) -> Func | None:
         """What calling an instance runs. By convention, a neural network's module hands its calls to `forward`."""
         call = self.method(cls, "__call__")
-        if "self.forward(*" in call.function.text if call else "Module" in self.lineage(cls).externals:
+        if "self.forward(*" in call.function.text if call else "Module" in self.mro(cls).externals:
             call = self.method(cls, "forward") or call
         return call and Func(call.scope, call.function, cls)
 
     @remembered(())
     def mixed_into(self, cls: Class) -> tuple[Class, ...]:
         """For a downstream class with no upstream base: the classes of its file that join it with one."""
-        if cls.module.upstream or cls.scope.function or self.lineage(cls).upstream:
+        if cls.module.upstream or cls.scope.function or self.mro(cls).upstream:
             return ()
         others = (Class(cls.scope, each) for each in cls.module.outline.classes if len(each.bases) > 1)
-        return tuple(other for other in others if cls in self.lineage(other).classes and self.lineage(other).upstream)
+        return tuple(other for other in others if cls in self.mro(other).classes and self.mro(other).upstream)
 
     def function_of(self, member: Member) -> Func | None:
         values = self.view.types.of(member.scope, member.term)
@@ -135,7 +135,7 @@ def fields(cls: Class, name: str) -> Iterator[Member]:
 @remembered(None)
 def declaring(view: View, cls: Class, name: str, after: Class | None) -> Class | None:
     """The first class whose text seems to define a name. It parses no method."""
-    bases = view.classes.lineage(cls).after(after)
+    bases = view.classes.mro(cls).after(after)
     return next((base for base in bases if name in base.definition.members or name in _setters(base)), None)
 
 

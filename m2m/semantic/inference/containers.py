@@ -93,7 +93,7 @@ def _index(view: View, value: v.Value, scope: Scope, key: t.Term) -> Values:
         case v.Func():
             return (v.Func(value.scope, value.function, value.receiver, launched=True),)
         case v.Class():
-            return ANYTHING if "Enum" in "".join(view.classes.lineage(value).externals) else (value,)
+            return ANYTHING if "Enum" in "".join(view.classes.mro(value).externals) else (value,)
         case v.External("sys.modules"):
             return results.module_named(view, scope, key)
         case v.Instance(cls) if method := view.classes.method(cls, "__getitem__"):

@@ -91,7 +91,7 @@ class Types:
             return (v.External(f"{owner.name}.{name}"),)
         if isinstance(owner, v.Mapping | v.Many):
             return (v.Method(owner, name),)
-        if isinstance(owner, v.Record):
+        if isinstance(owner, v.Namespace):
             return next((self.force(value) for field, value in owner.fields if field == name), ANYTHING)
         if isinstance(owner, Func) and name in ("__func__", "__wrapped__"):
             return (Func(owner.scope, owner.function),)
@@ -103,7 +103,7 @@ class Types:
 
     def _hosts(self, owner: v.Value) -> list[v.ModuleValue | Class]:
         if cls := class_of(owner):
-            return list(self.view.classes.lineage(cls).upstream)
+            return list(self.view.classes.mro(cls).upstream)
         return [owner] if isinstance(owner, v.ModuleValue) else []
 
     def _added(self, owner: v.Value, name: str) -> Values:

@@ -18,7 +18,7 @@ _WRITES_GLOBALS = re.compile(r"globals\(\)\s*(\[[^]\n]*\]\s*=[^=]|\.update)|sys\
 _LOOKS_UP_A_TABLE = re.compile(r"\bif\b.* (in|==) |\.get\(|\w\[\w+\]")
 
 
-class Names:
+class ModuleNames:
     def __init__(self, view: View) -> None:
         self.view = view
         self.memo = view.memo

@@ -31,7 +31,7 @@ def index_patches(files: Mapping[str, bytes]) -> dict[str, list[str]]:
     return index
 
 
-class Patch(msgspec.Struct, frozen=True):
+class MonkeyPatch(msgspec.Struct, frozen=True):
     scope: Scope
     site: StoreSite
 
@@ -84,7 +84,7 @@ class Patches:
                     return values
         return ()
 
-    def addition(self, owner: ModuleValue | Class, name: str) -> Patch | None:
+    def addition(self, owner: ModuleValue | Class, name: str) -> MonkeyPatch | None:
         """A patch that supplies a name. One that first reads the original fails without it, and supplies nothing."""
         if name not in self.view.world.patchers:
             return None
@@ -107,10 +107,10 @@ class Patches:
         return any(isinstance(value, Func) and value.function is function for value in values)
 
     @remembered(())
-    def _on(self, owner: ModuleValue | Class, name: str) -> tuple[Patch, ...]:
+    def _on(self, owner: ModuleValue | Class, name: str) -> tuple[MonkeyPatch, ...]:
         modules = (self.view.downstream_module(path) for path in self.view.world.patchers[name])
         return tuple(
-            Patch(scope, site)
+            MonkeyPatch(scope, site)
             for module in modules
             for scope, site in sites_mentioning(module, name)
             if isinstance(site, StoreSite)
@@ -119,7 +119,7 @@ class Patches:
             and (_fills_a_gap(site) or self.view.conditions.allow(scope, site.guard))
         )
 
-    def _reads(self, patch: Patch, owner: ModuleValue | Class) -> bool:
+    def _reads(self, patch: MonkeyPatch, owner: ModuleValue | Class) -> bool:
         return any(
             isinstance(site, ReadSite)
             and site.term.name == patch.site.name

@@ -28,7 +28,7 @@ class Style(Enum):
 @remembered(None)
 def style_of(view: View, cls: Class) -> Style | None:
     """How this very class gets a constructor, if it is generated."""
-    externals = view.classes.lineage(cls).externals
+    externals = view.classes.mro(cls).externals
     if any(_makes_dataclass(view, cls, decorator) for decorator in cls.definition.decorators):
         return Style.DATACLASS
     if "NamedTuple" in map(t.leaf, cls.definition.bases):
@@ -41,7 +41,7 @@ def style_of(view: View, cls: Class) -> Style | None:
 def fields_of(view: View, cls: Class) -> list[Parameter]:
     """The constructor's parameters, inherited ones first, and keyword-only ones last."""
     fields: dict[str, Parameter] = {}
-    for base in reversed(view.classes.lineage(cls).classes):
+    for base in reversed(view.classes.mro(cls).classes):
         if style := style_of(view, base):
             _add_fields(fields, base, style)
     return sorted(fields.values(), key=lambda field: field.passing is Passing.KEYWORD)
@@ -49,7 +49,7 @@ def fields_of(view: View, cls: Class) -> list[Parameter]:
 
 def positional_layout(view: View, cls: Class) -> list[str] | None:
     """The fields in order, for a class that is stored or sent without their names."""
-    classes = view.classes.lineage(cls).classes
+    classes = view.classes.mro(cls).classes
     array_like = next(
         (c.definition.keywords["array_like"] for c in classes if "array_like" in c.definition.keywords), None
     )
@@ -60,7 +60,7 @@ def positional_layout(view: View, cls: Class) -> list[str] | None:
 
 def extra_policy(view: View, cls: Class) -> str:
     """What a pydantic model does with an unknown keyword: `ignore`, `allow` or `forbid`."""
-    for base in view.classes.lineage(cls).classes:
+    for base in view.classes.mro(cls).classes:
         config = base.definition.members.get("model_config", t.OPAQUE)
         entries = {t.text_of(key): value for key, value in config.entries} if isinstance(config, t.DictOf) else {}
         policy = t.keyword_of(config, "extra") or entries.get("extra") or base.definition.keywords.get("extra")
@@ -120,7 +120,7 @@ def _default_elsewhere(cls: Class, name: str, annotation: t.Term | None) -> t.Te
 def is_frozen(view: View, cls: Class) -> bool:
     options = (
         (*(t.keyword_of(mark, "frozen") for mark in base.definition.decorators), base.definition.keywords.get("frozen"))
-        for base in view.classes.lineage(cls).classes
+        for base in view.classes.mro(cls).classes
     )
     return any(t.is_literal(option, True) for each in options for option in each)
 

@@ -75,7 +75,7 @@ def gives_awaitable(view: View, func: Func) -> bool | None:
 
 def _is_awaitable(view: View, value: v.Value) -> bool | None:
     if isinstance(value, v.Instance):
-        externals = view.classes.lineage(value.cls).externals
+        externals = view.classes.mro(value.cls).externals
         if externals & _AWAITABLE_BASES or view.classes.method(value.cls, "__await__"):
             return True
         return None if "?" in externals else False
@@ -121,7 +121,7 @@ def _result(view: View, scope: Scope, call: t.Call, callee: v.Value) -> Values:
         case v.Instance(cls) if method := view.classes.call_of(cls):
             return returned(view, method)
         case v.External("types.SimpleNamespace" | "argparse.Namespace") if all(name for name, _ in call.keywords):
-            return (v.Record(tuple((name or "", Ref(scope, value)) for name, value in call.keywords)),)
+            return (v.Namespace(tuple((name or "", Ref(scope, value)) for name, value in call.keywords)),)
         case v.External("importlib.import_module") if (t.text_of(next(iter(call.args), None)) or "")[:1] == ".":
             package = t.text_of(t.keyword_of(call, "package") or call.args[-1]) or "."
             return ANYTHING if package[0] == "." else (view.types.module(f"{package}{t.text_of(call.args[0])}"),)
@@ -168,6 +168,6 @@ def _super(view: View, scope: Scope, args: tuple[t.Term, ...]) -> Values:
     receivers = [value.cls if isinstance(value, v.Instance) else value for value in view.types.of(scope, args[-1])]
     starts = view.types.of(scope, args[0]) if len(args) == 2 else receivers
     match receivers, starts:
-        case [v.Class() as cls, *_], [v.Class() as start, *_] if start in view.classes.lineage(cls).classes:
+        case [v.Class() as cls, *_], [v.Class() as start, *_] if start in view.classes.mro(cls).classes:
             return (v.Super(cls, start),)
     return ANYTHING

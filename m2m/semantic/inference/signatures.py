@@ -95,8 +95,8 @@ def signature_of(view: View, value: Value) -> Signature | None:
 
 
 def constructor(view: View, cls: Class, after: Class | None) -> Signature | None:
-    lineage = view.classes.lineage(cls)
-    for base in lineage.after(after):
+    mro = view.classes.mro(cls)
+    for base in mro.after(after):
         if "__init__" in base.definition.members:
             init = view.classes.method(base, "__init__")
             return of_method(Func(init.scope, init.function, cls)) if init else None
@@ -104,12 +104,12 @@ def constructor(view: View, cls: Class, after: Class | None) -> Signature | None
             return Signature(base, fields=tuple(records.fields_of(view, base)))
     if after is None and (new := view.classes.method(cls, "__new__")):
         return of_function(new, bound=True)
-    if after is None and lineage.externals and all(map(_is_builtin_error, lineage.externals)):
+    if after is None and mro.externals and all(map(_is_builtin_error, mro.externals)):
         return Signature(cls, fields=(Parameter("args", Passing.REST),))
     decorated = any(
-        t.leaf(each) not in _PLAIN_DECORATORS for base in lineage.classes for each in base.definition.decorators
+        t.leaf(each) not in _PLAIN_DECORATORS for base in mro.classes for each in base.definition.decorators
     )
-    plain = lineage.externals <= {"object", "ABC", "Generic"} and not decorated
+    plain = mro.externals <= {"object", "ABC", "Generic"} and not decorated
     return Signature(cls) if plain and after is None else None
 
 

@@ -154,7 +154,7 @@ class Manager(Value, frozen=True):
     entered: Later
 
 
-class Record(Value, frozen=True):
+class Namespace(Value, frozen=True):
     """A `SimpleNamespace`."""
 
     fields: tuple[tuple[str, Ref], ...]

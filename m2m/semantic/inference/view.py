@@ -13,7 +13,7 @@ from m2m.semantic.inference.annotations import Annotations
 from m2m.semantic.inference.classes import Classes
 from m2m.semantic.inference.infer import Types
 from m2m.semantic.inference.memo import FOLDERS, Memo, Reads
-from m2m.semantic.inference.names import Names
+from m2m.semantic.inference.names import ModuleNames
 from m2m.semantic.inference.patches import Patches, index_patches
 from m2m.semantic.inference.values import Values
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_test, module_name
@@ -23,7 +23,7 @@ _IMPORT = re.compile(rb"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?impo
 
 
 @dataclass(eq=False)
-class World:
+class AnalysisContext:
     """What all the views of one analysis share."""
 
     modules: Library
@@ -75,7 +75,7 @@ class View:
 
     def __init__(
         self,
-        world: World,
+        world: AnalysisContext,
         files: Mapping[str, str],
         baseline: View | None = None,
         substitute: Callable[[View, str, str], Values] | None = None,
@@ -92,7 +92,7 @@ class View:
             bit for path, bit in reads.upstream.items() if baseline and files.get(path) != baseline.files.get(path)
         )
         self.memo: Memo = Memo(reads, baseline.memo if baseline else None, sum(differing) | reads.upstream[FOLDERS])
-        self.names = Names(self)
+        self.names = ModuleNames(self)
         self.classes = Classes(self)
         self.annotations = Annotations(self)
         self.types = Types(self)

@@ -16,7 +16,7 @@ from m2m.testrun.environments.environment import Environment
 from m2m.testrun.environments.installer import BuildError, Installer
 from m2m.testrun.environments.overlay import write_overlay
 from m2m.testrun.environments.requirements import is_installable
-from m2m.testrun.plan import Plan, Source, digest
+from m2m.testrun.plan import RunPlan, UpstreamVersion, digest
 from m2m.testrun.runners.failures import last_error
 from m2m.testrun.runners.process import Supervisor, inherited_variables
 from m2m.util.cache import mark_used
@@ -41,11 +41,11 @@ def given_python(project: Project, lane: Lane) -> Path | None:
 
 
 @dataclass(frozen=True)
-class Workshop:
+class EnvironmentBuilder:
     project: Project
     repo: Repo
     """The working tree under test."""
-    plan: Plan
+    plan: RunPlan
     lane: Lane
     supervisor: Supervisor
 
@@ -67,14 +67,14 @@ class Workshop:
             environment, upstream_home=home, upstream_path=self._overlay(commit, home), log_name="bisection.log"
         )
 
-    def _build(self, slot: Path, source: Source, base: str | None) -> Environment:
+    def _build(self, slot: Path, source: UpstreamVersion, base: str | None) -> Environment:
         scratch = slot / "run"
         folder = self._fresh_copy(scratch, base)
         mark_used(self.slot)
         own = lane_settings(self.project, self.lane)
         variables = {"M2M_LANE": self.lane.value, **self.project.settings.tests.env, **own.env}
         installer = Installer(self.project, self.supervisor, slot, folder, variables)
-        packages = self.project.settings.upstream.packages if source != Source() else ()
+        packages = self.project.settings.upstream.packages if source != UpstreamVersion() else ()
         python, src = given_python(self.project, self.lane), folder / "src"
         environment = Environment(
             python=python or installer.python,
@@ -108,7 +108,7 @@ class Workshop:
             return tuple(path)
         raise BuildError(f"The upstream has no package {', '.join(packages)} at {commit[:12]}.")
 
-    def _borrowed(self, environment: Environment, source: Source, installer: Installer) -> Environment:
+    def _borrowed(self, environment: Environment, source: UpstreamVersion, installer: Installer) -> Environment:
         """The user's interpreter, which is not changed, and which keeps the import path that it was given."""
         if source.package:
             installer.install_beside(source, environment.python, environment.upstream_home)
@@ -122,7 +122,7 @@ class Workshop:
         )
 
     def _installed(
-        self, environment: Environment, source: Source, installer: Installer, is_baseline: bool
+        self, environment: Environment, source: UpstreamVersion, installer: Installer, is_baseline: bool
     ) -> Environment:
         """An upstream that has no packaging stays on the import path, as source."""
         buildable = is_installable(environment.upstream_home) or self._has_setup(source)
@@ -132,7 +132,7 @@ class Workshop:
             environment = replace(environment, upstream_home=installer.slot, upstream_path=())
         return replace(environment, installed=installer.installed())
 
-    def _has_setup(self, source: Source) -> bool:
+    def _has_setup(self, source: UpstreamVersion) -> bool:
         return bool(source.commit) and "setup.py" in self.project.upstream.repo.files_at(source.commit)
 
     def _editable_roots(self, python: Path, scratch: Path) -> list[str]:

@@ -25,7 +25,7 @@ _DROPPED = (
 
 
 @dataclass(frozen=True)
-class Installed:
+class InstalledPackage:
     version: str
     modules: frozenset[str]
     """Its top-level import names."""
@@ -45,7 +45,7 @@ class Environment:
     """Entries for the import path, where the upstream is not installed."""
     downstream_path: tuple[Path, ...]
     extra_variables: Mapping[str, str]
-    installed: Mapping[str, Installed] = field(default_factory=dict)
+    installed: Mapping[str, InstalledPackage] = field(default_factory=dict)
     """What m2m installed, by name."""
     log_name: str = "pytest.log"
 

@@ -17,9 +17,9 @@ from m2m.config.tests import TestSettings
 from m2m.git import Repo
 from m2m.git.export import borrow_history, export
 from m2m.project import Project
-from m2m.testrun.environments.environment import Installed, expand
+from m2m.testrun.environments.environment import InstalledPackage, expand
 from m2m.testrun.environments.requirements import declaring_files, requirement_lines
-from m2m.testrun.plan import Source, digest
+from m2m.testrun.plan import UpstreamVersion, digest
 from m2m.testrun.runners.failures import plain
 from m2m.testrun.runners.process import Supervisor, inherited_variables
 from m2m.util.cache import mark_used
@@ -62,7 +62,9 @@ class Installer:
     def _settings(self) -> TestSettings:
         return self.project.settings.tests
 
-    def install(self, source: Source, buildable: bool, dependencies: tuple[str, ...], like: Path | None) -> None:
+    def install(
+        self, source: UpstreamVersion, buildable: bool, dependencies: tuple[str, ...], like: Path | None
+    ) -> None:
         """Versions are kept as in the lock file `like`, wherever the requirements allow."""
         lines = requirement_lines(self.folder, self._settings, dependencies)
         preferred = like.read_text() if like and like.exists() else ""
@@ -87,14 +89,14 @@ class Installer:
         self._fill(source)
         write_atomic(stamp, self._state(key))
 
-    def install_beside(self, source: Source, python: Path, target: Path) -> None:
+    def install_beside(self, source: UpstreamVersion, python: Path, target: Path) -> None:
         """Put a release in a folder of its own, leaving the environment of `python` as it is."""
         self._uv("pip", "install", "--no-deps", "--python", str(python), "--target", str(target), _pinned(source))
 
-    def installed(self) -> dict[str, Installed]:
+    def installed(self) -> dict[str, InstalledPackage]:
         folders = [str(folder) for folder in self.slot.glob("venv/lib/*/site-packages")]
         return {
-            canonicalize_name(each.name): Installed(each.version, frozenset(_modules(each)))
+            canonicalize_name(each.name): InstalledPackage(each.version, frozenset(_modules(each)))
             for each in importlib.metadata.distributions(path=folders)
             if "Name" in each.metadata
         }
@@ -112,7 +114,7 @@ class Installer:
     def _interpreter(self) -> str:
         return self._settings.python_version or sys.executable
 
-    def _upstream_lines(self, source: Source, buildable: bool) -> list[str]:
+    def _upstream_lines(self, source: UpstreamVersion, buildable: bool) -> list[str]:
         """Requirements that override whatever the downstream asks of the upstream."""
         if source.package:
             return [_pinned(source)]
@@ -135,14 +137,14 @@ class Installer:
         # The cache may be uploaded. An index that needs a password is named by a variable anyway.
         self.lock.write_text(re.sub(r"(?m)^--\S+ \S+://[^/\s$]+@.*\n", "", self.lock.read_text()))
 
-    def _fill(self, source: Source) -> None:
+    def _fill(self, source: UpstreamVersion) -> None:
         """Done on every run, since building the downstream may generate files in its copy, which is new."""
         self._uv("pip", "install", "--python", str(self.python), "--no-deps", "-r", str(self.lock))
         upstream = _pinned(source) if source.package else str(self.slot / "source")
         for command in self._settings.install:
             self._run(command[0], [word.replace("{upstream}", upstream) for word in command])
 
-    def _wheel(self, source: Source) -> Path:
+    def _wheel(self, source: UpstreamVersion) -> Path:
         entry = self.project.cache / "wheels" / f"{source.commit}-{digest(self._interpreter, self._settings.env)}"
         with locked(entry.with_suffix(".lock"), "a build of the upstream", self.project.progress):
             if not any(map(zipfile.is_zipfile, entry.glob("*.whl"))):
@@ -153,7 +155,7 @@ class Installer:
         mark_used(entry)
         return next(entry.glob("*.whl"))
 
-    def _check_out(self, source: Source) -> None:
+    def _check_out(self, source: UpstreamVersion) -> None:
         """With its history and tags, from which many builds take their version."""
         repo, folder = self.project.upstream.repo, self.slot / "source"
         omitted = export(repo, source.commit, folder, lambda path: not _MEDIA.match(path))
@@ -179,7 +181,7 @@ class Installer:
         return variables | expand(self.extra_variables, variables)
 
 
-def _pinned(source: Source) -> str:
+def _pinned(source: UpstreamVersion) -> str:
     return f"{source.package}=={source.version}"
 
 

@@ -3,7 +3,7 @@
 import re
 
 from m2m.model.testing import Outcome
-from m2m.testrun.results import Frame, Result
+from m2m.testrun.results import Frame, RawResult
 
 MAX_ERROR = 300
 MAX_DETAIL = 2000
@@ -32,7 +32,9 @@ def plain(text: str) -> str:
     return _COLOUR.sub("", text)
 
 
-def failure(test: str, outcome: Outcome, text: str, message: str = "", stderr: str = "", seconds: float = 0) -> Result:
+def failure(
+    test: str, outcome: Outcome, text: str, message: str = "", stderr: str = "", seconds: float = 0
+) -> RawResult:
     """The result for a traceback in any of pytest's styles. `message` is the exception, where that is known."""
     text, message = plain(text), plain(message).strip()
     said = message or _exception(text)
@@ -41,7 +43,7 @@ def failure(test: str, outcome: Outcome, text: str, message: str = "", stderr: s
     frames = [Frame(quoted or bare, int(one or other)) for quoted, one, bare, other in _FRAME.findall(text)]
     if len(detail) > MAX_DETAIL:
         detail = f"{detail[: MAX_DETAIL // 2]}\n{detail[-MAX_DETAIL // 2 :]}"
-    return Result(test, outcome, seconds, error[:MAX_ERROR], detail, tuple(frames[-MAX_FRAMES:]))
+    return RawResult(test, outcome, seconds, error[:MAX_ERROR], detail, tuple(frames[-MAX_FRAMES:]))
 
 
 def last_error(output: str) -> str:
@@ -67,7 +69,7 @@ def _exception(text: str) -> str:
     return next((line for line in reversed(lines) if "error" in line.lower()), lines[-1] if lines else "").strip()
 
 
-def signature(result: Result) -> str:
+def signature(result: RawResult) -> str:
     """An error without what changes from run to run, such as addresses, times and temporary paths."""
     text = result.error.removeprefix("AssertionError: ")
     for noise, replacement in _NOISE:

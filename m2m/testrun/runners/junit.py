@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 from m2m.model.testing import Outcome
-from m2m.testrun.results import Result, Run
+from m2m.testrun.results import RawResult, Run
 from m2m.testrun.runners.failures import failure
 from m2m.util.errors import InputError
 
@@ -46,7 +46,7 @@ def _read_case(case: Element, file_of_module: Callable[[str], str | None], run: 
             message = "" if tag == "error" and said.text else said.get("message", "")
             run.add(failure(test, outcome, said.text or "", message, case.findtext("system-err") or "", _seconds(case)))
             return
-    run.add(Result(test, Outcome.PASSED, _seconds(case)))
+    run.add(RawResult(test, Outcome.PASSED, _seconds(case)))
 
 
 def _node_id(classname: str, name: str, file_of_module: Callable[[str], str | None]) -> str:

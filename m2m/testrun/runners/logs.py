@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from m2m.model.testing import Outcome
-from m2m.testrun.results import Result, Run
+from m2m.testrun.results import RawResult, Run
 from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure, plain
 
 MAX_LINE = 10_000
@@ -45,7 +45,7 @@ _STOPPED = re.compile(r"!++ (.{0,80}?(?:stopping after|Interrupt|Exit)[^!]*) !++
 class _Session:
     """One run of pytest. A log may hold many."""
 
-    results: dict[str, Result] = field(default_factory=dict)
+    results: dict[str, RawResult] = field(default_factory=dict)
     marks: dict[str, str] = field(default_factory=dict)
     """The dots and letters of each file, in a log that is not verbose."""
     sections: dict[str, list[list[str]]] = field(default_factory=lambda: defaultdict(list))
@@ -99,7 +99,7 @@ class _Session:
     def _add(self, test: str, match: re.Match[str]) -> None:
         earlier, outcome = self.results.get(test), _WORDS[match["word"]]
         if earlier is None or not earlier.failed or (earlier.outcome is outcome and not earlier.error):
-            self.results[test] = failure(test, outcome, "", match["why"]) if match["why"] else Result(test, outcome)
+            self.results[test] = failure(test, outcome, "", match["why"]) if match["why"] else RawResult(test, outcome)
         self.running = "" if test == self.running else self.running
 
     def close(self, totals: str | None, run: Run) -> None:
@@ -108,13 +108,13 @@ class _Session:
             run.add(self._explained(result) if result.failed else result)
         if self.running and totals is None:
             outcome = Outcome.CRASHED if self.crash else Outcome.NOT_RUN
-            run.add(Result(self.running, outcome, error=self.crash[:200] or "The log ends during this test."))
+            run.add(RawResult(self.running, outcome, error=self.crash[:200] or "The log ends during this test."))
         named = {test.partition("::")[0] for test, result in self.results.items() if not result.failed}
         for file in [file for file in self.marks if file not in named and totals is not None]:
-            run.add(Result(file, Outcome.PASSED if self.marks[file].strip("sx") else Outcome.SKIPPED))
+            run.add(RawResult(file, Outcome.PASSED if self.marks[file].strip("sx") else Outcome.SKIPPED))
         run.problem = run.problem or self._problem(totals)
 
-    def _explained(self, result: Result) -> Result:
+    def _explained(self, result: RawResult) -> RawResult:
         file, _, rest = result.id.partition("::")
         name, bracket, parameters = rest.partition("[")
         sections = self.sections.get(name.replace("::", ".") + bracket + parameters or file)

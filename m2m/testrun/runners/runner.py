@@ -12,7 +12,7 @@ import msgspec
 
 from m2m.model.testing import Outcome
 from m2m.testrun.environments.environment import Environment
-from m2m.testrun.results import Result, Run, file_of, pattern
+from m2m.testrun.results import RawResult, Run, file_of, pattern
 from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure, plain
 from m2m.testrun.runners.process import Child, Supervisor
 from m2m.util.progress import Step
@@ -25,7 +25,7 @@ _FULL_DISK = 2**20
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     files: tuple[str, ...]
     """The test files, in the order in which to run them."""
     others: bool = False
@@ -35,7 +35,7 @@ class Request:
     """If given, only these tests, and the tests of these files, are run. The rest are just collected."""
 
     @classmethod
-    def of(cls, tests: Iterable[str]) -> "Request":
+    def of(cls, tests: Iterable[str]) -> "RunRequest":
         """Just these tests. They are asked for by file, since one id that has gone would make pytest run nothing."""
         ids = list(tests)
         return cls(tuple(dict.fromkeys(map(file_of, ids))), ids=frozenset(ids))
@@ -64,10 +64,10 @@ class Runner:
     deadline: float = math.inf
     """The value of `time.monotonic` at which to give up."""
 
-    def run(self, request: Request, step: Step | None = None) -> Run:
+    def run(self, request: RunRequest, step: Step | None = None) -> Run:
         run = Run()
         paths = [path for path in self.paths if (self.environment.folder / path).exists()]
-        pending: Request | None = request
+        pending: RunRequest | None = request
         while pending and (arguments := self._arguments(paths, pending)):
             attempt = _Attempt(self, pending, run, step or Step())
             attempt.execute(arguments)
@@ -76,7 +76,7 @@ class Runner:
                 paths = _around(folder, paths, request.files)
         return run
 
-    def _arguments(self, paths: list[str], request: Request) -> list[str]:
+    def _arguments(self, paths: list[str], request: RunRequest) -> list[str]:
         """pytest imports whatever it is given by name, so it is given only what leads to a wanted test."""
         leading = {*request.files, *(str(above) for file in request.files for above in PurePosixPath(file).parents)}
         others = {path for path in paths if path not in request.skip and not pattern(self.exclude).match(path)}
@@ -88,7 +88,7 @@ class _Attempt:
     """One pytest process. It adds what it learns to `run`."""
 
     runner: Runner
-    request: Request
+    request: RunRequest
     run: Run
     step: Step
     current: _Event | None = None
@@ -196,7 +196,7 @@ class _Attempt:
                 self.run.results.setdefault(file, msgspec.structs.replace(said, id=file, error=self.cause))
             self.run.problem = self.run.problem or self.cause
 
-    def remainder(self) -> Request | None:
+    def remainder(self) -> RunRequest | None:
         """What is left for another process."""
         results = self.run.results
         if self.queued is None or self.blocked:
@@ -208,14 +208,14 @@ class _Attempt:
                 return replace(self.request, files=files, skip=self.request.skip | set(results) | set(self.blocked))
         left = [test for test in self.queued or () if test not in results]
         if self.advanced and left:
-            return Request.of(left)
+            return RunRequest.of(left)
         # A test that the first process found may be missing from a later one.
         asked = () if self.request.ids is None else (test for test in self.run.found if test in self.request.ids)
         for test in (*left, *asked):
-            results.setdefault(test, Result(test, Outcome.NOT_RUN, error=self.cause))
+            results.setdefault(test, RawResult(test, Outcome.NOT_RUN, error=self.cause))
         return None
 
-    def _block(self, folder: str, cause: Result) -> None:
+    def _block(self, folder: str, cause: RawResult) -> None:
         skipped = cause.outcome is Outcome.SKIPPED
         conftest = (PurePosixPath(folder) / "conftest.py").as_posix()
         error = cause.error if skipped else f"{conftest} could not be imported: {cause.error}"
@@ -225,13 +225,13 @@ class _Attempt:
             self._settle(msgspec.structs.replace(cause, id=file, outcome=outcome, error=error))
         self.blocked.append(folder)
 
-    def _settle(self, result: Result) -> None:
+    def _settle(self, result: RawResult) -> None:
         self.advanced = self.advanced or result.id not in self.run.results
         self.run.add(result)
 
-    def _result(self, event: _Event) -> Result:
+    def _result(self, event: _Event) -> RawResult:
         if event.outcome is Outcome.PASSED:
-            return Result(event.id, event.outcome, event.seconds)
+            return RawResult(event.id, event.outcome, event.seconds)
         shorten = self.runner.environment.shorten
         texts = (shorten(event.text), shorten(event.message), shorten(event.stderr))
         return failure(event.id, event.outcome, *texts, seconds=event.seconds)
@@ -240,10 +240,10 @@ class _Attempt:
         return "::" not in node and (self.runner.environment.folder / node).is_dir()
 
 
-def _interruption(test: str, code: int | None, patience: float, said: Result) -> Result:
+def _interruption(test: str, code: int | None, patience: float, said: RawResult) -> RawResult:
     if code is None:
-        return Result(test, Outcome.TIMEOUT, patience, f"No result after {patience:g} seconds.")
-    return Result(test, Outcome.CRASHED, error=f"The test process {_ending(code, patience)}.", detail=said.error)
+        return RawResult(test, Outcome.TIMEOUT, patience, f"No result after {patience:g} seconds.")
+    return RawResult(test, Outcome.CRASHED, error=f"The test process {_ending(code, patience)}.", detail=said.error)
 
 
 def _ending(code: int | None, patience: float) -> str:

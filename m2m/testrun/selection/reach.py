@@ -13,36 +13,36 @@ _RUNNER = ("pytest", "_pytest", "pluggy")
 _STARTERS = frozenset({"subprocess", "runpy", "pkgutil", "pty"})
 
 
-class Module(NamedTuple):
+class ModuleFile(NamedTuple):
     path: str
     upstream: bool = False
 
 
-ANY_UPSTREAM = Module("*", upstream=True)
+ANY_UPSTREAM = ModuleFile("*", upstream=True)
 """Stands for the upstream modules that one of them loads by a computed name."""
 
 
 class Graph:
-    def __init__(self, suite: Suite, scans: Mapping[Module, Scan | None], roots: Mapping[str, str]) -> None:
+    def __init__(self, suite: Suite, scans: Mapping[ModuleFile, Scan | None], roots: Mapping[str, str]) -> None:
         """`scans` has None for a file that was deleted. `roots` has the folder of each upstream package."""
         self._scans = scans
-        self._named: dict[str, list[Module]] = defaultdict(list)
+        self._named: dict[str, list[ModuleFile]] = defaultdict(list)
         for module in scans:
             for name in self._names(module, roots):
                 self._named[name].append(module)
         self._familiar = {name.partition(".")[0] for name in (*self._named, *_RUNNER, *sys.stdlib_module_names)}
-        self._importers: dict[Module, list[Module]] = defaultdict(list)
-        self.unknown: dict[Module, str] = {}
+        self._importers: dict[ModuleFile, list[ModuleFile]] = defaultdict(list)
+        self.unknown: dict[ModuleFile, str] = {}
         """The downstream files that may run any code, and how."""
         for module, scan in scans.items():
             self._add(module, scan)
         for file in suite.files:
-            self._link(Module(file), self._implicit(file, suite))
+            self._link(ModuleFile(file), self._implicit(file, suite))
 
-    def importers(self, module: Module) -> list[Module]:
+    def importers(self, module: ModuleFile) -> list[ModuleFile]:
         return self._importers.get(module, [])
 
-    def spread(self, seeds: Mapping[Module, str]) -> dict[Module, str]:
+    def spread(self, seeds: Mapping[ModuleFile, str]) -> dict[ModuleFile, str]:
         """Each module that reaches a seed, with the text of the nearest."""
         reached, queue = dict(seeds), deque(seeds)
         while queue:
@@ -53,16 +53,18 @@ class Graph:
                     queue.append(importer)
         return reached
 
-    def _names(self, module: Module, roots: Mapping[str, str]) -> Iterator[str]:
+    def _names(self, module: ModuleFile, roots: Mapping[str, str]) -> Iterator[str]:
         """Any downstream folder that is not a package might be on the import path."""
         parts = module.path.removesuffix(".py").removesuffix("/__init__").split("/")
         for start in range(len(parts)):
             folder = "".join(f"{part}/" for part in parts[:start])
-            on_path = folder in roots.values() if module.upstream else Module(f"{folder}__init__.py") not in self._scans
+            on_path = (
+                folder in roots.values() if module.upstream else ModuleFile(f"{folder}__init__.py") not in self._scans
+            )
             if on_path or not start:
                 yield ".".join(parts[start:])
 
-    def _add(self, module: Module, scan: Scan | None) -> None:
+    def _add(self, module: ModuleFile, scan: Scan | None) -> None:
         if scan is None:
             return
         imported = [f"{each.module}.{name}".strip(".") for each in scan.imports for name in each.names or [""]]
@@ -82,10 +84,12 @@ class Graph:
         elif foreign := [top for top in tops if top not in self._familiar]:
             self.unknown[module] = f"imports `{foreign[0]}`, which may use the upstream"
 
-    def _implicit(self, file: str, suite: Suite) -> list[Module]:
+    def _implicit(self, file: str, suite: Suite) -> list[ModuleFile]:
         """What pytest imports for a test file. The upstream may be pytest itself."""
         folders = PurePosixPath(file).parents
-        beside = (Module((folder / name).as_posix()) for folder in folders for name in ("conftest.py", "__init__.py"))
+        beside = (
+            ModuleFile((folder / name).as_posix()) for folder in folders for name in ("conftest.py", "__init__.py")
+        )
         runner = [module for name in _RUNNER for module in self._named.get(name, ()) if module.upstream]
         return [
             *filter(self._scans.__contains__, beside),
@@ -94,12 +98,12 @@ class Graph:
             *[ANY_UPSTREAM] * bool(runner),
         ]
 
-    def _resolve(self, names: Iterable[str]) -> list[Module]:
+    def _resolve(self, names: Iterable[str]) -> list[ModuleFile]:
         """Importing `a.b` runs `a` too."""
         split = (name.split(".") for name in names)
         prefixes = dict.fromkeys(".".join(parts[: end + 1]) for parts in split for end in range(len(parts)))
         return [module for prefix in prefixes for module in self._named.get(prefix, ())]
 
-    def _link(self, module: Module, targets: Iterable[Module]) -> None:
+    def _link(self, module: ModuleFile, targets: Iterable[ModuleFile]) -> None:
         for target in dict.fromkeys(targets):
             self._importers[target].append(module)

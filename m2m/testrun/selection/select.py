@@ -19,7 +19,7 @@ from m2m.testrun.results import file_of, pattern
 from m2m.testrun.runners.failures import last_error
 from m2m.testrun.runners.process import Supervisor, inherited_variables
 from m2m.testrun.selection.discovery import Suite
-from m2m.testrun.selection.reach import ANY_UPSTREAM, Graph, Module
+from m2m.testrun.selection.reach import ANY_UPSTREAM, Graph, ModuleFile
 from m2m.util.errors import RunError
 from m2m.util.files import read_text
 
@@ -61,8 +61,8 @@ def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, s
     reasons: dict[str, str] = {}
     for tier in _tiers(_graph(suite, downstream, impact), impact):
         for file in suite.files:
-            if Module(file) in tier:
-                reason = tier[Module(file)].replace(f"reaches `{file}`, which", "its file")
+            if ModuleFile(file) in tier:
+                reason = tier[ModuleFile(file)].replace(f"reaches `{file}`, which", "its file")
                 reasons.setdefault(file, reason.replace(f"`{file}`", "its file"))
     for glob, reason in asked.items():
         for file in filter(pattern([file_of(glob)]).match, suite.files):
@@ -85,38 +85,42 @@ def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, s
 def _graph(suite: Suite, downstream: Tree, impact: Impact) -> Graph:
     upstream = impact.upstream
     prefixes = upstream.prefixes
-    scans: dict[Module, Scan | None] = {Module(path): None for path in impact.edited if path.endswith(".py")}
-    scans |= {Module(path, True): None for path in upstream.files if path.startswith(prefixes) and path.endswith(".py")}
-    scans |= {Module(path): scan for path, scan in scan_tree(downstream).items()}
+    scans: dict[ModuleFile, Scan | None] = {ModuleFile(path): None for path in impact.edited if path.endswith(".py")}
+    scans |= {
+        ModuleFile(path, True): None for path in upstream.files if path.startswith(prefixes) and path.endswith(".py")
+    }
+    scans |= {ModuleFile(path): scan for path, scan in scan_tree(downstream).items()}
     inside = [path for path in upstream.tree.blobs if path.startswith(prefixes)]
-    scans |= {Module(path, True): scan for path, scan in scan_tree(upstream.tree, inside).items()}
+    scans |= {ModuleFile(path, True): scan for path, scan in scan_tree(upstream.tree, inside).items()}
     return Graph(suite, scans, upstream.roots)
 
 
-def _tiers(graph: Graph, impact: Impact) -> Iterator[dict[Module, str]]:
+def _tiers(graph: Graph, impact: Impact) -> Iterator[dict[ModuleFile, str]]:
     """The modules that are hit and why, from the most direct kind of hit to the least."""
-    hits: dict[Severity, dict[Module, str]] = {severity: {} for severity in Severity}
+    hits: dict[Severity, dict[ModuleFile, str]] = {severity: {} for severity in Severity}
     for finding in impact.findings:
         what = "break" if finding.severity is Severity.BREAK else "finding"
         hits[finding.severity].setdefault(
-            Module(finding.file), f"reaches the {what} at `{finding.file}:{finding.line}`"
+            ModuleFile(finding.file), f"reaches the {what} at `{finding.file}:{finding.line}`"
         )
-    edits = {Module(file): f"reaches `{file}`, which was edited" for file in impact.edited}
+    edits = {ModuleFile(file): f"reaches `{file}`, which was edited" for file in impact.edited}
     for seeds in (hits[Severity.BREAK], edits, hits[Severity.REVIEW], _changed_modules(impact.upstream)):
         yield {importer: reason for seed, reason in seeds.items() for importer in graph.importers(seed)} | seeds
         yield graph.spread(seeds)
     yield graph.spread({module: f"reach unknown: `{module.path}` {how}" for module, how in graph.unknown.items()})
 
 
-def _changed_modules(upstream: UpstreamChanges) -> dict[Module, str]:
+def _changed_modules(upstream: UpstreamChanges) -> dict[ModuleFile, str]:
     prefixes = upstream.prefixes
     inside = [path for path in upstream.files if path.startswith(prefixes) and not path.endswith((".pyi", ".md"))]
     seeds = {
-        Module(path, True): f"reaches the upstream's `{path}`, which changed" for path in inside if path.endswith(".py")
+        ModuleFile(path, True): f"reaches the upstream's `{path}`, which changed"
+        for path in inside
+        if path.endswith(".py")
     }
     opaque = [*(path for path in inside if not path.endswith(".py")), *filter(_BUILD_INPUT.search, upstream.files)]
     if cause := upstream.wholesale or (f"its `{opaque[0]}` changed" if opaque else ""):
-        modules = (Module(path, True) for path in upstream.tree.blobs if path.startswith(prefixes))
+        modules = (ModuleFile(path, True) for path in upstream.tree.blobs if path.startswith(prefixes))
         seeds |= {module: f"reaches the upstream, and {cause}" for module in modules if module not in seeds}
     if seeds:
         seeds[ANY_UPSTREAM] = "reach unknown: the upstream changed, and loads modules by computed names"

@@ -10,7 +10,7 @@ from oras.auth.token import TokenAuth
 from oras.auth.utils import parse_auth_header
 from oras.defaults import registry as hub
 
-from m2m.upstream.images.reference import DOCKER_HUB, Reference
+from m2m.upstream.images.reference import DOCKER_HUB, ImageReference
 from m2m.util.documents import read_document
 from m2m.util.errors import InputError, RunError
 
@@ -26,7 +26,7 @@ def is_loopback(url: str) -> bool:
 class Login(TokenAuth):  # type: ignore[misc]
     """oras's token flow and credential helpers. On its own it ignores DOCKER_CONFIG and misses a Docker Hub login."""
 
-    def __init__(self, image: Reference, session: requests.Session) -> None:
+    def __init__(self, image: ImageReference, session: requests.Session) -> None:
         super().__init__()
         self.session = session
         self._tls_verify = True

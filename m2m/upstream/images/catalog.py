@@ -11,7 +11,7 @@ from m2m.model.images import ImageChange, ImagePackage, PinState, PinStatus
 from m2m.upstream.images import packages
 from m2m.upstream.images.image import Descriptor, Image, pull
 from m2m.upstream.images.layers import Layer, OversizedLayer, UnreadableLayer, summarize
-from m2m.upstream.images.reference import Reference, short_digest
+from m2m.upstream.images.reference import ImageReference, short_digest
 from m2m.upstream.images.registry import MissingImage, Registry
 from m2m.util.cache import mark_used
 from m2m.util.files import write_atomic
@@ -34,15 +34,15 @@ class Catalog:
     cache: Path
     progress: Progress
     _registries: dict[str, Registry] = field(default_factory=dict)
-    _images: dict[Reference, Image] = field(default_factory=dict)
+    _images: dict[ImageReference, Image] = field(default_factory=dict)
 
-    def image(self, reference: Reference) -> Image:
+    def image(self, reference: ImageReference) -> Image:
         if reference not in self._images:
             image = pull(self._registry(reference), reference, self.settings.platform, self.cache)
             self._images[reference] = self._images[image.pin] = image
         return self._images[reference]
 
-    def status(self, pin: Reference) -> PinStatus:
+    def status(self, pin: ImageReference) -> PinStatus:
         """Where a pin's tag points now. A digest that the registry lacks is an error."""
         if pin.digest:
             self.image(pin)
@@ -62,7 +62,7 @@ class Catalog:
         loose = f"{pin} has no digest, so a build takes whatever the tag points at, now {short_digest(now)}."
         return PinStatus(str(pin), PinState.NO_DIGEST, now, loose)
 
-    def compare(self, old: Reference, new: Reference) -> ImageChange:
+    def compare(self, old: ImageReference, new: ImageReference) -> ImageChange:
         """The packages that `new` drops, adds or changes, or the reason why that cannot be said."""
         after = self.image(new)
         try:
@@ -71,7 +71,7 @@ class Catalog:
             return ImageChange(old=str(old), new=str(new), platform=after.platform, not_compared=str(reason))
         return ImageChange(old=str(old), new=str(new), platform=after.platform, packages=changed)
 
-    def _changed_packages(self, old: Reference, after: Image) -> tuple[ImagePackage, ...]:
+    def _changed_packages(self, old: ImageReference, after: Image) -> tuple[ImagePackage, ...]:
         if not self.settings.read_layers:
             raise _NotCompared("images.read_layers is off")
         try:
@@ -92,7 +92,7 @@ class Catalog:
             raise _NotCompared("neither image has one in a site-packages folder or on its PYTHONPATH")
         return packages.compare(old_packages, new_packages)
 
-    def _installed(self, image: Image) -> dict[str, packages.Installed]:
+    def _installed(self, image: Image) -> dict[str, packages.ImageDistribution]:
         layers = (self._layer(image, number, blob) for number, blob in enumerate(image.layers, 1))
         return packages.installed(layers, image.env)
 
@@ -119,7 +119,7 @@ class Catalog:
         write_atomic(file, zlib.compress(msgspec.json.encode(layer)))
         return layer
 
-    def _registry(self, reference: Reference) -> Registry:
+    def _registry(self, reference: ImageReference) -> Registry:
         if reference.name not in self._registries:
             self._registries[reference.name] = Registry(reference)
         return self._registries[reference.name]

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 import msgspec
 
 from m2m.upstream.images.digests import digest_of
-from m2m.upstream.images.reference import DIGEST, Reference
+from m2m.upstream.images.reference import DIGEST, ImageReference
 from m2m.upstream.images.registry import Registry
 from m2m.util.errors import InputError
 from m2m.util.files import write_atomic
@@ -56,7 +56,7 @@ class _Config(Platform, frozen=True):
 
 @dataclass(frozen=True)
 class Image:
-    pin: Reference
+    pin: ImageReference
     """With the digest of the index, where there is one, so that the pin serves every platform."""
     platform: str
     labels: dict[str, str]
@@ -65,7 +65,7 @@ class Image:
     layers: tuple[Descriptor, ...]
 
 
-def pull(registry: Registry, reference: Reference, platform: str, cache: Path) -> Image:
+def pull(registry: Registry, reference: ImageReference, platform: str, cache: Path) -> Image:
     digest, content = registry.manifest(reference)
     pin = replace(reference, digest=digest)
     manifest = _decode(content, _Manifest, pin)
@@ -86,7 +86,7 @@ def pull(registry: Registry, reference: Reference, platform: str, cache: Path) -
     return Image(pin, _plain(config), annotations | (runtime.labels or {}), env, tuple(manifest.layers or ()))
 
 
-def _choose(entries: list[Descriptor], platform: str, pin: Reference) -> Descriptor:
+def _choose(entries: list[Descriptor], platform: str, pin: ImageReference) -> Descriptor:
     # Signatures and build records are listed as the platform unknown/unknown.
     images = [entry for entry in entries if entry.platform is None or entry.platform.os != "unknown"]
     if not images:
@@ -109,7 +109,7 @@ def _config_blob(registry: Registry, blob: Descriptor, cache: Path) -> bytes:
     return content
 
 
-def _decode(content: bytes, kind: type[T], pin: Reference) -> T:
+def _decode(content: bytes, kind: type[T], pin: ImageReference) -> T:
     try:
         return msgspec.json.decode(content, type=kind)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
@@ -120,5 +120,5 @@ def _plain(platform: Platform) -> str:
     return re.sub(r"[^\w./-]", "?", str(platform)[:60])
 
 
-def _not_an_image(pin: Reference, reason: str) -> InputError:
+def _not_an_image(pin: ImageReference, reason: str) -> InputError:
     return InputError(f"{pin.short} is not an OCI or Docker image: {reason}.", "Check that `docker pull` can get it.")

@@ -42,7 +42,7 @@ class OversizedLayer(Exception):
     """The layer is past a limit."""
 
 
-class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
+class PackageFacts(msgspec.Struct, frozen=True, omit_defaults=True):
     """What one file says."""
 
     name: str = ""
@@ -53,7 +53,7 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Layer(msgspec.Struct, frozen=True):
-    files: dict[str, Facts]
+    files: dict[str, PackageFacts]
     hidden: set[str]
     """The paths that this layer removes from those below it, each with all that it holds."""
 
@@ -108,22 +108,24 @@ def _note(layer: Layer, archive: tarfile.TarFile, member: tarfile.TarInfo) -> in
     if member.isdir() or not _WANTED.search(path):
         return len(path) if member.issym() else 0
     # uv links what it installs to its cache, so a link's content came earlier in the layer, if at all.
-    facts = _read(name, archive, member) if member.isreg() else layer.files.get(_normal(member.linkname), Facts())
+    facts = (
+        _read(name, archive, member) if member.isreg() else layer.files.get(_normal(member.linkname), PackageFacts())
+    )
     layer.files[path] = facts
     return len(path) + sum(map(len, facts.modules))
 
 
-def _read(name: str, archive: tarfile.TarFile, member: tarfile.TarInfo) -> Facts:
+def _read(name: str, archive: tarfile.TarFile, member: tarfile.TarInfo) -> PackageFacts:
     file = archive.extractfile(member)
     assert file is not None
     text = decode_text(file.read(min(member.size, MAX_FILE)))
     if name == "RECORD":
-        return Facts(modules=metadata.modules_in_record(text))
+        return PackageFacts(modules=metadata.modules_in_record(text))
     if name == "top_level.txt":
-        return Facts(modules=metadata.modules_in_top_level(text))
+        return PackageFacts(modules=metadata.modules_in_top_level(text))
     if name == "pyvenv.cfg":
-        return Facts(isolated=not _SHARES_SYSTEM.search(text[:4096]))
-    return Facts(*metadata.identity(text))
+        return PackageFacts(isolated=not _SHARES_SYSTEM.search(text[:4096]))
+    return PackageFacts(*metadata.identity(text))
 
 
 def _normal(path: str) -> str:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from packaging.utils import canonicalize_name
 
 from m2m.model.images import ImagePackage
-from m2m.upstream.images.layers import Facts, Layer
+from m2m.upstream.images.layers import Layer, PackageFacts
 from m2m.upstream.images.metadata import identity_of_folder
 
 _SITES = ("site-packages", "dist-packages")
 
 
 @dataclass
-class Installed:
+class ImageDistribution:
     """One distribution. An image with several interpreters may hold several versions."""
 
     versions: set[str] = field(default_factory=set)
@@ -26,26 +26,26 @@ class Installed:
         return ", ".join(sorted(self.versions)) or "unknown"
 
 
-def installed(layers: Iterable[Layer], env: Mapping[str, str]) -> dict[str, Installed]:
+def installed(layers: Iterable[Layer], env: Mapping[str, str]) -> dict[str, ImageDistribution]:
     """By normalized name. Copies that Python would not import, vendored or in a download cache, are left out."""
     files = _stack(layers)
     venv = _active_environment(files, env)
     extra = _folders(env.get("PYTHONPATH", ""))
-    packages: dict[str, Installed] = defaultdict(Installed)
+    packages: dict[str, ImageDistribution] = defaultdict(ImageDistribution)
     for info, held in _by_distribution(files).items():
         site, _, folder = info.rpartition("/")
         if site not in extra and not (_is_site(site) and site.startswith(venv)):
             continue
-        stated = held.get("METADATA") or held.get("PKG-INFO") or Facts()
+        stated = held.get("METADATA") or held.get("PKG-INFO") or PackageFacts()
         name, version = identity_of_folder(folder)
         if name := canonicalize_name(stated.name or name):
-            listed = held.get("RECORD", Facts()).modules or held.get("top_level.txt", Facts()).modules
+            listed = held.get("RECORD", PackageFacts()).modules or held.get("top_level.txt", PackageFacts()).modules
             packages[name].versions.update(filter(None, [stated.version or version]))
             packages[name].modules.update(listed or [name.replace("-", "_")])
     return dict(packages)
 
 
-def compare(old: Mapping[str, Installed], new: Mapping[str, Installed]) -> tuple[ImagePackage, ...]:
+def compare(old: Mapping[str, ImageDistribution], new: Mapping[str, ImageDistribution]) -> tuple[ImagePackage, ...]:
     provided = {module for package in new.values() for module in package.modules}
     changes = []
     for name in sorted(old.keys() | new.keys()):
@@ -63,21 +63,21 @@ def _provided(module: str, provided: set[str]) -> bool:
     )
 
 
-def _stack(layers: Iterable[Layer]) -> dict[str, Facts]:
-    files: dict[str, Facts] = {}
+def _stack(layers: Iterable[Layer]) -> dict[str, PackageFacts]:
+    files: dict[str, PackageFacts] = {}
     for layer in layers:
-        files = {path: facts for path, facts in files.items() if layer.hidden.isdisjoint(_lineage(path))} | layer.files
+        files = {path: facts for path, facts in files.items() if layer.hidden.isdisjoint(_mro(path))} | layer.files
     return files
 
 
-def _lineage(path: str) -> list[str]:
+def _mro(path: str) -> list[str]:
     """A path and the folders above it, from the root, which is empty."""
     parts = path.split("/")
     return ["/".join(parts[:depth]) for depth in range(len(parts) + 1)]
 
 
-def _by_distribution(files: Mapping[str, Facts]) -> dict[str, dict[str, Facts]]:
-    grouped: dict[str, dict[str, Facts]] = defaultdict(dict)
+def _by_distribution(files: Mapping[str, PackageFacts]) -> dict[str, dict[str, PackageFacts]]:
+    grouped: dict[str, dict[str, PackageFacts]] = defaultdict(dict)
     for path, facts in files.items():
         folder, _, name = (f"{path}/PKG-INFO" if path.endswith(".egg-info") else path).rpartition("/")
         if folder.endswith((".dist-info", ".egg-info")):
@@ -90,7 +90,7 @@ def _is_site(folder: str) -> bool:
     return name in _SITES and not any(part in (".cache", *_SITES) for part in above)
 
 
-def _active_environment(files: Mapping[str, Facts], env: Mapping[str, str]) -> str:
+def _active_environment(files: Mapping[str, PackageFacts], env: Mapping[str, str]) -> str:
     """The prefix of the virtual environment that the image starts in, if that hides all other packages."""
     for root in map(posixpath.dirname, _folders(env.get("PATH", ""))):
         if config := files.get(f"{root}/pyvenv.cfg"):

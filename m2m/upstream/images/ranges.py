@@ -10,7 +10,7 @@ from m2m.model.images import ImageChange, ImageRange
 from m2m.upstream import LATEST, Upstream
 from m2m.upstream.images.catalog import Catalog
 from m2m.upstream.images.image import Image
-from m2m.upstream.images.reference import TAG, Reference, is_reference
+from m2m.upstream.images.reference import TAG, ImageReference, is_reference
 from m2m.upstream.images.registry import MissingImage
 from m2m.util.errors import InputError
 
@@ -23,17 +23,17 @@ class Ranges:
     catalog: Catalog
     upstream: Upstream
 
-    def commit(self, reference: Reference) -> str:
+    def commit(self, reference: ImageReference) -> str:
         """The upstream commit that an image was built from."""
         return self._built_from(self.catalog.image(reference))
 
-    def between(self, pin: Reference, base: str, old: str | None, new: str) -> Range:
+    def between(self, pin: ImageReference, base: str, old: str | None, new: str) -> Range:
         """The range for `--from` and `--to`. `pin` is the anchor, whose tag is followed, and `base` was the anchor.
 
         A target commit that no image is known to hold gives a plain range.
         """
         old = base if old is None else old
-        old_image, old_commit = self._old_end(Reference.parse(base) if is_reference(base) else pin, old)
+        old_image, old_commit = self._old_end(ImageReference.parse(base) if is_reference(base) else pin, old)
         new_image, new_commit = self._new_end(pin, new)
         span = self.upstream.walk(old_commit, new_commit)
         if new_image is None:
@@ -44,9 +44,9 @@ class Ranges:
         return ImageRange(**fields, old_image=str(old_image), new_image=str(new_image.pin))
 
     def change(self, span: ImageRange) -> ImageChange:
-        return self.catalog.compare(Reference.parse(span.old_image), Reference.parse(span.new_image))
+        return self.catalog.compare(ImageReference.parse(span.old_image), ImageReference.parse(span.new_image))
 
-    def _old_end(self, pin: Reference, ref: str) -> tuple[Reference, str]:
+    def _old_end(self, pin: ImageReference, ref: str) -> tuple[ImageReference, str]:
         if is_reference(ref):
             reference = _complete(pin, ref)
             return reference, self.commit(reference)
@@ -54,7 +54,7 @@ class Ranges:
             return tagged.pin, self._stated(tagged) or self._same_name(tagged, ref)
         return pin, self.upstream.resolve(ref)
 
-    def _new_end(self, pin: Reference, ref: str) -> tuple[Image | None, str]:
+    def _new_end(self, pin: ImageReference, ref: str) -> tuple[Image | None, str]:
         if ref == LATEST or is_reference(ref):
             image = self.catalog.image(_followed(pin) if ref == LATEST else _complete(pin, ref))
             return image, self._built_from(image)
@@ -64,13 +64,13 @@ class Ranges:
         image = self.catalog.image(_followed(pin))
         return image if self._stated(image) in (None, commit) else None, commit
 
-    def _tagged(self, pin: Reference, word: str) -> Image | None:
+    def _tagged(self, pin: ImageReference, word: str) -> Image | None:
         try:
-            return self.catalog.image(Reference(pin.name, word)) if TAG.fullmatch(word) else None
+            return self.catalog.image(ImageReference(pin.name, word)) if TAG.fullmatch(word) else None
         except MissingImage:
             return None
 
-    def _commit_of_word(self, pin: Reference, word: str) -> str:
+    def _commit_of_word(self, pin: ImageReference, word: str) -> str:
         try:
             return self.upstream.resolve(word)
         except InputError as error:
@@ -106,12 +106,12 @@ class Ranges:
             ) from error
 
 
-def _complete(pin: Reference, ref: str) -> Reference:
+def _complete(pin: ImageReference, ref: str) -> ImageReference:
     """A digest alone is of the pin's image."""
-    return Reference.parse(f"{pin.floating}@{ref}" if re.match(r"sha\d+:", ref, re.IGNORECASE) else ref)
+    return ImageReference.parse(f"{pin.floating}@{ref}" if re.match(r"sha\d+:", ref, re.IGNORECASE) else ref)
 
 
-def _followed(pin: Reference) -> Reference:
+def _followed(pin: ImageReference) -> ImageReference:
     if not pin.tag:
         raise InputError(f"{pin.short} has no tag to follow.", "Name one with --to TAG. The pin then keeps it.")
     return pin.floating

@@ -20,14 +20,14 @@ _REFERENCE = re.compile(
 
 
 @dataclass(frozen=True)
-class Reference:
+class ImageReference:
     name: str
     """As it was written, so that a rewritten pin differs only in its tag and digest."""
     tag: str = ""
     digest: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> "Reference":
+    def parse(cls, text: str) -> "ImageReference":
         match = _REFERENCE.fullmatch(text) if len(text) <= _MAX_LENGTH else None
         if match is None:
             raise InputError(
@@ -50,7 +50,7 @@ class Reference:
         return str(replace(self, digest=short_digest(self.digest)))
 
     @property
-    def floating(self) -> "Reference":
+    def floating(self) -> "ImageReference":
         """Whatever the tag points at now."""
         return replace(self, digest="")
 

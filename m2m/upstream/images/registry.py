@@ -20,7 +20,7 @@ from urllib3.util import Retry
 from m2m import __version__
 from m2m.upstream.images.auth import Login, is_loopback
 from m2m.upstream.images.digests import VerifiedStream, digest_of, mismatch
-from m2m.upstream.images.reference import DIGEST, DOCKER_HUB, Reference
+from m2m.upstream.images.reference import DIGEST, DOCKER_HUB, ImageReference
 from m2m.util.errors import InputError, RunError
 
 MAX_MANIFEST = 4 << 20
@@ -62,7 +62,7 @@ class _Session(requests.Session):
 
 
 class Registry:
-    def __init__(self, image: Reference) -> None:
+    def __init__(self, image: ImageReference) -> None:
         self._host = image.host
         self._name = image.name
         address = hub.default_v2_registry["host"] if image.host == DOCKER_HUB else image.host
@@ -73,7 +73,7 @@ class Registry:
         self._login = Login(image, self._session)
         self._authorization: str | None = None
 
-    def manifest(self, image: Reference) -> tuple[str, bytes]:
+    def manifest(self, image: ImageReference) -> tuple[str, bytes]:
         """The digest and content of what a digest, or else a tag, names. For a multi-arch image that is its index."""
         path = f"manifests/{image.digest or image.tag or 'latest'}"
         with self._get(path, ", ".join(default_manifest_accepted_media_types)) as response:
@@ -158,7 +158,7 @@ class Registry:
         )
 
 
-def _missing(image: Reference) -> MissingImage:
+def _missing(image: ImageReference) -> MissingImage:
     if image.digest:
         return MissingImage(
             f"{image.host} has no image {image.name} with the digest {image.digest}.",

@@ -9,7 +9,7 @@ import yaml
 
 from m2m.commands.init.propose import Choices
 from m2m.commands.init.render import WORKFLOW
-from m2m.commands.init.write import Replace, set_up
+from m2m.commands.init.write import Overwrite, set_up
 from m2m.util.progress import Progress
 from tests.support.actions import Runner
 from tests.support.repos import GitRepo
@@ -79,7 +79,7 @@ def test_the_bot_can_make_the_mechanical_fixes(tmp_path, workflow, upstream, dow
     upstream.git("reset", "-q", "--hard", commits[0])
     upstream.commit("Move greet (#8)", {"lib/__init__.py": "", "lib/words.py": upstream.read("lib/__init__.py")})
     downstream.write({"m2m.toml": downstream.read("m2m.toml") + "fix = true\n"})
-    set_up(downstream.path, Choices(), Progress(), overwrite=Replace.WORKFLOW)
+    set_up(downstream.path, Choices(), Progress(), overwrite=Overwrite.WORKFLOW)
     downstream.commit("Let the bot fix")
     downstream.git("push", "-q")
     runner = Runner(tmp_path / "run", github)

@@ -1,7 +1,7 @@
 import pytest
 
 from m2m.commands.init.propose import Choices
-from m2m.commands.init.write import Replace, set_up
+from m2m.commands.init.write import Overwrite, set_up
 from m2m.config import load_settings
 from m2m.util.progress import Progress
 
@@ -25,7 +25,7 @@ def commits(upstream):
 def init(upstream, downstream, commits):
     """Runs `init` on a downstream with these files, and checks that what it wrote reads back the same."""
 
-    def run(files=None, overwrite=Replace.NOTHING, ask=None, dry_run=False, **choices):
+    def run(files=None, overwrite=Overwrite.NOTHING, ask=None, dry_run=False, **choices):
         downstream.commit("Work", {"plugin/__init__.py": "import lib\nimport os\n", **(files or {})})
         choices = Choices(**{"upstream": str(upstream.path), **choices})
         setup = set_up(downstream.path, choices, Progress(), ask, overwrite, dry_run)

@@ -1,7 +1,7 @@
 import pytest
 
 from m2m.commands.init.anchors import AnchorChoices
-from m2m.commands.init.write import Replace
+from m2m.commands.init.write import Overwrite
 from m2m.project import Project
 from m2m.util.errors import InputError
 
@@ -79,7 +79,7 @@ def test_copies_follow_and_citations_stay(init, commits):
 
 def test_records_are_not_taken_for_copies(init, commits):
     files = {"lib.commit": commits[1], "state/verified.json": f'{{\n"to": "{commits[1]}"\n}}'}
-    assert init(files, Replace.EVERYTHING).settings.anchor.copies == ()
+    assert init(files, Overwrite.EVERYTHING).settings.anchor.copies == ()
 
 
 @pytest.mark.parametrize(

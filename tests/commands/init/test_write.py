@@ -8,7 +8,7 @@ from m2m import api
 from m2m.commands.init.anchors import AnchorChoices
 from m2m.commands.init.install import own_source
 from m2m.commands.init.render import WORKFLOW
-from m2m.commands.init.write import Replace
+from m2m.commands.init.write import Overwrite
 from m2m.util.errors import InputError
 
 
@@ -32,10 +32,10 @@ def test_settings_are_overwritten_only_when_asked(init, downstream):
     with pytest.raises(InputError, match=r"m2m\.toml already holds"):
         init({"m2m.toml": "not even TOML"})
     assert downstream.git("status", "--porcelain") == ""
-    assert init(overwrite=Replace.EVERYTHING).settings.upstream.packages == ("lib",)
+    assert init(overwrite=Overwrite.EVERYTHING).settings.upstream.packages == ("lib",)
 
 
-@pytest.mark.parametrize("overwrite", [Replace.NOTHING, Replace.EVERYTHING])
+@pytest.mark.parametrize("overwrite", [Overwrite.NOTHING, Overwrite.EVERYTHING])
 def test_settings_in_pyproject_get_no_rival(init, downstream, overwrite):
     with pytest.raises(InputError, match=r"pyproject\.toml (already )?holds"):
         init({"pyproject.toml": "[tool.m2m.tests]\ntimeout = 5\n"}, overwrite=overwrite)
@@ -48,7 +48,7 @@ def test_a_workflow_is_overwritten_only_when_asked(init, downstream):
     assert "--update-workflow" in setup.notices[-1]
 
     edited = downstream.read("m2m.toml").replace("17 3 * * *", "5 4 * * 1-5")
-    assert actions(init({"m2m.toml": edited}, Replace.WORKFLOW, upstream="")) == {WORKFLOW: "replaced"}
+    assert actions(init({"m2m.toml": edited}, Overwrite.WORKFLOW, upstream="")) == {WORKFLOW: "replaced"}
     assert yaml.safe_load(downstream.read(WORKFLOW))[True]["schedule"] == [{"cron": "5 4 * * 1-5"}]
     assert downstream.read("m2m.toml") == edited
 

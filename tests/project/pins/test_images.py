@@ -1,6 +1,6 @@
 import pytest
 
-from m2m.config.anchor import AnchorSettings, Spot
+from m2m.config.anchor import AnchorSettings, PinLocation
 from m2m.project.pins import Pin
 from m2m.util.errors import InputError
 
@@ -53,7 +53,7 @@ def test_a_name_chooses_among_several():
 def test_a_copy_keeps_its_other_images(tmp_path):
     (tmp_path / "file").write_text(OLD)
     (tmp_path / "deploy.yaml").write_text(f"a: {OTHER}\nb: {OLD}\n")
-    edits = pin(copies=(Spot("deploy.yaml"),)).edits(tmp_path, NEW)
+    edits = pin(copies=(PinLocation("deploy.yaml"),)).edits(tmp_path, NEW)
     assert edits["deploy.yaml"] == f"a: {OTHER}\nb: {NEW}\n".encode()
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from m2m.config.anchor import AnchorSettings, Spot
+from m2m.config.anchor import AnchorSettings, PinLocation
 from m2m.project.pins import Pin
 from m2m.util import files
 from m2m.util.errors import InputError
@@ -11,7 +11,7 @@ OLD, NEW = "a1" * 20, "b2" * 20
 
 
 def anchor(file="pin", pattern="", copies=()):
-    return Pin("anchor", AnchorSettings(file, pattern, tuple(Spot(*copy) for copy in copies)))
+    return Pin("anchor", AnchorSettings(file, pattern, tuple(PinLocation(*copy) for copy in copies)))
 
 
 def contents(root):

@@ -6,11 +6,11 @@ import pytest
 from m2m.model.images import ImagePackage, PinState
 from m2m.upstream.images import catalog as catalog_module
 from m2m.upstream.images.layers import zstd
-from m2m.upstream.images.reference import Reference
+from m2m.upstream.images.reference import ImageReference
 from m2m.util.errors import InputError, RunError
 from tests.support.registry import DOCKER, OCI, REVISION, layer, sha256, tar, wheel
 
-parse = Reference.parse
+parse = ImageReference.parse
 DROPPED = (ImagePackage("scipy", "1.14.0", None, ("scipy",)),)
 
 

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from m2m.analysis.comparison import Comparison, Question
+from m2m.analysis.comparison import AnalysisOptions, Comparison
 from m2m.analysis.dropped_packages import dropped_imports
 from m2m.model.images import ImagePackage
 from m2m.semantic.trees import Tree
@@ -18,7 +18,7 @@ def flagged(source, files=None, recipe=""):
     files = {"app.py": textwrap.dedent(source).lstrip("\n"), **(files or {})}
     tree = Tree.of_files({path: text.encode() for path, text in files.items()})
     upstream = Tree.of_files({"engine/__init__.py": b""})
-    comparison = Comparison(Question(("engine",), ("version_is",)), tree, upstream, upstream, None)
+    comparison = Comparison(AnalysisOptions(("engine",), ("version_is",)), tree, upstream, upstream, None)
     return sorted({(f.line, f.symbol, f.severity) for f in dropped_imports(PACKAGES, comparison, ["app.py"], recipe)})
 
 

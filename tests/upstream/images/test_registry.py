@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from m2m.upstream.images import registry as registry_module
-from m2m.upstream.images.reference import Reference
+from m2m.upstream.images.reference import ImageReference
 from m2m.upstream.images.registry import Registry
 from m2m.util.errors import InputError, RunError
 from tests.support.registry import (
@@ -21,7 +21,7 @@ from tests.support.registry import (
     wheel,
 )
 
-parse = Reference.parse
+parse = ImageReference.parse
 
 
 @pytest.fixture(autouse=True)
