@@ -4,15 +4,16 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 
+from m2m.util.ansi import strip_ansi
+
 # Control characters, the line and paragraph separators, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 
 
 def one_line(text: str) -> str:
     """Text that can neither break its line nor steer a terminal."""
-    return _UNPRINTABLE.sub("\ufffd", " ".join(_COLOUR.sub("", text).split()))
+    return _UNPRINTABLE.sub("\ufffd", " ".join(strip_ansi(text).split()))
 
 
 def clip(text: str, length: int = 200) -> str:

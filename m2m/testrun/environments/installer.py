@@ -20,8 +20,8 @@ from m2m.project import Project
 from m2m.testrun.environments.environment import InstalledPackage, expand
 from m2m.testrun.environments.requirements import declaring_files, requirement_lines
 from m2m.testrun.plan import UpstreamVersion, digest
-from m2m.testrun.runners.failures import plain
 from m2m.testrun.runners.process import Supervisor, inherited_variables
+from m2m.util.ansi import strip_ansi
 from m2m.util.cache import mark_used
 from m2m.util.errors import RunError
 from m2m.util.files import write_atomic
@@ -169,7 +169,7 @@ class Installer:
     def _run(self, title: str, command: list[str]) -> None:
         code, output = self.supervisor.run(command, self.folder, self._variables(), self.slot / "run/install.log")
         if code:
-            said = " ".join(without_credentials(plain(output)).replace(f"{self.slot}/", "").split())
+            said = " ".join(without_credentials(strip_ansi(output)).replace(f"{self.slot}/", "").split())
             raise BuildError(f"`{title}` failed: {said if len(said) < 700 else f'{said[:350]} ... {said[-350:]}'}")
 
     def _variables(self) -> dict[str, str]:

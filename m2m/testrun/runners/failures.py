@@ -4,14 +4,13 @@ import re
 
 from m2m.model.testing import Outcome
 from m2m.testrun.results import Frame, RawResult
+from m2m.util.ansi import strip_ansi
 
 MAX_ERROR = 300
 MAX_DETAIL = 2000
 MAX_FRAMES = 12
 
 BROKEN_CONFTEST = re.compile(r"while loading conftest '(?:([^'\n]*)/)?conftest\.py'")
-# Some tools that fetch logs write the escape character as `^[`.
-_COLOUR = re.compile(r"(?:\x1b|\^\[)\[[0-9;?]*+[@-~]|\x1b[_\]][^\x07\x1b\n]*+\x07")
 _FRAME = re.compile(
     r'^(?:E?[ \t]*+File "([^"\n]++)", line (\d{1,9})|([^\s:][^:\n]*+)(?<=\.py):(\d{1,9}):)', re.MULTILINE
 )
@@ -27,19 +26,14 @@ _NOISE = (
 )
 
 
-def plain(text: str) -> str:
-    """Text without colours."""
-    return _COLOUR.sub("", text)
-
-
 def failure(
     test: str, outcome: Outcome, text: str, message: str = "", stderr: str = "", seconds: float = 0
 ) -> RawResult:
     """The result for a traceback in any of pytest's styles. `message` is the exception, where that is known."""
-    text, message = plain(text), plain(message).strip()
+    text, message = strip_ansi(text), strip_ansi(message).strip()
     said = message or _exception(text)
     error = said.partition("\n")[0].strip()
-    detail = "\n".join([said[len(error) :].strip(), *_RAISED.findall(plain(stderr))[-3:]]).strip()
+    detail = "\n".join([said[len(error) :].strip(), *_RAISED.findall(strip_ansi(stderr))[-3:]]).strip()
     frames = [Frame(quoted or bare, int(one or other)) for quoted, one, bare, other in _FRAME.findall(text)]
     if len(detail) > MAX_DETAIL:
         detail = f"{detail[: MAX_DETAIL // 2]}\n{detail[-MAX_DETAIL // 2 :]}"

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from m2m.model.testing import Outcome
 from m2m.testrun.results import RawResult, Run
-from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure, plain
+from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure
+from m2m.util.ansi import strip_ansi
 
 MAX_LINE = 10_000
 _MAX_SECTION_LINES = 400
@@ -167,6 +168,6 @@ def parse_log(text: str) -> Run:
 
 
 def _clean(line: str) -> str:
-    line = plain(line[:MAX_LINE])
+    line = strip_ansi(line[:MAX_LINE])
     stamp = _STAMP.match(line)
     return line[stamp.end() if stamp else 0 :].rstrip()

@@ -13,8 +13,9 @@ import msgspec
 from m2m.model.testing import Outcome
 from m2m.testrun.environments.environment import Environment
 from m2m.testrun.results import RawResult, Run, file_of, pattern
-from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure, plain
+from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure
 from m2m.testrun.runners.process import Child, Supervisor
+from m2m.util.ansi import strip_ansi
 from m2m.util.progress import Step
 
 # Importing a large library may take longer than any one test is allowed to.
@@ -118,7 +119,7 @@ class _Attempt:
             events.open("rb") as stream,
         ):
             code = self._follow(child, stream.read)
-            self._conclude(code, environment.shorten(plain(child.output())))
+            self._conclude(code, environment.shorten(strip_ansi(child.output())))
 
     def _follow(self, child: Child, read: Callable[[], bytes]) -> int | None:
         """Take in events until the process ends. None if it falls silent for too long."""
