@@ -3,7 +3,6 @@
 import ast
 import configparser
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from packaging.utils import canonicalize_name
 
 from m2m.semantic.syntax.parse import UnreadableSource, parse_native
 from m2m.util.files import decode_text
+from m2m.util.toml import read_toml
 
 PYTHON = "python"
 _RUNTIME_LIST = re.compile(r"requirements([-_/](common|base|core|main|prod|runtime|install|default))?\.(txt|in)")
@@ -67,7 +67,7 @@ def _declared_in(path: str, data: bytes) -> list[tuple[str, Declared]]:
 
 def _entries(path: str, text: str) -> Iterator[tuple[str, bool]]:
     if path == "pyproject.toml":
-        document = tomllib.loads(text)
+        document = read_toml(text)
         project, poetry = document.get("project", {}), document.get("tool", {}).get("poetry", {})
         required = project.get("dependencies") or list(_of_poetry(poetry.get("dependencies", {})))
         python = project.get("requires-python")

@@ -4,7 +4,6 @@ import ast
 import io
 import re
 import tokenize
-import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from m2m.codemod.editing.source_file import SourceFile
 from m2m.semantic.syntax.parse import UnreadableSource
+from m2m.util.toml import read_toml
 
 _DEFAULT_WIDTH = 88
 _WIDTH_SETTINGS = (("ruff.toml", ()), (".ruff.toml", ()), *(("pyproject.toml", ("tool", t)) for t in ("ruff", "black")))
@@ -33,7 +33,7 @@ def line_width(root: Path) -> int:
     """The project's own limit."""
     for name, keys in _WIDTH_SETTINGS:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            table = tomllib.loads((root / name).read_text(encoding="utf-8-sig"))
+            table = read_toml(root / name)
             for key in keys:
                 table = table[key]
             return int(table["line-length"])

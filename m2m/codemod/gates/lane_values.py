@@ -1,7 +1,6 @@
 """The value of a gate on each lane."""
 
 import ast
-import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +18,7 @@ from m2m.semantic.syntax.file_names import assignment, string
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source, parse
 from m2m.semantic.trees import Tree
 from m2m.util.errors import M2MError
+from m2m.util.toml import read_toml
 
 _FAR_FUTURE = "99999.0.0"
 
@@ -91,7 +91,7 @@ class LaneValues:
                     if name == "__version__" and string(value):
                         return string(value)
         with suppress(KeyError, TypeError, ValueError):
-            return str(tomllib.loads(self._main.read("pyproject.toml").decode())["project"]["version"])
+            return str(read_toml(self._main.read("pyproject.toml"))["project"]["version"])
         return None
 
     @cached_property

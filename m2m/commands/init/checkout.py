@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 from m2m.git import Repo
 from m2m.semantic.syntax.imports import scan
 from m2m.util.files import decode_text
+from m2m.util.toml import lookup, read_toml
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -50,12 +50,7 @@ class Checkout:
 
     def table(self, file: str, *keys: str) -> dict[str, Any]:
         """A table of a TOML file, or an empty one. Detection is a guess, so a broken file only means no clue."""
-        try:
-            value: Any = tomllib.loads(self.texts.get(file, ""))
-        except (ValueError, RecursionError):
-            return {}
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
+        value = lookup(read_toml(self.texts.get(file, "")), *keys)
         return value if isinstance(value, dict) else {}
 
 

@@ -9,8 +9,8 @@ from m2m.git import Repo
 from m2m.git.export import export
 from m2m.semantic.gates.versions import parse_version
 from m2m.semantic.layout import find_root
-from m2m.testrun.environments.pyproject import lookup, read_toml
 from m2m.util.files import decode_text
+from m2m.util.toml import lookup, read_toml
 
 _LITERAL = re.compile(r"""^__version__\s*(?::\s*str\s*)?=\s*["'](\d[\w.!+-]*)["']""", re.MULTILINE)
 # Where the build backends that take a version from git are told to write it.

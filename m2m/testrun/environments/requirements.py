@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from m2m.config.tests import TestSettings
-from m2m.testrun.environments.pyproject import lookup, read_toml
+from m2m.util.toml import lookup, read_toml
 
 _NAMES = ("test", "tests", "testing", "dev")
 _FILES = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "requirements/{}.txt")

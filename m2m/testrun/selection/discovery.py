@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from m2m.config.tests import TestSettings
-from m2m.testrun.environments.pyproject import lookup, read_toml
 from m2m.testrun.results import pattern
 from m2m.util.files import decode_text
+from m2m.util.toml import lookup, read_toml
 
 _TEST_FILES = ("test_*.py", "*_test.py")
 _NOT_ENTERED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
