@@ -18,7 +18,7 @@ def list_changes(comparison: Comparison, path: str) -> tuple[Change, ...]:
             for difference in differences(old, new, member, comparison.successors)
         )
     except RecursionError:
-        module.complain("it is nested too deeply")
+        module.record_parse_error("it is nested too deeply")
         return ()
 
 

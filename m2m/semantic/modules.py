@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from operator import methodcaller
 
+from m2m.semantic.syntax.blanking import bare_code_of, code_of
 from m2m.semantic.syntax.code import Function, Header, Outline, Parameter, Passing, Site
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 from m2m.semantic.syntax.summarize import outline_of
@@ -35,8 +36,18 @@ class Module:
         try:
             return _decoded(self.data)
         except UnreadableSource as error:
-            self.complain(str(error))
+            self.record_parse_error(str(error))
             return ""
+
+    @lazy
+    def code(self) -> str:
+        """`text` without comments and docstrings, on the same lines. Compare this, and show `text`."""
+        return code_of(self.text)
+
+    @lazy
+    def bare_code(self) -> str:
+        """`code` without messages and other free text in strings. Search this."""
+        return bare_code_of(self.text)
 
     @property
     def lines(self) -> list[str]:
@@ -48,14 +59,14 @@ class Module:
         try:
             return outline_of(self.text)
         except UnreadableSource as error:
-            self.complain(str(error))
+            self.record_parse_error(str(error))
             return Outline()
 
     @lazy
     def scope(self) -> Scope:
         return Scope(self, None)
 
-    def complain(self, problem: str) -> None:
+    def record_parse_error(self, problem: str) -> None:
         if not self.problem:
             self.problem = problem
             self.troubled.append(self)
@@ -91,14 +102,14 @@ class Scope:
         try:
             return function.sites
         except UnreadableSource as error:
-            self.module.complain(str(error))
+            self.module.record_parse_error(str(error))
             return []
 
     def header(self, function: Function) -> Header:
         try:
             return function.header
         except UnreadableSource as error:
-            self.module.complain(str(error))
+            self.module.record_parse_error(str(error))
             return _ANY_ARGUMENTS
 
 

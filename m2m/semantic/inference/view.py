@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from m2m.semantic.gates.conditions import Conditions
 from m2m.semantic.inference.annotations import Annotations
@@ -18,8 +19,10 @@ from m2m.semantic.inference.patches import Patches, index_patches
 from m2m.semantic.inference.values import Values
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_test, module_name
 from m2m.semantic.modules import Library, Module
+from m2m.semantic.syntax.blanking import bare_code_of
+from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 
-_IMPORT = re.compile(rb"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?import_module)\b[^\n(]*+(?:\([^)]*+)?")
+_IMPORT = re.compile(r"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?import_module)\b[^\n(]*+(?:\([^)]*+)?")
 
 
 @dataclass(eq=False)
@@ -34,6 +37,7 @@ class AnalysisContext:
     """The lane's version. None for the main lane."""
     reads: Reads
     _mentions: dict[str, dict[str, bool]] = field(default_factory=dict)
+    _bare_code: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def patchers(self) -> dict[str, list[str]]:
@@ -44,8 +48,8 @@ class AnalysisContext:
         """For the last name of each downstream module, the files outside the tests that seem to import it."""
         index: dict[str, list[str]] = {module_name(path).rpartition(".")[2]: [] for path in self.downstream.blobs}
         for path, blob in sorted(self.downstream.blobs.items()):
-            found = () if is_test(path) else _IMPORT.findall(b"\n" + self.modules.contents[blob])
-            for word in index.keys() & re.findall(r"\w+", b" ".join(found).decode(errors="replace")):
+            found = () if is_test(path) else _IMPORT.findall("\n" + self.bare_code(blob))
+            for word in index.keys() & re.findall(r"\w+", " ".join(found)):
                 index[word].append(path)
         return index
 
@@ -56,18 +60,24 @@ class AnalysisContext:
     def downstream_module(self, path: str) -> Module:
         return self.modules.module(module_name(path), path, self.downstream.blobs[path], upstream=False)
 
+    def bare_code(self, blob: str) -> str:
+        """A file's code without comments, docstrings and free text. Empty if the file cannot be decoded."""
+        if blob not in self._bare_code:
+            self._bare_code[blob] = ""
+            with suppress(UnreadableSource):
+                self._bare_code[blob] = bare_code_of(decode_source(self.modules.contents[blob]))
+        return self._bare_code[blob]
+
     def matching(self, blobs: Mapping[str, str], literal: str, pattern: str) -> list[str]:
-        """The paths whose text has `literal` and matches `pattern`."""
-        known, needle, search = self._mentions.setdefault(pattern, {}), literal.encode(), _searcher(pattern)
+        """The paths whose bare code matches `pattern`. Every match must contain `literal`, which is quick to find."""
+        known, needle, search = (
+            self._mentions.setdefault(pattern, {}),
+            literal.encode(),
+            re.compile(pattern, re.M).search,
+        )
         for blob in set(blobs.values()) - known.keys():
-            data = self.modules.contents[blob]
-            known[blob] = needle in data and search(data) is not None
+            known[blob] = needle in self.modules.contents[blob] and search(self.bare_code(blob)) is not None
         return sorted(path for path, blob in blobs.items() if known[blob])
-
-
-@lru_cache(maxsize=1024)
-def _searcher(pattern: str) -> Callable[[bytes], object]:
-    return re.compile(pattern.encode(), re.MULTILINE).search
 
 
 class View:

@@ -9,6 +9,7 @@ from enum import IntEnum, auto
 
 import msgspec
 
+from m2m.semantic.syntax.blanking import bare_code_of, code_of
 from m2m.semantic.syntax.blocks import header_of
 from m2m.semantic.syntax.terms import Attribute, Call, Imported, Index, Term, leaf
 from m2m.util.lazy import lazy
@@ -140,6 +141,16 @@ class Function:
     read_sites: Callable[[], list[Site]]
     text: str = ""
     """Empty for a nested function, which shares the text and the line numbering of the one around it."""
+
+    @lazy
+    def code(self) -> str:
+        """`text` without comments and docstrings, on the same lines. Compare this, and show `text`."""
+        return code_of(self.text)
+
+    @lazy
+    def bare_code(self) -> str:
+        """`code` without messages and other free text in strings. Search this."""
+        return bare_code_of(self.text)
 
     @lazy
     def header(self) -> Header:
