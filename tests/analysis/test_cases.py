@@ -35,7 +35,7 @@ class Example:
 
 
 def examples():
-    for page in [*sorted((ROOT / "tests/cases").glob("[a-z]*.md")), ROOT / "docs/rules.md"]:
+    for page in [*sorted((ROOT / "tests/cases").glob("[a-z]*.md")), ROOT / "docs/reference/rules.md"]:
         for section in re.split(r"^## ", page.read_text(), flags=re.MULTILINE)[1:]:
             example = Example(f"{page.stem}: {section.partition(chr(10))[0]}")
             for side, path, text in FENCE.findall(section):

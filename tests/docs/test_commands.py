@@ -1,4 +1,4 @@
-"""The commands that the pages show. docs/architecture.md has the conventions."""
+"""The commands that the pages show. docs/design/contributing.md has the conventions."""
 
 import re
 import sys

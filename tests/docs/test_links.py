@@ -29,7 +29,7 @@ def test_no_link_is_dead(name):
 
 def test_a_missing_page_or_heading_is_noticed():
     source = Page("[a](settings.md#tests) [b](settings.md#nowhere) ![c](gone.png) [d](#cache) [e](https://a.invalid)")
-    assert list(dead_links("docs/settings.md", source)) == ["settings.md#nowhere", "gone.png"]
+    assert list(dead_links("docs/reference/settings.md", source)) == ["settings.md#nowhere", "gone.png"]
 
 
 @pytest.mark.parametrize("name", MANUAL)
@@ -39,7 +39,7 @@ def test_the_source_files_that_a_page_names_exist(name):
 
 
 def test_the_architecture_page_names_each_layer():
-    [rows] = page("docs/architecture.md").tables("Package")
+    [rows] = page("docs/design/architecture.md").tables("Package")
     modules = {module.name for module in pkgutil.iter_modules(m2m.__path__)} - {"__main__"}
     assert {name for packages, _ in rows for name in code_in(packages)} == modules
 

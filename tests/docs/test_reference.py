@@ -1,4 +1,4 @@
-"""docs/reference.md against the command line, the report and the API, in both directions."""
+"""The reference pages against the command line, the report and the API, in both directions."""
 
 import inspect
 import re
@@ -12,7 +12,9 @@ from m2m.util.errors import Exit
 from tests.docs.commands import COMMANDS, options_of
 from tests.docs.pages import ROOT, code_in, page
 
-REFERENCE = page("docs/reference.md")
+REFERENCE = page("docs/reference/commands.md")
+JSON = page("docs/reference/json.md")
+PYTHON = page("docs/reference/python-api.md")
 
 
 def first_column(rows):
@@ -41,19 +43,19 @@ def test_variables():
 
 
 def test_the_keys_of_a_report_and_of_a_finding():
-    tables = REFERENCE.tables("Key", "Content")
+    tables = JSON.tables("Key", "Content")
     assert list(map(first_column, tables)) == [set(kind.__struct_encode_fields__) for kind in (Report, api.Finding)]
 
 
 def test_enumerated_values():
-    [rows] = REFERENCE.tables("Key", "Values")
+    [rows] = JSON.tables("Key", "Values")
     definitions = msgspec.json.schema(Report)["$defs"]
     for key, values in rows:
         assert set(code_in(values)) == set(definitions[key.strip("`").title()]["enum"])
 
 
 def test_the_python_api():
-    [rows] = REFERENCE.tables("Name", "Is")
+    [rows] = PYTHON.tables("Name", "Is")
     assert {name.partition("(")[0] for name in first_column(rows)} == set(api.__all__)
     for name, _, parameters in (name.partition("(") for name in first_column(rows) if "(" in name):
         assert re.findall(r"\w+", parameters) == list(inspect.signature(getattr(api, name)).parameters)
@@ -61,6 +63,6 @@ def test_the_python_api():
 
 @pytest.mark.usefixtures("example")
 def test_the_python_example(capsys):
-    [block] = [block for block in REFERENCE.blocks if block.info == "python"]
+    [block] = [block for block in PYTHON.blocks if block.info == "python"]
     exec(block.text, {})
     assert "plugin/batching.py:1: " in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""docs/settings.md against m2m/config, in both directions."""
+"""docs/reference/settings.md against m2m/config, in both directions."""
 
 import re
 import tomllib
@@ -28,7 +28,7 @@ def defaults(struct, prefix=""):
 
 
 CODE = dict(defaults(inspect.type_info(Settings)))
-ROWS = [row for table in page("docs/settings.md").tables("Key", "Default", "Meaning") for row in table]
+ROWS = [row for table in page("docs/reference/settings.md").tables("Key", "Default", "Meaning") for row in table]
 
 
 def test_each_setting_has_one_row_and_each_row_a_setting():

@@ -1,4 +1,4 @@
-"""Each limit at its real value: what happens past it, and that docs/limits.md gives that value."""
+"""Each limit at its real value: what happens past it, and that docs/reference/limits.md gives that value."""
 
 import importlib
 import os
@@ -9,7 +9,7 @@ import pytest
 from m2m.config import Settings
 from tests.robustness.world import BREAKS, breaks_in
 
-PAGE = Path(__file__).parents[2] / "docs/limits.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/limits.md"
 MB, MIB, GIB = (10**6, " MB"), (2**20, " MiB"), (2**30, " GiB")
 NUMBER = (1, "")
 
