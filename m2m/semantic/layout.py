@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 _TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
+_ASIDE = re.compile(r"(?i)(^|/)(tests?|docs?|examples?|samples?|benchmarks?|_?vendor(ed)?|third[-_]?party)/")
 _PACKAGING = re.compile(r"pyproject\.toml|setup\.(cfg|py)|requirements[^/]*(/[^/]+)?\.(txt|in)")
 
 
@@ -29,7 +30,15 @@ def nearest_first(paths: Iterable[str], home: str) -> list[str]:
 
 
 def find_root(paths: Iterable[str], package: str) -> str | None:
-    """The folder that holds a package, such as `` or `src/`. The shallowest regular package wins."""
+    """The folder that holds a package, such as `` or `src/`. The first of them, for a namespace package."""
+    return next(iter(find_roots(paths, package)), None)
+
+
+def find_roots(paths: Iterable[str], package: str) -> list[str]:
+    """The folders that hold a package: the shallowest for a regular one, and all of them for a namespace package.
+
+    In a monorepo, several distributions may each hold a part of one namespace package.
+    """
     stem = package.replace(".", "/")
     pattern = re.compile(rf"((?:[^/]+/)*?){re.escape(stem)}(/__init__\.py|\.py|/.*\.py)")
     matches = [match for path in paths if stem in path and (match := pattern.fullmatch(path))]
@@ -37,11 +46,30 @@ def find_root(paths: Iterable[str], package: str) -> str | None:
         (is_test(match[1]), match[2] != "/__init__.py" and match[1] not in ("", "src/"), match[1].count("/"), match[1])
         for match in matches
     )
+    roots = list(dict.fromkeys(root for *_, root in ranked))
     regular = {match[1] for match in matches if match[2] == "/__init__.py"}
+    if len(parts := _namespace_parts(matches, regular)) > 1:
+        return [root for root in roots if root in parts]
     # A folder of the same name may only wrap the package, as in `lib/lib/__init__.py`.
-    return next(
-        (root for *_, root in ranked if root in regular and not is_test(root)), ranked[0][3] if ranked else None
-    )
+    return [root for root in roots if root in regular and not is_test(root)][:1] or roots[:1]
+
+
+def is_aside(path: str) -> bool:
+    """Whether a path is in a folder of tests, docs, examples or others' code, and so is no part of the product."""
+    return _ASIDE.search(path) is not None
+
+
+def _namespace_parts(matches: list[re.Match[str]], regular: set[str]) -> set[str]:
+    """The roots that share a package. It has no `__init__.py`, or as pkgutil has it, one in every part."""
+    roots = {match[1] for match in matches if match[2] != ".py"}
+    # Helpers for tests may be a distribution too, in a folder such as `tests/helpers/src/`.
+    roots = {root for root in roots if not is_aside(root) or (is_test(root) and root.endswith("/src/"))}
+    if roots.isdisjoint(regular):
+        return roots
+    modules = {(match[1], match[2]) for match in matches if match[1] in roots and match[2] != "/__init__.py"}
+    # Copies of one package have the same modules, and the parts of a namespace do not.
+    is_split = len({module for _, module in modules}) == len(modules)
+    return roots if roots <= regular and is_split else set()
 
 
 @dataclass(frozen=True)
@@ -54,8 +82,8 @@ class UpstreamLayout:
 
     @classmethod
     def of(cls, packages: Iterable[str], *versions: Iterable[str]) -> "UpstreamLayout":
-        roots = (find_root(paths, package) for package in packages for paths in versions)
-        return cls(tuple(packages), tuple(sorted({root for root in roots if root is not None}, key=lambda r: -len(r))))
+        roots = {root for package in packages for paths in versions for root in find_roots(paths, package)}
+        return cls(tuple(packages), tuple(sorted(roots, key=lambda root: (-len(root), root))))
 
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:
