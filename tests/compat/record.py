@@ -21,7 +21,7 @@ from tests.compat.world import RELEASED, World, rendered_templates, use_every_co
 from tests.support.github import TOKEN, FakeGitHub
 
 STORED = {
-    "workflow": ("app/.m2m/*.json", "app/.git/m2m/*.json", "temp/*/*.json"),
+    "workflow": ("app/.m2m/*.json", "app/.git/m2m/*.json", "temp/*/*.json", "temp/plan/*.patch"),
     "new anchor": ("app/.git/m2m/anchor-starts.json",),
     "extract": ("app/.git/m2m/stopped/*/*.json",),
     "fix": ("app/.git/m2m/fixes.json", "app/app/loading.py"),
