@@ -41,6 +41,7 @@ from m2m.upstream import index
 from m2m.upstream.archives import read_archive
 from m2m.upstream.images import layers, metadata
 from m2m.upstream.images.reference import ImageReference
+from m2m.upstream.index_pages import html_links
 from m2m.util import urls
 from m2m.util.errors import InputError, RunError
 from m2m.util.files import decode_text
@@ -266,8 +267,9 @@ def _zip(files: dict[str, bytes]) -> bytes:
 def releases(data: bytes) -> None:
     """A package index's page, and the archives that it links to."""
     with suppress(RunError):
-        for link in index._html_links(data.decode(errors="replace"), "https://user:secret@host/simple/lib/"):
-            index._rank(link, "lib", Version("1.0"))
+        links = html_links(data.decode(errors="replace"), "https://user:secret@host/simple/lib/")
+        for link in index._by_release(links).get("lib", {}).get(Version("1.0"), []):
+            index._runs_on(link, Version("3.12"))
     for name, content in (("a.whl", data), ("a.tar.gz", gzip.compress(_with_checksums(data), 0))):
         with suppress(RunError):
             read_archive(io.BytesIO(content), name, bool)

@@ -133,7 +133,8 @@ class Project:
     def release_tree(self, tag: str) -> Tree:
         """The upstream's source at a release. With `release.package` it comes from the index, and git is not asked."""
         if self.settings.release and self.settings.release.package:
-            return published_tree(self.settings.release.package, tag, self.cache, self.progress)
+            package, python = self.settings.release.package, self.settings.tests.python_version
+            return published_tree(package, tag, self.cache, self.progress, self.root, python)
         return Tree.of_commit(self.upstream.repo, self.upstream.resolve(tag))
 
     def range(self, old: str | None, new: str | None, allow_backward: bool = False) -> Range:

@@ -14,6 +14,7 @@ MAX_SOURCE = 1 << 30
 
 # zipfile passes on the errors of its codecs, and raises RuntimeError for a member that is marked as encrypted.
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError, OSError, RuntimeError, ValueError)
+_OUTSIDE = re.compile(r"^[/\\]|(^|[/\\])\.\.([/\\]|$)")
 _Member = tuple[str, int, Callable[[], bytes]]
 
 
@@ -24,6 +25,8 @@ def read_archive(file: IO[bytes], filename: str, wanted: Callable[[str], bool]) 
     files, total = {}, 0
     try:
         for name, size, read in members(file):
+            if _OUTSIDE.search(name):
+                raise RunError(f"{filename} has a path that leads outside it: {name!r}.", "Tell the package's authors.")
             path = prefix.sub("", name)
             if not wanted(path):
                 continue
@@ -32,7 +35,9 @@ def read_archive(file: IO[bytes], filename: str, wanted: Callable[[str], bool]) 
                 raise RunError(f"The source in {filename} is larger than the limit of {MAX_SOURCE >> 20} MiB.")
             files[path] = read()
     except _DAMAGE as error:
-        raise RunError(f"{filename} is damaged: {error}.", "Run m2m again, or mend the package index.") from error
+        raise RunError(
+            f"{filename} is damaged: {error}.", "Run m2m again, or check the file on the package index."
+        ) from error
     return files
 
 

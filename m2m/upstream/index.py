@@ -1,211 +1,255 @@
-"""Finding and downloading one release's file on a package index (PEP 503 and PEP 691)."""
+"""Listing a package's releases on its index, and downloading one file of a release.
+
+unearth does much of this. But it merges all indexes as pip does, where the lanes follow uv, and it would bring a second
+HTTP client. uv itself has no command that lists releases, or that downloads an sdist without building it.
+"""
 
 import hashlib
-import os
+import platform
 import re
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from html.parser import HTMLParser
-from pathlib import Path
-from typing import IO
-from urllib.parse import unquote, urldefrag, urljoin, urlsplit
-from urllib.request import url2pathname
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import IO, Self
+from urllib.parse import unquote, urlsplit
 
-import msgspec
 import requests
-from packaging.tags import Tag, sys_tags
+from packaging.specifiers import Specifier, SpecifierSet
+from packaging.tags import Tag, platform_tags
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 from requests.adapters import HTTPAdapter
+from requests.auth import HTTPBasicAuth
 from urllib3.util import Retry
-from uv import find_uv_bin
 
+from m2m.upstream.index_pages import Link, absolute_url, html_links, json_links, local_links, shown_url
+from m2m.upstream.index_rules import IndexRules, PackageIndex
 from m2m.util.errors import InputError, RunError
 from m2m.util.progress import Step
-from m2m.util.urls import without_credentials
+from m2m.util.urls import local_path
 
 MAX_DOWNLOAD = 4 << 30
+MAX_CONNECTIONS = 32
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
 _TIMEOUT = 60
 _CHUNK = 1 << 20
-_REMEDY = "Check the network and the index variables, or remove `release.package` to read the git tag."
+_HASHES = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5")
+_CHECK_NETWORK = "Check the network, and the index settings of uv and pip."
+_CHECK_LOGIN = (
+    "Give the index's login in UV_INDEX_<NAME>_USERNAME and UV_INDEX_<NAME>_PASSWORD, in its URL, or in .netrc."
+    " If it answers so for any package that it lacks, add the status to its `ignore-error-codes` in uv's settings."
+)
+
+_Releases = dict[Version, list[Link]]
 
 
-class Link(msgspec.Struct, frozen=True):
-    filename: str
-    url: str
-    hashes: dict[str, str] = {}
-    size: int | None = None
+class IndexClient:
+    """Reads the indexes that the rules name. Threads may share one: it keeps connections and pages for reuse."""
 
+    def __init__(self, rules: IndexRules, python: str = "") -> None:
+        """With a `python`, such as `3.12`, only its files count. Without, those for m2m's own Python come first."""
+        self._rules, self._python = rules, python
+        # `3.12` stands for its newest patch release, which is what uv would install.
+        self._python_version = Version(f"{python}.99" if python else platform.python_version().rstrip("+"))
+        self._pages: dict[str, dict[str, _Releases]] = {}
+        self._session = requests.Session()
+        retry = Retry(
+            total=2, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504), respect_retry_after_header=False
+        )
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(max_retries=retry, pool_maxsize=MAX_CONNECTIONS))
 
-class _Page(msgspec.Struct):
-    files: list[Link]
+    def __enter__(self) -> Self:
+        return self
 
+    def __exit__(self, *error: object) -> None:
+        self._session.close()
 
-def find_file(package: str, version: Version) -> Link:
-    """The best file of a release, from the first place that has one."""
-    name = canonicalize_name(package)
-    pages = _pages(name)
-    for page in pages:
-        ranked = [(rank, link) for link in _links(page) if (rank := _rank(link, name, version))]
-        if ranked:
-            return min(ranked, key=lambda pair: pair[0])[1]
-    raise InputError(
-        f"No wheel or sdist of {package} {version} was found at: {', '.join(map(_public, pages)) or 'no index'}.",
-        "Check `release.package` and the release tag, or remove `release.package` to read the git tag.",
-    )
+    def versions(self, package: str, *, prereleases: bool = False, yanked: bool = False) -> list[Version]:
+        """A package's releases, oldest first. Pre-releases and yanked releases are left out unless asked for."""
+        asked = list(self._search(package))
+        if not any(releases for _, releases in asked):
+            raise InputError(f"No package {package} was found at: {_listed(asked)}.", "Check the package's name.")
+        found = {
+            version
+            for _, releases in asked
+            for version, links in releases.items()
+            if prereleases or not version.is_prerelease
+            if any((yanked or not link.yanked) and self._is_allowed(link) for link in links)
+        }
+        return sorted(found)
 
+    def find_file(self, package: str, version: Version) -> Link:
+        """The best file of a release, from the first place that has one. As for uv, `1.0` also matches `1.0+cpu`."""
+        wanted, asked, unfit = Specifier(f"=={version}"), [], []
+        for page, releases in self._search(package):
+            asked.append((page, releases))
+            for match in sorted(wanted.filter(releases, prereleases=True), reverse=True):
+                if allowed := list(filter(self._is_allowed, releases[match])):
+                    return min(allowed, key=self._rank)
+                unfit += releases[match]
+        if unfit:
+            needs = next((f" It needs Python {link.requires_python}." for link in unfit if link.requires_python), "")
+            raise InputError(
+                f"{package} {version} has no file for Python {self._python}.{needs}",
+                "Set `tests.python_version` to a Python that it supports.",
+            )
+        hidden = self._rules.first_index_only and asked and asked[-1][1]
+        raise InputError(
+            f"No wheel or sdist of {package} {version} was found at: {_listed(asked)}.",
+            "Check the package's name and the version."
+            + (" Like uv, m2m looks no further than the first index that has the package." if hidden else ""),
+        )
 
-def download(link: Link, target: IO[bytes], step: Step) -> None:
-    """Copy a file into `target`, and check it against the hash that the index gave."""
-    digest, done = hashlib.sha256(), 0
-    for chunk in _chunks(link.url):
-        done += len(chunk)
-        if done > MAX_DOWNLOAD:
-            raise RunError(f"{link.filename} is larger than the limit of {MAX_DOWNLOAD >> 30} GiB.", _REMEDY)
-        digest.update(chunk)
-        target.write(chunk)
-        if link.size:
-            step.update(done, link.size)
-    if link.hashes.get("sha256", digest.hexdigest()).lower() != digest.hexdigest():
-        raise RunError(f"{link.filename} does not match the hash that the index gives for it.", "Run m2m again.")
+    def download(self, link: Link, target: IO[bytes], step: Step) -> None:
+        """Copy a file into `target`, and check it against the hash that the index gave."""
+        algorithm = next((name for name in _HASHES if name in link.hashes), "sha256")
+        digest, done = hashlib.new(algorithm, usedforsecurity=False), 0
+        _check_size(link, link.size or 0)
+        for chunk in self._chunks(link.url):
+            done += len(chunk)
+            _check_size(link, done)
+            digest.update(chunk)
+            target.write(chunk)
+            if link.size:
+                step.update(done, link.size)
+        if link.hashes.get(algorithm, digest.hexdigest()).lower() != digest.hexdigest():
+            raise RunError(f"{link.filename} does not match the hash that the index gives for it.", "Run m2m again.")
 
+    def _search(self, package: str) -> Iterator[tuple[str, _Releases]]:
+        """Each page that the rules allow, with the package's releases on it. A page is fetched when its turn comes."""
+        name = canonicalize_name(package)
+        for index in self._rules.places_for(name, self._python):
+            page, releases = self._releases_at(index, name)
+            yield page, releases
+            if releases and self._rules.first_index_only and index not in self._rules.find_links:
+                return
 
-def _pages(name: str) -> list[str]:
-    """Where to look, in uv's order: loose files, then extra indexes, then the default one."""
-    loose = _places("UV_FIND_LINKS", "PIP_FIND_LINKS")
-    if os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on"):
-        return loose
-    extra = _places("UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL")
-    default = _places("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")[:1] or [_configured_index()]
-    return loose + [f"{index.rstrip('/')}/{name}/" for index in extra + default]
+    def _releases_at(self, index: PackageIndex, name: str) -> tuple[str, _Releases]:
+        address = self._rules.address(index)
+        page = address if index.format == "flat" else f"{address.rstrip('/')}/{name}/"
+        if page not in self._pages:
+            self._pages[page] = _by_release(self._links(page, index.ignore_error_codes))
+        return page, self._pages[page].get(name, {})
 
+    def _links(self, page: str, absent: tuple[int, ...]) -> list[Link]:
+        if path := local_path(page):
+            return local_links(path)
+        with self._get(page, _ACCEPT) as response:
+            if response.status_code in (404, *absent):
+                return []
+            response.raise_for_status()
+            final = absolute_url(response.url, page)  # a redirect drops the login
+            if "json" in response.headers.get("Content-Type", ""):
+                return json_links(response.content, final)
+            return html_links(response.text, final)
 
-def _configured_index() -> str:
-    """The one that uv builds the lanes from: its settings may name another than the public one."""
-    options = ("--offline", "--no-cache", "--no-header", "--emit-index-url", "--python", sys.executable)
-    done = subprocess.run([find_uv_bin(), "pip", "compile", *options, "-"], input="", capture_output=True, text=True)
-    if found := re.search(r"^--index-url (\S+)", done.stdout, re.MULTILINE):
-        return found[1]
-    raise RunError(f"uv names no package index: {done.stderr.strip()}", "Set UV_DEFAULT_INDEX to its URL.")
+    def _chunks(self, url: str) -> Iterator[bytes]:
+        if path := local_path(url):
+            try:
+                with path.open("rb") as file:
+                    yield from iter(lambda: file.read(_CHUNK), b"")
+            except OSError as error:
+                raise RunError(f"Cannot read {path}: {error.strerror}.", "Check the index that lists it.") from error
+            return
+        with self._get(url, "*/*") as response:
+            response.raise_for_status()
+            yield from response.iter_content(_CHUNK)
 
-
-def _places(*variables: str) -> list[str]:
-    words = (word for variable in variables for word in re.split(r"[\s,]+", os.environ.get(variable, "")) if word)
-    places = (re.sub(r"^[\w.-]+=", "", word) for word in words)  # uv allows `name=URL`
-    return [place if "://" in place else Path(place).resolve().as_uri() for place in places]
-
-
-def _rank(link: Link, name: str, version: Version) -> tuple[int, int, str] | None:
-    """Lower is better. A wheel beats an sdist, because it has the modules that the build generates."""
-    try:
-        if link.filename.endswith(".whl"):
-            found, number, _, tags = parse_wheel_filename(link.filename)
-            fit = _fit(tags)
-        else:
-            found, number = parse_sdist_filename(link.filename)
-            fit = 3
-    except ValueError:
-        return None
-    return (fit, link.size or 0, link.filename) if (found, number) == (name, version) else None
-
-
-def _fit(tags: frozenset[Tag]) -> int:
-    if any(tag.platform == "any" for tag in tags):
-        return 0
-    return 2 if tags.isdisjoint(sys_tags()) else 1
-
-
-def _links(page: str) -> list[Link]:
-    if path := _local(page):
-        return _local_links(path)
-    with _get(page, _ACCEPT) as response:
-        # A private index answers 404 for what it does not hold.
-        if response.status_code == 404:
-            return []
-        response.raise_for_status()
-        if "json" not in response.headers.get("Content-Type", ""):
-            return _html_links(response.text, response.url)
+    @contextmanager
+    def _get(self, url: str, accept: str) -> Iterator[requests.Response]:
+        """A response to read from. Whatever goes wrong with it becomes an error that shows no credentials."""
         try:
-            files = msgspec.json.decode(response.content, type=_Page).files
-        except msgspec.DecodeError as error:
-            raise RunError(f"{_public(page)} is not a package index's page: {error}.", _REMEDY) from error
-        return [msgspec.structs.replace(link, url=_absolute(link.url, response.url)) for link in files]
-
-
-def _local_links(path: Path) -> list[Link]:
-    page = path / "index.html" if path.is_dir() else path
-    if page.is_file():
-        return _html_links(page.read_text(errors="replace"), page.as_uri())
-    return [Link(file.name, file.as_uri()) for file in path.glob("*")]
-
-
-class _Anchors(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.targets: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "a" and (target := dict(attrs).get("href")):
-            self.targets.append(target)
-
-
-def _html_links(text: str, page: str) -> list[Link]:
-    anchors = _Anchors()
-    try:
-        anchors.feed(text)
-        return [_link(target, page) for target in anchors.targets]
-    except (AssertionError, ValueError) as error:  # HTMLParser asserts on a malformed `<![`
-        raise RunError(f"{_public(page)} is not a package index's page.", _REMEDY) from error
-
-
-def _link(target: str, page: str) -> Link:
-    url, fragment = urldefrag(target)
-    algorithm, _, digest = fragment.partition("=")
-    return Link(unquote(urlsplit(url).path.rpartition("/")[2]), _absolute(url, page), {algorithm: digest})
-
-
-def _absolute(url: str, page: str) -> str:
-    """A link's full address. The page's credentials go with it only to the page's own host."""
-    base, target = urlsplit(page), urlsplit(urljoin(page, url))
-    if target.scheme == "file" and base.scheme != "file":
-        raise RunError(f"{_public(page)} links to a local file.", _REMEDY)
-    same_host = (target.scheme, target.netloc) == (base.scheme, base.netloc.rpartition("@")[2])
-    return (target._replace(netloc=base.netloc) if same_host else target).geturl()
-
-
-def _chunks(url: str) -> Iterator[bytes]:
-    if path := _local(url):
-        with path.open("rb") as file:
-            yield from iter(lambda: file.read(_CHUNK), b"")
-        return
-    with _get(url, "*/*") as response:
-        response.raise_for_status()
-        yield from response.iter_content(_CHUNK)
-
-
-@contextmanager
-def _get(url: str, accept: str) -> Iterator[requests.Response]:
-    """A response to read from. Whatever goes wrong with it becomes an error that shows no credentials."""
-    retry = Retry(total=2, backoff_factor=0.3, status_forcelist=(500, 502, 503, 504), respect_retry_after_header=False)
-    verify = os.environ.get("PIP_CERT") or os.environ.get("SSL_CERT_FILE") or True
-    try:
-        with requests.Session() as session:
-            session.mount(f"{urlsplit(url).scheme}://", HTTPAdapter(max_retries=retry))
-            with session.get(url, headers={"Accept": accept}, stream=True, timeout=_TIMEOUT, verify=verify) as response:
+            with self._session.get(
+                url,
+                headers={"Accept": accept},
+                auth=_login(url),
+                stream=True,
+                timeout=_TIMEOUT,
+                verify=self._rules.certificates or True,
+            ) as response:
                 yield response
-    except (requests.RequestException, ValueError) as error:
-        answer = getattr(error, "response", None)
-        cause = type(error).__name__ if answer is None else f"HTTP {answer.status_code}"
-        raise RunError(f"Cannot read {_public(url)}: {cause}.", _REMEDY) from None
+        except (OSError, ValueError) as error:  # the errors of requests are among these
+            answer = getattr(error, "response", None)
+            cause = type(error).__name__ if answer is None else f"HTTP {answer.status_code}"
+            refused = answer is not None and answer.status_code in (401, 403)
+            remedy = _CHECK_LOGIN if refused else _CHECK_NETWORK
+            raise RunError(f"Cannot read {shown_url(url)}: {cause}.", remedy) from None
+
+    def _is_allowed(self, link: Link) -> bool:
+        return not self._python or _runs_on(link, self._python_version)
+
+    def _rank(self, link: Link) -> tuple[bool, bool, bool, int, int, str]:
+        """Lower is better."""
+        tags = _tags(link)
+        python_2 = bool(tags) and all(tag.interpreter[2:3] == "2" for tag in tags)
+        unfit = not _runs_on(link, self._python_version)
+        return bool(link.yanked), unfit, python_2, _platform_rank(tags), link.size or 0, link.filename
 
 
-def _local(url: str) -> Path | None:
-    return Path(url2pathname(urlsplit(url).path)) if url.startswith("file:") else None
+def _by_release(links: list[Link]) -> dict[str, _Releases]:
+    """Wheels and sdists, by package and version. Other files are left out."""
+    found: dict[str, _Releases] = {}
+    for link in links:
+        with suppress(ValueError):
+            is_wheel = link.filename.endswith(".whl")
+            name, version = parse_wheel_filename(link.filename)[:2] if is_wheel else parse_sdist_filename(link.filename)
+            found.setdefault(name, {}).setdefault(version, []).append(link)
+    return found
 
 
-def _public(url: str) -> str:
-    return without_credentials(url).partition("?")[0]
+def _tags(link: Link) -> frozenset[Tag]:
+    """A wheel's tags. An sdist has none."""
+    return parse_wheel_filename(link.filename)[3] if link.filename.endswith(".whl") else frozenset()
+
+
+def _runs_on(link: Link, python: Version) -> bool:
+    """Whether a file's tags and `requires-python` allow a Python. Like uv, this ignores an upper bound."""
+    with suppress(ValueError):
+        bounds = (each for each in SpecifierSet(link.requires_python or "") if each.operator in (">=", ">", "~=", "=="))
+        if any(python < Version(bound.version.removesuffix(".*")) for bound in bounds):
+            return False
+    tags = _tags(link)
+    return not tags or any(_tag_allows(tag, python) for tag in tags)
+
+
+def _tag_allows(tag: Tag, python: Version) -> bool:
+    """packaging lists the tags of one platform, and any platform's wheel has source that can be read."""
+    match = re.fullmatch(rf"(py|cp){python.major}(\d*)", tag.interpreter)
+    if not match:
+        return False
+    minor = int(match[2] or python.minor)
+    return minor <= python.minor if match[1] == "py" or tag.abi == "abi3" else minor == python.minor
+
+
+def _platform_rank(tags: frozenset[Tag]) -> int:
+    """Even another platform's wheel beats an sdist, because it has the modules that the build generates."""
+    platforms = {tag.platform for tag in tags}
+    if "any" in platforms:
+        return 0
+    return 3 if not platforms else 2 if platforms.isdisjoint(_own_platforms()) else 1
+
+
+@cache
+def _own_platforms() -> frozenset[str]:
+    return frozenset(platform_tags())
+
+
+def _login(url: str) -> HTTPBasicAuth | None:
+    """The login in a URL. Left to itself, requests would prefer one from .netrc, which uv does not."""
+    parts = urlsplit(url)
+    user, password = (unquote(part or "").encode() for part in (parts.username, parts.password))
+    return HTTPBasicAuth(user, password) if user or password else None
+
+
+def _check_size(link: Link, size: int) -> None:
+    if size > MAX_DOWNLOAD:
+        raise RunError(
+            f"{link.filename} is larger than the limit of {MAX_DOWNLOAD >> 30} GiB.",
+            "Read this release from its git repository instead.",
+        )
+
+
+def _listed(asked: list[tuple[str, _Releases]]) -> str:
+    return ", ".join(shown_url(page) for page, _ in asked) or "no index"

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 _URL = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:[^/]*@)?(?P<host>[^/]*?)(?P<port>:\d*)?(?P<path>/.*)?", re.IGNORECASE
@@ -49,3 +51,8 @@ def without_credentials(text: str) -> str:
 def without_password(url: str) -> str:
     """A URL that still works without its secret. The user of an SSH address is none, and stays."""
     return re.sub(r"^((?:git\+)?https?://)[^/]*@", r"\1", url)
+
+
+def local_path(url: str) -> Path | None:
+    """The path that a `file:` URL names. None for any other URL."""
+    return Path(unquote(urlsplit(url).path)) if url.lower().startswith("file:") else None

@@ -1,6 +1,7 @@
 """A package index on loopback, and the files to put on it."""
 
 import hashlib
+import html
 import io
 import json
 import os
@@ -34,12 +35,19 @@ class Index(HTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
         self.files, self.hashes, self.requests = {}, {}, []
+        self.details = {}
         self.json = False
         self.authorization = None
 
-    def add(self, filename, data):
+    def add(self, filename, data, requires_python="", yanked=False):
+        self.details[filename] = {"requires-python": requires_python, "yanked": yanked}
         self.files[filename] = data
         self.hashes[filename] = hashlib.sha256(data).hexdigest()
+
+
+def _anchor(filename, digest, details):
+    attributes = "".join(f' data-{name}="{html.escape(str(value))}"' for name, value in details.items() if value)
+    return f'<a href="../../files/{filename}#sha256={digest}"{attributes}>{filename}</a>'
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -56,11 +64,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(404)
         elif index.json:
             files = [{"filename": f, "url": f"/files/{f}", "hashes": {"sha256": h}} for f, h in hashes.items()]
+            files = [file | index.details[file["filename"]] for file in files]
             self._send(200, json.dumps({"files": files}).encode(), "application/vnd.pypi.simple.v1+json")
         else:
-            self._send(
-                200, "".join(f'<a href="../../files/{f}#sha256={h}">{f}</a>' for f, h in hashes.items()).encode()
-            )
+            self._send(200, "".join(_anchor(f, h, index.details[f]) for f, h in hashes.items()).encode())
 
     def _send(self, status, body=b"", kind="text/html"):
         self.send_response(status)
@@ -74,12 +81,21 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
+def running_index():
+    with Index() as index:
+        threading.Thread(target=index.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield index
+        finally:
+            index.shutdown()
+
+
+@contextmanager
 def serve_index(monkeypatch):
     """Start an index, and make it the only one that the environment names."""
     for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
         monkeypatch.delenv(name)
-    with Index() as index:
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    with running_index() as index:
         monkeypatch.setenv("PIP_INDEX_URL", index.url)
-        threading.Thread(target=index.serve_forever, args=(0.01,), daemon=True).start()
         yield index
-        index.shutdown()

@@ -40,7 +40,7 @@ def test_only_the_python_of_the_right_wheel_is_kept(index, project, json):
     index.json = json
     index.add("lib-1.0.tar.gz", sdist("lib-1.0", {"lib/__init__.py": "sdist"}))
     index.add("lib-1.1-py3-none-any.whl", wheel({"lib/__init__.py": "later"}))
-    index.add("lib-1.0-cp27-none-win32.whl", wheel({**SOURCE, "lib/_c.so": "", "lib-1.0.data/purelib/extra.py": ""}))
+    index.add("lib-1.0-cp38-abi3-win32.whl", wheel({**SOURCE, "lib/_c.so": "", "lib-1.0.data/purelib/extra.py": ""}))
     assert texts(project.release_tree("v1.0.0")) == {**SOURCE, "extra.py": ""}
 
 
@@ -103,6 +103,28 @@ def test_a_damaged_archive_is_named(index, project, filename):
     index.add(filename, b"not an archive")
     with pytest.raises(RunError, match=f"{filename} is damaged"):
         project.release_tree("1.0")
+
+
+@pytest.mark.parametrize("path", ["../lib/a.py", "/lib/a.py", "lib/../../a.py"])
+def test_an_archive_with_a_path_outside_it_is_refused(index, project, path):
+    index.add(WHEEL, wheel({**SOURCE, path: ""}))
+    with pytest.raises(RunError, match="leads outside it"):
+        project.release_tree("1.0")
+
+
+def test_the_cache_keeps_apart_the_releases_of_two_indexes(index, project, monkeypatch, tmp_path):
+    index.add(WHEEL, wheel(SOURCE))
+    assert texts(project.release_tree("1.0")) == SOURCE
+    (tmp_path / WHEEL).write_bytes(wheel({"lib/private.py": ""}))
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path))
+    assert texts(project.release_tree("1.0")) == {"lib/private.py": ""}
+
+
+def test_a_release_that_the_lane_s_python_cannot_run_names_the_setting(index, downstream):
+    index.add(WHEEL, wheel(SOURCE), requires_python=">=3.12")
+    downstream.write({"m2m.toml": '[release]\nfile = "tag"\npackage = "lib"\n[tests]\npython_version = "3.10"\n'})
+    with pytest.raises(InputError, match=r"(?s)no file for Python 3\.10.*>=3\.12.*tests\.python_version"):
+        Project.open(downstream.path).release_tree("1.0")
 
 
 def test_source_past_the_limit_is_refused(index, project, monkeypatch):
