@@ -1,4 +1,4 @@
-"""What the benchmarks of the analysis share: their options, scratch checkouts, and measuring a command."""
+"""Code that the analysis benchmarks share: options, scratch checkouts, and measuring a command."""
 
 import argparse
 import json
@@ -62,7 +62,7 @@ def analyze(args: argparse.Namespace, folder: Path, old: str, new: str, cache: P
 
 
 def measure(command: list[str], folder: Path, env: dict[str, str] | None = None, sample: bool = False) -> Measured:
-    """Run a command that prints JSON. Sampling its memory takes time, so a timed run goes without."""
+    """Run a command that prints JSON. Sampling its memory takes time, so timed runs do not sample."""
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         start, total = time.perf_counter(), 0
         process = psutil.Popen(command, cwd=folder, env=os.environ | (env or {}), stdout=stdout, stderr=stderr)

@@ -2,7 +2,7 @@
 
     uv run --with atheris python bench/fuzz.py FOLDER [TARGET...] [--seconds 600]
 
-FOLDER keeps each target's corpus, so a later run goes on from it, and the shortest input for each fault. Those are
+FOLDER keeps each target's corpus, so a later run goes on from it, and the shortest input for each bug. Those are
 tried first, and deleted once they pass. Times are CPU seconds, so a busy machine makes a run longer and no weaker.
 """
 
@@ -52,7 +52,7 @@ def hang(*_: object) -> None:
 
 
 class Session:
-    """One target in this process. A fault is kept and the search goes on, so that one cannot hide the next."""
+    """Fuzz one target in this process. A failing input is saved and the search goes on, to find the next."""
 
     def __init__(self, target: Callable[[bytes], None], folder: Path, seconds: float, wall: float) -> None:
         self.target, self.folder, self.seconds, self.wall = target, folder, seconds, wall
@@ -88,14 +88,14 @@ class Session:
 
 
 def unrelated(name: str) -> list[str]:
-    """Instrumenting a module is slow, and atheris can be told only which ones to leave out."""
+    """List the modules not to instrument. That is slow, and atheris takes only a list of exclusions."""
     root, guides = Path(__file__).parent.parent, tuple(f"m2m.{module}." for module in GUIDES[name].split())
     modules = (".".join(file.relative_to(root).with_suffix("").parts) for file in root.glob("m2m/**/*.py"))
     return [module for module in modules if not f"{module}.".startswith(guides)]
 
 
 def dictionary(seeds: list[bytes], file: Path) -> Path:
-    """The seeds' words and short lines. Coverage cannot lead the search to what a regular expression looks for."""
+    """Make a dictionary of the seeds' words and short lines, since coverage cannot see inside a regex."""
     patterns = (rb"\w{2,30}", rb"\S{2,30}", rb"(?m)^.{1,60}\n")
     words = {word for seed in seeds for pattern in patterns for word in re.findall(pattern, seed)}
     file.write_text("".join('"' + "".join(f"\\x{byte:02x}" for byte in word) + '"\n' for word in sorted(words)))

@@ -49,7 +49,7 @@ from m2m.util.progress import Step
 
 Target = Callable[[bytes], None]
 TARGETS: dict[str, tuple[Target, list[bytes]]] = {}
-"""By name, each target with the inputs that it starts from."""
+"""Each target and its seed inputs, by name."""
 
 SHA, OTHER_SHA, DIGEST = "1a" * 20, "2b" * 20, "sha256:" + "3c" * 32
 
@@ -147,7 +147,7 @@ _NEGATIVE_SIZE = _tar({"a/b.egg-info": b"c"}).replace(b"00000000001\0", b"\xff" 
 
 
 def _with_checksums(data: bytes) -> bytes:
-    """Mend each tar header's checksum, or no change to a header would get past it."""
+    """Correct each tar header's checksum. Otherwise every mutated header would be refused at once."""
     blocks = [data[start : start + 512] for start in range(0, len(data), 512)]
     return b"".join(
         block[:148] + b"%06o\0 " % (sum(block[:148] + block[156:]) + 256) + block[156:]
@@ -202,7 +202,7 @@ def _answering(output: bytes) -> Repo:
     "Merge pull request #4 from a\0See merge request a!5\0index 1..2\0:100644\n",
 )
 def git_output(data: bytes) -> None:
-    """git's framing is its own. The messages, paths and lines inside it are anybody's."""
+    """Fuzz the messages, paths and lines in git's output. The format around them is trusted."""
     subject, body, old, new = [*data.split(b"\0"), b"", b"", b""][:4]
     log = b"%b\n%b\n1\n%b\n%b\0" % (SHA.encode(), OTHER_SHA.encode(), subject.replace(b"\n", b" "), body)
     assert [commit.sha for commit in history.walk(_answering(log), OTHER_SHA, SHA).commits] == [SHA]

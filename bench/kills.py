@@ -30,7 +30,7 @@ def at_random(trial: Trial, chance: random.Random) -> Iterator[Moment]:
 
 
 def harmful(name: str, kills: int, chance: random.Random | None) -> int:
-    """Without `chance`, there is one kill just before each write."""
+    """Kill a command at random moments or, without `chance`, once just before each write."""
     landed = harmed = 0
     with tempfile.TemporaryDirectory() as scratch, FakeGitHub(Path(scratch, "github")) as github:
         trial = Trial(name, Path(scratch), github)

@@ -2,7 +2,7 @@
 
     python -m bench.peers --upstream DIR --downstream DIR --at REF --from REF --to REF --package NAME --edit FILE
 
-A peer's findings are the diagnostics that only the new end gives. Checking the two ends out is not timed.
+A type checker's findings are the diagnostics that only the new end gives. Checking the two ends out is not timed.
 """
 
 import argparse
@@ -50,7 +50,7 @@ def cold_and_warm(args: argparse.Namespace, downstream: Path, cache: Path) -> tu
 
 
 def labels_hit(labels: Path | None, places: Iterable[tuple[str, int]]) -> str:
-    """By place alone, which is all that a peer gives."""
+    """Compare findings by file and line, which is all that a type checker reports."""
     if labels is None:
         return ""
     impacts = [impact for impact in json.loads(labels.read_text())["impacts"] if impact["tier"] == "contract"]

@@ -16,7 +16,7 @@ FACTOR, MOST_TIMES, MOST_MB = 10, 12, 2048
 
 
 def multiply(downstream: Path) -> None:
-    """Add renamed copies of every top-level folder. No function keeps its text, so no copy gets another's parse."""
+    """Add renamed copies of every top-level folder. Each function's text differs, so no parse is reused."""
     paths = [path for path in git(downstream, "ls-files", "-z", "*.py").split("\0") if "/" in path]
     tops = "|".join(sorted({re.escape(path.partition("/")[0]) for path in paths}))
     for copy in range(1, FACTOR):

@@ -1,4 +1,4 @@
-"""Applying the source's commits to trees of the base, in a scratch repository and with no checkout."""
+"""Applies the source repository's commits to git trees, in a scratch repository and without a checkout."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ Paths = tuple[str, ...]
 
 @dataclass(frozen=True)
 class CommitPatch:
-    """The change of one commit, or of the part of it under some paths."""
+    """The change that one commit makes, perhaps limited to some paths. `before` and `after` are git trees."""
 
     before: str
     after: str
@@ -28,35 +28,37 @@ class CommitPatch:
 
 @dataclass(frozen=True, eq=False)
 class AppliedCommit:
-    """One commit applied to one tree."""
+    """The result of applying one commit to the tree `start`."""
 
     commit: str
     patch: CommitPatch
     start: str
     merge: Merge
     tree: str
-    """The result. Where it conflicts, the commit's side is taken, so that planning can go on."""
+    """The resulting tree. In a conflict it has the commit's side, so that planning can go on."""
     settled: Paths = ()
-    clashes: Mapping[str, int] = field(default_factory=dict)
+    conflict_counts: Mapping[str, int] = field(default_factory=dict)
     """The number of conflicts in each file that has any."""
 
     @property
     def is_empty(self) -> bool:
-        return self.tree == self.start and not self.clashes
+        return self.tree == self.start and not self.conflict_counts
 
 
 @dataclass(frozen=True)
-class _Reconciled:
+class _UnmergedFile:
     """What becomes of a file that git could not merge."""
 
-    clashes: int
+    conflicts: int
     shown: compose.TreeEntry | None
-    """What replaces git's result, if anything."""
+    """The content to show the user in place of git's merge result, or None to keep git's."""
     forced: compose.TreeEntry | None
-    """The commit's side of its conflicts."""
+    """The content with each conflict resolved in favour of the commit."""
 
 
 class CommitApplier:
+    """Applies commits that are reachable from `heads` on top of `base`, and caches each result."""
+
     def __init__(self, repo: Scratch, base: str, heads: Iterable[str]) -> None:
         self.repo = repo
         self.base = base
@@ -87,7 +89,8 @@ class CommitApplier:
         pr = self.commits[commit].pr
         return f"{short(commit)} (PR {pr})" if pr else short(commit)
 
-    def mention(self, commit: str, reason: str) -> CitedCommit:
+    def cite(self, commit: str, reason: str) -> CitedCommit:
+        """Return a commit with its subject and pull request, to be shown with `reason`."""
         if known := self.commits.get(commit):
             return CitedCommit(commit=commit, pr=known.pr, subject=known.subject, reason=reason)
         subject = self.repo.raw("rev-list", "-1", "--no-commit-header", "--format=%s", commit)
@@ -110,25 +113,31 @@ class CommitApplier:
         merge = merge_trees(self.repo, patch.before, tree, patch.after)
         if not merge.unmerged:
             return AppliedCommit(commit, patch, tree, merge, merge.tree)
-        outcomes = {file.path: self._reconcile(merge.tree, file, commit) for file in merge.unmerged}
-        clashes = {path: each.clashes for path, each in outcomes.items() if each.clashes}
+        outcomes = {file.path: self._handle_unmerged(merge.tree, file, commit) for file in merge.unmerged}
+        conflict_counts = {path: each.conflicts for path, each in outcomes.items() if each.conflicts}
         shown = compose.overlay(
             self.repo, merge.tree, {path: each.shown for path, each in outcomes.items() if each.shown}
         )
-        forced = compose.overlay(self.repo, shown, {path: outcomes[path].forced for path in clashes})
-        merge = Merge(shown, tuple(file for file in merge.unmerged if file.path in clashes))
+        forced = compose.overlay(self.repo, shown, {path: outcomes[path].forced for path in conflict_counts})
+        merge = Merge(shown, tuple(file for file in merge.unmerged if file.path in conflict_counts))
         return AppliedCommit(
-            commit, patch, tree, merge, forced, tuple(path for path in outcomes if path not in clashes), clashes
+            commit,
+            patch,
+            tree,
+            merge,
+            forced,
+            tuple(path for path in outcomes if path not in conflict_counts),
+            conflict_counts,
         )
 
-    def _reconcile(self, tree: str, file: Unmerged, commit: str) -> _Reconciled:
+    def _handle_unmerged(self, tree: str, file: Unmerged, commit: str) -> _UnmergedFile:
         marked = self.repo.read_file(tree, file.path) or b""
         regions = neighbours.regions(marked)
         if not regions or file.ours is None or file.theirs is None:
-            return _Reconciled(1, None, file.theirs)
+            return _UnmergedFile(1, None, file.theirs)
         mode = file.ours.mode if file.before and file.before.mode == file.theirs.mode else file.theirs.mode
         store = partial(compose.store, self.repo, mode=mode)
         if (settled := neighbours.settle(file.path, marked)) is not None:
-            return _Reconciled(0, store(settled), None)
+            return _UnmergedFile(0, store(settled), None)
         theirs = neighbours.resolve(marked, lambda region: region.theirs)
-        return _Reconciled(len(regions), store(neighbours.relabel(marked, short(commit))), store(theirs))
+        return _UnmergedFile(len(regions), store(neighbours.relabel(marked, short(commit))), store(theirs))

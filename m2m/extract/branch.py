@@ -1,4 +1,4 @@
-"""The commits of the new branch, and the one step that makes it appear in the user's repository."""
+"""Writes the commits of the new branch, and creates the branch in the user's repository."""
 
 import os
 import time
@@ -13,7 +13,7 @@ from m2m.git.scratch import Scratch
 from m2m.util.errors import InputError
 
 _LONGEST_NAME = 200
-_PATIENT = ("-c", "core.filesRefLockTimeout=2000")
+_WAIT_FOR_LOCK = ("-c", "core.filesRefLockTimeout=2000")
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Committer:
     sign_off: bool
 
     def commit(self, pick: Pick, tree: str, parent: str, resolved: Paths = ()) -> str:
-        """A copy of a source commit, with its author, date and message."""
+        """Write a copy of a source commit, with its author, date and message. Returns the copy's SHA."""
         form = ("--no-commit-header", "--encoding=UTF-8", "--date=raw", "--format=%an <%ae> %ad%n%B")
         author, _, message = os.fsdecode(self.repo.raw("rev-list", "-1", *form, pick.commit)).partition("\n")
         signer = str(self.person) if self.sign_off else ""
@@ -42,7 +42,7 @@ def check_name(repo: Repo, name: str) -> None:
 
 
 def finished(repo: Repo, plan: ExtractionPlan) -> str | None:
-    """The tip of the branch if an earlier run built this plan on it, or None if there is no such branch."""
+    """Return the branch's tip if an earlier run built this plan on it, or None if the branch does not exist."""
     head = repo.find_commit(f"refs/heads/{plan.branch}")
     if head and not carries(repo, plan, head):
         raise InputError(
@@ -53,7 +53,7 @@ def finished(repo: Repo, plan: ExtractionPlan) -> str | None:
 
 
 def carries(repo: Repo, plan: ExtractionPlan, head: str) -> bool:
-    """Whether a branch is the plan's commits on its base, followed at most by a person's own."""
+    """Return whether a branch holds the plan's commits on its base, with only the user's own commits on top."""
     log = history(repo, plan.base, head)
     made, added = log[: len(plan.commits)], log[len(plan.commits) :]
     if len(made) < len(plan.commits) or repo.find_commit(f"{made[0].commit}^") != plan.base:
@@ -62,15 +62,15 @@ def carries(repo: Repo, plan: ExtractionPlan, head: str) -> bool:
     return all(each.carries(pick.commit, pick.paths) for each, pick in pairs) and not any(c.sources for c in added)
 
 
-def history(repo: Repo, base: str, head: str) -> list[provenance.Logged]:
+def history(repo: Repo, base: str, head: str) -> list[provenance.LoggedCommit]:
     return provenance.log(repo, "--first-parent", "--reverse", head, f"^{base}")
 
 
 def create(scratch: Scratch, repo: Repo, plan: ExtractionPlan, head: str) -> None:
-    """The objects go first, so a kill leaves the whole branch or none of it."""
+    """Create the branch at `head`. The objects are copied first, so a kill leaves the whole branch or none."""
     scratch.send([head], plan.base, repo)
     ref = f"refs/heads/{plan.branch}"
-    command = (*_PATIENT, "update-ref", "-m", "m2m extract", ref, head, "")
+    command = (*_WAIT_FOR_LOCK, "update-ref", "-m", "m2m extract", ref, head, "")
     try:
         repo.run(*command)
     except GitError:

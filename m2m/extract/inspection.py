@@ -1,4 +1,4 @@
-"""What a built branch holds, compared with the plan and with the source's tip."""
+"""Compares a built branch with its plan and with the source's tip."""
 
 from msgspec.structs import asdict, replace
 
@@ -10,11 +10,12 @@ from m2m.git.changes import file_history
 from m2m.git.merge import Merge
 from m2m.git.snapshot import changed_files
 
-_LATER = 20
+_MAX_LATER_COMMITS = 20
 _FOLLOWED_FILES = 500
 
 
 def describe(applier: CommitApplier, plan: ExtractionPlan, head: str) -> Extraction:
+    """Return what the branch at `head` holds: its files, the user's own commits, and the names still undefined."""
     log = branch.history(applier.repo, plan.base, head)
     made, added = log[: len(plan.commits)], log[len(plan.commits) :]
     # A person's resolutions and later commits may have defined a name, or lost one.
@@ -33,22 +34,23 @@ def describe(applier: CommitApplier, plan: ExtractionPlan, head: str) -> Extract
         state=ExtractionState.BUILT,
         head=head,
         resolved=tuple(pick.commit for pick, each in zip(plan.commits, made, strict=True) if each.was_resolved),
-        added=tuple(applier.mention(each.commit, "it was added to the branch") for each in added),
+        added=tuple(applier.cite(each.commit, "it was added to the branch") for each in added),
         files=files,
         later=_later(applier, plan, [file.path for file in files if not file.matches_tip]),
     )
 
 
 def compare(applier: CommitApplier, plan: ExtractionPlan, head: str) -> tuple[FileState, ...]:
-    """Each file that the branch changes, and whether the source's tip has the same."""
+    """Return each file that the branch changes, and whether it is the same at the source's tip."""
     differing = set(changed_files(applier.repo, head, plan.tip))
     return tuple(FileState(path, path not in differing) for path in changed_files(applier.repo, plan.base, head))
 
 
 def _later(applier: CommitApplier, plan: ExtractionPlan, paths: list[str]) -> tuple[CitedCommit, ...]:
-    """The first commits to these files after the feature, where its fixes are likeliest to be."""
+    """Return the source's first commits to `paths` after the feature. They are the likeliest to hold its fixes."""
     revisions = [plan.tip, f"^{plan.base}", *(f"^{pick.commit}" for pick in plan.commits)]
     commits = file_history(applier.repo, revisions, paths[:_FOLLOWED_FILES]) if paths else []
     return tuple(
-        applier.mention(commit, "the source's tip also has it in these files") for commit in commits[::-1][:_LATER]
+        applier.cite(commit, "the source's tip also has it in these files")
+        for commit in commits[::-1][:_MAX_LATER_COMMITS]
     )

@@ -1,4 +1,4 @@
-"""What an extraction plans and finds. The JSON encoding of `Extraction` is what `--format json` prints."""
+"""The data of an extraction. `--format json` prints an `Extraction`."""
 
 from enum import StrEnum
 
@@ -15,7 +15,7 @@ class Role(StrEnum):
 
 
 class CitedCommit(msgspec.Struct, frozen=True, kw_only=True):
-    """A commit, and why it is named."""
+    """A commit that the report mentions, with the reason for mentioning it."""
 
     commit: str
     pr: int | None = None
@@ -24,15 +24,15 @@ class CitedCommit(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Pick(CitedCommit, frozen=True, kw_only=True):
-    """A commit to carry."""
+    """A source commit that is to be copied to the new branch."""
 
     role: Role
     paths: tuple[str, ...] = ()
     """The pathspecs that it is limited to. Empty for a whole commit."""
     omitted: tuple[str, ...] = ()
-    """The files that this limit leaves out."""
+    """The commit's files that `paths` leaves out."""
     settled: tuple[str, ...] = ()
-    """The files in which its additions were put in beside lines that are different on the base."""
+    """The files in which it only adds lines, and m2m placed them although the lines around them differ."""
 
 
 class Conflict(msgspec.Struct, frozen=True, kw_only=True):
@@ -56,12 +56,12 @@ class Undefined(msgspec.Struct, frozen=True, kw_only=True):
 
 class ExtractionPlan(msgspec.Struct, frozen=True, kw_only=True):
     source: str
-    """What to call the source in public: never a path of this machine, and never with credentials."""
+    """The source's name for the pull request. It never holds a local path or credentials."""
     source_web: str = ""
     tip: str
     """The commit of the source that files are compared with."""
     onto: str
-    """The branch of the downstream that the base was named by, if it was."""
+    """The branch that `--onto` named, or empty if it named a commit or a tag."""
     base: str
     branch: str
     commits: tuple[Pick, ...] = ()

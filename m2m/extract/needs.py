@@ -1,4 +1,4 @@
-"""The names that a piece of code uses and one version of its project lacks, each with a test for other versions."""
+"""Finds the names that a piece of code uses and that one version of its project does not define."""
 
 import builtins
 import re
@@ -20,31 +20,35 @@ from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Function, FunctionSite, ImportSite, NameSite, ReadSite, Site
 
-Probe = Callable[[View], bool]
+NameTest = Callable[[View], bool]
 
-_EVERYDAY = frozenset(name for kind in (str, bytes, int, float, list, dict, set, Path) for name in dir(kind))
+_BUILTIN_ATTRIBUTES = frozenset(name for kind in (str, bytes, int, float, list, dict, set, Path) for name in dir(kind))
 
 
 @dataclass(frozen=True)
 class MissingName:
+    """A name that is used and not defined. `is_met` tests whether another version of the project defines it."""
+
     file: str
     function: str
     name: str
     line: int = field(compare=False)
-    is_met: Probe = field(compare=False)
+    is_met: NameTest = field(compare=False)
     guessed: bool = field(default=False, compare=False)
-    """Whether it rests on the name alone, because the type of its owner is unknown."""
+    """True for an attribute of a value of unknown type, which can be looked up by its name alone."""
 
 
 @dataclass(frozen=True)
 class NameChecker:
+    """Finds the names that `module` uses and that `view` does not define."""
+
     view: View
     module: Module
     source: View
     """The version that the code was written for."""
 
     def needs(self, functions: Iterable[Function]) -> Iterator[MissingName]:
-        """Those of the top of the module, and of some of its outermost functions."""
+        """Yield the missing names in the module's top-level code and in the given outermost functions."""
         top = self.module.scope
         yield from self._of_sites(top, self.module.outline.sites)
         yield from self._of_annotated(self.module.outline.names, self.module.outline.lines)
@@ -60,7 +64,7 @@ class NameChecker:
             if isinstance(site, FunctionSite) and not site.function.text:
                 yield from self._of_sites(scope, scope.sites(site.function))
             elif isinstance(site, NameSite) and isinstance(site.term, t.Imported):
-                continue  # judged where it is imported
+                continue  # checked where it is imported
             elif isinstance(site, ImportSite | NameSite | ReadSite | CallSite):
                 yield from self._of_term(scope, site.term, scope.line(site.line))
 
@@ -75,13 +79,13 @@ class NameChecker:
             yield from self._of_term(scope, term, function.line)
         if is_test(self.module.path) and (function.name.startswith("test") or "fixture" in function.marks):
             for parameter in header.parameters:
-                probe = partial(_has_fixture, self.module.path, parameter.name)
-                if not probe(self.view):
-                    yield MissingName(self.module.path, function.qualname, parameter.name, function.line, probe)
+                is_met = partial(_has_fixture, self.module.path, parameter.name)
+                if not is_met(self.view):
+                    yield MissingName(self.module.path, function.qualname, parameter.name, function.line, is_met)
 
     def _of_term(self, scope: Scope, term: t.Term, line: int) -> Iterator[MissingName]:
         need = partial(MissingName, self.module.path, scope.function.qualname if scope.function else "", line=line)
-        found: Iterable[tuple[str, Probe]] = ()
+        found: Iterable[tuple[str, NameTest]] = ()
         match term:
             case t.Imported():
                 found = self._import(term)
@@ -91,11 +95,11 @@ class NameChecker:
                 found = self._call(scope, term)
             case t.Attribute(base, name) if UNKNOWN not in self.view.types.of(scope, base):
                 found = self._attribute(scope, term)
-            case t.Attribute(_, name) if name not in _EVERYDAY:
+            case t.Attribute(_, name) if name not in _BUILTIN_ATTRIBUTES:
                 yield need(name=name, is_met=partial(_has_any_member, name), guessed=True)
-        yield from (need(name=name, is_met=probe) for name, probe in found)
+        yield from (need(name=name, is_met=is_met) for name, is_met in found)
 
-    def _import(self, term: t.Imported) -> Iterator[tuple[str, Probe]]:
+    def _import(self, term: t.Imported) -> Iterator[tuple[str, NameTest]]:
         module = self.module.absolute(term.module)
         if not self.view.world.upstream.owns(module):
             return
@@ -104,20 +108,20 @@ class NameChecker:
         elif term.name and term.name != "*" and self.view.names.lookup(module, term.name) is Absent.MISSING:
             yield term.name, partial(_exports, module, term.name)
 
-    def _global(self, scope: Scope, name: str) -> Iterator[tuple[str, Probe]]:
+    def _global(self, scope: Scope, name: str) -> Iterator[tuple[str, NameTest]]:
         if hasattr(builtins, name) or isinstance(self.view.names.own(self.module, name), Member):
             return
         binds = partial(_binds, self.module.path, name)
         if binds(self.source) or scope.function is None:
             yield name, binds
             return
-        # In the source it is a local variable, or the function no longer uses it. A header's may be the class's.
+        # In the source it is a local variable, or the function no longer uses it. In a signature it may be the class's.
         place = self.module.path, scope.function.qualname, name
         wanted = _mentions(*place, self.source)
         if wanted is not None and _reads_global(self.view, *place) and not _reads_global(self.source, *place):
             yield name, lambda view: _mentions(*place, view) is wanted
 
-    def _attribute(self, scope: Scope, term: t.Attribute) -> Iterator[tuple[str, Probe]]:
+    def _attribute(self, scope: Scope, term: t.Attribute) -> Iterator[tuple[str, NameTest]]:
         for owner in self.view.types.of(scope, term.base):
             if isinstance(self.view.types.lookup(owner, term.name), Member):
                 continue
@@ -126,11 +130,11 @@ class NameChecker:
             elif cls := class_of(owner):
                 # The class may be the feature's own, and so younger than the member that it inherits.
                 classes = self.view.classes.mro(cls).classes
-                probe = partial(_has_member, classes[1:] if isinstance(owner, Super) else classes, term.name)
-                if not probe(self.view):
-                    yield f"{cls.name}.{term.name}", probe
+                is_met = partial(_has_member, classes[1:] if isinstance(owner, Super) else classes, term.name)
+                if not is_met(self.view):
+                    yield f"{cls.name}.{term.name}", is_met
 
-    def _call(self, scope: Scope, call: t.Call) -> Iterator[tuple[str, Probe]]:
+    def _call(self, scope: Scope, call: t.Call) -> Iterator[tuple[str, NameTest]]:
         for signature in callees(self.view, scope, call.callee):
             arguments = arguments_of(self.view, scope, call)
             for name in _refused(self.view, signature, arguments):
@@ -139,7 +143,7 @@ class NameChecker:
 
 
 def _parts(value: object) -> Iterator[t.Term]:
-    """The terms within a header, a term or a tuple of them."""
+    """Yield every term inside a function header, a term or a tuple of them."""
     if isinstance(value, t.Term):
         yield value
     parts = msgspec.structs.astuple(value) if isinstance(value, msgspec.Struct) else value
@@ -174,7 +178,7 @@ def _binds(path: str, name: str, view: View) -> bool:
 
 
 def _mentions(path: str, qualname: str, name: str, view: View) -> bool | None:
-    """None where there is no such function."""
+    """Return whether a function's source mentions `name`, or None if there is no such function."""
     found = [re.search(rf"(?<![\w.]){name}\b", func.function.text) for func in _functions(view, path, qualname)]
     return any(found) if found else None
 

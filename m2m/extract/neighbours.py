@@ -1,7 +1,7 @@
-"""Settling the conflicts in which a commit only adds something beside lines that are different on the base.
+"""Resolves conflicts in which a commit only adds lines, and the lines next to them are different on the base.
 
-git refuses these, and taking the neighbour's commit as a prerequisite would drag in every change that ever added a
-line to a changelog, or a test at the end of the same file.
+git refuses to merge these. Making the neighbouring lines' commit a prerequisite would pull in every commit that ever
+added a line to a changelog, or a test at the end of the same file.
 """
 
 import ast
@@ -47,7 +47,7 @@ def resolve(marked: bytes, choose: Callable[[ConflictRegion], Lines]) -> bytes:
 
 
 def relabel(marked: bytes, commit: str) -> bytes:
-    """The same conflicts, with markers that tell a person which side is which."""
+    """Return the same conflicts, with markers that tell the user which side is which."""
     opening, closing = b"<<<<<<< ours (the new branch)\n", f">>>>>>> theirs ({commit})\n".encode()
     middle = f"||||||| base (the source before {commit})\n".encode()
     return resolve(
@@ -56,7 +56,7 @@ def relabel(marked: bytes, commit: str) -> bytes:
 
 
 def settle(path: str, marked: bytes) -> bytes | None:
-    """A conflicted file with the commit's additions and without their neighbours, or None if that is not safe."""
+    """Return a conflicted file with only the commit's additions applied, or None if that is not safe."""
     merged = {region: _with_additions(region) for region in regions(marked)}
     if not merged or None in merged.values():
         return None
@@ -80,7 +80,7 @@ def _within(fewer: Lines, more: Lines) -> bool:
 
 
 def _with_additions(region: ConflictRegion) -> Lines | None:
-    """Our lines with those that the commit adds. None if it does more than add, or their place is in doubt."""
+    """Return our lines plus those that the commit adds. None if it does more, or their place is unclear."""
     if not _within(region.before, region.theirs):
         return None
     carried = {theirs for _, theirs in _aligned(region.before, region.theirs)}
@@ -98,7 +98,10 @@ def _with_additions(region: ConflictRegion) -> Lines | None:
 
 
 def _place(gap: int, shared: list[tuple[int, int]]) -> int | None:
-    """Where the gap before a line of the source lies among ours, given the positions of the lines that both have."""
+    """Return the index in our lines at which to insert what the source adds before its line `gap`.
+
+    `shared` pairs the positions of the lines that both sides have. Returns None if more than one place would fit.
+    """
     (source_above, ours_above), (source_below, ours_below) = next(
         (above, below) for above, below in pairwise(shared) if above[0] < gap <= below[0]
     )
@@ -111,7 +114,7 @@ def _place(gap: int, shared: list[tuple[int, int]]) -> int | None:
 
 
 def _aligned(one: Lines, other: Lines) -> list[tuple[int, int]]:
-    """The positions of the lines that both have. If `other` has all of `one`, every one of them is there."""
+    """Pair the positions of the lines that both have. If `other` has all of `one`, each line gets a pair."""
     blocks = SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks()
     pairs = [(block.a + step, block.b + step) for block in blocks for step in range(block.size)]
     if len(pairs) == len(one) or not _within(one, other):
@@ -121,7 +124,7 @@ def _aligned(one: Lines, other: Lines) -> list[tuple[int, int]]:
 
 
 def _added(old: bytes, new: bytes) -> Counter[str] | None:
-    """The whole declarations that `new` adds. None if it alters one, as a line inside a function does."""
+    """Return the declarations that `new` adds, or None if it changes one, as a new line in a function does."""
     try:
         before, after = (Counter(_declarations(parse(decode_source(data)).body, "")) for data in (old, new))
     except (SyntaxError, UnreadableSource, RecursionError):
@@ -130,7 +133,7 @@ def _added(old: bytes, new: bytes) -> Counter[str] | None:
 
 
 def _declarations(body: list[ast.stmt], owner: str) -> Iterator[str]:
-    """The parts of a module that stand by themselves: statements, imported names, members and entries of tables."""
+    """Yield a key for each independent part of a module: statement, import, class member or table entry."""
     for node in body:
         match node:
             case ast.ClassDef(name=name):

@@ -18,7 +18,7 @@ from m2m.util.errors import InputError
 
 
 def look(repositories: Repositories, plan: ExtractionPlan) -> Standing:
-    """The branch and its base on GitHub. A base that would bring other commits into the PR is refused."""
+    """Fetch the branch, its base and its PRs from GitHub. Refuses a base that has commits which `origin` lacks."""
     with repositories.project.progress.step(f"Looking at the branch {plan.branch} and its PRs"):
         standing = survey(repositories, PullKind.EXTRACT, plan.branch, plan.onto or None)
     if not repositories.project.repo.is_ancestor(plan.base, standing.base_tip):
@@ -30,6 +30,7 @@ def look(repositories: Repositories, plan: ExtractionPlan) -> Standing:
 
 
 def overlaps(standing: Standing, built: Extraction) -> Overlaps:
+    """Return the open PRs that carry the same commits or change the same files."""
     repositories = standing.repositories
     limit, examined = repositories.project.settings.extract.max_pulls, 0
     found: list[Overlap] = []
@@ -51,6 +52,7 @@ def overlaps(standing: Standing, built: Extraction) -> Overlaps:
 
 
 def propose(standing: Standing, built: Extraction) -> Publication:
+    """Push the branch, and open or update its draft PR."""
     assert built.head is not None
     feature = _feature(built)
     more = f" and {count(len(feature) - 1, 'more commit')}" if len(feature) > 1 else ""
@@ -74,7 +76,7 @@ def body(project: Project, built: Extraction, budget: int = BUDGET) -> str:
         "commit_url": lambda commit: links.commit_url(built.source_web, commit),
         "pull_url": lambda each: links.pull_url(built.source_web, each.commit, each.pr),
     }
-    return fit_body(Templates.of(project), "extract/body.md.j2", values, _weigh, budget)
+    return fit_body(Templates.of(project), "extract/body.md.j2", values, _importance, budget)
 
 
 def _feature(plan: ExtractionPlan) -> list[Pick]:
@@ -93,7 +95,7 @@ def _overlap(repositories: Repositories, pull: Pull, built: Extraction) -> Itera
         yield Overlap(pr=pull.number, title=pull.title, url=pull.url, commits=commits, files=files)
 
 
-def _weigh(item: object) -> tuple[int, str]:
+def _importance(item: object) -> tuple[int, str]:
     match item:
         case FileState(matches_tip=True):
             return 0, "matching file"

@@ -1,4 +1,4 @@
-"""The lines by which a carried commit names its source."""
+"""Reads and writes the lines of a commit message that say which commit it was copied from."""
 
 import json
 import os
@@ -15,13 +15,13 @@ _RESOLVED = "Resolved-conflicts: "
 
 
 @dataclass(frozen=True)
-class Logged:
+class LoggedCommit:
     commit: str
     message: str
 
     @property
     def sources(self) -> list[str]:
-        """The commits that it was copied from, the nearest last."""
+        """The commits that this one was copied from, the most recent last."""
         return sources(self.message)
 
     @property
@@ -45,14 +45,14 @@ def sources(message: str) -> list[str]:
     return _PICKED.findall(message)
 
 
-def log(repo: Repo, *arguments: str) -> list[Logged]:
+def log(repo: Repo, *arguments: str) -> list[LoggedCommit]:
     listing = repo.raw("rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%H%n%B%x00", *arguments, "--")
     records = (record.lstrip("\n").partition("\n") for record in os.fsdecode(listing).split("\0"))
-    return [Logged(commit, message) for commit, _, message in records if commit]
+    return [LoggedCommit(commit, message) for commit, _, message in records if commit]
 
 
 def with_source(message: str, commit: str, paths: Sequence[str], resolved: Sequence[str], sign_off: str) -> str:
-    """A commit's own message, followed by what `git cherry-pick -x` would add and by what was done to it."""
+    """Return `message` with the line that `git cherry-pick -x` adds, any path limit and resolved conflicts."""
     message = message.rstrip()
     _, blank, last = message.rpartition("\n\n")
     has_trailers = blank and all(_TRAILER.match(line) for line in last.split("\n"))

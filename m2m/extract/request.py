@@ -1,4 +1,4 @@
-"""From what the user typed to commits: the source, the base, the feature, and the limits on it."""
+"""Resolves the arguments of `m2m extract` to a source repository, a base and commits."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from m2m.config import Settings
 from m2m.config.upstream import UpstreamSettings
 from m2m.extract.applier import CommitApplier, Paths
-from m2m.extract.planner import Wanted
+from m2m.extract.planner import RequestedCommits
 from m2m.git import GitError, Repo
 from m2m.git.branches import Branches
 from m2m.project import Project
@@ -42,7 +42,7 @@ class SourceRepo:
 
     @classmethod
     def open(cls, project: Project, typed: str) -> "SourceRepo":
-        """`typed` is a URL, a path from the working directory, or a remote of the project."""
+        """Open the source. `typed` is a URL, a path from the working directory, or the name of a remote."""
         address = os.path.expanduser(typed.strip())  # noqa: PTH111 (the method raises for an unknown user)
         if not address or address.startswith("-"):
             raise InputError(f"--source {typed!r} names no repository.", "Give a URL, a path or a remote's name.")
@@ -73,7 +73,7 @@ class SourceRepo:
 
     @property
     def storable(self) -> str:
-        """Its address without a token. The user of an ssh address is no secret, and is needed."""
+        """The address without its token. An SSH user name stays, since it is needed and is no secret."""
         return without_credentials(self.address) if self.address.lower().startswith("http") else self.address
 
     @property
@@ -87,14 +87,18 @@ class SourceRepo:
             raise InputError(_reworded(error.cause), _reworded(error.remedy)) from error
 
     def expand(self, typed: Iterable[str], limit: int) -> dict[str, str]:
-        """The commits that refs, ranges and merges stand for, each with the reason to give for it."""
+        """Return the commits that refs, ranges and merges stand for, each with the reason to show for it."""
         found: dict[str, str] = {}
         for each in typed:
             found = dict(self._expand(each.strip(), limit)) | found
         return found
 
     def tip(self, typed: str | None, commits: list[str]) -> str:
-        """The given tip; else that of the default branch, or of the newest other, that has all the commits."""
+        """Return the source commit to compare files with.
+
+        That is `typed` if given. Otherwise it is the tip of a branch that has all of `commits`: the default branch if
+        it does, or else the newest.
+        """
         if typed is not None:
             return self.resolve(typed)
         newest, *others = self.repo.run("merge-base", "--independent", *commits).split()
@@ -127,14 +131,14 @@ class SourceRepo:
 
 
 def open_project(folder: Path, progress: Progress) -> Project:
-    """Nothing here needs a working tree, so a bare repository will do."""
+    """Open the downstream, which may be a bare repository: planning needs no working tree."""
     repo = Repo(folder)
     if repo.attempt("rev-parse", "--is-bare-repository").stdout.strip() == b"true":
         return Project(Repo(repo.common_dir()), Settings(), cache_folder(), progress)
     return Project.open(folder, None, progress)
 
 
-def wanted(request: ExtractRequest, source: SourceRepo, limit: int) -> Wanted:
+def wanted(request: ExtractRequest, source: SourceRepo, limit: int) -> RequestedCommits:
     requested = source.expand(request.commits, limit)
     excluded = source.expand(request.exclude, source.upstream.settings.max_commits)
     paths: dict[str, Paths] = {}
@@ -145,11 +149,11 @@ def wanted(request: ExtractRequest, source: SourceRepo, limit: int) -> Wanted:
             raise InputError(f"--path {typed!r} is not inside the repository.", "Give a path from the source's root.")
         for commit in source.expand([ref], limit) if ref and colon else requested:
             paths[commit] = (*paths.get(commit, ()), path)
-    return Wanted(requested, frozenset(excluded), paths)
+    return RequestedCommits(requested, frozenset(excluded), paths)
 
 
-def check(applier: CommitApplier, wanted: Wanted) -> None:
-    """Refuse a commit whose change is unknown, and a mistyped path, which would leave part of the feature behind."""
+def check(applier: CommitApplier, wanted: RequestedCommits) -> None:
+    """Refuse a commit whose parent is missing, and a `--path` that matches nothing, which is probably a typo."""
     if cut := [
         commit for commit in wanted.requested if commit in applier.repo.boundaries and commit in applier.commits
     ]:
@@ -172,7 +176,10 @@ def check(applier: CommitApplier, wanted: Wanted) -> None:
 
 
 def base(project: Project, fallback: SourceRepo | None, typed: str | None) -> tuple[str, str]:
-    """The branch that `--onto` names, if it names one, and its commit. A plan may be for a base in the source."""
+    """Return the branch that `--onto` names (empty if it names none) and its commit.
+
+    A dry run passes the source as `fallback`, so that it can plan for a base that only the source has.
+    """
     branches = Branches.of(project.repo)
     ref = refs.checked(typed if typed is not None else project.settings.github.base or "HEAD")
     name = (branches.current or "") if ref == "HEAD" else ref.removeprefix("origin/")
@@ -189,5 +196,5 @@ def base(project: Project, fallback: SourceRepo | None, typed: str | None) -> tu
 
 
 def _reworded(text: str) -> str:
-    """The source is opened as an upstream is, but its user knows it by another word."""
+    """Say "source" for "upstream" in an error, since the source is opened by the code that opens upstreams."""
     return text.replace("he upstream", "he source")

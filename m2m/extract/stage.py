@@ -1,4 +1,4 @@
-"""The order of an extraction: plan, build, compare, validate, propose."""
+"""The steps of an extraction: plan, build the branch, compare it with the source, validate it, open the PR."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -8,12 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from m2m.extract import branch, inspection, lines, proposal, request, validation
+from m2m.extract import branch, conflicts, inspection, proposal, request, validation
 from m2m.extract.applier import AppliedCommit, CommitApplier
 from m2m.extract.model import Extraction, ExtractionPlan, ExtractionState
 from m2m.extract.planner import Planner
 from m2m.extract.request import ExtractRequest, SourceRepo
-from m2m.extract.stop import Stop, StopRecord, folder_name
+from m2m.extract.stop import StoppedExtraction, StopRecord, folder_name
 from m2m.git import Repo, compose
 from m2m.git.scratch import Scratch
 from m2m.project import Project
@@ -55,32 +55,32 @@ def extract(project: Project, asked: ExtractRequest, options: Options) -> Extrac
             *_, last = applier.replay(plan.chosen)
             files = () if plan.conflicts else inspection.compare(applier, plan, last.tree)
             return ExtractionOutcome(Extraction(**asdict(plan), state=ExtractionState.PLANNED, files=files))
-        stop = Stop.of(project, plan.branch)
+        stop = StoppedExtraction.of(project, plan.branch)
         if stop and (stop.record.plan.base, stop.record.plan.chosen) != (plan.base, plan.chosen):
             raise InputError(
                 f"Another extraction to {plan.branch} is stopped at a conflict.",
                 "Finish it with --continue, end it with --abandon, or give --branch another name.",
             )
-        return _Run(project, options, repositories, source, applier, plan).go(stop, resume=False)
+        return _Run(project, options, repositories, source, applier, plan).finish(stop, resume=False)
 
 
 def resume(project: Project, name: str | None, address: str | None, options: Options) -> ExtractionOutcome:
-    """Go on after a person has resolved the conflict. `address` is needed only if the source has moved."""
+    """Continue after the user has resolved a conflict. `address` is needed only if the source has moved."""
     repositories = _check_options(project, options)
     with project.exclusive():
-        stop = Stop.find(project, name)
-        stop.check_whole()
+        stop = StoppedExtraction.find(project, name)
+        stop.require_checkout()
         plan, source = stop.record.plan, SourceRepo.open(project, address or stop.record.source)
         heads = [source.resolve(commit) for commit in (plan.tip, *(pick.commit for pick in reversed(plan.commits)))]
         with _scratch(project, [source.repo, stop.checkout]) as scratch:
             applier = CommitApplier(scratch, plan.base, heads)
-            _complete(project, source, applier, heads[1:])
-            return _Run(project, options, repositories, source, applier, plan).go(stop, resume=True)
+            _fetch_missing_objects(project, source, applier, heads[1:])
+            return _Run(project, options, repositories, source, applier, plan).finish(stop, resume=True)
 
 
 def abandon(project: Project, name: str | None) -> ExtractionOutcome:
     with project.exclusive():
-        stop = Stop.find(project, name)
+        stop = StoppedExtraction.find(project, name)
         kept = stop.abandon()
     return ExtractionOutcome(
         Extraction(**asdict(stop.record.plan), state=ExtractionState.ABANDONED, folder=str(kept) if kept else None)
@@ -88,7 +88,7 @@ def abandon(project: Project, name: str | None) -> ExtractionOutcome:
 
 
 def _check_options(project: Project, options: Options) -> Repositories | None:
-    """Refuse what would otherwise fail only after the branch is made."""
+    """Refuse bad settings before the branch is made. Returns the GitHub repositories if `--pr` was given."""
     if options.dry_run:
         return None
     validation.commands(project)
@@ -98,10 +98,10 @@ def _check_options(project: Project, options: Options) -> Repositories | None:
 
 
 @contextmanager
-def _scratch(project: Project, lenders: Iterable[Repo]) -> Iterator[Scratch]:
+def _scratch(project: Project, object_sources: Iterable[Repo]) -> Iterator[Scratch]:
     (area := project.cache / "extract").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=area, ignore_cleanup_errors=True) as folder:
-        yield Scratch.create(Path(folder, project.root.name), [project.repo, *lenders])
+        yield Scratch.create(Path(folder, project.root.name), [project.repo, *object_sources])
 
 
 def _plan(
@@ -115,19 +115,19 @@ def _plan(
     with project.progress.step("Finding the prerequisites"):
         applier = CommitApplier(scratch, base, [tip, *scratch.run("merge-base", "--independent", *requested).split()])
         request.check(applier, wanted)
-        _complete(project, source, applier, requested)
+        _fetch_missing_objects(project, source, applier, requested)
         newest = next((commit for commit in reversed(applier.commits) if commit in wanted.requested), requested[-1])
         name = f"m2m/extract-{short(newest)}" if asked.branch is None else asked.branch.strip()
         branch.check_name(project.repo, name)
-        notices = ("The source is a shallow clone, so older prerequisites are out of sight.",) * source.is_shallow
+        notices = ("The source is a shallow clone, so older prerequisites cannot be found.",) * source.is_shallow
         outline = ExtractionPlan(
             source=source.name, source_web=source.web, tip=tip, onto=onto, base=base, branch=name, notices=notices
         )
         return applier, Planner(applier, wanted, limit).plan(outline)
 
 
-def _complete(project: Project, source: SourceRepo, applier: CommitApplier, commits: list[str]) -> None:
-    """Fetch in one go what partial clones lack. What stays missing is an error only if a merge needs it."""
+def _fetch_missing_objects(project: Project, source: SourceRepo, applier: CommitApplier, commits: list[str]) -> None:
+    """Fetch in one request what partial clones lack. A failure matters only if a merge needs the object."""
     with suppress(RunError):
         if source.repo.partial:
             history = applier.repo.run("rev-list", "--boundary", *commits, f"^{applier.base}", "--").replace("-", "")
@@ -146,14 +146,14 @@ class _Run:
     applier: CommitApplier
     plan: ExtractionPlan
 
-    def go(self, stop: Stop | None, resume: bool) -> ExtractionOutcome:
+    def finish(self, stop: StoppedExtraction | None, resume: bool) -> ExtractionOutcome:
         standing = proposal.look(self.repositories, self.plan) if self.repositories else None
         head = branch.finished(self.project.repo, self.plan)
         if head is None:
             if stop and not resume:
                 return self._stopped(stop)
             built = self._build(stop, standing)
-            if isinstance(built, Stop):
+            if isinstance(built, StoppedExtraction):
                 return self._stopped(built)
             branch.create(self.applier.repo, self.project.repo, self.plan, head := built)
         extraction = self._validated(inspection.describe(self.applier, self.plan, head))
@@ -162,7 +162,7 @@ class _Run:
             stop.close(self.applier.repo, head)
         return outcome
 
-    def _build(self, stop: Stop | None, standing: Standing | None) -> str | Stop:
+    def _build(self, stop: StoppedExtraction | None, standing: Standing | None) -> str | StoppedExtraction:
         plan, repo = self.plan, self.applier.repo
         if not stop and standing and standing.tip and branch.carries(repo, plan, standing.tip):
             return standing.tip
@@ -175,25 +175,27 @@ class _Run:
         with self.project.progress.step(f"Building {plan.branch}"):
             for number, pick in enumerate(plan.commits[done:], done):
                 step = self.applier.apply(compose.tree_of(repo, head), pick.commit, pick.paths)
-                if step.clashes:
-                    return Stop.make(self.project, repo, step, self._record(step, number, head, has_work=bool(stop)))
+                if step.conflict_counts:
+                    return StoppedExtraction.make(
+                        self.project, repo, step, self._record(step, number, head, has_work=bool(stop))
+                    )
                 head = committer.commit(pick, step.tree, head)
         return head
 
     def _record(self, step: AppliedCommit, done: int, head: str, has_work: bool) -> StopRecord:
         foreseen = (each for each in self.plan.conflicts if each.commit == step.commit)
-        conflict = next(foreseen, None) or lines.explain(self.applier, step, self.plan.chosen, set(), set())
+        conflict = next(foreseen, None) or conflicts.explain(self.applier, step, self.plan.chosen, set(), set())
         return StopRecord(
             source=self.source.storable,
             plan=self.plan,
             done=done,
             head=head,
-            conflict=replace(conflict, files=tuple(sorted(step.clashes))),
+            conflict=replace(conflict, files=tuple(sorted(step.conflict_counts))),
             tree=step.merge.tree,
             has_work=has_work,
         )
 
-    def _stopped(self, stop: Stop) -> ExtractionOutcome:
+    def _stopped(self, stop: StoppedExtraction) -> ExtractionOutcome:
         fields = asdict(replace(self.plan, conflicts=(stop.record.conflict,)))
         return ExtractionOutcome(Extraction(**fields, state=ExtractionState.STOPPED, folder=str(stop.checkout.path)))
 

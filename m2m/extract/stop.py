@@ -1,6 +1,6 @@
-"""An extraction that stopped at a conflict: a checkout for a person to mend, and a record of how far it came.
+"""An extraction that stopped at a conflict: a checkout in which to resolve it, and a record of the progress.
 
-The record is written last and in one step, and names its checkout. So after a kill there is the old stop or the new.
+The record is written last and atomically, and names its checkout. So a kill leaves the old state or the new one.
 """
 
 import shutil
@@ -27,7 +27,7 @@ _RECORD = "stop.json"
 
 class StopRecord(store.Stored, frozen=True, kw_only=True):
     source: str
-    """Its path, or its URL without credentials."""
+    """The source's path, or its URL without credentials."""
     plan: ExtractionPlan
     done: int
     """How many of the plan's commits `head` holds."""
@@ -40,17 +40,19 @@ class StopRecord(store.Stored, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Stop:
+class StoppedExtraction:
     folder: Path
     record: StopRecord
 
     @classmethod
-    def of(cls, project: Project, name: str) -> "Stop | None":
-        return cls._load(_home(project) / folder_name(name))
+    def of(cls, project: Project, name: str) -> "StoppedExtraction | None":
+        return cls._load(_stops_folder(project) / folder_name(name))
 
     @classmethod
-    def find(cls, project: Project, name: str | None) -> "Stop":
-        folders = sorted(_home(project).glob("*")) if name is None else [_home(project) / folder_name(name)]
+    def find(cls, project: Project, name: str | None) -> "StoppedExtraction":
+        folders = (
+            sorted(_stops_folder(project).glob("*")) if name is None else [_stops_folder(project) / folder_name(name)]
+        )
         stops = [stop for folder in folders if (stop := cls._load(folder))]
         if not stops:
             raise InputError(
@@ -63,8 +65,8 @@ class Stop:
         return stops[0]
 
     @classmethod
-    def make(cls, project: Project, scratch: Scratch, step: AppliedCommit, record: StopRecord) -> "Stop":
-        stop = cls(_home(project) / folder_name(record.plan.branch), record)
+    def make(cls, project: Project, scratch: Scratch, step: AppliedCommit, record: StopRecord) -> "StoppedExtraction":
+        stop = cls(_stops_folder(project) / folder_name(record.plan.branch), record)
         shutil.rmtree(stop.checkout.path, ignore_errors=True)
         checkout = Scratch.create(stop.checkout.path, [project.repo])
         # The checkout gets its own copy of what it needs, since the source may be in a cache that is emptied.
@@ -80,19 +82,19 @@ class Stop:
         return stop
 
     @classmethod
-    def _load(cls, folder: Path) -> "Stop | None":
+    def _load(cls, folder: Path) -> "StoppedExtraction | None":
         return cls(folder, store.load(folder / _RECORD, StopRecord)) if (folder / _RECORD).exists() else None
 
     @property
     def checkout(self) -> Repo:
         return Repo(self.folder / f"commit-{self.record.done + 1}")
 
-    def check_whole(self) -> None:
-        if not self._is_whole:
+    def require_checkout(self) -> None:
+        if not self._has_checkout:
             raise InputError(f"The checkout {self.checkout.path} is gone.", "Run --abandon, and extract again.")
 
     def resolution(self) -> str:
-        """The tree that the person has made of the checkout."""
+        """Return the checkout's tree. Refuses one with unresolved conflicts or untracked files."""
         if unresolved := self._unresolved():
             raise InputError(
                 f"The conflict is not resolved yet in {series(unresolved, 10)}.",
@@ -111,12 +113,12 @@ class Stop:
         self._end(compose.tree_of(repo, log[self.record.done].commit), has_work=False)
 
     def abandon(self) -> Path | None:
-        """End the extraction, and say where its checkout is kept if it is."""
+        """End the extraction. Returns the checkout's new path if it is kept for the work in it."""
         return self._end(self.record.tree, self.record.has_work)
 
     def _end(self, known: str, has_work: bool) -> Path | None:
-        """A checkout is deleted only if it holds nothing but the tree `known`."""
-        if self._is_whole and (has_work or self._untracked() or self._tree() != known):
+        """Delete the checkout if it holds exactly the tree `known`. Otherwise move it, and return its path."""
+        if self._has_checkout and (has_work or self._untracked() or self._tree() != known):
             kept = self.folder.parent.with_name("abandoned") / f"{self.folder.name}-{time.time_ns()}"
             kept.parent.mkdir(exist_ok=True)
             return self.folder.rename(kept) / self.checkout.path.name
@@ -125,11 +127,11 @@ class Stop:
         return None
 
     @property
-    def _is_whole(self) -> bool:
+    def _has_checkout(self) -> bool:
         return (self.checkout.path / ".git/index").exists()
 
     def _unresolved(self) -> list[str]:
-        """The files that still have their markers, and those that never had any and are not staged."""
+        """Return the files that still have conflict markers, or that never had any and are not staged."""
         checkout, record = self.checkout, self.record
         unmerged = {
             line.partition("\t")[2] for line in checkout.run("ls-files", "-z", "--unmerged").split("\0") if line
@@ -156,9 +158,9 @@ class Stop:
 
 
 def folder_name(name: str) -> str:
-    """For a branch."""
+    """Return a folder name for a branch. No two branches get the same one."""
     return name.replace("+", "++").replace("/", "+")
 
 
-def _home(project: Project) -> Path:
+def _stops_folder(project: Project) -> Path:
     return project.private_dir / "stopped"

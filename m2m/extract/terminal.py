@@ -1,4 +1,4 @@
-"""An extraction in words, for the terminal."""
+"""Prints an extraction in the terminal."""
 
 import shlex
 from collections.abc import Iterable, Iterator
@@ -9,8 +9,8 @@ from m2m.publish.summary import summarize
 from m2m.report.terminal import Line
 from m2m.report.words import clip, count, sentence, series, short
 
-_LISTED = 10
-_FILES = 25
+_MAX_SKIPPED_SHOWN = 10
+_MAX_FILES_SHOWN = 25
 _STYLES = {
     CheckResult.PASSED: "green",
     CheckResult.FAILED: "red",
@@ -40,10 +40,10 @@ def _commits(done: Extraction) -> Iterator[Line]:
             left = f", which leaves out {series(pick.omitted, 3)}" if pick.omitted else ""
             yield Line(f"Limited to {series(pick.paths)}{left}.", 4, "dim")
         if pick.settled:
-            yield Line(f"Added beside other lines than in the source, in {series(pick.settled, 3)}.", 4, "dim")
+            yield Line(f"Its additions have different neighbouring lines here, in {series(pick.settled, 3)}.", 4, "dim")
 
 
-def _mention(each: CitedCommit, indent: int) -> Iterator[Line]:
+def _cited_commit(each: CitedCommit, indent: int) -> Iterator[Line]:
     yield Line(f"{short(each.commit)} {clip(each.subject)}", indent)
     yield Line(sentence(each.reason), indent + 2, "dim")
 
@@ -51,10 +51,10 @@ def _mention(each: CitedCommit, indent: int) -> Iterator[Line]:
 def _skipped(done: Extraction) -> Iterator[Line]:
     if done.skipped:
         yield Line("Skipped", style="bold")
-    for each in done.skipped[:_LISTED]:
-        yield from _mention(each, 2)
-    if len(done.skipped) > _LISTED:
-        yield Line(f"and {len(done.skipped) - _LISTED} more", 2)
+    for each in done.skipped[:_MAX_SKIPPED_SHOWN]:
+        yield from _cited_commit(each, 2)
+    if len(done.skipped) > _MAX_SKIPPED_SHOWN:
+        yield Line(f"and {len(done.skipped) - _MAX_SKIPPED_SHOWN} more", 2)
 
 
 def _files(done: Extraction) -> Iterator[Line]:
@@ -64,9 +64,9 @@ def _files(done: Extraction) -> Iterator[Line]:
         paths = [file.path for file in done.files if file.matches_tip is matches]
         if paths:
             yield Line(f"{word}:", 2)
-        yield from (Line(path, 4) for path in paths[:_FILES])
-        if len(paths) > _FILES:
-            yield Line(f"and {len(paths) - _FILES} more", 4)
+        yield from (Line(path, 4) for path in paths[:_MAX_FILES_SHOWN])
+        if len(paths) > _MAX_FILES_SHOWN:
+            yield Line(f"and {len(paths) - _MAX_FILES_SHOWN} more", 4)
 
 
 def _conflict(conflict: Conflict) -> Iterator[Line]:
@@ -75,7 +75,7 @@ def _conflict(conflict: Conflict) -> Iterator[Line]:
     if conflict.missing:
         yield Line("Likely missing:", 2)
     for each in conflict.missing:
-        yield from _mention(each, 4)
+        yield from _cited_commit(each, 4)
     if conflict.diverged:
         lead = "The base has" if conflict.missing else "No commit seems to be missing. The base has"
         yield Line(f"{lead} its own changes to these files:", 2)

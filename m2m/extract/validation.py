@@ -1,4 +1,4 @@
-"""Checking a built branch. Whatever could not be run says so, with the reason."""
+"""Runs the checks on a built branch. A check that could not run is reported as such, with the reason."""
 
 import os
 import re
@@ -25,11 +25,13 @@ _MISSING_MODULE = re.compile(r"No module named '?(\w+)(?![\w.])")
 
 
 def commands(project: Project) -> list[list[str]]:
-    """The configured checks. One that is written as a string is split as a shell would, and run without one."""
+    """Return `extract.checks` as lists of words. A string is split as a shell would, but no shell runs it."""
     try:
         return [shlex.split(each) if isinstance(each, str) else list(each) for each in project.settings.extract.checks]
     except ValueError as error:
-        raise InputError(f"extract.checks has a command that cannot be split: {error}.", "Mend its quotes.") from error
+        raise InputError(
+            f"extract.checks has a command that cannot be split: {error}.", "Correct its quotes."
+        ) from error
 
 
 def validate(project: Project, scratch: Scratch, built: Extraction, tests: bool) -> tuple[list[Check], Testing]:
@@ -53,8 +55,8 @@ def validate(project: Project, scratch: Scratch, built: Extraction, tests: bool)
 def _whitespace(project: Project, base: str, head: str) -> Check:
     done = project.repo.attempt("diff", "--check", "--no-color", "--no-ext-diff", base, head, "--")
     name, lines = "`git diff --check`", done.stdout.decode(errors="replace").splitlines()
-    if faults := [line for line in lines if not line.startswith("+")]:
-        return Check(name, CheckResult.FAILED, count(len(faults), "fault"), tuple(faults[:_SHOWN_LINES]))
+    if problems := [line for line in lines if not line.startswith("+")]:
+        return Check(name, CheckResult.FAILED, count(len(problems), "problem"), tuple(problems[:_SHOWN_LINES]))
     return Check(name, CheckResult.NOT_RUN, done.stderr) if done.code else Check(name, CheckResult.PASSED)
 
 
@@ -107,7 +109,7 @@ def _run(scratch: Scratch, command: Sequence[str], timeout: float) -> tuple[int 
 
 
 def _of_tests(testing: Testing, own: DownstreamLayout) -> Iterator[Check]:
-    """A row for each way that tests ended, so that a pass never covers a test that did not run."""
+    """Yield one check for each way that tests ended, so that "passed" never includes a test that did not run."""
     groups: dict[tuple[CheckResult, str], list[TestResult]] = defaultdict(list)
     for test in testing.tests:
         groups[_ending(test, own)].append(test)
@@ -141,6 +143,6 @@ def _ending(test: TestResult, own: DownstreamLayout) -> tuple[CheckResult, str]:
 
 
 def _is_own(module: str, test: TestResult, own: DownstreamLayout) -> bool:
-    """A module of the project's own that is not there is a fault of the extraction, and no missing dependency."""
+    """Return whether a missing module is the project's own. If so, the extraction left it out."""
     sibling = PurePosixPath(test.id.partition("::")[0]).parent / f"{module}.py"
     return bool(own.path_of(module)) or module in own.folders or sibling.as_posix() in own.blobs

@@ -1,1 +1,1 @@
-"""One report value for each run, and its views: terminal, Markdown, HTML, JSON and SARIF."""
+"""The report of a run, and its formats: terminal, Markdown, HTML, JSON and SARIF."""

@@ -1,4 +1,4 @@
-"""The pull request's body, made to fit by shorter and fewer links, then by leaving out the least important rows."""
+"""Renders the pull request's body. One that is too long gets shorter links, then loses its least important items."""
 
 import re
 from bisect import bisect_left
@@ -18,16 +18,16 @@ from m2m.report.words import count
 from m2m.report.worklist import CauseGroup, inherited_pulls, pulls
 
 BUDGET = 60_000
-"""In bytes of UTF-8. GitHub refuses a body of more than 65,536 characters."""
+"""The most bytes of UTF-8 in a body. GitHub refuses one of more than 65,536 characters."""
 
-Weigh = Callable[[object], tuple[int, str]]
-"""How much an item matters to a reviewer, and what to call it when it is left out."""
+Importance = Callable[[object], tuple[int, str]]
+"""Returns how much an item matters to a reviewer, and the noun by which to count it if it is left out."""
 
-_CUT = "\n\n**Cut short to fit.** The rest is in `report.html` and `report.json`.\n"
+_TRUNCATED_NOTE = "\n\n**Cut short to fit.** The rest is in `report.html` and `report.json`.\n"
 
 
 def context(report: Report) -> dict[str, object]:
-    """What the templates of the body and of the page see."""
+    """Return the values that the templates of the PR body and of the HTML page can use."""
     return {
         "report": report,
         "links": Links(report),
@@ -41,37 +41,43 @@ def context(report: Report) -> dict[str, object]:
 
 
 def render_body(report: Report, templates: Templates, budget: int = BUDGET) -> str:
-    return fit_body(templates, "pr/body.md.j2", context(report), _weigh, budget)
+    return fit_body(templates, "pr/body.md.j2", context(report), _importance, budget)
 
 
-def fit_body(templates: Templates, name: str, values: dict[str, object], weigh: Weigh, budget: int = BUDGET) -> str:
-    """Run a template that passes its lists through `fitting`, and shows `dropped`, within a budget."""
+def fit_body(
+    templates: Templates, name: str, values: dict[str, object], importance: Importance, budget: int = BUDGET
+) -> str:
+    """Render a template in at most `budget` bytes.
+
+    The template passes each list that may be shortened through `fitting`, and shows `dropped`, which counts the items
+    that were left out.
+    """
     template = templates.load(name)
 
-    def render(fit: _Fit) -> str:
-        nouns = Counter(weigh(item)[1] for item in fit.left_out.values())
+    def render(attempt: _Attempt) -> str:
+        nouns = Counter(importance(item)[1] for item in attempt.left_out.values())
         dropped = [count(number, noun) for noun, number in nouns.items()]
-        text = template({**values, "fitting": fit.fitting, "dropped": dropped, "roomy": fit.roomy})
+        text = template({**values, "fitting": attempt.fitting, "dropped": dropped, "roomy": attempt.roomy})
         return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
-    everything = _Fit(roomy=True)
+    everything = _Attempt(roomy=True)
     whole = render(everything)
     for body in (whole, shorten_links(whole)):
         if len(body.encode()) <= budget:
             return body
     # Among equals the last go first, so what stays is the start of each list.
-    items = sorted(everything.offered.values(), key=lambda item: -weigh(item)[0])[::-1]
+    items = sorted(everything.offered.values(), key=lambda item: -importance(item)[0])[::-1]
 
     def without(number: int) -> str:
-        return shorten_links(render(_Fit({id(item): item for item in items[:number]})))
+        return shorten_links(render(_Attempt({id(item): item for item in items[:number]})))
 
     fewest = bisect_left(range(len(items)), True, key=lambda number: len(without(number).encode()) <= budget)
-    return _cut(without(fewest), budget)
+    return _truncate(without(fewest), budget)
 
 
 @dataclass
-class _Fit:
-    """One attempt at a body. A template passes each list that may be shortened through `fitting`."""
+class _Attempt:
+    """One rendering of a body, which omits the items in `left_out` and records the others in `offered`."""
 
     left_out: dict[int, object] = field(default_factory=dict)
     offered: dict[int, object] = field(default_factory=dict)
@@ -84,7 +90,7 @@ class _Fit:
         return kept
 
 
-def _weigh(item: object) -> tuple[int, str]:
+def _importance(item: object) -> tuple[int, str]:
     match item:
         case Finding(severity=Severity.REVIEW):
             return 0, "review finding"
@@ -111,10 +117,10 @@ def _weigh(item: object) -> tuple[int, str]:
     return 3, "other item"
 
 
-def _cut(body: str, budget: int) -> str:
-    """The last resort, for a template whose fixed text is too long: whole lines go from the end."""
+def _truncate(body: str, budget: int) -> str:
+    """Cut whole lines from the end. This is needed only if a template's fixed text is over the budget."""
     data = body.encode()
     if len(data) <= budget:
         return body
-    room = budget - len(_CUT)
-    return data[:room].rpartition(b"\n")[0].decode() + _CUT if room > 0 else ""
+    room = budget - len(_TRUNCATED_NOTE)
+    return data[:room].rpartition(b"\n")[0].decode() + _TRUNCATED_NOTE if room > 0 else ""

@@ -1,4 +1,4 @@
-"""Putting the results of the stages together into one report."""
+"""Builds a report from the results of the analysis and the tests."""
 
 import os
 
@@ -45,30 +45,30 @@ def with_tests(report: Report, testing: Testing, stale: tuple[Lane, ...] = ()) -
 
 
 def at_commit(report: Report, commit: str) -> Report:
-    """The report once its working tree has become `commit`: every downstream link then points there for good."""
+    """Return the report with its downstream links pointing at `commit`, which holds the working tree."""
     return replace(report, downstream=replace(report.downstream, commit=commit, uncommitted=()))
 
 
 def with_worktree(report: Report, project: Project) -> Report:
-    """The report, tied to the working tree as it is now."""
+    """Return the report with the downstream's current HEAD and working tree recorded in it."""
     head, tree = project.repo.find_commit("HEAD"), tree_id(project.repo)
-    return replace(report, head=head, tree=tree, downstream=_locate(project, head, tree))
+    return replace(report, head=head, tree=tree, downstream=_downstream_location(project, head, tree))
 
 
-def _locate(project: Project, head: str | None, tree: str) -> Downstream:
+def _downstream_location(project: Project, head: str | None, tree: str) -> Downstream:
     repo = project.repo
     branch = repo.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.decode(errors="replace").strip()
     # Work that is still on the base branch reaches the web through the bot's branch.
     on_base = branch in ("", project.base_branch)
     return Downstream(
-        web=_web(project),
+        web=_downstream_url(project),
         commit=head,
         branch=project.settings.github.branch if on_base else branch,
         uncommitted=tuple(changed_files(repo, head, tree)) if head else (),
     )
 
 
-def _web(project: Project) -> str:
+def _downstream_url(project: Project) -> str:
     origin = Address.of(project.repo.remote_url())
     name = project.settings.github.repo or (origin.path if origin else "")
     # A host without a dot is an alias from the user's SSH settings.

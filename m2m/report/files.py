@@ -1,4 +1,4 @@
-"""A report on disk: `report.json`, and the views that are written beside it."""
+"""Reads and writes `report.json`, and writes the PR body and the HTML page beside it."""
 
 from pathlib import Path
 
@@ -27,7 +27,7 @@ def output_folder(project: Project, out: Path | None = None) -> Path:
 
 
 def write_report(project: Project, report: Report, folder: Path) -> None:
-    """Write the report and its views. The JSON goes first, so that a faulty template loses no results."""
+    """Write the JSON, the PR body and the page. The JSON goes first, so a broken template loses no results."""
     ignore = folder / ".gitignore"
     if project.root.resolve() in folder.resolve().parents and not ignore.exists():
         # Otherwise one run's output would be part of the next one's diff. A folder in use keeps its other files.

@@ -1,4 +1,4 @@
-"""Every address that a view links to. Each is empty where the repository has no web address."""
+"""Builds the URLs in a report. Each is empty if the repository has no web address."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ _REDIRECT = "https://redirect.github.com/"
 
 
 def commit_url(web: str, commit: str | None, place: DiffLine | None = None) -> str:
-    """A commit, or one line of its diff."""
+    """Return the URL of a commit, or of one line of its diff."""
     if not commit:
         return ""
     if place is None:
@@ -23,7 +23,7 @@ def commit_url(web: str, commit: str | None, place: DiffLine | None = None) -> s
 
 
 def pull_url(web: str, commit: str | None, pr: int | None) -> str:
-    """A pull request. Only github.com has a way to link one without a backlink; elsewhere, this is its commit."""
+    """Return a link to a pull request that leaves no backlink on it. Off github.com, return its commit's URL."""
     if pr and web.startswith(_GITHUB):
         return f"{_REDIRECT}{web.removeprefix(_GITHUB)}/pull/{pr}"
     return commit_url(web, commit)
@@ -47,7 +47,7 @@ class Links:
         return pull_url(self.report.upstream_web, commit, pr)
 
     def line(self, path: str, line: int, end_line: int = 0, deleted: bool = False) -> str:
-        """Downstream lines, at a commit wherever one holds them, so that a later push does not move them."""
+        """Return the URL of downstream lines. It names a commit if one has them, so a push cannot move them."""
         downstream = self.report.downstream
         current = downstream.branch if path in downstream.uncommitted else downstream.commit
         ref = self.report.base if deleted else current

@@ -1,4 +1,4 @@
-"""Text made safe for GitHub's Markdown: it breaks no table, becomes no HTML, and mentions and links nothing."""
+"""Escapes text for GitHub's Markdown, so that it cannot break a table, add HTML, mention anyone or become a link."""
 
 import re
 from collections import Counter
@@ -11,7 +11,9 @@ ZERO_WIDTH_SPACE = "\u200b"
 
 # GitHub finds mentions, issue references and addresses after it has removed backslashes, so these need a character
 # in between. Other bots delete HTML comments from the raw text, code or not. An image's digest is left fit to copy.
-_LIVE = re.compile(r"@(?=[\w.+-])(?<!\w@(?=sha256:))|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|<!(?=--)", re.IGNORECASE)
+_AUTOLINKED = re.compile(
+    r"@(?=[\w.+-])(?<!\w@(?=sha256:))|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|<!(?=--)", re.IGNORECASE
+)
 _EMOJI = re.compile(r"(?<![\w:]):(?=[\w+-]+:)")
 # An underscore between two letters or digits is never emphasis, and names are easier to read without the backslash.
 _PUNCTUATION = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<!\S)#|!$")
@@ -22,7 +24,7 @@ _FULL_SHA = re.compile(r"(/(?:blob|commit)/[0-9a-f]{12})[0-9a-f]{28}\b")
 
 
 class Markdown(str):
-    """Finished Markdown. A template escapes every value but these."""
+    """Text that is Markdown already. Templates escape every other value."""
 
     __slots__ = ()
 
@@ -34,7 +36,7 @@ def escape(value: object) -> Markdown:
 
 
 def code(value: object) -> Markdown:
-    text = _defuse(one_line(str(value)))
+    text = _prevent_autolinks(one_line(str(value)))
     if "|" not in text:
         return Markdown(quote(text) if text else "")
     # In a code span `\|` is a pipe inside a table and two characters outside one. An element reads alike in both.
@@ -42,7 +44,7 @@ def code(value: object) -> Markdown:
 
 
 def prose(sentence: str) -> Markdown:
-    """A sentence whose backticks mark code."""
+    """Escape a sentence, and render its parts in backticks as code."""
     return Markdown("".join(code(text) if is_code else _escape(text) for text, is_code in spans(one_line(sentence))))
 
 
@@ -58,7 +60,7 @@ def join(values: Iterable[object], separator: str = "") -> Markdown:
 
 
 def shorten_links(body: str) -> str:
-    """The same page in fewer bytes: commits are named by twelve digits, and a repeated address is written once."""
+    """Shrink a body without changing how it looks: SHAs get 12 digits, and a repeated URL is written once."""
     body = _TARGET.sub(lambda target: _FULL_SHA.sub(r"\1", target[0]), body)
     repeated = [url for url, number in Counter(_TARGET.findall(body)).items() if number > 1]
     labels = {url: f"m2m{index}" for index, url in enumerate(repeated)}
@@ -66,10 +68,10 @@ def shorten_links(body: str) -> str:
     return body + "".join(f"\n[{label}]: {url}" for url, label in labels.items()) + ("\n" if labels else "")
 
 
-def _defuse(text: str) -> str:
-    return _LIVE.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", text)
+def _prevent_autolinks(text: str) -> str:
+    return _AUTOLINKED.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", text)
 
 
 def _escape(text: str) -> str:
-    text = _EMOJI.sub(f":{ZERO_WIDTH_SPACE}", _defuse(text))
+    text = _EMOJI.sub(f":{ZERO_WIDTH_SPACE}", _prevent_autolinks(text))
     return _LIST_NUMBER.sub(r"\1\\\2", _PUNCTUATION.sub(r"\\\g<0>", text))

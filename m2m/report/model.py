@@ -25,7 +25,7 @@ class Origin(StrEnum):
 
 
 class Basis(StrEnum):
-    """The evidence that ties an edit to its cause, strongest first."""
+    """The kind of evidence by which an edit is attributed to an upstream commit, strongest first."""
 
     FINDING = "finding"
     """The edit resolves a finding."""
@@ -46,7 +46,7 @@ class Cause(msgspec.Struct, frozen=True):
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
-    """One cohesive edit. Its texts have code in backticks, and no other markup."""
+    """One edit on the branch, as a row of the PR's table. Its texts have code in backticks, and no other markup."""
 
     origin: Origin
     causes: tuple[Cause, ...] = ()
@@ -85,7 +85,7 @@ class Topic(StrEnum):
 
 
 class Remark(msgspec.Struct, frozen=True):
-    """A compatibility note: something in the diff that a reviewer should not have to find."""
+    """A compatibility note: a change to a test, a requirement or a gate that a reviewer should know about."""
 
     topic: Topic
     file: str
@@ -94,7 +94,7 @@ class Remark(msgspec.Struct, frozen=True):
 
 
 class Downstream(msgspec.Struct, frozen=True, kw_only=True):
-    """Where links to the downstream's lines lead."""
+    """The repository, commit and branch that links to downstream lines point at."""
 
     web: str = ""
     commit: str | None = None
@@ -167,7 +167,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def moves(self) -> bool:
-        """Whether the two ends differ. Two images of one commit may."""
+        """Whether the range's two ends differ. Two different images of one commit count as a move."""
         return self.range.relation is not Relation.SAME or (self.image is not None and self.image.old != self.image.new)
 
     @property

@@ -23,11 +23,13 @@ class CodeLine:
     number: int | None
     text: str
     mark: str = ""
-    """The CSS class that sets it off."""
+    """The CSS class that highlights the line."""
 
 
 @dataclass(frozen=True)
 class Card:
+    """A finding as the page shows it: the upstream's diff beside the downstream's code."""
+
     finding: Finding
     state: str
     """Its severity while it is open; else `resolved` or `waived`."""
@@ -39,7 +41,7 @@ class Card:
 
 @dataclass(frozen=True)
 class TimelineMark:
-    """A commit on the timeline that means something to the downstream."""
+    """An upstream commit that affects the downstream, as a mark on the page's timeline."""
 
     position: float
     state: str
@@ -70,7 +72,7 @@ def _cards(report: Report, repo: Repo) -> Iterator[Card]:
 
 
 def _sources(repo: Repo, tree: str | None, findings: Sequence[Finding]) -> dict[str, list[str]]:
-    """The lines of the findings' files. There are none where the repository lacks the tree, as another checkout may."""
+    """Return the lines of each finding's file. Empty if this repository lacks `tree`, as another checkout may."""
     if not findings or not tree or repo.attempt("cat-file", "-e", "--end-of-options", tree).code:
         return {}
     listed = repo.files_at(tree)
@@ -94,7 +96,7 @@ def _excerpt(finding: Finding, lines: list[str]) -> list[CodeLine]:
 
 
 def _margin(lines: Iterable[str]) -> int:
-    """The indentation that all the lines have. Two listings side by side have no room for it."""
+    """Return the indentation that all lines share. It is removed so that two listings fit side by side."""
     return min((len(text) - len(text.lstrip()) for text in lines if text.strip()), default=0)
 
 
@@ -113,7 +115,7 @@ def _diff(hunk: str) -> Iterator[CodeLine]:
 
 
 def _marks(report: Report, entries: list[CauseGroup], cards: list[Card]) -> Iterator[TimelineMark]:
-    """A commit has the worst state of all that it caused."""
+    """Yield a mark for each commit that affects the downstream, with the worst state of all that it caused."""
     states = {cause.commit: "resolved" for file in report.files for row in file.rows for cause in row.causes}
     states = {finding.commit or "": "review" for finding in report.reviews} | states
     states |= {card.finding.commit or "": "resolved" for card in cards if card.state == "resolved"}

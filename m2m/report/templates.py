@@ -1,4 +1,4 @@
-"""Finding and running the Jinja templates. A downstream's own come first, and all run in a sandbox."""
+"""Finds and renders the Jinja templates, in a sandbox. A downstream's own template replaces the built-in one."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class Templates:
         return self.load(name)(values)
 
     def load(self, name: str) -> Callable[[Mapping[str, object]], str]:
-        """A template to be run many times."""
+        """Return a function that renders the template `name`, for rendering it more than once."""
         syntax = {"md": Syntax.MARKDOWN, "html": Syntax.HTML}.get(name.removesuffix(".j2").rpartition(".")[2])
         environment = self._environment(syntax or Syntax.PLAIN)
 
@@ -93,7 +93,7 @@ class Templates:
         return None
 
     def _place_in_override(self, error: Exception) -> str | None:
-        """The innermost line of a downstream's template that led to an error. Jinja puts these in the traceback."""
+        """Return the file and line of the downstream's template in which an error arose, if it did in one."""
         place, frames = None, error.__traceback__
         while frames and self.overrides:
             file = frames.tb_frame.f_code.co_filename
@@ -105,7 +105,7 @@ class Templates:
 
 @cache
 def _compiled(syntax: Syntax) -> "BytecodeCache":
-    """Compiling costs more than rendering. An entry counts only for the same file with the same text."""
+    """Return a cache of compiled templates, since compiling costs more than rendering. Jinja checks the text."""
     from jinja2.bccache import Bucket, BytecodeCache
 
     stored: dict[str, bytes] = {}

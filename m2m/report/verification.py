@@ -1,4 +1,4 @@
-"""A report reduced to what the state keeps of it."""
+"""Writes `verified.json`, the short record of a run's result."""
 
 from pathlib import Path, PurePosixPath
 
@@ -12,12 +12,12 @@ from m2m.util.errors import Exit
 
 
 def verified_file(project: Project, report: Report) -> tuple[str, bytes]:
-    """The path and the content that record `report` in a commit. The same result always gives the same bytes."""
+    """Return the path and content of the record to commit. The same result always gives the same bytes."""
     return committed_path(project), store.encode(VerifiedFile(last=_verification(report)))
 
 
 def remember(project: Project, report: Report) -> None:
-    """Keep a run's result for `m2m status`, without touching the working tree."""
+    """Store a run's result for `m2m status`, without touching the working tree."""
     store.save(local_path(project), VerifiedFile(last=_verification(report)))
 
 
@@ -28,7 +28,7 @@ def committed_path(project: Project) -> str:
 
 
 def local_path(project: Project) -> Path:
-    """Where this working tree's last run is kept: in its git folder, which no commit and no `git status` sees."""
+    """Return the path of this checkout's own record. It is in the git folder, so it is never committed."""
     return project.private_dir / FILE_NAME
 
 

@@ -1,4 +1,4 @@
-"""Small pieces of English that every view shares. Sentences mark code with backticks, and nothing else."""
+"""Helpers for the English in reports and messages. Sentences mark code with backticks, and have no other markup."""
 
 import re
 import time
@@ -12,7 +12,7 @@ _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 
 
 def one_line(text: str) -> str:
-    """Text that can neither break its line nor steer a terminal."""
+    """Return text on one line, without escape sequences or control characters that a terminal would act on."""
     return _UNPRINTABLE.sub("\ufffd", " ".join(strip_ansi(text).split()))
 
 
@@ -22,14 +22,14 @@ def clip(text: str, length: int = 200) -> str:
 
 
 def quote(code: str) -> str:
-    """Code in backticks, with a longer fence where it holds some."""
+    """Put code in backticks, using more of them if the code itself has some."""
     fence = "`" * (max(map(len, re.findall("`+", code)), default=0) + 1)
     padding = " " if "`" in code else ""
     return f"{fence}{padding}{code}{padding}{fence}"
 
 
 def spans(sentence: str) -> Iterator[tuple[str, bool]]:
-    """The pieces of a sentence, each with whether it is code."""
+    """Split a sentence at its backticks. Yields each piece, and whether it is code."""
     position = 0
     for match in _CODE.finditer(sentence):
         yield sentence[position : match.start()], False
@@ -43,7 +43,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def series(items: Iterable[str], limit: int = 0) -> str:
-    """`a, b and c`; past the limit, `a, b and 3 more`."""
+    """Join items as `a, b and c`, or as `a, b and 3 more` past `limit`."""
     parts = list(dict.fromkeys(items))
     if limit and len(parts) > limit + 1:
         parts[limit:] = [f"{len(parts) - limit} more"]
@@ -51,19 +51,19 @@ def series(items: Iterable[str], limit: int = 0) -> str:
 
 
 def sentence(clause: str) -> str:
-    """A clause with a capital and a full stop."""
+    """Give a clause a capital letter and a full stop."""
     clause = clause.strip()
     return clause[:1].upper() + clause[1:] + ("" if not clause or clause[-1] in ".?!…" else ".")
 
 
 def short(ref: str) -> str:
-    """A full SHA or an image's digest, cut short. Anything else, such as a version, stays as it is."""
+    """Shorten a full SHA or an image's digest. Anything else, such as a version, stays as it is."""
     ref = re.sub(r"(@sha256:[0-9a-f]{12})[0-9a-f]+$", r"\1", ref)
     return ref[:8] if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", ref) else ref
 
 
 def day(seconds: int) -> str:
-    """A commit's date in UTC. git accepts times that no calendar has."""
+    """Return a commit's date in UTC. The time is clamped, since git accepts values that are no valid date."""
     return time.strftime("%Y-%m-%d", time.gmtime(min(max(seconds, 0), 2**37)))
 
 

@@ -1,4 +1,4 @@
-"""A report regrouped by upstream pull request, which is how people read it in every view."""
+"""Groups a report's findings, failures and edits by the upstream pull request that caused them."""
 
 import re
 from collections import defaultdict
@@ -14,7 +14,7 @@ from m2m.report.words import cause_label
 
 @dataclass(eq=False)
 class CauseGroup:
-    """An upstream pull request, or a commit that has none, with all that it means for the downstream."""
+    """An upstream pull request (or a commit without one), with the findings, failures and edits that it caused."""
 
     commit: str | None
     pr: int | None
@@ -28,7 +28,7 @@ class CauseGroup:
 
     @property
     def files(self) -> set[str]:
-        """The files that it is known to affect. A review is only a suspicion, so it does not count."""
+        """The files that it breaks or that the branch edits for it. Findings for review do not count."""
         return self.adapted | {finding.file for finding in self.breaks}
 
     @property
@@ -41,7 +41,7 @@ class CauseGroup:
 
 
 def pulls(report: Report) -> list[CauseGroup]:
-    """Those with open breaks or new failures first, then by how much they affect, then in the order of history."""
+    """Return the groups: those with breaks or new failures first, then the largest, then the oldest."""
     subjects = {commit.sha: subject_of(commit.subject) for commit in report.timeline}
     found: dict[str, CauseGroup] = {}
 
@@ -68,7 +68,7 @@ def pulls(report: Report) -> list[CauseGroup]:
 
 
 def inherited_pulls(report: Report) -> list[CauseGroup]:
-    """Those from before the range that the branch adapts to."""
+    """Return the pull requests from before the range that the branch has edits for."""
     found: dict[str, CauseGroup] = {}
     for file in report.files:
         for cause in (cause for row in file.rows if row.origin is Origin.INHERITED for cause in row.causes):
@@ -94,7 +94,7 @@ def subject_of(subject: str) -> str:
 
 
 def by_change(findings: list[Finding]) -> dict[str, list[Finding]]:
-    """Findings under what the upstream did, so that it is said once."""
+    """Group findings by the upstream change, so that each change is printed once."""
     groups = defaultdict(list)
     for finding in findings:
         groups[finding.change or finding.message].append(finding)

@@ -186,7 +186,7 @@ def test_each_check_is_passed_failed_or_not_run(forks, monkeypatch):
     built = repos.build(repos.source.commit("Feature", {"a.py": "x = 2 \n"}))
 
     assert [(check.result, check.detail) for check in built.validation] == [
-        (CheckResult.FAILED, "1 fault"),
+        (CheckResult.FAILED, "1 problem"),
         (CheckResult.PASSED, "none was found missing"),
         (CheckResult.FAILED, "exit code 4"),
         (CheckResult.PASSED, ""),

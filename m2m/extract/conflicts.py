@@ -1,4 +1,4 @@
-"""Tracing a conflict to the commits that wrote the lines in question."""
+"""Finds the commits that cause a conflict, from the history of the conflicting lines."""
 
 from collections.abc import Iterator, Mapping, Set
 
@@ -10,21 +10,22 @@ from m2m.git.diff import blob_hunks
 from m2m.git.merge import Unmerged
 from m2m.git.scratch import has_content
 
-_NAMED = 3
+_MAX_CITED = 3
 
 
-def suspects(applier: CommitApplier, step: AppliedCommit) -> Iterator[str]:
-    """The earlier commits of the source whose absence may be the cause of a step's conflicts, likeliest first."""
+def likely_causes(applier: CommitApplier, step: AppliedCommit) -> Iterator[str]:
+    """Yield the source's earlier commits whose absence may cause a step's conflicts, likeliest first."""
     parents = applier.commits[step.commit].parents
     for file in step.merge.unmerged if parents else ():
-        yield from _suspects_in(applier, step, parents[0], file)
+        yield from _likely_causes_in(applier, step, parents[0], file)
 
 
 def explain(
     applier: CommitApplier, step: AppliedCommit, chosen: Mapping[str, Paths], excluded: Set[str], on_base: Set[str]
 ) -> Conflict:
+    """Describe a conflict: its files, the source commits that seem to be missing, and the base's own changes."""
     missing = []
-    for commit in dict.fromkeys(suspects(applier, step)):
+    for commit in dict.fromkeys(likely_causes(applier, step)):
         if commit in excluded:
             missing.append((0, commit, "it was excluded"))
         elif chosen.get(commit):
@@ -34,22 +35,24 @@ def explain(
         elif commit not in chosen and commit not in on_base:
             missing.append((2, commit, "it changed those lines, but carrying it does not end the conflict"))
     missing.sort(key=lambda entry: entry[0])
-    own = file_history(applier.repo, [applier.base, f"^{step.commit}"], step.clashes, f"--max-count={_NAMED}")
+    own = file_history(
+        applier.repo, [applier.base, f"^{step.commit}"], step.conflict_counts, f"--max-count={_MAX_CITED}"
+    )
     return Conflict(
         commit=step.commit,
-        files=tuple(sorted(step.clashes)),
-        missing=tuple(applier.mention(commit, reason) for _, commit, reason in missing[:_NAMED]),
-        diverged=tuple(applier.mention(commit, "it changed the same files on the base") for commit in own),
+        files=tuple(sorted(step.conflict_counts)),
+        missing=tuple(applier.cite(commit, reason) for _, commit, reason in missing[:_MAX_CITED]),
+        diverged=tuple(applier.cite(commit, "it changed the same files on the base") for commit in own),
     )
 
 
-def _suspects_in(applier: CommitApplier, step: AppliedCommit, parent: str, file: Unmerged) -> Iterator[str]:
+def _likely_causes_in(applier: CommitApplier, step: AppliedCommit, parent: str, file: Unmerged) -> Iterator[str]:
     repo, revisions = applier.repo, [parent, f"^{applier.base}"]
     # A merge follows the base's renames, so the source may know the file by another name.
     path = next((each.path for each in step.patch.files if file.before and each.old == file.before), file.path)
     if file.ours is None:
         yield from file_history(repo, revisions, [path], "--full-history")[-1:]
-    for spans in _contested_lines(applier, file):
+    for spans in _conflicting_lines(applier, file):
         try:
             yield from line_history(repo, parent, applier.base, path, spans)
         except GitError:
@@ -68,8 +71,11 @@ def _is_text(applier: CommitApplier, file: Unmerged) -> bool:
     return all(data and b"\0" not in data[:8000] for data in blobs.values())
 
 
-def _contested_lines(applier: CommitApplier, file: Unmerged) -> list[list[range]]:
-    """In the file as the commit found it: the lines that it edits and the base lacks, then those next to its edits."""
+def _conflicting_lines(applier: CommitApplier, file: Unmerged) -> list[list[range]]:
+    """Return two lists of line ranges, in the file as it was before the commit.
+
+    The first has the lines that the commit edits and the base lacks. The second adds the lines next to them.
+    """
     if not (file.before and file.ours and file.theirs and _is_text(applier, file)):
         return []
     text = applier.repo.read_blobs([file.before.id])[file.before.id]
