@@ -1,6 +1,5 @@
 """Reading files as people save them, and writing them without ever leaving half of one."""
 
-import codecs
 import os
 import shutil
 import sys
@@ -10,64 +9,68 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from charset_normalizer import CharsetMatch, from_bytes
+
 from m2m.util.errors import InputError
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_SAMPLE = 256
-_AS_WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
-"""For each byte that UTF-8 could not take, what Windows means by it."""
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
-@dataclass(frozen=True)
-class Encoding:
-    """How a file was saved. `encode(decode(data))` gives the same bytes back, line ends included."""
-
-    codec: str = "utf-8"
-    mark: bytes = b""
-
-    @classmethod
-    def of(cls, data: bytes) -> "Encoding":
-        for mark, codec in _MARKS:
-            if data.startswith(mark):
-                return cls(codec, mark)
-        # Without a mark, UTF-16 shows in the zero that is half of each Latin letter.
-        even, odd = data[0:_SAMPLE:2], data[1:_SAMPLE:2]
-        if abs(even.count(0) - odd.count(0)) * 2 > len(odd) > 0:
-            return cls("utf-16-le" if odd.count(0) > even.count(0) else "utf-16-be")
-        try:
-            data.decode()
-        except UnicodeDecodeError:
-            return cls("latin-1")
-        return cls()
-
-    def decode(self, data: bytes) -> str:
-        return data.removeprefix(self.mark).decode(self.codec, errors="replace")
-
-    def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.codec)
+def _decode(data: bytes) -> CharsetMatch:
+    # Left to judge which reading looks most like prose, the library takes some coloured UTF-8 logs for Windows-1252.
+    # With one character to judge by, it takes the first encoding that fits all the bytes.
+    match = from_bytes(
+        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=100, preemptive_behaviour=False
+    ).best()
+    assert match is not None, "Latin-1 fits any bytes"
+    return match
 
 
 def decode_text(data: bytes) -> str:
-    """The text of a file in any common encoding, with plain line ends."""
-    encoding = Encoding.of(data)
-    # A log may be UTF-8 but for one stray byte, which must not spoil its other letters.
-    is_mixed = encoding.codec == "latin-1"
-    text = data.decode(errors="surrogateescape").translate(_AS_WINDOWS) if is_mixed else encoding.decode(data)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """The text of a file in UTF-8, Windows-1252, or UTF-16 or UTF-32 with a byte order mark. Line ends become `\\n`."""
+    return str(_decode(data)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path) -> str:
+    """The text of a file that the user named, as `decode_text` gives it."""
     try:
-        return decode_text(path.read_bytes())
+        return _checked(decode_text(path.read_bytes()), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions.") from error
+
+
+def _checked(text: str, file: Path | str) -> str:
+    if "\0" in text[:4]:
+        raise InputError(
+            f"{file} is not text, or it is UTF-16 that is cut short or has no byte order mark.",
+            "Save it again, as UTF-8.",
+        )
+    return text
+
+
+@dataclass(frozen=True)
+class SavedText:
+    """The text of a file that may be written again. Its line ends are kept as they are."""
+
+    file: str
+    data: bytes
+
+    @property
+    def text(self) -> str:
+        return _checked(str(_decode(self.data)), self.file)
+
+    def replaced_by(self, text: str) -> bytes:
+        """The bytes of a new text, in the file's own encoding. It is refused if any other character would change."""
+        match = _decode(self.data)
+        mark = "\ufeff" if match.byte_order_mark else ""
+        # The library does not say in which order UTF-16 or UTF-32 had its bytes.
+        for order in ("_le", "_be") if match.encoding in ("utf_16", "utf_32") else ("",):
+            codec = match.encoding + order
+            with suppress(UnicodeEncodeError):
+                data = (mark + text).encode(codec)
+                if (mark + str(match)).encode(codec) == self.data and str(_decode(data)) == text:
+                    return data
+        raise InputError(f"{self.file} cannot hold the new value in {match.encoding}.", "Save it again, as UTF-8.")
 
 
 def write_atomic(path: Path, data: bytes | str) -> None:

@@ -6,7 +6,7 @@ from m2m.util.errors import InputError
 SETTINGS = '[upstream]\nrepo = "../up"\npackages = ["lib"]\n'
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_settings_are_read_however_they_were_saved(tmp_path, encoding):
     (tmp_path / "m2m.toml").write_bytes(SETTINGS.replace("\n", "\r\n").encode(encoding))
     assert load_settings(tmp_path).upstream.packages == ("lib",)

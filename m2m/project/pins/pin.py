@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -11,7 +10,7 @@ from m2m.git import Repo
 from m2m.project.pins.images import find_images, name_of
 from m2m.project.pins.values import WHOLE_FILE, Span, find_values, replace_values
 from m2m.util.errors import InputError
-from m2m.util.files import Encoding, inside, write_all
+from m2m.util.files import SavedText, inside, write_all
 
 MAX_BYTES = 10_000_000
 _VERSION = re.compile(r"(v?)(\d+\.\S*)")
@@ -37,7 +36,7 @@ class Pin:
 
     def parse(self, data: bytes) -> str:
         """The value in one version of `file`."""
-        text = Encoding.of(data).decode(data)
+        text = SavedText(self.file, data).text
         values = sorted({text[start:end] for start, end in self._find(text, self.file, self.settings.pattern)})
         if len(values) > 1 and not self.settings.pattern:
             raise InputError(
@@ -88,17 +87,11 @@ class Pin:
 
     def rewrite(self, file: str, patterns: list[str], data: bytes, value: str) -> bytes:
         """One version of a file, with `value` wherever its patterns match."""
-        encoding = Encoding.of(data)
-        text = encoding.decode(data)
-        if encoding.encode(text) != data:
-            raise InputError(f"{file} is not valid {encoding.codec}.", "Save it again, as UTF-8.")
+        saved = SavedText(file, data)
+        text = saved.text
         for pattern in patterns:
             text = self._replace(text, file, pattern, value)
-        with suppress(UnicodeEncodeError):
-            # The encoding is only a guess, which the new content must lead to as well.
-            if Encoding.of(rewritten := encoding.encode(text)).decode(rewritten) == text:
-                return rewritten
-        raise InputError(f"{file} cannot hold {value} in {encoding.codec}.", "Save it again, as UTF-8.")
+        return saved.replaced_by(text)
 
     def _expand(self, root: Path, copy: PinLocation) -> list[str]:
         setting, glob = f"{self.table}.copies", PurePosixPath(copy.file)

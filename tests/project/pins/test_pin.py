@@ -55,12 +55,12 @@ other_lines = st.lists(
     before=other_lines,
     after=other_lines,
     ends=st.lists(st.sampled_from(["\n", "\r\n"]), min_size=12, max_size=12),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-be"]),
     value=st.from_regex(r"[a-z][\w:@/.-]{0,70}", fullmatch=True),
 )
 def test_a_rewrite_equals_the_file_saved_with_the_new_value(before, after, ends, encoding, value):
     def saved(pinned):
-        lines = ["top", *before, f"pin= {pinned} ", *after]
+        lines = ["\ufefftop" if encoding.endswith("-be") else "top", *before, f"pin= {pinned} ", *after]
         return "".join(line + end for line, end in zip(lines, ends, strict=False)).encode(encoding)
 
     pinned = anchor("pin.yml", r"pin=(.+)$")
