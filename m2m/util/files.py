@@ -110,7 +110,11 @@ def _draft_for(path: Path) -> Iterator[Path]:
 
 
 def lock_file(descriptor: int, alone: bool) -> None:
-    """Wait for a shared lock, or raise OSError at once if the file cannot be had alone."""
+    """Lock an open file or folder. A shared lock is waited for; with `alone`, OSError is raised if others hold one.
+
+    filelock's `ReadWriteLock` cannot lock a folder, and leaves an SQLite file where it locks, which a user's repository
+    should not get. For the cache, every command would pay to import it, and older releases of m2m would not see it.
+    """
     if sys.platform != "win32":
         import fcntl
 
