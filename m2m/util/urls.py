@@ -1,13 +1,11 @@
-"""What a repository's address says."""
+"""Reading the addresses of repositories and indexes, and hiding the logins in them."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
-_URL = re.compile(
-    r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:[^/]*@)?(?P<host>[^/]*?)(?P<port>:\d*)?(?P<path>/.*)?", re.IGNORECASE
-)
+# git's `user@host:path` is not a URL, so urlsplit cannot read it.
 _SCP = re.compile(r"(?:[^/@:\s]+@)?(?P<host>\w[\w.-]+):(?P<path>[^:].*)")
 
 
@@ -17,39 +15,52 @@ class Address:
 
     host: str
     site: str
-    """The host's web pages, by the convention of GitHub and its like."""
+    """The URL of the host's web site, such as `https://example.com`."""
     path: str
     """Such as `owner/name`."""
 
     @classmethod
     def of(cls, url: str) -> "Address | None":
-        """None for a repository on this machine."""
-        match = _URL.fullmatch(url) or _SCP.fullmatch(url)
-        scheme = match.groupdict().get("scheme", "ssh").lower() if match else "file"
-        if match is None or scheme == "file":
+        """The host and path in a git URL. None for a repository on this machine."""
+        parts = _split(url)
+        if parts is None or parts.scheme == "file":
             return None
-        host = match["host"].lower()
-        site = f"{scheme}://{host}{match['port'] or ''}" if scheme in ("http", "https") else f"https://{host}"
-        return cls(host, site, (match["path"] or "").strip("/").removesuffix(".git"))
+        host = parts.hostname or ""
+        site = f"{parts.scheme}://{parts.netloc.lower()}" if parts.scheme in ("http", "https") else f"https://{host}"
+        return cls(host, site, parts.path.strip("/").removesuffix(".git"))
 
 
 def is_url(address: str) -> bool:
-    return bool(_URL.fullmatch(address) or _SCP.fullmatch(address))
+    """Whether git would take an address for a URL, and not for a path."""
+    return _split(address) is not None
+
+
+def _split(address: str) -> SplitResult | None:
+    """The parts of a URL, without its login. None for a path."""
+    if "://" not in address:
+        match = _SCP.fullmatch(address)
+        return SplitResult("ssh", match["host"], match["path"], "", "") if match else None
+    try:
+        # The login goes first: urlsplit would take the start of a password with `#` or `?` in it for the host.
+        parts = urlsplit(without_credentials(address))
+    except ValueError:
+        return None
+    return parts if parts.scheme else None
 
 
 def web_address(url: str) -> str:
-    """The page of a repository. Empty where there is none."""
+    """The URL of a repository's web page. Empty for a repository on this machine."""
     address = Address.of(url)
     return f"{address.site}/{address.path}" if address else ""
 
 
 def without_credentials(text: str) -> str:
-    """Any text, fit to be shown."""
+    """The text without the login of any URL in it. A pattern does this, since the URLs stand among other words."""
     return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def without_password(url: str) -> str:
-    """A URL that still works without its secret. The user of an SSH address is none, and stays."""
+    """An HTTP URL without its login. An SSH address keeps its user name, which it needs and which is no secret."""
     return re.sub(r"^((?:git\+)?https?://)[^/]*@", r"\1", url)
 
 
