@@ -13,13 +13,12 @@ from m2m.codemod.fixing.document import Document
 from m2m.codemod.fixing.model import AddGate, AddImport, Change, Reimport, ReplaceNode, is_gated
 from m2m.codemod.fixing.reimport import ImportPlan
 from m2m.codemod.fixing.task import FixContext
-from m2m.codemod.fixing.wrap import wrapped
 from m2m.codemod.gates.references import references
 
 _BARE_PARENTS = (cst.Assign, cst.AnnAssign, cst.Return, cst.Element, cst.Arg)
 
 
-def rewrite(work: FixContext, path: str, changes: Sequence[Change], width: int) -> SourceFile:
+def rewrite(work: FixContext, path: str, changes: Sequence[Change]) -> SourceFile:
     document = work.document(path)
     original, gated = document.source, [change for change in changes if is_gated(change)]
     condition = work.gate.condition if gated else ""
@@ -28,10 +27,9 @@ def rewrite(work: FixContext, path: str, changes: Sequence[Change], width: int) 
     needed = [work.gate.needed_import(original, imports.gate_line(change)) for change in gated]
     module = original.module.visit(_Gating(document, condition, changes, imports))
     source = original.with_text(imports.finished(module, next(filter(None, needed), None)).code)
-    source = remove_unused_imports(
+    return remove_unused_imports(
         original, source.checked_against(original), lambda name: bool(references(work.files, path, name))
     )
-    return wrapped(original, source, width)
 
 
 def _check_apart(document: Document, changes: Sequence[Change]) -> None:

@@ -21,7 +21,7 @@ from m2m.codemod.fixing.rewrite import rewrite
 from m2m.codemod.fixing.task import FixContext, Task
 from m2m.codemod.fixing.tool import Contribution, contributions
 from m2m.codemod.fixing.trial import CheckedTree, EditTrial, TrialOutcome, mended_by
-from m2m.codemod.fixing.wrap import line_width
+from m2m.codemod.fixing.wrap import line_width, wrapped
 from m2m.model.findings import Finding, Severity
 from m2m.model.lane import Lane
 from m2m.report.words import quote, series
@@ -64,15 +64,20 @@ class Fixing:
 
     def _round(self) -> bool:
         work, project = _workspace(self.state), self.state.lanes.project
-        written = cache(partial(_written, work, project.root, line_width(project.root)))
+        written = cache(partial(_written, work, project.root))
+        width = line_width(project.root)
         with project.progress.step("Planning the fixes"):
             fixes, reasons = _propose(work, written)
+
+        @cache  # Wrapping starts processes, so it is not done for each fix that is proposed.
+        def finished(path: str, fixes: tuple[Fix, ...]) -> SourceFile:
+            return wrapped(work.document(path).source, written(path, fixes), width)
 
         def sources(chosen: Sequence[Fix]) -> dict[str, SourceFile]:
             # The files with the findings are written last, so that the same command finishes what a kill cut short.
             last = {finding.file for fix in chosen for finding in fix.findings}
             paths = sorted({path for fix in chosen for path in fix.paths}, key=lambda path: (path in last, path))
-            return {path: written(path, tuple(fix for fix in chosen if path in fix.paths)) for path in paths}
+            return {path: finished(path, tuple(fix for fix in chosen if path in fix.paths)) for path in paths}
 
         trial = EditTrial(self.state, {path for fix in fixes for path in fix.paths})
         kept, outcome = trial.sift(fixes, lambda chosen: _with_sources(self.state.tree, sources(chosen)))
@@ -137,10 +142,10 @@ def _propose(
     return fixes, {finding: reason for finding, reason in reasons.items() if finding not in done}
 
 
-def _written(work: FixContext, root: Path, width: int, path: str, fixes: tuple[Fix, ...]) -> SourceFile:
+def _written(work: FixContext, root: Path, path: str, fixes: tuple[Fix, ...]) -> SourceFile:
     if not (root / path).resolve().is_relative_to(root.resolve()):
         raise UnsafeEdit(f"`{path}` links to a file outside the repository")
-    return rewrite(work, path, [change for fix in fixes for change in fix.changes if change.path == path], width)
+    return rewrite(work, path, [change for fix in fixes for change in fix.changes if change.path == path])
 
 
 def _with_sources(tree: Tree, sources: dict[str, SourceFile]) -> Tree:
