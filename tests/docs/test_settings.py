@@ -8,7 +8,7 @@ import pytest
 from msgspec import inspect
 
 from m2m.config import Settings
-from tests.docs.pages import MANUAL, code_in, page
+from tests.docs.pages import MANUAL, ROOT, code_in, page
 
 TABLES = set(Settings.__struct_fields__)
 
@@ -59,3 +59,13 @@ def test_pages_name_and_show_only_real_settings(name):
     for block in page(name).blocks:
         if block.info == "toml" and TABLES & set(document := tomllib.loads(block.text)):
             msgspec.convert(document, Settings)
+
+
+@pytest.mark.parametrize("name", [name for name in MANUAL if name != "docs/reference/settings.md"])
+def test_a_setting_is_described_once(name):
+    """Another page may name a setting. It may not state its default, or have a table of settings."""
+    keys = "|".join(re.escape(key) for key in CODE if "." in key)
+    text = " ".join((ROOT / name).read_text().split())
+    assert re.findall(rf"`({keys})`(?:\]\(\S+\))?,? \(?(?:by default|defaults to|default)\b", text) == []
+    tables = [table for header in ("Key", "Setting") for table in page(name).tables(header)]
+    assert [key for table in tables for first, *_ in table for key in code_in(first) if re.fullmatch(keys, key)] == []
