@@ -1,11 +1,9 @@
-"""From bytes to a syntax tree, for source in any encoding and for syntax newer than the running Python."""
+"""From bytes to a syntax tree, also for syntax newer than the running Python."""
 
 import ast
 import io
 import tokenize
 import warnings
-
-from m2m.util.files import decode_text
 
 MAX_FILE_BYTES = 5_000_000
 
@@ -15,16 +13,15 @@ class UnreadableSource(Exception):
 
 
 def decode_source(data: bytes) -> str:
+    """The text of a Python file, by Python's own rules for its encoding and line ends."""
     if len(data) > MAX_FILE_BYTES:
         raise UnreadableSource(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
     try:
+        # `importlib.util.decode_source` would refuse a stray byte in a comment, which an import accepts.
         encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
-        text = data.decode(encoding)
-    except (SyntaxError, UnicodeError, LookupError):
-        return decode_text(data)
-    if "\0" in text[:4]:
-        return decode_text(data)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise UnreadableSource("it is not UTF-8, and has no coding line that fits it") from error
 
 
 def parse_native(text: str) -> ast.Module:
