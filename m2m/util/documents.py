@@ -1,4 +1,4 @@
-"""Turning TOML and JSON that people may have edited into typed values, with errors that say what to change."""
+"""Reading m2m's own TOML and JSON files into typed values, with errors that say what to change."""
 
 import difflib
 import re
@@ -45,6 +45,7 @@ def read_document(path: Path) -> dict[str, Any]:
 
 
 def convert(document: dict[str, Any], kind: type[T], origin: str) -> T:
+    """A document as a value of type `kind`. `origin` names its file in errors."""
     try:
         return msgspec.convert(document, kind)
     except msgspec.ValidationError as error:
@@ -53,10 +54,11 @@ def convert(document: dict[str, Any], kind: type[T], origin: str) -> T:
 
 
 def _point_at(text: str, problem: str) -> str:
-    """The line is quoted with escapes, since the usual culprits look right: a curly quote, a no-break space."""
+    """A remedy that quotes the bad line, with escapes: a curly quote or a no-break space would look right."""
     if place := re.search(r"at line (\d+)", problem):
         line = text.split("\n")[int(place[1]) - 1]
-        return f"Correct that line: {line[:200]!a}"
+        hint = " It has a no-break space, which TOML does not take for a space." if "\xa0" in line else ""
+        return f"Correct that line: {line[:200]!a}{hint}"
     return "Correct the file at that place."
 
 
@@ -75,7 +77,7 @@ def _explain(problem: str, location: str, kind: type, origin: str) -> InputError
 
 
 def _suggest(key: str, location: str, kind: type) -> str:
-    """A key is either misspelled, or under the wrong heading."""
+    """A remedy for an unknown key: the key that was probably meant, or the table that it belongs in."""
     key, names = key.lower().replace("-", "_"), _field_names(kind, location)
     nearest = difflib.get_close_matches(key, names, n=1, cutoff=0.85)
     homes = [] if nearest else [table for table in _field_names(kind, "") if key in _field_names(kind, table)]
@@ -107,6 +109,7 @@ def _fields(info: msgspec.inspect.Type) -> dict[str, msgspec.inspect.Type]:
 
 
 def check_version(document: dict[str, Any], origin: str) -> None:
+    """Refuse a document whose `version` is not the format that this m2m reads."""
     version = document.get("version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
         raise InputError(
