@@ -1,3 +1,5 @@
+"""The `[gates]` and `[analysis]` tables: the functions that test the upstream's version, and what not to analyze."""
+
 from m2m.config.section import Section
 
 

@@ -1,3 +1,5 @@
+"""The `[anchor]` and `[release]` tables: which files pin the upstream's commit and its release."""
+
 from m2m.config.section import Section
 
 

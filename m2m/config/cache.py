@@ -1,3 +1,5 @@
+"""The `[cache]` table: how large the cache may grow."""
+
 from typing import Annotated
 
 from msgspec import Meta

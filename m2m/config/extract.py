@@ -1,3 +1,5 @@
+"""The `[extract]` table: the checks and limits of `m2m extract`."""
+
 from typing import Annotated
 
 import msgspec

@@ -1,3 +1,5 @@
+"""The `[fix]` table: the project's own command for breaks that m2m cannot fix."""
+
 from typing import Annotated
 
 import msgspec

@@ -1,3 +1,5 @@
+"""The `[github]` table: where and how the pull request is opened."""
+
 from typing import Annotated
 
 import msgspec

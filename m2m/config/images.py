@@ -1,3 +1,5 @@
+"""The `[images]` table: how to read an upstream that is pinned as a container image."""
+
 from m2m.config.section import Section
 
 

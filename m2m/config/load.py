@@ -1,4 +1,4 @@
-"""Finding the settings file, and laying the command line's options over it."""
+"""Loading the settings from `m2m.toml` or `pyproject.toml`, with the command line's options on top."""
 
 import os
 import re
@@ -17,6 +17,8 @@ from m2m.util.files import read_text
 
 @dataclass(frozen=True)
 class Overrides:
+    """The command-line options that replace settings."""
+
     upstream: str | None = None
     packages: tuple[str, ...] = ()
     gates: tuple[str, ...] = ()
@@ -47,7 +49,7 @@ def _find(root: Path) -> tuple[dict[str, Any], str]:
 
 
 def is_in_pyproject(root: Path) -> bool:
-    """By its text, since m2m.toml must serve even where pyproject.toml cannot be parsed."""
+    """Whether pyproject.toml has `[tool.m2m]`. It is searched, not parsed, so that a broken one stops nothing."""
     file = root / "pyproject.toml"
     return file.is_file() and re.search(r"(?m)^[ \t]*\[+tool\.m2m[].]", read_text(file)) is not None
 

@@ -1,3 +1,5 @@
+"""The `[report]` table: where the project keeps its own templates."""
+
 from m2m.config.section import Section
 
 

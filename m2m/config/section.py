@@ -1,3 +1,5 @@
+"""The base class of every table of the settings."""
+
 import msgspec
 
 

@@ -1,3 +1,5 @@
+"""The whole settings file, with a field for each of its tables."""
+
 from m2m.config.analysis import AnalysisSettings, GateSettings
 from m2m.config.anchor import AnchorSettings, ReleaseSettings
 from m2m.config.cache import CacheSettings

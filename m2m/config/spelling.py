@@ -1,4 +1,4 @@
-"""Settings as people type them: with stray spaces, and with Windows' backslashes in paths."""
+"""Cleaning the values of settings: stray spaces are dropped, and Windows' backslashes in paths become slashes."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ _DEEPEST = 8
 
 
 def tidied(value: Any, origin: str, keys: tuple[str, ...] = (), depth: int = 0) -> Any:
-    """A settings document, or the part of it under `keys`. What is nested more deeply than any setting is left."""
+    """A cleaned copy of a settings document, or of its part under `keys`. `origin` names the file in errors."""
     if depth > _DEEPEST:
         return value
     if isinstance(value, dict):

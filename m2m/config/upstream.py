@@ -1,3 +1,5 @@
+"""The `[upstream]` table: the dependency's repository, branch and import names."""
+
 from typing import Annotated
 
 from msgspec import Meta

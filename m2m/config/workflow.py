@@ -1,3 +1,5 @@
+"""The `[workflow]` table: what goes into the GitHub workflow that `m2m init` writes."""
+
 from m2m.config.section import Section
 
 

@@ -1,4 +1,4 @@
-"""A repository's branches, local and remote, and which of them is its main line."""
+"""A repository's local and remote branches, and which of them is the default one."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ _LOCAL, _ORIGIN = "refs/heads/", "refs/remotes/origin/"
 
 @dataclass(frozen=True)
 class Branches:
+    """The local branches and those of `origin`, as they were when they were listed."""
+
     commits: dict[str, str]
     """By full ref name."""
     current: str | None
@@ -25,9 +27,10 @@ class Branches:
         )
 
     def tips(self, name: str) -> list[str]:
-        """Where the local branch is, then where `origin`'s is, as far as they exist."""
+        """The commit of the local branch, then that of `origin`'s branch. One that does not exist is left out."""
         return [self.commits[prefix + name] for prefix in (_LOCAL, _ORIGIN) if prefix + name in self.commits]
 
     def main_line(self) -> str | None:
+        """The default branch: `origin`'s if it is known, or else `main`, `master` or the current one."""
         candidates = (self.origins_default, "main", "master", self.current)
         return next((name for name in candidates if name and self.tips(name)), None)

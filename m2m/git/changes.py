@@ -1,4 +1,4 @@
-"""What commits change: their files, and the earlier commits that changed the same."""
+"""The files that commits change, and the history of a file or of some of its lines."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,12 +13,15 @@ _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 @dataclass(frozen=True)
 class FileChange:
+    """A file before and after a change. A side that lacks the file has None."""
+
     path: str
     old: TreeEntry | None
     new: TreeEntry | None
 
 
 def changed_files(repo: Repo, old: str, new: str, pathspecs: Sequence[str] = ()) -> list[FileChange]:
+    """The files that differ between two commits or trees. A rename counts as a removal and an addition."""
     fields = repo.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *pathspecs).split("\0")
     changes = []
     for meta, path in zip(fields[0:-1:2], fields[1::2], strict=True):
@@ -35,7 +38,7 @@ def file_history(repo: Repo, revisions: Sequence[str], paths: Iterable[str], *op
 
 
 def line_history(repo: Repo, commit: str, since: str, path: str, spans: Iterable[range]) -> list[str]:
-    """The commits after `since` that made some lines of a file what they are at `commit`, newest first."""
+    """The commits between `since` and `commit` that changed the given lines of a file, newest first."""
     options = [f"-L{span.start},{span.stop - 1}:{path}" for span in spans if span]
     if not options:
         return []
@@ -44,7 +47,7 @@ def line_history(repo: Repo, commit: str, since: str, path: str, spans: Iterable
 
 
 def patch_ids(repo: Repo, commits: Iterable[str]) -> dict[str, str]:
-    """By commit, an id that is the same for the same change wherever it was made."""
+    """Each commit's patch id, which is equal for commits that make the same change, as a cherry-pick does."""
     request = "".join(f"{commit}\n" for commit in commits).encode()
     patches = repo.attempt("diff-tree", "--stdin", "--root", "-p", "--full-index", *PLAIN, stdin=request).stdout
     pairs = (line.split() for line in repo.run("patch-id", "--stable", stdin=patches).splitlines())

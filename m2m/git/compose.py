@@ -1,4 +1,4 @@
-"""Making trees, commits and checkouts in scratch space. No index, ref or file of the user's is touched."""
+"""Making trees, commits and temporary checkouts, without touching the user's index, refs or files."""
 
 import os
 import shutil
@@ -15,6 +15,8 @@ _NOBODY = "m2m <m2m@localhost> 0 +0000"
 
 @dataclass(frozen=True)
 class TreeEntry:
+    """A file in a git tree: its mode, and the id of its content."""
+
     mode: str
     id: str
 
@@ -49,17 +51,19 @@ def entries(repo: Repo, tree: str, paths: Iterable[str]) -> dict[str, TreeEntry 
 
 
 def submodules(repo: Repo, tree: str) -> list[str]:
+    """The paths of the submodules in a tree."""
     listing = repo.run("ls-tree", "-r", "-d", "-z", tree).split("\0")
     return [line.partition("\t")[2] for line in listing if line.startswith("160000")]
 
 
 def store(repo: Repo, data: bytes, mode: str = "100644") -> TreeEntry:
+    """Write content to the repository as a blob, and return its entry for a tree."""
     return TreeEntry(mode, repo.run("hash-object", "-w", "--stdin", stdin=data))
 
 
 @contextmanager
 def scratch_index() -> Iterator[dict[str, str]]:
-    """The variables that give git an index of its own."""
+    """The environment variables that make git use a temporary index."""
     with tempfile.TemporaryDirectory(prefix="m2m-index-") as scratch:
         yield {"GIT_INDEX_FILE": os.fspath(Path(scratch, "index"))}
 
@@ -77,7 +81,7 @@ def overlay(repo: Repo, tree: str, changes: Mapping[str, TreeEntry | None]) -> s
 
 
 def commit(repo: Repo, tree: str, parents: Sequence[str], message: str, author: Person) -> str:
-    """A commit that is on no branch. No hook runs."""
+    """Make a commit that is on no branch, and return its id. No hook runs."""
     facts = {"NAME": author.name, "EMAIL": author.email}
     env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in facts.items()}
     options = [word for parent in parents for word in ("-p", parent)]
@@ -87,7 +91,7 @@ def commit(repo: Repo, tree: str, parents: Sequence[str], message: str, author: 
 def write_commit(
     repo: Repo, tree: str, parent: str | None, message: str = "", author: str = _NOBODY, committer: str = _NOBODY
 ) -> str:
-    """A commit with exactly these identities, which `git commit-tree` would tidy or refuse."""
+    """Make a commit with exactly this author and committer, which `git commit-tree` would alter or refuse."""
     parents = f"parent {parent}\n" if parent else ""
     text = f"tree {tree}\n{parents}author {author}\ncommitter {committer}\n\n{message}"
     return repo.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=os.fsencode(text))

@@ -21,13 +21,13 @@ class DiffEntry:
     old_blob: str
     new_blob: str
     status: str
-    """git's letter for it."""
+    """git's letter for the kind of change, such as `A` for added or `R` for renamed."""
     commit: str = ""
 
 
 @dataclass(frozen=True)
 class Hunk:
-    """The numbers of the lines that go and of those that come. An empty range starts at the line after the gap."""
+    """The numbers of the removed lines and of the added ones. An empty range starts at the line after the change."""
 
     removed: range
     added: range
@@ -40,7 +40,7 @@ def entries(repo: Repo, old: str, new: str) -> list[DiffEntry]:
 
 
 def commit_entries(repo: Repo, commits: Iterable[str]) -> list[DiffEntry]:
-    """What each commit changed, in the order given. A merge has nothing of its own. No blob is read."""
+    """The files that each commit changed, in the order given. A merge lists none. No file's content is read."""
     listed = "".join(f"{commit}\n" for commit in commits).encode()
     return list(_parse(repo.run("diff-tree", "--stdin", *_RAW, "--no-renames", stdin=listed)))
 
@@ -52,6 +52,7 @@ def hunks(repo: Repo, old: str, new: str) -> dict[tuple[str, str], list[Hunk]]:
 
 
 def blob_hunks(repo: Repo, old_blob: str, new_blob: str) -> list[Hunk]:
+    """The hunks between two versions of a file, given by their blob ids."""
     # Histogram is the algorithm that merges use, so these hunks are the ones that conflict.
     patch = repo.raw("diff", *PLAIN, "--histogram", "--unified=0", "--inter-hunk-context=0", old_blob, new_blob)
     return next(iter(_hunks(patch).values()), [])

@@ -34,7 +34,7 @@ class Range(msgspec.Struct, frozen=True):
     commits: tuple[Commit, ...]
     relation: Relation
     notices: tuple[str, ...] = ()
-    """What is unusual about how the two ends are related."""
+    """Warnings for the user, such as that the new end does not descend from the old one."""
 
     @property
     def moves(self) -> bool:
@@ -65,7 +65,7 @@ def walk(repo: Repo, old: str, new: str, limit: int | None = None) -> Range:
 
 
 def descends_from_old(span: Range) -> bool:
-    """Whether every commit of the range does. If so, history that a shallow clone lacks cannot change the range."""
+    """Whether every commit of the range descends from its old end. If so, a shallow clone gives the right range."""
     descendants = {span.old}
     for commit in span.commits:
         if descendants.isdisjoint(commit.parents):

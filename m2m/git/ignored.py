@@ -5,13 +5,13 @@ from pathlib import Path
 
 from m2m.git.repo import Repo
 
-_LITTER = re.compile(r"(^|/)(\.[^/]*/|__pycache__/|\.coverage[^/]*$|[^/]*\.(egg-info/|py[co]$))|^(build|dist)/")
+_NOT_NEEDED = re.compile(r"(^|/)(\.[^/]*/|__pycache__/|\.coverage[^/]*$|[^/]*\.(egg-info/|py[co]$))|^(build|dist)/")
 
 
 def built_files(repo: Repo, folder: Path) -> list[str]:
-    """What git ignores and tests may need, such as compiled extensions, generated modules and downloaded data."""
+    """The ignored paths to bring into the copy at `folder`, such as compiled extensions and generated modules."""
     listing = repo.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    paths = [path for path in listing.split("\0") if path and not _LITTER.search(path)]
+    paths = [path for path in listing.split("\0") if path and not _NOT_NEEDED.search(path)]
     # git lists a folder with only ignored content, and that content too.
     parents = {parent for path in paths for parent in Path(path).parents}
     return [

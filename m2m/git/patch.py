@@ -1,4 +1,4 @@
-"""Carrying a tree to another checkout of the same commit."""
+"""Moving uncommitted changes to another checkout of the same commit, as a patch."""
 
 from m2m.git.compose import scratch_index
 from m2m.git.repo import Repo
@@ -8,11 +8,12 @@ _APPLY = ("apply", "--binary", "--whitespace=nowarn")
 
 
 def make_patch(repo: Repo, commit: str, tree: str) -> bytes:
+    """The patch that turns a commit into a tree, binary files included."""
     return repo.raw("diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", commit, tree)
 
 
 def patched_tree(repo: Repo, commit: str, patch: bytes) -> str | None:
-    """Store the tree that a patch makes of a commit. None if the commit is missing or the patch does not apply."""
+    """The id of the tree that results from patching a commit. None if the commit is missing or the patch fails."""
     with scratch_index() as env:
         if repo.attempt("read-tree", "--end-of-options", commit, env=env).code:
             return None
@@ -22,7 +23,7 @@ def patched_tree(repo: Repo, commit: str, patch: bytes) -> str | None:
 
 
 def apply_patch(repo: Repo, patch: bytes) -> None:
-    """To the working tree alone."""
+    """Apply a patch to the working tree, leaving the index as it is."""
     repo.run(*_APPLY, stdin=patch)
 
 

@@ -18,7 +18,7 @@ _TRAILER = re.compile(
 
 
 def stated_number(subject: str, body: str) -> int | None:
-    """The pull request that a message names as its own."""
+    """The number of the pull request that a commit's message says it came from."""
     for pattern in _SUBJECTS:
         if match := pattern.search(subject):
             return int(match[1])
@@ -27,7 +27,7 @@ def stated_number(subject: str, body: str) -> int | None:
 
 
 def spread(tip: str, parents: Mapping[str, tuple[str, ...]], stated: Mapping[str, int | None]) -> dict[str, int | None]:
-    """Give a commit that states no number that of the innermost merge that brought it in.
+    """Each commit's pull request: the one in its message, or else that of the nearest merge that brought it in.
 
     All of a merge's first parent's ancestry is visited before its other parents, which leaves for those exactly
     the commits that the merge added.

@@ -1,4 +1,4 @@
-"""Branches of another repository: reading them, and moving one only from where it was last seen."""
+"""Fetching and pushing the branches of a remote. A push never overwrites commits that m2m has not seen."""
 
 import os
 import re
@@ -24,6 +24,8 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class Remote:
+    """A remote of `repo`, with the credentials to reach it."""
+
     repo: Repo
     name: str
     """A remote's name, or a URL with no credentials in it."""

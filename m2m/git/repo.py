@@ -30,12 +30,15 @@ class GitError(RunError):
 
 @dataclass(frozen=True)
 class Done:
+    """The exit code and output of a git command."""
+
     code: int
     stdout: bytes
     stderr: str
 
 
 def forget_inherited_repository() -> None:
+    """Drop the environment variables, such as GIT_DIR, that a git hook passes on to m2m."""
     for name in _REPOSITORY_VARIABLES:
         os.environ.pop(name, None)
 
@@ -50,6 +53,7 @@ class Repo:
 
     @classmethod
     def containing(cls, folder: Path) -> "Repo":
+        """The working tree that a folder is in."""
         done = cls(folder).attempt("rev-parse", "--show-toplevel")
         if done.code:
             raise InputError(
@@ -72,16 +76,18 @@ class Repo:
         return Done(handle.proc.returncode, stdout, stderr.decode(errors="replace").strip())
 
     def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        """git's output as bytes. Raises GitError if git fails."""
         done = self.attempt(*args, stdin=stdin, env=env)
         if done.code:
             raise GitError(f"git {args[0]} failed in {self.path}: {done.stderr}")
         return done.stdout
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
-        """git's output as text, without its last line end. Paths in it are fit for the file system."""
+        """git's output as text, without its last line end. It is decoded as file names are, so any path survives."""
         return os.fsdecode(self.raw(*args, stdin=stdin, env=env)).removesuffix("\n")
 
     def find_commit(self, ref: str) -> str | None:
+        """The full SHA of the commit that a ref names, or None."""
         done = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         commit = done.stdout.decode().strip()
         return commit if not done.code and FULL_SHA.fullmatch(commit) else None
@@ -90,11 +96,11 @@ class Repo:
         return self.attempt("merge-base", "--is-ancestor", older, newer).code == 0
 
     def merge_base(self, *commits: str) -> str | None:
-        """Where the first commit left the others. None if they share no history, as far as this clone reaches."""
+        """The best common ancestor of the commits. None if this clone holds none."""
         return self.attempt("merge-base", *commits).stdout.decode().strip() or None
 
     def remote_url(self, name: str = "origin") -> str:
-        """As it is written, before any `insteadOf` sends git to a mirror. Empty where there is no such remote."""
+        """A remote's URL as it is configured, before any `insteadOf` rewrites it. Empty if there is no such remote."""
         return self.attempt("config", "--get", f"remote.{name}.url").stdout.decode(errors="replace").strip()
 
     def common_dir(self) -> Path:
@@ -112,11 +118,12 @@ class Repo:
         return sorted(set(filter(None, listing.split("\0"))))
 
     def read_file(self, commit: str, path: str) -> bytes | None:
+        """A file's content in a commit, or None if it is not there."""
         done = self.attempt("cat-file", "blob", f"{commit}:{path}")
         return None if done.code else done.stdout
 
     def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
-        """Many blobs through one process."""
+        """The content of each blob, by its id. One git process reads them all."""
         wanted = list(dict.fromkeys(ids))
         if not wanted:
             return {}

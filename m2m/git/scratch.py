@@ -1,4 +1,4 @@
-"""A repository of m2m's own that borrows the objects of others, so that merges can be tried without touching them."""
+"""A temporary repository that reads the objects of others, so that merges can be tried without touching them."""
 
 import os
 from collections.abc import Iterable
@@ -15,6 +15,8 @@ _GITLINK = "160000"
 
 @dataclass(frozen=True)
 class Scratch(Repo):
+    """The temporary repository. Its "lenders" are the repositories whose objects it reads, as git alternates."""
+
     @classmethod
     def create(cls, folder: Path, lenders: Iterable[Repo]) -> "Scratch":
         homes = {lender.common_dir(): lender for lender in lenders}
@@ -29,12 +31,12 @@ class Scratch(Repo):
 
     @property
     def boundaries(self) -> list[str]:
-        """The commits whose parents no lender has."""
+        """The commits at which history is cut off, because the lenders are shallow clones."""
         file = self.path / ".git/shallow"
         return file.read_text().split() if file.exists() else []
 
     def _inherit_boundaries(self, lists: Iterable[Path]) -> None:
-        """History ends where a shallow lender's does, unless another lender has the rest."""
+        """Cut history off where a shallow lender does, unless another lender has the older commits."""
         ends = sorted({commit for file in lists if file.exists() for commit in file.read_text().split()})
         if cut := [commit for commit in ends if self.absent(self._recorded_parents(commit))]:
             write_atomic(self.path / ".git/shallow", "\n".join(cut) + "\n")
@@ -44,18 +46,18 @@ class Scratch(Repo):
         return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
     def absent(self, objects: Iterable[str]) -> list[str]:
-        """Those of the objects that no lender holds. Nothing is fetched."""
+        """The ids, among these, of the objects that no lender holds. Nothing is fetched."""
         answers = self.run("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode())
         return [line.split()[0] for line in answers.splitlines() if line.endswith(" missing")]
 
     def lacking(self, commits: Iterable[str]) -> list[str]:
-        """The files and folders of some commits that no lender holds, as where one is a partial clone."""
+        """The ids of the commits' blobs and trees that no lender holds, as happens with a partial clone."""
         options = ("--objects", "--no-walk", "--quiet", "--missing=print", "--stdin")
         listing = self.run("rev-list", *options, stdin="".join(f"{commit}\n" for commit in commits).encode())
         return [line.removeprefix("?") for line in listing.splitlines()]
 
     def check_out(self, head: str, merge: Merge | None = None) -> None:
-        """Make the working tree hold `head`, or a merge into it, but for the files that no lender has."""
+        """Check out `head`, or the result of a merge into it. Files that no lender holds are left out."""
         tree = merge.tree if merge else head
         self.run("update-ref", "--no-deref", "HEAD", head)
         self.run("read-tree", "--reset", tree)
@@ -73,7 +75,7 @@ class Scratch(Repo):
         self.run("update-index", "-z", "--index-info", stdin=b"".join(lines))
 
     def send(self, objects: Iterable[str], base: str, target: Repo) -> None:
-        """Copy objects, and all that they lead to, into a repository that has the commit `base`."""
+        """Copy objects, and all that they refer to, into a repository that already has the commit `base`."""
         wanted = "".join(f"{name}\n" for name in (*objects, f"^{base}", f"^{base}^{{tree}}"))
         pack = self.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted.encode())
         # unpack-objects would pass over what the target merely borrows, and ask a partial clone's remote for the rest.

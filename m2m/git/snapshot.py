@@ -1,4 +1,4 @@
-"""A working tree as a git object, and git objects as files."""
+"""Storing the working tree as a git tree, and comparing trees."""
 
 import os
 import shutil
@@ -31,7 +31,7 @@ def changed_files(repo: Repo, old: str, new: str, kinds: str = "") -> list[str]:
 
 
 def content_ids(repo: Repo, commits: Iterable[str], paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """For each commit, a value that is equal for two commits only if they hold the same at each of `paths`."""
+    """For each commit, the id of what it holds at each of `paths`. An id is empty where the path is missing."""
     commits, paths = list(commits), list(paths)
     names = "".join(f"{commit}:{path}\n" for commit in commits for path in paths)
     lines = repo.run("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(names)).split("\n")

@@ -1,4 +1,4 @@
-"""Where GitHub is, and the token that opens it."""
+"""The URL of GitHub's API, and the token to use with it."""
 
 import base64
 import os
@@ -31,11 +31,14 @@ class Location:
 
 @dataclass(frozen=True)
 class Access:
+    """An API's URL and its token, which is empty for anonymous use."""
+
     api_url: str
     token: str = field(default="", repr=False)
 
     @classmethod
     def from_environment(cls, configured_url: str, remote_host: str | None) -> "Access":
+        """The token from GITHUB_TOKEN, and the URL from GITHUB_API_URL, the settings or the remote's host."""
         token = os.environ.get("GITHUB_TOKEN", "").strip()
         if not re.fullmatch(r"[!-~]*", token):
             raise InputError("GITHUB_TOKEN holds a space or a character that no token has.", "Copy the token again.")
@@ -50,7 +53,7 @@ class Access:
 
     @property
     def web_url(self) -> str:
-        """The site that belongs to the API: github.com and ghe.com put `api.` in front, and GHES a path behind."""
+        """The URL of the web site: the API's, without its `api.` (github.com, ghe.com) or path (Enterprise Server)."""
         url = urlsplit(self.api_url)
         return f"{url.scheme}://{url.netloc if url.path else url.netloc.removeprefix('api.')}"
 

@@ -39,7 +39,7 @@ class _Reply:
 
 
 def tries() -> Iterator[bool]:
-    """Paces the tries of something that may fail for a moment, and says which one is the last."""
+    """Yields once for each try of a request, with a pause before each retry. The value is True for the last try."""
     for pause in _PAUSES:
         yield False
         sleep(pause)
@@ -47,6 +47,8 @@ def tries() -> Iterator[bool]:
 
 
 class Api:
+    """Sends requests to GitHub. It waits out rate limits for up to `max_wait` seconds in all."""
+
     def __init__(self, access: Access, max_wait: int, progress: Progress) -> None:
         self._access = access
         self._max_wait = max_wait
@@ -54,7 +56,7 @@ class Api:
         self._progress = progress
 
     def call(self, verb: str, path: str, kind: type[T], body: object = None) -> T:
-        """A request that is harmless to repeat."""
+        """Send a request that is harmless to repeat, with retries, and return the answer as a `kind`."""
         for last in tries():
             try:
                 return self.call_once(verb, path, kind, body)
@@ -64,7 +66,7 @@ class Api:
         raise AssertionError("the last try returns or raises")
 
     def call_once(self, verb: str, path: str, kind: type[T], body: object = None) -> T:
-        """A request that is repeated only after a rate limit, which GitHub applies before it acts."""
+        """Send a request that must not be carried out twice. It is repeated only if a rate limit refused it."""
         reply = self._send_within_limits(verb, path, body)
         request = f"{verb} {path.partition('?')[0]}"
         if reply.status in (500, 502, 503, 504):
@@ -80,6 +82,7 @@ class Api:
             ) from error
 
     def pages(self, path: str, kind: type[T], limit: int = _PAGE_SIZE * _MAX_PAGES) -> list[T]:
+        """The items of a list that GitHub sends in pages, up to `limit`."""
         items: list[T] = []
         for page in range(1, math.ceil(limit / _PAGE_SIZE) + 1):
             query = f"{'&' if '?' in path else '?'}per_page={_PAGE_SIZE}&page={page}"

@@ -16,6 +16,8 @@ class _File(msgspec.Struct):
 
 @dataclass(frozen=True)
 class GitHub:
+    """Reads, opens and edits the pull requests of `repo`."""
+
     api: Api
     repo: RepoName
 
@@ -30,7 +32,7 @@ class GitHub:
         return sorted(found, key=lambda pull: -pull.number)
 
     def open_pulls(self, limit: int) -> list[Pull]:
-        """The open pull requests that changed last."""
+        """The open pull requests, the most recently updated first."""
         return self.api.pages(f"{self._pulls}?state=open&sort=updated&direction=desc", Pull, limit)
 
     def commits(self, number: int) -> list[PullCommit]:
@@ -42,7 +44,7 @@ class GitHub:
         return [file.filename for file in self.api.pages(f"{self._pulls}/{number}/files", _File)]
 
     def create(self, new: NewPull) -> Pull:
-        """Open a pull request exactly once. If the branch has gained one meanwhile, that is returned."""
+        """Open a pull request, or return the open one that the branch already has. A retry never opens a second."""
         for last in tries():
             try:
                 return self.api.call_once("POST", self._pulls, Pull, self._creation(new))
@@ -68,7 +70,7 @@ class GitHub:
         return self.api.call("PATCH", f"{self._pulls}/{number}", Pull, {"state": "closed"})
 
     def set_draft(self, pull: Pull, draft: bool) -> None:
-        """REST cannot change this once a pull request exists."""
+        """Make a pull request a draft, or ready for review. Only the GraphQL API can."""
         mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
         self.api.mutate(mutation, {"pullRequestId": pull.node_id})
 

@@ -17,7 +17,7 @@ class GitHubError(RunError):
 
 
 class InDoubtError(GitHubError):
-    """The request failed in a way that leaves open whether GitHub carried it out."""
+    """A request failed, and it is not known whether GitHub carried it out."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ class PullCommit(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True, kw_only=True)
 class NewPull:
+    """A pull request to open, from `branch` of the repository `source`."""
+
     source: RepoName
     branch: str
     base: str

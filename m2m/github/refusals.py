@@ -11,7 +11,7 @@ _BY_TEXT = {
     ),
     "saml": "Authorize the token for the organisation's single sign-on.",
     "archived": "Unarchive the repository, or correct github.repo.",
-    "body is too long": "Shorten the text that stands around m2m's part of the PR's body.",
+    "body is too long": "Shorten the text that people added to the PR's body, outside m2m's part.",
     "no commits between": "The base branch holds this change already. Update the checkout and run m2m again.",
     "field base": "Set github.base to a branch that the repository has.",
     "field head": "Check that github.repo, or github.fork, names the repository that m2m pushes to.",
@@ -38,6 +38,7 @@ class _Problem(msgspec.Struct):
 
 
 def refusal(request: str, status: int, answer: str) -> GitHubError:
+    """The error for a request that GitHub refused: its own words, and a remedy chosen by them or by the status."""
     said = _words(answer)
     remedies = (remedy for text, remedy in _BY_TEXT.items() if text in said.lower())
     remedy = next(remedies, _BY_STATUS.get(status, "Check the [github] settings, and run m2m again."))

@@ -1,1 +1,1 @@
-"""Small tools that know nothing of m2m's job: errors, files, documents, the cache, locks, progress and URLs."""
+"""General tools that know nothing of m2m's job, such as errors, files, TOML, the cache, locks and URLs."""

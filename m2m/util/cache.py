@@ -15,16 +15,16 @@ from m2m.util.errors import InputError
 from m2m.util.files import lock_file
 
 _MARK = "m2m-cache-1"
-# Other tools tag their caches too, so the tag alone would not show that this one is ours to trim. It tells backup tools
-# to pass it by, and CI often keeps a cache inside the checkout, where git must do the same.
+# The marker file shows that the folder is m2m's to trim. CACHEDIR.TAG tells backup tools to skip it, and .gitignore
+# tells git, since CI often keeps a cache inside the checkout.
 _LABELS = {_MARK: "", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n", ".gitignore": "*\n"}
 _TRASH = "trash"
-_REST = 100
-"""After measuring the cache for one second, leave it alone for this many."""
+_PAUSE_FACTOR = 100
+"""Measuring a large cache is slow, so the next trim waits this many times as long as the last one took."""
 
 
 def cache_folder() -> Path:
-    """The cache, marked as ours. A given folder that held other things gets no mark, and is never trimmed."""
+    """The cache's folder, created if need be. If M2M_CACHE_DIR already held other files, it is never trimmed."""
     given = os.path.expanduser(os.environ.get("M2M_CACHE_DIR", ""))  # noqa: PTH111 (the method raises for no such user)
     cache = Path(os.path.realpath(given or platformdirs.user_cache_dir("m2m")))
     if cache.exists() and not cache.is_dir():
@@ -39,7 +39,7 @@ def cache_folder() -> Path:
 
 
 def mark_used(entry: Path) -> None:
-    """Move an entry to the back of the queue for eviction."""
+    """Record that an entry was just used, so that older ones are evicted first."""
     with suppress(OSError):
         os.utime(entry)
 
@@ -82,10 +82,10 @@ def _size(entry: Path, seen: set[int]) -> int:
 
 
 def _leave(cache: Path, mark: IO[str], max_bytes: float) -> None:
-    """Measuring large environments takes seconds, so the mark's time says when that is next due."""
+    """Trim the cache if that is due and no other run uses it. The marker file's time says when it is next due."""
     with suppress(OSError):
         if (started := time.time()) >= (cache / _MARK).stat().st_mtime:
             lock_file(mark.fileno(), alone=True)
             trim(cache, max_bytes)
-            due = started + (time.time() - started) * _REST
+            due = started + (time.time() - started) * _PAUSE_FACTOR
             os.utime(cache / _MARK, (due, due))

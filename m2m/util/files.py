@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing them without ever leaving half of one."""
+"""Reading text files in their usual encodings, and writing files so that none is ever left half written."""
 
 import os
 import shutil
@@ -89,7 +89,7 @@ def write_atomic(path: Path, data: bytes | str) -> None:
 
 @contextmanager
 def _draft_for(path: Path) -> Iterator[Path]:
-    """A name to write under. Writers share a lock on the folder, so one that is alone can clear what a kill left."""
+    """A temporary path beside `path`. Writers share a lock on the folder; one that is alone deletes leftovers."""
     folder = path.parent
     with ExitStack() as stack:
         with suppress(OSError):
@@ -105,7 +105,7 @@ def _draft_for(path: Path) -> Iterator[Path]:
         try:
             yield draft
         except OSError as error:
-            # It names the draft, or for a full disk no file at all.
+            # The error names the temporary file, or for a full disk no file at all.
             raise OSError(error.errno, error.strerror, os.fspath(path)) from error
 
 
@@ -122,7 +122,7 @@ def lock_file(descriptor: int, alone: bool) -> None:
 
 
 def write_all(contents: Mapping[Path, bytes]) -> None:
-    """Replace every file, in order, or none. A kill leaves each one whole."""
+    """Replace every file, in order, or restore them all on an error. If m2m is killed, no file is half written."""
     originals: dict[Path, bytes] = {}
     try:
         for path, data in contents.items():

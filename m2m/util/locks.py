@@ -1,4 +1,4 @@
-"""Locks between processes. The system frees one when its holder dies, so none goes stale."""
+"""Locks between processes. The system releases a lock when its holder dies, so none is left stale."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

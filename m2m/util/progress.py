@@ -1,10 +1,12 @@
-"""How a long step tells its user what is going on, without knowing about terminals."""
+"""The interface through which long steps report progress, without knowing about terminals."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class Step:
+    """One running step, which may report how much of it is done."""
+
     def update(self, done: int, total: int) -> None:
         """Say how far the step has come."""
 
@@ -14,6 +16,7 @@ class Progress:
 
     @contextmanager
     def step(self, title: str) -> Iterator[Step]:
+        """Show `title` while the block runs."""
         yield Step()
 
     def notice(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""The values that pin the upstream, the anchor and the release tag, in the files that hold them."""
+"""Reading and changing the files that pin the upstream: the anchor (a commit) and the release tag."""
 
 from m2m.project.pins.pin import Pin
 

@@ -1,4 +1,4 @@
-"""Finding the image in a Dockerfile or YAML file that has no pattern."""
+"""Finding a container image's name in a Dockerfile or YAML file, when the settings give no pattern."""
 
 import re
 
@@ -18,7 +18,7 @@ _COMMIT = re.compile(r"(?<![\w:-])[0-9a-fA-F]{40}\b")
 
 
 def find_images(text: str, file: str, name: str = "") -> list[Span]:
-    """Where the image called `name` is. With no name: the images that have a digest, or else those built on or run."""
+    """Where the image `name` is written. With no name: images with a digest, or else those after FROM or `image:`."""
     if name:
         named = rf"{_START}({re.escape(name)}(?=[:@])(?::[\w.-]++)?(?:{_DIGEST})?){_END}"
         return find_values(text, re.compile(named), file)
@@ -27,5 +27,5 @@ def find_images(text: str, file: str, name: str = "") -> list[Span]:
 
 
 def name_of(image: str) -> str:
-    """Without its tag and digest."""
+    """An image's name, without its tag and digest."""
     return re.sub(r":[\w.-]+$", "", image.partition("@")[0])

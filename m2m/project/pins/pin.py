@@ -1,4 +1,4 @@
-"""One pinned value with its copies: reading it, and changing it everywhere or nowhere."""
+"""Reading a pinned value, and changing it in all the files that hold it or in none."""
 
 import os
 import re
@@ -18,15 +18,17 @@ _VERSION = re.compile(r"(v?)(\d+\.\S*)")
 
 @dataclass(frozen=True)
 class Pin:
+    """The anchor or the release tag: one file that holds the value, and any others that hold copies of it."""
+
     table: str
     """The table of the settings that describes it: `anchor` or `release`."""
     settings: AnchorSettings
     image: str | None = None
-    """Where the value may be an image: its name, or empty for the only one in the file."""
+    """The name of the container image to look for. Empty means any image, and None that the value is no image."""
 
     @property
     def file(self) -> str:
-        """The file whose value counts. The copies only follow it."""
+        """The path of the file that the value is read from. Copies are only written."""
         if not self.settings.file:
             raise InputError(
                 f"`{self.table}.file` is not set.",
@@ -35,7 +37,7 @@ class Pin:
         return PurePosixPath(self.settings.file).as_posix()
 
     def parse(self, data: bytes) -> str:
-        """The value in one version of `file`."""
+        """The pinned value, given the content of `file`."""
         text = SavedText(self.file, data).text
         values = sorted({text[start:end] for start, end in self._find(text, self.file, self.settings.pattern)})
         if len(values) > 1 and not self.settings.pattern:
@@ -51,6 +53,7 @@ class Pin:
         return values[0]
 
     def read(self, root: Path) -> str:
+        """The pinned value in the working tree at `root`."""
         return self.parse(self._load(root, self.file))
 
     def read_at(self, repo: Repo, commit: str) -> str | None:
@@ -77,7 +80,7 @@ class Pin:
         return tuple(sorted(edits))
 
     def patterns(self, root: Path) -> dict[str, list[str]]:
-        """Each file with its patterns. `file` comes last, so that it never claims a move that a kill cut short."""
+        """The patterns for each file to write. `file` is last, so that an interrupted move can be run again."""
         found: dict[str, list[str]] = {}
         for copy in self.settings.copies:
             for file in self._expand(root, copy):
@@ -86,7 +89,7 @@ class Pin:
         return found
 
     def rewrite(self, file: str, patterns: list[str], data: bytes, value: str) -> bytes:
-        """One version of a file, with `value` wherever its patterns match."""
+        """The content `data` of a file, with `value` wherever the patterns match. Its encoding is kept."""
         saved = SavedText(file, data)
         text = saved.text
         for pattern in patterns:
@@ -162,6 +165,6 @@ class Pin:
 
 
 def _styled(value: str, present: str) -> str:
-    """A version keeps the spelling of its place: `v1.2` in a Dockerfile, `1.2` in a requirement."""
+    """`value` with or without a leading `v`, like the version that it replaces."""
     new, old = _VERSION.fullmatch(value), _VERSION.fullmatch(present)
     return old[1] + new[2] if new and old else value

@@ -16,7 +16,7 @@ _MARKUP = {".htm", ".html", ".markdown", ".md", ".xml"}
 
 
 def find_values(text: str, pattern: re.Pattern[str], file: str) -> list[Span]:
-    """Where the pattern's group matches. The pattern sees plain line ends, whatever the text has."""
+    """The start and end of each match of the pattern's group, outside comments. Every line end matches `\\n`."""
     plain = text.replace("\r\n", "\n").replace("\r", "\n")
     dropped = [match.start() - count for count, match in enumerate(re.finditer("\r\n", text))]
     syntax = _MARKUP_COMMENT if PurePosixPath(file).suffix.lower() in _MARKUP else _LINE_COMMENT
@@ -32,6 +32,7 @@ def find_values(text: str, pattern: re.Pattern[str], file: str) -> list[Span]:
 
 
 def replace_values(text: str, values: dict[Span, str]) -> str:
+    """The text with a new value in each span."""
     pieces, position = [], 0
     for (start, end), value in sorted(values.items()):
         pieces += [text[position:start], value]
@@ -40,7 +41,7 @@ def replace_values(text: str, values: dict[Span, str]) -> str:
 
 
 def _only_cited(match: re.Match[str], start: int, comments: list[re.Match[str]]) -> bool:
-    """Whether the value at `start` is in a comment that the pattern did not ask for by spelling out its mark."""
+    """Whether the value at `start` is in a comment. A pattern that includes the comment's mark may match there."""
     before = bisect_right(comments, start, key=lambda comment: comment.start())
     if not before or start >= (comment := comments[before - 1]).end():
         return False
