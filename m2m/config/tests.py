@@ -1,3 +1,4 @@
+from datetime import date
 from typing import Annotated
 
 import msgspec
@@ -32,6 +33,7 @@ class TestSettings(Section, frozen=True):
 
     python: str = ""
     python_version: str = ""
+    as_of: date | None = None
     dependencies: tuple[str, ...] | None = None
     requirements: tuple[str, ...] | None = None
     install: tuple[Command, ...] = ()

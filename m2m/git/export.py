@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
+from m2m.git import compose
 from m2m.git.repo import Repo
 
 _BATCH = 2000
@@ -29,6 +30,17 @@ def export(repo: Repo, commit: str, folder: Path, wanted: Callable[[str], bool])
         for mode, blob, file in batch:
             _write(file, mode, blobs[blob])
     return omitted
+
+
+def check_out(repo: Repo, commit: str, folder: Path, paths: Collection[str]) -> set[str]:
+    """Write some files of a commit as a checkout would, through git's filters. Returns those that are submodules."""
+    found = {path: entry for path, entry in compose.entries(repo, commit, paths).items() if entry}
+    submodules = {path for path, entry in found.items() if entry.mode == "160000"}
+    names = b"".join(os.fsencode(path) + b"\0" for path in found.keys() - submodules)
+    with compose.scratch_index() as env:
+        repo.run("read-tree", "--no-sparse-checkout", commit, env=env)
+        repo.run("checkout-index", "--force", f"--prefix={folder}/", "-z", "--stdin", stdin=names, env=env)
+    return submodules
 
 
 def _write(file: Path, mode: str, data: bytes) -> None:

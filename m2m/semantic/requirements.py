@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from m2m.semantic.syntax.parse import UnreadableSource, parse_native
 from m2m.util.files import decode_text
-from m2m.util.toml import read_toml
+from m2m.util.toml import lookup, read_toml
 
 PYTHON = "python"
 _RUNTIME_LIST = re.compile(r"requirements([-_/](common|base|core|main|prod|runtime|install|default))?\.(txt|in)")
@@ -50,6 +50,27 @@ def read_requirements(files: Mapping[str, bytes], installed: bool = False) -> Re
         for name, declared in _declared_in(path, files[path]):
             found.declared.setdefault(name, []).append(declared)
     return found
+
+
+def is_buildable(files: Mapping[str, bytes]) -> bool:
+    """Whether a folder with these packaging files can be built, and does not only hold the settings of tools."""
+    document = read_toml(files.get("pyproject.toml", b""))
+    return "setup.py" in files or "project" in document or "build-system" in document
+
+
+def distribution_name(files: Mapping[str, bytes]) -> str:
+    """The normalized name that packaging files state. Empty if only a build can tell."""
+    document = read_toml(files.get("pyproject.toml", b""))
+    names = [lookup(document, "project", "name"), lookup(document, "tool", "poetry", "name")]
+    with suppress(SyntaxError, UnreadableSource, configparser.Error):
+        config = configparser.ConfigParser(interpolation=None)
+        config.read_string(decode_text(files.get("setup.cfg", b"")))
+        names.append(config.get("metadata", "name", fallback=None))
+        nodes = ast.walk(parse_native(decode_text(files.get("setup.py", b""))))
+        calls = (node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("setup"))
+        given = (each.value for call in calls for each in call.keywords if each.arg == "name")
+        names += [each.value for each in given if isinstance(each, ast.Constant)]
+    return next((canonicalize_name(name) for name in names if isinstance(name, str)), "")
 
 
 @lru_cache(maxsize=256)

@@ -36,7 +36,7 @@ def check_settings(project: Project, here: bool = True) -> None:
     if tag := project.release_tag():
         release_source(project, tag)
     for lane in (Lane.MAIN, Lane.RELEASE)[: 2 if tag else 1] if here else ():
-        given_python(project, lane)
+        given_python(settings, project.root, lane)
 
 
 def run_tests(

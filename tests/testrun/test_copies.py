@@ -64,7 +64,7 @@ def test_an_overlay_has_the_version_and_entry_points_that_a_build_would_write(up
     later = upstream.commit("Later")
 
     for commit, version in ((tagged, "1.2.0"), (later, f"1.2.1.dev1+g{later[:9]}")):
-        [root] = write_overlay(Repo(upstream.path), commit, ["lib"], tmp_path / commit)
+        [root] = write_overlay(Repo(upstream.path), commit, ["lib"], tmp_path / commit, tmp_path / "store")
         [distribution] = importlib.metadata.distributions(name="the-lib", path=[str(root)])
         assert distribution.version == runpy.run_path(root / "lib/_version.py")["__version__"] == version
         assert [point.value for point in distribution.entry_points] == ["lib:one"]

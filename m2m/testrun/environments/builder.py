@@ -4,18 +4,27 @@ import os
 import shutil
 import stat
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property, partial
 from pathlib import Path
 
-from m2m.config.tests import LaneSettings
-from m2m.git import Repo
+from m2m.config.tests import LaneSettings, TestSettings
+from m2m.git import GitError, Repo
 from m2m.model.lane import Lane
 from m2m.project import Project
+from m2m.testrun.environments.commands import BuildCommands
+from m2m.testrun.environments.context import BuildContext
+from m2m.testrun.environments.dates import commit_day, last_work_day
+from m2m.testrun.environments.distributions import UpstreamDistribution, find_distributions
 from m2m.testrun.environments.downstream import copy_downstream, keep_bytecode
 from m2m.testrun.environments.environment import Environment
-from m2m.testrun.environments.installer import BuildError, Installer
-from m2m.testrun.environments.overlay import write_overlay
-from m2m.testrun.environments.requirements import is_installable
+from m2m.testrun.environments.errors import BuildError
+from m2m.testrun.environments.installed import SitePackages
+from m2m.testrun.environments.installer import Installation, Installer, InstallRequest
+from m2m.testrun.environments.needs.files import ProjectFiles
+from m2m.testrun.environments.overlay import hide_missing_modules, write_overlay
+from m2m.testrun.environments.pythons import allowed_by, choose_python, installed_pythons, preferred_by
 from m2m.testrun.plan import RunPlan, UpstreamVersion, digest
 from m2m.testrun.runners.failures import last_error
 from m2m.testrun.runners.process import Supervisor, inherited_variables
@@ -23,21 +32,30 @@ from m2m.util.cache import mark_used
 from m2m.util.errors import InputError
 
 
-def lane_settings(project: Project, lane: Lane) -> LaneSettings:
-    return project.settings.tests.main if lane is Lane.MAIN else project.settings.tests.release
+def lane_settings(settings: TestSettings, lane: Lane) -> LaneSettings:
+    return settings.main if lane is Lane.MAIN else settings.release
 
 
-def given_python(project: Project, lane: Lane) -> Path | None:
+def given_python(settings: TestSettings, root: Path, lane: Lane) -> Path | None:
     """The interpreter that the settings name. Links are not followed, since that would leave a virtual environment."""
-    name = lane_settings(project, lane).python or project.settings.tests.python
+    name = lane_settings(settings, lane).python or settings.python
     if not name:
         return None
-    found = shutil.which(project.root / os.path.expanduser(name) if "/" in name else name)  # noqa: PTH111
+    found = shutil.which(root / os.path.expanduser(name) if "/" in name else name)  # noqa: PTH111
     if found is None:
         raise InputError(
             f"tests.python = {name!r} is not a program.", "Give the path of a Python, or remove it to have one built."
         )
     return Path(found).absolute()
+
+
+@dataclass
+class _Built:
+    """What one builder has made so far."""
+
+    installations: dict[str, Installation] = field(default_factory=dict)
+    """By `current` or `baseline`."""
+    unused_baseline: Environment | BuildError | GitError | None = None
 
 
 @dataclass(frozen=True)
@@ -48,52 +66,101 @@ class EnvironmentBuilder:
     plan: RunPlan
     lane: Lane
     supervisor: Supervisor
+    replaces: "EnvironmentBuilder | None" = None
+    """The builder whose newest versions gave no sound baseline, if this one takes those of the last commit's day."""
+    _built: _Built = field(default_factory=_Built)
+
+    @cached_property
+    def context(self) -> BuildContext:
+        project, settings = self.project, self.project.settings
+        own = ("m2m.toml", ".github/workflows/m2m.yml", settings.state.dir, settings.anchor.file)
+        return BuildContext(
+            project.root,
+            settings.tests,
+            settings.upstream.packages,
+            lambda: project.upstream.repo,
+            tuple(filter(None, own)),
+            project.cache,
+            project.progress,
+        )
 
     @property
     def slot(self) -> Path:
         """The same for every run of this lane, so that its environment can be kept."""
-        return self.project.cache / "lanes" / f"{digest(os.fsencode(self.project.root))}-{self.lane}"
+        return self.context.cache / "lanes" / f"{digest(os.fsencode(self.context.root))}-{self.lane}"
 
     def current(self) -> Environment:
-        return self._build(self.slot / "current", self.plan.lane(self.lane).source, None)
+        """The lane. Its baseline is installed first, since the lane is to differ from it only as far as it must."""
+        if self._differs and not self._given_python and "baseline" not in self._built.installations:
+            try:
+                self._built.unused_baseline = self.baseline()
+            except (BuildError, GitError) as error:
+                if self.replaces:
+                    raise
+                self._built.unused_baseline = error
+        return self._build("current", self.plan.lane(self.lane).source, None)
 
     def baseline(self) -> Environment:
-        return self._build(self.slot / "baseline", self.plan.lane(self.lane).baseline, self.plan.base)
+        built, self._built.unused_baseline = self._built.unused_baseline, None
+        if isinstance(built, Exception):
+            raise built
+        return built or self._build("baseline", self.plan.lane(self.lane).baseline, self.plan.base)
+
+    def as_of_last_commit(self) -> "EnvironmentBuilder | None":
+        """A builder that takes the versions of the day of the project's last commit, if that may give others."""
+        if self._given_python or self._day:
+            return None
+        builder = replace(self, replaces=self, _built=_Built())
+        return builder if builder._day and builder._day < date.today() else None
 
     def at_commit(self, environment: Environment, commit: str) -> Environment:
         """An environment with the upstream's source at another commit. It replaces the one made before."""
         home = _emptied(environment.scratch / "probe")
-        return replace(
-            environment, upstream_home=home, upstream_path=self._overlay(commit, home), log_name="bisection.log"
-        )
+        return replace(self._with_source(environment, commit, home), log_name="bisection.log")
 
-    def _build(self, slot: Path, source: UpstreamVersion, base: str | None) -> Environment:
+    @property
+    def _differs(self) -> bool:
+        """Whether the lane has other files or another upstream than its baseline."""
+        versions = self.plan.lane(self.lane)
+        return versions.source != versions.baseline or bool(self.plan.edited)
+
+    @property
+    def _given_python(self) -> Path | None:
+        return given_python(self.context.settings, self.context.root, self.lane)
+
+    @cached_property
+    def _day(self) -> date | None:
+        """The day as of which versions are chosen. None for the newest."""
+        if self.replaces:
+            return last_work_day(self.repo, self.plan.base, self.context.own_paths)
+        return self.context.settings.as_of
+
+    def _build(self, role: str, source: UpstreamVersion, base: str | None) -> Environment:
+        slot = self.slot / (f"dated-{role}" if self.replaces else role)
         scratch = slot / "run"
         folder = self._fresh_copy(scratch, base)
         mark_used(self.slot)
-        own = lane_settings(self.project, self.lane)
-        variables = {"M2M_LANE": self.lane.value, **self.project.settings.tests.env, **own.env}
-        installer = Installer(self.project, self.supervisor, slot, folder, variables)
-        packages = self.project.settings.upstream.packages if source != UpstreamVersion() else ()
-        python, src = given_python(self.project, self.lane), folder / "src"
+        settings, src = self.context.settings, folder / "src"
+        variables = {"M2M_LANE": self.lane.value, **settings.env, **lane_settings(settings, self.lane).env}
+        commands = BuildCommands(self.supervisor, slot, folder, variables)
         environment = Environment(
-            python=python or installer.python,
+            python=self._given_python or commands.python,
             folder=folder,
             scratch=scratch,
-            packages=packages,
+            packages=self.context.packages if source != UpstreamVersion() else (),
             upstream_home=scratch / "upstream",
-            upstream_path=self._overlay(source.commit, scratch / "upstream") if source.commit else (),
+            upstream_path=(),
             downstream_path=(src, folder) if src.is_dir() and not (src / "__init__.py").exists() else (folder,),
             extra_variables=variables,
         )
         environment.prepare()
-        if python:
-            return self._borrowed(environment, source, installer)
-        return self._installed(environment, source, installer, is_baseline=base is not None)
+        if self._given_python:
+            return self._with_given_python(environment, source, commands)
+        return self._installed(environment, source, commands, role)
 
     def _fresh_copy(self, scratch: Path, base: str | None) -> Path:
         """Empty `scratch`, and copy the downstream into it. Only bytecode is kept of the run before."""
-        folder, aside = scratch / "downstream" / self.project.root.name, _emptied(scratch.with_name("earlier"))
+        folder, aside = scratch / "downstream" / self.context.root.name, _emptied(scratch.with_name("earlier"))
         with suppress(OSError):
             folder.rename(aside / "copy")
         _emptied(scratch)
@@ -102,16 +169,33 @@ class EnvironmentBuilder:
         _emptied(aside)
         return folder
 
-    def _overlay(self, commit: str, home: Path) -> tuple[Path, ...]:
-        packages = self.project.settings.upstream.packages
-        if path := write_overlay(self.project.upstream.repo, commit, packages, home):
-            return tuple(path)
-        raise BuildError(f"The upstream has no package {', '.join(packages)} at {commit[:12]}.")
+    def _with_source(self, environment: Environment, commit: str, home: Path) -> Environment:
+        """The environment with the upstream's source first on its import path."""
+        repo, packages = self.context.upstream(), self.context.packages
+        try:
+            path = write_overlay(repo, commit, packages, home, self.context.cache / "submodules")
+        except GitError as error:
+            raise BuildError(error.cause, error.remedy) from error
+        if not path:
+            raise BuildError(f"The upstream has no package {', '.join(packages)} at {commit[:12]}.")
+        hide_missing_modules(repo, commit, self._ends, packages, path[0])
+        return replace(environment, upstream_home=home, upstream_path=tuple(path))
 
-    def _borrowed(self, environment: Environment, source: UpstreamVersion, installer: Installer) -> Environment:
+    @property
+    def _ends(self) -> list[str]:
+        """The upstream commits of the lane and its baseline."""
+        versions = self.plan.lane(self.lane)
+        return list(dict.fromkeys(filter(None, (versions.baseline.commit, versions.source.commit))))
+
+    def _with_given_python(
+        self, environment: Environment, source: UpstreamVersion, commands: BuildCommands
+    ) -> Environment:
         """The user's interpreter, which is not changed, and which keeps the import path that it was given."""
-        if source.package:
-            installer.install_beside(source, environment.python, environment.upstream_home)
+        if source.commit:
+            environment = self._with_source(environment, source.commit, environment.upstream_home)
+        elif source.package:
+            target = ("--target", str(environment.upstream_home), f"{source.package}=={source.version}")
+            commands.pip("install", *target, alone=source.package, python=environment.python)
             environment = replace(environment, upstream_path=(environment.upstream_home,))
         roots = [environment.folder / root for root in self._editable_roots(environment.python, environment.scratch)]
         inherited = {"PYTHONPATH": "$PYTHONPATH"} if inherited_variables().get("PYTHONPATH") else {}
@@ -122,30 +206,79 @@ class EnvironmentBuilder:
         )
 
     def _installed(
-        self, environment: Environment, source: UpstreamVersion, installer: Installer, is_baseline: bool
+        self, environment: Environment, source: UpstreamVersion, commands: BuildCommands, role: str
     ) -> Environment:
-        """An upstream that has no packaging stays on the import path, as source."""
-        buildable = is_installable(environment.upstream_home) or self._has_setup(source)
-        like = self.slot / "current" / installer.lock.name if is_baseline else None
-        installer.install(source, buildable, lane_settings(self.project, self.lane).dependencies, like)
-        if buildable or source.package:
-            environment = replace(environment, upstream_home=installer.slot, upstream_path=())
-        return replace(environment, installed=installer.installed())
+        """A virtual environment. An upstream that has no packaging goes on the import path, as source."""
+        distributions = self._distributions.get(source.commit, [])
+        if source.commit and not distributions:
+            environment = self._with_source(environment, source.commit, environment.upstream_home)
+        else:
+            environment = replace(environment, upstream_home=commands.slot)
+        # Where the two are the same, the lane comes first, and a baseline is built only for a failure.
+        first = "baseline" if self._differs else "current"
+        like = None if role == first else self._built.installations.get(first)
+        request = InstallRequest(
+            source,
+            distributions,
+            self._python(commands),
+            lane_settings(self.context.settings, self.lane).dependencies,
+            self._dates(source, may_be_newest=like is not None),
+            like,
+        )
+        installation = self._built.installations[role] = Installer(self.context, commands, request).install()
+        newest = self.replaces._built.installations.get(role) if self.replaces and role == first else None
+        if newest and (newest.interpreter, newest.pins) == (installation.interpreter, installation.pins):
+            raise BuildError(f"The versions of {self._day} are the same.")
+        return replace(
+            environment,
+            installed=SitePackages(commands.venv).packages(),
+            extra_variables={**installation.variables, **environment.extra_variables},
+            notes=(*self._date_notes(installation), *installation.notes),
+        )
 
-    def _has_setup(self, source: UpstreamVersion) -> bool:
-        return bool(source.commit) and "setup.py" in self.project.upstream.repo.files_at(source.commit)
+    @cached_property
+    def _distributions(self) -> dict[str, list[UpstreamDistribution]]:
+        return {end: find_distributions(self.context.upstream(), end, self.context.packages) for end in self._ends}
+
+    def _python(self, commands: BuildCommands) -> str:
+        if self.context.settings.python_version:
+            return self.context.settings.python_version
+        files = ProjectFiles(commands.folder)
+        limits = {"the project": allowed_by(files)}
+        for end, distributions in self._distributions.items():
+            limits |= {
+                f"{each.name or 'the upstream'} at {end[:10]}": each.python for each in distributions if each.provides
+            }
+        return choose_python(limits, preferred_by(files, self._day is not None), partial(installed_pythons, commands))
+
+    def _dates(self, source: UpstreamVersion, may_be_newest: bool) -> tuple[str, ...]:
+        """An upstream that is younger than the project's last commit may need younger packages."""
+        if self._day is None:
+            return ("",)
+        upstream_day = commit_day(self.context.upstream(), source.commit) if source.commit else self._day
+        days = {self._day, max(self._day, upstream_day)}
+        return (*map(str, sorted(days)), *([""] if may_be_newest or source.package else []))
+
+    def _date_notes(self, installation: Installation) -> tuple[str, ...]:
+        if self.replaces is None:
+            return ()
+        return (
+            f"With the newest packages, the tests fail even before the upstream moves. So the {self.lane} lane has the "
+            f"versions of {self._day}, the day of the project's last commit, on Python "
+            f"{installation.interpreter.minor}. To save the first try, commit a lock file or set "
+            f"`tests.as_of = {self._day}`.",
+        )
 
     def _editable_roots(self, python: Path, scratch: Path) -> list[str]:
         """Where an interpreter imports from the user's working tree. The same folders of the copy go in front."""
         command = [str(python), "-c", "import sys; print('', *sys.path, sep='\\n')"]
         code, output = self.supervisor.run(command, scratch, inherited_variables(), scratch / "python.log")
         if code:
-            raise BuildError(f"{python} exited with code {code}: {last_error(output)}")
+            raise BuildError(f"{python} exited with code {code}: {last_error(output)}", "Check `tests.python`.")
+        root = self.context.root
         entries = [Path(line).resolve() for line in output.splitlines() if line.startswith("/")]
-        inner = [
-            entry.relative_to(self.project.root).as_posix() for entry in entries if self.project.root in entry.parents
-        ]
-        return [root for root in inner if self.repo.attempt("cat-file", "-e", f"{self.plan.tree}:{root}").code == 0]
+        inner = [entry.relative_to(root).as_posix() for entry in entries if root in entry.parents]
+        return [path for path in inner if self.repo.attempt("cat-file", "-e", f"{self.plan.tree}:{path}").code == 0]
 
 
 def _emptied(folder: Path) -> Path:

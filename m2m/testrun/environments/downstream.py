@@ -3,12 +3,16 @@
 import os
 import shutil
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 from m2m.git import Repo
-from m2m.git.export import borrow_history, export
+from m2m.git.export import borrow_history, check_out
 from m2m.git.ignored import built_files
 from m2m.git.snapshot import changed_files
+
+_MAX_COPIED_BYTES = 100_000_000
+_MAX_COPIED_FILES = 5000
 
 
 def copy_downstream(repo: Repo, tree: str, folder: Path, base: str | None = None) -> None:
@@ -24,7 +28,7 @@ def copy_downstream(repo: Repo, tree: str, folder: Path, base: str | None = None
             _copy(repo.path / path, folder / path)
     if base and reverted:
         # Only the working tree has a submodule's files, so one that the branch moved stays as it is.
-        for path in reverted.intersection(export(repo, base, folder, reverted.__contains__), paths):
+        for path in check_out(repo, base, folder, reverted).intersection(paths):
             _copy(repo.path / path, folder / path)
     for path in built_files(repo, folder):
         _copy(repo.path / path, folder / path)
@@ -48,9 +52,26 @@ def keep_bytecode(earlier: Path, folder: Path) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """A folder, which is a submodule or is ignored, may be huge, and is linked."""
+    """Copy a file, or a folder that is a submodule or is ignored. The entries of a large folder are linked.
+
+    A link in place of the folder itself would break a test that removes it, and let one write in the user's.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_symlink() or source.is_file():
         shutil.copy2(source, target, follow_symlinks=False)
     elif source.is_dir():
-        target.symlink_to(source)
+        target.mkdir(exist_ok=True)
+        is_small = _is_small(source)
+        for entry in source.iterdir():
+            if entry.name == ".git":
+                continue  # It holds a relative path, which is right only from where it lies.
+            if is_small and os.access(entry, os.R_OK):
+                _copy(entry, target / entry.name)
+            else:
+                (target / entry.name).symlink_to(entry)
+
+
+def _is_small(folder: Path) -> bool:
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    totals = enumerate(accumulate(file.lstat().st_size for file in files))
+    return all(count < _MAX_COPIED_FILES and size <= _MAX_COPIED_BYTES for count, size in totals)

@@ -47,6 +47,8 @@ class Environment:
     extra_variables: Mapping[str, str]
     installed: Mapping[str, InstalledPackage] = field(default_factory=dict)
     """What m2m installed, by name."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how its packages were chosen."""
     log_name: str = "pytest.log"
 
     @property

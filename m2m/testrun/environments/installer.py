@@ -1,190 +1,227 @@
-"""Building a lane's virtual environment with uv, and keeping it for as long as nothing that it depends on changes."""
+"""Building a lane's virtual environment with uv, and keeping it for as long as nothing that went into it changes."""
 
-import importlib.metadata
 import os
-import re
 import shutil
-import sys
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-from uv import find_uv_bin
+import msgspec
 
-from m2m.config.tests import TestSettings
-from m2m.git import Repo
-from m2m.git.export import borrow_history, export
-from m2m.project import Project
-from m2m.testrun.environments.environment import InstalledPackage, expand
-from m2m.testrun.environments.requirements import declaring_files, requirement_lines
+from m2m.project.lockfiles import LockedPackage, LockFileError
+from m2m.report.words import series
+from m2m.testrun.environments.commands import BuildCommands
+from m2m.testrun.environments.context import BuildContext
+from m2m.testrun.environments.distributions import UpstreamDistribution
+from m2m.testrun.environments.errors import BuildError, first_that_builds
+from m2m.testrun.environments.installed import SitePackages
+from m2m.testrun.environments.needs.files import ProjectFiles
+from m2m.testrun.environments.needs.find import find_needs
+from m2m.testrun.environments.needs.indexes import index_arguments
+from m2m.testrun.environments.needs.model import Needs
+from m2m.testrun.environments.needs.versions import ProjectVersions
+from m2m.testrun.environments.pythons import Interpreter
+from m2m.testrun.environments.replacements import LaneUpstream
+from m2m.testrun.environments.resolution import Pins, Resolver, Wanted
+from m2m.testrun.environments.wheels import UpstreamWheels
 from m2m.testrun.plan import UpstreamVersion, digest
-from m2m.testrun.runners.process import Supervisor, inherited_variables
-from m2m.util.ansi import strip_ansi
-from m2m.util.cache import mark_used
-from m2m.util.errors import RunError
 from m2m.util.files import write_atomic
-from m2m.util.locks import locked
-from m2m.util.urls import without_credentials
 
-_PIP_VARIABLES = {
-    "PIP_INDEX_URL": "UV_INDEX_URL",
-    "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL",
-    "PIP_CERT": "SSL_CERT_FILE",
-}
-_MEDIA = re.compile(r"^docs?/.*\.(png|jpe?g|gif|svg|webp|mp4|pdf)$")
+__all__ = ["BuildError", "InstallRequest", "Installation", "Installer"]
 
 
-class BuildError(RunError):
-    """An environment could not be made."""
+@dataclass(frozen=True)
+class Installation:
+    """What went into an environment."""
+
+    interpreter: Interpreter
+    pins: Pins
+    locked: Mapping[str, LockedPackage]
+    choice: int
+    """Which of the lists of test dependencies that `find_needs` gives could be installed."""
+    variables: Mapping[str, str]
+    """What the project's own test settings put in the environment."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class InstallRequest:
+    upstream: UpstreamVersion
+    distributions: Sequence[UpstreamDistribution]
+    python: str
+    dependencies: tuple[str, ...] = ()
+    """What this lane has besides the others'."""
+    dates: tuple[str, ...] = ("",)
+    """As in `Wanted`."""
+    baseline: Installation | None = None
+    """The environment to differ from as little as possible."""
+
+
+class _Stamp(msgspec.Struct, frozen=True):
+    """What a kept environment was built from, and what it held."""
+
+    format: int = 2
+    key: str = ""
+    files: str = ""
+    pins: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
 class Installer:
-    project: Project
-    supervisor: Supervisor
-    slot: Path
-    """The cache entry that holds the environment."""
-    folder: Path
-    """The copy of the downstream."""
-    extra_variables: Mapping[str, str]
+    context: BuildContext
+    commands: BuildCommands
+    request: InstallRequest
 
-    @property
-    def python(self) -> Path:
-        return self.slot / "venv/bin/python"
+    @cached_property
+    def _files(self) -> ProjectFiles:
+        return ProjectFiles(self.commands.folder)
 
-    @property
-    def lock(self) -> Path:
-        return self.slot / "requirements.lock"
+    def install(self) -> Installation:
+        """Resolves on every run, so that a kept environment also follows what only a build backend can tell."""
+        stamp_file = self.commands.slot / "key"
+        stamp = _read_stamp(stamp_file)
+        stamp_file.unlink(missing_ok=True)
+        try:
+            key, installation = self._key(), None
+            if stamp.key == key and stamp.files == self._sizes():
+                with suppress(BuildError):  # It is damaged, so it is made again.
+                    installation = self._fill(stamp.pins)
+            if installation is None:
+                self._create()
+                installation = self._fill(stamp.pins if stamp.key == key else {})
+        except LockFileError as error:
+            raise BuildError(error.cause, error.remedy) from error
+        write_atomic(stamp_file, msgspec.json.encode(_Stamp(key=key, files=self._sizes(), pins={**installation.pins})))
+        return installation
 
-    @property
-    def _settings(self) -> TestSettings:
-        return self.project.settings.tests
-
-    def install(
-        self, source: UpstreamVersion, buildable: bool, dependencies: tuple[str, ...], like: Path | None
-    ) -> None:
-        """Versions are kept as in the lock file `like`, wherever the requirements allow."""
-        lines = requirement_lines(self.folder, self._settings, dependencies)
-        preferred = like.read_text() if like and like.exists() else ""
-        declared = [file.read_bytes() for file in declaring_files(self.folder, self._settings)]
-        key = digest(
-            source, lines, declared, preferred, self._settings.install, self._interpreter, self.extra_variables
+    def _key(self) -> str:
+        """A digest of everything that decides what is installed."""
+        settings, request = self.context.settings, self.request
+        words = (*(settings.dependencies or ()), *request.dependencies, *(w for each in settings.install for w in each))
+        declared = self._files.declarations([*(f"-r {file}" for file in settings.requirements or ()), *words])
+        python = Path(request.python).resolve()
+        return digest(
+            (request.upstream, request.dependencies, request.dates, request.baseline and dict(request.baseline.pins)),
+            (settings.dependencies, settings.requirements, settings.install, self.context.packages),
+            (os.fsencode(python), python.stat().st_mtime_ns) if python.is_file() else request.python,
+            self._wheels("").fingerprint if request.upstream.commit else self.commands.fingerprint,
+            sorted(declared.items()),
         )
-        stamp = self.slot / "key"
-        if stamp.exists() and stamp.read_bytes() == self._state(key).encode():
-            try:
-                self._fill(source)
-                write_atomic(stamp, self._state(key))
-                return
-            except BuildError:
-                pass  # the entry is damaged, so it is made again
-        stamp.unlink(missing_ok=True)
-        for stale in ("venv", "source"):
-            shutil.rmtree(self.slot / stale, ignore_errors=True)
-        self._uv("venv", "--no-project", "--python", self._interpreter, str(self.slot / "venv"))
-        self.lock.write_text(preferred)
-        self._resolve(lines, self._upstream_lines(source, buildable))
-        self._fill(source)
-        write_atomic(stamp, self._state(key))
 
-    def install_beside(self, source: UpstreamVersion, python: Path, target: Path) -> None:
-        """Put a release in a folder of its own, leaving the environment of `python` as it is."""
-        self._uv("pip", "install", "--no-deps", "--python", str(python), "--target", str(target), _pinned(source))
-
-    def installed(self) -> dict[str, InstalledPackage]:
-        folders = [str(folder) for folder in self.slot.glob("venv/lib/*/site-packages")]
-        return {
-            canonicalize_name(each.name): InstalledPackage(each.version, frozenset(_modules(each)))
-            for each in importlib.metadata.distributions(path=folders)
-            if "Name" in each.metadata
-        }
-
-    def _state(self, key: str) -> str:
-        """What was asked for, and the size of each installed file. uv would take a damaged package for a whole one."""
+    def _sizes(self) -> str:
+        """A digest of each installed file's size. uv would take a damaged package for a whole one."""
         sizes = []
-        for folder, folders, names in os.walk(self.slot / "venv/lib"):
+        for folder, folders, names in os.walk(self.commands.venv / "lib"):
             folders[:] = sorted(name for name in folders if name != "__pycache__")
             files = (Path(folder, name) for name in sorted(names))
             sizes += [(os.fsencode(file), file.lstat().st_size) for file in files]
-        return digest(key, sizes)
+        return digest(sizes)
 
-    @property
-    def _interpreter(self) -> str:
-        return self._settings.python_version or sys.executable
+    def _wheels(self, python: str) -> UpstreamWheels:
+        return UpstreamWheels(self.context, self.commands, self.request.upstream.commit, python)
 
-    def _upstream_lines(self, source: UpstreamVersion, buildable: bool) -> list[str]:
-        """Requirements that override whatever the downstream asks of the upstream."""
-        if source.package:
-            return [_pinned(source)]
-        if not source.commit:
-            return []
-        if self._settings.install:
-            self._check_out(source)
-        elif buildable:
-            wheel = self._wheel(source)
-            return [f"{wheel.name.partition('-')[0]} @ {wheel.as_uri()}"]
-        return [f"{name.strip('_')} ; sys_platform == 'none'" for name in self.project.settings.upstream.packages]
+    def _create(self) -> None:
+        for stale in (self.commands.venv, self._wheels("").source):
+            shutil.rmtree(stale, ignore_errors=True)
+        self.commands.uv("venv", "--no-project", "--python", self.request.python, str(self.commands.venv))
 
-    def _resolve(self, lines: list[str], upstream: list[str]) -> None:
-        overrides, wanted = self.slot / "overrides.txt", self.folder / ".m2m-requirements.in"
-        overrides.write_text("".join(f"{line}\n" for line in upstream))
-        wanted.write_text("".join(f"{line}\n" for line in (*lines, *upstream)))
-        options = ("--python", str(self.python), "--override", str(overrides), "--no-header", "--no-annotate")
-        self._uv("pip", "compile", *options, "--emit-index-url", "--emit-find-links", "-o", str(self.lock), wanted.name)
-        wanted.unlink()
-        # The cache may be uploaded. An index that needs a password is named by a variable anyway.
-        self.lock.write_text(re.sub(r"(?m)^--\S+ \S+://[^/\s$]+@.*\n", "", self.lock.read_text()))
+    def _fill(self, earlier: Pins) -> Installation:
+        settings, baseline = self.context.settings, self.request.baseline
+        interpreter = Interpreter.of(self.commands)
+        upstream = self._upstream(interpreter)
+        extras = None if settings.install else self._install_project()
+        choices = find_needs(self._files, settings, interpreter.minor, extras)
+        # With fewer packages than its baseline, a lane would run fewer tests.
+        numbers = [min(baseline.choice, len(choices) - 1)] if baseline else list(range(len(choices)))
+        try:
+            attempt = partial(self._install_needs, interpreter, upstream, earlier, choices)
+            installation = first_that_builds(attempt, numbers)
+        finally:
+            if not settings.install:
+                upstream.wheels.remove_source()
+        self._run_own_commands(upstream)
+        return installation
 
-    def _fill(self, source: UpstreamVersion) -> None:
-        """Done on every run, since building the downstream may generate files in its copy, which is new."""
-        self._uv("pip", "install", "--python", str(self.python), "--no-deps", "-r", str(self.lock))
-        upstream = _pinned(source) if source.package else str(self.slot / "source")
-        for command in self._settings.install:
-            self._run(command[0], [word.replace("{upstream}", upstream) for word in command])
+    def _upstream(self, interpreter: Interpreter) -> LaneUpstream:
+        version, distributions = self.request.upstream, self.request.distributions
+        left_out: list[str] = []
+        if version.commit and (self.context.settings.install or not distributions):
+            left_out = [name.strip("_") for name in self.context.packages]
+            left_out += [each.name for each in distributions if each.name and each.provides]
+        wheels = self._wheels(f"{interpreter.version} {interpreter.path}")
+        return LaneUpstream(version, distributions, wheels, interpreter.markers, left_out)
 
-    def _wheel(self, source: UpstreamVersion) -> Path:
-        entry = self.project.cache / "wheels" / f"{source.commit}-{digest(self._interpreter, self._settings.env)}"
-        with locked(entry.with_suffix(".lock"), "a build of the upstream", self.project.progress):
-            if not any(map(zipfile.is_zipfile, entry.glob("*.whl"))):
-                shutil.rmtree(entry, ignore_errors=True)
-                self._check_out(source)
-                self._uv("build", "--wheel", "--python", str(self.python), "-o", str(entry), str(self.slot / "source"))
-                shutil.rmtree(self.slot / "source", ignore_errors=True)
-        mark_used(entry)
-        return next(entry.glob("*.whl"))
+    def _install_project(self) -> list[str] | None:
+        """Build the project, which may generate files in its copy. Returns its extras, or None if it is no package."""
+        if not self._files.is_package:
+            return None
 
-    def _check_out(self, source: UpstreamVersion) -> None:
-        """With its history and tags, from which many builds take their version."""
-        repo, folder = self.project.upstream.repo, self.slot / "source"
-        omitted = export(repo, source.commit, folder, lambda path: not _MEDIA.match(path))
-        borrow_history(repo, source.commit, folder)
-        names = "".join(f"{path}\0" for path in omitted).encode(errors="surrogateescape")
-        Repo(folder).run("update-index", "--skip-worktree", "-z", "--stdin", stdin=names)
+        def attempt(date: str) -> None:
+            dated = ["--exclude-newer", date] if date else []
+            self.commands.pip("install", "--no-deps", "--reinstall", *dated, "-e", ".")
 
-    def _uv(self, *args: str) -> None:
-        self._run(f"uv {' '.join(args[: 1 + (args[0] == 'pip')])}", [find_uv_bin(), "--quiet", *args])
+        try:
+            # Build tools of its day may be unable to make an editable install, so they come second.
+            first_that_builds(attempt, dict.fromkeys(["", self.request.dates[0]]))
+        except BuildError:
+            if self._files.names_its_backend:
+                raise
+            return None  # An application, whose `[project]` table only lists what it needs.
+        return SitePackages(self.commands.venv).extras_at(self.commands.folder)
 
-    def _run(self, title: str, command: list[str]) -> None:
-        code, output = self.supervisor.run(command, self.folder, self._variables(), self.slot / "run/install.log")
-        if code:
-            said = " ".join(without_credentials(strip_ansi(output)).replace(f"{self.slot}/", "").split())
-            raise BuildError(f"`{title}` failed: {said if len(said) < 700 else f'{said[:350]} ... {said[-350:]}'}")
+    def _install_needs(
+        self, interpreter: Interpreter, upstream: LaneUpstream, earlier: Pins, choices: list[Needs], number: int
+    ) -> Installation:
+        needs, request = choices[number], self.request
+        more = [*request.dependencies, "pytest"]
+        if request.dates[0] and not self._files.tool_lock and interpreter.minor in ("3.8", "3.9", "3.10", "3.11"):
+            more.append("setuptools")  # Every virtual environment had it then, so few projects asked for it.
+        versions = ProjectVersions.read(self._files, [*needs.lines, *more], interpreter.markers)
+        demands = SitePackages(self.commands.venv).demands(versions.lines, self.commands.folder, interpreter.markers)
+        direct = {each.name for each in demands if not each.by} - upstream.names
+        wanted = Wanted(
+            versions.lines,
+            index_arguments(self._files, needs, direct, self.commands.slot / "run/indexes"),
+            versions.locked,
+            {**self._preferred(versions.locked), **earlier},
+            request.dates,
+            exact=not self.context.settings.install,
+        )
+        pins, conflicts = Resolver(self.commands, upstream, wanted).install()
+        notes = [
+            f"{each.by} {pins.get(each.by, '')} requires {each.requirement.name}{each.requirement.specifier}, and no "
+            "release of it fits this upstream. It was installed all the same."
+            for each in conflicts
+        ]
+        if moved := versions.moved(pins, upstream.names):
+            notes.append(f"These packages could not stay at their locked versions: {series(moved, 5)}.")
+        if number:
+            notes.append(
+                "The extras and groups that the project's workflows install did not resolve, and are left out."
+            )
+        return Installation(interpreter, pins, versions.locked, number, needs.variables, tuple(notes))
 
-    def _variables(self) -> dict[str, str]:
-        variables = inherited_variables()
-        variables.pop("PYTHONPATH", None)
-        variables = {new: variables[old] for old, new in _PIP_VARIABLES.items() if old in variables} | variables
-        variables["VIRTUAL_ENV"] = str(self.slot / "venv")
-        variables["PATH"] = f"{self.python.parent}:{variables.get('PATH', '')}:{Path(find_uv_bin()).parent}"
-        return variables | expand(self.extra_variables, variables)
+    def _preferred(self, locked: Mapping[str, LockedPackage]) -> dict[str, str]:
+        """The baseline's versions, except where the lock has changed since."""
+        baseline = self.request.baseline
+        pins, before = (baseline.pins, baseline.locked) if baseline else ({}, {})
+        changed = (each for name, each in locked.items() if name not in pins or before.get(name) != each)
+        return {**pins, **{each.name: str(each.version) for each in changed if not each.url}}
+
+    def _run_own_commands(self, upstream: LaneUpstream) -> None:
+        version = upstream.version
+        for command in self.context.settings.install:
+            if version.commit:
+                upstream.wheels.check_out()
+            given = f"{version.package}=={version.version}" if version.package else str(upstream.wheels.source)
+            self.commands.run([word.replace("{upstream}", given) for word in command], command[0])
 
 
-def _pinned(source: UpstreamVersion) -> str:
-    return f"{source.package}=={source.version}"
-
-
-def _modules(distribution: importlib.metadata.Distribution) -> set[str]:
-    tops = {line.partition(",")[0].partition("/")[0] for line in (distribution.read_text("RECORD") or "").splitlines()}
-    return {top.partition(".")[0] for top in tops if not top.endswith((".dist-info", ".pth", ".", "__pycache__"))}
+def _read_stamp(file: Path) -> _Stamp:
+    """An empty one, if the file is missing, damaged or of another format."""
+    with suppress(OSError, msgspec.DecodeError):
+        if (stamp := msgspec.json.decode(file.read_bytes(), type=_Stamp)).format == _Stamp().format:
+            return stamp
+    return _Stamp()
