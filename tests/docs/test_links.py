@@ -2,6 +2,7 @@
 
 import pkgutil
 import re
+from configparser import ConfigParser
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -38,10 +39,14 @@ def test_the_source_files_that_a_page_names_exist(name):
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
-def test_the_architecture_page_names_each_layer():
+def test_the_architecture_page_names_each_layer_in_order():
     [rows] = page("docs/design/architecture.md").tables("Package")
     modules = {module.name for module in pkgutil.iter_modules(m2m.__path__)} - {"__main__"}
     assert {name for packages, _ in rows for name in code_in(packages)} == modules
+    contracts = ConfigParser()
+    contracts.read(ROOT / ".importlinter")
+    layers = contracts["importlinter:contract:layers"]["layers"].strip().splitlines()
+    assert [code_in(packages) for packages, _ in rows] == [layer.split(" | ") for layer in layers]
 
 
 def test_every_page_can_be_reached_from_the_readme():
