@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from m2m.analysis import check as _check
@@ -53,7 +53,7 @@ def _opened(folder: _Folder, overrides: Overrides | None = None) -> Iterator[Pro
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder.", "Give a folder of the downstream repository.")
     project = Project.open(Path(folder), overrides)
-    with in_use(project.cache, project.settings.cache.max_gb * 1e9):
+    with in_use(project.cache, project.settings.cache.max_gb * 1e9), closing(project.workspace):
         yield project
 
 

@@ -16,7 +16,7 @@ from m2m.analysis.waivers import waive
 from m2m.analysis.workers import without_collector
 from m2m.git.history import Range
 from m2m.model.findings import Analysis
-from m2m.model.images import ImageRange
+from m2m.model.images import ImageChange
 from m2m.model.lane import Lane
 from m2m.project import Project
 from m2m.project.state.waivers import load_waivers
@@ -32,8 +32,8 @@ def analyze_range(project: Project, span: Range, downstream: Tree | None = None)
         comparison = range_views(project, span, downstream)
         paths = _included(comparison.own, project.settings.analysis.exclude)
         analysis = engine.run(comparison, paths, project.cache, step)
-    if isinstance(span, ImageRange):
-        analysis = _with_image(project, span, analysis, comparison, paths)
+    if image := project.sources.image_change(span):
+        analysis = _with_image(project, image, analysis, comparison, paths)
     return _announced(project, waive(analysis, waivers, datetime.date.today(), report_stale=True))
 
 
@@ -54,7 +54,10 @@ def analyze_lane(
     paths = [path for path in _included(downstream, excluded) if only is None or path in only]
     with without_collector(), project.progress.step(f"Checking {len(paths):,} files on the {lane} lane") as step:
         analysis = engine.run(
-            Comparison(question, downstream, other or upstream, upstream, None), paths, project.cache, step
+            Comparison(question, downstream, other or upstream, upstream, None, project.workspace),
+            paths,
+            project.cache,
+            step,
         )
     return _announced(project, waive(analysis, waivers, datetime.date.today(), report_stale=False))
 
@@ -66,7 +69,7 @@ def range_views(project: Project, span: Range, downstream: Tree | None = None) -
         ends = pool.map(partial(Tree.of_commit, repo), (span.old, span.new))
         downstream = downstream or Tree.of_worktree(project.repo)
         old, new = ends
-    return Comparison(_question(project), downstream, old, new, Timeline(repo, span, new.blobs))
+    return Comparison(_question(project), downstream, old, new, Timeline(repo, span, new.blobs), project.workspace)
 
 
 def release_paths(project: Project, downstream: Tree) -> list[str]:
@@ -77,7 +80,7 @@ def release_paths(project: Project, downstream: Tree) -> list[str]:
 
 def lane_view(project: Project, upstream: Tree, downstream: Tree, version: str | None) -> View:
     """For questions about names and conditions on one lane."""
-    return Comparison(_question(project, version=version), downstream, upstream, upstream, None).old
+    return Comparison(_question(project, version=version), downstream, upstream, upstream, None, project.workspace).old
 
 
 def _question(
@@ -98,12 +101,11 @@ def _included(downstream: Tree, excluded: Iterable[str]) -> list[str]:
 
 
 def _with_image(
-    project: Project, span: ImageRange, analysis: Analysis, comparison: Comparison, paths: list[str]
+    project: Project, image: ImageChange, analysis: Analysis, comparison: Comparison, paths: list[str]
 ) -> Analysis:
     from m2m.analysis.dropped_packages import dropped_imports
 
-    image = project.images.change(span)
-    recipe = read_text(project.root / project.anchor_pin.file) if project.anchor_image() else ""
+    recipe = read_text(project.root / file) if (file := project.sources.image_recipe()) else ""
     dropped = dropped_imports(image.packages, comparison, paths, recipe)
     return replace(analysis, image=image, findings=engine.in_order([*analysis.findings, *dropped]))
 

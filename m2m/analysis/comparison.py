@@ -14,8 +14,8 @@ from m2m.semantic.inference.memo import Reads
 from m2m.semantic.inference.values import ANYTHING, Member, ModuleValue, Values
 from m2m.semantic.inference.view import AnalysisContext, View
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, find_root, is_packaging_file
-from m2m.semantic.modules import Library
 from m2m.semantic.trees import Tree
+from m2m.semantic.workspace import Workspace
 from m2m.util.errors import InputError
 
 _VIEWS_KEPT = 256
@@ -37,9 +37,16 @@ class AnalysisOptions:
 
 class Comparison:
     def __init__(
-        self, question: AnalysisOptions, downstream: Tree, old: Tree, new: Tree, timeline: Timeline | None
+        self,
+        question: AnalysisOptions,
+        downstream: Tree,
+        old: Tree,
+        new: Tree,
+        timeline: Timeline | None,
+        workspace: Workspace | None = None,
     ) -> None:
         self.question, self.timeline = question, timeline
+        self._workspace = workspace or Workspace()
         self.trees = old, new
         self.own = downstream
         self._layout = _layout(question.packages, old, new)
@@ -49,7 +56,9 @@ class Comparison:
         touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
         reads = Reads(sorted({*self.delta.paths, *filter(self._layout.name_of, touched)}))
         gates = frozenset(question.gates)
-        self.world = AnalysisContext(Library(self.contents), self._layout, own, gates, question.version, reads)
+        self.world = AnalysisContext(
+            self._workspace.library(self.contents), self._layout, own, gates, question.version, reads
+        )
         self.old = View(self.world, self.delta.old, None, self._forerunner)
         self.new = View(self.world, self.delta.new, self.old, self._substitute)
         self.successors = Successors(self.old, self.new, self.delta, timeline)
@@ -90,16 +99,17 @@ class Comparison:
 
     def _read(self, downstream: Tree, old: Tree, new: Tree) -> dict[str, bytes]:
         """Every content that may be needed, in few requests that run side by side. Parsing is what waits."""
+        read = self._workspace.read
         wanted = {blob for path, blob in new.blobs.items() if self._is_wanted(path)}
         with ThreadPoolExecutor(1) as pool:
-            latest = pool.submit(new.read_blobs, wanted)
-            contents = downstream.read_blobs(downstream.blobs.values())
+            latest = pool.submit(read, wanted, new.read_blobs)
+            contents = read(downstream.blobs.values(), downstream.read_blobs)
             earlier = {blob for path, blob in old.blobs.items() if blob not in wanted and self._is_wanted(path)}
-            contents |= old.read_blobs(earlier)
+            contents |= read(earlier, old.read_blobs)
             if self.timeline:
                 edits = (item for edits in self.timeline.edits.values() for item in edits.items())
                 blobs = {blob for path, pair in edits if self._is_wanted(path) for blob in pair if blob}
-                contents |= self.timeline.repo.read_blobs(blobs - earlier - wanted)
+                contents |= read(blobs - earlier - wanted, self.timeline.repo.read_blobs)
             return contents | latest.result()
 
     def _is_wanted(self, path: str) -> bool:

@@ -124,7 +124,7 @@ def delegates(own: Func, original: Func, view: View) -> bool:
             if "orig" in name.lower() and original.name.strip("_") in name:
                 return True
             values = view.types.of(own.inner, site.term.callee)
-            if any(isinstance(x, Func) and x.name == original.name and x.function is not own.function for x in values):
+            if any(isinstance(x, Func) and x.name == original.name and not x.is_same(own) for x in values):
                 return True
     return False
 

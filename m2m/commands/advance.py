@@ -166,7 +166,7 @@ def _test(project: Project, bumped: Bumped, request: AdvanceRequest) -> Testing:
 def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> None:
     """Try what the later stages will read, while nothing has changed and no time has gone into tests."""
     project.base_commit()
-    project.anchor_pin.edits(project.root, project.new_anchor(span))
+    project.anchor_pin.edits(project.root, project.sources.pinned.anchor_for(span))
     load_notes(project.state_dir)
     render_body(new_report("advance", project, span, Analysis()), Templates.of(project))
     if request.tests:

@@ -41,10 +41,8 @@ def find_target(
     """The range for `--from` and `--to`, and for `--to safe`, what keeps it from going further."""
     if (new or "").strip() != SAFE:
         return project.range(old, new, allow_backward), None
-    if project.anchor_image():
-        raise InputError(
-            "--to safe chooses among commits, and the anchor is an image.", "Give --to a tag of the image."
-        )
+    source = project.sources.pinned
+    source.require_pinnable_steps()
     whole = project.range(old, LATEST)
     line = _Mainline.of(whole)
     if whole.moves and not line.commits:
@@ -56,7 +54,7 @@ def find_target(
     def up_to(index: int) -> Range:
         if index == len(line.commits) - 1:
             return whole
-        return project.upstream.walk(whole.old, line.commits[index].sha if index >= 0 else whole.old)
+        return source.range(whole.old, line.commits[index].sha if index >= 0 else whole.old)
 
     def troubles(index: int) -> Sequence[Trouble]:
         """Tests are spent only on a commit that the analysis passes."""

@@ -15,8 +15,9 @@ from m2m.model.findings import Skipped
 from m2m.semantic.inference.memo import FOLDERS, Reads
 from m2m.semantic.inference.view import AnalysisContext, View
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_test
-from m2m.semantic.modules import Library, Module
+from m2m.semantic.modules import Module
 from m2m.semantic.syntax.code import Function
+from m2m.semantic.workspace import Workspace
 
 
 class MissingNames:
@@ -25,7 +26,8 @@ class MissingNames:
         self._contents: dict[str, bytes] = {}
         self._unread: dict[str, str] = {}
         self._files = lru_cache(maxsize=64)(self._read)
-        self._library = cache(lambda roots: Library(self._contents))
+        workspace = Workspace()
+        self._library = cache(lambda roots: workspace.library(self._contents))
         self._world = cache(self._new_world)
         self.missing = cache(self._missing)
         self.definer = cache(self._definer)

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +20,6 @@ from m2m.publish.branch import Branch
 from m2m.publish.last_run import edited_from
 from m2m.publish.repositories import Repositories
 from m2m.report.words import one_line, series
-from m2m.upstream import Upstream
 
 T = TypeVar("T", TestSettings, LaneSettings)
 
@@ -90,24 +88,8 @@ def scratch_copy(project: Project, head: str, tree: str) -> Iterator[Project]:
     tests = replace(tests, main=_rooted(tests.main, project.root), release=_rooted(tests.release, project.root))
     with project.exclusive(), compose.checkout(project.repo, folder, head, tree) as repo:
         _borrow_built_files(project.repo, repo, tree)
-        yield _Copy(repo, replace(project.settings, tests=tests), project.cache, project.progress, project)
-
-
-@dataclass(frozen=True)
-class _Copy(Project):
-    original: Project
-
-    @cached_property
-    def upstream(self) -> Upstream:
-        return self.original.upstream
-
-    @cached_property
-    def private_dir(self) -> Path:
-        return self.original.private_dir
-
-    @cached_property
-    def base_branch(self) -> str:
-        return self.original.base_branch
+        settings = replace(project.settings, tests=tests)
+        yield Project(repo, settings, project.cache, project.progress, project.workspace, original=project)
 
 
 def _borrow_built_files(source: Repo, copy: Repo, tree: str) -> None:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
+
+from m2m.util.run_cache import run_cache
 
 _TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 _ASIDE = re.compile(r"(?i)(^|/)(tests?|docs?|examples?|samples?|benchmarks?|_?vendor(ed)?|third[-_]?party)/")
@@ -14,7 +16,7 @@ def is_packaging_file(path: str) -> bool:
     return _PACKAGING.fullmatch(path) is not None
 
 
-@cache
+@run_cache(65536)
 def is_test(path: str) -> bool:
     return _TEST_PATH.search(path) is not None
 

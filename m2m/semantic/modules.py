@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
-from operator import methodcaller
+from functools import partial
 
 from m2m.semantic.syntax.blanking import bare_code_of, code_of
 from m2m.semantic.syntax.code import Function, Header, Outline, Parameter, Passing, Site
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 from m2m.semantic.syntax.summarize import outline_of
 from m2m.util.lazy import lazy
+from m2m.util.run_cache import run_cache
 
 _ANY_ARGUMENTS = Header((Parameter("args", Passing.REST), Parameter("kwargs", Passing.REST_KEYWORDS)))
 # Few modules are read again once they are outlined, and keeping every text would take as much memory as the source.
-_decoded = lru_cache(maxsize=32)(decode_source)
-_lines = lru_cache(maxsize=8)(methodcaller("split", "\n"))
+_decoded = run_cache(32)(decode_source)
+
+
+@run_cache(8)
+def _lines(text: str) -> list[str]:
+    return text.split("\n")
 
 
 @dataclass(eq=False)
@@ -27,6 +31,8 @@ class Module:
     data: bytes
     troubled: list[Module] = field(default_factory=list)
     """The list that it joins if it has a problem."""
+    summarize: Callable[[str], Outline] = outline_of
+    """Turns its text into a summary, which modules with the same content may share."""
     problem: str = ""
     """Why all or part of it could not be read."""
     _scopes: dict[Function, Scope] = field(default_factory=dict)
@@ -51,13 +57,12 @@ class Module:
 
     @property
     def lines(self) -> list[str]:
-        lines: list[str] = _lines(self.text)
-        return lines
+        return _lines(self.text)
 
     @lazy
     def outline(self) -> Outline:
         try:
-            return outline_of(self.text)
+            return self.summarize(self.text)
         except UnreadableSource as error:
             self.record_parse_error(str(error))
             return Outline()
@@ -114,9 +119,10 @@ class Scope:
 
 
 class Library:
-    """The contents of every file that an analysis may read, by blob id."""
+    """The modules of one analysis, and the contents of every file that it may read. `Workspace.library` makes one."""
 
-    def __init__(self, contents: Mapping[str, bytes]) -> None:
+    def __init__(self, contents: Mapping[str, bytes], outline: Callable[[str, str], Outline]) -> None:
+        self._outline = outline
         self.contents = contents
         self.troubled: list[Module] = []
         self._modules: dict[tuple[str, str, bool], Module] = {}
@@ -124,5 +130,5 @@ class Library:
     def module(self, name: str, path: str, blob: str, upstream: bool) -> Module:
         key = (path, blob, upstream)
         return self._modules.get(key) or self._modules.setdefault(
-            key, Module(name, path, upstream, self.contents[blob], self.troubled)
+            key, Module(name, path, upstream, self.contents[blob], self.troubled, partial(self._outline, blob))
         )

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -15,11 +14,12 @@ from packaging.utils import canonicalize_name
 
 from m2m.semantic.syntax.parse import UnreadableSource, parse_native
 from m2m.util.files import decode_text
+from m2m.util.run_cache import run_cache
 from m2m.util.toml import lookup, read_toml
 
 PYTHON = "python"
 _RUNTIME_LIST = re.compile(r"requirements([-_/](common|base|core|main|prod|runtime|install|default))?\.(txt|in)")
-_requirement = lru_cache(maxsize=4096)(Requirement)
+_requirement = run_cache(4096)(Requirement)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def distribution_name(files: Mapping[str, bytes]) -> str:
     return next((canonicalize_name(name) for name in names if isinstance(name, str)), "")
 
 
-@lru_cache(maxsize=256)
+@run_cache(256)
 def _declared_in(path: str, data: bytes) -> list[tuple[str, Declared]]:
     text, found = decode_text(data), []
     # A packaging file that cannot be read declares nothing that could be compared.

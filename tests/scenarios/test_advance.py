@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from m2m.commands.advance import AdvanceRequest, advance
-from m2m.project import Project
-from m2m.project import project as project_module
+from m2m.project import Project, checkout
 from m2m.util.errors import InputError, RunError
 
 SETTINGS = f"""
@@ -161,7 +160,7 @@ def test_bad_input_changes_nothing(downstream, shas, files, request_, expected):
 
 
 def test_a_second_run_at_the_same_time_gives_up(downstream, shas, monkeypatch):
-    monkeypatch.setattr(project_module, "LOCK_WAIT", 0.1)
+    monkeypatch.setattr(checkout, "LOCK_WAIT", 0.1)
     with Project.open(downstream.path).exclusive(), ThreadPoolExecutor() as pool:
         error = pool.submit(run, downstream).exception()
     assert isinstance(error, RunError)

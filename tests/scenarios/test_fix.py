@@ -10,8 +10,7 @@ import pytest
 
 from m2m.commands.advance import AdvanceRequest, advance
 from m2m.commands.fix import fix
-from m2m.project import Project
-from m2m.project import project as project_module
+from m2m.project import Project, checkout
 from m2m.util.errors import InputError, RunError
 from tests.support.gates import GATE_FUNCTION, SETTINGS, clean
 
@@ -184,7 +183,7 @@ def test_a_link_out_of_the_repository_is_left_and_the_rest_is_fixed(upstream, do
 
 def test_a_second_run_waits_for_the_lock(upstream, downstream, monkeypatch):
     project = start(upstream, downstream)
-    monkeypatch.setattr(project_module, "LOCK_WAIT", 0)
+    monkeypatch.setattr(checkout, "LOCK_WAIT", 0)
     with project.exclusive(), ThreadPoolExecutor() as pool, pytest.raises(RunError, match="this working tree"):
         pool.submit(fix, Project.open(downstream.path)).result()
     assert downstream.git("status", "--porcelain") == ""

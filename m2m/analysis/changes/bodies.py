@@ -2,10 +2,10 @@
 
 import ast
 import difflib
-from functools import lru_cache
 
 from m2m.semantic.syntax.parse import UnreadableSource
 from m2m.semantic.syntax.summarize import FunctionNode, parse_function
+from m2m.util.run_cache import run_cache
 
 
 def tree_of(text: str) -> FunctionNode | None:
@@ -15,7 +15,7 @@ def tree_of(text: str) -> FunctionNode | None:
         return None
 
 
-@lru_cache(maxsize=2048)
+@run_cache(2048)
 def statements(text: str) -> tuple[str, ...]:
     """The body in a normal form, a line for each statement or clause."""
     tree = tree_of(text)
@@ -31,7 +31,7 @@ def is_placeholder(text: str) -> bool:
     return all(line.startswith("raise NotImplemented") for line in statements(text))
 
 
-@lru_cache(maxsize=2048)
+@run_cache(2048)
 def difference(old: str, new: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The statements removed, and those added."""
     if old == new:

@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import compress, count
 from operator import ne
+
+from m2m.util.run_cache import run_cache
 
 _WORD = re.compile(r"\w+")
 _DEFINED = re.compile(
@@ -15,11 +17,13 @@ _DEFINED = re.compile(
 _BOUND = re.compile(r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(\w+)\s*[:=]", re.MULTILINE)
 
 
-@lru_cache(maxsize=512)
-def telling_lines(text: str) -> frozenset[str]:
+def _telling_lines(text: str) -> frozenset[str]:
     """The lines that are long enough to show where code came from. Parameters and keywords are too common."""
     lines = set(map(str.strip, text.split("\n")))
     return frozenset([line for line in lines if len(line) > 14 and line[0] != "#" and line[-1] != ","])
+
+
+telling_lines = run_cache(512)(_telling_lines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +83,7 @@ class Delta:
         """For each telling line, the changed files that had it."""
         homes: dict[str, list[str]] = {}
         for path in self.edited:
-            for line in telling_lines.__wrapped__(self.contents[self.old[path]].decode(errors="replace")):
+            for line in _telling_lines(self.contents[self.old[path]].decode(errors="replace")):
                 homes.setdefault(line, []).append(path)
         return homes
 

@@ -4,10 +4,10 @@ import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from m2m.model.changes import DiffLine
 from m2m.semantic.modules import Module
+from m2m.util.run_cache import run_cache
 
 _CONTEXT = 2
 _MAX_HUNK_LINES = 60
@@ -39,12 +39,12 @@ def locate(symbol: str, words: Iterable[str], diffs: Iterable[FileDiff]) -> tupl
     return None, ""
 
 
-@lru_cache(maxsize=32)
+@run_cache(32)
 def _lines(text: str) -> tuple[str, ...]:
     return tuple(text.split("\n")) if text else ()
 
 
-@lru_cache(maxsize=32)
+@run_cache(32)
 def _edits(old: tuple[str, ...], new: tuple[str, ...]) -> list[Opcode]:
     # Trimming the equal ends first keeps difflib quick on a long file.
     head = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))

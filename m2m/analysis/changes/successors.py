@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import msgspec
 
@@ -21,6 +20,7 @@ from m2m.semantic.layout import nearest_first
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import Function
+from m2m.util.run_cache import run_cache
 
 _NOISE = frozenset(keyword.kwlist) | {"self", "cls"}
 _ALIKE = 0.6
@@ -203,7 +203,7 @@ def _likeness(one: Member, other: Member) -> float:
     return 2 * (first & second).total() / (first.total() + second.total()) if first != second else 1.0
 
 
-@lru_cache(maxsize=4096)
+@run_cache(4096)
 def _words(member: Member) -> Counter[str]:
     text, definition = source_of(member), member.definition
     if isinstance(definition, Function):

@@ -40,7 +40,7 @@ def follow_callers(
                 changes += [] if trouble else _keywords(task, place, header, copied, function)
         for read in task.work.places(path, ReadSite, word) if found.renamed else ():
             values = read.old.values(read.old.site.term) if read.old.site.term.name == word else ()
-            if any(isinstance(value, Func) and value.function is own.function for value in values):
+            if any(isinstance(value, Func) and value.is_same(own) for value in values):
                 changes += _renames(task, read, found, copied, function)
             elif values and read.old.values(read.old.site.term.base) == (UNKNOWN,):
                 troubles.append(
@@ -58,14 +58,14 @@ def _check_subclasses(task: Task, own: Func) -> None:
     for path in task.work.mentioning(owner.name if own.name == "__init__" else f"def {own.name}("):
         for place in task.work.places(path, ClassSite):
             cls = Class(place.old.scope, place.old.site.definition)
-            heir = cls.definition is not owner.definition and task.old.classes.derives(cls, owner.symbol)
+            heir = cls != owner and task.old.classes.derives(cls, owner.symbol)
             if heir and (own.name == "__init__" or own.name in cls.definition.members):
                 raise UnsafeEdit(f"the subclass `{cls.name}` would have to change with it")
 
 
 def _signature(place: FixSite[CallSite], own: Func) -> Signature | None:
     signatures = callees(place.old.view, place.old.scope, place.old.site.term.callee)
-    return next((each for each in signatures if each.func and each.func.function is own.function), None)
+    return next((each for each in signatures if each.func and each.func.is_same(own)), None)
 
 
 def _trouble(place: FixSite[CallSite], signature: Signature, header: HeaderChange, needs_values: bool) -> str:

@@ -21,19 +21,16 @@ from m2m.util.urls import without_credentials
 
 def gather_status(project: Project) -> Status:
     project.upstream.source.deepen()
-    status = _pins(project)
+    status, source = _pins(project), project.sources.pinned
     try:
         commit = project.anchor_commit()
-        latest = (
-            project.range(None, None, allow_backward=True).new if status.image else project.upstream.resolve(LATEST)
-        )
+        latest = source.resolve(LATEST)
     except InputError as error:
         if status.image is None:
             raise
         return replace(status, notices=(error.cause,))
     timeline = BranchHistory(project.upstream.repo, latest)
-    # Each earlier image would cost requests to its registry, which may no longer have it.
-    moves = () if status.image else anchor_moves(project, timeline)
+    moves = anchor_moves(project, timeline) if source.resolves_past_anchors else ()
     return replace(
         status,
         anchor=replace(status.anchor, commit=commit, time=timeline.point(commit).time),
@@ -48,7 +45,7 @@ def gather_status(project: Project) -> Status:
 
 def _pins(project: Project) -> Status:
     """What the working tree says, before the upstream's history is asked."""
-    pin, release, image = project.anchor_pin, project.release_pin, project.anchor_image()
+    pin, release = project.anchor_pin, project.release_pin
     value, committed = project.anchor(), None
     with suppress(InputError):
         committed = pin.read_at(project.repo, "HEAD")
@@ -57,7 +54,7 @@ def _pins(project: Project) -> Status:
         branch=project.upstream.branch,
         anchor=Anchor(file=pin.file, value=value, committed=value == committed),
         release=ReleaseStatus(file=release.file, tag=release.read(project.root)) if release else None,
-        image=project.images.catalog.status(image) if image else None,
+        image=project.sources.pinned.pin_status(),
     )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from m2m.semantic.inference import values as v
@@ -13,6 +12,7 @@ from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.expressions import ExpressionReader
 from m2m.semantic.syntax.parse import UnreadableSource, parse_native
+from m2m.util.run_cache import run_cache
 
 if TYPE_CHECKING:
     from m2m.semantic.inference.view import View
@@ -26,7 +26,7 @@ _MANY = frozenset(
 _VAGUE = frozenset({"any", "object", "self", "noreturn", "never", "typealias", "type", "final", "classvar"})
 
 
-@lru_cache(maxsize=4096)
+@run_cache(4096)
 def _quoted(text: str) -> t.Term:
     try:
         statement = parse_native(f"({text})").body[0]

@@ -111,6 +111,10 @@ class Func(Value, frozen=True):
     def header(self) -> Header:
         return self.scope.header(self.function)
 
+    def is_same(self, other: Func) -> bool:
+        """Whether both stand for one `def`. Files with equal content share a `Function`, so the module counts too."""
+        return self.function is other.function and self.module is other.module
+
     @property
     def sites(self) -> list[Site]:
         return self.scope.sites(self.function)

@@ -1,7 +1,7 @@
 """Summarizing a module or a function: its definitions, on top of the reading of statements."""
 
 import ast
-from functools import lru_cache, partial
+from functools import partial
 
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.blocks import header_of, split_functions
@@ -23,6 +23,7 @@ from m2m.semantic.syntax.named_tuples import named_tuple
 from m2m.semantic.syntax.parse import UnreadableSource, parse, parse_native
 from m2m.semantic.syntax.statements import StatementReader
 from m2m.semantic.syntax.terms import OPAQUE, Term
+from m2m.util.run_cache import run_cache
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -69,7 +70,7 @@ def _guarded(reader: "_Reader", body: list[ast.stmt]) -> None:
 
 
 # Most functions are the same in every version of their file, so their summaries are shared by text.
-@lru_cache(maxsize=8192)
+@run_cache(8192)
 def _header_of_text(text: str) -> Header:
     try:
         node = parse_native(header_of(text).lstrip() + " 0").body[0]
@@ -79,7 +80,7 @@ def _header_of_text(text: str) -> Header:
     return _Reader({}).read_header(node)
 
 
-@lru_cache(maxsize=8192)
+@run_cache(8192)
 def _sites_of_text(text: str) -> list[Site]:
     node, reader = parse_function(text), _Reader({})
     reader.enter(reader.read_header(node), None)

@@ -27,12 +27,15 @@ class Ranges:
         """The upstream commit that an image was built from."""
         return self._built_from(self.catalog.image(reference))
 
-    def between(self, pin: ImageReference, base: str, old: str | None, new: str) -> Range:
+    def latest(self, pin: ImageReference) -> str:
+        """The upstream commit of the image that the pin's tag points at now."""
+        return self.commit(_followed(pin))
+
+    def between(self, pin: ImageReference, base: str, old: str, new: str) -> Range:
         """The range for `--from` and `--to`. `pin` is the anchor, whose tag is followed, and `base` was the anchor.
 
         A target commit that no image is known to hold gives a plain range.
         """
-        old = base if old is None else old
         old_image, old_commit = self._old_end(ImageReference.parse(base) if is_reference(base) else pin, old)
         new_image, new_commit = self._new_end(pin, new)
         span = self.upstream.walk(old_commit, new_commit)
