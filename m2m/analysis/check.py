@@ -61,7 +61,12 @@ def check(project: Project, base: str | None = None) -> Report:
     shown = {(finding.file, finding.scope) for finding in analysis.findings}
     beside = [finding for finding in every if (finding.file, finding.scope) in shown]
     analysis = replace(analysis, notices=(*analysis.notices, *_inverted_gates(project, beside, downstream)))
-    return replace(new_report("check", project, Range(commit, commit, (), Relation.SAME), analysis), base=fork)
+    return replace(
+        new_report(
+            "check", Range(commit, commit, (), Relation.SAME), analysis, project.upstream.web, project.release_tag()
+        ),
+        base=fork,
+    )
 
 
 def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: str | None, downstream: Tree) -> Analysis:

@@ -13,6 +13,9 @@ from msgspec.structs import replace
 from m2m.analysis.analyze import analyze_range
 from m2m.analysis.check import with_release_lane
 from m2m.codemod.ledger import Ledger
+from m2m.commands.copies import working_copy
+from m2m.commands.inputs import templates_of
+from m2m.commands.publish import Publisher
 from m2m.commands.safe import find_target
 from m2m.explain import describe_branch
 from m2m.git.history import Range
@@ -22,13 +25,10 @@ from m2m.model.testing import FailureGroup, Testing
 from m2m.project import Project
 from m2m.project.state.notes import load_notes
 from m2m.publish.last_run import remember_run
-from m2m.publish.publisher import Publisher
-from m2m.publish.start import workspace
 from m2m.report.body import render_body
 from m2m.report.build import new_report, with_tests
 from m2m.report.files import output_folder, write_report
 from m2m.report.model import Report
-from m2m.report.templates import Templates
 from m2m.report.verification import remember
 from m2m.semantic.trees import Tree
 from m2m.testrun.stage import check_settings, run_tests
@@ -71,9 +71,11 @@ class Bumped:
 def advance(project: Project, request: AdvanceRequest, publisher: Publisher | None = None) -> tuple[Report, Path]:
     """Analyze, bump and test. Returns the report, and the folder that it was written to."""
     # A dry run writes nothing in the working tree, and does not replace the results of a real one.
-    folder = output_folder(project, request.out or (project.private_dir / "dry-run" if request.dry_run else None))
+    folder = output_folder(
+        project.checkout, request.out or (project.private_dir / "dry-run" if request.dry_run else None)
+    )
     start = publisher.start if publisher else None
-    with project.exclusive(), workspace(project, start, scratch=request.dry_run) as work:
+    with project.exclusive(), working_copy(project, start, scratch=request.dry_run) as work:
         request = dataclasses.replace(request, tests=request.tests and (publisher is None or publisher.worth_testing))
         bumped = bump(work, request)
         with _past_refusing():
@@ -84,7 +86,7 @@ def advance(project: Project, request: AdvanceRequest, publisher: Publisher | No
             report = replace(bumped.report, branch=start.branch if start else None)
             if request.tests and not bumped.up_to_date:
                 report = with_tests(report, bumped.testing or _test(work, bumped, request))
-            (write_report if request.dry_run else save)(project, report, folder)
+            (_write if request.dry_run else save)(project, report, folder)
     return report, folder
 
 
@@ -104,10 +106,14 @@ def bump(project: Project, request: AdvanceRequest) -> Bumped:
 
 def save(project: Project, report: Report, folder: Path) -> None:
     """Everything after the tests."""
-    write_report(project, report, folder)
-    remember_run(project, report)
+    _write(project, report, folder)
+    remember_run(project.checkout, report)
     if report.moves:
-        remember(project, report)
+        remember(project.checkout, report)
+
+
+def _write(project: Project, report: Report, folder: Path) -> None:
+    write_report(project.checkout, project.settings.report, report, folder)
 
 
 def _bump_to(project: Project, request: AdvanceRequest, span: Range, known: Analysis | None = None) -> Bumped:
@@ -153,7 +159,7 @@ def _analyze(project: Project, request: AdvanceRequest, analyzed: dict[str, Anal
 
 def _try_out(project: Project, request: AdvanceRequest, tried: dict[str, Testing], span: Range) -> list[FailureGroup]:
     """The main lane's new failures at a commit that may be safe. The working tree stays as it is."""
-    with workspace(project, None, scratch=True) as copy:
+    with working_copy(project, None, scratch=True) as copy:
         bumped = _bump_to(copy, dataclasses.replace(request, dry_run=True), span)
         tried[span.new] = _test(copy, bumped, request)
     return [group for group in tried[span.new].groups if group.lane is Lane.MAIN]
@@ -168,7 +174,9 @@ def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> Non
     project.base_commit()
     project.anchor_pin.edits(project.root, project.sources.pinned.anchor_for(span))
     load_notes(project.state_dir)
-    render_body(new_report("advance", project, span, Analysis()), Templates.of(project))
+    render_body(
+        new_report("advance", span, Analysis(), project.upstream.web, project.release_tag()), templates_of(project)
+    )
     if request.tests:
         check_settings(project)
 

@@ -12,12 +12,13 @@ from m2m.codemod.fixing.rounds import Fixing
 from m2m.codemod.fixing.tool import find_command, run_command
 from m2m.codemod.fixing.trial import CheckedTree
 from m2m.codemod.ledger import Ledger
+from m2m.commands.copies import scratch_copy
 from m2m.commands.safe import find_target
 from m2m.git.history import Range
 from m2m.git.snapshot import changed_files, tree_id
 from m2m.model.findings import Analysis
 from m2m.project import Project
-from m2m.publish.start import Start, scratch_copy
+from m2m.publish.start import Start
 from m2m.report.build import new_report
 from m2m.report.model import Report, to_json
 from m2m.report.words import count, quote, series
@@ -54,7 +55,11 @@ class FixPlan:
     def report(self, project: Project, span: Range, written: bool) -> FixReport:
         fixing = self.fixing
         resolved = tuple(dict.fromkeys(finding for fixed in fixing.fixed for finding in fixed.findings))
-        report = self.ledger.with_reviews(project, new_report("fix", project, span, self.analysis), fixing.state.tree)
+        report = self.ledger.with_reviews(
+            project,
+            new_report("fix", span, self.analysis, project.upstream.web, project.release_tag()),
+            fixing.state.tree,
+        )
         return FixReport(
             **asdict(replace(report, resolved=resolved)),
             written=written,
@@ -109,7 +114,7 @@ def _plan(project: Project, fixing: Fixing) -> FixPlan:
 
 def _run_tool(project: Project, command: list[str], plan: FixPlan) -> None:
     """It works in a copy, so that nothing reaches the working tree unchecked."""
-    fixing, start = plan.fixing, Start.here(project)
+    fixing, start = plan.fixing, Start.here(project.checkout)
     worklist = to_json(plan.report(project, fixing.state.span, written=True))
     with scratch_copy(project, start.head, start.tree) as copy, project.progress.step("Running fix.command"):
         checked_out = Tree.of_worktree(copy.repo).blobs

@@ -27,7 +27,9 @@ def analyze_to(project: Project, old: str | None, new: str | None, allow_backwar
     """`m2m analyze`, for any target."""
     analyze = cache(partial(analyze_range, project))
     span, blocker = find_target(project, old, new, analyze, allow_backward=allow_backward)
-    return replace(new_report("analyze", project, span, analyze(span)), blocker=blocker)
+    return replace(
+        new_report("analyze", span, analyze(span), project.upstream.web, project.release_tag()), blocker=blocker
+    )
 
 
 def find_target(

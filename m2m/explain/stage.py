@@ -53,7 +53,11 @@ def describe_branch(
     """
     notes = load_notes(project.state_dir)
     analysis = analysis or analyze_range(project, span)
-    report = with_worktree(new_report("describe", project, span, analysis), project)
+    report = with_worktree(
+        new_report("describe", span, analysis, project.upstream.web, project.release_tag()),
+        project.checkout,
+        project.settings.github,
+    )
     files = list(_changed_files(project, base, report.tree or base))
     before = left = _with_waived(analysis)
     if any(is_source(file.path) or is_source(file.old_path) for file in files):

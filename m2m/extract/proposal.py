@@ -6,7 +6,6 @@ from m2m.extract import provenance
 from m2m.extract.model import Check, CheckResult, Extraction, ExtractionPlan, FileState, Overlap, Overlaps, Pick, Role
 from m2m.github import Pull
 from m2m.github.model import GitHubError
-from m2m.project import Project
 from m2m.publish.body_markers import PullKind
 from m2m.publish.pulls import Publication, Standing, WantedPull, deliver, survey
 from m2m.publish.repositories import Repositories
@@ -19,9 +18,9 @@ from m2m.util.errors import InputError
 
 def look(repositories: Repositories, plan: ExtractionPlan) -> Standing:
     """Fetch the branch, its base and its PRs from GitHub. Refuses a base that has commits which `origin` lacks."""
-    with repositories.project.progress.step(f"Looking at the branch {plan.branch} and its PRs"):
+    with repositories.checkout.progress.step(f"Looking at the branch {plan.branch} and its PRs"):
         standing = survey(repositories, PullKind.EXTRACT, plan.branch, plan.onto or None)
-    if not repositories.project.repo.is_ancestor(plan.base, standing.base_tip):
+    if not repositories.checkout.repo.is_ancestor(plan.base, standing.base_tip):
         raise InputError(
             f"The base {short(plan.base)} has commits that {standing.base} on `origin` lacks, which the PR would show.",
             f"Push them first, or pass --onto origin/{standing.base}.",
@@ -29,13 +28,13 @@ def look(repositories: Repositories, plan: ExtractionPlan) -> Standing:
     return standing
 
 
-def overlaps(standing: Standing, built: Extraction) -> Overlaps:
+def overlaps(standing: Standing, built: Extraction, limit: int) -> Overlaps:
     """Return the open PRs that carry the same commits or change the same files."""
     repositories = standing.repositories
-    limit, examined = repositories.project.settings.extract.max_pulls, 0
+    examined = 0
     found: list[Overlap] = []
     try:
-        with repositories.project.progress.step("Comparing with the open PRs") as step:
+        with repositories.checkout.progress.step("Comparing with the open PRs") as step:
             pulls = [
                 pull
                 for pull in repositories.github.open_pulls(limit + 2)
@@ -51,7 +50,7 @@ def overlaps(standing: Standing, built: Extraction) -> Overlaps:
     return Overlaps(pulls=tuple(found), examined=examined, problem=problem)
 
 
-def propose(standing: Standing, built: Extraction) -> Publication:
+def propose(standing: Standing, templates: Templates, built: Extraction) -> Publication:
     """Push the branch, and open or update its draft PR."""
     assert built.head is not None
     feature = _feature(built)
@@ -62,13 +61,13 @@ def propose(standing: Standing, built: Extraction) -> Publication:
         target=feature[-1].commit,
         commit=built.head,
         title=f'Extract "{clip(subject, 150)}"{more}',
-        text=lambda budget: body(standing.repositories.project, built, budget),
+        text=lambda budget: body(templates, built, budget),
         draft=True,
     )
     return deliver(standing, proposal)
 
 
-def body(project: Project, built: Extraction, budget: int = BUDGET) -> str:
+def body(templates: Templates, built: Extraction, budget: int = BUDGET) -> str:
     values: dict[str, object] = {
         "extraction": built,
         "feature": _feature(built),
@@ -76,7 +75,7 @@ def body(project: Project, built: Extraction, budget: int = BUDGET) -> str:
         "commit_url": lambda commit: links.commit_url(built.source_web, commit),
         "pull_url": lambda each: links.pull_url(built.source_web, each.commit, each.pr),
     }
-    return fit_body(Templates.of(project), "extract/body.md.j2", values, _importance, budget)
+    return fit_body(templates, "extract/body.md.j2", values, _importance, budget)
 
 
 def _feature(plan: ExtractionPlan) -> list[Pick]:

@@ -5,18 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from m2m.config import Settings
 from m2m.config.upstream import UpstreamSettings
 from m2m.extract.applier import CommitApplier, Paths
 from m2m.extract.planner import RequestedCommits
 from m2m.git import GitError, Repo
 from m2m.git.branches import Branches
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.report.words import quote, short
 from m2m.upstream import LATEST, Upstream, refs
-from m2m.util.cache import cache_folder
 from m2m.util.errors import InputError
-from m2m.util.progress import Progress
 from m2m.util.urls import is_url, web_address, without_credentials
 
 
@@ -41,7 +38,7 @@ class SourceRepo:
     address: str
 
     @classmethod
-    def open(cls, project: Project, typed: str) -> "SourceRepo":
+    def open(cls, checkout: Checkout, cache: Path, typed: str) -> "SourceRepo":
         """Open the source. `typed` is a URL, a path from the working directory, or the name of a remote."""
         address = os.path.expanduser(typed.strip())  # noqa: PTH111 (the method raises for an unknown user)
         if not address or address.startswith("-"):
@@ -49,9 +46,9 @@ class SourceRepo:
         if os.path.isdir(address):  # noqa: PTH112 (the method raises for a long name)
             address = str(Path(address).resolve())
         else:
-            address = project.repo.remote_url(address) or address
+            address = checkout.repo.remote_url(address) or address
         try:
-            upstream = Upstream.open(UpstreamSettings(repo=address), project.root, project.cache, project.progress)
+            upstream = Upstream.open(UpstreamSettings(repo=address), checkout.root, cache, checkout.progress)
         except InputError as error:
             raise InputError(_reworded(error.cause), "Give --source a URL, or the root of a clone.") from error
         upstream.source.deepen()
@@ -130,14 +127,6 @@ class SourceRepo:
         yield from ((commit, reason) for commit in reversed(commits))
 
 
-def open_project(folder: Path, progress: Progress) -> Project:
-    """Open the downstream, which may be a bare repository: planning needs no working tree."""
-    repo = Repo(folder)
-    if repo.attempt("rev-parse", "--is-bare-repository").stdout.strip() == b"true":
-        return Project(Repo(repo.common_dir()), Settings(), cache_folder(), progress)
-    return Project.open(folder, None, progress)
-
-
 def wanted(request: ExtractRequest, source: SourceRepo, limit: int) -> RequestedCommits:
     requested = source.expand(request.commits, limit)
     excluded = source.expand(request.exclude, source.upstream.settings.max_commits)
@@ -175,16 +164,16 @@ def check(applier: CommitApplier, wanted: RequestedCommits) -> None:
             )
 
 
-def base(project: Project, fallback: SourceRepo | None, typed: str | None) -> tuple[str, str]:
+def base(checkout: Checkout, fallback: SourceRepo | None, typed: str | None) -> tuple[str, str]:
     """Return the branch that `--onto` names (empty if it names none) and its commit.
 
     A dry run passes the source as `fallback`, so that it can plan for a base that only the source has.
     """
-    branches = Branches.of(project.repo)
-    ref = refs.checked(typed if typed is not None else project.settings.github.base or "HEAD")
+    branches = Branches.of(checkout.repo)
+    ref = refs.checked(typed if typed is not None else checkout.named_base or "HEAD")
     name = (branches.current or "") if ref == "HEAD" else ref.removeprefix("origin/")
     try:
-        commit = project.repo.find_commit(ref) if ref == "HEAD" else refs.find(project.repo, ref)
+        commit = checkout.repo.find_commit(ref) if ref == "HEAD" else refs.find(checkout.repo, ref)
     except InputError as error:
         raise InputError(error.cause.replace(" in the upstream", ""), error.remedy) from error
     commit = commit or (refs.find(fallback.repo, ref) if fallback and ref != "HEAD" else None)

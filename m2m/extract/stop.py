@@ -15,7 +15,7 @@ from m2m.extract.neighbours import has_markers
 from m2m.git import Repo, compose
 from m2m.git.scratch import Scratch
 from m2m.git.snapshot import changed_files
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.project.state import store
 from m2m.report.model import to_json
 from m2m.report.words import series
@@ -45,13 +45,13 @@ class StoppedExtraction:
     record: StopRecord
 
     @classmethod
-    def of(cls, project: Project, name: str) -> "StoppedExtraction | None":
-        return cls._load(_stops_folder(project) / folder_name(name))
+    def of(cls, checkout: Checkout, name: str) -> "StoppedExtraction | None":
+        return cls._load(_stops_folder(checkout) / folder_name(name))
 
     @classmethod
-    def find(cls, project: Project, name: str | None) -> "StoppedExtraction":
+    def find(cls, checkout: Checkout, name: str | None) -> "StoppedExtraction":
         folders = (
-            sorted(_stops_folder(project).glob("*")) if name is None else [_stops_folder(project) / folder_name(name)]
+            sorted(_stops_folder(checkout).glob("*")) if name is None else [_stops_folder(checkout) / folder_name(name)]
         )
         stops = [stop for folder in folders if (stop := cls._load(folder))]
         if not stops:
@@ -65,19 +65,19 @@ class StoppedExtraction:
         return stops[0]
 
     @classmethod
-    def make(cls, project: Project, scratch: Scratch, step: AppliedCommit, record: StopRecord) -> "StoppedExtraction":
-        stop = cls(_stops_folder(project) / folder_name(record.plan.branch), record)
+    def make(cls, checkout: Checkout, scratch: Scratch, step: AppliedCommit, record: StopRecord) -> "StoppedExtraction":
+        stop = cls(_stops_folder(checkout) / folder_name(record.plan.branch), record)
         shutil.rmtree(stop.checkout.path, ignore_errors=True)
-        checkout = Scratch.create(stop.checkout.path, [project.repo])
+        copy = Scratch.create(stop.checkout.path, [checkout.repo])
         # The checkout gets its own copy of what it needs, since the source may be in a cache that is emptied.
         sides = [side for file in step.merge.unmerged for side in (file.before, file.ours, file.theirs)]
         blobs = [side.id for side in sides if side and not scratch.absent([side.id])]
-        scratch.send([record.head, step.merge.tree, *blobs], record.plan.base, checkout)
-        checkout.check_out(record.head, step.merge)
+        scratch.send([record.head, step.merge.tree, *blobs], record.plan.base, copy)
+        copy.check_out(record.head, step.merge)
         # Unlike `store.save`, this takes paths that are not UTF-8. It spoils them, so they are only ever shown.
         write_atomic(stop.folder / _RECORD, to_json(record))
         for earlier in stop.folder.glob("commit-*"):
-            if earlier != checkout.path:
+            if earlier != copy.path:
                 shutil.rmtree(earlier, ignore_errors=True)
         return stop
 
@@ -132,17 +132,15 @@ class StoppedExtraction:
 
     def _unresolved(self) -> list[str]:
         """Return the files that still have conflict markers, or that never had any and are not staged."""
-        checkout, record = self.checkout, self.record
-        unmerged = {
-            line.partition("\t")[2] for line in checkout.run("ls-files", "-z", "--unmerged").split("\0") if line
-        }
+        copy, record = self.checkout, self.record
+        unmerged = {line.partition("\t")[2] for line in copy.run("ls-files", "-z", "--unmerged").split("\0") if line}
 
         def is_open(name: str) -> bool:
-            if not has_markers(checkout.read_file(record.tree, name) or b""):
+            if not has_markers(copy.read_file(record.tree, name) or b""):
                 return name in unmerged
-            return (checkout.path / name).is_file() and has_markers((checkout.path / name).read_bytes())
+            return (copy.path / name).is_file() and has_markers((copy.path / name).read_bytes())
 
-        return sorted(filter(is_open, unmerged.union(changed_files(checkout, record.head, record.tree))))
+        return sorted(filter(is_open, unmerged.union(changed_files(copy, record.head, record.tree))))
 
     def _untracked(self) -> list[str]:
         listing = self.checkout.run("ls-files", "-z", "--others", "--exclude-standard", "--exclude=__pycache__")
@@ -162,5 +160,5 @@ def folder_name(name: str) -> str:
     return name.replace("+", "++").replace("/", "+")
 
 
-def _stops_folder(project: Project) -> Path:
-    return project.private_dir / "stopped"
+def _stops_folder(checkout: Checkout) -> Path:
+    return checkout.private_dir / "stopped"

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from m2m.extract.model import CheckResult, CitedCommit, Conflict, Extraction, ExtractionState
-from m2m.extract.stage import ExtractionOutcome
+from m2m.extract.outcome import ExtractionOutcome
 from m2m.publish.summary import summarize
 from m2m.report.terminal import Line
 from m2m.report.words import clip, count, sentence, series, short

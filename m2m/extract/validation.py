@@ -6,17 +6,17 @@ import shlex
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
 
+from m2m.config.extract import ExtractSettings
 from m2m.extract.model import Check, CheckResult, Extraction
 from m2m.git.scratch import Scratch
 from m2m.model.testing import Outcome, Testing, TestResult, Verdict
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.report.words import count, quote, series, short
 from m2m.semantic.layout import DownstreamLayout
 from m2m.testrun.runners.process import Supervisor, inherited_variables
-from m2m.testrun.stage import run_reached
 from m2m.util.errors import InputError, M2MError
 
 TESTS = "selected tests"
@@ -24,36 +24,43 @@ _SHOWN_LINES = 12
 _MISSING_MODULE = re.compile(r"No module named '?(\w+)(?![\w.])")
 
 
-def commands(project: Project) -> list[list[str]]:
+def commands(settings: ExtractSettings) -> list[list[str]]:
     """Return `extract.checks` as lists of words. A string is split as a shell would, but no shell runs it."""
     try:
-        return [shlex.split(each) if isinstance(each, str) else list(each) for each in project.settings.extract.checks]
+        return [shlex.split(each) if isinstance(each, str) else list(each) for each in settings.checks]
     except ValueError as error:
         raise InputError(
             f"extract.checks has a command that cannot be split: {error}.", "Correct its quotes."
         ) from error
 
 
-def validate(project: Project, scratch: Scratch, built: Extraction, tests: bool) -> tuple[list[Check], Testing]:
+def validate(
+    checkout: Checkout,
+    settings: ExtractSettings,
+    scratch: Scratch,
+    built: Extraction,
+    tests: Callable[[Path, str], Testing] | None,
+) -> tuple[list[Check], Testing]:
+    """Run the checks on the new branch. `tests` runs the tests in a folder that the changes since a commit reach."""
     assert built.head is not None
-    checks = [_whitespace(project, built.base, built.head), _names(built)]
-    for command in commands(project):
-        with project.progress.step(f"Running {' '.join(command)}"):
+    checks = [_whitespace(checkout, built.base, built.head), _names(built)]
+    for command in commands(settings):
+        with checkout.progress.step(f"Running {' '.join(command)}"):
             scratch.check_out(built.head)
-            checks.append(_configured(project, scratch, built, command))
+            checks.append(_configured(checkout, settings, scratch, built, command))
     if not tests:
         return [*checks, Check(TESTS, CheckResult.NOT_RUN, "`--no-tests` was given")], Testing()
     scratch.check_out(built.head)
     try:
-        testing = run_reached(project, scratch.path, built.base)
+        testing = tests(scratch.path, built.base)
     except M2MError as error:
         return [*checks, Check(TESTS, CheckResult.NOT_RUN, error.cause)], Testing()
     own = DownstreamLayout(scratch.files_at(built.tip) | scratch.files_at(built.head))
     return [*checks, *_of_tests(testing, own)], testing
 
 
-def _whitespace(project: Project, base: str, head: str) -> Check:
-    done = project.repo.attempt("diff", "--check", "--no-color", "--no-ext-diff", base, head, "--")
+def _whitespace(checkout: Checkout, base: str, head: str) -> Check:
+    done = checkout.repo.attempt("diff", "--check", "--no-color", "--no-ext-diff", base, head, "--")
     name, lines = "`git diff --check`", done.stdout.decode(errors="replace").splitlines()
     if problems := [line for line in lines if not line.startswith("+")]:
         return Check(name, CheckResult.FAILED, count(len(problems), "problem"), tuple(problems[:_SHOWN_LINES]))
@@ -77,7 +84,9 @@ def _names(built: Extraction) -> Check:
     return Check(name, CheckResult.FAILED, f"{count(len(lines), 'name')} undefined", tuple(lines[:_SHOWN_LINES]))
 
 
-def _configured(project: Project, scratch: Scratch, built: Extraction, command: list[str]) -> Check:
+def _configured(
+    checkout: Checkout, settings: ExtractSettings, scratch: Scratch, built: Extraction, command: list[str]
+) -> Check:
     name, folder = quote(" ".join(command)), scratch.path
     # A file whose name begins with `-` must not pass for an option.
     files = [re.sub("^-", "./-", file.path) for file in built.files if (folder / file.path).is_file()]
@@ -86,17 +95,17 @@ def _configured(project: Project, scratch: Scratch, built: Extraction, command: 
         return Check(name, CheckResult.NOT_RUN, "no such file changed")
     program, *words = (part for word in command for part in lists.get(word, [word.replace("{base}", built.base)]))
     # A path such as `.venv/bin/ruff` is not tracked, so it is only in the user's own checkout.
-    places = [folder / program, project.root / program] if "/" in program else [program]
+    places = [folder / program, checkout.root / program] if "/" in program else [program]
     found = next(filter(None, map(shutil.which, places)), None) if "\0" not in "".join(command) else None
     if found is None:
         return Check(name, CheckResult.NOT_RUN, f"{quote(program)} is not installed")
-    code, output = _run(scratch, [os.fspath(found), *words], project.settings.extract.check_timeout)
+    code, output = _run(scratch, [os.fspath(found), *words], settings.check_timeout)
     lines = tuple(line.replace(f"{folder}/", "") for line in output.splitlines() if line.strip())[-_SHOWN_LINES:]
     if code == 0:
         return Check(name, CheckResult.PASSED)
     if code and words[:1] == ["-m"] and len(lines) == 1 and (module := _MISSING_MODULE.search(lines[0])):
         return Check(name, CheckResult.NOT_RUN, f"{quote(module[1])} is not installed")
-    why = f"exit code {code}" if code else f"stopped after {project.settings.extract.check_timeout:g} seconds"
+    why = f"exit code {code}" if code else f"stopped after {settings.check_timeout:g} seconds"
     return Check(name, CheckResult.FAILED, why, lines)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from m2m.git import Repo, compose
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.publish.body_markers import PullKind
 from m2m.publish.identity import author
 from m2m.publish.pulls import Standing, survey
@@ -28,12 +28,10 @@ class Branch:
 
     @classmethod
     def fetch(cls, repositories: Repositories) -> "Branch":
-        with repositories.project.progress.step(
-            f"Looking at the branch {repositories.project.settings.github.branch} and its PRs"
-        ):
+        with repositories.checkout.progress.step(f"Looking at the branch {repositories.settings.branch} and its PRs"):
             return cls(
-                survey(repositories, PullKind.ADVANCE, repositories.project.settings.github.branch),
-                Trees(repositories.project),
+                survey(repositories, PullKind.ADVANCE, repositories.settings.branch),
+                Trees(repositories.checkout),
             )
 
     @cached_property
@@ -81,7 +79,7 @@ class Branch:
             raise BranchConflictError(
                 f"A person changed the anchor on {self.standing.branch} to {one_line(theirs or 'no value')}, which "
                 f"conflicts with this run's target. m2m pushed nothing.",
-                f"Run with that target as --to, or revert their change to {self._project.anchor_pin.file}.",
+                f"Run with that target as --to, or revert their change to {self._checkout.anchor_pin.file}.",
             )
 
     def advanced(self, head: str, parent: str, tree: str, message: str) -> str:
@@ -110,16 +108,17 @@ class Branch:
         return [record.strip().partition("\n")[2] for record in log.split("\0")[:-1]]
 
     def _commit(self, tree: str, parents: Sequence[str], message: str, *trailers: str) -> str:
-        person = author(self._project)
-        if self._project.settings.github.sign_off:
+        settings = self.standing.repositories.settings
+        person = author(self._checkout.repo, settings)
+        if settings.sign_off:
             trailers += (f"Signed-off-by: {person}",)
         text = "\n".join([message, "", *trailers]).strip() + "\n"
         return compose.commit(self._repo, tree, parents, text, person)
 
     @property
-    def _project(self) -> Project:
-        return self.trees.project
+    def _checkout(self) -> Checkout:
+        return self.trees.checkout
 
     @property
     def _repo(self) -> Repo:
-        return self.trees.project.repo
+        return self.trees.checkout.repo

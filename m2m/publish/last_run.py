@@ -7,7 +7,7 @@ import msgspec
 
 from m2m.git import compose
 from m2m.git.snapshot import changed_files
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.project.state import store
 from m2m.report.files import load_report
 from m2m.report.model import Report, to_json
@@ -30,33 +30,33 @@ class _Sent(store.Stored, frozen=True):
     """Newest first. Each is noted before its push, which may fail, so the newest alone is not enough."""
 
 
-def remember_run(project: Project, report: Report) -> None:
-    write_atomic(_run_file(project), to_json(report))
+def remember_run(checkout: Checkout, report: Report) -> None:
+    write_atomic(_run_file(checkout), to_json(report))
 
 
-def last_run(project: Project) -> Report:
-    if not _run_file(project).exists():
+def last_run(checkout: Checkout) -> Report:
+    if not _run_file(checkout).exists():
         raise InputError(
             "No run of `m2m advance` has finished in this checkout.",
             "Run it first, or name the folder of a run's report with --out.",
         )
-    return load_report(_run_file(project))
+    return load_report(_run_file(checkout))
 
 
-def remember_sent(project: Project, head: str, tree: str, commit: str) -> None:
-    sendings = dict.fromkeys([_Sending(head, tree, commit), *_sendings(project)])
-    store.save(_sent_file(project), _Sent(sendings=tuple(sendings)[:_SENDINGS_KEPT]))
+def remember_sent(checkout: Checkout, head: str, tree: str, commit: str) -> None:
+    sendings = dict.fromkeys([_Sending(head, tree, commit), *_sendings(checkout)])
+    store.save(_sent_file(checkout), _Sent(sendings=tuple(sendings)[:_SENDINGS_KEPT]))
 
 
-def edited_from(project: Project, head: str, tree: str, branch: str) -> str:
+def edited_from(checkout: Checkout, head: str, tree: str, branch: str) -> str:
     """The tree that the edits in `tree` start from, as seen from the commit `branch`.
 
     That is `head`, but for files that this checkout has published before. Otherwise, a line that is edited, published
     and edited again would conflict with itself.
     """
-    repo = project.repo
+    repo = checkout.repo
     sent = next(
-        (sent for sent in _sendings(project) if sent.head == head and repo.is_ancestor(sent.commit, branch)), None
+        (sent for sent in _sendings(checkout) if sent.head == head and repo.is_ancestor(sent.commit, branch)), None
     )
     if sent is None or not compose.exists(repo, sent.tree):
         return head
@@ -64,15 +64,15 @@ def edited_from(project: Project, head: str, tree: str, branch: str) -> str:
     return compose.overlay(repo, head, compose.entries(repo, sent.tree, changed_files(repo, head, tree)))
 
 
-def _sendings(project: Project) -> tuple[_Sending, ...]:
+def _sendings(checkout: Checkout) -> tuple[_Sending, ...]:
     with suppress(InputError):  # Without the file, the worst that can happen is a conflict.
-        return store.load(_sent_file(project), _Sent).sendings
+        return store.load(_sent_file(checkout), _Sent).sendings
     return ()
 
 
-def _run_file(project: Project) -> Path:
-    return project.private_dir / "last-run.json"
+def _run_file(checkout: Checkout) -> Path:
+    return checkout.private_dir / "last-run.json"
 
 
-def _sent_file(project: Project) -> Path:
-    return project.private_dir / "sent.json"
+def _sent_file(checkout: Checkout) -> Path:
+    return checkout.private_dir / "sent.json"

@@ -98,13 +98,13 @@ class Standing:
 
 def survey(repositories: Repositories, job: PullKind, branch: str, base: str | None = None) -> Standing:
     """Fetch a branch and its base, and find its PRs. An open one that is not m2m's is an error."""
-    base = base or repositories.project.base_branch
+    base = base or repositories.checkout.base_branch
     _check_names(repositories, branch, base)
     pulls = []
     if repositories.access.token:
         pulls = repositories.github.pulls_from(repositories.source, branch)
     else:
-        repositories.project.progress.notice("GITHUB_TOKEN is not set, so m2m did not look for an existing PR.")
+        repositories.checkout.progress.notice("GITHUB_TOKEN is not set, so m2m did not look for an existing PR.")
     opened = [_own(pull, job) for pull in pulls if pull.is_open]
     base_tip = repositories.origin.fetch(f"refs/heads/{base}")
     if base_tip is None:
@@ -125,7 +125,7 @@ def deliver(standing: Standing, proposal: WantedPull, *, dry_run: bool = False) 
     """Push the commit and open or update the PR. Whatever is as wanted already is left alone."""
     if declined := standing.declined(proposal.target):
         return standing.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
-    repo = standing.repositories.project.repo
+    repo = standing.repositories.checkout.repo
     if standing.tip and not proposal.rewrite and not repo.is_ancestor(standing.tip, proposal.commit):
         raise RunError(
             f"The remote branch {standing.branch} has commits that m2m's push would drop.",
@@ -168,7 +168,7 @@ class _Wording:
         body = Body.parse(pull.body if pull else None)
         part = BodyMarker(standing.job, proposal.target).around(proposal.text(body.room) + postscript)
         if pull is None or body.mark is None:
-            prefix = standing.repositories.project.settings.github.title_prefix.strip()
+            prefix = standing.repositories.settings.title_prefix.strip()
             return cls(f"{prefix} {proposal.title}".strip()[:_MAX_TITLE], part, differs=True)
         # People may have reworded the title, so only the target in it is replaced.
         title = pull.title.replace(body.mark.target[:SHORT_SHA], proposal.target[:SHORT_SHA])
@@ -176,7 +176,7 @@ class _Wording:
 
 
 def _create(standing: Standing, proposal: WantedPull, wording: _Wording) -> Pull:
-    repositories, settings = standing.repositories, standing.repositories.project.settings.github
+    repositories, settings = standing.repositories, standing.repositories.settings
     _push(standing, proposal)
     if settings.labels or settings.reviewers:
         # The postscript stays until they are added, which tells the next run if this one is killed before that.
@@ -191,7 +191,7 @@ def _create(standing: Standing, proposal: WantedPull, wording: _Wording) -> Pull
     )
     pull = _own(repositories.github.create(new), standing.job)
     if proposal.draft and not pull.draft:
-        repositories.project.progress.notice(
+        repositories.checkout.progress.notice(
             f"This repository has no draft PRs, so #{pull.number} is open though unverified."
         )
     return _finish(standing, proposal, pull)
@@ -213,7 +213,7 @@ def _update(standing: Standing, proposal: WantedPull, pull: Pull) -> Pull:
 
 
 def _finish(standing: Standing, proposal: WantedPull, pull: Pull) -> Pull:
-    repositories, settings = standing.repositories, standing.repositories.project.settings.github
+    repositories, settings = standing.repositories, standing.repositories.settings
     if _UNFINISHED.strip() in Body.parse(pull.body).part:
         if settings.labels:
             _optional(
@@ -235,7 +235,7 @@ def _finish(standing: Standing, proposal: WantedPull, pull: Pull) -> Pull:
 
 def _push(standing: Standing, proposal: WantedPull) -> None:
     if proposal.commit != standing.tip:
-        with standing.repositories.project.progress.step(f"Pushing {standing.branch}"):
+        with standing.repositories.checkout.progress.step(f"Pushing {standing.branch}"):
             standing.repositories.source_remote.push(proposal.commit, standing.branch, standing.tip)
 
 
@@ -250,7 +250,7 @@ def _optional(repositories: Repositories, what: str, request: Callable[[], None]
     try:
         request()
     except GitHubError as error:
-        repositories.project.progress.notice(f"m2m could not {what}; do that by hand. {error.cause}")
+        repositories.checkout.progress.notice(f"m2m could not {what}; do that by hand. {error.cause}")
         return False
     return True
 
@@ -271,7 +271,7 @@ def _check_names(repositories: Repositories, branch: str, base: str) -> None:
         if (
             name.startswith("-")
             or "\0" in name
-            or repositories.project.repo.attempt("check-ref-format", f"refs/heads/{name}").code
+            or repositories.checkout.repo.attempt("check-ref-format", f"refs/heads/{name}").code
         ):
             raise InputError(f"{name!r} is not a valid name for a branch.", "Correct github.branch or github.base.")
     if branch == base:

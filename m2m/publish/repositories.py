@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 
+from m2m.config.github import GitHubSettings
 from m2m.git.remote import Remote
 from m2m.github import Access, GitHub, RepoName
 from m2m.github.access import Location
 from m2m.github.api import Api
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.util.errors import InputError
 from m2m.util.urls import without_password
 
 
 @dataclass(frozen=True)
 class Repositories:
-    project: Project
+    checkout: Checkout
+    settings: GitHubSettings
     access: Access
     github: GitHub
     origin: Remote
@@ -22,10 +24,9 @@ class Repositories:
     source_remote: Remote
 
     @classmethod
-    def open(cls, project: Project, *, need_token: bool = True) -> "Repositories":
+    def open(cls, checkout: Checkout, settings: GitHubSettings, *, need_token: bool = True) -> "Repositories":
         """Checks the settings and the token's presence. Nothing is sent."""
-        settings = project.settings.github
-        origin_url = project.repo.remote_url()
+        origin_url = checkout.repo.remote_url()
         if not origin_url:
             raise InputError("The repository has no remote `origin`.", "Add it: git remote add origin URL")
         location = Location.of(origin_url)
@@ -38,9 +39,15 @@ class Repositories:
             )
         source = RepoName.parse(settings.fork, "github.fork") if settings.fork else repo
         push_to = settings.push_remote or (_fork_url(origin_url, location, source) if settings.fork else "origin")
-        github = GitHub(Api(access, settings.max_wait, project.progress), repo)
+        github = GitHub(Api(access, settings.max_wait, checkout.progress), repo)
         return cls(
-            project, access, github, _remote(project, access, "origin"), source, _remote(project, access, push_to)
+            checkout,
+            settings,
+            access,
+            github,
+            _remote(checkout, access, "origin"),
+            source,
+            _remote(checkout, access, push_to),
         )
 
 
@@ -61,10 +68,10 @@ def _fork_url(origin_url: str, origin: Location | None, fork: RepoName) -> str:
     return without_password(site) + f"{fork}.git"
 
 
-def _remote(project: Project, access: Access, name: str) -> Remote:
+def _remote(checkout: Checkout, access: Access, name: str) -> Remote:
     if name.startswith("-") or without_password(name) != name:
         raise InputError(
             "github.push_remote begins with `-` or holds credentials.",
             "Give a remote's name or a plain URL. The token belongs in GITHUB_TOKEN.",
         )
-    return Remote(project.repo, name, access.git_settings(project.repo.remote_url(name) or name), access.hide_token)
+    return Remote(checkout.repo, name, access.git_settings(checkout.repo.remote_url(name) or name), access.hide_token)

@@ -1,12 +1,15 @@
 """Publishing a finished run: from its report to a commit on the bot's branch, and that branch's PR."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 
 from msgspec.structs import replace
 
+from m2m.config.report import ReportSettings
 from m2m.git import compose
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.publish import last_run as memory
 from m2m.publish.body_markers import Body
 from m2m.publish.branch import Branch
@@ -19,43 +22,54 @@ from m2m.report.build import at_commit
 from m2m.report.model import Report
 from m2m.report.templates import Templates
 from m2m.report.words import count, one_line, quote, series
+from m2m.upstream import Upstream
 from m2m.util.errors import InputError, RunError
 
 
+@dataclass(frozen=True)
+class PullInputs:
+    """What it takes to write or close the pull request, besides the report."""
+
+    report_settings: ReportSettings
+    upstream_name: str
+    upstream: Callable[[], Upstream]
+    """Returns the upstream's repository. Only closing a pull request needs it."""
+
+
 def publish(
-    repositories: Repositories, report: Report, *, dry_run: bool = False, local: str | None = None
+    repositories: Repositories, inputs: PullInputs, report: Report, *, dry_run: bool = False, local: str | None = None
 ) -> Publication:
     """`local` is the checkout's own share of the run's tree, where people's commits went into that too."""
-    project = repositories.project
-    with project.exclusive():
-        head, tree = _locate(project, report)
+    checkout = repositories.checkout
+    with checkout.exclusive():
+        head, tree = _locate(checkout, report)
         branch = Branch.fetch(repositories)
         target = _target(report)
         if not _moves_base(branch, report, head, tree):
-            return _wind_up(branch, target, dry_run)
+            return _wind_up(branch, inputs, target, dry_run)
         if declined := branch.standing.declined(target):
             return branch.standing.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
         _tell_unpushed(branch, head)
-        commit, published = _commit(branch, report, head, tree)
+        commit, published = _commit(branch, inputs, report, head, tree)
         if not dry_run and (sent := local if report.branch else tree):
-            memory.remember_sent(project, head, sent, commit)
+            memory.remember_sent(checkout, head, sent, commit)
         proposal = WantedPull(
             target=target,
             commit=commit,
-            title=_title(project, report),
-            text=cache(partial(render_body, published, Templates.of(project))),
+            title=_title(inputs.upstream_name, report),
+            text=cache(partial(render_body, published, Templates.of(checkout, inputs.report_settings))),
             draft=not published.verified,
             rewrite=branch.work is None,
         )
         return deliver(branch.standing, proposal, dry_run=dry_run)
 
 
-def _locate(project: Project, report: Report) -> tuple[str, str]:
+def _locate(checkout: Checkout, report: Report) -> tuple[str, str]:
     """The commit that the run was made on, and the tree that it is about."""
-    repo = project.repo
+    repo = checkout.repo
     if report.head and compose.exists(repo, report.head) and not compose.exists(repo, report.tree):
         # A report from another checkout will do if its tree is the plain bump, which can be made again here.
-        Trees(project).with_anchor(report.head, report.pin)
+        Trees(checkout).with_anchor(report.head, report.pin)
     if report.head and report.tree and compose.exists(repo, report.head) and compose.exists(repo, report.tree):
         return report.head, report.tree
     raise InputError(
@@ -66,11 +80,11 @@ def _locate(project: Project, report: Report) -> tuple[str, str]:
 
 def _moves_base(branch: Branch, report: Report, head: str, tree: str) -> bool:
     """Whether the run pins anything that the base branch, as it is on the remote now, does not."""
-    project, standing = branch.trees.project, branch.standing
+    checkout, standing = branch.trees.checkout, branch.standing
 
     def pins(tree: str) -> tuple[str | None, str | None]:
-        release = project.release_pin
-        return branch.trees.anchor(tree), release.read_at(project.repo, tree) if release else None
+        release = checkout.release_pin
+        return branch.trees.anchor(tree), release.read_at(checkout.repo, tree) if release else None
 
     wanted, then, now = pins(tree), pins(branch.fork(head, standing.base_tip)), pins(standing.base_tip)
     if wanted == then and report.moves and wanted[0] != report.pin:
@@ -85,14 +99,14 @@ def _moves_base(branch: Branch, report: Report, head: str, tree: str) -> bool:
     return True
 
 
-def _wind_up(branch: Branch, anchor: str, dry_run: bool) -> Publication:
+def _wind_up(branch: Branch, inputs: PullInputs, anchor: str, dry_run: bool) -> Publication:
     """With nothing to propose, close a PR whose target the base branch has reached by another way."""
     standing, pull = branch.standing, branch.standing.open
-    project, mark = branch.trees.project, Body.parse(pull.body if pull else None).mark
-    if pull is None or mark is None or not _reached(project, mark.target, anchor):
+    checkout, mark = branch.trees.checkout, Body.parse(pull.body if pull else None).mark
+    if pull is None or mark is None or not _reached(inputs, mark.target, anchor):
         return standing.outcome(PullAction.UP_TO_DATE, dry_run=dry_run)
     if branch.work:
-        project.progress.notice(
+        checkout.progress.notice(
             f"{standing.base} has overtaken PR #{pull.number}. It stays, as it holds people's work."
         )
         return standing.outcome(PullAction.UP_TO_DATE, dry_run=dry_run)
@@ -101,35 +115,37 @@ def _wind_up(branch: Branch, anchor: str, dry_run: bool) -> Publication:
     return standing.outcome(PullAction.CLOSED, pull, dry_run=dry_run)
 
 
-def _reached(project: Project, target: str, anchor: str) -> bool:
+def _reached(inputs: PullInputs, target: str, anchor: str) -> bool:
     with suppress(InputError):
-        return target == anchor or project.upstream.repo.is_ancestor(target, project.upstream.resolve(anchor))
+        return target == anchor or inputs.upstream().repo.is_ancestor(target, inputs.upstream().resolve(anchor))
     return False
 
 
 def _tell_unpushed(branch: Branch, head: str) -> None:
-    project, standing = branch.trees.project, branch.standing
+    checkout, standing = branch.trees.checkout, branch.standing
     pushed = filter(None, [standing.base_tip, standing.tip])
-    if number := int(project.repo.run("rev-list", "--count", head, "--not", *pushed, "--")):
-        project.progress.notice(f"The PR includes {count(number, 'commit')} that only this checkout had.")
+    if number := int(checkout.repo.run("rev-list", "--count", head, "--not", *pushed, "--")):
+        checkout.progress.notice(f"The PR includes {count(number, 'commit')} that only this checkout had.")
 
 
-def _commit(branch: Branch, report: Report, head: str, tree: str) -> tuple[str, Report]:
+def _commit(branch: Branch, inputs: PullInputs, report: Report, head: str, tree: str) -> tuple[str, Report]:
     """The commit for the branch, and the report with no claim left in it that does not hold for that commit."""
-    project, trees = branch.trees.project, branch.trees
+    checkout, trees = branch.trees.checkout, branch.trees
     branch.check_anchor(head, trees.anchor(tree) or "")
     parent = branch.joined(head, branch.work)
-    if report.branch and compose.exists(project.repo, report.branch):
+    if report.branch and compose.exists(checkout.repo, report.branch):
         origin = parent if report.branch == branch.work else branch.joined(head, report.branch)
     else:
-        origin = memory.edited_from(project, head, tree, parent)
+        origin = memory.edited_from(checkout, head, tree, parent)
     tracked, untracked = trees.without_untracked(tree, origin)
-    tell_untracked(project, untracked)
+    tell_untracked(checkout, untracked)
     merged = branch.merge(origin, parent, tracked)
     unseen = [*trees.differences(tracked, merged), *(path for path in untracked if path.endswith(".py"))]
-    report = _doubted(project, _without(report, untracked), unseen)
+    report = _doubted(checkout, _without(report, untracked), unseen)
     final = trees.with_records(merged, report)
-    subject = f"{project.settings.github.title_prefix.strip()} {_title(project, report)}".strip()
+    subject = (
+        f"{branch.standing.repositories.settings.title_prefix.strip()} {_title(inputs.upstream_name, report)}".strip()
+    )
     message = f"{subject}\n\nThe range from {report.range.old} has {count(report.range.commits, 'upstream commit')}."
     commit = branch.advanced(head, parent, final, message)
     return commit, at_commit(report, commit)
@@ -144,14 +160,14 @@ def _without(report: Report, paths: list[str]) -> Report:
     )
 
 
-def _doubted(project: Project, report: Report, unseen: list[str]) -> Report:
+def _doubted(checkout: Checkout, report: Report, unseen: list[str]) -> Report:
     if not unseen:
         return report
     notice = (
         f"The branch differs from what this run checked, in {series((quote(one_line(path)) for path in unseen), 3)}. "
         "`m2m advance --pr` checks what the branch holds."
     )
-    project.progress.notice(notice)
+    checkout.progress.notice(notice)
     stale = tuple(run.lane for run in report.lanes)
     return replace(report, verified=False, stale=stale, notices=(*report.notices, notice))
 
@@ -161,6 +177,5 @@ def _target(report: Report) -> str:
     return report.pin.partition("@sha256:")[2] or report.range.new
 
 
-def _title(project: Project, report: Report) -> str:
-    name = next(iter(project.settings.upstream.packages), "the upstream")
+def _title(name: str, report: Report) -> str:
     return f"Advance {name} to {'image ' if report.image else ''}{_target(report)[:SHORT_SHA]}"

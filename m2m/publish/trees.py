@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from m2m.git import compose
 from m2m.git.merge import Merge, merge_trees
 from m2m.git.snapshot import changed_files
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.project.state import durations
 from m2m.report.model import Report
 from m2m.report.verification import committed_path, verified_file
@@ -19,29 +19,29 @@ from m2m.util.errors import InputError
 class Trees:
     """Wherever it takes a tree, a commit will do."""
 
-    project: Project
+    checkout: Checkout
 
     def with_records(self, tree: str, report: Report) -> str:
         """The tree with a run's result, and with the test durations that the checkout has measured."""
-        repo = self.project.repo
-        path, result = verified_file(self.project, report)
+        repo = self.checkout.repo
+        path, result = verified_file(self.checkout, report)
         records = {path: result}
-        if (measured := self.project.root / self._durations).is_file() and not measured.is_symlink():
+        if (measured := self.checkout.root / self._durations).is_file() and not measured.is_symlink():
             records[self._durations] = measured.read_bytes()
         return compose.overlay(repo, tree, {path: compose.store(repo, data) for path, data in records.items()})
 
     def alike(self, one: str, other: str) -> bool:
         """Durations differ at every run, and are not worth a push of their own."""
-        return set(changed_files(self.project.repo, one, other)) <= {self._durations}
+        return set(changed_files(self.checkout.repo, one, other)) <= {self._durations}
 
     def anchor(self, tree: str) -> str | None:
         """None where the tree holds none that can be read."""
         with suppress(InputError):
-            return self.project.anchor_pin.read_at(self.project.repo, tree)
+            return self.checkout.anchor_pin.read_at(self.checkout.repo, tree)
         return None
 
     def with_anchor(self, tree: str, value: str | None) -> str:
-        repo, pin = self.project.repo, self.project.anchor_pin
+        repo, pin = self.checkout.repo, self.checkout.anchor_pin
         changes = {}
         for path, entry in compose.entries(repo, tree, self._anchor_files).items():
             if entry and value:
@@ -54,13 +54,13 @@ class Trees:
 
     def like(self, tree: str, model: str) -> str:
         """The tree, with the anchor and the records of another."""
-        repo = self.project.repo
+        repo = self.checkout.repo
         tree = self.with_anchor(tree, self.anchor(model))
         return compose.overlay(repo, tree, compose.entries(repo, model, self._records))
 
     def merge(self, base: str, ours: str, theirs: str) -> Merge:
         """A three-way merge in which m2m's own parts are those of `theirs`, and so never conflict."""
-        repo = self.project.repo
+        repo = self.checkout.repo
         base, ours, theirs = (compose.tree_of(repo, tree) for tree in (base, ours, theirs))
         if base == ours:
             return Merge(theirs)
@@ -68,11 +68,11 @@ class Trees:
 
     def differences(self, old: str, new: str) -> list[str]:
         """The paths that differ, leaving out the records."""
-        return [path for path in changed_files(self.project.repo, old, new) if path not in self._records]
+        return [path for path in changed_files(self.checkout.repo, old, new) if path not in self._records]
 
     def without_untracked(self, tree: str, known: str) -> tuple[str, list[str]]:
         """The tree without the files that nobody has added to git, which may be private; and their paths."""
-        repo = self.project.repo
+        repo = self.checkout.repo
         strays = set(changed_files(repo, known, tree, kinds="A")) - set(repo.run("ls-files", "-z").split("\0"))
         left = sorted(path for path in strays if path not in self._anchor_files and not self._is_state(path))
         return compose.overlay(repo, tree, dict.fromkeys(left)), left
@@ -85,20 +85,20 @@ class Trees:
     @cached_property
     def _records(self) -> tuple[str, ...]:
         """The files that only m2m writes."""
-        return committed_path(self.project), self._durations
+        return committed_path(self.checkout), self._durations
 
     @cached_property
     def _durations(self) -> str:
-        return str(PurePosixPath(committed_path(self.project)).with_name(durations.FILE))
+        return str(PurePosixPath(committed_path(self.checkout)).with_name(durations.FILE))
 
     @cached_property
     def _anchor_files(self) -> dict[str, tuple[str, list[str]]]:
         """By the path that git stores the content under, which for a symbolic link is its target's."""
-        root = self.project.root.resolve()
-        if not self.project.settings.anchor.file:  # `describe` runs without one.
+        root = self.checkout.root.resolve()
+        if not self.checkout.anchor_pin.file:  # `describe` runs without one.
             return {}
         return {
             (root / file).resolve().relative_to(root).as_posix(): (file, patterns)
-            for file, patterns in self.project.anchor_pin.patterns(root).items()
+            for file, patterns in self.checkout.anchor_pin.patterns(root).items()
             if (root / file).resolve().is_relative_to(root)
         }

@@ -4,23 +4,24 @@ import os
 
 from msgspec.structs import replace
 
+from m2m.config.github import GitHubSettings
 from m2m.git.history import Range
 from m2m.git.snapshot import changed_files, tree_id
 from m2m.model.findings import Analysis
 from m2m.model.lane import Lane
 from m2m.model.testing import Testing
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.report.model import Downstream, RangeSummary, Report
 from m2m.report.status import doubts
 from m2m.util.urls import Address
 
 
-def new_report(command: str, project: Project, span: Range, analysis: Analysis) -> Report:
+def new_report(command: str, span: Range, analysis: Analysis, upstream_web: str, release: str | None) -> Report:
     return Report(
         command=command,
         range=RangeSummary(span.old, span.new, len(span.commits), span.relation),
-        upstream_web=project.upstream.web,
-        release=project.release_tag(),
+        upstream_web=upstream_web,
+        release=release,
         timeline=span.commits,
         image=analysis.image,
         changes=analysis.changes,
@@ -49,28 +50,28 @@ def at_commit(report: Report, commit: str) -> Report:
     return replace(report, downstream=replace(report.downstream, commit=commit, uncommitted=()))
 
 
-def with_worktree(report: Report, project: Project) -> Report:
+def with_worktree(report: Report, checkout: Checkout, github: GitHubSettings) -> Report:
     """Return the report with the downstream's current HEAD and working tree recorded in it."""
-    head, tree = project.repo.find_commit("HEAD"), tree_id(project.repo)
-    return replace(report, head=head, tree=tree, downstream=_downstream_location(project, head, tree))
+    head, tree = checkout.repo.find_commit("HEAD"), tree_id(checkout.repo)
+    return replace(report, head=head, tree=tree, downstream=_downstream_location(checkout, github, head, tree))
 
 
-def _downstream_location(project: Project, head: str | None, tree: str) -> Downstream:
-    repo = project.repo
+def _downstream_location(checkout: Checkout, github: GitHubSettings, head: str | None, tree: str) -> Downstream:
+    repo = checkout.repo
     branch = repo.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.decode(errors="replace").strip()
     # Work that is still on the base branch reaches the web through the bot's branch.
-    on_base = branch in ("", project.base_branch)
+    on_base = branch in ("", checkout.base_branch)
     return Downstream(
-        web=_downstream_url(project),
+        web=_downstream_url(checkout, github),
         commit=head,
-        branch=project.settings.github.branch if on_base else branch,
+        branch=github.branch if on_base else branch,
         uncommitted=tuple(changed_files(repo, head, tree)) if head else (),
     )
 
 
-def _downstream_url(project: Project) -> str:
-    origin = Address.of(project.repo.remote_url())
-    name = project.settings.github.repo or (origin.path if origin else "")
+def _downstream_url(checkout: Checkout, github: GitHubSettings) -> str:
+    origin = Address.of(checkout.repo.remote_url())
+    name = github.repo or (origin.path if origin else "")
     # A host without a dot is an alias from the user's SSH settings.
     site = origin.site if origin and "." in origin.host else "https://github.com"
     return f"{(os.environ.get('GITHUB_SERVER_URL') or site).rstrip('/')}/{name}" if name else ""

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from m2m.project import Project
+from m2m.config.report import ReportSettings
+from m2m.project.checkout import Checkout
 from m2m.report.body import render_body
 from m2m.report.model import SCHEMA, Report, to_json
 from m2m.report.page import render_page
@@ -18,25 +19,25 @@ JSON = "report.json"
 PAGE = "report.html"
 
 
-def output_folder(project: Project, out: Path | None = None) -> Path:
+def output_folder(checkout: Checkout, out: Path | None = None) -> Path:
     """The folder for `--out`, which defaults to `out` in the state folder."""
-    folder = out.resolve() if out else project.state_dir / "out"
+    folder = out.resolve() if out else checkout.state_dir / "out"
     if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
         raise InputError(f"{folder} is not a folder.", "Give --out a folder, or a path where one can be made.")
     return folder
 
 
-def write_report(project: Project, report: Report, folder: Path) -> None:
+def write_report(checkout: Checkout, settings: ReportSettings, report: Report, folder: Path) -> None:
     """Write the JSON, the PR body and the page. The JSON goes first, so a broken template loses no results."""
     ignore = folder / ".gitignore"
-    if project.root.resolve() in folder.resolve().parents and not ignore.exists():
+    if checkout.root.resolve() in folder.resolve().parents and not ignore.exists():
         # Otherwise one run's output would be part of the next one's diff. A folder in use keeps its other files.
-        is_ours = not folder.exists() or folder == output_folder(project)
+        is_ours = not folder.exists() or folder == output_folder(checkout)
         write_atomic(ignore, "*\n" if is_ours else "".join(f"/{name}\n" for name in (ignore.name, BODY, JSON, PAGE)))
     write_atomic(folder / JSON, to_json(report))
-    templates = Templates.of(project)
+    templates = Templates.of(checkout, settings)
     write_atomic(folder / BODY, render_body(report, templates))
-    write_atomic(folder / PAGE, render_page(report, templates, project.repo).encode(errors="replace"))
+    write_atomic(folder / PAGE, render_page(report, templates, checkout.repo).encode(errors="replace"))
 
 
 def load_report(path: Path) -> Report:

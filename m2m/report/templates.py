@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from m2m.project import Project
+from m2m.config.report import ReportSettings
+from m2m.project.checkout import Checkout
 from m2m.report import markdown, words
 from m2m.util.errors import InputError, M2MError
 from m2m.util.files import inside, read_text
@@ -35,11 +36,11 @@ class Templates:
     overrides: Path | None = None
 
     @classmethod
-    def of(cls, project: Project) -> "Templates":
-        folder = project.settings.report.templates
+    def of(cls, checkout: Checkout, settings: ReportSettings) -> "Templates":
+        folder = settings.templates
         if not folder:
-            return cls(project.state_dir / "templates")
-        path = inside(project.root, folder, "report.templates")
+            return cls(checkout.state_dir / "templates")
+        path = inside(checkout.root, folder, "report.templates")
         if not path.is_dir():
             raise InputError(f"report.templates = {folder!r} is not a folder.", "Create it, or remove the setting.")
         return cls(path)

@@ -4,32 +4,32 @@ from pathlib import Path, PurePosixPath
 
 from m2m.model.findings import Severity
 from m2m.model.testing import Verdict
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.project.state import store
 from m2m.project.state.verified import FILE_NAME, LaneResult, Verification, VerificationResult, VerifiedFile
 from m2m.report.model import Report
 from m2m.util.errors import Exit
 
 
-def verified_file(project: Project, report: Report) -> tuple[str, bytes]:
+def verified_file(checkout: Checkout, report: Report) -> tuple[str, bytes]:
     """Return the path and content of the record to commit. The same result always gives the same bytes."""
-    return committed_path(project), store.encode(VerifiedFile(last=_verification(report)))
+    return committed_path(checkout), store.encode(VerifiedFile(last=_verification(report)))
 
 
-def remember(project: Project, report: Report) -> None:
+def remember(checkout: Checkout, report: Report) -> None:
     """Store a run's result for `m2m status`, without touching the working tree."""
-    store.save(local_path(project), VerifiedFile(last=_verification(report)))
+    store.save(local_path(checkout), VerifiedFile(last=_verification(report)))
 
 
-def committed_path(project: Project) -> str:
+def committed_path(checkout: Checkout) -> str:
     """Where a commit holds the record, from the root of the repository."""
-    folder = project.state_dir.resolve().relative_to(project.root.resolve())
+    folder = checkout.state_dir.resolve().relative_to(checkout.root.resolve())
     return str(PurePosixPath(folder.as_posix(), FILE_NAME))
 
 
-def local_path(project: Project) -> Path:
+def local_path(checkout: Checkout) -> Path:
     """Return the path of this checkout's own record. It is in the git folder, so it is never committed."""
-    return project.private_dir / FILE_NAME
+    return checkout.private_dir / FILE_NAME
 
 
 def result_of(report: Report) -> VerificationResult:

@@ -58,15 +58,15 @@ def test_a_faulty_note_is_refused(started):
 
 def test_results_go_stale_when_the_code_changes_but_not_for_a_note(started, downstream):
     project = Project.open(downstream.path)
-    folder, first = output_folder(project), started.describe({"a.py": EDITED})
+    folder, first = output_folder(project.checkout), started.describe({"a.py": EDITED})
     run = lane_run(upstream=first.range.new, tree=first.tree)
-    write_report(project, with_results(first, result("test_a"), runs=(run,)), folder)
+    write_report(project.checkout, project.settings.report, with_results(first, result("test_a"), runs=(run,)), folder)
 
     noted = with_earlier_results(started.describe({".m2m/notes.toml": NOTES}), project, folder)
     assert (noted.verified, noted.stale) == (True, ())
     edited = with_earlier_results(started.describe({"a.py": CODE}), project, folder)
     assert (edited.verified, edited.stale, len(edited.tests)) == (False, ("main",), 1)
-    write_report(project, edited, folder)
+    write_report(project.checkout, project.settings.report, edited, folder)
     assert "**main**, **stale**: 1 passed." in (folder / "pr-body.md").read_text()
 
 

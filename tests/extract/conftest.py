@@ -1,6 +1,6 @@
 import pytest
 
-from m2m.extract import stage
+from m2m.commands import extract as stage
 from m2m.extract.request import ExtractRequest
 from m2m.project import Project
 from tests.support.github import github  # noqa: F401

@@ -4,7 +4,9 @@ import cmarkgfm
 import pytest
 from msgspec.structs import replace
 
-from m2m.extract import proposal, stage
+from m2m.commands import extract as stage
+from m2m.commands.inputs import templates_of
+from m2m.extract import proposal
 from m2m.extract.model import FileState
 from m2m.publish.pulls import PullAction
 from m2m.util.errors import InputError
@@ -68,7 +70,7 @@ def test_what_would_spoil_the_pr_is_refused_before_the_branch_is_made(hosted, mo
 def test_a_long_body_loses_files_first(numbers):
     built = numbers.build(numbers.edit("Feature", "a.txt", "line 5.", "five"))
     files = tuple(FileState(f"folder/{number}.py", number > 0) for number in range(500))
-    body = proposal.body(numbers.project, replace(built, files=files), 4000)
+    body = proposal.body(templates_of(numbers.project), replace(built, files=files), 4000)
     assert len(body.encode()) <= 4000
     assert re.search(r"Left out to fit:\*\* \d+ matching files", body)
     assert "`folder/0.py` | differs" in body

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from m2m.extract import stage
+from m2m.commands import extract as stage
 from m2m.extract.model import CheckResult, ExtractionState
 from m2m.git import Repo
 from m2m.util.errors import Exit, InputError

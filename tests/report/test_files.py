@@ -14,8 +14,8 @@ def project(downstream):
 
 
 def test_a_report_comes_back_as_it_was_written_and_stays_out_of_git(project, downstream):
-    folder = output_folder(project)
-    write_report(project, failing_report(), folder)
+    folder = output_folder(project.checkout)
+    write_report(project.checkout, project.settings.report, failing_report(), folder)
     assert load_report(folder) == load_report(folder / "report.json") == failing_report()
     assert "Still to adapt" in (folder / "pr-body.md").read_text()
     assert downstream.git("status", "--porcelain") == ""
@@ -26,12 +26,14 @@ def test_a_report_comes_back_as_it_was_written_and_stays_out_of_git(project, dow
 
 def test_a_folder_in_use_hides_only_the_report(project, downstream):
     downstream.write({"docs/new.md": ""})
-    write_report(project, report(), project.root / "docs")
+    write_report(project.checkout, project.settings.report, report(), project.root / "docs")
     assert downstream.git("status", "--porcelain", "--untracked-files") == "?? docs/new.md"
 
 
 def test_a_path_that_is_not_utf8_is_written(project, tmp_path):
-    write_report(project, report(findings=(finding(file="caf\udce9.py"),)), tmp_path / "out")
+    write_report(
+        project.checkout, project.settings.report, report(findings=(finding(file="caf\udce9.py"),)), tmp_path / "out"
+    )
     assert load_report(tmp_path / "out").findings[0].file == "caf?.py"
 
 
@@ -48,7 +50,7 @@ def test_a_bad_report_is_refused(tmp_path, content, message):
 
 def test_a_file_is_no_output_folder(project):
     with pytest.raises(InputError, match="not a folder"):
-        output_folder(project, project.root / "a.py/out")
+        output_folder(project.checkout, project.root / "a.py/out")
 
 
 @pytest.mark.parametrize(
@@ -63,6 +65,6 @@ def test_a_file_is_no_output_folder(project):
 def test_the_downstream_is_found_through_its_remote(project, downstream, remote, web):
     downstream.git("remote", "add", "origin", remote)
     downstream.write({"b.py": "edited = 1", "c.py": ""})
-    found = with_worktree(report(), project).downstream
+    found = with_worktree(report(), project.checkout, project.settings.github).downstream
     assert (found.web, found.uncommitted) == (web, ("b.py", "c.py"))
     assert downstream.git("diff", "--cached", "--name-only") == ""

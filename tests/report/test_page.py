@@ -37,7 +37,12 @@ def show(browser, downstream, tmp_path):
     page.on("console", lambda message: trouble.append(message.text))
 
     def open_page(value):
-        write_report(project, with_worktree(value, project), tmp_path / "out")
+        write_report(
+            project.checkout,
+            project.settings.report,
+            with_worktree(value, project.checkout, project.settings.github),
+            tmp_path / "out",
+        )
         page.goto((tmp_path / "out/report.html").as_uri())
         return page
 

@@ -33,7 +33,7 @@ def advance(
 ) -> None:
     """Analyze the range, bump the anchor, test both lanes, and write the PR body."""
     from m2m.commands import advance as stages
-    from m2m.publish.publisher import Publisher
+    from m2m.commands.publish import Publisher
     from m2m.publish.summary import summarize
     from m2m.report.files import BODY
 

@@ -50,13 +50,14 @@ def extract(
     output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Carry a feature and its prerequisites from another repository onto a new branch."""
-    from m2m.extract import request, stage, terminal
+    from m2m.commands import extract as stage
+    from m2m.extract import request, terminal
 
     if (resume and abandon) or ((resume or abandon) and (commits or onto or paths or exclude or tip or dry_run)):
         raise InputError("--continue and --abandon act on a plan that is made.", "Give one, with at most --branch.")
     if not (resume or abandon or (source is not None and commits)):
         raise InputError("Nothing to extract is named.", "Run `m2m extract --source REPO COMMIT...`.")
-    project = holding_cache(request.open_project(Path.cwd(), terminal_progress()))
+    project = holding_cache(stage.open_project(Path.cwd(), terminal_progress()))
     options = stage.Options(dry_run=dry_run, tests=not no_tests, pr=pr, out=out)
     if abandon:
         outcome = stage.abandon(project, branch)

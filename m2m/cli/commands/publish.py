@@ -21,14 +21,13 @@ def publish(
     output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
     """Push a finished run's branch, and open or update its PR."""
-    from m2m.publish import run
+    from m2m.commands.publish import publish_report
     from m2m.publish.last_run import last_run
-    from m2m.publish.repositories import Repositories
     from m2m.publish.summary import summarize
     from m2m.report.files import load_report
 
     project = options.open_project()
-    report = load_report(out) if out else last_run(project)
-    done = run.publish(Repositories.open(project, need_token=not dry_run), report, dry_run=dry_run)
+    report = load_report(out) if out else last_run(project.checkout)
+    done = publish_report(project, report, dry_run=dry_run)
     show(done, output, lambda width: [summarize(done)])
     raise typer.Exit(Exit.BROKEN if report.exit_code is Exit.BROKEN else Exit.OK)

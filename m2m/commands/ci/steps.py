@@ -5,10 +5,10 @@ from pathlib import Path
 
 from m2m.commands.ci.annotations import annotations
 from m2m.commands.ci.runner import add_summary, set_outputs
+from m2m.commands.inputs import templates_of
 from m2m.project import Project
 from m2m.report.body import render_body
 from m2m.report.files import load_report
-from m2m.report.templates import Templates
 from m2m.report.verification import result_of
 from m2m.util.documents import read_document
 from m2m.util.errors import InputError
@@ -35,7 +35,7 @@ def show_report(project: Project, path: Path, published: Path | None) -> list[st
             "pr-url": publication.get("url") or report.url or "",
         }
     )
-    add_summary(render_body(report, Templates.of(project), budget=SUMMARY_BYTES))
+    add_summary(render_body(report, templates_of(project), budget=SUMMARY_BYTES))
     return [annotation.command() for annotation in annotations(report)]
 
 

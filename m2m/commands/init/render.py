@@ -3,6 +3,7 @@
 import json
 import re
 
+from m2m.commands.inputs import templates_of
 from m2m.config import Settings
 from m2m.project import Project
 from m2m.report.templates import Templates
@@ -22,7 +23,7 @@ def render_settings(settings: Settings) -> str:
 
 def render_workflow(project: Project) -> str:
     workflow = project.settings.workflow
-    return Templates.of(project).render(
+    return templates_of(project).render(
         "init/workflow.yml.j2",
         workflow=workflow,
         schedule=_schedule(workflow.schedule),

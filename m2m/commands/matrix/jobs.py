@@ -7,12 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from m2m.commands import advance
+from m2m.commands.copies import working_copy
 from m2m.commands.matrix.planned import PATCH, PLAN, Planned, is_checked_out, load_plan
 from m2m.commands.matrix.records import Results, read_records, save_record
+from m2m.commands.publish import open_repositories
 from m2m.git.patch import apply_patch, make_patch
 from m2m.project import Project
 from m2m.project.state import store
-from m2m.publish.start import starting_point, workspace
+from m2m.publish.start import starting_point
 from m2m.report.build import with_tests
 from m2m.report.files import output_folder
 from m2m.report.model import Report
@@ -28,7 +30,7 @@ from m2m.util.files import write_atomic
 
 def plan(project: Project, request: advance.AdvanceRequest, with_branch: bool = False) -> tuple[Planned, Path]:
     """Analyze, bump and select. `with_branch` includes the work that people pushed to the bot's branch."""
-    folder = output_folder(project, request.out)
+    folder = output_folder(project.checkout, request.out)
     with project.exclusive():
         planned = _plan(project, request, with_branch)
         _prepare(project, folder)
@@ -47,7 +49,7 @@ def run(
         raise InputError(f"The plan has no cell {unknown[0]!r}.", f"Its cells are: {', '.join(known) or 'none'}.")
     if planned.plan is None:
         return []
-    folder, written = output_folder(project, out or source), []
+    folder, written = output_folder(project.checkout, out or source), []
     for commit in (each.commit for lane in planned.plan.lanes for each in (lane.source, lane.baseline) if each.commit):
         project.upstream.resolve(commit)  # this machine's clone may be older than the plan
     with project.exclusive():
@@ -64,9 +66,9 @@ def collect(
     project: Project, plan_folder: Path | None, results: Results, request: advance.AdvanceRequest
 ) -> tuple[Report, Path]:
     """Leave what `advance` would have left. Given a plan, it runs no code of the upstream or the downstream."""
-    folder = output_folder(project, request.out)
+    folder = output_folder(project.checkout, request.out)
     with project.exclusive():
-        if plan_folder is None and (request.new or not (output_folder(project) / PLAN).exists()):
+        if plan_folder is None and (request.new or not (output_folder(project.checkout) / PLAN).exists()):
             planned, source = _plan_for_logs(project, request, results), folder
         else:
             planned, source = load_plan(project, plan_folder)
@@ -84,8 +86,8 @@ def collect(
 def _plan(project: Project, request: advance.AdvanceRequest, with_branch: bool, scratch: bool = False) -> Planned:
     check_settings(project, here=False)
     durations = recorded(project)
-    start = starting_point(project) if with_branch else None
-    with workspace(project, start, scratch=scratch) as work:
+    start = starting_point(open_repositories(project, need_token=False)) if with_branch else None
+    with working_copy(project, start, scratch=scratch) as work:
         bumped = advance.bump(work, dataclasses.replace(request, tests=False))
         plan = None
         if not bumped.up_to_date:

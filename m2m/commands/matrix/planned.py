@@ -39,7 +39,7 @@ class Planned(store.Stored, frozen=True, kw_only=True):
 
 
 def load_plan(project: Project, given: Path | None) -> tuple[Planned, Path]:
-    folder = given.parent if given and given.name == PLAN else given or output_folder(project)
+    folder = given.parent if given and given.name == PLAN else given or output_folder(project.checkout)
     if not (folder / PLAN).is_file() or not (folder / PATCH).is_file():
         raise InputError(f"There is no plan in {folder}.", "Give --plan the folder that `m2m test plan` wrote.")
     return store.load(folder / PLAN, Planned), folder

@@ -60,12 +60,12 @@ def _pins(project: Project) -> Status:
 
 def _last_runs(project: Project, anchor: str) -> Iterator[LastRun]:
     """The committed record, and those of runs since: one that started from the anchor, or led to it."""
-    path = committed_path(project)
+    path = committed_path(project.checkout)
     committed = store.load(project.root / path, VerifiedFile).last
     if committed:
         yield LastRun(RecordOrigin.COMMITTED, committed)
     branch = project.repo.read_file(f"refs/remotes/origin/{project.settings.github.branch}", path)
-    local = local_path(project).read_bytes() if local_path(project).is_file() else None
+    local = local_path(project.checkout).read_bytes() if local_path(project.checkout).is_file() else None
     for source, data in ((RecordOrigin.BRANCH, branch), (RecordOrigin.LOCAL, local)):
         run = _decode(data)
         if run and run != committed and anchor in (run.old, run.new):

@@ -77,11 +77,11 @@ def test_verdicts_come_from_the_commit_the_bots_branch_and_the_last_run(downstre
     passed = reports.with_results(reports.report(findings=(), release=None), reports.result("test_a"))
     assert "none recorded yet" in text(downstream)
 
-    downstream.commit("Record", dict([verified_file(project, over(commits[0], commits[5], passed))]))
-    pending = dict([verified_file(project, over(commits[5], commits[8], reports.failing_report()))])
+    downstream.commit("Record", dict([verified_file(project.checkout, over(commits[0], commits[5], passed))]))
+    pending = dict([verified_file(project.checkout, over(commits[5], commits[8], reports.failing_report()))])
     downstream.git("update-ref", "refs/remotes/origin/m2m/advance", downstream.commit("The bot's", pending))
     downstream.git("reset", "--hard", "HEAD~")
-    remember(project, over(commits[5], commits[9], reports.report(findings=())))
+    remember(project.checkout, over(commits[5], commits[9], reports.report(findings=())))
 
     assert [line.removeprefix("Verdict   ") for line in text(downstream).splitlines() if "Verdict" in line] == [
         f"{commits[5][:8]} verified (committed)",
@@ -93,9 +93,9 @@ def test_verdicts_come_from_the_commit_the_bots_branch_and_the_last_run(downstre
 
 def test_a_stale_or_damaged_local_run_is_passed_over(downstream, commits):
     project = Project.open(downstream.path)
-    remember(project, over(commits[0], commits[1], reports.report()))
+    remember(project.checkout, over(commits[0], commits[1], reports.report()))
     assert status(downstream).verdicts == ()
-    local_path(project).write_bytes(b"{\xff")
+    local_path(project.checkout).write_bytes(b"{\xff")
     assert status(downstream).verdicts == ()
 
 
@@ -105,7 +105,7 @@ def test_the_record_ignores_what_differs_between_equal_runs(downstream, commits)
         reports.with_results(reports.report(), reports.result("test_a", seconds=n), runs=[reports.lane_run(seconds=n)])
         for n in (1.0, 2.0)
     ]
-    assert verified_file(project, runs[0]) == verified_file(project, replace(runs[1], base="f" * 40))
+    assert verified_file(project.checkout, runs[0]) == verified_file(project.checkout, replace(runs[1], base="f" * 40))
 
 
 @pytest.mark.parametrize(("content", "expected"), [('{"version": 2}', "format version 2"), ("<<<<<<<", "not valid")])

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from m2m.commands.copies import checked_out
+from m2m.commands.inputs import templates_of
+from m2m.commands.publish import open_repositories
 from m2m.git import compose
 from m2m.git.snapshot import tree_id
 from m2m.github import Pull
@@ -12,22 +15,22 @@ from m2m.project import Project
 from m2m.publish.body_markers import Body, BodyMarker, PullKind
 from m2m.publish.pulls import write_body
 from m2m.publish.repositories import Repositories
-from m2m.publish.start import Start, checked_out, tell_untracked
+from m2m.publish.start import Start, tell_untracked
 from m2m.publish.trees import Trees
 from m2m.report.body import render_body
 from m2m.report.model import Report
-from m2m.report.templates import Templates
 from m2m.util.errors import InputError
 
 
 @dataclass(frozen=True)
 class Refresh:
+    project: Project
     repositories: Repositories
     number: int
 
     @classmethod
     def of(cls, project: Project, number: int) -> "Refresh":
-        return cls(Repositories.open(project), number)
+        return cls(project, open_repositories(project), number)
 
     @contextmanager
     def files(self, base: str | None) -> Iterator[tuple[Project, str | None]]:
@@ -35,7 +38,7 @@ class Refresh:
 
         That is the checkout where it has the PR's commits, and otherwise a scratch copy of the PR's head.
         """
-        project, origin, pull = self.repositories.project, self.repositories.origin, self._pull()
+        project, origin, pull = self.project, self.repositories.origin, self._pull()
         repo, notice = project.repo, project.progress.notice
         base = base or origin.fetch(f"refs/heads/{pull.base.ref}")
         head = origin.fetch(f"refs/pull/{self.number}/head")
@@ -46,8 +49,8 @@ class Refresh:
             commit, tree = head, compose.tree_of(repo, head)
         else:
             commit = repo.run("rev-parse", "HEAD")
-            tree, untracked = Trees(project).without_untracked(tree_id(repo), commit)
-            tell_untracked(project, untracked)
+            tree, untracked = Trees(project.checkout).without_untracked(tree_id(repo), commit)
+            tell_untracked(project.checkout, untracked)
             if head is None or tree != compose.tree_of(repo, head):
                 notice(f"The working tree is described, though PR #{self.number} does not hold all of it yet.")
         with checked_out(project, Start(head=commit, local=tree, tree=tree)) as work:
@@ -55,7 +58,7 @@ class Refresh:
 
     def send(self, report: Report) -> None:
         # Read afresh: people may have written in the body while the report was made.
-        project, pull = self.repositories.project, self._pull()
+        project, pull = self.project, self._pull()
         body = Body.parse(pull.body)
         # The bot's own PR keeps its mark, or the next run would not know it.
         mark = (
@@ -63,7 +66,7 @@ class Refresh:
             if body.mark and body.mark.job is PullKind.ADVANCE
             else BodyMarker(PullKind.DESCRIBE, report.range.new)
         )
-        part = mark.around(render_body(report, Templates.of(project), body.room))
+        part = mark.around(render_body(report, templates_of(project), body.room))
         if body.holds(part):
             project.progress.notice(f"PR #{self.number} is up to date. Nothing was sent.")
         else:

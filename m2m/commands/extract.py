@@ -4,13 +4,18 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from m2m.commands.inputs import templates_of
+from m2m.commands.publish import open_repositories
+from m2m.config import Settings
 from m2m.extract import branch, conflicts, inspection, proposal, request, validation
 from m2m.extract.applier import AppliedCommit, CommitApplier
 from m2m.extract.model import Extraction, ExtractionPlan, ExtractionState
+from m2m.extract.outcome import ExtractionOutcome
 from m2m.extract.planner import Planner
 from m2m.extract.request import ExtractRequest, SourceRepo
 from m2m.extract.stop import StoppedExtraction, StopRecord, folder_name
@@ -18,13 +23,16 @@ from m2m.git import Repo, compose
 from m2m.git.scratch import Scratch
 from m2m.project import Project
 from m2m.publish.identity import author
-from m2m.publish.pulls import Publication, Standing
+from m2m.publish.pulls import Standing
 from m2m.publish.repositories import Repositories
 from m2m.report.files import BODY, output_folder
 from m2m.report.model import to_json
 from m2m.report.words import short
+from m2m.testrun.stage import run_reached
+from m2m.util.cache import cache_folder
 from m2m.util.errors import InputError, RunError
 from m2m.util.files import write_atomic
+from m2m.util.progress import Progress
 
 JSON = "extraction.json"
 
@@ -37,16 +45,17 @@ class Options:
     out: Path | None = None
 
 
-@dataclass(frozen=True)
-class ExtractionOutcome:
-    extraction: Extraction
-    body: Path | None = None
-    publication: Publication | None = None
+def open_project(folder: Path, progress: Progress) -> Project:
+    """Open the downstream, which may be a bare repository: planning needs no working tree."""
+    repo = Repo(folder)
+    if repo.attempt("rev-parse", "--is-bare-repository").stdout.strip() == b"true":
+        return Project(Repo(repo.common_dir()), Settings(), cache_folder(), progress)
+    return Project.open(folder, None, progress)
 
 
 def extract(project: Project, asked: ExtractRequest, options: Options) -> ExtractionOutcome:
     repositories = _check_options(project, options)
-    source = SourceRepo.open(project, asked.source)
+    source = SourceRepo.open(project.checkout, project.cache, asked.source)
     with nullcontext() if options.dry_run else project.exclusive(), _scratch(project, [source.repo]) as scratch:
         applier, plan = _plan(project, scratch, source, asked, options.dry_run)
         if not plan.commits:
@@ -55,7 +64,7 @@ def extract(project: Project, asked: ExtractRequest, options: Options) -> Extrac
             *_, last = applier.replay(plan.chosen)
             files = () if plan.conflicts else inspection.compare(applier, plan, last.tree)
             return ExtractionOutcome(Extraction(**asdict(plan), state=ExtractionState.PLANNED, files=files))
-        stop = StoppedExtraction.of(project, plan.branch)
+        stop = StoppedExtraction.of(project.checkout, plan.branch)
         if stop and (stop.record.plan.base, stop.record.plan.chosen) != (plan.base, plan.chosen):
             raise InputError(
                 f"Another extraction to {plan.branch} is stopped at a conflict.",
@@ -68,9 +77,9 @@ def resume(project: Project, name: str | None, address: str | None, options: Opt
     """Continue after the user has resolved a conflict. `address` is needed only if the source has moved."""
     repositories = _check_options(project, options)
     with project.exclusive():
-        stop = StoppedExtraction.find(project, name)
+        stop = StoppedExtraction.find(project.checkout, name)
         stop.require_checkout()
-        plan, source = stop.record.plan, SourceRepo.open(project, address or stop.record.source)
+        plan, source = stop.record.plan, SourceRepo.open(project.checkout, project.cache, address or stop.record.source)
         heads = [source.resolve(commit) for commit in (plan.tip, *(pick.commit for pick in reversed(plan.commits)))]
         with _scratch(project, [source.repo, stop.checkout]) as scratch:
             applier = CommitApplier(scratch, plan.base, heads)
@@ -80,7 +89,7 @@ def resume(project: Project, name: str | None, address: str | None, options: Opt
 
 def abandon(project: Project, name: str | None) -> ExtractionOutcome:
     with project.exclusive():
-        stop = StoppedExtraction.find(project, name)
+        stop = StoppedExtraction.find(project.checkout, name)
         kept = stop.abandon()
     return ExtractionOutcome(
         Extraction(**asdict(stop.record.plan), state=ExtractionState.ABANDONED, folder=str(kept) if kept else None)
@@ -91,10 +100,10 @@ def _check_options(project: Project, options: Options) -> Repositories | None:
     """Refuse bad settings before the branch is made. Returns the GitHub repositories if `--pr` was given."""
     if options.dry_run:
         return None
-    validation.commands(project)
-    author(project)
-    output_folder(project, options.out)
-    return Repositories.open(project) if options.pr else None
+    validation.commands(project.settings.extract)
+    author(project.repo, project.settings.github)
+    output_folder(project.checkout, options.out)
+    return open_repositories(project) if options.pr else None
 
 
 @contextmanager
@@ -109,7 +118,7 @@ def _plan(
 ) -> tuple[CommitApplier, ExtractionPlan]:
     limit = project.settings.extract.max_commits
     wanted = request.wanted(asked, source, limit)
-    onto, base = request.base(project, source if dry_run else None, asked.onto)
+    onto, base = request.base(project.checkout, source if dry_run else None, asked.onto)
     requested = list(wanted.requested)
     tip = source.tip(asked.tip, requested)
     with project.progress.step("Finding the prerequisites"):
@@ -166,7 +175,9 @@ class _Run:
         plan, repo = self.plan, self.applier.repo
         if not stop and standing and standing.tip and branch.carries(repo, plan, standing.tip):
             return standing.tip
-        committer = branch.Committer(repo, author(self.project), self.project.settings.github.sign_off)
+        committer = branch.Committer(
+            repo, author(self.project.repo, self.project.settings.github), self.project.settings.github.sign_off
+        )
         head, done = plan.base, 0
         if stop:
             record = stop.record
@@ -177,7 +188,7 @@ class _Run:
                 step = self.applier.apply(compose.tree_of(repo, head), pick.commit, pick.paths)
                 if step.conflict_counts:
                     return StoppedExtraction.make(
-                        self.project, repo, step, self._record(step, number, head, has_work=bool(stop))
+                        self.project.checkout, repo, step, self._record(step, number, head, has_work=bool(stop))
                     )
                 head = committer.commit(pick, step.tree, head)
         return head
@@ -200,16 +211,20 @@ class _Run:
         return ExtractionOutcome(Extraction(**fields, state=ExtractionState.STOPPED, folder=str(stop.checkout.path)))
 
     def _validated(self, built: Extraction) -> Extraction:
-        checks, testing = validation.validate(self.project, self.applier.repo, built, self.options.tests)
+        project = self.project
+        tests = partial(run_reached, project) if self.options.tests else None
+        checks, testing = validation.validate(
+            project.checkout, project.settings.extract, self.applier.repo, built, tests
+        )
         return replace(built, validation=tuple(checks), tests=testing.tests)
 
     def _report(self, built: Extraction, standing: Standing | None) -> ExtractionOutcome:
         folder = self.options.out or self.project.private_dir / "extract" / folder_name(self.plan.branch)
         if standing:
-            built = replace(built, overlaps=proposal.overlaps(standing, built))
+            built = replace(built, overlaps=proposal.overlaps(standing, built, self.project.settings.extract.max_pulls))
         write_atomic(folder / JSON, to_json(built))
-        write_atomic(folder / BODY, proposal.body(self.project, built))
+        write_atomic(folder / BODY, proposal.body(templates_of(self.project), built))
         if standing is None:
             return ExtractionOutcome(built, folder / BODY)
-        done = proposal.propose(standing, built)
+        done = proposal.propose(standing, templates_of(self.project), built)
         return ExtractionOutcome(replace(built, pr=done.pr, url=done.url), folder / BODY, done)
