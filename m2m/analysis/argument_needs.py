@@ -18,6 +18,8 @@ _MAX_HOPS = 2
 
 @dataclass
 class ArgumentNeed:
+    """One attribute that the upstream reads on an argument, and the calls that it makes to it."""
+
     reader: Func
     conditional: bool
     """Whether it is read only on some paths."""
@@ -26,7 +28,7 @@ class ArgumentNeed:
 
 @remembered({})
 def needs(view: View, signature: Signature, parameter: str) -> dict[str, ArgumentNeed]:
-    """By attribute. The empty name stands for calling the argument itself."""
+    """What a function needs from a parameter, by attribute name. The empty name is for calling the argument."""
     found: dict[str, ArgumentNeed] = {}
     for func in _implementations(view, signature.func) if signature.func else ():
         _Collector(view, found).parameter(func, parameter, _MAX_HOPS, conditional=False)
@@ -34,7 +36,7 @@ def needs(view: View, signature: Signature, parameter: str) -> dict[str, Argumen
 
 
 def _implementations(view: View, func: Func) -> list[Func]:
-    """For an abstract method, the overrides in its module."""
+    """The function itself or, for an abstract method, its overrides in the same module."""
     owner = func.owner
     if owner is None or "abstractmethod" not in func.function.marks:
         return [func]
@@ -45,6 +47,8 @@ def _implementations(view: View, func: Func) -> list[Func]:
 
 @dataclass
 class _Collector:
+    """Follows an argument through a function, into the fields that keep it and the calls that pass it on."""
+
     view: View
     found: dict[str, ArgumentNeed]
 
@@ -109,7 +113,7 @@ def _is_conditional(site: Site) -> bool:
 
 def _is_optional(func: Func, site: ReadSite) -> bool:
     """Whether the function allows for the attribute's absence, or sets it itself."""
-    text, name = func.function.text, site.term.name
+    text, name = func.function.bare_code, site.term.name
     if "hasattr(" in text and (f'"{name}"' in text or f"'{name}'" in text):
         return True
     if site.guard and any("AttributeError" in link.catches for link in site.guard.chain()):

@@ -1,4 +1,4 @@
-"""Finding the upstream commit behind a draft, by judging the same use again at earlier commits."""
+"""Finding the upstream commit behind a finding, by checking the same use again at earlier commits."""
 
 from collections.abc import Callable, Iterable
 
@@ -12,30 +12,35 @@ from m2m.semantic.modules import Module
 
 
 class Blame(msgspec.Struct, frozen=True):
+    """The commit that caused a finding, and the part of its diff that did."""
+
     commit: str | None = None
     pr: int | None = None
     place: DiffLine | None = None
     hunk: str = ""
 
 
-def culprit_of(comparison: Comparison, measure: Callable[[View], int]) -> tuple[str | None, set[str]]:
-    """`measure` says how large the draft is in a view, where 0 is absent. Also gives the files that it read."""
+def blamed_commit(comparison: Comparison, measure: Callable[[View], int]) -> tuple[str | None, set[str]]:
+    """The commit to blame, and every upstream file that was read to find it.
+
+    `measure` gives the size of the problem in a view, where 0 is absent.
+    """
     timeline, reads = comparison.timeline, comparison.world.reads
     if timeline is None:
         return None, set()
     every_path: set[str] = set()
 
-    def judge(commit: str) -> tuple[int, set[str]]:
+    def measure_at(commit: str) -> tuple[int, set[str]]:
         with reads.apart(keep=True):
             size = measure(comparison.view_at(commit))
             paths = set(reads.upstream_paths())
-            # A commit with a syntax error says nothing, and so it mends nothing.
+            # A commit with a syntax error cannot be checked, so it does not count as a repair.
             troubled = (module for module in comparison.world.modules.troubled if module.path in paths)
             size = size or (commit != timeline.span.old and any(map(comparison.view_at(commit).is_current, troubled)))
         every_path.update(paths)
         return size, paths
 
-    return timeline.culprit(judge), every_path
+    return timeline.blame(measure_at), every_path
 
 
 def cause_in(comparison: Comparison, commit: str | None, paths: set[str], symbol: str, words: Iterable[str]) -> Blame:

@@ -24,6 +24,8 @@ _MAX_CALLERS = 40
 
 
 class Caller(msgspec.Struct):
+    """One upstream call, with the arguments that it passes."""
+
     scope: Scope
     site: CallSite
     arguments: Arguments
@@ -42,15 +44,19 @@ def callers(
 
     With `edited`, only those in changed files, and past the old end, only in changed functions.
     """
-    files = {path: view.files[path] for path in edited.paths if path in view.files} if edited else view.files
+    files = {path: view.files[path] for path in edited.code if path in view.files} if edited else view.files
     funcs = _mentioning(view, files, name, target, "." if cls else "")
     if edited and view.baseline:
-        funcs = (func for func in funcs if not edited.keeps(func.module.path, func.function.text))
+        funcs = (func for func in funcs if not edited.keeps(func.module.path, func.function.code))
     for func in islice(funcs, _MAX_CALLERS):
         if cls and _is_replaced(view, cls, func):
             continue
         for site in calls_in(func.sites):
-            if t.leaf(site.term.callee) == name and not isinstance(site.term.callee, t.Call) and not _is_careful(site):
+            if (
+                t.leaf(site.term.callee) == name
+                and not isinstance(site.term.callee, t.Call)
+                and not _allows_old_callees(site)
+            ):
                 reach = _reaches(view, func.inner, site.term.callee, target, cls)
                 arguments = arguments_of(view, func.inner, site.term)
                 if reach is not False and not bind_arguments(target, arguments).problems:
@@ -60,17 +66,18 @@ def callers(
 def _is_replaced(view: View, cls: Class, func: Func) -> bool:
     """Whether the downstream's class overrides a method of its base, and never calls it."""
     own = view.classes.method(cls, func.name) if func.owner in view.classes.mro(cls).classes else None
-    return own is not None and not own.module.upstream and f".{func.name}(" not in own.function.text
+    return own is not None and not own.module.upstream and f".{func.name}(" not in own.function.bare_code
 
 
-def _is_careful(site: CallSite) -> bool:
-    """Whether a call allows for callees of an older form."""
+def _allows_old_callees(site: CallSite) -> bool:
+    """Whether a call catches TypeError, or is made only after a look at the callee's signature."""
     links = list(site.guard.chain()) if site.guard else []
     names = (t.leaf(part) for link in links if link.condition for part in t.parts(link.condition))
     return any("TypeError" in link.catches for link in links) or not INSPECTORS.isdisjoint(names)
 
 
 def calls_in(sites: list[Site]) -> Iterator[CallSite]:
+    """The calls among these sites, and those in their nested functions."""
     for site in sites:
         if isinstance(site, CallSite):
             yield site
@@ -85,18 +92,19 @@ def mentions_attribute(view: View, name: str) -> bool:
 
 
 def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
-    """Those nearest to the target first, since only so many are read."""
+    """The functions whose code seems to call `name`. The nearest come first, since only so many are read."""
     paths = view.world.matching(
         files, f"{dot}{name}(", rf"{re.escape(dot)}(?<!super\(\)\.)(?<!def ){re.escape(name)}\("
     )
     for module in map(view.upstream_module, nearest_first(paths, target.module.path)):
         for function in module.outline.functions:
-            text = function.text
+            text = function.bare_code if name in function.text else ""
             if text.count(f"{dot}{name}(") > text.count(f"super().{name}(" if dot else f"def {name}("):
                 yield Func(module.scope, function)
 
 
 def _reaches(view: View, scope: Scope, callee: t.Term, target: Signature, cls: Class | None) -> bool | None:
+    """Whether a callee is `target`. None where its receiver's type is unknown."""
     if cls is None:
         values = view.types.of(scope, callee)
         return any(isinstance(x, Func | Class) and target.symbol.startswith(x.symbol) for x in values)

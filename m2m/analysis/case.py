@@ -1,4 +1,4 @@
-"""What a rule is given, and what it answers."""
+"""What a rule is given: one downstream site, and the upstream at both ends of the range."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import msgspec
 
 from m2m.analysis.changes.delta import Delta
+from m2m.analysis.changes.losses import Loss
 from m2m.analysis.changes.successors import Successors
-from m2m.model.changes import Kind
-from m2m.model.findings import Severity, Use
+from m2m.analysis.draft import Details, DraftFinding
+from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.values import Func, Member
@@ -40,7 +41,7 @@ class UseSite(msgspec.Struct, eq=False):
 
 
 def use_sites(module: Module, word: str = "") -> Iterator[UseSite]:
-    """Every site of a module. Outermost functions that lack `word` are passed over."""
+    """Every site of a module. To save time, outermost functions whose text lacks `word` are skipped."""
     stack: list[tuple[Scope, list[Site], UseSite | None]] = [(module.scope, module.outline.sites, None)]
     while stack:
         scope, sites, outer = stack.pop()
@@ -50,38 +51,27 @@ def use_sites(module: Module, word: str = "") -> Iterator[UseSite]:
                 stack.append((scope.enter(site.function), scope.sites(site.function), use_site))
 
 
-class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):
-    """A finding before it has a place and a commit."""
+class Missing(Details, frozen=True):
+    """The base of the details of every rule about a name that the new end lacks."""
 
-    symbol: str
-    kind: Kind
-    use: Use
-    change: str
-    effect: str
-    severity: Severity = Severity.BREAK
-    raises: str = ""
-    """The exception, which the code around the use may catch."""
-    successor: str | None = None
-    words: tuple[str, ...] = ()
-    """The names that the upstream's edit turns on, besides the symbol's own."""
-    lines: tuple[int, int] | None = None
-    """Where to report it, if not at the site."""
-    file: str | None = None
-    size: int = 1
-    """For drift, the number of statements that changed."""
-    assumes_old_is_right: bool = False
-    """Whether it only shows that the two ends differ, and not which of them the downstream was written for."""
+    loss: Loss
 
-    def recurs_in(self, other: DraftFinding) -> bool:
-        """Whether `other`, found at an earlier commit, is this same draft."""
-        overlap = not self.words or not other.words or not set(self.words).isdisjoint(other.words)
-        same = (self.symbol, self.use, self.lines) == (other.symbol, other.use, other.lines)
-        return same and overlap and (self.kind is Kind.BEHAVIOUR) == (other.kind is Kind.BEHAVIOUR)
+    def change(self) -> str:
+        return self.loss.clause()
+
+    def draft(self, use: Use, raises: str = "") -> DraftFinding:
+        loss = self.loss
+        return DraftFinding(
+            details=self, symbol=loss.symbol, kind=loss.kind, use=use, raises=raises, successor=loss.successor
+        )
 
 
 @dataclass
 class DownstreamQueries:
-    """Questions about the downstream as a whole. A cached result holds only while its answers do."""
+    """Searches of the downstream's code outside its tests.
+
+    The answers are recorded, since a cached result is valid only while they stay the same.
+    """
 
     world: AnalysisContext
     asked: dict[str, bool] = field(default_factory=dict)
@@ -91,23 +81,26 @@ class DownstreamQueries:
         return self.has(f"{name}(", rf"(?<!super\(\)\.)(?<!def )(?<!class )\b{name}\(")
 
     def subclasses(self, name: str) -> bool:
+        """Whether a class has a base of this name."""
         return self.has(name, rf"^\s*class \w+\([^)]*\b{name}\b")
 
     def imports(self, name: str) -> bool:
-        """Or reaches it through its module, or by a dotted path."""
+        """Whether code imports this name, or reaches it through its module or by a dotted path."""
         return self.has(name, rf"(\bimport (\([^)]*|[^\n]*)|[.:])\b{name}\b")
 
     def has(self, literal: str, pattern: str) -> bool:
+        """Whether code matches `pattern`. Every match must contain `literal`, which is quick to find."""
         answer = bool(self.world.matching(self.world.downstream.outside_tests, literal, pattern))
         self.asked[f"{literal} {pattern}"] = answer
         return answer
 
     def still_gives(self, answers: dict[str, bool]) -> bool:
-        return all(self.has(*question.split(" ", 1)) == answer for question, answer in answers.items())
+        """Whether the searches of an earlier run have the same answers now."""
+        return all(self.has(*query.split(" ", 1)) == answer for query, answer in answers.items())
 
 
 class Case(msgspec.Struct, frozen=True):
-    """One use site, to be judged between two views."""
+    """One use site, with the views of the upstream between which a rule compares it."""
 
     use_site: UseSite
     old: View
@@ -131,43 +124,23 @@ class Case(msgspec.Struct, frozen=True):
         return pairs or ([(before[0], after[0])] if len(after) == 1 else [])
 
     def still_exists(self, owner: v.Value) -> bool:
-        """False for a module or class that is itself gone. Its import is then the one finding."""
+        """Whether the new end has this module or class. If not, only its import is reported."""
         if isinstance(owner, v.ModuleValue):
             return self.new.has_module(owner.name)
         cls = class_of(owner)
         return cls is None or self.new.is_current(cls.module)
 
-    def gone(self, member: Member, use: Use, effect: str, raises: str = "") -> DraftFinding:
-        """The draft for a use of an upstream name that the new view lacks."""
-        origin = member if member.owner else self.old.names.origin(member)
-        if not origin.name:
-            moved = self.successors.module(origin.module)
-            change = f"the module `{origin.symbol}` " + (f"moved to `{moved}`" if moved else "was removed")
-            kind, successor = Kind.MOVED if moved else Kind.REMOVED, moved
-        else:
-            fate = self.successors.fate(origin)
-            kind, successor, change = fate.kind, fate.symbol, fate.clause(origin)
-            if origin is member and fate.symbol == origin.symbol:
-                change = f"`{origin.name}` is no longer exported by `import *` from `{origin.module.name}`"
-            elif origin.module is not member.module and fate.symbol == origin.symbol:
-                change = (
-                    f"`{member.name}` is no longer in `{member.module.name}`, and is still in `{origin.module.name}`"
-                )
-                origin = member
-        return DraftFinding(
-            symbol=origin.symbol, kind=kind, use=use, change=change, effect=effect, raises=raises, successor=successor
-        )
+    def loss(self, member: Member) -> Loss:
+        """What became of an upstream name that the new view lacks."""
+        return Loss.of(member, self.successors)
 
 
 def reaches_upstream(view: View, value: v.Value) -> bool:
+    """Whether a value is an upstream module, or a class or instance that is or inherits from the upstream's."""
     if isinstance(value, v.ModuleValue):
         return view.world.upstream.owns(value.name)
     cls = class_of(value)
     return cls is not None and (cls.module.upstream or bool(view.classes.mro(cls).upstream))
-
-
-def review(draft: DraftFinding, effect: str = "") -> DraftFinding:
-    return msgspec.structs.replace(draft, severity=Severity.REVIEW, effect=effect or draft.effect)
 
 
 def _identity(value: v.Value) -> tuple[type, str]:

@@ -84,8 +84,8 @@ def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: st
         return merged(analysis, Analysis(notices=(notice,)))
     release = lanes.judge_release(downstream)
     if files := {finding.file for finding in release.findings}:
-        on_main = {(f.file, f.line, f.symbol, f.effect) for f in lanes.judge_main(downstream, files).findings}
-        own = (f for f in release.findings if (f.file, f.line, f.symbol, f.effect) not in on_main)
+        on_main = {(f.file, f.line, f.problem) for f in lanes.judge_main(downstream, files).findings}
+        own = (f for f in release.findings if (f.file, f.line, f.problem) not in on_main)
         release = replace(release, findings=tuple(own))
     return merged(analysis, release)
 
@@ -118,9 +118,7 @@ class _Use:
     code: str
 
     def key(self, fields: tuple[str, ...]) -> Hashable:
-        found = self.finding
-        draft = (found.lane, found.symbol, found.kind, found.use, found.severity, found.effect)
-        return (*draft, *(getattr(self, field) for field in fields))
+        return (self.finding.lane, self.finding.problem, *(getattr(self, field) for field in fields))
 
 
 def _with_code(findings: tuple[Finding, ...], tree: Tree) -> list[_Use]:
@@ -153,10 +151,10 @@ def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: st
 
 def _inverted_gates(project: Project, findings: list[Finding], downstream: Tree) -> Iterator[str]:
     """Name the gates beside which each lane has a break that the other does not."""
-    drafts: dict[tuple[str, str], dict[Lane, set[tuple[int, str]]]] = {}
+    drafts: dict[tuple[str, str], dict[Lane, set[tuple[int, Hashable]]]] = {}
     for found in (finding for finding in findings if finding.severity is Severity.BREAK):
         lanes = drafts.setdefault((found.file, found.scope), {lane: set() for lane in Lane})
-        lanes[found.lane].add((found.line, found.message))
+        lanes[found.lane].add((found.line, found.problem))
     for (file, scope), lanes in drafts.items():
         if lanes[Lane.MAIN] - lanes[Lane.RELEASE] and lanes[Lane.RELEASE] - lanes[Lane.MAIN]:
             with suppress(SyntaxError, UnreadableSource):

@@ -4,15 +4,17 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
+from typing import ClassVar
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from m2m.analysis.blame import cause_in
-from m2m.analysis.case import DraftFinding, review, use_sites
+from m2m.analysis.case import use_sites
 from m2m.analysis.changes.timeline import Timeline
 from m2m.analysis.check_file import to_finding
 from m2m.analysis.comparison import Comparison
+from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.reachability import is_reachable
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Use
@@ -33,7 +35,45 @@ _IMPORT_NAMES = {
 }
 
 
+class DroppedDependency(Details, frozen=True):
+    """The downstream imports a package that only the upstream's requirements brought in."""
+
+    rule: ClassVar[str] = "dropped-dependency"
+    package: str
+    still_optional: bool
+
+    def change(self) -> str:
+        if self.still_optional:
+            return f"the upstream made `{self.package}` optional"
+        return f"the upstream no longer requires `{self.package}`"
+
+    def effect(self, raises: str) -> str:
+        return f"this import raises {raises}, unless something else installs it"
+
+
+class RequirementConflict(Details, frozen=True):
+    """The upstream's new requirement excludes versions that the downstream pins."""
+
+    rule: ClassVar[str] = "requirement-conflict"
+    package: str
+    old: str
+    new: str
+    pinned: str
+    excludes_all: bool
+
+    def change(self) -> str:
+        title = "Python" if self.package == PYTHON else f"`{self.package}`"
+        return f"the upstream requires {title} `{self.new}`" + (f" instead of `{self.old}`" if self.old else "")
+
+    def effect(self, raises: str) -> str:
+        if self.excludes_all:
+            return f"no version satisfies both that and this `{self.pinned}`, so installing fails"
+        return f"this `{self.pinned}` still offers versions on which the upstream does not install"
+
+
 def findings(comparison: Comparison, timeline: Timeline) -> Iterator[Finding]:
+    """The findings from the upstream's requirements, each with the commit that changed the requirement."""
+
     def declared(files: Mapping[str, str]) -> Requirements:
         return read_requirements(comparison.packaging(files), installed=True)
 
@@ -44,16 +84,17 @@ def findings(comparison: Comparison, timeline: Timeline) -> Iterator[Finding]:
     def drafts_at(commit: str) -> list[DraftFinding]:
         return list(drafts(comparison.new, old, declared(timeline.files_at(commit)), own))
 
-    def judge(draft: DraftFinding, commit: str) -> tuple[int, set[str]]:
+    def measure(draft: DraftFinding, commit: str) -> tuple[int, set[str]]:
         return any(draft.recurs_in(other) and other.severity is draft.severity for other in drafts_at(commit)), paths
 
     for draft in drafts_at(timeline.span.new):
-        commit = timeline.culprit(partial(judge, draft))
+        commit = timeline.blame(partial(measure, draft))
         cause = cause_in(comparison, commit, paths, "", (draft.symbol, draft.symbol.replace("-", "_")))
         yield to_finding(draft, cause, comparison.question.lane, draft.file or "", draft.lines or (1, 1))
 
 
 def drafts(view: View, old: Requirements, new: Requirements, own: Requirements) -> Iterator[DraftFinding]:
+    """What the step from the `old` requirements to the `new` means for a downstream with the `own` ones."""
     for name in sorted(old.declared.keys() | new.declared.keys()):
         before, after = old.required(name), new.required(name)
         if before and not after and name != PYTHON and not own.required(name):
@@ -66,8 +107,6 @@ def drafts(view: View, old: Requirements, new: Requirements, own: Requirements) 
 def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> Iterator[DraftFinding]:
     plain = name.replace("-", "_")
     modules = {plain, _IMPORT_NAMES.get(name, plain), plain.removeprefix("python_"), plain.removeprefix("py")} - {""}
-    change = f"the upstream {'made `' + name + '` optional' if still_optional else 'no longer requires `' + name + '`'}"
-    effect = "this import raises ModuleNotFoundError, unless something else installs it"
     for module in sorted(
         module for module in modules if not view.has_module(module) and module not in sys.stdlib_module_names
     ):
@@ -90,8 +129,8 @@ def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> 
                                 symbol=name,
                                 kind=Kind.DEPENDENCY,
                                 use=Use.IMPORT,
-                                change=change,
-                                effect=effect,
+                                details=DroppedDependency(name, still_optional),
+                                raises="ModuleNotFoundError",
                                 file=path,
                                 lines=(line, line),
                             )
@@ -100,29 +139,21 @@ def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> 
 
 def _moved(name: str, before: Declared | None, after: list[Declared], pin: Declared) -> Iterator[DraftFinding]:
     was, now = before.specifier if before else SpecifierSet(), after[0].specifier
-    title = "Python" if name == PYTHON else f"`{name}`"
-    change = f"the upstream requires {title} `{now}`" + (f" instead of `{was}`" if was else "")
-    draft = partial(
-        DraftFinding,
-        symbol=name,
-        kind=Kind.DEPENDENCY,
-        use=Use.REQUIREMENT,
-        change=change,
-        file=pin.file,
-        lines=(pin.line, pin.line),
-    )
     versions = [v for v in _samples(was, pin.specifier, *(each.specifier for each in after)) if v in pin.specifier]
     fitted, fits = (
         [v for v in versions if v in was],
         [v for v in versions if any(v in each.specifier for each in after)],
     )
-    if fitted and not fits:
-        conflict = draft(effect=f"no version satisfies both that and this `{pin.specifier}`, so installing fails")
-        yield review(conflict) if pin.optional else conflict
-    elif name == PYTHON and fitted and min(fits) > min(fitted):
-        yield review(
-            draft(effect=f"this `{pin.specifier}` still offers versions on which the upstream does not install")
+    if fitted and (not fits or (name == PYTHON and min(fits) > min(fitted))):
+        draft = DraftFinding(
+            details=RequirementConflict(name, str(was), str(now), str(pin.specifier), excludes_all=not fits),
+            symbol=name,
+            kind=Kind.DEPENDENCY,
+            use=Use.REQUIREMENT,
+            file=pin.file,
+            lines=(pin.line, pin.line),
         )
+        yield review(draft, when=pin.optional or bool(fits))
 
 
 def _samples(*sets: SpecifierSet) -> list[Version]:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar
 
 from packaging.utils import canonicalize_name
 
 from m2m.analysis.blame import Blame
-from m2m.analysis.case import DraftFinding, UseSite, review, use_sites
+from m2m.analysis.case import UseSite, use_sites
 from m2m.analysis.check_file import to_finding
 from m2m.analysis.comparison import Comparison
+from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.reachability import is_imported, is_reachable
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Use
@@ -26,10 +28,34 @@ _INSTALL = re.compile(r"\b(?:pip3?|conda|mamba|micromamba|uv)\b[^\n]{0,200}?\b(?
 _NAME = re.compile(r"""(?<!\S)["']?(\w[\w.-]*)""")
 
 
+class DroppedImagePackage(Details, frozen=True):
+    """The downstream imports a package that the new image lacks."""
+
+    rule: ClassVar[str] = "dropped-image-package"
+    package: str
+    version: str | None
+    requested_in: str | None
+    """Where the downstream asks for the package itself."""
+    guarded: bool
+
+    def change(self) -> str:
+        return f"the new image drops `{self.package}` {self.version}"
+
+    def effect(self, raises: str) -> str:
+        if self.requested_in:
+            return f"this import now works only if the build installs it, as `{self.requested_in}` asks"
+        if self.guarded:
+            return "this import is guarded, so what needs it is now left out with no error"
+        return f"this import raises {raises}"
+
+
 def dropped_imports(
     packages: Sequence[ImagePackage], comparison: Comparison, paths: Iterable[str], recipe: str
 ) -> Iterator[Finding]:
-    """`recipe` is the text of the anchor's file, which may install a package on top of the image."""
+    """A finding for each import of these packages.
+
+    `recipe` is the text of the anchor's file, which may install a package on top of the image.
+    """
     view, requested = comparison.new, _requested(comparison, recipe)
     blobs = {path: view.world.downstream.blobs[path] for path in paths}
     for package in packages:
@@ -65,18 +91,11 @@ def _loaded(use_site: UseSite) -> str:
 
 
 def _draft(package: ImagePackage, module: str, site: Site, requested_in: str | None) -> DraftFinding:
+    details = DroppedImagePackage(package.name, package.before, requested_in, _is_guarded(site))
     draft = DraftFinding(
-        symbol=module,
-        kind=Kind.DEPENDENCY,
-        use=Use.IMPORT,
-        change=f"the new image drops `{package.name}` {package.before}",
-        effect="this import raises ModuleNotFoundError",
+        details=details, symbol=module, kind=Kind.DEPENDENCY, use=Use.IMPORT, raises="ModuleNotFoundError"
     )
-    if requested_in:
-        return review(draft, f"this import now works only if the build installs it, as `{requested_in}` asks")
-    if _is_guarded(site):
-        return review(draft, "this import is guarded, so what needs it is now left out with no error")
-    return draft
+    return review(draft, when=bool(requested_in) or details.guarded)
 
 
 def _is_guarded(site: Site) -> bool:

@@ -7,8 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from m2m.analysis.check_file import FileResult, judge_file
+from m2m.analysis.check_file import FileResult, check_file
 from m2m.analysis.comparison import Comparison
+from m2m.analysis.drift import BodyDrift
 from m2m.analysis.listing import list_changes
 from m2m.analysis.result_cache import ResultCache
 from m2m.analysis.workers import WorkItem, run_jobs
@@ -27,7 +28,7 @@ def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: 
 
     contents = comparison.contents
     jobs = [WorkItem(partial(_requirements, comparison))]
-    jobs += (WorkItem(partial(judge_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in open_)
+    jobs += (WorkItem(partial(check_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in open_)
     # Listing may outline every version of a file, but parses few function bodies.
     edits = Counter(chain.from_iterable(timeline.edits.values() if (timeline := comparison.timeline) else ()))
     weights = {p: len(contents[delta.old[p]]) * (1 + min(edits[p] or 1, 3)) // 4 for p in listed}
@@ -57,7 +58,7 @@ def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
     def rank(finding: Finding) -> tuple[Any, ...]:
         drift = finding.kind is Kind.BEHAVIOUR
-        weight = sum(line[:1] in "+-" for line in finding.hunk.split("\n")) if drift else 0
+        weight = body.size if (body := BodyDrift.of(finding)) else 0
         return (
             finding.severity is not Severity.BREAK,
             drift,
@@ -68,7 +69,7 @@ def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
             finding.message,
         )
 
-    unique = {(f.file, f.line, f.symbol, f.kind, f.use, f.change): f for f in sorted(findings, key=rank, reverse=True)}
+    unique = {(f.file, f.line, f.symbol, f.kind, f.use, f.names): f for f in sorted(findings, key=rank, reverse=True)}
     return tuple(sorted(unique.values(), key=rank))
 
 

@@ -1,6 +1,6 @@
 """The contract changes of one upstream file, each with its commit, whether or not the downstream uses them."""
 
-from m2m.analysis.blame import culprit_of
+from m2m.analysis.blame import blamed_commit
 from m2m.analysis.changes.differences import Difference, differences, symbols
 from m2m.analysis.comparison import Comparison
 from m2m.model.changes import Change, DiffLine
@@ -9,6 +9,7 @@ from m2m.semantic.inference.view import View
 
 
 def list_changes(comparison: Comparison, path: str) -> tuple[Change, ...]:
+    """The changes to the symbols that a file defined at the old end."""
     old, new = comparison.old, comparison.new
     module = old.upstream_module(path)
     try:
@@ -28,7 +29,7 @@ def _change(comparison: Comparison, member: Member, difference: Difference) -> C
         again = differences(comparison.old, view, member, comparison.successors)
         return any(other.kind is difference.kind for other in again)
 
-    commit, _ = culprit_of(comparison, measure)
+    commit, _ = blamed_commit(comparison, measure)
     timeline = comparison.timeline
     return Change(
         symbol=member.symbol,

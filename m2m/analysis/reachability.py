@@ -13,7 +13,7 @@ from m2m.semantic.syntax.code import CallSite, ClassDef, Function, FunctionSite,
 
 
 def is_reachable(view: View, use_site: UseSite) -> bool:
-    """Leaves aside whether anything imports the use site's module."""
+    """Whether the gates and skip marks around a site let it run on this lane. See also `is_imported`."""
     link: UseSite | None = use_site
     while link:
         site, scope = link.site, link.scope
@@ -78,6 +78,7 @@ def _imports(view: View, use_site: UseSite, module: Module) -> bool:
 
 @remembered(False)
 def _never_runs(view: View, scope: Scope, function: Function) -> bool:
+    """Whether a function is a skipped test, or a private helper that only other lanes use."""
     owners: list[Function | ClassDef] = [function, *filter(None, [function.owner])]
     if any(_skips(view, scope, decorator) for owner in owners for decorator in owner.decorators):
         return True
@@ -96,7 +97,7 @@ def gated_owner(view: View, use_site: UseSite) -> str | None:
 
 
 def _only_used_off_lane(view: View, module: Module, definition: Function | ClassDef) -> bool:
-    """A helper whose every mention in its own file is behind a closed gate."""
+    """Whether a definition is mentioned in its own file, and only in code that this lane does not run."""
     mentions = [use_site for use_site in use_sites(module, definition.name) if _mentions(use_site.site, definition)]
     return bool(mentions) and not any(is_reachable(view, use_site) for use_site in mentions)
 
@@ -121,7 +122,7 @@ def _skips(view: View, scope: Scope, mark: t.Term) -> bool:
 
 
 def _module_is_skipped(view: View, use_site: UseSite) -> bool:
-    """`pytestmark` skips the tests but not the module's imports. `importorskip` skips all that follows it."""
+    """Whether pytest skips the site: by `pytestmark`, which spares imports, or an earlier `importorskip`."""
     module = use_site.scope.module
     if use_site.outer and _skips(view, module.scope, module.outline.names.get("pytestmark", t.OPAQUE)):
         return True

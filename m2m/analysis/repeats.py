@@ -3,7 +3,8 @@
 from collections.abc import Hashable
 from typing import TypeVar
 
-from m2m.analysis.case import Case, DraftFinding
+from m2m.analysis.case import Case
+from m2m.analysis.draft import DraftFinding
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.syntax.code import ImportSite
@@ -19,15 +20,15 @@ def without_repeats(found: list[tuple[Case, T, DraftFinding]]) -> list[tuple[Cas
         draft.symbol for _, _, draft in found if draft.use is Use.IMPORT and draft.raises == "ModuleNotFoundError"
     }
     replaced = {draft.symbol for _, _, draft in found if draft.use in (Use.OVERRIDE, Use.PATCH)}
-    mended = {(draft.file, _line(case, draft)) for case, _, draft in found if draft.severity is Severity.BREAK}
-    laid_out = {_line(case, draft) for case, _, draft in found if draft.kind is Kind.LAYOUT and draft.raises}
+    broken_lines = {(draft.file, _line(case, draft)) for case, _, draft in found if draft.severity is Severity.BREAK}
+    unpacked_lines = {_line(case, draft) for case, _, draft in found if draft.kind is Kind.LAYOUT and draft.raises}
     kept: dict[Hashable, tuple[Case, T, DraftFinding]] = {}
     for case, rule, draft in ordered:
         if draft.kind is Kind.LAYOUT and draft.severity is Severity.REVIEW and draft.symbol in broken:
             continue
-        if draft.kind is Kind.BEHAVIOUR and (draft.file, _line(case, draft)) in mended:
+        if draft.kind is Kind.BEHAVIOUR and (draft.file, _line(case, draft)) in broken_lines:
             continue
-        if draft.kind is Kind.RETURN and _line(case, draft) in laid_out:
+        if draft.kind is Kind.RETURN and _line(case, draft) in unpacked_lines:
             continue
         if draft.use is Use.COPY and not draft.lines and draft.symbol in replaced:
             continue
@@ -42,6 +43,7 @@ def _line(case: Case, draft: DraftFinding) -> int:
 
 
 def _key(case: Case, draft: DraftFinding) -> Hashable:
+    """What two drafts share if they report the same cause."""
     if draft.severity is Severity.REVIEW and draft.kind in (Kind.LAYOUT, Kind.DEPRECATED):
         return draft.symbol, draft.kind
     if isinstance(site := case.use_site.site, ImportSite) and draft.symbol == site.term.module:
@@ -52,4 +54,4 @@ def _key(case: Case, draft: DraftFinding) -> Hashable:
         # Swapping a name in and back out again is one patch.
         return draft.symbol, draft.use, draft.kind, case.scope.function
 
-    return draft.symbol, draft.kind, draft.file, _line(case, draft), draft.words
+    return draft.symbol, draft.kind, draft.file, _line(case, draft), draft.names

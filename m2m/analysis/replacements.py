@@ -1,4 +1,4 @@
-"""Whether an override, a patch or a callback still fits what it stands in for."""
+"""Whether an override, a patch or a callback still fits the function that it replaces."""
 
 import re
 from collections.abc import Iterator
@@ -6,9 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 
 from m2m.analysis.callers import Caller, callers
-from m2m.analysis.case import Case, DraftFinding, review
-from m2m.analysis.changes import wording
+from m2m.analysis.case import Case
+from m2m.analysis.changes.parameters import SignatureChange, outline, renamed_parameters
 from m2m.analysis.changes.shapes import Delivery, ShapeKind, reshaping_between, result_of
+from m2m.analysis.draft import DraftFinding, review
+from m2m.analysis.replacement_details import (
+    Gap,
+    ReplacementForm,
+    ReplacementParameters,
+    ReplacementResult,
+    ReplacementUnpacked,
+)
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.arguments import Arguments, Given
@@ -35,6 +43,7 @@ class ReplacementPair:
 
 
 def misfits(case: Case, name: str, old: ReplacementPair, new: ReplacementPair, use: Use) -> Iterator[DraftFinding]:
+    """The findings on a replacement's parameters and result. `name` is the name by which the upstream calls it."""
     yield from _parameters(case, name, old, new, use)
     if old.original.func and new.original.func and new.own.func and name != "__init__":
         by_the_base = list(result_misfits(case, old.original.func, new.original.func, new.own.func, use))
@@ -44,9 +53,9 @@ def misfits(case: Case, name: str, old: ReplacementPair, new: ReplacementPair, u
 def _unpacked_wrongly(
     case: Case, name: str, old: ReplacementPair, new: ReplacementPair, use: Use
 ) -> Iterator[DraftFinding]:
-    """The base may say nothing about its result, while its callers take more values than before."""
+    """A finding if upstream callers now unpack another number of values than the replacement returns."""
     own = new.own.func
-    if own is None or name not in case.delta.lost_words or not _RETURNS_SEVERAL.search(own.function.text):
+    if own is None or name not in case.delta.lost_words or not _RETURNS_SEVERAL.search(own.function.bare_code):
         return
     shape = result_of(case.new, own, prefer_body=True).shape
 
@@ -57,28 +66,33 @@ def _unpacked_wrongly(
             yield from ((caller, site) for site in unpacks if not site.accepts(shape.length))
 
     if shape.form is ShapeKind.TUPLE and (found := next(refusals(new), None)) and not any(refusals(old)):
-        change = f"`{found[0].title}` now unpacks {found[1].count} values from `{new.original.title}`"
-        effect = f"this returns {shape}, so that raises ValueError"
-        yield DraftFinding(symbol=old.original.symbol, kind=Kind.RETURN, use=use, change=change, effect=effect)
+        yield DraftFinding(
+            details=ReplacementUnpacked(new.original.title, found[0].title, found[1].count, shape),
+            symbol=old.original.symbol,
+            kind=Kind.RETURN,
+            use=use,
+            raises="ValueError",
+            raised_elsewhere=True,
+        )
 
 
-def complaints(original: Signature, own: Signature, arguments: Arguments) -> dict[str, str]:
+def gaps_in(original: Signature, own: Signature, arguments: Arguments) -> dict[str, Gap]:
     """What goes wrong when `own` gets a call that was meant for `original`, by the parameter concerned."""
     meant, got = bind_arguments(original, arguments), bind_arguments(own, arguments)
     lacking = [p.name for key, p in meant.landed.items() if isinstance(key, int) and p.name not in own.names]
     found = {}
     for mismatch, name in got.problems:
         if mismatch is Mismatch.MISSING:
-            found[name] = f"requires `{name}`"
+            found[name] = Gap(name, required=True)
         else:
             # Too many positions, or a keyword whose place a position took, means that a parameter before is lacking.
             names = [name] if mismatch is Mismatch.UNEXPECTED else lacking or [name]
-            found |= {each: f"does not take `{each}`" if each else "takes fewer arguments" for each in names}
+            found |= {each: Gap(each) for each in names}
     for position in range(len(arguments.positional)):
         wanted, taken = meant.landed.get(position), got.landed.get(position)
         if not found and wanted and taken and wanted.name != taken.name and not (wanted.is_rest or taken.is_rest):
             if wanted.name in own.names or taken.name in original.names:
-                found[wanted.name] = f"takes the argument for `{wanted.name}` as `{taken.name}`"
+                found[wanted.name] = Gap(wanted.name, taken_as=taken.name)
     return found
 
 
@@ -93,27 +107,25 @@ def example_call(signature: Signature, everything: bool) -> Arguments:
 
 
 def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[DraftFinding]:
-    draft = partial(DraftFinding, symbol=old.symbol, kind=Kind.RETURN, use=use)
+    """A finding if `own` still gives its result as `old` did, where `new` gives it in another way."""
+    draft = partial(DraftFinding, symbol=old.symbol, kind=Kind.RETURN, use=use, raised_elsewhere=True)
     title = new.function.qualname
     if old.function.is_async == own.function.is_async != new.function.is_async:
         if _returns_a_call_to(own, new.name) if new.function.is_async else gives_awaitable(case.new, new):
             return
-        change = f"`{title}` {'became' if new.function.is_async else 'is no longer'} async"
-        effect = "callers await this, which raises TypeError" if new.function.is_async else "callers never await this"
-        yield draft(change=change, effect=effect, words=("async",))
+        details = ReplacementForm(title, "async" if new.function.is_async else "sync")
+        yield draft(details=details, names=("async",), raises="TypeError" if new.function.is_async else "")
     elif old.function.is_property == own.function.is_property != new.function.is_property:
-        change = f"`{title}` became a {'property' if new.function.is_property else 'method'}"
-        yield draft(change=change, effect="callers now use this in the wrong way", words=("property",))
+        details = ReplacementForm(title, "property" if new.function.is_property else "method")
+        yield draft(details=details, names=("property",))
     elif (reshaping := reshaping_between(case.old, old, case.new, new)) and reshaping.new.form is not ShapeKind.NONE:
         result = result_of(case.new, own, prefer_body=True)
         shape = result.shape if reshaping.delivery is Delivery.RETURNS else result.item
         if shape == reshaping.new or shape.form is ShapeKind.NONE or _returns_a_call_to(own, new.name):
             return
-        change = reshaping.clause(title)
-        if shape.form is ShapeKind.UNKNOWN:
-            yield review(draft(change=change, effect=f"callers expect {reshaping.new} from this too"))
-        elif (shape.form is ShapeKind.TUPLE) == (reshaping.old.form is ShapeKind.TUPLE):
-            yield draft(change=change, effect=f"this still {reshaping.delivery.value} {shape}, which callers misread")
+        unknown = shape.form is ShapeKind.UNKNOWN
+        if unknown or (shape.form is ShapeKind.TUPLE) == (reshaping.old.form is ShapeKind.TUPLE):
+            yield review(draft(details=ReplacementResult(title, reshaping, shape)), when=unknown)
 
 
 def delegates(own: Func, original: Func, view: View) -> bool:
@@ -136,57 +148,59 @@ def _returns_a_call_to(own: Func, name: str) -> bool:
 
 
 def _parameters(case: Case, name: str, old: ReplacementPair, new: ReplacementPair, use: Use) -> Iterator[DraftFinding]:
-    changed = wording.outline(old.original) != wording.outline(new.original)
-    if wording.outline(new.own) == wording.outline(new.original):
+    changed = outline(old.original) != outline(new.original)
+    if outline(new.own) == outline(new.original):
         return
     gaps = {**_gaps(new, everything=True), **_gaps(new, everything=False)}
     # The upstream may start to pass by keyword what it passed by position.
-    gaps |= {name: "" for name in new.original.names if name not in new.own.names and not new.own.forwards}
+    gaps |= {name: Gap(name) for name in new.original.names if name not in new.own.names and not new.own.forwards}
     if not changed and (not gaps or case.delta.words.isdisjoint([name, *gaps])):
         return
-    change = wording.signature_change(old.original, new.original) if changed else ""
-    draft = partial(DraftFinding, symbol=old.original.symbol, kind=Kind.SIGNATURE, use=use)
+    signature = SignatureChange.between(old.original, new.original) if changed else None
+    details = partial(ReplacementParameters, new.original.title, signature)
+    draft = partial(DraftFinding, symbol=old.original.symbol, kind=Kind.SIGNATURE, use=use, raised_elsewhere=True)
     refused = list(_refused_calls(case, name, new, changed))
     if refused and not any(
         caller.certain or not refused[0][0].certain for caller, _ in _refused_calls(case, name, old, changed)
     ):
         caller, found = max(refused, key=lambda pair: pair[0].certain)
-        passed = wording.listed(name for name in found if name in new.original.names) or "other arguments"
-        change = change or f"`{caller.title}` now calls `{new.original.title}` with {passed}"
+        passed = tuple(name for name in found if name in new.original.names)
         silent = not bind_arguments(new.own, caller.arguments).problems
-        outcome = "goes wrong with no error" if silent else "raises TypeError"
-        effect = f"this {wording.joined(list(found.values()))}, so the call in `{caller.title}` {outcome}"
-        failing = draft(change=change, effect=effect, words=tuple(found), assumes_old_is_right=silent)
-        yield failing if caller.certain or changed else review(failing)
-    elif changed and not refused:
-        yield from _by_signature(old, new, partial(draft, change=change))
-
-
-def _by_signature(old: ReplacementPair, new: ReplacementPair, draft: partial[DraftFinding]) -> Iterator[DraftFinding]:
-    """With no upstream call that fails, judge by the calls that the signature allows."""
-    if not _gaps(old, everything=False) and (found := _gaps(new, everything=False)):
-        yield draft(
-            effect=f"this {wording.joined(list(found.values()))}, so callers of the new form fail", words=tuple(found)
+        failing = draft(
+            details=details("caller", tuple(found.values()), caller.title, passed),
+            names=tuple(found),
+            raises="" if silent else "TypeError",
+            assumes_old_is_right=silent,
         )
+        yield review(failing, when=not (caller.certain or changed))
+    elif changed and not refused:
+        yield from _by_signature(old, new, draft, details)
+
+
+def _by_signature(
+    old: ReplacementPair, new: ReplacementPair, draft: partial[DraftFinding], details: partial[ReplacementParameters]
+) -> Iterator[DraftFinding]:
+    """The findings from the calls that the signature allows, for when no upstream call was seen to fail."""
+    if not _gaps(old, everything=False) and (found := _gaps(new, everything=False)):
+        yield draft(details=details("required", tuple(found.values())), names=tuple(found))
         return
-    renamed = wording.renamed_parameters(old.original, new.original)
+    renamed = renamed_parameters(old.original, new.original)
     known = {*_gaps(old, everything=True), *renamed.values()}
-    if found := {name: text for name, text in _gaps(new, everything=True).items() if name not in known}:
-        effect = f"this {wording.joined(list(found.values()))}; no upstream call that passes it was found"
-        yield review(draft(effect=effect, words=tuple(found)))
+    if found := {name: gap for name, gap in _gaps(new, everything=True).items() if name not in known}:
+        yield review(draft(details=details("optional", tuple(found.values())), names=tuple(found)))
     elif was := next((name for name in renamed if name in new.own.names), None):
-        effect = f"this still treats that argument as `{was}`"
-        yield review(draft(effect=effect, words=(was, renamed[was]), assumes_old_is_right=True))
+        stale = details("renamed", (Gap(renamed[was], taken_as=was),))
+        yield review(draft(details=stale, names=(was, renamed[was]), assumes_old_is_right=True))
 
 
-def _gaps(side: ReplacementPair, everything: bool) -> dict[str, str]:
-    return complaints(side.original, side.own, example_call(side.original, everything))
+def _gaps(side: ReplacementPair, everything: bool) -> dict[str, Gap]:
+    return gaps_in(side.original, side.own, example_call(side.original, everything))
 
 
 def _refused_calls(
     case: Case, name: str, side: ReplacementPair, anywhere: bool
-) -> Iterator[tuple[Caller, dict[str, str]]]:
-    """Where the signature is the same, only a changed function can call it in a new way."""
+) -> Iterator[tuple[Caller, dict[str, Gap]]]:
+    """The upstream calls that the replacement cannot take. Without `anywhere`, those in changed functions."""
     for caller in callers(side.view, name, side.original, side.cls, None if anywhere else case.delta):
-        if found := complaints(side.original, side.own, caller.arguments):
+        if found := gaps_in(side.original, side.own, caller.arguments):
             yield caller, found

@@ -1,13 +1,15 @@
-"""Uses that fail in one view, with no other to compare it with.
+"""Uses that fail against one version of the upstream, where no other version shows them working.
 
-With no earlier state in which a use held, there is no proof that m2m reads it rightly. So these rules keep to what is
-beyond doubt: imports, attributes of modules, and calls with one plain callee.
+Without a version in which a use held, m2m may simply be misreading it. So these rules keep to what is certain:
+imports, attributes of modules, and calls with one plain callee.
 """
 
 from collections.abc import Iterator
+from typing import ClassVar
 
-from m2m.analysis.case import DraftFinding, UseSite, review
-from m2m.analysis.rules.calls import complaint, has_adapter
+from m2m.analysis.case import UseSite
+from m2m.analysis.draft import Details, DraftFinding, Protection, protected
+from m2m.analysis.rules.calls import Refusal, has_adapter
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.arguments import arguments_of
@@ -18,8 +20,39 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ImportSite, ReadSite
 
 
+class NotOnLane(Details, frozen=True):
+    """A module, or a name in one, that a lane's upstream does not have."""
+
+    rule: ClassVar[str] = "name-not-on-lane"
+    module: str
+    name: str | None
+    """None if the module itself is missing."""
+
+    def change(self) -> str:
+        return f"`{self.module}` has no `{self.name}`" if self.name else f"the upstream has no module `{self.module}`"
+
+    def effect(self, raises: str) -> str:
+        return f"this raises {raises}"
+
+
+class RefusedOnLane(Details, frozen=True):
+    """A call that does not fit the function as a lane's upstream has it."""
+
+    rule: ClassVar[str] = "call-refused-on-lane"
+    function: str
+    parameters: tuple[str, ...]
+    refusal: Refusal
+
+    def change(self) -> str:
+        takes = ", ".join(self.parameters)
+        return f"`{self.function}` takes `({takes if len(takes) < 120 else '...'})`"
+
+    def effect(self, raises: str) -> str:
+        return f"this call {self.refusal.clause()}, so it raises {raises}"
+
+
 def drafts(view: View, use_site: UseSite, compiled: bool) -> Iterator[DraftFinding]:
-    """`compiled` says that the upstream has modules which its source does not show."""
+    """What fails at a site. `compiled` says that the upstream has modules which its source does not show."""
     site, scope = use_site.site, use_site.scope
     if (
         isinstance(site, ImportSite)
@@ -38,7 +71,7 @@ def drafts(view: View, use_site: UseSite, compiled: bool) -> Iterator[DraftFindi
 
 
 def _is_exact(view: View, use_site: UseSite, callee: t.Term) -> bool:
-    """An object may be of a subclass, whose methods take other arguments."""
+    """Whether the callee is known for sure. A method on an object is not, since a subclass may override it."""
     if isinstance(callee, t.Attribute):
         return all(isinstance(owner, ModuleValue | Super) for owner in view.types.of(use_site.scope, callee.base))
     return isinstance(callee, t.Global | t.Imported)
@@ -48,15 +81,13 @@ def _missing(view: View, module: str, name: str | None, use: Use, compiled: bool
     home = view.module(module)
     symbol = f"{module}.{name}" if name and view.has_module(module) else module
     if view.has_module(module):
-        change, error = f"`{module}` has no `{name}`", "ImportError" if use is Use.IMPORT else "AttributeError"
+        details, error = NotOnLane(module, name), "ImportError" if use is Use.IMPORT else "AttributeError"
     else:
-        change, error = f"the upstream has no module `{module}`", "ModuleNotFoundError"
-    draft = DraftFinding(
-        symbol=symbol, kind=Kind.REMOVED, use=use, change=change, effect=f"this raises {error}", raises=error
-    )
+        details, error = NotOnLane(module, None), "ModuleNotFoundError"
+    draft = DraftFinding(details=details, symbol=symbol, kind=Kind.REMOVED, use=use, raises=error)
     may_be_module = home is None or (home.path.endswith("__init__.py") and not (name or "")[:1].isupper())
     if may_be_module and (compiled or "._version" in symbol):
-        yield review(draft, f"this raises {error}, unless the upstream's build makes that module")
+        yield protected(draft, Protection.BUILT_MODULE)
     else:
         yield draft
 
@@ -68,13 +99,12 @@ def _call(view: View, use_site: UseSite, call: t.Call) -> Iterator[DraftFinding]
             problems = [problem for problem in passage.problems if not problem.handled]
             if problems and not any(_may_be_another(view, each.func) for each in problems[0].route):
                 refusing = problems[0].route[-1]
-                takes = ", ".join(refusing.names)
                 yield DraftFinding(
                     symbol=signature.symbol,
                     kind=Kind.SIGNATURE,
                     use=Use.CALL,
-                    change=f"`{refusing.title}` takes `({takes if len(takes) < 120 else '...'})`",
-                    effect=f"this call {complaint(problems)}, so it raises TypeError",
+                    details=RefusedOnLane(refusing.title, tuple(refusing.names), Refusal.of(problems)),
+                    names=tuple(problem.name for problem in problems if problem.name),
                     raises="TypeError",
                 )
 

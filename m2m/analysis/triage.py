@@ -5,11 +5,12 @@ rule gives the same answer without it.
 """
 
 from enum import Enum, auto
+from functools import cache
 
 from m2m.analysis.case import reaches_upstream
 from m2m.analysis.changes.members import changed_members
 from m2m.analysis.comparison import Comparison
-from m2m.analysis.rules import BY_NAME, RULES, Rule, guesses
+from m2m.analysis.site_check import SiteCheck, When
 from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.memo import remembered
@@ -32,9 +33,12 @@ from m2m.semantic.inference.values import (
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import code
 from m2m.semantic.syntax import terms as t
+from m2m.util.discovery import declared_in
 
 
 class Resolution(Enum):
+    """How far m2m can follow a site. The report's coverage counts these."""
+
     CHECKED = auto()
     """A use that resolves into the upstream."""
     UNRESOLVED = auto()
@@ -42,58 +46,78 @@ class Resolution(Enum):
     ELSEWHERE = auto()
 
 
-Verdict = tuple[Resolution, tuple[Rule, ...]]
+_Look = tuple[Resolution, bool]
+"""How far a site resolves, and whether what it finds may have changed."""
+
 _FOREIGN = frozenset({Value, External, Foreign, Constant, Many, Mapping, Tuple})
 # Triage runs a quarter of a million times on a large project, and finding an enum's member is slow.
 _CHECKED, _UNRESOLVED, _ELSEWHERE = Resolution
-_READS, _CALLS = RULES[code.ReadSite], RULES[code.CallSite]
-_NOTHING: Verdict = (_ELSEWHERE, ())
+_NOTHING: _Look = (_ELSEWHERE, False)
 _INDIRECT = frozenset({"partial", "to_thread", "replace", "Thread", "Process", "__init__"})
 """Calls that reach something other than the value of their callee."""
 
 
+@cache
+def all_checks() -> list[SiteCheck]:
+    """The checks of every file in `m2m.analysis.rules`."""
+    return declared_in("m2m.analysis.rules", SiteCheck)
+
+
+@cache
+def _checks_for(site: type[code.Site], changed: bool, unresolved: bool, callee: str) -> tuple[SiteCheck, ...]:
+    wanted = {When.CHANGED: changed, When.UNRESOLVED: changed or unresolved, When.ALWAYS: True}
+    of_site = (check for check in all_checks() if check.site is site)
+    return tuple(check for check in of_site if (callee in check.callees if check.callees else wanted[check.when]))
+
+
 class Triage:
+    """Picks the checks to run at each site of the downstream."""
+
     def __init__(self, comparison: Comparison) -> None:
         self.old, self.new, self.delta = comparison.old, comparison.new, comparison.delta
         self.memo = self.new.memo
         self._lost = self.delta.lost_definitions
+        self._callees = {name for check in all_checks() for name in check.callees}
 
-    def verdict(self, scope: Scope, site: code.Site) -> Verdict:
+    def select(self, scope: Scope, site: code.Site) -> tuple[Resolution, tuple[SiteCheck, ...]]:
+        """How far a site resolves, and the checks that could report something there."""
+        callee = ""
         if type(site) is code.ReadSite:
             reach, changed = self._attribute(scope, site.term.base, site.term.name)
-            return reach, _READS if changed else (guesses.read,) if reach is _UNRESOLVED else ()
-        if type(site) is code.CallSite:
+        elif type(site) is code.CallSite:
             name = t.leaf(site.term.callee)
-            reach, rules = (_ELSEWHERE, _CALLS) if name in _INDIRECT else self._call(scope, site.term)
-            return reach, rules + BY_NAME[name] if name in BY_NAME else rules
-        if type(site) is code.NameSite:
-            return (_ELSEWHERE, RULES[code.NameSite]) if self._may_name_upstream(scope, site.term) else _NOTHING
-        if type(site) is code.StoreSite:
-            reach, changed = self._attribute(scope, site.base, site.name)
-            is_patch = reach is _CHECKED and not isinstance(self.old.types.of(scope, site.base)[0], Instance)
-            rules = RULES[code.StoreSite] if changed or is_patch or site.name in self.delta.lost_words else ()
-            return _CHECKED if is_patch else _ELSEWHERE, rules
-        if type(site) is code.ImportSite:
-            return self._import(scope, site.term)
-        if type(site) is code.FunctionSite:
-            return _CHECKED if self._overrides(scope, site.function) else _ELSEWHERE, RULES[code.FunctionSite]
-        return _ELSEWHERE, RULES.get(type(site), ())
+            reach, changed = (_ELSEWHERE, True) if name in _INDIRECT else self._call(scope, site.term)
+            callee = name if name in self._callees else ""
+        elif type(site) is code.NameSite:
+            reach, changed = _ELSEWHERE, self._may_name_upstream(scope, site.term)
+        elif type(site) is code.StoreSite:
+            reach, changed = self._store(scope, site)
+        elif type(site) is code.ImportSite:
+            reach, changed = self._import(scope, site.term)
+        else:
+            overrides = type(site) is code.FunctionSite and self._overrides(scope, site.function)
+            reach, changed = _CHECKED if overrides else _ELSEWHERE, True
+        return reach, _checks_for(site.__class__, changed, reach is _UNRESOLVED, callee)
+
+    def _store(self, scope: Scope, site: code.StoreSite) -> _Look:
+        reach, changed = self._attribute(scope, site.base, site.name)
+        is_patch = reach is _CHECKED and not isinstance(self.old.types.of(scope, site.base)[0], Instance)
+        return _CHECKED if is_patch else _ELSEWHERE, changed or is_patch or site.name in self.delta.lost_words
 
     def _may_name_upstream(self, scope: Scope, term: t.Term) -> bool:
         outline = scope.module.outline
         bound = outline.names.get(term.name) if type(term) is t.Global else term
         return self.old.world.upstream.owns(bound.module) if type(bound) is t.Imported else bool(outline.stars)
 
-    def _attribute(self, scope: Scope, base: t.Term, name: str) -> tuple[Resolution, bool]:
-        """How far a read gets, and whether what it finds may have changed."""
+    def _attribute(self, scope: Scope, base: t.Term, name: str) -> _Look:
         owners = self.old.types.of(scope, base)
         if owners is not ANYTHING and not _FOREIGN.issuperset(map(type, owners)):
-            if verdict := self._on(owners, self.new.types.of(scope, base), name):
-                return verdict
+            if look := self._on(owners, self.new.types.of(scope, base), name):
+                return look
         return _UNRESOLVED if name in self._lost and UNKNOWN in owners else _ELSEWHERE, False
 
     @remembered(None)
-    def _on(self, owners: Values, now: Values, name: str) -> tuple[Resolution, bool] | None:
+    def _on(self, owners: Values, now: Values, name: str) -> _Look | None:
         ours = next((owner for owner in owners if reaches_upstream(self.old, owner)), None)
         if ours is None:
             return None
@@ -118,7 +142,7 @@ class Triage:
             )
         return True
 
-    def _call(self, scope: Scope, call: t.Call) -> Verdict:
+    def _call(self, scope: Scope, call: t.Call) -> _Look:
         values = self.old.types.of(scope, call.callee)
         if values is ANYTHING or _FOREIGN.issuperset(map(type, values)):
             return _NOTHING
@@ -126,21 +150,21 @@ class Triage:
         if all(map(self._is_plain_and_own, callees)) and not (callees and t.DictOf in map(type, call.args)):
             return _NOTHING
         counts = type(call.callee) is not t.Attribute and any(map(_is_upstream, callees))
-        return _CHECKED if counts else _ELSEWHERE, _CALLS
+        return _CHECKED if counts else _ELSEWHERE, True
 
     def _is_plain_and_own(self, callee: Value) -> bool:
-        """A downstream function or constructor that forwards nothing."""
+        """Whether it is a downstream function or constructor with no `*args` or `**kwargs` to pass on."""
         if isinstance(callee, Class) and "__init__" in callee.definition.members:
             callee = self.old.classes.method(callee, "__init__") or callee
         return isinstance(callee, Func) and not callee.module.upstream and not callee.function.may_forward
 
-    def _import(self, scope: Scope, term: t.Imported) -> Verdict:
+    def _import(self, scope: Scope, term: t.Imported) -> _Look:
         name = scope.module.absolute(term.module)
         if not self.old.world.upstream.owns(name):
             # A downstream module can hand on what it got through `import *`.
             own = self.old.module(name)
-            return (_ELSEWHERE, RULES[code.ImportSite]) if own and b"import *" in own.data else _NOTHING
-        return _CHECKED if self.old.conditions.resolves(scope, term) else _UNRESOLVED, RULES[code.ImportSite]
+            return _ELSEWHERE, own is not None and b"import *" in own.data
+        return _CHECKED if self.old.conditions.resolves(scope, term) else _UNRESOLVED, True
 
     def _overrides(self, scope: Scope, function: code.Function) -> bool:
         cls = Class(scope, function.owner) if function.owner and function.owner.bases else None

@@ -11,7 +11,7 @@ from m2m.project.state.waivers import FILE, Waiver
 
 
 def waive(analysis: Analysis, waivers: Sequence[Waiver], today: datetime.date, report_stale: bool) -> Analysis:
-    """A waiver holds through the day on which it expires."""
+    """The analysis with the waived findings moved to `waived`. A waiver holds through the day on which it expires."""
     current = [waiver for waiver in waivers if waiver.expires is None or today <= waiver.expires]
     reasons = {f: next((w.reason.strip() for w in current if _covers(w, f)), None) for f in analysis.findings}
     notices = []

@@ -71,7 +71,7 @@ class Ledger(store.Stored, frozen=True):
             lines = [n for n, line in enumerate(_lines_in(tree, finding.file), 1) if line in entry.code]
             if lines:
                 line = min(lines, key=lambda number: abs(number - finding.line))
-                found.append(replace(finding, line=line, end_line=line))
+                found.append(finding.at_line(line))
         if not found:
             return report
         waivers, today = load_waivers(project.state_dir), datetime.date.today()

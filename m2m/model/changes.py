@@ -1,3 +1,5 @@
+"""The changes that a range makes to the upstream's symbols."""
+
 from enum import StrEnum
 
 import msgspec
@@ -30,6 +32,8 @@ class DiffLine(msgspec.Struct, frozen=True):
 
 
 class Change(msgspec.Struct, frozen=True, kw_only=True):
+    """One change to one upstream symbol, whether or not the downstream uses it."""
+
     symbol: str
     kind: Kind
     commit: str | None = None

@@ -9,9 +9,7 @@ import pytest
 
 from m2m.analysis import engine
 from m2m.analysis.comparison import AnalysisOptions, Comparison
-from m2m.analysis.rules import BY_NAME, RULES
-from m2m.analysis.triage import Resolution, Triage
-from m2m.semantic.syntax.code import CallSite
+from m2m.analysis.triage import Resolution, Triage, all_checks
 from m2m.semantic.trees import Tree
 from m2m.util.progress import Step
 
@@ -82,9 +80,10 @@ def test_identical_versions_give_nothing(example, tmp_path):
 
 @each(EXAMPLES)
 def test_triage_loses_nothing(example, tmp_path, monkeypatch):
-    by_name = tuple({rule for rules in BY_NAME.values() for rule in rules})
-    every = RULES | {CallSite: RULES[CallSite] + by_name}
-    monkeypatch.setattr(Triage, "verdict", lambda _, scope, site: (Resolution.CHECKED, every.get(type(site), ())))
+    def every_check(_, scope, site):
+        return Resolution.CHECKED, tuple(check for check in all_checks() if check.site is type(site))
+
+    monkeypatch.setattr(Triage, "select", every_check)
     assert_as_marked(example, findings(tmp_path, example.downstream, example.old, example.new))
 
 

@@ -3,12 +3,14 @@
 import ast
 import difflib
 
+from m2m.semantic.syntax.code import Function
 from m2m.semantic.syntax.parse import UnreadableSource
 from m2m.semantic.syntax.summarize import FunctionNode, parse_function
 from m2m.util.run_cache import run_cache
 
 
 def tree_of(text: str) -> FunctionNode | None:
+    """The syntax tree of a function's text. None if it has no text or cannot be parsed."""
     try:
         return parse_function(text) if text else None
     except UnreadableSource:
@@ -27,7 +29,18 @@ def statements(text: str) -> tuple[str, ...]:
     return tuple(line for line in lines if line.strip() not in ("", "pass"))
 
 
+def without_blanks(code: str) -> str:
+    """Code without its empty lines and blanked docstrings, so that adding a comment leaves it equal."""
+    return "\n".join([line for line in code.split("\n") if line.strip() not in ("", '""')])
+
+
+def same_code(one: Function, other: Function) -> bool:
+    """Whether two functions differ at most in comments, docstrings and empty lines."""
+    return one.text == other.text or without_blanks(one.code) == without_blanks(other.code)
+
+
 def is_placeholder(text: str) -> bool:
+    """Whether a function's body is empty, or only raises NotImplementedError."""
     return all(line.startswith("raise NotImplemented") for line in statements(text))
 
 
@@ -43,6 +56,8 @@ def difference(old: str, new: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 class _Strip(ast.NodeTransformer):
+    """Removes docstrings, annotations and casts."""
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
 

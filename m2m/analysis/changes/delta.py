@@ -1,4 +1,4 @@
-"""The text that differs between the two ends. Rules look here first, to spare a search of the whole upstream."""
+"""The lines of code that differ between the two ends. Rules look here before they search the whole upstream."""
 
 import re
 from collections import Counter
@@ -8,6 +8,9 @@ from functools import cached_property
 from itertools import compress, count
 from operator import ne
 
+from m2m.analysis.changes.bodies import without_blanks
+from m2m.semantic.syntax.blanking import code_of
+from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 from m2m.util.run_cache import run_cache
 
 _WORD = re.compile(r"\w+")
@@ -17,23 +20,26 @@ _DEFINED = re.compile(
 _BOUND = re.compile(r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(\w+)\s*[:=]", re.MULTILINE)
 
 
-def _telling_lines(text: str) -> frozenset[str]:
-    """The lines that are long enough to show where code came from. Parameters and keywords are too common."""
-    lines = set(map(str.strip, text.split("\n")))
-    return frozenset([line for line in lines if len(line) > 14 and line[0] != "#" and line[-1] != ","])
+def _distinctive_lines(code: str) -> frozenset[str]:
+    """The lines that are long enough to show where code was copied from. Those that end in a comma are too common."""
+    lines = set(map(str.strip, code.split("\n")))
+    return frozenset([line for line in lines if len(line) > 14 and line[-1] != ","])
 
 
-telling_lines = run_cache(512)(_telling_lines)
+distinctive_lines = run_cache(512)(_distinctive_lines)
 
 
 @dataclass(frozen=True, eq=False)
 class Delta:
+    """The difference between two versions of the upstream, each given as blob ids by path."""
+
     old: Mapping[str, str]
     new: Mapping[str, str]
     contents: Mapping[str, bytes]
 
     @cached_property
     def paths(self) -> list[str]:
+        """The files that were added, removed or changed in any way."""
         return sorted({path for path, _ in self.old.items() ^ self.new.items()})
 
     @property
@@ -41,10 +47,22 @@ class Delta:
         """The paths that the old end has, and that changed or went."""
         return [path for path in self.paths if path in self.old]
 
-    def keeps(self, path: str, text: str) -> bool:
-        """Whether a file has this piece of text at both ends."""
-        piece = text.encode(errors="replace")
-        return all(piece in self.contents.get(side.get(path, ""), b"") for side in (self.old, self.new))
+    @cached_property
+    def code(self) -> dict[str, tuple[str, str]]:
+        """The old and the new code of each file in which more than comments and docstrings changed."""
+        versions = {path: (self._code_of(self.old, path), self._code_of(self.new, path)) for path in self.paths}
+        return {path: (old, new) for path, (old, new) in versions.items() if old != new}
+
+    def _code_of(self, files: Mapping[str, str], path: str) -> str:
+        try:
+            return without_blanks(code_of(decode_source(self.contents.get(files.get(path, ""), b""))))
+        except UnreadableSource:
+            return ""
+
+    def keeps(self, path: str, code: str) -> bool:
+        """Whether a changed file has this piece of code at both ends."""
+        piece = without_blanks(code)
+        return all(piece in version for version in self.code[path])
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -53,6 +71,7 @@ class Delta:
 
     @cached_property
     def lost_words(self) -> frozenset[str]:
+        """The words on lines that were removed."""
         return frozenset(_WORD.findall(self._texts[0]))
 
     @cached_property
@@ -80,15 +99,16 @@ class Delta:
 
     @cached_property
     def old_lines(self) -> dict[str, list[str]]:
-        """For each telling line, the changed files that had it."""
+        """For each distinctive line, the changed files that had it."""
         homes: dict[str, list[str]] = {}
-        for path in self.edited:
-            for line in _telling_lines(self.contents[self.old[path]].decode(errors="replace")):
+        for path, (old, _) in self.code.items():
+            for line in _distinctive_lines(old):
                 homes.setdefault(line, []).append(path)
         return homes
 
     @cached_property
     def _texts(self) -> tuple[str, str]:
+        """All removed lines, and all added lines."""
         return "\n".join(lines[0] for lines in self._lines.values()), "\n".join(
             lines[1] for lines in self._lines.values()
         )
@@ -97,16 +117,15 @@ class Delta:
     def _lines(self) -> dict[str, tuple[str, str]]:
         """For each file, the lines that it has fewer of, and those that it has more of."""
         lines = {}
-        for path in self.paths:
-            old, new = (self.contents.get(side.get(path, ""), b"").split(b"\n") for side in (self.old, self.new))
-            before, after = map(Counter, _without_common_ends(old, new))
-            fewer = b"\n".join(line for line, n in before.items() - after.items() if n > after[line])
-            more = b"\n".join(line for line, n in after.items() - before.items() if n > before[line])
-            lines[path] = fewer.decode(errors="replace"), more.decode(errors="replace")
+        for path, (old, new) in self.code.items():
+            before, after = map(Counter, _without_common_ends(old.split("\n"), new.split("\n")))
+            fewer = "\n".join(line for line, n in before.items() - after.items() if n > after[line])
+            more = "\n".join(line for line, n in after.items() - before.items() if n > before[line])
+            lines[path] = fewer, more
         return lines
 
 
-def _without_common_ends(old: list[bytes], new: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+def _without_common_ends(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     for _ in ("start", "end"):
         shared = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
         old, new = old[shared:][::-1], new[shared:][::-1]

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import msgspec
 
 from m2m.analysis.changes import wording
+from m2m.analysis.changes.losses import Loss
+from m2m.analysis.changes.parameters import SignatureChange, outline
 from m2m.analysis.changes.shapes import reshaping_between
 from m2m.analysis.changes.successors import Successors, counterpart, definitions, source_of
 from m2m.model.changes import Kind
@@ -22,13 +24,15 @@ _EXIT = re.compile(r"^\s*(?:return|yield)\b(?:[^\n]*\(\n[^)]*|.*)", re.MULTILINE
 
 
 class Difference(msgspec.Struct, frozen=True):
+    """One way in which a symbol differs between two views."""
+
     kind: Kind
     detail: str
     successor: str | None = None
 
 
 def symbols(module: Module, later: Module | None) -> Iterator[Member]:
-    """The definitions of a module that may differ in its later version. A class that is gone stands for its members."""
+    """The definitions of a module that may differ in its later version. The members of a lost class are left out."""
     kept = {cls.qualname: cls for cls in later.outline.classes} if later else {}
     texts = {(function.qualname, function.text) for function in later.outline.functions} if later else set()
     same = {function.qualname for function in module.outline.functions if (function.qualname, function.text) in texts}
@@ -39,10 +43,11 @@ def symbols(module: Module, later: Module | None) -> Iterator[Member]:
 
 
 def differences(old: View, new: View, member: Member, successors: Successors) -> Iterator[Difference]:
+    """How a symbol of the old view differs in the new one."""
     now = find(new, member)
     if now is Absent.MISSING or (isinstance(now, Member) and not member.owner and _is_elsewhere(new, now)):
         fate = successors.fate(member)
-        yield Difference(fate.kind, fate.clause(member), fate.symbol)
+        yield Difference(fate.kind, Loss.of_definition(member, fate).clause(), fate.symbol)
     if not isinstance(now, Member):
         return
     now = now if member.owner else new.names.origin(now)
@@ -64,7 +69,9 @@ def find(view: View, member: Member) -> Lookup:
 def _members(cls: Class, later: ClassDef, same: set[str]) -> Iterator[Member]:
     definition = cls.definition
     for name, term in definition.members.items():
-        is_new_text = f"{definition.qualname}.{name}" not in same or _marks(term) != _marks(later.members.get(name))
+        is_new_text = f"{definition.qualname}.{name}" not in same or _decorator_names(term) != _decorator_names(
+            later.members.get(name)
+        )
         if name not in later.members or (isinstance(term, t.Defined) and is_new_text):
             yield Member(cls.scope, name, term, definition.lines[name], cls)
     if any(method.qualname not in same for method in definition.methods):
@@ -72,7 +79,7 @@ def _members(cls: Class, later: ClassDef, same: set[str]) -> Iterator[Member]:
             yield from list(fields(cls, name))[:1]
 
 
-def _marks(term: t.Term | None) -> frozenset[str]:
+def _decorator_names(term: t.Term | None) -> frozenset[str]:
     return frozenset(map(t.leaf, term.definition.decorators)) if isinstance(term, t.Defined) else frozenset()
 
 
@@ -87,8 +94,8 @@ def _of_functions(old: View, before: Func, new: View, after: Func) -> Iterator[D
     if before.function.text == after.function.text:
         return
     first, second = (signatures.of_method(f) if f.owner else signatures.of_function(f, False) for f in (before, after))
-    if wording.outline(first) != wording.outline(second):
-        yield Difference(Kind.SIGNATURE, wording.signature_change(first, second))
+    if outline(first) != outline(second):
+        yield Difference(Kind.SIGNATURE, SignatureChange.between(first, second).clause())
     if before.function.is_async != after.function.is_async:
         yield Difference(Kind.RETURN, f"`{title}` {'became' if after.function.is_async else 'is no longer'} async")
     elif _exits(before) != _exits(after) and (change := reshaping_between(old, before, new, after)):
@@ -96,11 +103,11 @@ def _of_functions(old: View, before: Func, new: View, after: Func) -> Iterator[D
 
 
 def _exits(func: Func) -> list[str]:
-    """The text that decides a result's shape. It spares resolving the many bodies that changed in other ways."""
-    header = header_of(func.function.text)
+    """The return annotation and the `return` and `yield` statements. While they stay, the shape is not inferred."""
+    header = header_of(func.function.code)
     annotation = header.partition("->")[2]
     return (
-        [annotation] if "[" in annotation or "None" in annotation else [annotation, *_EXIT.findall(func.function.text)]
+        [annotation] if "[" in annotation or "None" in annotation else [annotation, *_EXIT.findall(func.function.code)]
     )
 
 
@@ -111,8 +118,8 @@ def _of_classes(old: View, before: Class, new: View, after: Class) -> Iterator[D
     if layouts[0] and layouts[1] and layouts[0] != layouts[1]:
         yield Difference(Kind.LAYOUT, wording.layout_change(after.name, layouts[0], layouts[1]))
     first, second = signatures.constructor(old, before, None), signatures.constructor(new, after, None)
-    if first and second and not second.func and wording.outline(first) != wording.outline(second):
-        yield Difference(Kind.FIELD, wording.signature_change(first, second))
+    if first and second and not second.func and outline(first) != outline(second):
+        yield Difference(Kind.FIELD, SignatureChange.between(first, second).clause())
 
 
 def _has_fields(cls: Class) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from m2m.analysis.changes.bodies import without_blanks
 from m2m.model.changes import DiffLine
 from m2m.semantic.modules import Module
 from m2m.util.run_cache import run_cache
@@ -17,20 +18,26 @@ Opcode = tuple[str, int, int, int, int]
 
 @dataclass(frozen=True)
 class FileDiff:
+    """One file before and after a commit. None where it does not exist."""
+
     path: str
     before: Module | None
     after: Module | None
 
 
 def locate(symbol: str, words: Iterable[str], diffs: Iterable[FileDiff]) -> tuple[DiffLine | None, str]:
-    """Where the first of these files changes the symbol's definition, or else a line with one of the words."""
+    """The line and the hunk where the first of these files changes the symbol, or else code with one of the words."""
     for diff in diffs:
         old, new = (_lines(module.text if module else "") for module in (diff.before, diff.after))
+        old_code, new_code = (_lines(module.code if module else "") for module in (diff.before, diff.after))
         spans = _span(diff.before, symbol), _span(diff.after, symbol)
-        edits = _edits(old, new)
-        inside = [edit for edit in (_clip(edit, *spans) for edit in edits) if edit]
+        edits = [edit for edit in _edits(old, new) if _changes_code(edit, old_code, new_code)]
+        clipped = filter(None, (_clip(edit, *spans) for edit in edits))
+        inside = [edit for edit in clipped if _changes_code(edit, old_code, new_code)]
         named = [
-            found for word in filter(None, words) for found in _naming(word, inside or edits, old, new, bool(inside))
+            found
+            for word in filter(None, words)
+            for found in _naming(word, inside or edits, old_code, new_code, bool(inside))
         ]
         if chosen := inside or [edit for edit, _ in named[:3]]:
             _, start, _, first, last = chosen[0]
@@ -54,6 +61,12 @@ def _edits(old: tuple[str, ...], new: tuple[str, ...]) -> list[Opcode]:
     return [
         (tag, a + head, b + head, c + head, d + head) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"
     ]
+
+
+def _changes_code(edit: Opcode, old_code: tuple[str, ...], new_code: tuple[str, ...]) -> bool:
+    """False for an edit to comments, docstrings and empty lines alone."""
+    _, start, end, first, last = edit
+    return without_blanks("\n".join(old_code[start:end])) != without_blanks("\n".join(new_code[first:last]))
 
 
 def _span(module: Module | None, symbol: str) -> range:

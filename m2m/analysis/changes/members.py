@@ -1,4 +1,4 @@
-"""Which members of a class may differ between two views, told from text alone."""
+"""Which members of a class may differ between two views. It compares text, and serves only to skip work."""
 
 from m2m.semantic.inference.classes import field_names
 from m2m.semantic.inference.memo import remembered
@@ -10,7 +10,7 @@ from m2m.semantic.syntax.code import Function
 
 @remembered(frozenset())
 def changed_members(new: View, old: View, before: Class, after: Class) -> frozenset[str]:
-    """Inherited ones included. A name that is not among them exists in the same way at both ends."""
+    """The names, inherited ones included, that may differ. Any other is the same at both ends."""
     olds, news = old.classes.mro(before).classes, new.classes.mro(after).classes
     if olds == news:
         return frozenset()
@@ -21,11 +21,11 @@ def _members(classes: tuple[Class, ...], others: tuple[Class, ...]) -> set[tuple
     members: set[tuple[str, str, object]] = set()
     for cls in (cls for cls in classes if cls not in others):
         frozen = any(t.keyword_of(decorator, "frozen") for decorator in cls.definition.decorators)
-        members.update((name, cls.name, _look(term) or frozen) for name, term in cls.definition.members.items())
+        members.update((name, cls.name, _fingerprint(term) or frozen) for name, term in cls.definition.members.items())
         members.update((name, cls.name, "field") for name in field_names(cls))
     return members
 
 
-def _look(term: t.Term) -> object:
+def _fingerprint(term: t.Term) -> object:
     definition = term.definition if isinstance(term, t.Defined) else None
     return (definition.text, definition.marks) if isinstance(definition, Function) else None

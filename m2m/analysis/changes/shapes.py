@@ -1,7 +1,7 @@
 """The shape of a result: what a caller must know to take it apart."""
 
 import ast
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
 import msgspec
 
@@ -14,7 +14,7 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.code import ReturnSite
 
 
-class ShapeKind(Enum):
+class ShapeKind(StrEnum):
     NONE = auto()
     TUPLE = auto()
     MANY = auto()
@@ -23,6 +23,8 @@ class ShapeKind(Enum):
 
 
 class Shape(msgspec.Struct, frozen=True):
+    """A result's form, and for a tuple its length."""
+
     form: ShapeKind
     length: int = 0
 
@@ -43,6 +45,8 @@ class Delivery(Enum):
 
 
 class ReturnShape(msgspec.Struct, frozen=True):
+    """The shape of what a function gives its caller."""
+
     shape: Shape
     item: Shape
     """The shape of what iterating over it, or entering it, gives."""
@@ -50,6 +54,8 @@ class ReturnShape(msgspec.Struct, frozen=True):
 
 
 class Reshaping(msgspec.Struct, frozen=True):
+    """A change in the shape of what a function returns or yields."""
+
     delivery: Delivery
     old: Shape
     new: Shape
@@ -60,7 +66,7 @@ class Reshaping(msgspec.Struct, frozen=True):
 
 
 def shape_of(view: View, values: Values) -> Shape:
-    """`None` beside other values is left aside."""
+    """The one shape that the values have, or else `UNKNOWN`. A `None` among other values is ignored."""
     shapes = {_shape(view, value) for value in values if value != v.NOTHING}
     if len(shapes) > 1:
         # Where one path returns a literal tuple, the paths of unknown type must agree with it.
@@ -71,7 +77,10 @@ def shape_of(view: View, values: Values) -> Shape:
 
 
 def result_of(view: View, func: Func, prefer_body: bool = False) -> ReturnShape:
-    """By the annotation, or the body where that says less. `prefer_body` is for code whose annotation may lag."""
+    """The shape of a function's result: by its annotation, or by its body where that says more.
+
+    `prefer_body` is for code whose annotation may be out of date.
+    """
     declared = results.declared(view, func)
     values = declared
     if prefer_body or declared == ANYTHING or declared == (v.Many(ANYTHING),):
@@ -89,7 +98,7 @@ def result_of(view: View, func: Func, prefer_body: bool = False) -> ReturnShape:
 
 
 def reshaping(old: ReturnShape, new: ReturnShape) -> Reshaping | None:
-    """A change that callers can feel: to or from a tuple, in a tuple's length, or to nothing."""
+    """The change, if it affects callers: to or from a tuple, in a tuple's length, or to no result."""
     if _differs(old.shape, new.shape):
         return Reshaping(Delivery.RETURNS, old.shape, new.shape)
     if old.shape == new.shape and _differs(old.item, new.item):
@@ -98,7 +107,7 @@ def reshaping(old: ReturnShape, new: ReturnShape) -> Reshaping | None:
 
 
 def reshaping_between(old: View, before: Func, new: View, after: Func) -> Reshaping | None:
-    if before.function.text == after.function.text and before.function.text and not _passes_on(before):
+    if before.function.text == after.function.text and before.function.text and not _may_change_indirectly(before):
         return None
     first, second = result_of(old, before), result_of(new, after)
     return reshaping(first, second) or _wrapped(before, first, after, second)
@@ -123,14 +132,14 @@ def _returned(func: Func) -> list[ast.expr]:
 
 
 def _returns_nothing(func: Func) -> bool:
-    """A body that only raises, or does nothing, is a hook and promises no shape."""
+    """Whether it has a real body and no `return`. An empty body is a hook, whose result is unknown."""
     text = func.function.text
     return not any(isinstance(site, ReturnSite) for site in func.sites) and not is_placeholder(text)
 
 
-def _passes_on(func: Func) -> bool:
+def _may_change_indirectly(func: Func) -> bool:
     """Whether the same text can have another shape: through an alias, or a call to something that changed."""
-    return not func.function.text.partition("->")[2].lstrip().startswith(("None", "int", "str", "bool", "float"))
+    return not func.function.bare_code.partition("->")[2].lstrip().startswith(("None", "int", "str", "bool", "float"))
 
 
 def _differs(old: Shape, new: Shape) -> bool:

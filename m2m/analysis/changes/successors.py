@@ -19,6 +19,7 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.layout import nearest_first
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.blanking import code_of
 from m2m.semantic.syntax.code import Function
 from m2m.util.run_cache import run_cache
 
@@ -29,6 +30,8 @@ _FILES_SEARCHED = 40
 
 
 class Fate(msgspec.Struct, frozen=True):
+    """What became of a definition: removed, moved or renamed, and to what."""
+
     kind: Kind
     successor: Member | None = None
 
@@ -36,19 +39,10 @@ class Fate(msgspec.Struct, frozen=True):
     def symbol(self) -> str | None:
         return self.successor.symbol if self.successor else None
 
-    def clause(self, gone: Member) -> str:
-        title = f"{gone.owner.name}.{gone.name}" if gone.owner else gone.name
-        if self.successor is None:
-            return f"`{title}` was removed" + ("" if gone.owner else f" from `{gone.module.name}`")
-        if self.kind is Kind.MOVED:
-            return f"`{title}` moved from `{gone.module.name}` to `{self.successor.symbol.rpartition('.')[0]}`"
-        nearby = gone.owner is not None or self.successor.module.name == gone.module.name
-        return f"`{title}` was renamed to `{self.successor.name if nearby else self.successor.symbol}`"
-
 
 @dataclass
 class Successors:
-    """Judges between the two ends of the range, whichever commit is being replayed."""
+    """Finds where lost definitions went. It compares the range's two ends, whichever commit is being replayed."""
 
     old: View
     new: View
@@ -58,7 +52,7 @@ class Successors:
     _additions: dict[str, list[Member]] = field(default_factory=dict)
 
     def fate(self, gone: Member) -> Fate:
-        """`gone` is a definition at the old end, not a re-export."""
+        """What became of `gone`, which must be a definition at the old end and not a re-export."""
         if gone not in self._fates:
             # What the search reads says nothing about which commit broke a use.
             with self.old.world.reads.apart(keep=False):
@@ -90,15 +84,17 @@ class Successors:
         homes = self.delta.gained_definitions.get(gone.name, ())
         if same := [member for path in homes for member in self._added(path) if member.name == gone.name]:
             best = max(same, key=lambda member: _likeness(gone, member))
-            if _sort(best) == _sort(gone) and (_likeness(gone, best) > 0.3 or best.module.path in self._company(gone)):
+            if _definition_type(best) == _definition_type(gone) and (
+                _likeness(gone, best) > 0.3 or best.module.path in self._changed_with(gone)
+            ):
                 return Fate(Kind.MOVED, best)
-        rivals = list(filter(self._is_gone, definitions(gone.module)))
-        nearby = nearest_first(self._company(gone), gone.module.path)[:_FILES_SEARCHED]
-        renamed = _renamed(gone, [member for path in nearby for member in self._added(path)], rivals)
+        others_lost = list(filter(self._is_gone, definitions(gone.module)))
+        nearby = nearest_first(self._changed_with(gone), gone.module.path)[:_FILES_SEARCHED]
+        renamed = _renamed(gone, [member for path in nearby for member in self._added(path)], others_lost)
         return Fate(Kind.RENAMED, renamed) if renamed else Fate(Kind.REMOVED)
 
     def _of_member(self, gone: Member, owner: Class) -> Fate:
-        removed = Fate(Kind.REMOVED if _sort(gone) else Kind.FIELD)
+        removed = Fate(Kind.REMOVED if _definition_type(gone) else Kind.FIELD)
         now = counterpart(self.new, owner)
         if now is None:
             return removed
@@ -119,21 +115,23 @@ class Successors:
             self._additions[path] = [member for member in after if member.name not in names]
         return self._additions[path]
 
-    def _company(self, gone: Member) -> list[str]:
-        """The files that changed together with the loss of a definition."""
+    def _changed_with(self, gone: Member) -> list[str]:
+        """The files of each commit that removed this definition."""
         path, contents = gone.module.path, self.delta.contents
         if self.timeline is None:
             return [path]
-        pattern = re.compile(rf"^[ \t]*(async def |def |class )?{re.escape(gone.name)}\s*[(:=\[]".encode(), re.M)
+        pattern = re.compile(rf"^[ \t]*(async def |def |class )?{re.escape(gone.name)}\s*[(:=\[]", re.M)
 
-        def defines(data: bytes) -> bool:
-            return gone.name.encode() in data and pattern.search(data) is not None
+        def defines(blob: str | None) -> bool:
+            if not blob or gone.name.encode() not in contents.get(blob, b""):
+                return False
+            return pattern.search(self.old.world.bare_code(blob)) is not None
 
-        company = {path}
+        paths = {path}
         for edits in self.timeline.edits.values():
-            if path in edits and [defines(contents.get(blob or "", b"")) for blob in edits[path]] == [True, False]:
-                company |= edits.keys()
-        return sorted(company)
+            if path in edits and list(map(defines, edits[path])) == [True, False]:
+                paths |= edits.keys()
+        return sorted(paths)
 
 
 def definitions(module: Module) -> Iterator[Member]:
@@ -153,6 +151,7 @@ def counterpart(view: View, cls: Class) -> Class | None:
 
 
 def source_of(member: Member) -> str:
+    """The text of a definition, or the first line of a variable's assignment."""
     definition = member.definition
     if isinstance(definition, Function):
         return definition.text
@@ -168,35 +167,45 @@ def _member_names(view: View, cls: Class) -> set[str]:
     return {name for base in view.classes.mro(cls).classes for name in (*base.definition.members, *field_names(base))}
 
 
-def _sort(member: Member) -> type | None:
+def _definition_type(member: Member) -> type | None:
     definition = member.definition
     return type(definition) if definition else None
 
 
-def _renamed(gone: Member, candidates: list[Member], rivals: list[Member]) -> Member | None:
+def _renamed(gone: Member, candidates: list[Member], others_lost: list[Member]) -> Member | None:
     """The one candidate that is most like `gone`, unless another lost symbol is more like that candidate."""
-    scored = sorted(((_score(gone, c), n) for n, c in enumerate(candidates) if _sort(c) == _sort(gone)), reverse=True)
+    scored = sorted(
+        ((_score(gone, c), n) for n, c in enumerate(candidates) if _definition_type(c) == _definition_type(gone)),
+        reverse=True,
+    )
     if not scored or scored[0][0] < _ALIKE or (len(scored) > 1 and scored[1][0] == scored[0][0]):
         return None
     score, best = scored[0][0], candidates[scored[0][1]]
-    others = (rival for rival in rivals if rival.name != gone.name and _sort(rival) == _sort(gone))
-    return None if any(_score(rival, best) >= score for rival in others) else best
+    others = (
+        other for other in others_lost if other.name != gone.name and _definition_type(other) == _definition_type(gone)
+    )
+    return None if any(_score(other, best) >= score for other in others) else best
 
 
 def _score(gone: Member, candidate: Member) -> float:
+    """How likely it is that `candidate` is `gone` under a new name. From `_ALIKE` up, it counts."""
     matcher = difflib.SequenceMatcher(None, gone.name.strip("_").lower(), candidate.name.strip("_").lower())
     likeness = _likeness(gone, candidate)
     if likeness < _ALIKE - 0.01 and matcher.quick_ratio() <= 0.7:
         return 0.0
     names = matcher.ratio()
     elsewhere = gone.owner is None and gone.module.name != candidate.module.name
-    if elsewhere and _sort(gone) is None and (names < 0.7 or max(names, likeness) < 0.9):
+    if elsewhere and _definition_type(gone) is None and (names < 0.7 or max(names, likeness) < 0.9):
         return 0.0
-    return likeness + names / 100 + (0.6 if names == 1 or (names > 0.85 and not _sort(gone)) else 0.25 * (names > 0.7))
+    return (
+        likeness
+        + names / 100
+        + (0.6 if names == 1 or (names > 0.85 and not _definition_type(gone)) else 0.25 * (names > 0.7))
+    )
 
 
 def _likeness(one: Member, other: Member) -> float:
-    """From 0 to 1. Short texts are alike by chance, so they count only when they are equal."""
+    """The share of words that two definitions have in common, from 0 to 1. Short ones count only if equal."""
     first, second = _words(one), _words(other)
     if min(first.total(), second.total()) < 5:
         return float(first == second)
@@ -209,5 +218,5 @@ def _words(member: Member) -> Counter[str]:
     if isinstance(definition, Function):
         header = " ".join(parameter.name for parameter in member.scope.header(definition).parameters)
         text = "\n".join((header, *statements(text)))
-    words = re.findall(r"\w+|[-+*/%<>]", re.sub(r'(?s)""".*?"""|#[^\n]*', "", text))
+    words = re.findall(r"\w+|[-+*/%<>]", code_of(text))
     return Counter(word for word in words if word != member.name and word not in _NOISE)

@@ -11,12 +11,14 @@ from m2m.semantic.trees import is_source
 Edit = tuple[str | None, str | None]
 """A file's blob before and after. None where it does not exist."""
 
-Judge = Callable[[str], tuple[int, set[str]]]
-"""For a commit: how far something is from what it was, where 0 is not at all, and which files decide that."""
+Measure = Callable[[str], tuple[int, set[str]]]
+"""Given a commit: the size of a problem there, where 0 is absent, and the files on which that answer depends."""
 
 
 @dataclass(frozen=True)
 class Timeline:
+    """The source files that each commit of a range changes."""
+
     repo: Repo
     span: Range
     last: Mapping[str, str]
@@ -43,11 +45,12 @@ class Timeline:
         return dict(zip(pairs, diffs, strict=True))
 
     def own_edits(self, commit: str) -> dict[str, Edit]:
+        """What a commit changes against its first parent."""
         parents = self.commits[commit].parents
         return self.edits[commit, parents[0]] if parents else {}
 
     def files_at(self, commit: str) -> dict[str, str]:
-        """For a commit of the range, or a parent of one."""
+        """The blob of each source file at a commit of the range, or at a parent of one."""
         return {path: blob for path, blob in {**self.last, **self.undone(commit)}.items() if blob}
 
     def undone(self, commit: str) -> dict[str, str | None]:
@@ -60,25 +63,25 @@ class Timeline:
             commit = child
         return files
 
-    def culprit(self, judge: Judge) -> str | None:
-        """The commit after which the draft stays, or for one that grows, the commit that adds most to it.
+    def blame(self, measure: Measure) -> str | None:
+        """The commit after which a problem stays, or for one that grows, the commit that adds most to it.
 
-        Walks back from the new end, and judges again only where a commit touches a file that decides the matter.
+        It walks back from the new end, and measures again only where a commit touches a file that matters.
         """
-        commit, (size, read) = self.span.new, judge(self.span.new)
+        commit, (size, read) = self.span.new, measure(self.span.new)
         largest, blamed, last_merge = 0, None, None
         while size and commit in self.commits and self.commits[commit].parents:
             parents = sorted(self.commits[commit].parents, key=lambda parent: parent not in self.commits)
             if same := next((p for p in parents if read.isdisjoint(self.edits[commit, p])), None):
                 commit = same
                 continue
-            verdicts = {parent: judge(parent) for parent in parents}
-            parent = max(parents, key=lambda parent: verdicts[parent][0])
-            if size - verdicts[parent][0] > largest:
-                largest, blamed = size - verdicts[parent][0], commit
-            if not all(verdict[0] for verdict in verdicts.values()):
+            sizes = {parent: measure(parent) for parent in parents}
+            parent = max(parents, key=lambda parent: sizes[parent][0])
+            if size - sizes[parent][0] > largest:
+                largest, blamed = size - sizes[parent][0], commit
+            if not all(each[0] for each in sizes.values()):
                 last_merge = commit
-            commit, (size, read) = parent, verdicts[parent]
+            commit, (size, read) = parent, sizes[parent]
         return blamed or last_merge
 
     @cached_property

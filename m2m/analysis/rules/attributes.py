@@ -3,8 +3,11 @@
 import builtins
 import re
 from collections.abc import Iterator
+from typing import ClassVar, Literal
 
-from m2m.analysis.case import Case, DraftFinding, review, use_sites
+from m2m.analysis.case import Case, Missing, use_sites
+from m2m.analysis.draft import Details, DraftFinding, review
+from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
@@ -14,7 +17,87 @@ from m2m.semantic.inference.values import Class, Member
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Function, IndexSite, ReadSite, StoreSite
 
+Provider = Literal["outside-base", "outside-code", "subclass"]
 
+
+class MissingAttribute(Missing, frozen=True):
+    """The downstream reads or calls an attribute that is gone."""
+
+    rule: ClassVar[str] = "missing-attribute"
+    called: bool
+    provider: Provider | None
+    """What may still supply the attribute."""
+    subclass: str
+
+    def effect(self, raises: str) -> str:
+        if self.provider is None:
+            return f"this {'call' if self.called else 'read'} raises {raises}"
+        unless = {
+            "outside-base": "a base class outside the upstream has it",
+            "outside-code": "the upstream sets it from outside the class's own methods",
+            "subclass": f"the object is a `{self.subclass}` or another subclass that still has it",
+        }
+        return f"this fails with {raises} unless {unless[self.provider]}"
+
+
+class InstanceOnlyAttribute(Details, frozen=True):
+    """The downstream reads on a class what is now set only on its instances."""
+
+    rule: ClassVar[str] = "instance-only-attribute"
+    cls: str
+    name: str
+
+    def change(self) -> str:
+        return f"`{self.name}` is now set on each `{self.cls}`, and no longer on the class"
+
+    def effect(self, raises: str) -> str:
+        return f"this read raises {raises}"
+
+
+class GetattrDefault(Missing, frozen=True):
+    """`getattr` with a default asks for an attribute that is gone."""
+
+    rule: ClassVar[str] = "getattr-default"
+
+    def effect(self, raises: str) -> str:
+        return "`getattr` now gives its default, with no error"
+
+
+class MissingKey(Details, frozen=True):
+    """The downstream looks up a literal key that an upstream dict no longer has."""
+
+    rule: ClassVar[str] = "missing-key"
+    mapping: str
+    key: str
+
+    def change(self) -> str:
+        return f"`{self.mapping}` no longer has the key `{self.key}`"
+
+    def effect(self, raises: str) -> str:
+        return f"this look-up raises {raises}, unless the key is added at run time"
+
+
+class MethodOrValue(Details, frozen=True):
+    """A method became a property or a plain attribute, or the reverse."""
+
+    rule: ClassVar[str] = "method-or-value"
+    member: str
+    now_method: bool
+    is_property: bool
+    """Whether the form that is not a method is a property."""
+
+    def change(self) -> str:
+        value = "a property" if self.is_property else "a plain attribute"
+        now, was = ("a method", value) if self.now_method else (value, "a method")
+        return f"`{self.member}` became {now}, and was {was}"
+
+    def effect(self, raises: str) -> str:
+        if self.now_method:
+            return "this reads the method in place of its result"
+        return f"this calls its value, which raises {raises}"
+
+
+@checks(ReadSite)
 def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     term, use = site.term, Use.CALL if site.called else Use.ATTRIBUTE
     for old, new in case.pairs(term.base):
@@ -23,29 +106,27 @@ def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
             continue
         after = case.new.types.lookup(new, term.name)
         if isinstance(after, Member) and isinstance(new, Class) and after.on_instance and not before.on_instance:
-            yield _off_the_class(case, before, new, use)
+            yield _instance_only(case, before, new, use)
         elif isinstance(after, Member):
-            yield from _flipped(case, site, before, after, new)
+            yield from _method_or_value(case, site, before, after, new)
         elif is_lost(case, old, new, term.name) and not _set_nearby(case, site):
-            draft = case.gone(
-                before, use, f"this {'call' if site.called else 'read'} raises AttributeError", "AttributeError"
-            )
-            doubt = doubt_about(case, before, new)
-            yield review(draft, f"this fails with AttributeError unless {doubt}") if doubt else draft
+            provider, subclass = _other_provider(case, before, new)
+            details = MissingAttribute(case.loss(before), site.called, provider, subclass)
+            yield review(details.draft(use, "AttributeError"), when=provider is not None)
 
 
-def _off_the_class(case: Case, before: Member, cls: Class, use: Use) -> DraftFinding:
+def _instance_only(case: Case, before: Member, cls: Class, use: Use) -> DraftFinding:
     draft = DraftFinding(
         symbol=before.symbol,
         kind=Kind.FIELD,
         use=use,
-        change=f"`{before.name}` is now set on each `{cls.name}`, and no longer on the class",
-        effect="this read raises AttributeError",
+        details=InstanceOnlyAttribute(cls.name, before.name),
         raises="AttributeError",
     )
-    return review(draft) if doubt_about(case, before, cls) else draft
+    return review(draft, when=_other_provider(case, before, cls)[0] is not None)
 
 
+@checks(CallSite, callees=["getattr"])
 def with_default(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     call = site.term
     if t.leaf(call.callee) != "getattr" or len(call.args) != 3 or not (name := t.text_of(call.args[1])):
@@ -53,34 +134,32 @@ def with_default(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     for old, new in case.pairs(call.args[0]):
         before = case.old.types.lookup(old, name)
         if isinstance(before, Member) and before.module.upstream and is_lost(case, old, new, name):
-            yield review(case.gone(before, Use.ATTRIBUTE, "`getattr` now gives its default, with no error"))
+            yield review(GetattrDefault(case.loss(before)).draft(Use.ATTRIBUTE))
 
 
+@checks(IndexSite)
 def key(case: Case, site: IndexSite) -> Iterator[DraftFinding]:
-    """A literal key that a module's dict no longer has."""
     name = t.text_of(site.term.key)
-    if name not in case.delta.lost_words:
+    if not name or name not in case.delta.lost_words:
         return
     found = [view.types.binding(case.scope, site.term.base) for view in (case.old, case.new)]
     if isinstance(found[0], Member) and isinstance(found[1], Member):
         before, after = case.old.names.origin(found[0]), case.new.names.origin(found[1])
         if before.module.upstream and name in _keys(before) and _keys(after) and not {name, None} & _keys(after):
-            change = f"`{before.name}` no longer has the key `{name}`"
-            effect = "this look-up raises KeyError, unless the key is added at run time"
             yield review(
                 DraftFinding(
                     symbol=before.symbol,
                     kind=Kind.FIELD,
                     use=Use.ATTRIBUTE,
-                    change=change,
-                    effect=effect,
+                    details=MissingKey(before.name, name),
                     raises="KeyError",
-                    words=(name or "",),
+                    names=(name,),
                 )
             )
 
 
 def is_lost(case: Case, old: v.Value, new: v.Value, name: str) -> bool:
+    """Whether the owner certainly lacks the attribute at the new end. A new base of unknown content may have it."""
     if case.new.types.has(new, name) is not False or not case.still_exists(new):
         return False
     before, after = class_of(old), class_of(new)
@@ -90,28 +169,28 @@ def is_lost(case: Case, old: v.Value, new: v.Value, name: str) -> bool:
     return all(hasattr(builtins, base) for base in gained)
 
 
-def doubt_about(case: Case, lost: Member, owner: v.Value) -> str:
-    """How a member that the class lacks could still be there."""
+def _other_provider(case: Case, lost: Member, owner: v.Value) -> tuple[Provider | None, str]:
+    """What could still supply a member that the class lacks, and if that is a subclass, its name."""
     cls = class_of(owner)
     if cls is None:
-        return ""
+        return None, ""
     definition = lost.definition
     if case.new.classes.mro(cls).opaque and isinstance(definition, Function):
-        if f"super().{lost.name}(" in definition.text:
-            return "a base class outside the upstream has it"
+        if f"super().{lost.name}(" in definition.bare_code:
+            return "outside-base", ""
     if definition is None and _set_from_outside(case, cls, lost.name):
-        return "the upstream sets it from outside the class's own methods"
+        return "outside-code", ""
     subclass = _subclass_with(case, cls, lost.name) if isinstance(owner, v.Instance) and cls.module.upstream else None
-    return f"the object is a `{subclass.name}` or another subclass that still has it" if subclass else ""
+    return ("subclass", subclass.name) if subclass else (None, "")
 
 
 def _set_from_outside(case: Case, cls: Class, name: str) -> bool:
-    """By a helper, a decorator, a metaclass or `__new__`, in a file that holds the class or a base."""
+    """Whether a helper, a metaclass or `__new__` sets the attribute, in a file of the class or of a base."""
     bases, word = case.new.classes.mro(cls).upstream, re.escape(name)
     elsewhere = re.compile(rf"^[ \t]*(?!self\.)\w+\.{word} *=[^=]", re.MULTILINE)
     creators = (method for base in bases for method in base.definition.methods if method.name == "__new__")
-    return any(f".{name} =" in method.text for method in creators) or any(
-        f".{name}" in base.module.text and elsewhere.search(base.module.text) for base in bases
+    return any(f".{name} =" in method.bare_code for method in creators) or any(
+        f".{name}" in base.module.text and elsewhere.search(base.module.bare_code) for base in bases
     )
 
 
@@ -136,20 +215,20 @@ def _set_nearby(case: Case, site: ReadSite) -> bool:
     )
 
 
-def _flipped(case: Case, site: ReadSite, before: Member, after: Member, owner: v.Value) -> Iterator[DraftFinding]:
+def _method_or_value(
+    case: Case, site: ReadSite, before: Member, after: Member, owner: v.Value
+) -> Iterator[DraftFinding]:
     was_method, is_method = _is_method(before), _is_method(after)
     if was_method == is_method or not isinstance(owner, v.Instance | v.Super) or not after.module.upstream:
         return
     title = before.symbol.removeprefix(f"{before.module.name}.")
     if was_method and site.called and not _is_callable(case, after):
-        change = f"`{title}` became {'a property' if after.definition else 'a plain attribute'}, and was a method"
-        effect, use, raises = "this calls its value, which raises TypeError", Use.CALL, "TypeError"
+        details, use, raises = MethodOrValue(title, False, bool(after.definition)), Use.CALL, "TypeError"
     elif is_method and not site.called:
-        change = f"`{title}` became a method, and was {'a property' if before.definition else 'a plain attribute'}"
-        effect, use, raises = "this reads the method in place of its result", Use.ATTRIBUTE, ""
+        details, use, raises = MethodOrValue(title, True, bool(before.definition)), Use.ATTRIBUTE, ""
     else:
         return
-    yield DraftFinding(symbol=before.symbol, kind=Kind.RETURN, use=use, change=change, effect=effect, raises=raises)
+    yield DraftFinding(details=details, symbol=before.symbol, kind=Kind.RETURN, use=use, raises=raises)
 
 
 def _is_method(member: Member) -> bool:
@@ -157,7 +236,10 @@ def _is_method(member: Member) -> bool:
 
 
 def _is_callable(case: Case, member: Member) -> bool:
-    """Whether it may be. A field is not if it is a literal or a container, and a property unless it shows so."""
+    """Whether a member's value may be callable. A field's may unless it is a literal or a container.
+
+    A property's may only if it is seen to return something callable.
+    """
     if isinstance(member.definition, Function):
         results = returned(case.new, v.Func(member.scope, member.definition))
         return any(isinstance(x, v.Func | Class) or x == v.Foreign("callable") for x in results)

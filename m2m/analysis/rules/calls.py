@@ -1,11 +1,16 @@
 """A call whose arguments no longer fit, or now land on other parameters."""
 
 from collections.abc import Collection, Iterator
+from typing import ClassVar, Literal
 
 import msgspec
 
-from m2m.analysis.case import Case, DraftFinding, review
+from m2m.analysis.case import Case
 from m2m.analysis.changes import wording
+from m2m.analysis.changes.bodies import same_code
+from m2m.analysis.changes.parameters import SignatureChange, outline
+from m2m.analysis.draft import Details, DraftFinding, review
+from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.arguments import Arguments, arguments_of, holds_parameter, keywords_in
@@ -26,6 +31,107 @@ _HARMLESS_MARKS = frozenset(
 )
 
 
+class Refusal(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Why a function does not take a call's arguments."""
+
+    unexpected: tuple[str, ...] = ()
+    twice: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    too_many: bool = False
+
+    @classmethod
+    def of(cls, problems: list[Problem]) -> "Refusal":
+        names = {kind: tuple(p.name for p in problems if p.mismatch is kind) for kind in Mismatch}
+        too_many = bool(names[Mismatch.TOO_MANY])
+        return cls(names[Mismatch.UNEXPECTED], names[Mismatch.TWICE], names[Mismatch.MISSING], too_many)
+
+    def clause(self) -> str:
+        parts = [f"passes {wording.listed(self.unexpected)}"] if self.unexpected else []
+        parts += ["passes too many positional arguments"] if self.too_many else []
+        parts += [f"passes {wording.listed(self.twice)} twice"] if self.twice else []
+        return wording.joined(parts + ([f"lacks {wording.listed(self.missing)}"] if self.missing else []))
+
+
+class Forwarding(msgspec.Struct, frozen=True):
+    """A function that now passes arguments on to one that does not take them."""
+
+    function: str
+    to: str
+    names: tuple[str, ...]
+
+    def clause(self) -> str:
+        passed = wording.listed(self.names) or "its arguments"
+        return f"`{self.function}` now passes {passed} on to `{self.to}`, which does not take that"
+
+
+Adapter = Literal["handler", "decorator", "validator"]
+
+
+class RefusedArguments(Details, frozen=True):
+    """A call passes what the function no longer takes, or lacks what it now requires."""
+
+    rule: ClassVar[str] = "refused-arguments"
+    refusal: Refusal
+    signature: SignatureChange
+    forwarding: Forwarding | None
+    """Set where the cause is that the function passes the arguments on, and not its own signature."""
+    through: str
+    """The function that is called, if the one that changed lies behind it."""
+    adapter: Adapter | None
+    """What may keep the call from failing."""
+    via_dict: str | None = None
+    """Where the finding is at a dict of keywords: the downstream function that spreads it into the call."""
+
+    def change(self) -> str:
+        return (self.forwarding or self.signature).clause()
+
+    def effect(self, raises: str) -> str:
+        call = "this call" if self.via_dict is None else f"the call in `{self.via_dict}` that gets this dict"
+        if self.adapter is None:
+            way = f", which it reaches through `{self.through}`," if self.through else ""
+            return f"{call}{way} {self.refusal.clause()}, so it raises {raises}"
+        outcome = {
+            "handler": "and the error is caught or the argument ignored",
+            "decorator": "unless its decorator adapts the call",
+            "validator": "unless a validator adapts it",
+        }
+        return f"{call} {self.refusal.clause()}, {outcome[self.adapter]}"
+
+
+class ShiftedArgument(Details, frozen=True):
+    """A positional argument now lands on another parameter."""
+
+    rule: ClassVar[str] = "shifted-argument"
+    signature: SignatureChange
+    meant_for: str
+    lands_on: str
+    others: int
+    """How many more arguments are shifted."""
+
+    def change(self) -> str:
+        return self.signature.clause()
+
+    def effect(self, raises: str) -> str:
+        others = f", and so on for {self.others} more" if self.others else ""
+        return f"the argument for `{self.meant_for}` now lands on `{self.lands_on}`{others}, with no error"
+
+
+class IgnoredKeyword(Details, frozen=True):
+    """A keyword now falls into a `**kwargs` that nothing reads."""
+
+    rule: ClassVar[str] = "ignored-keyword"
+    signature: SignatureChange
+    keyword: str
+    rest: str
+
+    def change(self) -> str:
+        return self.signature.clause()
+
+    def effect(self, raises: str) -> str:
+        return f"`{self.keyword}` now falls into `**{self.rest}`, which is never read"
+
+
+@checks(CallSite)
 def arguments(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     call = unwrapped(site.term)
     for old, new in signature_pairs(case, case.scope, call.callee):
@@ -70,11 +176,11 @@ def _signature_pairs(new: View, old: View, scope: Scope, callee: t.Term) -> list
 
 
 def _repeats(view: View, pair: tuple[Signature, Signature], other: tuple[Signature, Signature]) -> bool:
-    """Whether one callee only overrides another in step with it, so that one finding says it all."""
+    """Whether one callee overrides another with the same parameters at both ends, so that one finding is enough."""
     heir, base = (side[0].func.owner if side[0].func else None for side in (pair, other))
     if not (heir and base and heir != base and view.classes.derives(heir, base.symbol)):
         return False
-    return all(wording.outline(one) == wording.outline(two) for one, two in zip(pair, other, strict=True))
+    return all(outline(one) == outline(two) for one, two in zip(pair, other, strict=True))
 
 
 def _may_change(signature: Signature) -> bool:
@@ -85,7 +191,7 @@ def _compare(
     case: Case, old: Signature, new: Signature, old_given: Arguments, new_given: Arguments
 ) -> Iterator[DraftFinding]:
     before, after = follow(case.old, old, old_given), follow(case.new, new, new_given)
-    # A launch takes options of its own, which no signature lists.
+    # A kernel launch, `kernel[grid](...)`, takes options that no signature lists, so old problems do not count.
     known = {(problem.mismatch, problem.name) for problem in before.problems}
     if any(not problem.handled for problem in before.problems) and not (new.func and new.func.launched):
         return
@@ -105,33 +211,31 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[D
     if changed is None:
         return
     old, new = changed
-    if new is route[-1] or not set(names).isdisjoint(old.names) or not new.forwards:
-        change = wording.signature_change(old, new)
-    else:
-        passed = wording.listed(names) or "its arguments"
-        change = f"`{new.title}` now passes {passed} on to `{route[-1].title}`, which does not take that"
-    way = f", which it reaches through `{route[0].title}`," if new is not route[0] else ""
+    by_signature = new is route[-1] or not set(names).isdisjoint(old.names) or not new.forwards
     is_model = not isinstance(new.source, Func) and style_of(case.new, new.source) is Style.MODEL
-    error = "ValidationError" if is_model else "TypeError"
-    effect = f"this call{way} {complaint(problems)}, so it raises {error}".replace(",, ", ", ")
-    kind = Kind.SIGNATURE if old.func else Kind.FIELD
-    draft = DraftFinding(
-        symbol=_symbol(case, old),
-        kind=kind,
-        use=Use.CALL,
-        change=change,
-        effect=effect,
-        raises=error,
-        words=names,
-    )
+    adapter: Adapter | None = None
     if all(problem.handled for problem in problems):
-        yield review(draft, f"this call {complaint(problems)}, and the error is caught or the argument ignored")
+        adapter = "handler"
     elif new.func and old.func and has_adapter(new.func, old.func, names if not new.func.launched else ()):
-        yield review(draft, f"this call {complaint(problems)}, unless its decorator adapts the call")
+        adapter = "decorator"
     elif _validates_first(new) and is_model:
-        yield review(draft, f"this call {complaint(problems)}, unless a validator adapts it")
-    else:
-        yield draft
+        adapter = "validator"
+    details = RefusedArguments(
+        refusal=Refusal.of(problems),
+        signature=SignatureChange.between(old, new),
+        forwarding=None if by_signature else Forwarding(new.title, route[-1].title, names),
+        through="" if new is route[0] else route[0].title,
+        adapter=adapter,
+    )
+    draft = DraftFinding(
+        details=details,
+        symbol=_symbol(case, old),
+        kind=Kind.SIGNATURE if old.func else Kind.FIELD,
+        use=Use.CALL,
+        raises="ValidationError" if is_model else "TypeError",
+        names=names,
+    )
+    yield review(draft, when=adapter is not None)
 
 
 def has_adapter(func: Func, before: Func | None = None, names: Collection[str] = ()) -> bool:
@@ -142,13 +246,13 @@ def has_adapter(func: Func, before: Func | None = None, names: Collection[str] =
 
 
 def _validates_first(signature: Signature) -> bool:
-    """A pydantic validator that runs before the fields are read can map old keywords to new ones."""
+    """Whether the class has a validator that runs before its fields are read, and so may rename keywords."""
     methods = () if isinstance(signature.source, Func) else signature.source.definition.methods
-    return any(method.marks & {"model_validator", "root_validator"} and "cls" in method.text for method in methods)
+    return any(method.marks & {"model_validator", "root_validator"} and "cls" in method.bare_code for method in methods)
 
 
 def _changed_link(before: Passage, problem: Problem) -> tuple[Signature, Signature] | None:
-    """The function on the way to the refusal whose change explains it, at both ends."""
+    """Among the functions that the arguments pass through, the one whose change explains the problem."""
     route, olds = problem.route, {signature.title: signature for signature in before.signatures}
     pairs = [(olds[new.title], new) for new in route if new.title in olds]
     if len(pairs) < len(route) <= len(before.signatures):
@@ -158,59 +262,54 @@ def _changed_link(before: Passage, problem: Problem) -> tuple[Signature, Signatu
         likely = [
             (old, new)
             for old, new in pairs
-            if problem.name in old.names or _text(old).count(problem.name) > _text(new).count(problem.name)
+            if problem.name in old.names or _mentions(old, problem.name) > _mentions(new, problem.name)
         ]
     else:
-        likely = [(old, new) for old, new in pairs if wording.outline(old) != wording.outline(new)]
-    return next(iter(likely or [(old, new) for old, new in pairs if _text(old) != _text(new)] or pairs), None)
+        likely = [(old, new) for old, new in pairs if outline(old) != outline(new)]
+    return next(iter(likely or [pair for pair in pairs if _code_changed(*pair)] or pairs), None)
 
 
-def _text(signature: Signature) -> str:
-    return signature.func.function.text if signature.func else ""
+def _mentions(signature: Signature, name: str) -> int:
+    return signature.func.function.bare_code.count(name) if signature.func else 0
+
+
+def _code_changed(old: Signature, new: Signature) -> bool:
+    return not same_code(old.func.function, new.func.function) if old.func and new.func else bool(old.func or new.func)
 
 
 def _symbol(case: Case, old: Signature) -> str:
-    """A downstream dataclass changes with the upstream one whose fields it inherits."""
+    """The symbol to report. For a downstream dataclass, it is the upstream base whose fields it inherits."""
     source = old.source
     if isinstance(source, Func) or source.module.upstream:
         return source.symbol
     return next((base.symbol for base in case.old.classes.mro(source).upstream), source.symbol)
 
 
-def complaint(problems: list[Problem]) -> str:
-    names = {kind: wording.listed(p.name for p in problems if p.mismatch is kind) for kind in Mismatch}
-    parts = [f"passes {names[Mismatch.UNEXPECTED]}"] if names[Mismatch.UNEXPECTED] else []
-    parts += ["passes too many positional arguments"] if names[Mismatch.TOO_MANY] else []
-    parts += [f"passes {names[Mismatch.TWICE]} twice"] if names[Mismatch.TWICE] else []
-    return wording.joined(parts + ([f"lacks {names[Mismatch.MISSING]}"] if names[Mismatch.MISSING] else []))
-
-
 def _shifted(before: Passage, after: Passage) -> DraftFinding | None:
     olds = {landing.given.key: landing for landing in before.landings if isinstance(landing.given.key, int)}
     moved = [(olds[new.given.key], new) for new in after.landings if new.given.key in olds]
     moved = [(old, new) for old, new in moved if _is_shift(old, new)]
-    if not moved or any(_names(new) and not _names(old) for old, new in moved):
+    if not moved or any(_is_named_alike(new) and not _is_named_alike(old) for old, new in moved):
         return None
     old, new = moved[0]
-    others = f", and so on for {len(moved) - 1} more" if len(moved) > 1 else ""
+    signature = SignatureChange.between(old.signature, new.signature)
     return DraftFinding(
         symbol=old.signature.symbol,
         kind=Kind.SIGNATURE if old.signature.func else Kind.FIELD,
         use=Use.CALL,
-        change=wording.signature_change(old.signature, new.signature),
-        effect=f"the argument for `{old.parameter.name}` now lands on `{new.parameter.name}`{others}, with no error",
-        words=(new.parameter.name, old.parameter.name),
-        assumes_old_is_right=not any(_names(old) for old, _ in moved),
+        details=ShiftedArgument(signature, old.parameter.name, new.parameter.name, len(moved) - 1),
+        names=(new.parameter.name, old.parameter.name),
+        assumes_old_is_right=not any(_is_named_alike(old) for old, _ in moved),
     )
 
 
 def _is_shift(old: Landing, new: Landing) -> bool:
-    """A parameter that only changed its name takes the same argument."""
+    """Whether an argument lands on another parameter, and not on the same one under a new name."""
     was, now = old.parameter.name, new.parameter.name
     return old.signature.module.upstream and was != now and (was in new.signature.names or now in old.signature.names)
 
 
-def _names(landing: Landing) -> bool:
+def _is_named_alike(landing: Landing) -> bool:
     """Whether the argument is named for the parameter that takes it."""
     return landing.given.label.strip("_") == landing.parameter.name.strip("_")
 
@@ -219,22 +318,20 @@ def _ignored(before: Passage, after: Passage) -> Iterator[DraftFinding]:
     olds = {landing.given.key: landing for landing in before.landings}
     for new in after.swallowed:
         if (old := olds.get(new.given.key)) and old.signature.module.upstream:
-            change = wording.signature_change(old.signature, new.signature)
-            effect = f"`{new.given.key}` now falls into `**{new.parameter.name}`, which is never read"
+            signature = SignatureChange.between(old.signature, new.signature)
             yield review(
                 DraftFinding(
                     symbol=old.signature.symbol,
                     kind=Kind.SIGNATURE,
                     use=Use.CALL,
-                    change=change,
-                    effect=effect,
-                    words=(old.parameter.name,),
+                    details=IgnoredKeyword(signature, str(new.given.key), new.parameter.name),
+                    names=(old.parameter.name,),
                 )
             )
 
 
 def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> Iterator[DraftFinding]:
-    """A keyword dict that is built here, and that another downstream function spreads into a call."""
+    """The findings on a dict of keywords that is built here, and that another function spreads into a call."""
     for func, name in _receivers(case.new, case.scope, call, position):
         for scope, spreading, parameter in _spreads(case.new, func, name, _MAX_HOPS):
             for old, new in signature_pairs(case, scope, spreading.callee):
@@ -244,14 +341,19 @@ def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> I
                 ]
                 line = case.scope.line(keywords.line)
                 for draft in _compare(case, old, new, *given):
-                    if set(draft.words) & set(keywords_in(case.new, case.scope, keywords).keywords):
-                        effect = draft.effect.replace(
-                            "this call", f"the call in `{scope.function and scope.function.name}` that gets this dict"
-                        )
-                        yield msgspec.structs.replace(draft, effect=effect, lines=(line, line))
+                    if set(draft.names) & set(keywords_in(case.new, case.scope, keywords).keywords):
+                        yield _at_dict(draft, line, scope.function.name if scope.function else "")
+
+
+def _at_dict(draft: DraftFinding, line: int, spreader: str) -> DraftFinding:
+    details = draft.details
+    if isinstance(details, RefusedArguments):
+        details = msgspec.structs.replace(details, via_dict=spreader)
+    return msgspec.structs.replace(draft, details=details, lines=(line, line))
 
 
 def _receivers(view: View, scope: Scope, call: t.Call, position: int) -> Iterator[tuple[Func, str]]:
+    """The downstream functions that a call reaches, each with its parameter at this position."""
     for signature in callees(view, scope, call.callee):
         if signature.func and not signature.module.upstream:
             parameter = bind_arguments(signature, arguments_of(view, scope, call)).landed.get(position)
@@ -260,6 +362,7 @@ def _receivers(view: View, scope: Scope, call: t.Call, position: int) -> Iterato
 
 
 def _spreads(view: View, func: Func, name: str, hops: int) -> Iterator[tuple[Scope, t.Call, str]]:
+    """The calls into which a function, or one that it passes the dict to, spreads its parameter `name`."""
     for site in func.sites:
         if not isinstance(site, CallSite) or not view.conditions.allow(func.inner, site.guard):
             continue

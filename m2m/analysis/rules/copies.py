@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import chain
 
-from m2m.analysis.case import Case, DraftFinding
-from m2m.analysis.changes.delta import telling_lines
+from m2m.analysis.case import Case
+from m2m.analysis.changes.delta import distinctive_lines
 from m2m.analysis.changes.differences import find
+from m2m.analysis.draft import DraftFinding
 from m2m.analysis.drift import drift
+from m2m.analysis.site_check import checks
 from m2m.model.findings import Use
 from m2m.semantic.inference.values import Func, Member
 from m2m.semantic.layout import is_test
@@ -18,9 +20,10 @@ from m2m.semantic.syntax.code import FunctionSite
 _MIN_SHARED_LINES = 4
 
 
+@checks(FunctionSite)
 def function(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
     own = Func(case.scope, site.function)
-    lines = frozenset() if is_test(case.scope.module.path) else telling_lines(own.function.text)
+    lines = frozenset() if is_test(case.scope.module.path) else distinctive_lines(own.function.code)
     enough = max(_MIN_SHARED_LINES, len(lines) / 3)
     shared = list(filter(None, map(case.delta.old_lines.get, lines))) if len(lines) >= enough else []
     if len(shared) < enough:
@@ -37,13 +40,14 @@ def function(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
 
 
 def _named_alike(old: Func, own: Func) -> bool:
-    """A short method name such as `forward` says little, unless the classes are named alike too."""
+    """Whether the names suggest a copy. A one-word method name counts only if the classes are named alike too."""
     name = old.name.strip("_")
     owners = [func.function.owner.name if func.function.owner else "" for func in (old, own)]
     return name in own.name and ("_" in name or SequenceMatcher(None, owners[0], owners[1]).ratio() > 0.6)
 
 
 def _overlap(lines: frozenset[str], func: Func) -> float:
-    theirs = telling_lines(func.function.text)
+    """The share of distinctive lines that the function has in common with `lines`, from 0 to 1."""
+    theirs = distinctive_lines(func.function.code)
     shared = len(lines & theirs)
     return 2 * shared / (len(lines) + len(theirs)) if shared >= _MIN_SHARED_LINES else 0

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 
 from msgspec.structs import replace
 
-from m2m.analysis.case import Case, DraftFinding
+from m2m.analysis.case import Case
+from m2m.analysis.draft import Details, DraftFinding
 from m2m.analysis.rules.calls import signature_pairs
+from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.inference.signatures import Signature
@@ -17,6 +20,22 @@ from m2m.semantic.syntax.code import CallSite, ClassDef, ClassSite, Function, Gu
 _DEPRECATED = re.compile(r"eprecat|^FutureWarning$|Remov\w*Warning$")
 
 
+class Deprecated(Details, frozen=True):
+    """The downstream uses something that now warns that it is deprecated."""
+
+    rule: ClassVar[str] = "deprecated"
+    name: str
+    keyword: str = ""
+    """Set where only passing this keyword is deprecated."""
+
+    def change(self) -> str:
+        return f"`{self.name}{f'({self.keyword}=...)' if self.keyword else ''}` became deprecated"
+
+    def effect(self, raises: str) -> str:
+        return "this still works, with a warning, until the upstream removes it"
+
+
+@checks(ImportSite)
 def imported(case: Case, site: ImportSite) -> Iterator[DraftFinding]:
     module = case.scope.module.absolute(site.term.module)
     if site.term.name and case.old.world.upstream.owns(module):
@@ -27,6 +46,7 @@ def imported(case: Case, site: ImportSite) -> Iterator[DraftFinding]:
             yield _draft(module, module, Use.IMPORT)
 
 
+@checks(ClassSite)
 def subclassed(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
     for old, new in (pair for base in site.definition.bases for pair in case.pairs(base)):
         if isinstance(old, Class) and isinstance(new, Class) and new.module.upstream:
@@ -34,6 +54,7 @@ def subclassed(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
                 yield replace(_draft(old.symbol, old.name, Use.SUBCLASS), lines=(case.scope.line(site.line),) * 2)
 
 
+@checks(ReadSite)
 def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     name = site.term.name
     if name not in case.delta.words and case.delta.words.isdisjoint(("deprecated", "warn")):
@@ -49,6 +70,7 @@ def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
                     yield _draft(before.symbol, name, Use.ATTRIBUTE)
 
 
+@checks(CallSite)
 def called(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     for old, new in signature_pairs(case, case.scope, site.term.callee):
         if not new.module.upstream or old.source == new.source:
@@ -59,13 +81,14 @@ def called(case: Case, site: CallSite) -> Iterator[DraftFinding]:
         elif old.func and new.func and "warn" in new.func.function.text != old.func.function.text:
             for name in (name for name, _ in site.term.keywords if name):
                 if _warned(new.func.sites, name) and not _warned(old.func.sites, name):
-                    yield _draft(symbol, f"{old.title}({name}=...)", Use.CALL)
+                    yield _draft(symbol, old.title, Use.CALL, name)
 
 
 def _served_with_a_warning(case: Case, module: str, name: str, use: Use) -> Iterator[DraftFinding]:
+    """A finding if the module's `__getattr__` now serves the name, and speaks of deprecation."""
     before, after = case.old.names.lookup(module, name), case.new.names.lookup(module, name)
     if isinstance(before, Member) and isinstance(after, Member) and after.scope.function and not before.scope.function:
-        if "eprecat" in after.scope.function.text:
+        if "eprecat" in after.scope.function.code:
             yield _draft(case.old.names.origin(before).symbol, f"{module}.{name}", use)
 
 
@@ -85,14 +108,14 @@ def _is_marked(definition: Function | ClassDef) -> bool:
 
 
 def _warns(func: Func) -> bool:
-    """A warning that only some arguments set off says nothing about the function."""
+    """Whether every call of the function gives a deprecation warning."""
     if _is_marked(func.function):
         return True
     return "warn" in func.function.text and _warned(func.sites, None)
 
 
 def _warned(sites: list[Site], parameter: str | None) -> bool:
-    """Whether they always give a deprecation warning, or with `parameter`, when that one is given."""
+    """Whether these sites always give a deprecation warning or, with `parameter`, do so when it is passed."""
     calls = (site for site in sites if isinstance(site, CallSite) and "warn" in t.leaf(site.term).lower())
     return any(any(map(_says_deprecated, t.parts(site.term))) and _asks_for(site.guard, parameter) for site in calls)
 
@@ -112,13 +135,12 @@ def _says_deprecated(term: t.Term) -> bool:
     return _DEPRECATED.search(t.text_of(term) or t.leaf(term)) is not None
 
 
-def _draft(symbol: str, title: str, use: Use) -> DraftFinding:
+def _draft(symbol: str, title: str, use: Use, keyword: str = "") -> DraftFinding:
     return DraftFinding(
         symbol=symbol,
         kind=Kind.DEPRECATED,
         use=use,
         severity=Severity.REVIEW,
-        change=f"`{title}` became deprecated",
-        effect="this still works, with a warning, until the upstream removes it",
+        details=Deprecated(title, keyword),
         assumes_old_is_right=True,
     )

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 
-from m2m.analysis.case import Case, DraftFinding, review
+from m2m.analysis.case import Case, Missing
 from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.successors import counterpart
+from m2m.analysis.draft import DraftFinding, review
+from m2m.analysis.site_check import When, checks
 from m2m.model.findings import Use
 from m2m.semantic.inference.classes import declaring, own_members
 from m2m.semantic.inference.memo import remembered
@@ -16,6 +19,18 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ReadSite
 
 
+class GuessedAttribute(Missing, frozen=True):
+    """An attribute is gone from the one class that the name of an untyped value suggests."""
+
+    rule: ClassVar[str] = "guessed-attribute"
+    variable: str
+    cls: str
+
+    def effect(self, raises: str) -> str:
+        return f"if `{self.variable}` is of the class `{self.cls}`, as its name suggests, this raises {raises}"
+
+
+@checks(ReadSite, When.UNRESOLVED)
 def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     name, holder = site.term.name, t.leaf(site.term.base)
     if name not in case.delta.lost_definitions or not holder or isinstance(site.term.base, t.Call):
@@ -25,16 +40,15 @@ def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     match _classes_that_had(case.new, case.old, case.delta, name, holder):
         case [(cls, before)]:
             use = Use.CALL if site.called else Use.ATTRIBUTE
-            effect = f"if `{holder}` is of the class `{cls.name}`, as its name suggests, this raises AttributeError"
-            yield review(case.gone(before, use, effect, "AttributeError"))
+            yield review(GuessedAttribute(case.loss(before), holder, cls.name).draft(use, "AttributeError"))
 
 
 def _classes_that_had(new: View, old: View, delta: Delta, name: str, holder: str) -> list[tuple[Class, Member]]:
-    return [(cls, member) for cls, member in _losers(new, old, delta, name) if _is_called(old, cls, holder)]
+    return [(cls, member) for cls, member in _classes_that_lost(new, old, delta, name) if _is_kept_as(old, cls, holder)]
 
 
 @remembered(())
-def _losers(new: View, old: View, delta: Delta, name: str) -> list[tuple[Class, Member]]:
+def _classes_that_lost(new: View, old: View, delta: Delta, name: str) -> list[tuple[Class, Member]]:
     found = []
     for module in map(old.upstream_module, delta.lost_definitions[name]):
         for cls in (Class(module.scope, definition) for definition in module.outline.classes):
@@ -45,7 +59,7 @@ def _losers(new: View, old: View, delta: Delta, name: str) -> list[tuple[Class, 
 
 
 @remembered(False)
-def _is_called(view: View, cls: Class, holder: str) -> bool:
+def _is_kept_as(view: View, cls: Class, holder: str) -> bool:
     """Whether the upstream keeps instances of the class under this name."""
     if holder.replace("_", "").lower() == cls.name.lower():
         return True

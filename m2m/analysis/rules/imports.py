@@ -1,27 +1,49 @@
 """An import of a module or a name that is gone."""
 
 from collections.abc import Iterator
+from typing import ClassVar, Literal
 
-from m2m.analysis.case import Case, DraftFinding, review
+from m2m.analysis.case import Case, Missing
+from m2m.analysis.draft import DraftFinding, review
+from m2m.analysis.site_check import checks
 from m2m.model.findings import Use
 from m2m.semantic.inference.values import Absent, External, Member, ModuleValue
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ImportSite, IndexSite, NameSite
 
+Form = Literal["import", "typing-import", "star-import", "modules-index", "modules-get", "importorskip"]
 
+
+class MissingImport(Missing, frozen=True):
+    """The downstream imports a module or a name that is gone."""
+
+    rule: ClassVar[str] = "missing-import"
+    form: Form
+
+    def effect(self, raises: str) -> str:
+        return {
+            "import": f"this import raises {raises}",
+            "typing-import": "only type checkers run this import, and they will refuse it",
+            "star-import": f"`import *` no longer brings it, so this raises {raises}",
+            "modules-index": f"this look-up raises {raises}",
+            "modules-get": "this look-up now gives its default",
+            "importorskip": "the tests that follow are now skipped",
+        }[self.form]
+
+
+@checks(ImportSite)
 def statement(case: Case, site: ImportSite) -> Iterator[DraftFinding]:
     term = site.term
     module = case.scope.module.absolute(term.module)
+    form: Form = "typing-import" if term.typing_only else "import"
     if term.name in (None, "*"):
-        drafts = _module(case, module, "this import raises ModuleNotFoundError", "ModuleNotFoundError")
+        drafts = _module(case, module, form, "ModuleNotFoundError")
     else:
-        drafts = _name(case, module, term.name or "", term.typing_only)
-    for draft in drafts:
-        yield (
-            review(draft, "only type checkers run this import, and they will refuse it") if term.typing_only else draft
-        )
+        drafts = _name(case, module, term.name or "", form)
+    yield from (review(draft, when=term.typing_only) for draft in drafts)
 
 
+@checks(NameSite)
 def starred_name(case: Case, site: NameSite) -> Iterator[DraftFinding]:
     module = case.scope.module
     if not module.outline.stars or not isinstance(site.term, t.Global) or site.term.name in module.outline.names:
@@ -32,26 +54,29 @@ def starred_name(case: Case, site: NameSite) -> Iterator[DraftFinding]:
     stars = [module.absolute(star.module) for star in module.outline.stars]
     whole = all(case.new.has_module(star) for star in stars if case.old.has_module(star))
     if whole and case.new.names.own(module, site.term.name) is Absent.MISSING:
-        yield case.gone(before, Use.IMPORT, "`import *` no longer brings it, so this raises NameError", "NameError")
+        yield MissingImport(case.loss(before), "star-import").draft(Use.IMPORT, "NameError")
 
 
+@checks(CallSite, callees=["import_module", "__import__", "importorskip", "get"])
 def loaded_by_name(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     call = site.term
-    if not call.args or t.leaf(call) not in ("import_module", "__import__", "importorskip", "get"):
+    if not call.args:
         return
+    form: Form
     match case.old.types.of(case.scope, call.callee):
         case (External("importlib.import_module" | "builtins.__import__"),):
-            effect, raises = "this import raises ModuleNotFoundError", "ModuleNotFoundError"
+            form, raises = "import", "ModuleNotFoundError"
         case (External("sys.modules.get"),):
-            effect, raises = "this look-up now gives its default", ""
+            form, raises = "modules-get", ""
         case (External("pytest.importorskip"),):
-            effect, raises = "the tests that follow are now skipped", ""
+            form, raises = "importorskip", ""
         case _:
             return
     for name in _names(case, call.args[0]):
-        yield from (draft if raises else review(draft) for draft in _module(case, name, effect, raises))
+        yield from (review(draft, when=not raises) for draft in _module(case, name, form, raises))
 
 
+@checks(IndexSite)
 def loaded_module(case: Case, site: IndexSite) -> Iterator[DraftFinding]:
     name = t.text_of(site.term.key)
     if (
@@ -59,7 +84,7 @@ def loaded_module(case: Case, site: IndexSite) -> Iterator[DraftFinding]:
         and t.leaf(site.term.base) == "modules"
         and External("sys.modules") in case.old.types.of(case.scope, site.term.base)
     ):
-        yield from _module(case, name, "this look-up raises KeyError", "KeyError")
+        yield from _module(case, name, "modules-index", "KeyError")
 
 
 def _names(case: Case, term: t.Term) -> list[str]:
@@ -68,21 +93,21 @@ def _names(case: Case, term: t.Term) -> list[str]:
     ]
 
 
-def _module(case: Case, name: str, effect: str, raises: str) -> Iterator[DraftFinding]:
+def _module(case: Case, name: str, form: Form, raises: str) -> Iterator[DraftFinding]:
     if case.old.world.upstream.owns(name) and not case.new.has_module(name):
         before = case.old.names.submodule(name)
         if before:
-            yield case.gone(before, Use.IMPORT, effect, raises)
+            yield MissingImport(case.loss(before), form).draft(Use.IMPORT, raises)
 
 
-def _name(case: Case, module: str, name: str, typing_only: bool) -> Iterator[DraftFinding]:
+def _name(case: Case, module: str, name: str, form: Form) -> Iterator[DraftFinding]:
     before = case.old.names.lookup(module, name)
     if not isinstance(before, Member) or not before.module.upstream:
         return
     if case.new.types.has(ModuleValue(module), name) is not False:
         return
     now = case.new.module(module)
-    if typing_only and now and name in now.outline.names:
+    if form == "typing-import" and now and name in now.outline.names:
         return
     error = "ImportError" if case.new.has_module(module) else "ModuleNotFoundError"
-    yield case.gone(before, Use.IMPORT, f"this import raises {error}", error)
+    yield MissingImport(case.loss(before), form).draft(Use.IMPORT, error)

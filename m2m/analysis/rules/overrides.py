@@ -1,14 +1,17 @@
 """An override that no longer fits its base, or that the upstream no longer calls."""
 
 from collections.abc import Iterator
+from typing import ClassVar, Literal
 
 import msgspec
 
 from m2m.analysis.callers import callers, calls_in, mentions_attribute
-from m2m.analysis.case import Case, DraftFinding, review
+from m2m.analysis.case import Case, Missing
 from m2m.analysis.changes.wording import listed
+from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.drift import drift
 from m2m.analysis.replacements import ReplacementPair, misfits
+from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.arguments import arguments_of
@@ -21,6 +24,68 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.code import FunctionSite
 
 
+class AccidentalOverride(Details, frozen=True):
+    """A new upstream method has the name of a method that the subclass already had."""
+
+    rule: ClassVar[str] = "accidental-override"
+    method: str
+    caller: str = ""
+    """An upstream function whose call does not fit the subclass's method."""
+
+    def change(self) -> str:
+        return f"`{self.method}` is new"
+
+    def effect(self, raises: str) -> str:
+        failure = f", so the call in `{self.caller}` raises {raises}" if self.caller else ""
+        return f"this method has the same name, and now overrides it{failure}"
+
+
+class FactoryArguments(Details, frozen=True):
+    """An inherited class method now passes arguments that the subclass's constructor does not take."""
+
+    rule: ClassVar[str] = "factory-arguments"
+    factory: str
+    parameters: tuple[str, ...]
+
+    def change(self) -> str:
+        return f"`{self.factory}` now builds its class with other arguments"
+
+    def effect(self, raises: str) -> str:
+        which = f" ({listed(self.parameters)})" if self.parameters else ""
+        return f"this does not fit them{which}, so that raises {raises}"
+
+
+class OrphanedOverride(Missing, frozen=True):
+    """The method that the downstream overrides is gone."""
+
+    rule: ClassVar[str] = "orphaned-override"
+    called_by: Literal["nobody", "downstream", "unknown"]
+
+    def effect(self, raises: str) -> str:
+        return {
+            "nobody": "the upstream never calls this override, so it silently does nothing",
+            "downstream": "this no longer overrides anything, and only the downstream calls it",
+            "unknown": "this no longer overrides anything",
+        }[self.called_by]
+
+
+class UncalledOverride(Details, frozen=True):
+    """The method that the downstream overrides is still there, but the upstream no longer calls it."""
+
+    rule: ClassVar[str] = "uncalled-override"
+    method: str
+    downstream_calls: bool
+
+    def change(self) -> str:
+        return f"the upstream no longer calls `{self.method}`"
+
+    def effect(self, raises: str) -> str:
+        return (
+            "only the downstream still calls this" if self.downstream_calls else "this override silently does nothing"
+        )
+
+
+@checks(FunctionSite)
 def method(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
     own = Func(case.scope, site.function)
     home, name = own.owner, own.name
@@ -56,7 +121,7 @@ def _is_mangled(name: str) -> bool:
 
 
 def _collision(case: Case, cls: Class, own: Func) -> Iterator[DraftFinding]:
-    """The downstream had the name to itself, and the upstream now has a method of that name."""
+    """A finding if the upstream's base gained a method with the name of `own`."""
     name = own.name
     new = case.new.classes.method(cls, name, cls) if name in case.delta.gained_definitions else None
     if new is None or not new.module.upstream or name.endswith("__") or new.function.is_property:
@@ -66,14 +131,14 @@ def _collision(case: Case, cls: Class, own: Func) -> Iterator[DraftFinding]:
         symbol=new.symbol,
         kind=Kind.SIGNATURE,
         use=Use.OVERRIDE,
-        change=f"`{new.function.qualname}` is new",
-        effect="this method has the same name, and now overrides it",
+        details=AccidentalOverride(new.function.qualname),
+        raised_elsewhere=True,
         assumes_old_is_right=True,
     )
     for caller in callers(case.new, name, theirs, cls):
         if caller.certain and bind_arguments(ours, caller.arguments).problems:
-            effect = f"{draft.effect}, so the call in `{caller.title}` raises TypeError"
-            yield msgspec.structs.replace(draft, effect=effect, assumes_old_is_right=False)
+            details = AccidentalOverride(new.function.qualname, caller.title)
+            yield msgspec.structs.replace(draft, details=details, raises="TypeError", assumes_old_is_right=False)
             return
     # One with the same parameters was written for the new method.
     if ours.names != theirs.names and not ours.forwards:
@@ -81,7 +146,10 @@ def _collision(case: Case, cls: Class, own: Func) -> Iterator[DraftFinding]:
 
 
 def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterator[DraftFinding]:
-    """A subclass may give its constructor any parameters, unless an inherited class method calls it."""
+    """A finding if an inherited class method calls this constructor with arguments that no longer fit.
+
+    Otherwise a subclass may give its constructor any parameters.
+    """
     if case.old.classes.mro(cls).classes == case.new.classes.mro(cls).classes:
         return
     known = {factory.name for factory, _ in _failing_factories(case.old, cls, own)}
@@ -92,15 +160,16 @@ def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterat
                 symbol=base.symbol,
                 kind=Kind.SIGNATURE,
                 use=Use.OVERRIDE,
-                change=f"`{factory.function.qualname}` now builds its class with other arguments",
-                effect=f"this does not fit them{f' ({listed(names)})' if names else ''}, so that raises TypeError",
-                words=names,
+                details=FactoryArguments(factory.function.qualname, names),
+                raises="TypeError",
+                raised_elsewhere=True,
+                names=names,
             )
 
 
 def _failing_factories(view: View, cls: Class, own: Func) -> Iterator[tuple[Func, list[tuple[Mismatch, str]]]]:
     for base in view.classes.mro(cls).upstream:
-        for factory in (Func(base.scope, each) for each in base.definition.methods if "cls(" in each.text):
+        for factory in (Func(base.scope, each) for each in base.definition.methods if "cls(" in each.bare_code):
             if factory.function.is_class_method and view.classes.method(cls, factory.name) == factory:
                 calls = (site.term for site in calls_in(factory.sites) if is_receiver(site.term.callee))
                 bindings = (bind_arguments(of_method(own), arguments_of(view, factory.inner, call)) for call in calls)
@@ -111,19 +180,20 @@ def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[DraftFinding]:
     name, mro = before.name, case.new.classes.mro(cls)
     if name.endswith("__") or not mro.opaque <= case.old.classes.mro(cls).opaque:
         return
-    draft = case.gone(before, Use.OVERRIDE, "the upstream never calls this override, so it silently does nothing")
-    draft = msgspec.structs.replace(draft, assumes_old_is_right=True)
-    heir = case.new.classes.method(cls, (draft.successor or "").rpartition(".")[2])
-    if heir and not heir.module.upstream:
+    loss = case.loss(before)
+    renamed = case.new.classes.method(cls, (loss.successor or "").rpartition(".")[2])
+    if renamed and not renamed.module.upstream:
         return  # It is kept under both names.
-    if case.downstream.calls(name) and not draft.successor:
-        yield review(draft, "this no longer overrides anything, and only the downstream calls it")
-    elif draft.successor or (
+    if case.downstream.calls(name) and not loss.successor:
+        details = OrphanedOverride(loss, "downstream")
+    elif loss.successor or (
         mentions_attribute(case.old, name) and not (mro.opaque and mentions_attribute(case.new, name))
     ):
-        yield draft
+        details = OrphanedOverride(loss, "nobody")
     else:
-        yield review(draft, "this no longer overrides anything")
+        details = OrphanedOverride(loss, "unknown")
+    draft = msgspec.structs.replace(details.draft(Use.OVERRIDE), assumes_old_is_right=True)
+    yield review(draft, when=details.called_by != "nobody")
 
 
 def _uncalled(case: Case, old: Func) -> Iterator[DraftFinding]:
@@ -131,14 +201,8 @@ def _uncalled(case: Case, old: Func) -> Iterator[DraftFinding]:
     if name.endswith("__") or name not in case.delta.lost_attributes:
         return
     if mentions_attribute(case.old, name) and not mentions_attribute(case.new, name):
-        change = f"the upstream no longer calls `{old.function.qualname}`"
-        effect = "this override silently does nothing"
+        details = UncalledOverride(old.function.qualname, case.downstream.calls(name))
         draft = DraftFinding(
-            symbol=old.symbol,
-            kind=Kind.PROTOCOL,
-            use=Use.OVERRIDE,
-            change=change,
-            effect=effect,
-            assumes_old_is_right=True,
+            details=details, symbol=old.symbol, kind=Kind.PROTOCOL, use=Use.OVERRIDE, assumes_old_is_right=True
         )
-        yield review(draft, "only the downstream still calls this") if case.downstream.calls(name) else draft
+        yield review(draft, when=details.downstream_calls)

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 
 import msgspec
 
 from m2m.analysis.callers import mentions_attribute
-from m2m.analysis.case import Case, DraftFinding, review
+from m2m.analysis.case import Case, Missing
+from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.drift import drift
 from m2m.analysis.replacements import ReplacementPair, misfits
+from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
@@ -25,6 +28,34 @@ from m2m.semantic.syntax.code import CallSite, Function, StoreSite
 _SILENT = "this patch is never read, so it silently does nothing"
 
 
+class MissingPatchTarget(Missing, frozen=True):
+    """The downstream patches a name that is gone."""
+
+    rule: ClassVar[str] = "missing-patch-target"
+    on_the_way: bool = False
+    """Whether a module or class on the dotted path to the target is gone, so that the error may be of another type."""
+
+    def effect(self, raises: str) -> str:
+        return f"this patch raises {'an error' if self.on_the_way else raises} as it starts" if raises else _SILENT
+
+
+class UnreadPatch(Details, frozen=True):
+    """The downstream patches a name that is still there, but that the upstream no longer reads."""
+
+    rule: ClassVar[str] = "unread-patch"
+    target: str
+    moved_to: str | None
+    downstream_calls: bool
+
+    def change(self) -> str:
+        home = f", which now lives in `{self.moved_to}`" if self.moved_to else ""
+        return f"the upstream no longer reads `{self.target}`{home}"
+
+    def effect(self, raises: str) -> str:
+        return "this patch now reaches only the downstream's own calls" if self.downstream_calls else _SILENT
+
+
+@checks(StoreSite)
 def by_assignment(case: Case, site: StoreSite) -> Iterator[DraftFinding]:
     for old, new in case.pairs(site.base):
         is_method = isinstance(old, v.Instance) and case.old.classes.method(old.cls, site.name)
@@ -32,6 +63,7 @@ def by_assignment(case: Case, site: StoreSite) -> Iterator[DraftFinding]:
             yield from _patch(case, old, new, site.name, site.value, strict=False)
 
 
+@checks(CallSite, callees=["patch", "object", "multiple", "dict", "setattr", "delattr", "setitem"])
 def by_mock(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     """`patch`, `patch.object`, `patch.multiple`, `patch.dict` and `monkeypatch.setattr`, by string or by object."""
     call = site.term
@@ -58,6 +90,7 @@ def by_mock(case: Case, site: CallSite) -> Iterator[DraftFinding]:
 
 
 def _replacement(call: t.Call, position: int) -> t.Term:
+    """What a call of `patch` or the like puts in the target's place."""
     if effect := t.keyword_of(call, "side_effect"):
         # A mock hands on its arguments as they are, with no receiver unless it has the original's spec.
         return effect if t.keyword_of(call, "autospec") else t.Call(t.Global("staticmethod"), (effect,))
@@ -65,6 +98,7 @@ def _replacement(call: t.Call, position: int) -> t.Term:
 
 
 def _dotted(case: Case, term: t.Term) -> str | None:
+    """The text of a string that is written out, or joined from constants."""
     if isinstance(term, t.Operation) and term.operator in ("Add", "Join"):
         parts = [_dotted(case, operand) for operand in term.operands]
         return "".join(filter(None, parts)) if all(parts) else None
@@ -89,7 +123,7 @@ def _by_path(case: Case, path: str, value: t.Term, strict: bool) -> Iterator[Dra
             return
         elif (before := _upstream_member(case, old, name)) and case.new.types.lookup(new, name) is Absent.MISSING:
             target = _find(case.old, old, parts[position - 1 :])
-            yield case.gone(target or before, Use.PATCH, "this patch raises an error as it starts", "AttributeError")
+            yield MissingPatchTarget(case.loss(target or before), on_the_way=True).draft(Use.PATCH, "AttributeError")
             return
         else:
             old, new = _step(case.old, old, name), _step(case.new, new, name)
@@ -97,7 +131,7 @@ def _by_path(case: Case, path: str, value: t.Term, strict: bool) -> Iterator[Dra
 
 @remembered(v.UNKNOWN)
 def _step(view: View, owner: v.Value, name: str) -> v.Value:
-    """As `mock` does, import a submodule in preference to an attribute of the same name."""
+    """The value of one more name on a dotted path. As in `mock`, a submodule wins over an attribute of its name."""
     if isinstance(owner, ModuleValue) and view.has_module(f"{owner.name}.{name}"):
         return ModuleValue(f"{owner.name}.{name}")
     found = view.types.lookup(owner, name)
@@ -118,15 +152,18 @@ def _upstream_member(case: Case, owner: v.Value, name: str) -> Member | None:
 
 
 def _patch(case: Case, old: v.Value, new: v.Value, name: str, value: t.Term, strict: bool) -> Iterator[DraftFinding]:
+    """The findings on a patch of `name` on an owner. A `strict` patch raises an error if its target is missing."""
     before = _upstream_member(case, old, name)
     if before is None or not case.still_exists(new):
         return
     after = case.new.types.lookup(new, name)
     if after is Absent.MISSING and strict:
         if not case.new.types.has(new, name):
-            yield case.gone(before, Use.PATCH, "this patch raises AttributeError as it starts", "AttributeError")
+            yield MissingPatchTarget(case.loss(before)).draft(Use.PATCH, "AttributeError")
     elif after is Absent.MISSING:
-        draft = msgspec.structs.replace(case.gone(before, Use.PATCH, _SILENT), assumes_old_is_right=True)
+        draft = msgspec.structs.replace(
+            MissingPatchTarget(case.loss(before)).draft(Use.PATCH), assumes_old_is_right=True
+        )
         if not _patches_too(case, draft.successor):
             # A mock that is told to create its target was written for an upstream that may lack it.
             yield review(draft) if isinstance(case.use_site.site, CallSite) else draft
@@ -161,28 +198,24 @@ def _unread(case: Case, before: Member, after: Member) -> Iterator[DraftFinding]
     else:
         unread = _is_read(case.old, before.module, name) and not _is_read(case.new, after.module, name)
     if unread:
-        change = f"the upstream no longer reads `{before.symbol}`"
         origin = after if after.owner else case.new.names.origin(after)
         moved = origin.symbol if origin.module is not after.module else None
-        change += f", which now lives in `{origin.module.name}`" if moved else ""
-        kind = Kind.MOVED if moved else Kind.PROTOCOL
+        only_us = not moved and (is_test(case.scope.module.path) or case.downstream.calls(name))
         draft = DraftFinding(
+            details=UnreadPatch(before.symbol, origin.module.name if moved else None, only_us),
             symbol=before.symbol,
-            kind=kind,
+            kind=Kind.MOVED if moved else Kind.PROTOCOL,
             use=Use.PATCH,
-            change=change,
-            effect=_SILENT,
             successor=moved,
             assumes_old_is_right=True,
         )
-        only_us = not moved and (is_test(case.scope.module.path) or case.downstream.calls(name))
-        yield review(draft, "this patch now reaches only the downstream's own calls") if only_us else draft
+        yield review(draft, when=only_us)
 
 
 def _is_read(view: View, module: Module, name: str) -> bool:
     """Whether upstream code looks the name up in this module: from inside it, or by way of it."""
     word, home = re.escape(name), re.escape(module.name.rpartition(".")[2])
-    code = re.sub(r'(?s)""".*?"""|#[^\n]*|\bimport \([^)]*\)|\bimport [^\n]*', "", module.text)
+    code = re.sub(r"\bimport \([^)]*\)|\bimport [^\n]*", "", module.bare_code)
     if re.search(rf"(?<!def )(?<!class )(?<![.\w\"']){word}\b(?! *(:[^=\n]*)?=[^=])", code):
         return True
     through = rf"{home}\.{word}\b|{home} import (\([^)]*|[^\n]*)\b{word}\b"
@@ -205,13 +238,14 @@ def _misfit(
     if case.use_site.func and _is_undone(case, before.name):
         # Such a patch lasts for one piece of work, which may never make the call that fails.
         required = {parameter.name for parameter in new.original.parameters if parameter.required}
-        drafts = [f if f.kind is Kind.RETURN or required.intersection(f.words) else review(f) for f in drafts]
+        drafts = [f if f.kind is Kind.RETURN or required.intersection(f.names) else review(f) for f in drafts]
     if not drafts and old.original.func and new.original.func and new.own.func and not is_test(case.scope.module.path):
         drafts += drift(case, old.original.func, new.original.func, new.own.func, Use.PATCH)
     yield from drafts
 
 
 def _is_undone(case: Case, name: str) -> bool:
+    """Whether the patch is temporary: a mock, or an assignment that the same code reverses."""
     stores = [site for site in case.use_site.body if isinstance(site, StoreSite) and site.name == name]
     return len(stores) > 1 or isinstance(case.use_site.site, CallSite)
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import ClassVar, Literal, NamedTuple
 
-from m2m.analysis.case import Case, DraftFinding, review
+from m2m.analysis.case import Case
 from m2m.analysis.changes.bodies import statements
 from m2m.analysis.changes.shapes import Delivery, Reshaping, Shape, ShapeKind, reshaping_between, shape_of
+from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.rules.calls import has_adapter
+from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.results import declared, gives_awaitable, is_generator
@@ -16,31 +19,101 @@ from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, IndexSite, ReadSite, ReturnSite, Site, UnpackSite
 
+Awaiting = Literal["with", "for", "awaited", "scheduled", "not-awaited"]
+Usage = Literal["unpacked", "indexed", "indexed-from-end", "passed-on", "iterated", "whole"]
 
+
+class AsyncChanged(Details, frozen=True):
+    """A function that the downstream calls became async, or stopped being so."""
+
+    rule: ClassVar[str] = "async-changed"
+    function: str
+    now_async: bool
+    usage: Awaiting
+    unless: Literal["awaitable-result", "decorator"] | None = None
+
+    def change(self) -> str:
+        return f"`{self.function}` {'became' if self.now_async else 'is no longer'} async"
+
+    def effect(self, raises: str) -> str:
+        effect = {
+            "awaited": f"this `await` raises {raises}",
+            "scheduled": "this hands on its result where a coroutine is needed",
+            "not-awaited": "this call gives a coroutine that nothing awaits, so the body never runs",
+        }.get(self.usage, f"this must now be used with `{'async ' * self.now_async}{self.usage}`")
+        unless = {"awaitable-result": "the result can be awaited", "decorator": "a new decorator adapts it"}
+        return f"{effect}, unless {unless[self.unless]}" if self.unless else effect
+
+
+class AlwaysRaises(Details, frozen=True):
+    """A function that the downstream calls now only raises an error."""
+
+    rule: ClassVar[str] = "always-raises"
+    function: str
+
+    def change(self) -> str:
+        return f"`{self.function}` now does nothing but raise an error"
+
+    def effect(self, raises: str) -> str:
+        return "this call fails, unless a subclass overrides it"
+
+
+class ResultShape(Details, frozen=True):
+    """The downstream uses a result in the shape that it had before."""
+
+    rule: ClassVar[str] = "result-shape"
+    function: str
+    reshaping: Reshaping
+    usage: Usage
+    number: int
+    """How many values are unpacked, or which index is read."""
+
+    def change(self) -> str:
+        return self.reshaping.clause(self.function)
+
+    def effect(self, raises: str) -> str:
+        wholes = {ShapeKind.TUPLE: "the whole tuple", ShapeKind.NONE: "`None`"}
+        return {
+            "unpacked": f"this unpacks {self.number}, which raises {raises}",
+            "indexed": f"this reads item {self.number}, which raises {raises}",
+            "indexed-from-end": "this counts from the end, and now gets another item",
+            "passed-on": "this hands the tuple on, or reads it by position",
+            "iterated": "this takes each item for what it was before",
+            "whole": f"this takes {wholes.get(self.reshaping.new.form, 'the new result')} for what it got before",
+        }[self.usage]
+
+
+@checks(CallSite)
 def call(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     for old, new in function_pairs(case, site.term.callee):
-        draft = partial(DraftFinding, symbol=old.symbol, kind=Kind.RETURN, use=Use.CALL)
+        draft, title = partial(DraftFinding, symbol=old.symbol, kind=Kind.RETURN, use=Use.CALL), new.function.qualname
         if not new.module.upstream:
             continue
         if old.function.is_async != new.function.is_async:
-            awaitable = False if new.function.is_async else gives_awaitable(case.new, new)
-            if not awaitable and (effect := _awaiting(case, site, new)):
-                change = f"`{new.function.qualname}` {'became' if new.function.is_async else 'is no longer'} async"
-                found = draft(change=change, effect=effect, words=("async",))
-                if awaitable is None:
-                    found = review(found, f"{effect}, unless the result can be awaited")
-                elif has_adapter(new, old) and not is_generator(new):
-                    found = review(found, f"{effect}, unless a new decorator adapts it")
-                yield found
+            if details := _async_changed(case, site, old, new):
+                raises = "TypeError" if details.usage == "awaited" else ""
+                yield review(draft(details=details, names=("async",), raises=raises), when=details.unless is not None)
         elif old.function.text != new.function.text and _only_raises(new) and not _only_raises(old):
-            change = f"`{new.function.qualname}` now does nothing but raise an error"
-            effect = "this call fails, unless a subclass overrides it"
-            yield review(draft(kind=Kind.BEHAVIOUR, change=change, effect=effect))
+            yield review(draft(details=AlwaysRaises(title), kind=Kind.BEHAVIOUR))
         elif not site.discarded and (reshaping := reshaping_between(case.old, old, case.new, new)):
-            yield from _reshaped(case, site, reshaping, partial(draft, change=reshaping.clause(new.function.qualname)))
+            if misuse := _misuse(case, site, reshaping):
+                shape = ResultShape(title, reshaping, misuse.usage, misuse.number)
+                found = draft(details=shape, raises=misuse.raises, assumes_old_is_right=not misuse.certain)
+                yield review(found, when=misuse.usage in ("passed-on", "iterated"))
+
+
+def _async_changed(case: Case, site: CallSite, old: Func, new: Func) -> AsyncChanged | None:
+    awaitable = False if new.function.is_async else gives_awaitable(case.new, new)
+    if awaitable or not (usage := _awaiting(case, site, new)):
+        return None
+    details = partial(AsyncChanged, new.function.qualname, new.function.is_async, usage)
+    if awaitable is None:
+        return details("awaitable-result")
+    return details("decorator" if has_adapter(new, old) and not is_generator(new) else None)
 
 
 def function_pairs(case: Case, callee: t.Term) -> list[tuple[Func, Func]]:
+    """Each upstream function that a callee can be at the old end, with what it is at the new one."""
     before = [func for func in _functions(case.old, case.scope, callee) if func.module.upstream]
     after = _functions(case.new, case.scope, callee) if before else []
     pairs = [(old, new) for old in before for new in after if old.function.qualname == new.function.qualname]
@@ -49,7 +122,7 @@ def function_pairs(case: Case, callee: t.Term) -> list[tuple[Func, Func]]:
 
 def _only_raises(func: Func) -> bool:
     text = func.function.text
-    return " raise " in text and "return" not in text and all(line.startswith("raise ") for line in statements(text))
+    return " raise " in text and bool(statements(text)) and all(line.startswith("raise ") for line in statements(text))
 
 
 def _functions(view: View, scope: Scope, callee: t.Term) -> list[Func]:
@@ -57,46 +130,51 @@ def _functions(view: View, scope: Scope, callee: t.Term) -> list[Func]:
     return [value for value in values if isinstance(value, Func)]
 
 
-def _awaiting(case: Case, site: CallSite, new: Func) -> str:
+def _awaiting(case: Case, site: CallSite, new: Func) -> Awaiting | None:
+    """How the call treats its result, if that no longer fits the function."""
     if is_generator(new):
-        word = "with" if any(mark.endswith("contextmanager") for mark in new.function.marks) else "for"
-        return f"this must now be used with `{'async ' * new.function.is_async}{word}`"
+        return "with" if any(mark.endswith("contextmanager") for mark in new.function.marks) else "for"
     if site.awaited:
-        return "" if new.function.is_async else "this `await` raises TypeError"
+        return None if new.function.is_async else "awaited"
     scheduled = any(
         isinstance(other, CallSite) and site.term in other.term.args and t.leaf(other.term) in _SCHEDULERS
         for other in case.use_site.body
     )
     if not new.function.is_async:
-        return "this hands on its result where a coroutine is needed" if scheduled else ""
-    return "" if scheduled else "this call gives a coroutine that nothing awaits, so the body never runs"
+        return "scheduled" if scheduled else None
+    return None if scheduled else "not-awaited"
 
 
 _SAME_ITEMS = frozenset({"list", "tuple", "sorted", "reversed", "iter"})
 _SCHEDULERS = frozenset({"run", "create_task", "ensure_future", "gather", "wait_for", "run_until_complete", "shield"})
 
 
-def _reshaped(case: Case, site: CallSite, change: Reshaping, draft: partial[DraftFinding]) -> Iterator[DraftFinding]:
+class _Misuse(NamedTuple):
+    usage: Usage
+    number: int = 0
+    raises: str = ""
+    certain: bool = False
+    """Whether it is wrong for the new shape, whichever shape the code was written for."""
+
+
+def _misuse(case: Case, site: CallSite, change: Reshaping) -> _Misuse | None:
+    """How the code around a call relies on the result's old shape, if it does."""
     users = [s for s in case.use_site.body if _takes(case, s, site.term, change.delivery)]
     unpacks = [user for user in users if isinstance(user, UnpackSite)]
     if _looks_first(case, site.term, change, unpacks):
-        return
+        return None
     if unpacks:
-        refused = [user for user in unpacks if _fits(user, change.old) and not _fits(user, change.new)]
+        refused = (user for user in unpacks if _fits(user, change.old) and not _fits(user, change.new))
         error = "ValueError" if change.new.form is ShapeKind.TUPLE else "TypeError"
-        yield from (
-            draft(effect=f"this unpacks {user.count}, which raises {error}", raises=error) for user in refused[:1]
-        )
-    elif _passes_through(case, site, users, change.new):
-        return
-    elif change.old.form is ShapeKind.TUPLE and change.new.form is ShapeKind.TUPLE:
-        yield from _indexed(users, change, draft)
-    elif change.delivery is Delivery.YIELDS and not users:
-        yield review(draft(effect="this takes each item for what it was before", assumes_old_is_right=True))
-    else:
-        whole = {ShapeKind.TUPLE: "the whole tuple", ShapeKind.NONE: "`None`"}.get(change.new.form, "the new result")
-        certain = any(isinstance(user, ReadSite) for user in users) and change.new.form is ShapeKind.TUPLE
-        yield draft(effect=f"this takes {whole} for what it got before", assumes_old_is_right=not certain)
+        return next((_Misuse("unpacked", user.count, error, certain=True) for user in refused), None)
+    if _passes_through(case, site, users, change.new):
+        return None
+    if change.old.form is ShapeKind.TUPLE and change.new.form is ShapeKind.TUPLE:
+        return _indexed(users, change)
+    if change.delivery is Delivery.YIELDS and not users:
+        return _Misuse("iterated")
+    reads_attribute = any(isinstance(user, ReadSite) for user in users)
+    return _Misuse("whole", certain=reads_attribute and change.new.form is ShapeKind.TUPLE)
 
 
 def _looks_first(case: Case, call: t.Call, change: Reshaping, unpacks: list[UnpackSite]) -> bool:
@@ -113,17 +191,17 @@ def _looks_first(case: Case, call: t.Call, change: Reshaping, unpacks: list[Unpa
     return False
 
 
-def _indexed(users: list[Site], change: Reshaping, draft: partial[DraftFinding]) -> Iterator[DraftFinding]:
+def _indexed(users: list[Site], change: Reshaping) -> _Misuse | None:
     keys = (user.term.key for user in users if isinstance(user, IndexSite))
     indexes = [key.value for key in keys if isinstance(key, t.Literal) and isinstance(key.value, int)]
     for index in indexes:
         if not -change.new.length <= index < change.new.length and -change.old.length <= index < change.old.length:
-            yield draft(effect=f"this reads item {index}, which raises IndexError", raises="IndexError")
-            return
+            return _Misuse("indexed", index, "IndexError", certain=True)
     if any(index < 0 for index in indexes):
-        yield draft(effect="this counts from the end, and now gets another item", assumes_old_is_right=True)
-    elif any(isinstance(user, ReturnSite) for user in users) or change.new.length < change.old.length:
-        yield review(draft(effect="this hands the tuple on, or reads it by position", assumes_old_is_right=True))
+        return _Misuse("indexed-from-end")
+    if any(isinstance(user, ReturnSite) for user in users) or change.new.length < change.old.length:
+        return _Misuse("passed-on")
+    return None
 
 
 def _fits(site: UnpackSite, shape: Shape) -> bool:
@@ -159,6 +237,7 @@ def _sources_of_item(case: Case, term: t.Term) -> list[t.Term]:
 
 
 def _options(case: Case, term: t.Term) -> list[t.Term]:
+    """The terms that a term can be on this lane, without the annotations, casts and `await` around them."""
     options, stack, seen = [], [term], set()
     while stack:
         term = stack.pop()

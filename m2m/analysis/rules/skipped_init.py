@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator, Set
+from typing import ClassVar
 
 from m2m.analysis.callers import calls_in
-from m2m.analysis.case import Case, DraftFinding
+from m2m.analysis.case import Case
 from m2m.analysis.changes.members import changed_members
+from m2m.analysis.draft import Details, DraftFinding
+from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.classes import is_receiver, stores_on_self
@@ -18,6 +21,22 @@ from m2m.semantic.syntax.code import FunctionSite, ReadSite
 _ON_SELF = re.compile(r"self\.(\w+)")
 
 
+class SkippedInit(Details, frozen=True):
+    """Inherited code now reads an attribute that only the skipped `__init__` of the base sets."""
+
+    rule: ClassVar[str] = "skipped-init"
+    attribute: str
+    reader: str
+    setter: str
+
+    def change(self) -> str:
+        return f"`{self.reader}` now reads `self.{self.attribute}`, which `{self.setter}` sets"
+
+    def effect(self, raises: str) -> str:
+        return f"this `__init__` skips the base's and never sets it, so that read raises {raises}"
+
+
+@checks(FunctionSite)
 def constructor(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
     own = Func(case.scope, site.function)
     cls = own.owner
@@ -27,7 +46,7 @@ def constructor(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
         return
     if case.old.classes.mro(cls).classes == case.new.classes.mro(cls).classes:
         return
-    if case.new.classes.method(cls, "__getattr__") or "__dict__" in own.function.text:
+    if case.new.classes.method(cls, "__getattr__") or "__dict__" in own.function.bare_code:
         return
     was_read = _read_names(case.old, cls)
     candidates = changed_members(case.new, case.old, cls, cls) | (_read_names(case.new, cls) - was_read)
@@ -40,14 +59,19 @@ def constructor(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
                 symbol=member.symbol,
                 kind=Kind.FIELD,
                 use=Use.SUBCLASS,
-                change=f"`{reader.function.qualname}` now reads `self.{name}`, which `{setter}` sets",
-                effect="this `__init__` skips the base's and never sets it, so that read raises AttributeError",
+                details=SkippedInit(name, reader.function.qualname, setter),
+                raises="AttributeError",
+                raised_elsewhere=True,
             )
 
 
 def _read_names(view: View, cls: Class) -> set[str]:
+    """The attributes of `self` that the inherited methods which can run mention."""
     return {
-        name for func in _running(view, cls) if func.module.upstream for name in _ON_SELF.findall(func.function.text)
+        name
+        for func in _running(view, cls)
+        if func.module.upstream
+        for name in _ON_SELF.findall(func.function.bare_code)
     }
 
 
@@ -57,7 +81,7 @@ def _unset(view: View, cls: Class, among: Set[str]) -> dict[str, tuple[Member, F
     functions = {func.function for func in running}
     unset: dict[str, tuple[Member, Func]] = {}
     for func in (func for func in running if func.module.upstream):
-        for name in sorted(set(_ON_SELF.findall(func.function.text)).intersection(among) - unset.keys()):
+        for name in sorted(set(_ON_SELF.findall(func.function.bare_code)).intersection(among) - unset.keys()):
             members = list(view.classes.members(cls, name))
             never = all(m.on_instance and m.module.upstream and m.scope.function not in functions for m in members)
             if members and never and _reads(func, name):
@@ -79,19 +103,20 @@ def _running(view: View, cls: Class) -> list[Func]:
         func = queue.pop()
         if func.function not in running and not (func.name == "__init__" and func.module.upstream):
             running[func.function] = func
-            for call, name in re.findall(r"\b(self|super\(\))\.(\w+)", func.function.text):
+            for call, name in re.findall(r"\b(self|super\(\))\.(\w+)", func.function.bare_code):
                 queue += filter(None, [view.classes.method(cls, name, None if call == "self" else func.owner)])
     return sorted(running.values(), key=lambda func: func.symbol)
 
 
 def _only_for_init(classes: tuple[Class, ...], name: str) -> bool:
-    users = [m.name for base in classes for m in base.definition.methods if f"self.{name}(" in m.text]
+    """Whether `__init__` is the one method that calls this one."""
+    users = [m.name for base in classes for m in base.definition.methods if f"self.{name}(" in m.bare_code]
     return bool(users) and set(users) == {"__init__"}
 
 
 def _reads(func: Func, name: str) -> bool:
     """Whether it reads the attribute before it sets it, with no `hasattr` in the way."""
     first_store = min((site.line for found, site, _ in stores_on_self(func.sites) if found == name), default=1 << 30)
-    probed = f'hasattr(self, "{name}")' in func.function.text.replace("'", '"')
+    probed = f'hasattr(self, "{name}")' in func.function.bare_code.replace("'", '"')
     reads = (site for site in func.sites if isinstance(site, ReadSite) and is_receiver(site.term.base))
     return not probed and any(site.term.name == name and site.line <= first_store for site in reads)

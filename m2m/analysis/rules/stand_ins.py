@@ -3,15 +3,20 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import ClassVar
 
 import msgspec
 
 from m2m.analysis.argument_needs import ArgumentNeed, needs
-from m2m.analysis.case import Case, DraftFinding, review
+from m2m.analysis.case import Case
 from m2m.analysis.changes import wording
-from m2m.analysis.changes.shapes import ShapeKind, result_of
-from m2m.analysis.replacements import complaints, example_call, result_misfits
+from m2m.analysis.changes.parameters import SignatureChange
+from m2m.analysis.changes.shapes import Shape, ShapeKind, result_of
+from m2m.analysis.draft import Details, DraftFinding, review
+from m2m.analysis.replacement_details import Gap, gaps_clause
+from m2m.analysis.replacements import example_call, gaps_in, result_misfits
 from m2m.analysis.rules.calls import signature_pairs
+from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
@@ -23,6 +28,76 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.code import CallSite, UnpackSite
 
 
+class StandInAttribute(Details, frozen=True):
+    """The upstream now reads an attribute that the object passed to it lacks."""
+
+    rule: ClassVar[str] = "stand-in-attribute"
+    reader: str
+    parameter: str
+    attribute: str
+    cls: str | None
+    """None for a namespace."""
+    conditional: bool
+
+    def change(self) -> str:
+        return f"`{self.reader}` now reads `{self.attribute}` on its `{self.parameter}`"
+
+    def effect(self, raises: str) -> str:
+        title = f"`{self.cls}`" if self.cls else "namespace"
+        where = " on the paths that read it" if self.conditional else ""
+        return f"the {title} that is handed over lacks it, which raises {raises}{where}"
+
+
+class CallbackProtocol(Details, frozen=True):
+    """A callback no longer fits the protocol that its parameter is annotated with."""
+
+    rule: ClassVar[str] = "callback-protocol"
+    signature: SignatureChange
+    gaps: tuple[Gap, ...]
+
+    def change(self) -> str:
+        return self.signature.clause()
+
+    def effect(self, raises: str) -> str:
+        return f"this {gaps_clause(self.gaps)}, so calling it raises {raises}"
+
+
+class CallbackArguments(Details, frozen=True):
+    """The upstream now calls a callback, or a method of an object passed to it, with arguments that do not fit."""
+
+    rule: ClassVar[str] = "callback-arguments"
+    caller: str
+    parameter: str
+    callback: str
+    positional: int
+    keywords: tuple[str, ...]
+
+    def change(self) -> str:
+        passed = [wording.counted(self.positional, "positional argument"), *(f"`{name}`" for name in self.keywords)]
+        return f"`{self.caller}` now calls its `{self.parameter}` with {wording.joined(passed)}"
+
+    def effect(self, raises: str) -> str:
+        return f"`{self.callback}` does not take that, which raises {raises}"
+
+
+class CallbackResult(Details, frozen=True):
+    """The upstream now unpacks a callback's result into another number of values."""
+
+    rule: ClassVar[str] = "callback-result"
+    caller: str
+    parameter: str
+    callback: str
+    unpacks: int
+    own: Shape
+
+    def change(self) -> str:
+        return f"`{self.caller}` now unpacks {self.unpacks} values from its `{self.parameter}`"
+
+    def effect(self, raises: str) -> str:
+        return f"`{self.callback}` returns {self.own}, so that fails"
+
+
+@checks(CallSite)
 def handed_over(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     call = site.term
     for old, new in signature_pairs(case, case.scope, call.callee):
@@ -36,16 +111,17 @@ def handed_over(case: Case, site: CallSite) -> Iterator[DraftFinding]:
             before = olds.get(after.given.key)
             if before and after.signature.module.upstream and before.parameter.name == after.parameter.name:
                 for value in case.new.types.force(after.given.value):
-                    yield from _judge(case, value, before, after) if _is_own(case.new, value) else ()
+                    yield from _check_value(case, value, before, after) if _is_own(case.new, value) else ()
 
 
 def _is_own(view: View, value: v.Value) -> bool:
+    """Whether a value is a downstream function, a namespace, or an object with no upstream base."""
     if isinstance(value, v.Instance):
         return not view.classes.mro(value.cls).upstream
     return isinstance(value, v.Namespace) or (isinstance(value, Func) and not value.module.upstream)
 
 
-def _judge(case: Case, value: v.Value, before: Landing, after: Landing) -> Iterator[DraftFinding]:
+def _check_value(case: Case, value: v.Value, before: Landing, after: Landing) -> Iterator[DraftFinding]:
     old, new = (
         needs(case.old, before.signature, before.parameter.name),
         needs(case.new, after.signature, after.parameter.name),
@@ -79,23 +155,24 @@ def _lacks(case: Case, value: v.Value, name: str) -> bool:
 
 
 def _set_from_outside(case: Case, name: str) -> bool:
-    return re.search(rf"(?<!\bself)\.{re.escape(name)} *=[^=]", case.scope.module.text) is not None
+    return re.search(rf"(?<!\bself)\.{re.escape(name)} *=[^=]", case.scope.module.bare_code) is not None
 
 
 def _missing(case: Case, value: v.Value, name: str, need: ArgumentNeed, landing: Landing) -> DraftFinding:
     annotation = landing.parameter.annotation
     expected = case.new.annotations.of(landing.signature.scope, annotation) if annotation else ()
     symbol = next((f"{x.cls.symbol}.{name}" for x in expected if isinstance(x, v.Instance)), landing.signature.symbol)
-    title = f"`{value.cls.name}`" if isinstance(value, v.Instance) else "namespace"
+    cls = value.cls.name if isinstance(value, v.Instance) else None
     draft = DraftFinding(
         symbol=symbol,
         kind=Kind.PROTOCOL,
         use=Use.DUCK,
-        change=f"`{need.reader.function.qualname}` now reads `{name}` on its `{landing.parameter.name}`",
-        effect=f"the {title} that is handed over lacks it, which raises AttributeError",
-        words=(name,),
+        details=StandInAttribute(need.reader.function.qualname, landing.parameter.name, name, cls, need.conditional),
+        raises="AttributeError",
+        raised_elsewhere=True,
+        names=(name,),
     )
-    return review(draft, f"{draft.effect} on the paths that read it") if need.conditional else draft
+    return review(draft, when=need.conditional)
 
 
 def _callback(
@@ -109,20 +186,21 @@ def _callback(
         yield from _calls_refused(case, signature, old, new, before)
     elif signature and protocols[0] and protocols[1]:
         was, now = of_method(protocols[0]), of_method(protocols[1])
-        found = complaints(now, signature, example_call(now, everything=False))
-        if found and not complaints(was, signature, example_call(was, everything=False)):
-            effect = f"this {wording.joined(list(found.values()))}, so calling it raises TypeError"
+        found = gaps_in(now, signature, example_call(now, everything=False))
+        if found and not gaps_in(was, signature, example_call(was, everything=False)):
             yield DraftFinding(
                 symbol=was.symbol,
                 kind=Kind.SIGNATURE,
                 use=Use.DUCK,
-                change=wording.signature_change(was, now),
-                effect=effect,
-                words=tuple(found),
+                details=CallbackProtocol(SignatureChange.between(was, now), tuple(found.values())),
+                raises="TypeError",
+                raised_elsewhere=True,
+                names=tuple(found),
             )
 
 
 def _protocol(view: View, landing: Landing) -> Func | None:
+    """The `__call__` of the class that the parameter is annotated with."""
     annotation = landing.parameter.annotation
     declared = view.annotations.of(landing.signature.scope, annotation) if annotation else ()
     return next((view.classes.method(x.cls, "__call__") for x in declared if isinstance(x, v.Instance)), None)
@@ -131,20 +209,11 @@ def _protocol(view: View, landing: Landing) -> Func | None:
 def _calls_refused(
     case: Case, own: Signature, old: ArgumentNeed, new: ArgumentNeed, landing: Landing
 ) -> Iterator[DraftFinding]:
-    draft = partial(DraftFinding, symbol=landing.signature.symbol, use=Use.DUCK)
-    caller, subject = new.reader.function.qualname, f"its `{landing.parameter.name}`"
+    caller, name = new.reader.function.qualname, landing.parameter.name
+    draft = partial(DraftFinding, symbol=landing.signature.symbol, use=Use.DUCK, names=(name,), raised_elsewhere=True)
     if not _refused(case.old, own, old) and (arguments := _refused(case.new, own, new)):
-        passed = [
-            wording.counted(len(arguments.positional), "positional argument"),
-            *(f"`{k}`" for k in arguments.keywords),
-        ]
-        change = f"`{caller}` now calls {subject} with {wording.joined(passed)}"
-        yield draft(
-            kind=Kind.SIGNATURE,
-            change=change,
-            effect=f"`{own.title}` does not take that, which raises TypeError",
-            words=(landing.parameter.name,),
-        )
+        details = CallbackArguments(caller, name, own.title, len(arguments.positional), tuple(arguments.keywords))
+        yield draft(details=details, kind=Kind.SIGNATURE, raises="TypeError")
     shape = result_of(case.new, own.func, prefer_body=True).shape if own.func else None
     if shape and shape.form in (ShapeKind.TUPLE, ShapeKind.SINGLE):
         misfit = [
@@ -152,13 +221,7 @@ def _calls_refused(
             for need in (old, new)
         ]
         if misfit[1] and not misfit[0]:
-            change = f"`{caller}` now unpacks {misfit[1][0].count} values from {subject}"
-            yield draft(
-                kind=Kind.RETURN,
-                change=change,
-                effect=f"`{own.title}` returns {shape}, so that fails",
-                words=(landing.parameter.name,),
-            )
+            yield draft(details=CallbackResult(caller, name, own.title, misfit[1][0].count, shape), kind=Kind.RETURN)
 
 
 def _refused(view: View, own: Signature, need: ArgumentNeed) -> Arguments | None:
@@ -173,7 +236,7 @@ def _unpacks(need: ArgumentNeed) -> list[UnpackSite]:
 
 
 def _at(case: Case, value: v.Value, draft: DraftFinding) -> DraftFinding:
-    """The place to mend is the stand-in's own definition."""
+    """The draft, moved to the definition of the object or callback, since that is the code to fix."""
     if isinstance(value, v.Instance):
         scope, first, last = value.cls.scope, value.cls.definition.line, value.cls.definition.end_line
     elif isinstance(value, Func):

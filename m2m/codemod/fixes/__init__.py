@@ -1,22 +1,22 @@
-"""A file for each kind of mechanical fix.
+"""A file for each kind of mechanical fix. Every file here is loaded.
 
-A kind is a function from a `Task` to a `Fix`. It gives None for a finding that is not of its kind, and raises
-`UnsafeEdit`, with the reason, for one that it must leave to a person. The first kind that answers has the finding.
+A fix is a function from a `Task` to a `Fix`, marked with `@fixes` and the rules whose findings it handles. It returns
+None for a finding that it does not apply to. It raises `UnsafeEdit`, with the reason, for one that a person must fix.
 """
 
-from collections.abc import Callable
+from functools import cache
 
-from m2m.codemod.fixes import imports, keywords, members, mock_targets, module_attributes, overrides, positions, tuples
 from m2m.codemod.fixing.model import Fix
-from m2m.codemod.fixing.task import Task
+from m2m.codemod.fixing.task import Fixer, Task
+from m2m.util.discovery import declared_in
 
-KINDS: tuple[Callable[[Task], Fix | None], ...] = (
-    imports.follow,
-    overrides.follow,
-    module_attributes.follow,
-    mock_targets.follow,
-    members.follow,
-    positions.name_arguments,
-    keywords.follow,
-    tuples.unpack,
-)
+
+def propose(task: Task) -> Fix | None:
+    """The first fix that is offered for a finding, among those registered for its rule."""
+    return next(filter(None, (fixer.propose(task) for fixer in _fixers(task.finding.rule))), None)
+
+
+@cache
+def _fixers(rule: str) -> list[Fixer]:
+    registered = (fixer for fixer in declared_in(__name__, Fixer) if rule in fixer.rules)
+    return sorted(registered, key=lambda fixer: -fixer.priority)

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from m2m.analysis.rules.imports import MissingImport
 from m2m.codemod.editing.imports import ImportSpec
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import Document, dotted
 from m2m.codemod.fixing.homes import has, public_names
 from m2m.codemod.fixing.model import AddImport, Change, Fix, Reimport
-from m2m.codemod.fixing.task import FixSite, Task
+from m2m.codemod.fixing.task import FixSite, Task, fixes
 from m2m.codemod.gates.references import references
-from m2m.model.findings import Use
 from m2m.semantic.inference.values import Member
 from m2m.semantic.syntax.code import ImportSite
 
 
+@fixes(MissingImport)
 def follow(task: Task) -> Fix | None:
     finding = task.finding
-    if finding.use is not Use.IMPORT or not finding.successor:
+    if not finding.successor:
         return None
     place = next((place for place in task.places(ImportSite) if _is_meant(task, place)), None)
     if place is None:

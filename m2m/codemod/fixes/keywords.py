@@ -7,14 +7,14 @@ from functools import partial
 
 import libcst as cst
 
+from m2m.analysis.rules.calls import IgnoredKeyword, RefusedArguments, ShiftedArgument
 from m2m.codemod.editing.layout import is_pure, without, without_arguments
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing import parameters
 from m2m.codemod.fixing.document import Document, leaf, text_of, with_text
 from m2m.codemod.fixing.model import Change, Fix
-from m2m.codemod.fixing.task import FixSite, SiteOnLane, Task
-from m2m.model.changes import Kind
-from m2m.model.findings import Severity, Use
+from m2m.codemod.fixing.task import FixSite, SiteOnLane, Task, fixes
+from m2m.model.findings import Severity
 from m2m.semantic.inference.arguments import Arguments, Given, arguments_of
 from m2m.semantic.inference.binding import Mismatch
 from m2m.semantic.inference.calls import Passage, callees
@@ -67,14 +67,15 @@ class _Route:
         return keys
 
 
+@fixes(RefusedArguments, ShiftedArgument, IgnoredKeyword)
 def follow(task: Task) -> Fix | None:
     finding = task.finding
-    if finding.use is not Use.CALL or finding.kind not in (Kind.SIGNATURE, Kind.FIELD):
-        return None
+    if (details := RefusedArguments.of(finding)) and details.via_dict is not None:
+        return _at_dict(task)
     for place in task.places(CallSite):
         if not (place.catches and finding.severity is Severity.REVIEW) and (fix := _at_call(task, place)):
             return fix
-    return _at_dict(task)
+    return None
 
 
 def _at_call(task: Task, place: FixSite[CallSite]) -> Fix | None:
@@ -94,8 +95,6 @@ def _at_call(task: Task, place: FixSite[CallSite]) -> Fix | None:
 def _at_dict(task: Task) -> Fix | None:
     """A dict of keywords that is built here, and spread into the call elsewhere."""
     document, line = task.document, task.finding.line
-    if "gets this dict" not in task.finding.effect:
-        return None
     dicts = [*document.nodes(cst.Dict), *(call for call in document.nodes(cst.Call) if leaf(call) == "dict")]
     entries = {k: e for node in dicts if document.lines(node)[0] == line for k, e in _entries(node).items()}
     place = next((p for p in task.work.places(document.path, Site) if p.lines[0] >= line), None)

@@ -2,10 +2,13 @@
 
 import libcst as cst
 
+from m2m.analysis.rules.assignments import UnreadAssignment
+from m2m.analysis.rules.attributes import MissingAttribute
+from m2m.analysis.rules.patches import MissingPatchTarget
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import leaf, text_of, with_text
 from m2m.codemod.fixing.model import Change, Fix
-from m2m.codemod.fixing.task import FixSite, SiteOnLane, Task
+from m2m.codemod.fixing.task import FixSite, SiteOnLane, Task, fixes
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.inference.arguments import arguments_of
@@ -17,9 +20,10 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ReadSite, Site, StoreSite
 
 
+@fixes(MissingAttribute, UnreadAssignment, MissingPatchTarget)
 def follow(task: Task) -> Fix | None:
     finding = task.finding
-    if finding.kind is not Kind.RENAMED or finding.use not in (Use.ATTRIBUTE, Use.CALL, Use.PATCH):
+    if finding.kind is not Kind.RENAMED or finding.use is Use.OVERRIDE:
         return None
     old, new = (symbol.rpartition(".")[2] for symbol in (finding.symbol, finding.successor or ""))
     places = [place for place in task.places(Site) if _is_meant(task, place, old)]

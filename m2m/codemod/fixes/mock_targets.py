@@ -2,14 +2,14 @@
 
 import libcst as cst
 
+from m2m.analysis.rules.patches import MissingPatchTarget, UnreadPatch
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import Document, leaf, text_of, with_text
 from m2m.codemod.fixing.homes import has, patch_target
 from m2m.codemod.fixing.model import Change, Fix
 from m2m.codemod.fixing.modules import reach_module
-from m2m.codemod.fixing.task import FixSite, Task
+from m2m.codemod.fixing.task import FixSite, Task, fixes
 from m2m.model.changes import Kind
-from m2m.model.findings import Use
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.values import Member, ModuleValue, Value
 from m2m.semantic.inference.view import View
@@ -19,10 +19,11 @@ from m2m.semantic.syntax.code import CallSite
 _PATCHERS = frozenset({"patch", "object", "setattr", "delattr"})
 
 
+@fixes(MissingPatchTarget, UnreadPatch, priority=1)
 def follow(task: Task) -> Fix | None:
     """A function has one finding for a symbol, however often it patches it."""
     finding = task.finding
-    if finding.use is not Use.PATCH or not finding.successor:
+    if not finding.successor:
         return None
     calls = [p for p in task.work.places(finding.file, CallSite) if t.leaf(p.old.site.term) in _PATCHERS]
     scopes = {place.old.scope for place in calls if place.lines[0] == finding.line}

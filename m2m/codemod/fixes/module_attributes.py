@@ -2,23 +2,23 @@
 
 import libcst as cst
 
+from m2m.analysis.rules.attributes import MissingAttribute
+from m2m.analysis.rules.patches import MissingPatchTarget, UnreadPatch
 from m2m.codemod.fixing.document import Document, dotted
 from m2m.codemod.fixing.homes import has, patch_target, public_names
 from m2m.codemod.fixing.model import Change, Fix
 from m2m.codemod.fixing.modules import reach_module
-from m2m.codemod.fixing.task import FixSite, Task
-from m2m.model.findings import Use
+from m2m.codemod.fixing.task import FixSite, Task, fixes
 from m2m.semantic.inference.values import Member, ModuleValue
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ReadSite, Site, StoreSite
 
-_USES = (Use.ATTRIBUTE, Use.CALL, Use.PATCH)
 
-
+@fixes(MissingAttribute, MissingPatchTarget, UnreadPatch, priority=2)
 def follow(task: Task) -> Fix | None:
     """Every mention in the file goes together: a patch saves the name, replaces it, and puts it back."""
     finding = task.finding
-    if finding.use not in _USES or not finding.successor:
+    if not finding.successor:
         return None
     here = next(filter(None, (_mention(task, place) for place in task.places(Site) if not place.catches)), None)
     if here is None:

@@ -14,13 +14,19 @@ import libcst as cst
 
 from m2m.analysis.changes import wording
 from m2m.analysis.changes.bodies import difference
+from m2m.analysis.changes.parameters import outline
+from m2m.analysis.replacement_details import ReplacementParameters
+from m2m.analysis.rules.attributes import MissingAttribute
+from m2m.analysis.rules.calls import IgnoredKeyword, RefusedArguments, ShiftedArgument
+from m2m.analysis.rules.overrides import FactoryArguments, OrphanedOverride
+from m2m.analysis.rules.patches import MissingPatchTarget
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import Document
 from m2m.codemod.fixing.headers import HeaderChange, positional
 from m2m.codemod.fixing.model import AddGate, Change, Fix, ReviewNote
 from m2m.codemod.fixing.own_callers import follow_callers
 from m2m.codemod.fixing.replacement import Replacement, replacement_at
-from m2m.codemod.fixing.task import FixSite, Task
+from m2m.codemod.fixing.task import FixSite, Task, fixes
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Severity, Use
 from m2m.semantic.syntax.code import CallSite
@@ -28,6 +34,12 @@ from m2m.semantic.syntax.code import CallSite
 _LONGEST_COPY = 80
 
 
+_AT_THE_DEFINITION = (ReplacementParameters, OrphanedOverride, FactoryArguments, MissingPatchTarget)
+_AT_ITS_CALL_TO_THE_ORIGINAL = (RefusedArguments, ShiftedArgument, IgnoredKeyword, MissingAttribute)
+
+
+# It goes first, since fixing the call alone would leave the definition as it was.
+@fixes(*_AT_THE_DEFINITION, *_AT_ITS_CALL_TO_THE_ORIGINAL, priority=3)
 def follow(task: Task) -> Fix | None:
     if task.finding.kind not in (Kind.SIGNATURE, Kind.RENAMED) or not (found := replacement_at(task)):
         return None
@@ -66,7 +78,7 @@ class _Edit:
         found = self.found
         if found.place.release is None:
             return False
-        same = found.release is not None and wording.outline(found.release) == wording.outline(found.new)
+        same = found.release is not None and outline(found.release) == outline(found.new)
         return not same or found.release_name != found.new_name
 
     @cached_property

@@ -5,24 +5,22 @@ from functools import partial
 import libcst as cst
 
 from m2m.analysis.changes import wording
+from m2m.analysis.rules.calls import RefusedArguments, ShiftedArgument
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.headers import TIGHT, positional
 from m2m.codemod.fixing.model import Fix
-from m2m.codemod.fixing.task import SiteOnLane, Task
-from m2m.model.changes import Kind
-from m2m.model.findings import Severity, Use
+from m2m.codemod.fixing.task import SiteOnLane, Task, fixes
+from m2m.model.findings import Severity
 from m2m.semantic.inference.calls import callees
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Passing
 
 
+@fixes(RefusedArguments, ShiftedArgument, priority=1)
 def name_arguments(task: Task) -> Fix | None:
     finding = task.finding
-    if (finding.use, finding.severity) != (Use.CALL, Severity.BREAK) or finding.kind not in (
-        Kind.SIGNATURE,
-        Kind.FIELD,
-    ):
+    if finding.severity is not Severity.BREAK:
         return None
     for place in task.places(CallSite):
         old, new, call = _callee(place.old), _callee(place.new), place.old.site.term

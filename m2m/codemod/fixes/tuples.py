@@ -8,13 +8,12 @@ import libcst as cst
 
 from m2m.analysis.changes.bodies import tree_of
 from m2m.analysis.changes.shapes import Delivery, Reshaping, ShapeKind, reshaping_between, result_of
+from m2m.analysis.rules.results import ResultShape
 from m2m.codemod.editing.layout import inserted
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import Document
 from m2m.codemod.fixing.model import AddGate, Change, Fix
-from m2m.codemod.fixing.task import FixSite, Task
-from m2m.model.changes import Kind
-from m2m.model.findings import Use
+from m2m.codemod.fixing.task import FixSite, Task, fixes
 from m2m.report.words import series
 from m2m.semantic.inference.values import Func
 from m2m.semantic.syntax.code import CallSite
@@ -23,9 +22,8 @@ _LONGEST = 12
 _LONG_CALL = 3
 
 
+@fixes(ResultShape)
 def unpack(task: Task) -> Fix | None:
-    if (task.finding.use, task.finding.kind) != (Use.CALL, Kind.RETURN):
-        return None
     for place in task.places(CallSite):
         old, new = (_callee(side.values(side.site.term.callee)) for side in (place.old, place.new))
         if old and new and old.symbol == task.finding.symbol:

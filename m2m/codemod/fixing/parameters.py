@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from m2m.analysis.changes import wording
 from m2m.analysis.changes.bodies import is_placeholder, statements, tree_of
+from m2m.analysis.changes.parameters import renamed_parameters
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.code import Function
@@ -32,7 +32,7 @@ def is_literal(node: ast.expr | None) -> bool:
 
 def same_slots(old: Signature, new: Signature) -> dict[str, str]:
     """The parameters with a new name whose place, type and default stayed."""
-    pairs = wording.renamed_parameters(old, new).items()
+    pairs = renamed_parameters(old, new).items()
     return {was: now for was, now in pairs if _slot(old, was) == _slot(new, now)}
 
 

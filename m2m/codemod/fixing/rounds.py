@@ -13,7 +13,7 @@ from m2m.analysis.analyze import lane_view, range_views, release_paths
 from m2m.analysis.workers import without_collector
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
-from m2m.codemod.fixes import KINDS
+from m2m.codemod.fixes import propose
 from m2m.codemod.fixing.gate_function import GateFunction
 from m2m.codemod.fixing.model import Fix, ReviewNote
 from m2m.codemod.fixing.results import Fixed, Left
@@ -96,7 +96,7 @@ class Fixing:
             if finding.file not in sources or finding.file not in self.edits:
                 return finding
             line = _line_after(self.edits[finding.file], sources[finding.file], finding.line, marker)
-            return replace(finding, line=line, end_line=line)
+            return finding.at_line(line)
 
         self.reviews = [*map(moved, self.reviews), *(moved(_review(f, doubt), doubt.marker) for f, doubt in doubts)]
         self.left = [replace(each, finding=moved(each.finding)) for each in self.left]
@@ -128,7 +128,7 @@ def _propose(
         if finding.file not in work.files or any(finding in fix.findings for fix in fixes):
             continue
         try:
-            if fix := next(filter(None, (kind(Task(work, finding)) for kind in KINDS)), None):
+            if fix := propose(Task(work, finding)):
                 if any(not fix.nodes.isdisjoint(other.nodes) for other in fixes):
                     raise UnsafeEdit("it overlaps another edit")
                 for path in fix.paths:
@@ -158,9 +158,8 @@ def _with_groups(tree: Tree, groups: Sequence[Contribution]) -> Tree:
 
 def _review(finding: Finding, doubt: ReviewNote) -> Finding:
     scope = finding.scope if doubt.path == finding.file else ""
-    message = f"{finding.change}; {doubt.effect}"
-    place = replace(finding, file=doubt.path, line=doubt.line, end_line=doubt.line, scope=scope)
-    return replace(place, severity=Severity.REVIEW, effect=doubt.effect, message=message)
+    moved = replace(finding.at_line(doubt.line), file=doubt.path, scope=scope, severity=Severity.REVIEW, raises="")
+    return moved.worded(finding.change, doubt.effect)
 
 
 def _line_after(before: SourceFile, after: SourceFile, line: int, marker: str) -> int:

@@ -1,4 +1,4 @@
-"""What a kind of fix is given: one finding, the code at it, and what each version of the upstream makes of that."""
+"""What a fix is given: one finding, the code at it, and how that code resolves in each version of the upstream."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ import libcst as cst
 
 from m2m.analysis.case import UseSite, use_sites
 from m2m.analysis.comparison import Comparison
+from m2m.analysis.draft import Details
 from m2m.analysis.reachability import is_imported, is_reachable
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.source_file import UnsafeEdit
@@ -181,6 +182,20 @@ class Task:
 
     def doubt(self, marker: str, effect: str) -> ReviewNote:
         return ReviewNote(self.finding.file, self.finding.line, marker, effect)
+
+
+@dataclass(frozen=True, eq=False)
+class Fixer:
+    """A function that proposes a fix for the findings of some rules."""
+
+    propose: Callable[[Task], Fix | None]
+    rules: frozenset[str]
+    priority: int
+
+
+def fixes(*rules: type[Details], priority: int = 0) -> Callable[[Callable[[Task], Fix | None]], Fixer]:
+    """Declare a fix for these rules, in a file of `m2m.codemod.fixes`. The highest priority is asked first."""
+    return lambda propose: Fixer(propose, frozenset(each.rule for each in rules), priority)
 
 
 def _shape(document: Document, call: cst.Call) -> tuple[tuple[int, int], int, list[str | None]]:
