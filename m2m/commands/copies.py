@@ -30,7 +30,7 @@ def working_copy(project: Project, start: Start | None, *, scratch: bool) -> Abs
 
 @contextmanager
 def checked_out(project: Project, start: Start) -> Iterator[Project]:
-    """The project with `start.tree` as its files: itself where that is so already, or else a scratch copy."""
+    """Yield a project whose files are `start.tree`: this one if they are already, or else a scratch copy."""
     if (start.head, start.tree) == (project.repo.find_commit("HEAD"), tree_id(project.repo)):
         yield project
     else:
@@ -40,19 +40,23 @@ def checked_out(project: Project, start: Start) -> Iterator[Project]:
 
 @contextmanager
 def scratch_copy(project: Project, head: str, tree: str) -> Iterator[Project]:
-    """The project with other files. Its settings stay the checkout's own, whatever `tree` says."""
+    """Yield a copy of the project with the files of `tree`. It keeps the checkout's own settings."""
     # One folder for each checkout, so that the next run clears away what a killed one left.
     folder = project.cache / "checkouts" / hashlib.sha256(os.fsencode(project.root)).hexdigest()[:16]
-    tests = _rooted(project.settings.tests, project.root)
-    tests = replace(tests, main=_rooted(tests.main, project.root), release=_rooted(tests.release, project.root))
+    tests = _with_absolute_python(project.settings.tests, project.root)
+    tests = replace(
+        tests,
+        main=_with_absolute_python(tests.main, project.root),
+        release=_with_absolute_python(tests.release, project.root),
+    )
     with project.exclusive(), compose.checkout(project.repo, folder, head, tree) as repo:
-        _borrow_built_files(project.repo, repo, tree)
+        _link_built_files(project.repo, repo, tree)
         settings = replace(project.settings, tests=tests)
         yield Project(repo, settings, project.cache, project.progress, project.workspace, original=project)
 
 
-def _borrow_built_files(source: Repo, copy: Repo, tree: str) -> None:
-    """Tests may need what no tree holds: ignored files, such as compiled extensions, and the content of submodules."""
+def _link_built_files(source: Repo, copy: Repo, tree: str) -> None:
+    """Give the copy what tests may need and git does not hold: ignored files, and the content of submodules."""
     for path in (*built_files(source, copy.path), *compose.submodules(source, tree)):
         original, target = source.path / path, copy.path / path
         if original.is_dir() and not original.is_symlink():
@@ -66,7 +70,7 @@ def _borrow_built_files(source: Repo, copy: Repo, tree: str) -> None:
             shutil.copy2(original, target, follow_symlinks=False)
 
 
-def _rooted(settings: T, root: Path) -> T:
-    """An environment such as `.venv` is not in git, and so not in the copy."""
+def _with_absolute_python(settings: T, root: Path) -> T:
+    """Point `python` at the original checkout, since an environment such as `.venv` is not in the copy."""
     python = root / settings.python
     return replace(settings, python=os.fspath(python)) if python.is_file() else settings

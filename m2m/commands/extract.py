@@ -23,7 +23,7 @@ from m2m.git import Repo, compose
 from m2m.git.scratch import Scratch
 from m2m.project import Project
 from m2m.publish.identity import author
-from m2m.publish.pulls import Standing
+from m2m.publish.pulls import RemoteState
 from m2m.publish.repositories import Repositories
 from m2m.report.files import BODY, output_folder
 from m2m.report.model import to_json
@@ -156,25 +156,25 @@ class _Run:
     plan: ExtractionPlan
 
     def finish(self, stop: StoppedExtraction | None, resume: bool) -> ExtractionOutcome:
-        standing = proposal.look(self.repositories, self.plan) if self.repositories else None
+        remote = proposal.fetch_remote(self.repositories, self.plan) if self.repositories else None
         head = branch.finished(self.project.repo, self.plan)
         if head is None:
             if stop and not resume:
                 return self._stopped(stop)
-            built = self._build(stop, standing)
+            built = self._build(stop, remote)
             if isinstance(built, StoppedExtraction):
                 return self._stopped(built)
             branch.create(self.applier.repo, self.project.repo, self.plan, head := built)
         extraction = self._validated(inspection.describe(self.applier, self.plan, head))
-        outcome = self._report(extraction, standing)
+        outcome = self._report(extraction, remote)
         if stop:
             stop.close(self.applier.repo, head)
         return outcome
 
-    def _build(self, stop: StoppedExtraction | None, standing: Standing | None) -> str | StoppedExtraction:
+    def _build(self, stop: StoppedExtraction | None, remote: RemoteState | None) -> str | StoppedExtraction:
         plan, repo = self.plan, self.applier.repo
-        if not stop and standing and standing.tip and branch.carries(repo, plan, standing.tip):
-            return standing.tip
+        if not stop and remote and remote.tip and branch.carries(repo, plan, remote.tip):
+            return remote.tip
         committer = branch.Committer(
             repo, author(self.project.repo, self.project.settings.github), self.project.settings.github.sign_off
         )
@@ -218,13 +218,13 @@ class _Run:
         )
         return replace(built, validation=tuple(checks), tests=testing.tests)
 
-    def _report(self, built: Extraction, standing: Standing | None) -> ExtractionOutcome:
+    def _report(self, built: Extraction, remote: RemoteState | None) -> ExtractionOutcome:
         folder = self.options.out or self.project.private_dir / "extract" / folder_name(self.plan.branch)
-        if standing:
-            built = replace(built, overlaps=proposal.overlaps(standing, built, self.project.settings.extract.max_pulls))
+        if remote:
+            built = replace(built, overlaps=proposal.overlaps(remote, built, self.project.settings.extract.max_pulls))
         write_atomic(folder / JSON, to_json(built))
         write_atomic(folder / BODY, proposal.body(templates_of(self.project), built))
-        if standing is None:
+        if remote is None:
             return ExtractionOutcome(built, folder / BODY)
-        done = proposal.propose(standing, templates_of(self.project), built)
+        done = proposal.propose(remote, templates_of(self.project), built)
         return ExtractionOutcome(replace(built, pr=done.pr, url=done.url), folder / BODY, done)

@@ -1,4 +1,4 @@
-"""Publishing a run as a pull request: `m2m publish`, and the steps that `advance --pr` adds before and after a run."""
+"""The publishing steps of `advance --pr`: `prepare` before the run, and `finish` after its report is saved."""
 
 from dataclasses import dataclass
 
@@ -37,11 +37,11 @@ class Publisher:
     start: Start
     dry_run: bool
     refusal: RunError | None = None
-    """What stopped the first half. It is raised by the second, so that the run's report is not lost to it."""
+    """The error that `prepare` met. `finish` raises it, so that the run's report is saved first."""
 
     @classmethod
     def prepare(cls, project: Project, *, dry_run: bool = False) -> "Publisher":
-        """Bad settings and a missing token are refused at once, before anything changes."""
+        """Fetch the bot's branch. Bad settings and a missing token are refused here, before anything changes."""
         repositories = open_repositories(project, need_token=not dry_run)
         author(project.repo, project.settings.github)
         try:
@@ -52,7 +52,7 @@ class Publisher:
 
     @property
     def worth_testing(self) -> bool:
-        """After a conflict, no tree that could be tested is one that the branch will hold."""
+        """False after a conflict with the bot's branch, since what would be tested cannot be pushed."""
         return not isinstance(self.refusal, BranchConflictError)
 
     def finish(self, report: Report) -> Publication:

@@ -1,4 +1,4 @@
-"""Writing m2m's table into a pull request that a person names. Nothing else about that PR changes."""
+"""`m2m describe --pr`: writes the report into an existing pull request's body, and changes nothing else in it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +15,8 @@ from m2m.project import Project
 from m2m.publish.body_markers import Body, BodyMarker, PullKind
 from m2m.publish.pulls import write_body
 from m2m.publish.repositories import Repositories
-from m2m.publish.start import Start, tell_untracked
-from m2m.publish.trees import Trees
+from m2m.publish.start import Start, warn_untracked
+from m2m.publish.trees import TreeEditor
 from m2m.report.body import render_body
 from m2m.report.model import Report
 from m2m.util.errors import InputError
@@ -34,9 +34,9 @@ class Refresh:
 
     @contextmanager
     def files(self, base: str | None) -> Iterator[tuple[Project, str | None]]:
-        """The project with the PR's work in it, and where its diff starts unless `base` says so.
+        """Yield a project that has the PR's changes, and the commit that their diff starts from.
 
-        That is the checkout where it has the PR's commits, and otherwise a scratch copy of the PR's head.
+        The project is the checkout itself if it has the PR's commits, and otherwise a scratch copy of the PR's head.
         """
         project, origin, pull = self.project, self.repositories.origin, self._pull()
         repo, notice = project.repo, project.progress.notice
@@ -49,14 +49,15 @@ class Refresh:
             commit, tree = head, compose.tree_of(repo, head)
         else:
             commit = repo.run("rev-parse", "HEAD")
-            tree, untracked = Trees(project.checkout).without_untracked(tree_id(repo), commit)
-            tell_untracked(project.checkout, untracked)
+            tree, untracked = TreeEditor(project.checkout).without_untracked(tree_id(repo), commit)
+            warn_untracked(project.checkout, untracked)
             if head is None or tree != compose.tree_of(repo, head):
                 notice(f"The working tree is described, though PR #{self.number} does not hold all of it yet.")
         with checked_out(project, Start(head=commit, local=tree, tree=tree)) as work:
             yield work, base
 
     def send(self, report: Report) -> None:
+        """Write the report into the PR's body, unless it is there already."""
         # Read afresh: people may have written in the body while the report was made.
         project, pull = self.project, self._pull()
         body = Body.parse(pull.body)

@@ -1,4 +1,4 @@
-"""Finding the names that a carried commit lacks on the branch, and the commits of the source that define them."""
+"""Finds the names that a carried commit uses and the branch lacks, and the source commits that define them."""
 
 import re
 import sys
@@ -41,7 +41,7 @@ class MissingNames:
             yield Undefined(commit=step.commit, file=need.file, line=need.line, name=need.name, defined_by=definer)
 
     def _missing(self, step: AppliedCommit) -> tuple[MissingName, ...]:
-        """What the commit's changes use, where the source has it at that commit and the branch does not."""
+        """Return the names that a commit's changes use, which the source has at that commit and the branch lacks."""
         changed = changed_files(self.applier.repo, step.start, step.tree)
         paths = [file.path for file in changed if file.path.endswith(".py") and file.path in self._files(step.tree)]
         views = cache(lambda world, tree: View(world, self._files(tree)))
@@ -55,7 +55,7 @@ class MissingNames:
         return tuple(need for need in needs if not need.guessed or self.definer(step, need))
 
     def _definer(self, step: AppliedCommit, need: MissingName) -> str | None:
-        """The commit before the step's that met the need, if one that the base lacks did."""
+        """Return the earlier source commit that defined a missing name, or None if the base has all such commits."""
         world, commits = self._world_of(step, need.file), self.applier.commits
         source = View(world, self._files(step.commit))
         with world.reads.apart(keep=False):
@@ -123,7 +123,7 @@ def _new_needs(path: str, before: View, after: View, source: View) -> Iterator[M
 
 
 def _is_read(view: View, name: str) -> bool:
-    """An attribute that the project reads already is either there, or belongs to some library."""
+    """Return whether the project reads this attribute already. If so it exists, or belongs to a library."""
     needle, pattern = f".{name}".encode(), re.compile(rf"\.{name}\b".encode())
     contents = (view.world.modules.contents[blob] for blob in view.files.values())
     return any(needle in data and pattern.search(data) for data in contents)

@@ -7,7 +7,7 @@ from m2m.extract.model import Check, CheckResult, Extraction, ExtractionPlan, Fi
 from m2m.github import Pull
 from m2m.github.model import GitHubError
 from m2m.publish.body_markers import PullKind
-from m2m.publish.pulls import Publication, Standing, WantedPull, deliver, survey
+from m2m.publish.pulls import Publication, RemoteState, WantedPull, fetch_remote_state, sync_pull
 from m2m.publish.repositories import Repositories
 from m2m.report import links
 from m2m.report.body import BUDGET, fit_body
@@ -16,21 +16,21 @@ from m2m.report.words import clip, count, short
 from m2m.util.errors import InputError
 
 
-def look(repositories: Repositories, plan: ExtractionPlan) -> Standing:
+def fetch_remote(repositories: Repositories, plan: ExtractionPlan) -> RemoteState:
     """Fetch the branch, its base and its PRs from GitHub. Refuses a base that has commits which `origin` lacks."""
     with repositories.checkout.progress.step(f"Looking at the branch {plan.branch} and its PRs"):
-        standing = survey(repositories, PullKind.EXTRACT, plan.branch, plan.onto or None)
-    if not repositories.checkout.repo.is_ancestor(plan.base, standing.base_tip):
+        remote = fetch_remote_state(repositories, PullKind.EXTRACT, plan.branch, plan.onto or None)
+    if not repositories.checkout.repo.is_ancestor(plan.base, remote.base_tip):
         raise InputError(
-            f"The base {short(plan.base)} has commits that {standing.base} on `origin` lacks, which the PR would show.",
-            f"Push them first, or pass --onto origin/{standing.base}.",
+            f"The base {short(plan.base)} has commits that {remote.base} on `origin` lacks, which the PR would show.",
+            f"Push them first, or pass --onto origin/{remote.base}.",
         )
-    return standing
+    return remote
 
 
-def overlaps(standing: Standing, built: Extraction, limit: int) -> Overlaps:
+def overlaps(remote: RemoteState, built: Extraction, limit: int) -> Overlaps:
     """Return the open PRs that carry the same commits or change the same files."""
-    repositories = standing.repositories
+    repositories = remote.repositories
     examined = 0
     found: list[Overlap] = []
     try:
@@ -50,7 +50,7 @@ def overlaps(standing: Standing, built: Extraction, limit: int) -> Overlaps:
     return Overlaps(pulls=tuple(found), examined=examined, problem=problem)
 
 
-def propose(standing: Standing, templates: Templates, built: Extraction) -> Publication:
+def propose(remote: RemoteState, templates: Templates, built: Extraction) -> Publication:
     """Push the branch, and open or update its draft PR."""
     assert built.head is not None
     feature = _feature(built)
@@ -64,7 +64,7 @@ def propose(standing: Standing, templates: Templates, built: Extraction) -> Publ
         text=lambda budget: body(templates, built, budget),
         draft=True,
     )
-    return deliver(standing, proposal)
+    return sync_pull(remote, proposal)
 
 
 def body(templates: Templates, built: Extraction, budget: int = BUDGET) -> str:

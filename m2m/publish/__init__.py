@@ -1,1 +1,1 @@
-"""Pushing a branch and keeping its pull request up to date, without ever losing what people added to either."""
+"""Pushes a branch and keeps its pull request up to date. Commits and text that people added are kept."""

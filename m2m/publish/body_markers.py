@@ -1,6 +1,6 @@
-"""The part of a PR's body that is m2m's, between two lines that a reader can see.
+"""Finds and replaces m2m's part of a PR's body, which stands between two visible marker lines.
 
-HTML comments would not do: other bots delete them, along with everything between two of them.
+The markers are not HTML comments, because other bots delete those, along with everything between two of them.
 """
 
 import re
@@ -23,11 +23,14 @@ class PullKind(StrEnum):
 
 @dataclass(frozen=True)
 class BodyMarker:
+    """What the start marker says: which command wrote the part, and for which target."""
+
     job: PullKind
     target: str
     """What the PR is about, as a commit or a digest."""
 
     def around(self, text: str) -> str:
+        """Return `text` between a start marker and an end marker."""
         # Quoted text must not pass for a mark.
         quoted = re.sub(r"(?<=Start of m2m)'|(?<=End of m2m)'", "\N{RIGHT SINGLE QUOTATION MARK}", plain(text))
         start = f"*Start of m2m's report ({self.job} `{self.target}`). m2m rewrites it: write above or below.*"
@@ -36,7 +39,7 @@ class BodyMarker:
 
 @dataclass(frozen=True)
 class Body:
-    """A body, cut into people's text and m2m's."""
+    """A PR's body, split into m2m's part and the text that people wrote before and after it."""
 
     mark: BodyMarker | None = None
     before: str = ""
@@ -69,5 +72,5 @@ class Body:
 
 
 def plain(text: str) -> str:
-    """Without the differences that GitHub and its editor make: line ends, and space at either end."""
+    """Normalize what GitHub and its editor change in a body: line ends, and whitespace at either end."""
     return text.replace("\r\n", "\n").strip()

@@ -1,4 +1,4 @@
-"""Who m2m's commits are by."""
+"""Chooses the author of m2m's commits."""
 
 import re
 
@@ -7,12 +7,12 @@ from m2m.git import Repo
 from m2m.git.compose import Person
 from m2m.util.errors import InputError
 
-_NOBODY = Person("m2m", "m2m@noreply.invalid")
+_DEFAULT_AUTHOR = Person("m2m", "m2m@noreply.invalid")
 _PERSON = re.compile(r"([^<>\n\0]*[^<>\s\0])\s*<([^<>\s\0]+)>")
 
 
 def author(repo: Repo, settings: GitHubSettings) -> Person:
-    """The setting, else git's identity, else a name of m2m's own: a fresh runner has neither."""
+    """Return `github.author`, or else git's identity, or else a default: a fresh CI runner has neither."""
     if configured := settings.author.strip():
         match = _PERSON.fullmatch(configured)
         if match is None:
@@ -20,4 +20,4 @@ def author(repo: Repo, settings: GitHubSettings) -> Person:
         return Person(match[1], match[2])
     known = repo.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
     match = _PERSON.match(known.stdout.decode(errors="replace"))
-    return Person(match[1], match[2]) if match else _NOBODY
+    return Person(match[1], match[2]) if match else _DEFAULT_AUTHOR

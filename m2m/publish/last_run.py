@@ -1,4 +1,4 @@
-"""What a checkout remembers between commands, inside its git folder."""
+"""Stores a checkout's last report, and what it has published, in its git folder."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -14,20 +14,20 @@ from m2m.report.model import Report, to_json
 from m2m.util.errors import InputError
 from m2m.util.files import write_atomic
 
-_SENDINGS_KEPT = 20
+_MAX_PUBLISHED_TREES = 20
 
 
-class _Sending(msgspec.Struct, frozen=True):
-    """The working tree as it was when it went into a commit for the bot's branch."""
+class _PublishedTree(msgspec.Struct, frozen=True):
+    """A working tree that was published, with its HEAD and the commit that it became on the bot's branch."""
 
     head: str
     tree: str
     commit: str
 
 
-class _Sent(store.Stored, frozen=True):
-    sendings: tuple[_Sending, ...] = ()
-    """Newest first. Each is noted before its push, which may fail, so the newest alone is not enough."""
+class _PublishedTrees(store.Stored, frozen=True):
+    sendings: tuple[_PublishedTree, ...] = ()
+    """Newest first. Each is recorded before its push, which may fail, so older ones are kept too."""
 
 
 def remember_run(checkout: Checkout, report: Report) -> None:
@@ -44,19 +44,20 @@ def last_run(checkout: Checkout) -> Report:
 
 
 def remember_sent(checkout: Checkout, head: str, tree: str, commit: str) -> None:
-    sendings = dict.fromkeys([_Sending(head, tree, commit), *_sendings(checkout)])
-    store.save(_sent_file(checkout), _Sent(sendings=tuple(sendings)[:_SENDINGS_KEPT]))
+    sendings = dict.fromkeys([_PublishedTree(head, tree, commit), *_published_trees(checkout)])
+    store.save(_sent_file(checkout), _PublishedTrees(sendings=tuple(sendings)[:_MAX_PUBLISHED_TREES]))
 
 
 def edited_from(checkout: Checkout, head: str, tree: str, branch: str) -> str:
-    """The tree that the edits in `tree` start from, as seen from the commit `branch`.
+    """Return the base for merging the local edits in `tree` into the commit `branch`.
 
-    That is `head`, but for files that this checkout has published before. Otherwise, a line that is edited, published
-    and edited again would conflict with itself.
+    That is `head`, except for files that this checkout has published before. Otherwise, a line that is edited,
+    published and edited again would conflict with itself.
     """
     repo = checkout.repo
     sent = next(
-        (sent for sent in _sendings(checkout) if sent.head == head and repo.is_ancestor(sent.commit, branch)), None
+        (sent for sent in _published_trees(checkout) if sent.head == head and repo.is_ancestor(sent.commit, branch)),
+        None,
     )
     if sent is None or not compose.exists(repo, sent.tree):
         return head
@@ -64,9 +65,9 @@ def edited_from(checkout: Checkout, head: str, tree: str, branch: str) -> str:
     return compose.overlay(repo, head, compose.entries(repo, sent.tree, changed_files(repo, head, tree)))
 
 
-def _sendings(checkout: Checkout) -> tuple[_Sending, ...]:
+def _published_trees(checkout: Checkout) -> tuple[_PublishedTree, ...]:
     with suppress(InputError):  # Without the file, the worst that can happen is a conflict.
-        return store.load(_sent_file(checkout), _Sent).sendings
+        return store.load(_sent_file(checkout), _PublishedTrees).sendings
     return ()
 
 

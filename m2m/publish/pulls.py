@@ -1,4 +1,4 @@
-"""Bringing one branch and its pull request to a wanted state, from whatever state the last run left."""
+"""Pushes a branch and creates or updates its pull request, from whatever state the last run left them in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from m2m.util.errors import InputError, RunError
 
 SHORT_SHA = 10
 _MAX_TITLE = 256
-_UNFINISHED = "\n\nm2m has yet to add this PR's labels and reviewers."
+_LABELS_PENDING = "\n\nm2m has yet to add this PR's labels and reviewers."
 
 
 class PullAction(StrEnum):
@@ -25,13 +25,13 @@ class PullAction(StrEnum):
     DECLINED = "declined"
     """A person closed the PR for this target, so none is opened."""
     CLOSED = "closed"
-    """The base branch has overtaken the PR."""
+    """The base branch already has the PR's target."""
     UP_TO_DATE = "up-to-date"
     """There is nothing to propose: the upstream has nothing new, or with `--to safe`, nothing safe."""
 
 
 class Publication(msgspec.Struct, frozen=True, kw_only=True):
-    """What was done, or in a dry run would be."""
+    """What publishing did, or would do in a dry run. `m2m publish --format json` prints it."""
 
     schema: int = 1
     action: PullAction
@@ -53,20 +53,22 @@ class Publication(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True, kw_only=True)
 class WantedPull:
+    """The commit and the pull request that a run wants on GitHub."""
+
     target: str
     """What the PR is about, as a commit or digest. A PR that a person closed is not opened again for it."""
     commit: str
     title: str
     text: Callable[[int], str]
-    """m2m's part of the body, in at most that many bytes."""
+    """Renders m2m's part of the body in at most the given number of bytes."""
     draft: bool
     rewrite: bool = False
-    """The caller has made sure that the branch holds nobody's work, so `commit` need not descend from it."""
+    """Allows a forced push. The caller has checked that the branch has no work by people."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
-    """A branch and its pull requests, as they were found."""
+class RemoteState:
+    """A branch, its base and its pull requests, as they were fetched from GitHub."""
 
     repositories: Repositories
     job: PullKind
@@ -79,7 +81,7 @@ class Standing:
     """Newest first."""
 
     def declined(self, target: str) -> Pull | None:
-        """The PR for this target that was closed unmerged, unless one is open again."""
+        """Return the PR for this target that a person closed without merging, unless a PR is open now."""
         mark = BodyMarker(self.job, target)
         unmerged = (pull for pull in self.closed if not pull.was_merged and Body.parse(pull.body).mark == mark)
         return None if self.open else next(unmerged, None)
@@ -96,7 +98,7 @@ class Standing:
         )
 
 
-def survey(repositories: Repositories, job: PullKind, branch: str, base: str | None = None) -> Standing:
+def fetch_remote_state(repositories: Repositories, job: PullKind, branch: str, base: str | None = None) -> RemoteState:
     """Fetch a branch and its base, and find its PRs. An open one that is not m2m's is an error."""
     base = base or repositories.checkout.base_branch
     _check_names(repositories, branch, base)
@@ -105,11 +107,11 @@ def survey(repositories: Repositories, job: PullKind, branch: str, base: str | N
         pulls = repositories.github.pulls_from(repositories.source, branch)
     else:
         repositories.checkout.progress.notice("GITHUB_TOKEN is not set, so m2m did not look for an existing PR.")
-    opened = [_own(pull, job) for pull in pulls if pull.is_open]
+    opened = [_require_own(pull, job) for pull in pulls if pull.is_open]
     base_tip = repositories.origin.fetch(f"refs/heads/{base}")
     if base_tip is None:
         raise InputError(f"The remote `origin` has no branch {base!r}.", "Set github.base to the branch for PRs.")
-    return Standing(
+    return RemoteState(
         repositories=repositories,
         job=job,
         branch=branch,
@@ -121,26 +123,26 @@ def survey(repositories: Repositories, job: PullKind, branch: str, base: str | N
     )
 
 
-def deliver(standing: Standing, proposal: WantedPull, *, dry_run: bool = False) -> Publication:
-    """Push the commit and open or update the PR. Whatever is as wanted already is left alone."""
-    if declined := standing.declined(proposal.target):
-        return standing.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
-    repo = standing.repositories.checkout.repo
-    if standing.tip and not proposal.rewrite and not repo.is_ancestor(standing.tip, proposal.commit):
+def sync_pull(remote: RemoteState, proposal: WantedPull, *, dry_run: bool = False) -> Publication:
+    """Push the commit, and open or update the PR. Nothing is sent for what is up to date already."""
+    if declined := remote.declined(proposal.target):
+        return remote.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
+    repo = remote.repositories.checkout.repo
+    if remote.tip and not proposal.rewrite and not repo.is_ancestor(remote.tip, proposal.commit):
         raise RunError(
-            f"The remote branch {standing.branch} has commits that m2m's push would drop.",
+            f"The remote branch {remote.branch} has commits that m2m's push would drop.",
             "Merge them, delete that branch, or choose another name.",
         )
-    pull, push = standing.open, proposal.commit != standing.tip
-    wanted = _Wording.of(standing, proposal, pull)
+    pull, push = remote.open, proposal.commit != remote.tip
+    wanted = _TitleAndBody.of(remote, proposal, pull)
     action = (
         PullAction.CREATED if pull is None else PullAction.UPDATED if push or wanted.differs else PullAction.UNCHANGED
     )
     draft = pull.draft if pull and action is PullAction.UNCHANGED else proposal.draft
     if not dry_run and action is not PullAction.UNCHANGED:
-        pull = _update(standing, proposal, pull) if pull else _create(standing, proposal, wanted)
-        draft, wanted = pull.draft, _Wording(pull.title, pull.body or "", differs=False)
-    done = standing.outcome(action, pull, dry_run=dry_run)
+        pull = _update(remote, proposal, pull) if pull else _create(remote, proposal, wanted)
+        draft, wanted = pull.draft, _TitleAndBody(pull.title, pull.body or "", differs=False)
+    done = remote.outcome(action, pull, dry_run=dry_run)
     return msgspec.structs.replace(
         done, commit=proposal.commit, pushed=push, draft=draft, title=wanted.title, body=wanted.body
     )
@@ -158,95 +160,97 @@ def write_body(repositories: Repositories, pull: Pull, body: str, title: str | N
 
 
 @dataclass(frozen=True)
-class _Wording:
+class _TitleAndBody:
     title: str
     body: str
     differs: bool
 
     @classmethod
-    def of(cls, standing: Standing, proposal: WantedPull, pull: Pull | None, postscript: str = "") -> "_Wording":
+    def of(cls, remote: RemoteState, proposal: WantedPull, pull: Pull | None, postscript: str = "") -> "_TitleAndBody":
         body = Body.parse(pull.body if pull else None)
-        part = BodyMarker(standing.job, proposal.target).around(proposal.text(body.room) + postscript)
+        part = BodyMarker(remote.job, proposal.target).around(proposal.text(body.room) + postscript)
         if pull is None or body.mark is None:
-            prefix = standing.repositories.settings.title_prefix.strip()
+            prefix = remote.repositories.settings.title_prefix.strip()
             return cls(f"{prefix} {proposal.title}".strip()[:_MAX_TITLE], part, differs=True)
         # People may have reworded the title, so only the target in it is replaced.
         title = pull.title.replace(body.mark.target[:SHORT_SHA], proposal.target[:SHORT_SHA])
         return cls(title, body.with_part(part), differs=title != pull.title or not body.holds(part))
 
 
-def _create(standing: Standing, proposal: WantedPull, wording: _Wording) -> Pull:
-    repositories, settings = standing.repositories, standing.repositories.settings
-    _push(standing, proposal)
+def _create(remote: RemoteState, proposal: WantedPull, text: _TitleAndBody) -> Pull:
+    repositories, settings = remote.repositories, remote.repositories.settings
+    _push(remote, proposal)
     if settings.labels or settings.reviewers:
         # The postscript stays until they are added, which tells the next run if this one is killed before that.
-        wording = _Wording.of(standing, proposal, None, _UNFINISHED)
+        text = _TitleAndBody.of(remote, proposal, None, _LABELS_PENDING)
     new = NewPull(
         source=repositories.source,
-        branch=standing.branch,
-        base=standing.base,
-        title=wording.title,
-        body=wording.body,
+        branch=remote.branch,
+        base=remote.base,
+        title=text.title,
+        body=text.body,
         draft=proposal.draft,
     )
-    pull = _own(repositories.github.create(new), standing.job)
+    pull = _require_own(repositories.github.create(new), remote.job)
     if proposal.draft and not pull.draft:
         repositories.checkout.progress.notice(
             f"This repository has no draft PRs, so #{pull.number} is open though unverified."
         )
-    return _finish(standing, proposal, pull)
+    return _finish(remote, proposal, pull)
 
 
-def _update(standing: Standing, proposal: WantedPull, pull: Pull) -> Pull:
-    """The order keeps a kill harmless: a PR is never ready while it holds what was not verified."""
-    repositories = standing.repositories
+def _update(remote: RemoteState, proposal: WantedPull, pull: Pull) -> Pull:
+    """Push, and update an open PR. It becomes a draft first, so a kill never leaves unverified code marked ready."""
+    repositories = remote.repositories
     if proposal.draft:
         _set_draft(repositories, pull, draft=True)
-    _push(standing, proposal)
+    _push(remote, proposal)
     # Read again, since a person may have written in the body, or merged the PR, during the push.
-    pull = _own(repositories.github.pull(pull.number), standing.job)
+    pull = _require_own(repositories.github.pull(pull.number), remote.job)
     if not pull.is_open:
         raise RunError(f"PR #{pull.number} was closed while m2m was working.", "Run m2m again.")
     if not proposal.draft:
         pull = _set_draft(repositories, pull, draft=False)
-    return _finish(standing, proposal, pull)
+    return _finish(remote, proposal, pull)
 
 
-def _finish(standing: Standing, proposal: WantedPull, pull: Pull) -> Pull:
-    repositories, settings = standing.repositories, standing.repositories.settings
-    if _UNFINISHED.strip() in Body.parse(pull.body).part:
+def _finish(remote: RemoteState, proposal: WantedPull, pull: Pull) -> Pull:
+    """Add the labels and reviewers if they are still pending, and write the final title and body."""
+    repositories, settings = remote.repositories, remote.repositories.settings
+    if _LABELS_PENDING.strip() in Body.parse(pull.body).part:
         if settings.labels:
-            _optional(
+            _try_request(
                 repositories, "add the labels", lambda: repositories.github.add_labels(pull.number, settings.labels)
             )
         if settings.reviewers:
-            _optional(
+            _try_request(
                 repositories,
                 "ask for reviews",
                 lambda: repositories.github.request_reviews(pull.number, settings.reviewers),
             )
         # A label can start another bot that writes in the body.
-        pull = _own(repositories.github.pull(pull.number), standing.job)
-    wanted = _Wording.of(standing, proposal, pull)
+        pull = _require_own(repositories.github.pull(pull.number), remote.job)
+    wanted = _TitleAndBody.of(remote, proposal, pull)
     if not wanted.differs:
         return pull
     return write_body(repositories, pull, wanted.body, None if wanted.title == pull.title else wanted.title)
 
 
-def _push(standing: Standing, proposal: WantedPull) -> None:
-    if proposal.commit != standing.tip:
-        with standing.repositories.checkout.progress.step(f"Pushing {standing.branch}"):
-            standing.repositories.source_remote.push(proposal.commit, standing.branch, standing.tip)
+def _push(remote: RemoteState, proposal: WantedPull) -> None:
+    if proposal.commit != remote.tip:
+        with remote.repositories.checkout.progress.step(f"Pushing {remote.branch}"):
+            remote.repositories.source_remote.push(proposal.commit, remote.branch, remote.tip)
 
 
 def _set_draft(repositories: Repositories, pull: Pull, *, draft: bool) -> Pull:
     what = f"make PR #{pull.number} a draft" if draft else f"mark PR #{pull.number} as ready for review"
-    if pull.draft != draft and _optional(repositories, what, lambda: repositories.github.set_draft(pull, draft)):
+    if pull.draft != draft and _try_request(repositories, what, lambda: repositories.github.set_draft(pull, draft)):
         return msgspec.structs.replace(pull, draft=draft)
     return pull
 
 
-def _optional(repositories: Repositories, what: str, request: Callable[[], None]) -> bool:
+def _try_request(repositories: Repositories, what: str, request: Callable[[], None]) -> bool:
+    """Make a request that publishing can do without. If GitHub refuses, say so and return False."""
     try:
         request()
     except GitHubError as error:
@@ -255,7 +259,8 @@ def _optional(repositories: Repositories, what: str, request: Callable[[], None]
     return True
 
 
-def _own(pull: Pull, job: PullKind) -> Pull:
+def _require_own(pull: Pull, job: PullKind) -> Pull:
+    """Return the PR if its body has the marker of the command `job`. Otherwise refuse to touch it."""
     mark = Body.parse(pull.body).mark
     if mark is None or mark.job is not job:
         raise RunError(

@@ -62,7 +62,7 @@ def _repo_name(configured: str, origin: Location | None) -> RepoName:
 def _fork_url(origin_url: str, origin: Location | None, fork: RepoName) -> str:
     if origin is None:
         raise InputError(
-            "The fork's URL cannot be told from the remote `origin`.", "Set github.push_remote to its remote or URL."
+            "The fork's URL cannot be derived from the remote `origin`.", "Set github.push_remote to its remote or URL."
         )
     site = origin_url.rpartition(str(origin.repo))[0]
     return without_password(site) + f"{fork}.git"

@@ -1,4 +1,4 @@
-"""Publishing a finished run: from its report to a commit on the bot's branch, and that branch's PR."""
+"""Publishes a finished run: commits its files to the bot's branch, and opens or updates that branch's PR."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from m2m.config.report import ReportSettings
 from m2m.git import compose
 from m2m.project.checkout import Checkout
-from m2m.publish import last_run as memory
+from m2m.publish import last_run
 from m2m.publish.body_markers import Body
-from m2m.publish.branch import Branch
-from m2m.publish.pulls import SHORT_SHA, Publication, PullAction, WantedPull, deliver
+from m2m.publish.branch import BotBranch
+from m2m.publish.pulls import SHORT_SHA, Publication, PullAction, WantedPull, sync_pull
 from m2m.publish.repositories import Repositories
-from m2m.publish.start import tell_untracked
-from m2m.publish.trees import Trees
+from m2m.publish.start import warn_untracked
+from m2m.publish.trees import TreeEditor
 from m2m.report.body import render_body
 from m2m.report.build import at_commit
 from m2m.report.model import Report
@@ -39,20 +39,23 @@ class PullInputs:
 def publish(
     repositories: Repositories, inputs: PullInputs, report: Report, *, dry_run: bool = False, local: str | None = None
 ) -> Publication:
-    """`local` is the checkout's own share of the run's tree, where people's commits went into that too."""
+    """Publish the run that `report` describes.
+
+    If the run included people's commits from the bot's branch, `local` is the checkout's tree without them.
+    """
     checkout = repositories.checkout
     with checkout.exclusive():
-        head, tree = _locate(checkout, report)
-        branch = Branch.fetch(repositories)
+        head, tree = _head_and_tree(checkout, report)
+        branch = BotBranch.fetch(repositories)
         target = _target(report)
-        if not _moves_base(branch, report, head, tree):
-            return _wind_up(branch, inputs, target, dry_run)
-        if declined := branch.standing.declined(target):
-            return branch.standing.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
-        _tell_unpushed(branch, head)
+        if not _changes_a_pin(branch, report, head, tree):
+            return _close_if_obsolete(branch, inputs, target, dry_run)
+        if declined := branch.remote.declined(target):
+            return branch.remote.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
+        _warn_unpushed(branch, head)
         commit, published = _commit(branch, inputs, report, head, tree)
         if not dry_run and (sent := local if report.branch else tree):
-            memory.remember_sent(checkout, head, sent, commit)
+            last_run.remember_sent(checkout, head, sent, commit)
         proposal = WantedPull(
             target=target,
             commit=commit,
@@ -61,15 +64,15 @@ def publish(
             draft=not published.verified,
             rewrite=branch.work is None,
         )
-        return deliver(branch.standing, proposal, dry_run=dry_run)
+        return sync_pull(branch.remote, proposal, dry_run=dry_run)
 
 
-def _locate(checkout: Checkout, report: Report) -> tuple[str, str]:
-    """The commit that the run was made on, and the tree that it is about."""
+def _head_and_tree(checkout: Checkout, report: Report) -> tuple[str, str]:
+    """Return the commit that the run was made on, and the tree that it checked."""
     repo = checkout.repo
     if report.head and compose.exists(repo, report.head) and not compose.exists(repo, report.tree):
         # A report from another checkout will do if its tree is the plain bump, which can be made again here.
-        Trees(checkout).with_anchor(report.head, report.pin)
+        TreeEditor(checkout).with_anchor(report.head, report.pin)
     if report.head and report.tree and compose.exists(repo, report.head) and compose.exists(repo, report.tree):
         return report.head, report.tree
     raise InputError(
@@ -78,41 +81,41 @@ def _locate(checkout: Checkout, report: Report) -> tuple[str, str]:
     )
 
 
-def _moves_base(branch: Branch, report: Report, head: str, tree: str) -> bool:
-    """Whether the run pins anything that the base branch, as it is on the remote now, does not."""
-    checkout, standing = branch.trees.checkout, branch.standing
+def _changes_a_pin(branch: BotBranch, report: Report, head: str, tree: str) -> bool:
+    """Return whether the run's anchor or release tag differs from that of the base branch on the remote."""
+    checkout, remote = branch.trees.checkout, branch.remote
 
     def pins(tree: str) -> tuple[str | None, str | None]:
         release = checkout.release_pin
         return branch.trees.anchor(tree), release.read_at(checkout.repo, tree) if release else None
 
-    wanted, then, now = pins(tree), pins(branch.fork(head, standing.base_tip)), pins(standing.base_tip)
+    wanted, then, now = pins(tree), pins(branch.fork(head, remote.base_tip)), pins(remote.base_tip)
     if wanted == then and report.moves and wanted[0] != report.pin:
         raise InputError("That run did not move the anchor.", "Run `m2m advance` without --dry-run, then publish.")
     if wanted in (then, now):
         return False
     if then[0] != now[0]:
         raise RunError(
-            f"The anchor on origin's {standing.base} has moved since the commit that this run started from.",
-            f"Pull {standing.base}, and run `m2m advance` again.",
+            f"The anchor on origin's {remote.base} has moved since the commit that this run started from.",
+            f"Pull {remote.base}, and run `m2m advance` again.",
         )
     return True
 
 
-def _wind_up(branch: Branch, inputs: PullInputs, anchor: str, dry_run: bool) -> Publication:
-    """With nothing to propose, close a PR whose target the base branch has reached by another way."""
-    standing, pull = branch.standing, branch.standing.open
+def _close_if_obsolete(branch: BotBranch, inputs: PullInputs, anchor: str, dry_run: bool) -> Publication:
+    """Handle a run with nothing to publish: close the open PR if the base branch already has its target."""
+    remote, pull = branch.remote, branch.remote.open
     checkout, mark = branch.trees.checkout, Body.parse(pull.body if pull else None).mark
     if pull is None or mark is None or not _reached(inputs, mark.target, anchor):
-        return standing.outcome(PullAction.UP_TO_DATE, dry_run=dry_run)
+        return remote.outcome(PullAction.UP_TO_DATE, dry_run=dry_run)
     if branch.work:
         checkout.progress.notice(
-            f"{standing.base} has overtaken PR #{pull.number}. It stays, as it holds people's work."
+            f"{remote.base} already has the target of PR #{pull.number}. It stays open, as people pushed to it."
         )
-        return standing.outcome(PullAction.UP_TO_DATE, dry_run=dry_run)
+        return remote.outcome(PullAction.UP_TO_DATE, dry_run=dry_run)
     if not dry_run:
-        standing.repositories.github.close(pull.number)
-    return standing.outcome(PullAction.CLOSED, pull, dry_run=dry_run)
+        remote.repositories.github.close(pull.number)
+    return remote.outcome(PullAction.CLOSED, pull, dry_run=dry_run)
 
 
 def _reached(inputs: PullInputs, target: str, anchor: str) -> bool:
@@ -121,30 +124,30 @@ def _reached(inputs: PullInputs, target: str, anchor: str) -> bool:
     return False
 
 
-def _tell_unpushed(branch: Branch, head: str) -> None:
-    checkout, standing = branch.trees.checkout, branch.standing
-    pushed = filter(None, [standing.base_tip, standing.tip])
+def _warn_unpushed(branch: BotBranch, head: str) -> None:
+    checkout, remote = branch.trees.checkout, branch.remote
+    pushed = filter(None, [remote.base_tip, remote.tip])
     if number := int(checkout.repo.run("rev-list", "--count", head, "--not", *pushed, "--")):
         checkout.progress.notice(f"The PR includes {count(number, 'commit')} that only this checkout had.")
 
 
-def _commit(branch: Branch, inputs: PullInputs, report: Report, head: str, tree: str) -> tuple[str, Report]:
-    """The commit for the branch, and the report with no claim left in it that does not hold for that commit."""
+def _commit(branch: BotBranch, inputs: PullInputs, report: Report, head: str, tree: str) -> tuple[str, Report]:
+    """Make the commit for the branch. Returns it, and the report without any claim that does not hold for it."""
     checkout, trees = branch.trees.checkout, branch.trees
     branch.check_anchor(head, trees.anchor(tree) or "")
-    parent = branch.joined(head, branch.work)
+    parent = branch.merged_with(head, branch.work)
     if report.branch and compose.exists(checkout.repo, report.branch):
-        origin = parent if report.branch == branch.work else branch.joined(head, report.branch)
+        origin = parent if report.branch == branch.work else branch.merged_with(head, report.branch)
     else:
-        origin = memory.edited_from(checkout, head, tree, parent)
+        origin = last_run.edited_from(checkout, head, tree, parent)
     tracked, untracked = trees.without_untracked(tree, origin)
-    tell_untracked(checkout, untracked)
+    warn_untracked(checkout, untracked)
     merged = branch.merge(origin, parent, tracked)
     unseen = [*trees.differences(tracked, merged), *(path for path in untracked if path.endswith(".py"))]
-    report = _doubted(checkout, _without(report, untracked), unseen)
+    report = _unverified_if_changed(checkout, _without(report, untracked), unseen)
     final = trees.with_records(merged, report)
     subject = (
-        f"{branch.standing.repositories.settings.title_prefix.strip()} {_title(inputs.upstream_name, report)}".strip()
+        f"{branch.remote.repositories.settings.title_prefix.strip()} {_title(inputs.upstream_name, report)}".strip()
     )
     message = f"{subject}\n\nThe range from {report.range.old} has {count(report.range.commits, 'upstream commit')}."
     commit = branch.advanced(head, parent, final, message)
@@ -160,7 +163,8 @@ def _without(report: Report, paths: list[str]) -> Report:
     )
 
 
-def _doubted(checkout: Checkout, report: Report, unseen: list[str]) -> Report:
+def _unverified_if_changed(checkout: Checkout, report: Report, unseen: list[str]) -> Report:
+    """Mark the report as not verified if the branch has changes, in `unseen`, that the run did not check."""
     if not unseen:
         return report
     notice = (
@@ -173,7 +177,7 @@ def _doubted(checkout: Checkout, report: Report, unseen: list[str]) -> Report:
 
 
 def _target(report: Report) -> str:
-    """What tells one bump from another: the upstream commit, or an image's digest, as one commit can have many."""
+    """Return what identifies a bump: the upstream commit, or an image's digest, as one commit can have many."""
     return report.pin.partition("@sha256:")[2] or report.range.new
 
 

@@ -1,10 +1,10 @@
-"""What a run that will be published starts from, so that its tests see what the branch will really hold."""
+"""Chooses the files that a run starts from, so that its tests see what the published branch will hold."""
 
 from dataclasses import dataclass
 
 from m2m.git.snapshot import tree_id
 from m2m.project.checkout import Checkout
-from m2m.publish.branch import Branch
+from m2m.publish.branch import BotBranch
 from m2m.publish.last_run import edited_from
 from m2m.publish.repositories import Repositories
 from m2m.report.words import one_line, series
@@ -12,6 +12,8 @@ from m2m.report.words import one_line, series
 
 @dataclass(frozen=True, kw_only=True)
 class Start:
+    """The downstream's HEAD and files at the start of a run."""
+
     head: str
     local: str
     """The working tree, without its untracked files."""
@@ -29,20 +31,20 @@ class Start:
 
 
 def starting_point(repositories: Repositories) -> Start:
-    """The files that a run should test: the working tree, plus people's commits on the bot's branch. It only reads."""
+    """Return the working tree, merged with people's commits on the bot's branch. It needs only read access."""
     checkout = repositories.checkout
     here = Start.here(checkout)
-    branch = Branch.fetch(repositories)
+    branch = BotBranch.fetch(repositories)
     local, untracked = branch.trees.without_untracked(here.tree, here.head)
-    tell_untracked(checkout, untracked)
-    joined = branch.joined(here.head, branch.work)
-    if joined == here.head:
+    warn_untracked(checkout, untracked)
+    merged = branch.merged_with(here.head, branch.work)
+    if merged == here.head:
         return Start(head=here.head, local=local, tree=local)
-    checkout.progress.notice(f"{branch.standing.branch} holds people's work, so this run includes it.")
-    tree = branch.merge(edited_from(checkout, here.head, local, joined), joined, local)
+    checkout.progress.notice(f"{branch.remote.branch} has commits by people, so this run includes them.")
+    tree = branch.merge(edited_from(checkout, here.head, local, merged), merged, local)
     return Start(head=here.head, local=local, tree=tree, branch=branch.work)
 
 
-def tell_untracked(checkout: Checkout, paths: list[str]) -> None:
+def warn_untracked(checkout: Checkout, paths: list[str]) -> None:
     if names := one_line(series((path for path in paths if not path.endswith(".pyc")), 3)):
         checkout.progress.notice(f"Untracked files are not published: {names}. `git add` those that belong in the PR.")

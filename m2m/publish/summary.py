@@ -1,4 +1,4 @@
-"""A publication in words, for the terminal."""
+"""Says in the terminal what publishing did."""
 
 from m2m.publish.pulls import SHORT_SHA, Publication, PullAction
 from m2m.report.words import one_line
@@ -9,7 +9,7 @@ def summarize(done: Publication) -> str:
     if done.pushed:
         verb = "Would push" if done.dry_run else "Pushed"
         lines.append(f"{verb} {(done.commit or '')[:SHORT_SHA]} to {done.branch}.")
-    lines.append(_verdict(done))
+    lines.append(_what_happened(done))
     if done.url:
         lines.append(one_line(done.url))
     if done.dry_run and done.action in (PullAction.CREATED, PullAction.UPDATED):
@@ -17,7 +17,7 @@ def summarize(done: Publication) -> str:
     return "\n".join(lines)
 
 
-def _verdict(done: Publication) -> str:
+def _what_happened(done: Publication) -> str:
     kind = "draft PR" if done.draft else "PR"
     match done.action:
         case PullAction.CREATED if done.dry_run:

@@ -1,4 +1,4 @@
-"""The downstream's trees, with m2m's own parts told apart from people's: the anchor's value, and the records."""
+"""Edits and merges the downstream's git trees, treating apart what m2m writes: the anchor and the state records."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ from m2m.util.errors import InputError
 
 
 @dataclass(frozen=True)
-class Trees:
-    """Wherever it takes a tree, a commit will do."""
+class TreeEditor:
+    """Builds git trees without a checkout. Each method also accepts a commit in place of a tree."""
 
     checkout: Checkout
 
@@ -30,12 +30,12 @@ class Trees:
             records[self._durations] = measured.read_bytes()
         return compose.overlay(repo, tree, {path: compose.store(repo, data) for path, data in records.items()})
 
-    def alike(self, one: str, other: str) -> bool:
-        """Durations differ at every run, and are not worth a push of their own."""
+    def same_but_for_durations(self, one: str, other: str) -> bool:
+        """Return whether only the test durations differ. They change on every run, and are not worth a push."""
         return set(changed_files(self.checkout.repo, one, other)) <= {self._durations}
 
     def anchor(self, tree: str) -> str | None:
-        """None where the tree holds none that can be read."""
+        """Return the anchor in a tree, or None if it has none that can be read."""
         with suppress(InputError):
             return self.checkout.anchor_pin.read_at(self.checkout.repo, tree)
         return None
@@ -52,33 +52,36 @@ class Trees:
                     changes[path] = compose.store(repo, data, entry.mode)
         return compose.overlay(repo, tree, changes)
 
-    def like(self, tree: str, model: str) -> str:
-        """The tree, with the anchor and the records of another."""
+    def with_own_files_of(self, tree: str, model: str) -> str:
+        """Return `tree` with the anchor and the state records of `model`."""
         repo = self.checkout.repo
         tree = self.with_anchor(tree, self.anchor(model))
         return compose.overlay(repo, tree, compose.entries(repo, model, self._records))
 
     def merge(self, base: str, ours: str, theirs: str) -> Merge:
-        """A three-way merge in which m2m's own parts are those of `theirs`, and so never conflict."""
+        """Merge three ways. The anchor and the state records come from `theirs`, so they never conflict."""
         repo = self.checkout.repo
         base, ours, theirs = (compose.tree_of(repo, tree) for tree in (base, ours, theirs))
         if base == ours:
             return Merge(theirs)
-        return merge_trees(repo, self.like(base, theirs), self.like(ours, theirs), theirs)
+        return merge_trees(repo, self.with_own_files_of(base, theirs), self.with_own_files_of(ours, theirs), theirs)
 
     def differences(self, old: str, new: str) -> list[str]:
         """The paths that differ, leaving out the records."""
         return [path for path in changed_files(self.checkout.repo, old, new) if path not in self._records]
 
     def without_untracked(self, tree: str, known: str) -> tuple[str, list[str]]:
-        """The tree without the files that nobody has added to git, which may be private; and their paths."""
+        """Return the tree without untracked files, which may be private, and the paths that were removed."""
         repo = self.checkout.repo
-        strays = set(changed_files(repo, known, tree, kinds="A")) - set(repo.run("ls-files", "-z").split("\0"))
-        left = sorted(path for path in strays if path not in self._anchor_files and not self._is_state(path))
+        untracked = set(changed_files(repo, known, tree, kinds="A")) - set(repo.run("ls-files", "-z").split("\0"))
+        left = sorted(path for path in untracked if path not in self._anchor_files and not self._is_state(path))
         return compose.overlay(repo, tree, dict.fromkeys(left)), left
 
     def _is_state(self, path: str) -> bool:
-        """Waivers and notes shape the report, so they go with it. A state folder at the root holds other files too."""
+        """Return whether a file is a record in the state folder, such as waivers, and so published with the report.
+
+        If the state folder is the repository's root, no file counts: the root holds other files too.
+        """
         file, folder = PurePosixPath(path), PurePosixPath(self._durations).parent
         return bool(folder.name) and file.parent == folder and file.suffix in (".json", ".toml")
 
@@ -93,7 +96,7 @@ class Trees:
 
     @cached_property
     def _anchor_files(self) -> dict[str, tuple[str, list[str]]]:
-        """By the path that git stores the content under, which for a symbolic link is its target's."""
+        """Each file that holds the anchor, with its patterns. The key of a symbolic link is its target's path."""
         root = self.checkout.root.resolve()
         if not self.checkout.anchor_pin.file:  # `describe` runs without one.
             return {}
