@@ -87,7 +87,6 @@ def test_several_processes_give_the_same_result(tmp_path, downstream, old, analy
         CALL.replace("\n", "\r").encode(),
         "from lib import run  # coding: x\nrun('é')\n".encode(),
         "# coding: latin-1\nfrom lib import run; run('é')\n".encode("latin-1"),
-        "from lib import run\nrun(1)\n# é\n".encode("cp1252"),
         b"def f():\n\tfrom lib import run; run(1)\n",
         b"def f():\n\tfrom lib import run; run(1) \\\n\n",
         b"from lib import run\ndef f(): x = [run(1),\n2]\n",
@@ -109,8 +108,10 @@ def test_source_is_read_however_it_was_saved(downstream, old, analyze, content):
         ("x = " + "(" * 5000 + ")" * 5000, "too many"),
         ("x = " + "1 + " * 20_000 + "1", "nested"),
         ("#" * 200_001, "larger than the limit"),
+        ("x = 1\ny = 2\n# é\n".encode("cp1252"), "not UTF-8"),
+        ("# coding: none-such\n", "unknown encoding"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_an_unreadable_file_is_named_and_the_rest_goes_on(downstream, old, analyze, monkeypatch, content, reason):
     monkeypatch.setattr(syntax, "MAX_FILE_BYTES", 200_000)

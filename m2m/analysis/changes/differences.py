@@ -112,7 +112,7 @@ def _exits(func: Func) -> list[str]:
 
 
 def _of_classes(old: View, before: Class, new: View, after: Class) -> Iterator[Difference]:
-    if not (_has_fields(after) and records.style_of(old, before) and records.style_of(new, after)):
+    if not (_has_fields(after) and records.record_of(old, before) and records.record_of(new, after)):
         return
     layouts = records.positional_layout(old, before), records.positional_layout(new, after)
     if layouts[0] and layouts[1] and layouts[0] != layouts[1]:

@@ -156,8 +156,8 @@ def _shape(view: View, value: v.Value) -> Shape:
         return Shape(ShapeKind.MANY)
     if isinstance(value, v.Instance):
         mro = view.classes.mro(value.cls)
-        if "NamedTuple" in mro.externals:
-            return Shape(ShapeKind.TUPLE, len(records.fields_of(view, value.cls)))
+        if (record := records.nearest_record(view, value.cls)) and record.is_tuple:
+            return Shape(ShapeKind.TUPLE, len(record.fields))
         if mro.externals & {"tuple", "list", "?"} or view.classes.method(value.cls, "__iter__"):
             return Shape(ShapeKind.MANY)
     return UNKNOWN if value is v.UNKNOWN or isinstance(value, v.External) else Shape(ShapeKind.SINGLE)

@@ -8,6 +8,7 @@ from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
+from m2m.semantic.frameworks import ABSTRACT_BASES
 from m2m.semantic.inference.values import Class, Member
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
@@ -105,4 +106,5 @@ def _is_enforced(view: View, cls: Class) -> bool:
     """Whether Python refuses to create an instance while a method is abstract."""
     mro = view.classes.mro(cls)
     metaclasses = (t.leaf(base.definition.keywords.get("metaclass", t.OPAQUE)) for base in mro.classes)
-    return bool(mro.externals & {"ABC", "Protocol", "BaseModel"}) or any("ABC" in name for name in metaclasses)
+    by_base = mro.externals & {"ABC", "Protocol"} or mro.external_names & ABSTRACT_BASES
+    return bool(by_base) or any("ABC" in name for name in metaclasses)

@@ -17,7 +17,6 @@ from m2m.semantic.inference.arguments import Arguments, arguments_of, holds_para
 from m2m.semantic.inference.binding import Mismatch
 from m2m.semantic.inference.calls import Landing, Passage, Problem, bind_arguments, callees, follow
 from m2m.semantic.inference.memo import remembered
-from m2m.semantic.inference.records import Style, style_of
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.values import Func
 from m2m.semantic.inference.view import View
@@ -64,7 +63,7 @@ class Forwarding(msgspec.Struct, frozen=True):
         return f"`{self.function}` now passes {passed} on to `{self.to}`, which does not take that"
 
 
-Adapter = Literal["handler", "decorator", "validator"]
+Adapter = Literal["handler", "decorator", "framework"]
 
 
 class RefusedArguments(Details, frozen=True):
@@ -81,6 +80,8 @@ class RefusedArguments(Details, frozen=True):
     """What may keep the call from failing."""
     via_dict: str | None = None
     """Where the finding is at a dict of keywords: the downstream function that spreads it into the call."""
+    unless: str = ""
+    """For the adapter `framework`: how the call may still work, in that framework's words."""
 
     def change(self) -> str:
         return (self.forwarding or self.signature).clause()
@@ -93,7 +94,7 @@ class RefusedArguments(Details, frozen=True):
         outcome = {
             "handler": "and the error is caught or the argument ignored",
             "decorator": "unless its decorator adapts the call",
-            "validator": "unless a validator adapts it",
+            "framework": f"unless {self.unless}",
         }
         return f"{call} {self.refusal.clause()}, {outcome[self.adapter]}"
 
@@ -192,10 +193,12 @@ def _compare(
 ) -> Iterator[DraftFinding]:
     before, after = follow(case.old, old, old_given), follow(case.new, new, new_given)
     # A kernel launch, `kernel[grid](...)`, takes options that no signature lists, so old problems do not count.
-    known = {(problem.mismatch, problem.name) for problem in before.problems}
+    known = {(problem.mismatch, problem.name): problem.handled for problem in before.problems}
     if any(not problem.handled for problem in before.problems) and not (new.func and new.func.launched):
         return
-    if problems := [problem for problem in after.problems if (problem.mismatch, problem.name) not in known]:
+    # A mismatch that was tolerated, and no longer is, counts as new.
+    problems = [p for p in after.problems if (p.mismatch, p.name) not in known or known[p.mismatch, p.name] > p.handled]
+    if problems:
         yield from _refused(case, before, problems)
     elif shifted := _shifted(before, after):
         yield shifted
@@ -212,27 +215,26 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[D
         return
     old, new = changed
     by_signature = new is route[-1] or not set(names).isdisjoint(old.names) or not new.forwards
-    is_model = not isinstance(new.source, Func) and style_of(case.new, new.source) is Style.MODEL
+    unless = next((problem.unless for problem in problems if problem.unless), "")
     adapter: Adapter | None = None
     if all(problem.handled for problem in problems):
-        adapter = "handler"
+        adapter = "framework" if unless else "handler"
     elif new.func and old.func and has_adapter(new.func, old.func, names if not new.func.launched else ()):
         adapter = "decorator"
-    elif _validates_first(new) and is_model:
-        adapter = "validator"
     details = RefusedArguments(
         refusal=Refusal.of(problems),
         signature=SignatureChange.between(old, new),
         forwarding=None if by_signature else Forwarding(new.title, route[-1].title, names),
         through="" if new is route[0] else route[0].title,
         adapter=adapter,
+        unless=unless,
     )
     draft = DraftFinding(
         details=details,
         symbol=_symbol(case, old),
         kind=Kind.SIGNATURE if old.func else Kind.FIELD,
         use=Use.CALL,
-        raises="ValidationError" if is_model else "TypeError",
+        raises=problems[0].error,
         names=names,
     )
     yield review(draft, when=adapter is not None)
@@ -243,12 +245,6 @@ def has_adapter(func: Func, before: Func | None = None, names: Collection[str] =
     told = (t.text_of(part) for decorator in func.function.decorators for part in t.parts(decorator))
     known = before.function.marks if before else frozenset()
     return bool(func.function.marks - known - _HARMLESS_MARKS) or any(text in names for text in told if text)
-
-
-def _validates_first(signature: Signature) -> bool:
-    """Whether the class has a validator that runs before its fields are read, and so may rename keywords."""
-    methods = () if isinstance(signature.source, Func) else signature.source.definition.methods
-    return any(method.marks & {"model_validator", "root_validator"} and "cls" in method.bare_code for method in methods)
 
 
 def _changed_link(before: Passage, problem: Problem) -> tuple[Signature, Signature] | None:

@@ -109,7 +109,7 @@ def unpacked(case: Case, site: UnpackSite) -> Iterator[DraftFinding]:
 @checks(ClassSite)
 def field_order(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
     cls = Class(case.scope, site.definition)
-    if not site.definition.decorators or not case.old.classes.mro(cls).upstream or not records.style_of(case.new, cls):
+    if not site.definition.decorators or not case.old.classes.mro(cls).upstream or not records.record_of(case.new, cls):
         return
     if (clash := _required_after_default(case.new, cls)) and not _required_after_default(case.old, cls):
         base = next((b for b in case.new.classes.mro(cls).upstream if clash[0] in b.definition.members), None)

@@ -17,15 +17,15 @@ from m2m.codemod.fixing.document import Document, leaf
 from m2m.codemod.fixing.gate_function import GateFunction
 from m2m.codemod.fixing.model import Change, Fix, ReplaceNode, ReviewNote
 from m2m.model.findings import Finding
-from m2m.semantic.inference.values import Values
+from m2m.semantic.frameworks import COMPILERS
+from m2m.semantic.frameworks.reading import is_decorated
+from m2m.semantic.inference.values import Func, Values
 from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import code
 from m2m.semantic.syntax import terms as t
 
 S = TypeVar("S", bound=code.Site)
-
-_COMPILERS = frozenset({"jit", "njit", "script"})
 
 
 @dataclass(frozen=True)
@@ -168,11 +168,13 @@ class Task:
     def need_gate(self, node: cst.CSTNode, path: str = "") -> None:
         """Raise unless a gate can stand at a node."""
         document = self.work.document(path or self.finding.file)
-        for outer in document.around(node):
-            marks = [leaf(each.decorator) for each in outer.decorators] if isinstance(outer, cst.FunctionDef) else []
-            if outer is not node and _COMPILERS.intersection(marks):
-                raise UnsafeEdit("the lanes differ here, and a compiled function cannot hold a gate")
-        self.work.gate.needed_import(document.source, document.lines(node)[0])
+        module, (line, _) = self.new.downstream_module(document.path), document.lines(node)
+        for use_site in use_sites(module):
+            site, scope = use_site.site, use_site.scope
+            if isinstance(site, code.FunctionSite) and scope.line(site.line) < line <= scope.line(site.end_line):
+                if is_decorated(self.new, Func(scope, site.function), COMPILERS):
+                    raise UnsafeEdit("the lanes differ here, and a compiled function cannot hold a gate")
+        self.work.gate.needed_import(document.source, line)
 
     def fix(
         self, summary: str, changes: Sequence[Change], doubts: Sequence[ReviewNote] = (), also: Sequence[Finding] = ()

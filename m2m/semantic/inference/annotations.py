@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from typing import TYPE_CHECKING
 
 from m2m.semantic.inference import values as v
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import ANYTHING, Ref, Values, union
 from m2m.semantic.modules import Scope
@@ -13,9 +13,6 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.expressions import ExpressionReader
 from m2m.semantic.syntax.parse import UnreadableSource, parse_native
 from m2m.util.run_cache import run_cache
-
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
 
 _WRAPPERS = frozenset({"Annotated", "ClassVar", "Final", "InitVar", "Required", "NotRequired", "SkipValidation"})
 _MAPPINGS = frozenset({"dict", "mapping", "mutablemapping", "defaultdict", "ordereddict"})
@@ -40,7 +37,7 @@ def unquoted(term: t.Term) -> t.Term:
 
 
 class Annotations:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
 

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import msgspec
 
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.values import Func, Member, Ref
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ReturnSite
-
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
 
 _MAX_DEPTH = 200
 
@@ -43,7 +40,9 @@ class Arguments:
         return Arguments(positional, keywords, self.more_positions, self.more_keywords, self.dropped)
 
 
-def arguments_of(view: View, scope: Scope, call: t.Call, passed: dict[str, Arguments] | None = None) -> Arguments:
+def arguments_of(
+    view: ViewProtocol, scope: Scope, call: t.Call, passed: dict[str, Arguments] | None = None
+) -> Arguments:
     """`passed` says what parameters of the function around the call hold, such as its `**kwargs`."""
     arguments, passed = Arguments(), passed or {}
     for position, term in enumerate(call.args):
@@ -65,7 +64,7 @@ def arguments_of(view: View, scope: Scope, call: t.Call, passed: dict[str, Argum
     return arguments
 
 
-def keywords_in(view: View, scope: Scope, term: t.Term) -> Arguments:
+def keywords_in(view: ViewProtocol, scope: Scope, term: t.Term) -> Arguments:
     arguments = Arguments()
     _Keywords(view, {}, arguments).add(scope, term)
     return arguments
@@ -98,7 +97,7 @@ def _sources(term: t.Term) -> list[t.Term]:
 class _Keywords:
     """Collects a dict's keys. One that is set on any path counts as passed, unless it is popped on any."""
 
-    def __init__(self, view: View, passed: dict[str, Arguments], into: Arguments) -> None:
+    def __init__(self, view: ViewProtocol, passed: dict[str, Arguments], into: Arguments) -> None:
         self.view, self.passed, self.into = view, passed, into
         self._seen: set[t.Term] = set()
         self._popped: set[str] = set()

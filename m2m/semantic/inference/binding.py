@@ -28,10 +28,12 @@ def bind(
     *,
     more_positions: bool = False,
     more_keywords: bool = False,
+    any_case: bool = False,
 ) -> Binding:
     """The `more_` flags say that `*values` or `**values` may add arguments that are not known."""
     by_position = [p for p in parameters if p.passing in (Passing.POSITION, Passing.EITHER)]
-    by_name = {p.name: p for p in parameters if p.passing in (Passing.EITHER, Passing.KEYWORD)}
+    named = [p for p in parameters if p.passing in (Passing.EITHER, Passing.KEYWORD)]
+    by_name = {alias: p for p in named for alias in p.aliases} | {p.name: p for p in named}
     rests = {p.passing: p for p in parameters if p.is_rest}
     binding = Binding(dict(enumerate(by_position[:positions])), [])
     filled = {parameter.name for parameter in by_position[:positions]}
@@ -41,10 +43,13 @@ def bind(
         else:
             binding.problems.append((Mismatch.TOO_MANY, ""))
     for name in keywords:
-        parameter = by_name.get(name) or rests.get(Passing.REST_KEYWORDS)
+        match = by_name.get(name) or (by_name.get(name.lower()) if any_case else None)
+        # Of two names for one field, the second is an unknown keyword.
+        parameter = None if match and match.aliases and match.name in filled else match
+        parameter = parameter or rests.get(Passing.REST_KEYWORDS)
         if parameter is None:
             binding.problems.append((Mismatch.UNEXPECTED, name))
-        elif name in by_name and name in filled:
+        elif parameter is match and parameter.name in filled:
             binding.problems.append((Mismatch.TWICE, name))
         else:
             binding.landed[name] = parameter

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from m2m.semantic.inference import records
+from m2m.semantic.frameworks.base import Extra
 from m2m.semantic.inference.arguments import Arguments, Given, arguments_of, holds_parameter
 from m2m.semantic.inference.binding import Binding, Mismatch, bind
-from m2m.semantic.inference.classes import is_receiver
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.signatures import Signature, constructor, signature_of
 from m2m.semantic.inference.values import Class, Func, Instance, Super, Values
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite, Guard, Parameter, Passing
-
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
+from m2m.semantic.syntax.code import CallSite, Guard, Parameter, Passing, is_receiver
 
 _MAX_FORWARDS = 6
 _CATCHES_TYPE_ERROR = frozenset({"TypeError", "Exception", "BaseException"})
@@ -30,7 +27,14 @@ class Problem(msgspec.Struct, frozen=True):
     route: tuple[Signature, ...]
     """From the callee to the function that refuses the arguments."""
     handled: bool = False
-    """Whether a function on the way catches the error, or the callee ignores the argument."""
+    """Whether the call may work anyway: the error is caught on the way, the argument is ignored, or see `unless`."""
+    unless: str = ""
+    """How the callee's framework may accept the call, as a clause that follows "unless"."""
+
+    @property
+    def error(self) -> str:
+        """The name of the exception that it raises."""
+        return self.route[-1].rules.error
 
 
 class Landing(msgspec.Struct, frozen=True):
@@ -50,12 +54,15 @@ class Passage:
     """Keywords that fall into a `**kwargs` which nothing reads."""
 
 
-def callees(view: View, scope: Scope, callee: t.Term) -> list[Signature]:
+def callees(view: ViewProtocol, scope: Scope, callee: t.Term, receiver: Class | None = None) -> list[Signature]:
+    """What calling a term may run. `receiver` is the class of `self`, where it is known to be a subclass."""
     if isinstance(callee, t.Attribute) and callee.name == "__init__":
         # A generated constructor is no attribute in the source.
         supers = [value for value in view.types.of(scope, callee.base) if isinstance(value, Super)]
         if supers:
-            return [found for value in supers if (found := constructor(view, value.cls, value.after))]
+            bases = view.classes.mro(receiver).classes if receiver else ()
+            classes = ((receiver if receiver and each.after in bases else each.cls, each.after) for each in supers)
+            return [found for cls, after in classes if (found := constructor(view, cls, after))]
     return [found for value in view.types.of(scope, callee) if (found := signature_of(view, value))]
 
 
@@ -70,27 +77,30 @@ def bind_arguments(signature: Signature, arguments: Arguments) -> Binding:
         arguments.keywords,
         more_positions=arguments.more_positions,
         more_keywords=arguments.more_keywords,
+        any_case=signature.rules.any_case,
     )
-    excused = arguments.dropped | _supplied_by_decorators(signature)
+    excused = arguments.dropped | signature.rules.supplied
     binding.problems = [
         (kind, name) for kind, name in binding.problems if kind is not Mismatch.MISSING or name not in excused
     ]
     return binding
 
 
-def follow(view: View, signature: Signature, arguments: Arguments) -> Passage:
+def follow(view: ViewProtocol, signature: Signature, arguments: Arguments) -> Passage:
     passage = Passage()
     _follow(view, (signature,), arguments.numbered(), passage, handled=False)
     return passage
 
 
-def _follow(view: View, route: tuple[Signature, ...], arguments: Arguments, passage: Passage, handled: bool) -> None:
+def _follow(
+    view: ViewProtocol, route: tuple[Signature, ...], arguments: Arguments, passage: Passage, handled: bool
+) -> None:
     signature = route[-1]
     binding = bind_arguments(signature, arguments)
     passage.signatures.append(signature)
     for mismatch, name in binding.problems:
-        if _is_callers(mismatch, name, arguments) and (policy := _extra_policy(view, signature, mismatch)) != "allow":
-            passage.problems.append(Problem(mismatch, name, route, handled or policy == "ignore"))
+        if _is_callers(mismatch, name, arguments) and (problem := _problem(route, mismatch, name, handled)):
+            passage.problems.append(problem)
     rest = Arguments(more_positions=arguments.more_positions, more_keywords=arguments.more_keywords)
     for key, parameter in binding.landed.items():
         given = arguments.positional[key] if isinstance(key, int) else arguments.keywords[key]
@@ -105,7 +115,7 @@ def _follow(view: View, route: tuple[Signature, ...], arguments: Arguments, pass
 
 
 def _forward(
-    view: View, route: tuple[Signature, ...], func: Func, rest: Arguments, passage: Passage, handled: bool
+    view: ViewProtocol, route: tuple[Signature, ...], func: Func, rest: Arguments, passage: Passage, handled: bool
 ) -> None:
     names = [parameter.name for parameter in func.header.parameters if parameter.is_rest]
     for site in func.sites:
@@ -115,11 +125,11 @@ def _forward(
                 if all(callee.source != earlier.source for earlier in route):
                     _follow(view, (*route, callee), arguments, passage, handled or catches_type_error(site.guard))
     sink = route[-1].rest(Passing.REST_KEYWORDS)
-    if sink and func.function.text.count(sink.name) == 1:
+    if sink and not _is_read(func, sink.name):
         passage.swallowed += (Landing(given, route[-1], sink) for given in rest.keywords.values())
 
 
-def _callees_within(view: View, func: Func, callee: t.Term) -> list[Signature]:
+def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Signature]:
     """`self` and `cls` stand for the class on which the function was called, which may be a subclass."""
     cls = func.receiver
     values: Values | None = None
@@ -128,7 +138,7 @@ def _callees_within(view: View, func: Func, callee: t.Term) -> list[Signature]:
     elif cls and isinstance(callee, t.Attribute) and is_receiver(callee.base):
         values = view.types.attribute(Instance(cls), callee.name, func.module)
     if values is None:
-        return callees(view, func.inner, callee)
+        return callees(view, func.inner, callee, cls)
     return [found for value in values if (found := signature_of(view, value))]
 
 
@@ -145,23 +155,17 @@ def _is_callers(mismatch: Mismatch, name: str, arguments: Arguments) -> bool:
     return mismatch is Mismatch.MISSING or arguments.keywords[name].key is not None
 
 
-def _extra_policy(view: View, signature: Signature, mismatch: Mismatch) -> str:
-    source = signature.source
-    if mismatch is not Mismatch.UNEXPECTED or not isinstance(source, Class):
-        return "forbid"
-    return records.extra_policy(view, source) if records.style_of(view, source) is records.Style.MODEL else "forbid"
+def _problem(route: tuple[Signature, ...], mismatch: Mismatch, name: str, caught: bool) -> Problem | None:
+    """What a mismatch means under the callee's rules. None if the callee accepts it."""
+    rules = route[-1].rules
+    if mismatch is Mismatch.UNEXPECTED:
+        if rules.extra is Extra.ALLOW or (rules.option_prefix and name.startswith(rules.option_prefix)):
+            return None
+        caught = caught or rules.extra is Extra.IGNORE
+    unless = rules.unless or (rules.unless_missing if mismatch is Mismatch.MISSING else "")
+    return Problem(mismatch, name, route, caught or bool(unless), unless)
 
 
-def _supplied_by_decorators(signature: Signature) -> set[str]:
-    """The names that decorators give as dict keys, as the heuristics of a kernel do."""
-    names: set[str] = set()
-    stack = list(signature.func.function.decorators) if signature.func else []
-    while stack:
-        match stack.pop():
-            case t.Call(_, args, keywords):
-                stack += (*args, *(value for _, value in keywords))
-            case t.ListOf(items):
-                stack += items
-            case t.DictOf(entries):
-                names.update(filter(None, (t.text_of(key) for key, _ in entries)))
-    return names
+def _is_read(func: Func, parameter: str) -> bool:
+    """Whether a function's body may use a parameter. A nested function has no text to tell by."""
+    return len(re.findall(rf"(?<![\w.\"']){parameter}\b", func.function.bare_code)) != 1

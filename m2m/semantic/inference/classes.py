@@ -3,75 +3,54 @@
 from __future__ import annotations
 
 import builtins
-import re
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
-import msgspec
-
+from m2m.semantic.frameworks import ATTRIBUTE_SETTERS, FRAMEWORKS, PLAIN_BASES
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
-from m2m.semantic.inference.values import Absent, Class, External, Func, Lookup, Member
-from m2m.semantic.modules import Scope
+from m2m.semantic.inference.values import Absent, Class, External, Func, Lookup, Member, Mro
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite, Function, FunctionSite, Site, StoreSite
-
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
-
-# External bases that add no attribute worth knowing about.
-_PLAIN_BASES = frozenset({"object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum", "Flag", "NamedTuple"})
-_REGISTERS = re.compile(r"register_\w+|add_module|__setattr__")
-# A quick look at a method's text, to spare parsing those that assign nothing. The parse has the last word.
-_ASSIGNED = (
-    re.compile(r"\.(\w++)(?=[ \t]*+=[^=]|:[ \t]*+\S|(?>,\s*+[\w.*]++)*+,?\s*+[)\]]?\s?=\s)"),
-    re.compile(r" as \w+\.(\w+)"),
-    re.compile(r"setattr_*\(\s*(?:\w+,\s*)?[\"'](\w+)"),
-    re.compile(r"\.(?:register_\w+|add_module)\(\s*[\"'](\w+)"),
+from m2m.semantic.syntax.code import (
+    CallSite,
+    Function,
+    FunctionSite,
+    Passing,
+    SelfStore,
+    Site,
+    StoreSite,
+    find_self_stores,
 )
-_SETS_ANY_NAME = re.compile(r"setattr_*\(\s*self,\s*[^\s\"']|self\.__dict__(\.update\(|\s*=[^=])")
+from m2m.semantic.syntax.code import is_receiver as is_receiver
 
-
-class Mro(msgspec.Struct, frozen=True):
-    classes: tuple[Class, ...]
-    externals: frozenset[str] = frozenset()
-    """The last names of its bases outside both projects; `?` for one that could not be resolved."""
-
-    @property
-    def opaque(self) -> frozenset[str]:
-        return self.externals - _PLAIN_BASES
-
-    def after(self, cls: Class | None) -> tuple[Class, ...]:
-        """Where `super()` in that class looks. With None, all of them."""
-        return self.classes[self.classes.index(cls) + 1 :] if cls in self.classes else self.classes
-
-    @property
-    def upstream(self) -> list[Class]:
-        return [cls for cls in self.classes if cls.module.upstream]
-
-
-_CYCLIC = Mro((), frozenset("?"))
+# The standard library's bases that add no attribute worth knowing about.
+_PLAIN_BASES = frozenset({"object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum", "Flag"})
+_CYCLIC = Mro((), externals=frozenset("?"), opaque=frozenset("?"))
 
 
 class Classes:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
 
     @remembered(_CYCLIC)
     def mro(self, cls: Class) -> Mro:
-        parents: list[Mro] = []
-        externals: set[str] = set()
-        for term in cls.definition.bases:
-            values = self.view.types.of(cls.scope, term.base if isinstance(term, t.Index) else term)
-            if base := next((value for value in values if isinstance(value, Class)), None):
-                parents.append(self.mro(base))
-                externals |= parents[-1].externals
-            else:
-                named = (value.name.rpartition(".")[2] for value in values if isinstance(value, External))
-                externals.add(next(named, "?"))
+        parents = [self._base(cls, term) for term in cls.definition.bases]
         orders = [list(parent.classes) for parent in parents if parent.classes]
-        return Mro((cls, *(base for base in _linearize(orders) if base != cls)), frozenset(externals))
+        return Mro(
+            (cls, *(base for base in _linearize(orders) if base != cls)),
+            frozenset(name for parent in parents for name in parent.external_names),
+            frozenset(name for parent in parents for name in parent.externals),
+            frozenset(name for parent in parents for name in parent.opaque),
+        )
+
+    def _base(self, cls: Class, term: t.Term) -> Mro:
+        values = self.view.types.of(cls.scope, term.base if isinstance(term, t.Index) else term)
+        if base := next((value for value in values if isinstance(value, Class)), None):
+            return self.mro(base)
+        names = [value.name for value in values if isinstance(value, External)]
+        last = frozenset({names[0].rpartition(".")[2] if names else "?"})
+        opaque = last - _PLAIN_BASES if PLAIN_BASES.isdisjoint(names) else frozenset()
+        return Mro((), frozenset(names), last, opaque)
 
     def derives(self, cls: Class, symbol: str) -> bool:
         return any(base.symbol == symbol for base in self.mro(cls).classes)
@@ -98,11 +77,24 @@ class Classes:
 
     @remembered(None)
     def call_of(self, cls: Class) -> Func | None:
-        """What calling an instance runs. By convention, a neural network's module hands its calls to `forward`."""
-        call = self.method(cls, "__call__")
-        if "self.forward(*" in call.function.text if call else "Module" in self.mro(cls).externals:
-            call = self.method(cls, "forward") or call
+        """The method that calling an instance runs, past a `__call__` that only hands its arguments on."""
+        if call := self.method(cls, "__call__"):
+            call = self._delegate(cls, call) or call
+        else:
+            call = next(filter(None, (each.called_method(self.view, cls) for each in FRAMEWORKS)), None)
         return call and Func(call.scope, call.function, cls)
+
+    def _delegate(self, cls: Class, func: Func) -> Func | None:
+        """The one method that `def f(self, *args)` calls as `self.method(*args)`."""
+        if not func.function.may_forward or Passing.REST not in (p.passing for p in func.header.parameters[1:2]):
+            return None
+        methods = set()
+        for site in func.sites:
+            match site:
+                case CallSite(term=t.Call(t.Attribute(base, name), (t.Starred(), *_))) if is_receiver(base):
+                    methods.add(self.method(cls, name))
+        methods.discard(None)
+        return methods.pop() if len(methods) == 1 else None
 
     @remembered(())
     def mixed_into(self, cls: Class) -> tuple[Class, ...]:
@@ -128,12 +120,13 @@ def fields(cls: Class, name: str) -> Iterator[Member]:
     """The places where a class's own methods set `self.name`, the constructor's first."""
     for method in _setters(cls).get(name, ()):
         scope = cls.scope.enter(method)
-        for site, value in _stores(scope, method).get(name, ()):
-            yield Member(scope, name, value, scope.line(site.line), cls, on_instance=True)
+        stores = method.self_stores.get(name, ()) if scope.sites(method) else ()
+        for store in filter(_sets_attribute, stores):
+            yield Member(scope, name, store.value, scope.line(store.site.line), cls, on_instance=True)
 
 
 @remembered(None)
-def declaring(view: View, cls: Class, name: str, after: Class | None) -> Class | None:
+def declaring(view: ViewProtocol, cls: Class, name: str, after: Class | None) -> Class | None:
     """The first class whose text seems to define a name. It parses no method."""
     bases = view.classes.mro(cls).after(after)
     return next((base for base in bases if name in base.definition.members or name in _setters(base)), None)
@@ -145,49 +138,36 @@ def field_names(cls: Class) -> set[str]:
 
 
 def stores_on_self(sites: list[Site]) -> Iterator[tuple[str, Site, t.Term]]:
-    for site in sites:
-        if isinstance(site, StoreSite) and is_receiver(site.base):
-            yield site.name, site, site.value
-        elif isinstance(site, CallSite) and _REGISTERS.fullmatch(t.leaf(site.term)):
-            if name := next(filter(None, map(t.text_of, site.term.args[:2])), None):
-                yield name, site, t.OPAQUE
-        elif isinstance(site, FunctionSite) and not site.function.owner:
-            yield from stores_on_self(site.function.sites)
+    """The name, site and value of each attribute that a method's body sets on `self`."""
+    return ((name, store.site, store.value) for name, store in find_self_stores(sites) if _sets_attribute(store))
 
 
-def is_receiver(term: t.Term) -> bool:
-    term = term.base if isinstance(term, t.Narrowed) else term
-    return isinstance(term, t.Argument) and term.is_first and (term.first_of is None or bool(term.first_of.owner))
+def _sets_attribute(store: SelfStore) -> bool:
+    return not store.through or store.through in ATTRIBUTE_SETTERS
 
 
-@lru_cache(maxsize=16384)
-def _stores(scope: Scope, method: Function) -> dict[str, list[tuple[Site, t.Term]]]:
-    stores: dict[str, list[tuple[Site, t.Term]]] = {}
-    for name, site, value in stores_on_self(scope.sites(method)):
-        stores.setdefault(name, []).append((site, value))
-    return stores
-
-
-@lru_cache(maxsize=16384)
 def _setters(cls: Class) -> dict[str, list[Function]]:
-    setters: dict[str, list[Function]] = {}
-    for method in sorted(cls.definition.methods, key=lambda method: method.name != "__init__"):
-        if "staticmethod" not in method.marks:
-            for name in _assigned(method.text) if method.text else {name for name, *_ in stores_on_self(method.sites)}:
-                setters.setdefault(name, []).append(method)
-    return setters
+    return cls.definition.setters(ATTRIBUTE_SETTERS)
 
 
-@lru_cache(maxsize=16384)
-def _assigned(text: str) -> frozenset[str]:
-    return frozenset(name for pattern in _ASSIGNED for name in pattern.findall(text))
-
-
-@lru_cache(maxsize=4096)
 def _is_open(cls: Class) -> bool:
-    """Whether it has attributes that its source does not name."""
-    definition = cls.definition
-    return "__getattr__" in definition.members or any(_SETS_ANY_NAME.search(m.text) for m in definition.methods)
+    """Whether a class has attributes that its source does not name."""
+    sites = (site for method in cls.definition.dynamic_setters for site in cls.scope.sites(method))
+    return "__getattr__" in cls.definition.members or any(map(_sets_any_name, sites))
+
+
+def _sets_any_name(site: Site) -> bool:
+    """Whether a site sets attributes of `self` by a computed name, or through `__dict__`."""
+    match site:
+        case StoreSite(base=owner, name="__dict__"):
+            return is_receiver(owner)
+        case CallSite(term=t.Call(t.Attribute(t.Attribute(owner, "__dict__"), "update"))):
+            return is_receiver(owner)
+        case CallSite(term=t.Call(callee, (owner, name, *_))) if t.leaf(callee) in ("setattr", "__setattr__"):
+            return is_receiver(owner) and t.text_of(name) is None
+        case FunctionSite(function=nested) if not nested.owner:
+            return any(map(_sets_any_name, nested.sites))
+    return False
 
 
 def _linearize(orders: list[list[Class]]) -> list[Class]:

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from m2m.semantic.inference import results
 from m2m.semantic.inference import values as v
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.values import ANYTHING, Ref, Values, union
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
-
 TERMS = (t.TupleOf, t.ListOf, t.DictOf, t.Without, t.Sliced, t.Index, t.Item, t.Awaited, t.Entered)
 
 
-def evaluate(view: View, scope: Scope, term: t.Term) -> Values:
+def evaluate(view: ViewProtocol, scope: Scope, term: t.Term) -> Values:
     of = view.types.of
     match term:
         case t.TupleOf(items) if not any(isinstance(item, t.Starred) for item in items):
@@ -42,7 +37,7 @@ def evaluate(view: View, scope: Scope, term: t.Term) -> Values:
     return ANYTHING
 
 
-def items_of(view: View, containers: Values) -> Values:
+def items_of(view: ViewProtocol, containers: Values) -> Values:
     """What iterating over them gives."""
     found: list[v.Later] = []
     for value in containers:
@@ -53,7 +48,7 @@ def items_of(view: View, containers: Values) -> Values:
     return union(map(view.types.force, found)) or ANYTHING
 
 
-def classes_in(view: View, scope: Scope, term: t.Term) -> Values:
+def classes_in(view: ViewProtocol, scope: Scope, term: t.Term) -> Values:
     """The classes in the second argument of `isinstance`."""
     if isinstance(term, t.Operation) and term.operator == "BitOr":
         return union(classes_in(view, scope, operand) for operand in term.operands)
@@ -61,7 +56,7 @@ def classes_in(view: View, scope: Scope, term: t.Term) -> Values:
     return union(items_of(view, (value,)) if isinstance(value, v.Tuple) else (value,) for value in values)
 
 
-def call_method(view: View, method: v.Method) -> Values:
+def call_method(view: ViewProtocol, method: v.Method) -> Values:
     container = method.container
     if method.name == "copy":
         return (container,)
@@ -73,7 +68,7 @@ def call_method(view: View, method: v.Method) -> Values:
     return (v.Many(items[method.name]),) if method.name in items else ANYTHING
 
 
-def _dict(view: View, scope: Scope, entries: tuple[tuple[t.Term | None, t.Term], ...]) -> Values:
+def _dict(view: ViewProtocol, scope: Scope, entries: tuple[tuple[t.Term | None, t.Term], ...]) -> Values:
     if not entries:
         return (v.Mapping((), ()),)
     key, value = entries[0]
@@ -84,26 +79,26 @@ def _dict(view: View, scope: Scope, entries: tuple[tuple[t.Term | None, t.Term],
     return (v.Mapping(ANYTHING, ANYTHING if len(entries) > 1 and t.text_of(key) else Ref(scope, value)),)
 
 
-def _index(view: View, value: v.Value, scope: Scope, key: t.Term) -> Values:
+def _index(view: ViewProtocol, value: v.Value, scope: Scope, key: t.Term) -> Values:
     match value:
         case v.Tuple(items) if isinstance(key, t.Literal) and isinstance(key.value, int):
             return view.types.force(items[key.value]) if -len(items) <= key.value < len(items) else ANYTHING
         case v.Many(item) | v.Mapping(_, item):
             return view.types.force(item)
         case v.Func():
-            return (v.Func(value.scope, value.function, value.receiver, launched=True),)
+            return view.types.launched(value)
         case v.Class():
             return ANYTHING if "Enum" in "".join(view.classes.mro(value).externals) else (value,)
         case v.External("sys.modules"):
-            return results.module_named(view, scope, key)
+            return view.types.module_named(scope, key)
         case v.Instance(cls) if method := view.classes.method(cls, "__getitem__"):
-            return results.returned(view, v.Func(method.scope, method.function, cls))
+            return view.types.returned(v.Func(method.scope, method.function, cls))
     return () if value == v.NOTHING else ANYTHING
 
 
-def _entered(view: View, value: v.Value, scope: Scope) -> Values:
+def _entered(view: ViewProtocol, value: v.Value, scope: Scope) -> Values:
     if isinstance(value, v.Manager):
         return view.types.force(value.entered)
     if isinstance(value, v.Instance) and (enter := view.classes.method(value.cls, "__enter__")):
-        return results.returned(view, v.Func(enter.scope, enter.function, value.cls))
+        return view.types.returned(v.Func(enter.scope, enter.function, value.cls))
     return ANYTHING

@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from m2m.semantic.frameworks import FRAMEWORKS, KERNELS
+from m2m.semantic.frameworks.reading import is_decorated
 from m2m.semantic.inference import containers, results
 from m2m.semantic.inference import values as v
-from m2m.semantic.inference.fixtures import fixture_for
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import ANYTHING, Absent, Class, Func, Lookup, Member, Ref, Values, informative, union
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ClassDef, Function
 
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
-
 _IMPLICIT_CLASS_METHODS = frozenset({"__new__", "__init_subclass__", "__class_getitem__"})
 
 
 class Types:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
 
@@ -101,6 +100,20 @@ class Types:
         known = self.view.world.upstream.owns(name) or self.view.has_module(name)
         return v.ModuleValue(name) if known else v.External(name)
 
+    def module_named(self, scope: Scope, name: t.Term) -> Values:
+        """The modules whose name a string expression may hold."""
+        texts = [value.value if isinstance(value, v.Constant) else None for value in self.of(scope, name)]
+        return tuple(self.module(text) if isinstance(text, str) else v.UNKNOWN for text in texts) or ANYTHING
+
+    def returned(self, func: Func) -> Values:
+        """What calling a function gives."""
+        return results.returned(self.view, func)
+
+    def launched(self, func: Func) -> Values:
+        """What `func[...]` gives, which is known only for a framework's kernel."""
+        is_kernel = is_decorated(self.view, func, KERNELS)
+        return (Func(func.scope, func.function, func.receiver, launched=True),) if is_kernel else ANYTHING
+
     def _hosts(self, owner: v.Value) -> list[v.ModuleValue | Class]:
         if cls := class_of(owner):
             return list(self.view.classes.mro(cls).upstream)
@@ -119,8 +132,7 @@ class Types:
         module = self.view.module(owner.name)
         if module and isinstance(typing_only := self.view.names.own(module, name), Member):
             return self.of(typing_only.scope, typing_only.term)
-        substitute = self.view.substitute
-        return self._added(owner, name) or (substitute(self.view, owner.name, name) if substitute else ANYTHING)
+        return self._added(owner, name) or self.view.substitute_for(owner.name, name)
 
     def _of_class(self, owner: v.Value, cls: Class, name: str, reader: Module) -> Values:
         fallback: Values = ()
@@ -181,8 +193,11 @@ class Types:
             return receivers
         if term.annotation is not None:
             return self.view.annotations.of(scope, term.annotation)
-        if function and not scope.module.upstream and (values := fixture_for(self.view, home, function, term.name)):
-            return values
+        if function and not scope.module.upstream:
+            func = Func(home, function)
+            for framework in FRAMEWORKS:
+                if values := framework.injected_argument(self.view, func, term.name):
+                    return values
         if function and function.owner and not scope.module.upstream and function.owner.bases:
             return self._inherited_annotation(Class(home, function.owner), function.name, term.name)
         return ANYTHING

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import Absent, Lookup, Member
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import Function, Guard, ReturnSite
 
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
-
 _WRITES_GLOBALS = re.compile(r"globals\(\)\s*(\[[^]\n]*\]\s*=[^=]|\.update)|sys\.modules\[__name__\]|^exec\(", re.M)
 _LOOKS_UP_A_TABLE = re.compile(r"\bif\b.* (in|==) |\.get\(|\w\[\w+\]")
 
 
 class ModuleNames:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
 
@@ -60,7 +57,7 @@ class ModuleNames:
         if module is None:
             return Absent.MISSING if self.view.world.upstream.owns(module_name) else Absent.UNKNOWN
         listed = _listed(module.outline.names.get("__all__", t.OPAQUE))
-        if listed is None or re.search(r"^\s*__all__\.extend", module.text, re.M):
+        if listed is None or module.outline.extends_all:
             return Absent.MISSING if name.startswith("_") else self.own(module, name)
         return self.lookup(module_name, name) if name in listed else Absent.MISSING
 
@@ -94,27 +91,39 @@ class ModuleNames:
         )
 
     def _dynamic(self, module: Module, name: str) -> Lookup:
-        hooks = [function for function in module.outline.functions if function.qualname == "__getattr__"]
-        quoted = f'"{name}"' in module.text or f"'{name}'" in module.text
-        if hooks and re.search(rf"""== ["']{re.escape(name)}["']:\s*raise\b""", hooks[-1].text):
+        """Look for a name that the top of a module does not bind: in its `__getattr__`, or set by a function."""
+        if hooks := [function for function in module.outline.functions if function.qualname == "__getattr__"]:
+            return self._from_getattr(module, hooks[-1], name)
+        writes = "__getattr__" in module.outline.names or _writes_globals(module)
+        return Absent.UNKNOWN if writes or _declares_global(module, name) else Absent.MISSING
+
+    def _from_getattr(self, module: Module, hook: Function, name: str) -> Lookup:
+        if re.search(rf"""== ["']{re.escape(name)}["']:\s*raise\b""", hook.bare_code):
             return Absent.MISSING
-        if hooks and quoted:
-            return _served(module, hooks[-1], name)
-        if hooks:
-            closed = "AttributeError" in hooks[-1].text and _LOOKS_UP_A_TABLE.search(hooks[-1].text)
-            return Absent.MISSING if closed and not self._imports_its_table(module, hooks[-1]) else Absent.UNKNOWN
-        declared = re.search(rf"^\s+global .*\b{re.escape(name)}\b", module.text, re.M)
-        writes = "__getattr__" in module.outline.names or _WRITES_GLOBALS.search(module.text)
-        return Absent.UNKNOWN if declared or writes else Absent.MISSING
+        if f'"{name}"' in module.bare_code or f"'{name}'" in module.bare_code:
+            return _served(module, hook, name)
+        closed = "AttributeError" in hook.bare_code and _LOOKS_UP_A_TABLE.search(hook.bare_code)
+        return Absent.MISSING if closed and not self._imports_its_table(module, hook) else Absent.UNKNOWN
 
     def _imports_its_table(self, module: Module, hook: Function) -> bool:
-        tables = re.findall(r"\bin (\w+)|(\w+)\.get\(|(\w+)\[", hook.text)
+        tables = re.findall(r"\bin (\w+)|(\w+)\.get\(|(\w+)\[", hook.bare_code)
         return any(isinstance(module.outline.names.get("".join(table)), t.Imported) for table in tables)
 
 
 _MODULE_ATTRIBUTES = frozenset(
     {"__name__", "__file__", "__path__", "__doc__", "__dict__", "__spec__", "__package__", "__loader__", "__class__"}
 )
+
+
+def _writes_globals(module: Module) -> bool:
+    """Whether a module may bind any name, through `globals()`, `sys.modules` or `exec`."""
+    mentions = any(word in module.data for word in (b"globals()", b"sys.modules[", b"exec("))
+    return mentions and _WRITES_GLOBALS.search(module.bare_code) is not None
+
+
+def _declares_global(module: Module, name: str) -> bool:
+    mentions = b"global " in module.data
+    return mentions and re.search(rf"^\s+global .*\b{re.escape(name)}\b", module.bare_code, re.M) is not None
 
 
 def _typing_only(term: t.Term) -> bool:

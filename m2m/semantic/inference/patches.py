@@ -2,38 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
-import msgspec
-
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
-from m2m.semantic.inference.values import Class, Func, ModuleValue, Values
-from m2m.semantic.layout import is_test
+from m2m.semantic.inference.values import Class, Func, ModuleValue, MonkeyPatch, Values
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import Function, ReadSite, Site, StoreSite
 
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
-
 _NAMED = (t.Global, t.Defined, t.Imported, t.Attribute, t.When)
-_STORE = re.compile(rb"\n[ \t]*+(?:(?!self\.)(?>\w++\.)++(\w++) *+=[^=]|setattr\(\s*[\w.]+,\s*[\"'](\w+))")
-
-
-def index_patches(files: Mapping[str, bytes]) -> dict[str, list[str]]:
-    """For each attribute name, the files outside the tests that may assign it on something other than `self`."""
-    index: dict[str, list[str]] = {}
-    for path in sorted(path for path in files if not is_test(path)):
-        for name in {b"".join(groups).decode() for groups in _STORE.findall(b"\n" + files[path])}:
-            index.setdefault(name, []).append(path)
-    return index
-
-
-class MonkeyPatch(msgspec.Struct, frozen=True):
-    scope: Scope
-    site: StoreSite
 
 
 def is_probed(site: Site, name: str) -> bool:
@@ -69,7 +47,7 @@ def sites_mentioning(module: Module, word: str) -> Iterator[tuple[Scope, Site]]:
 
 
 class Patches:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
 
@@ -104,7 +82,7 @@ class Patches:
         if not isinstance(site.base, _NAMED):
             return False
         values = self.view.types.of(scope, site.value)
-        return any(isinstance(value, Func) and value.function is function for value in values)
+        return any(isinstance(value, Func) and value.is_same(Func(scope, function)) for value in values)
 
     @remembered(())
     def _on(self, owner: ModuleValue | Class, name: str) -> tuple[MonkeyPatch, ...]:

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import builtins
-from typing import TYPE_CHECKING
 
-from m2m.semantic.inference import containers
+from m2m.semantic import frameworks
+from m2m.semantic.inference import containers, records
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.annotations import unquoted
-from m2m.semantic.inference.classes import is_receiver
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import ANYTHING, Func, Ref, Values, union
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import ReturnSite
+from m2m.semantic.syntax.code import ReturnSite, is_receiver
 
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
-
-MODULE_LOADERS = frozenset({"importlib.import_module", "sys.modules.get", "pytest.importorskip"})
+_MODULE_LOADERS = frameworks.MODULE_LOADERS | {"importlib.import_module", "sys.modules.get"}
 _SAME_AS_FIRST = frozenset(
     {"copy.copy", "copy.deepcopy", "dataclasses.replace", "weakref.proxy"}
     | {"builtins.staticmethod", "builtins.classmethod", "types.MethodType"}
@@ -27,7 +24,7 @@ _AWAITABLE_BASES = frozenset({"Awaitable", "Coroutine", "Future", "Task", "Defer
 _SAME_ITEMS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "set", "sorted", "reversed", "iter"))
 
 
-def of_call(view: View, scope: Scope, call: t.Call) -> Values:
+def of_call(view: ViewProtocol, scope: Scope, call: t.Call) -> Values:
     callees = view.types.of(scope, call.callee)
     if callees is ANYTHING:
         return ANYTHING
@@ -35,16 +32,16 @@ def of_call(view: View, scope: Scope, call: t.Call) -> Values:
 
 
 @remembered(ANYTHING)
-def returned(view: View, func: Func) -> Values:
+def returned(view: ViewProtocol, func: Func) -> Values:
     """What calling a function gives: by its annotation, or else by its body."""
     result = declared(view, func)
     result = from_body(view, func) if result == ANYTHING else result
     if any(mark.endswith("contextmanager") for mark in func.function.marks):
         return (v.Manager(containers.items_of(view, result)),)
-    return (v.Awaitable(result),) if func.function.is_async and not is_generator(func) else result
+    return (v.Awaitable(result),) if func.function.is_async and not func.is_generator else result
 
 
-def declared(view: View, func: Func) -> Values:
+def declared(view: ViewProtocol, func: Func) -> Values:
     annotation = func.header.returns
     if annotation is None:
         return ANYTHING
@@ -53,7 +50,7 @@ def declared(view: View, func: Func) -> Values:
     return view.annotations.of(func.scope, annotation)
 
 
-def from_body(view: View, func: Func) -> Values:
+def from_body(view: ViewProtocol, func: Func) -> Values:
     scope = func.inner
     exits = [s for s in func.sites if isinstance(s, ReturnSite) and view.conditions.allow(scope, s.guard)]
     if yields := [site for site in exits if site.yields]:
@@ -65,7 +62,7 @@ def from_body(view: View, func: Func) -> Values:
     return union(found) or ANYTHING
 
 
-def gives_awaitable(view: View, func: Func) -> bool | None:
+def gives_awaitable(view: ViewProtocol, func: Func) -> bool | None:
     """Whether what a plain function returns can be awaited. None if that cannot be told."""
     if func.header.returns is None and not any(isinstance(site, ReturnSite) for site in func.sites):
         return False
@@ -73,7 +70,7 @@ def gives_awaitable(view: View, func: Func) -> bool | None:
     return True if True in answers else None if None in answers and _returns_a_call(func) else False
 
 
-def _is_awaitable(view: View, value: v.Value) -> bool | None:
+def _is_awaitable(view: ViewProtocol, value: v.Value) -> bool | None:
     if isinstance(value, v.Instance):
         externals = view.classes.mro(value.cls).externals
         if externals & _AWAITABLE_BASES or view.classes.method(value.cls, "__await__"):
@@ -94,14 +91,7 @@ def _is_builtin(call: t.Call) -> bool:
 
 
 def is_generator(func: Func) -> bool:
-    if func.function.text and "yield" not in func.function.text:
-        return False
-    return any(isinstance(site, ReturnSite) and site.yields for site in func.sites)
-
-
-def module_named(view: View, scope: Scope, name: t.Term) -> Values:
-    texts = [value.value if isinstance(value, v.Constant) else None for value in view.types.of(scope, name)]
-    return tuple(view.types.module(text) if isinstance(text, str) else v.UNKNOWN for text in texts) or ANYTHING
+    return func.is_generator
 
 
 def _is_own_instance(term: t.Term) -> bool:
@@ -110,7 +100,7 @@ def _is_own_instance(term: t.Term) -> bool:
     return is_receiver(callee or term) and t.leaf(term) == ("cls" if callee else "self")
 
 
-def _result(view: View, scope: Scope, call: t.Call, callee: v.Value) -> Values:
+def _result(view: ViewProtocol, scope: Scope, call: t.Call, callee: v.Value) -> Values:
     match callee:
         case Func():
             return returned(view, callee)
@@ -125,16 +115,18 @@ def _result(view: View, scope: Scope, call: t.Call, callee: v.Value) -> Values:
         case v.External("importlib.import_module") if (t.text_of(next(iter(call.args), None)) or "")[:1] == ".":
             package = t.text_of(t.keyword_of(call, "package") or call.args[-1]) or "."
             return ANYTHING if package[0] == "." else (view.types.module(f"{package}{t.text_of(call.args[0])}"),)
+        case v.External(name) if call.args and name in frameworks.CLASS_FACTORIES:
+            return (records.made_class(view, scope, name, call) or v.UNKNOWN,)
         case v.External(name) if call.args:
             return _standard(view, scope, name, call.args)
     return ANYTHING
 
 
-def _standard(view: View, scope: Scope, name: str, args: tuple[t.Term, ...]) -> Values:
+def _standard(view: ViewProtocol, scope: Scope, name: str, args: tuple[t.Term, ...]) -> Values:
     """The functions of the standard library that hand a value on."""
     of = view.types.of
-    if name in MODULE_LOADERS:
-        return module_named(view, scope, args[0])
+    if name in _MODULE_LOADERS:
+        return view.types.module_named(scope, args[0])
     if name in _SAME_AS_FIRST:
         return of(scope, args[0])
     if name in _SAME_ITEMS:
@@ -157,14 +149,14 @@ def _standard(view: View, scope: Scope, name: str, args: tuple[t.Term, ...]) -> 
     return ANYTHING
 
 
-def _cast(view: View, scope: Scope, annotation: t.Term, value: t.Term) -> Values:
+def _cast(view: ViewProtocol, scope: Scope, annotation: t.Term, value: t.Term) -> Values:
     """A cast does not change the object, so what the downstream built itself keeps its class."""
     actual = view.types.of(scope, value)
     own = tuple(i for i in actual if isinstance(i, v.Instance) and not i.cls.module.upstream)
     return own or view.annotations.of(scope, annotation)
 
 
-def _super(view: View, scope: Scope, args: tuple[t.Term, ...]) -> Values:
+def _super(view: ViewProtocol, scope: Scope, args: tuple[t.Term, ...]) -> Values:
     receivers = [value.cls if isinstance(value, v.Instance) else value for value in view.types.of(scope, args[-1])]
     starts = view.types.of(scope, args[0]) if len(args) == 2 else receivers
     match receivers, starts:

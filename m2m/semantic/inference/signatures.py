@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import msgspec
 
+from m2m.semantic.frameworks import FRAMEWORKS
+from m2m.semantic.frameworks.base import CallRules, Constructor, Record
 from m2m.semantic.inference import records
+from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import Class, Func, Instance, Value
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import Parameter, Passing
 
-if TYPE_CHECKING:
-    from m2m.semantic.inference.view import View
-
 _PLAIN_DECORATORS = frozenset({"deprecated", "final", "total_ordering"})
+_PLAIN_CALL = CallRules()
+_ANY_ARGUMENTS = (Parameter("args", Passing.REST), Parameter("kwargs", Passing.REST_KEYWORDS))
 
 
 class Signature(msgspec.Struct, eq=False):
@@ -25,6 +25,7 @@ class Signature(msgspec.Struct, eq=False):
     bound: bool = False
     """Whether a receiver takes the function's first parameter."""
     fields: tuple[Parameter, ...] | None = None
+    rules: CallRules = _PLAIN_CALL
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -35,6 +36,9 @@ class Signature(msgspec.Struct, eq=False):
         return self.fields
 
     def takes_the_same(self, other: Signature) -> bool:
+        """True only if every call binds to both in the same way."""
+        if self.rules != other.rules:
+            return False
         texts = [side.func.function.text for side in (self, other) if side.func]
         if len(texts) == 2 and texts[0] and texts[0] == texts[1]:
             return self.bound == other.bound
@@ -84,9 +88,10 @@ def of_method(func: Func) -> Signature:
 
 
 @remembered(None)
-def signature_of(view: View, value: Value) -> Signature | None:
+def signature_of(view: ViewProtocol, value: Value) -> Signature | None:
     if isinstance(value, Func):
-        return of_function(value, bound=value.receiver is not None)
+        rules = _launch_rules(view, value) if value.launched else _PLAIN_CALL
+        return Signature(value, value.receiver is not None, rules=rules)
     if isinstance(value, Class):
         return constructor(view, value, None)
     if isinstance(value, Instance) and (call := view.classes.call_of(value.cls)):
@@ -94,23 +99,56 @@ def signature_of(view: View, value: Value) -> Signature | None:
     return None
 
 
-def constructor(view: View, cls: Class, after: Class | None) -> Signature | None:
+def _launch_rules(view: ViewProtocol, kernel: Func) -> CallRules:
+    return CallRules(supplied=frozenset(name for each in FRAMEWORKS for name in each.supplied_arguments(view, kernel)))
+
+
+def constructor(view: ViewProtocol, cls: Class, after: Class | None) -> Signature | None:
+    """What calling a class runs, or `super().__init__` in the class `after`. None if the source does not show it."""
     mro = view.classes.mro(cls)
     for base in mro.after(after):
-        if "__init__" in base.definition.members:
+        record = records.record_of(view, base)
+        kind = record.constructor if record else Constructor.NONE
+        if "__init__" in base.definition.members and kind is not Constructor.ALWAYS:
             init = view.classes.method(base, "__init__")
             return of_method(Func(init.scope, init.function, cls)) if init else None
-        if records.style_of(view, base):
-            return Signature(base, fields=tuple(records.fields_of(view, base)))
-    if after is None and (new := view.classes.method(cls, "__new__")):
+        if kind is Constructor.NEW and (new := view.classes.method(cls, "__new__")):
+            return of_function(new, bound=True) if after is None else None
+        if record and kind not in (Constructor.NONE, Constructor.LIBRARY):
+            return _generated(base, record)
+        if kind is Constructor.LIBRARY and _is_followed_by_library(view, cls, base):
+            break
+    if (record := records.record_of(view, cls)) and record.constructor is Constructor.LIBRARY:
+        return _generated(cls, record)
+    return _without_init(view, cls) if after is None else None
+
+
+def _generated(cls: Class, record: Record) -> Signature:
+    parameters = _ANY_ARGUMENTS if record.is_dict else tuple(records.parameters_of(record))
+    return Signature(cls, fields=parameters, rules=record.rules)
+
+
+def _is_followed_by_library(view: ViewProtocol, cls: Class, base: Class) -> bool:
+    """Whether the library's own class comes next in the MRO, as it does after `A` in `class A(Model, Mixin)`."""
+    first = view.types.of(base.scope, base.definition.bases[0])
+    later = view.classes.mro(cls).after(base)
+    return Class not in map(type, first) and not any(records.record_of(view, other) for other in later)
+
+
+def _without_init(view: ViewProtocol, cls: Class) -> Signature | None:
+    mro = view.classes.mro(cls)
+    if new := view.classes.method(cls, "__new__"):
         return of_function(new, bound=True)
-    if after is None and mro.externals and all(map(_is_builtin_error, mro.externals)):
+    if mro.externals and all(map(_is_builtin_error, mro.externals)):
         return Signature(cls, fields=(Parameter("args", Passing.REST),))
-    decorated = any(
-        t.leaf(each) not in _PLAIN_DECORATORS for base in mro.classes for each in base.definition.decorators
-    )
-    plain = mro.externals <= {"object", "ABC", "Generic"} and not decorated
-    return Signature(cls) if plain and after is None else None
+    plain = mro.externals <= {"object", "ABC", "Generic"} and not any(_may_add_init(view, c) for c in mro.classes)
+    return Signature(cls) if plain else None
+
+
+def _may_add_init(view: ViewProtocol, cls: Class) -> bool:
+    """Whether a class has a decorator whose effect is not known."""
+    others = [each for each in cls.definition.decorators if t.leaf(each) not in _PLAIN_DECORATORS]
+    return len(others) > (1 if records.record_of(view, cls) else 0)
 
 
 def _is_builtin_error(name: str) -> bool:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 import msgspec
 
 from m2m.semantic.modules import Module, Scope
-from m2m.semantic.syntax.code import ClassDef, Function, Header, Site
+from m2m.semantic.syntax.code import ClassDef, Function, Header, ReturnSite, Site, StoreSite
 from m2m.semantic.syntax.terms import Defined, Term, alternatives
 
 
@@ -89,7 +89,7 @@ class Func(Value, frozen=True):
     receiver: Class | None = None
     """Set if the first parameter is already bound."""
     launched: bool = False
-    """Whether it was subscripted, as in `kernel[grid]`."""
+    """Whether it is a kernel that was subscripted, as in `kernel[grid]`."""
 
     @property
     def module(self) -> Module:
@@ -118,6 +118,12 @@ class Func(Value, frozen=True):
     @property
     def sites(self) -> list[Site]:
         return self.scope.sites(self.function)
+
+    @property
+    def is_generator(self) -> bool:
+        if self.function.text and "yield" not in self.function.text:
+            return False
+        return any(isinstance(site, ReturnSite) and site.yields for site in self.sites)
 
     @property
     def owner(self) -> Class | None:
@@ -185,6 +191,33 @@ class Member(msgspec.Struct, frozen=True):
     @property
     def definition(self) -> Function | ClassDef | None:
         return next((term.definition for term in alternatives(self.term) if isinstance(term, Defined)), None)
+
+
+class Mro(msgspec.Struct, frozen=True):
+    """The method resolution order: a class and its bases in both projects, and the names of its other bases."""
+
+    classes: tuple[Class, ...]
+    external_names: frozenset[str] = frozenset()
+    """The full names of its bases outside both projects."""
+    externals: frozenset[str] = frozenset()
+    """Their last names, and `?` for a base that could not be resolved."""
+    opaque: frozenset[str] = frozenset()
+    """Those of `externals` that may have attributes which m2m cannot see."""
+
+    def after(self, cls: Class | None) -> tuple[Class, ...]:
+        """Where `super()` in that class looks. With None, all of them."""
+        return self.classes[self.classes.index(cls) + 1 :] if cls in self.classes else self.classes
+
+    @property
+    def upstream(self) -> list[Class]:
+        return [cls for cls in self.classes if cls.module.upstream]
+
+
+class MonkeyPatch(msgspec.Struct, frozen=True):
+    """A downstream assignment to an attribute of an upstream module or class."""
+
+    scope: Scope
+    site: StoreSite
 
 
 class Absent(Enum):

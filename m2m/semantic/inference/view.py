@@ -2,82 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 
 from m2m.semantic.gates.conditions import Conditions
 from m2m.semantic.inference.annotations import Annotations
 from m2m.semantic.inference.classes import Classes
+from m2m.semantic.inference.context import AnalysisContext as AnalysisContext
 from m2m.semantic.inference.infer import Types
-from m2m.semantic.inference.memo import FOLDERS, Memo, Reads
+from m2m.semantic.inference.memo import FOLDERS, Memo
 from m2m.semantic.inference.names import ModuleNames
-from m2m.semantic.inference.patches import Patches, index_patches
-from m2m.semantic.inference.values import Values
-from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_test, module_name
-from m2m.semantic.modules import Library, Module
-from m2m.semantic.syntax.blanking import bare_code_of
-from m2m.semantic.syntax.parse import UnreadableSource, decode_source
-
-_IMPORT = re.compile(r"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?import_module)\b[^\n(]*+(?:\([^)]*+)?")
-
-
-@dataclass(eq=False)
-class AnalysisContext:
-    """What all the views of one analysis share."""
-
-    modules: Library
-    upstream: UpstreamLayout
-    downstream: DownstreamLayout
-    gates: frozenset[str]
-    version: str | None
-    """The lane's version. None for the main lane."""
-    reads: Reads
-    _mentions: dict[str, dict[str, bool]] = field(default_factory=dict)
-    _bare_code: dict[str, str] = field(default_factory=dict)
-
-    @cached_property
-    def patchers(self) -> dict[str, list[str]]:
-        return index_patches({path: self.modules.contents[blob] for path, blob in self.downstream.blobs.items()})
-
-    @cached_property
-    def importers(self) -> dict[str, list[str]]:
-        """For the last name of each downstream module, the files outside the tests that seem to import it."""
-        index: dict[str, list[str]] = {module_name(path).rpartition(".")[2]: [] for path in self.downstream.blobs}
-        for path, blob in sorted(self.downstream.blobs.items()):
-            found = () if is_test(path) else _IMPORT.findall("\n" + self.bare_code(blob))
-            for word in index.keys() & re.findall(r"\w+", " ".join(found)):
-                index[word].append(path)
-        return index
-
-    @cached_property
-    def import_digest(self) -> str:
-        return hashlib.sha256(ascii(sorted(self.importers.items())).encode()).hexdigest()[:16]
-
-    def downstream_module(self, path: str) -> Module:
-        return self.modules.module(module_name(path), path, self.downstream.blobs[path], upstream=False)
-
-    def bare_code(self, blob: str) -> str:
-        """A file's code without comments, docstrings and free text. Empty if the file cannot be decoded."""
-        if blob not in self._bare_code:
-            self._bare_code[blob] = ""
-            with suppress(UnreadableSource):
-                self._bare_code[blob] = bare_code_of(decode_source(self.modules.contents[blob]))
-        return self._bare_code[blob]
-
-    def matching(self, blobs: Mapping[str, str], literal: str, pattern: str) -> list[str]:
-        """The paths whose bare code matches `pattern`. Every match must contain `literal`, which is quick to find."""
-        known, needle, search = (
-            self._mentions.setdefault(pattern, {}),
-            literal.encode(),
-            re.compile(pattern, re.M).search,
-        )
-        for blob in set(blobs.values()) - known.keys():
-            known[blob] = needle in self.modules.contents[blob] and search(self.bare_code(blob)) is not None
-        return sorted(path for path, blob in blobs.items() if known[blob])
+from m2m.semantic.inference.patches import Patches
+from m2m.semantic.inference.values import ANYTHING, Values
+from m2m.semantic.modules import Module
 
 
 class View:
@@ -141,6 +78,10 @@ class View:
     def is_current(self, module: Module) -> bool:
         """False for an upstream module from another view, which a substitute brings along."""
         return not module.upstream or (module.path in self.files and self.upstream_module(module.path) is module)
+
+    def substitute_for(self, module: str, name: str) -> Values:
+        """What to take for a name that a module no longer has."""
+        return self.substitute(self, module, name) if self.substitute else ANYTHING
 
     def search_upstream(self, literal: str, pattern: str) -> list[Module]:
         return [self.upstream_module(path) for path in self.world.matching(self.files, literal, pattern)]

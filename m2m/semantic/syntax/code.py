@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 
 import msgspec
 
+from m2m.semantic.syntax import hints
 from m2m.semantic.syntax.blanking import bare_code_of, code_of
-from m2m.semantic.syntax.blocks import header_of
-from m2m.semantic.syntax.terms import Attribute, Call, Imported, Index, Term, leaf
+from m2m.semantic.syntax.terms import (
+    OPAQUE,
+    Argument,
+    Attribute,
+    Call,
+    Imported,
+    Index,
+    Narrowed,
+    Term,
+    leaf,
+    parts,
+    text_of,
+)
 from m2m.util.lazy import lazy
-
-_REST = re.compile(r"\*\s*\w")
 
 
 class Guard(msgspec.Struct, eq=False):
@@ -116,6 +125,8 @@ class Parameter(msgspec.Struct):
     default: Term | None = None
     is_rest: bool = False
     required: bool = False
+    aliases: tuple[str, ...] = ()
+    """Other keywords that set it, which only a generated constructor can have."""
 
     def __post_init__(self) -> None:
         self.is_rest = self.passing in _RESTS
@@ -125,6 +136,15 @@ class Parameter(msgspec.Struct):
 class Header(msgspec.Struct):
     parameters: tuple[Parameter, ...]
     returns: Term | None = None
+
+
+class SelfStore(msgspec.Struct):
+    """A place where a method sets an attribute of `self`, or may do so through a call."""
+
+    site: Site
+    value: Term
+    through: str = ""
+    """The method that is given the attribute's name, as in `self.register("name", value)`. Empty for an assignment."""
 
 
 @dataclass(eq=False)
@@ -168,7 +188,23 @@ class Function:
     @lazy
     def may_forward(self) -> bool:
         """False if it certainly has no `*args` or `**kwargs`, which is quicker to tell than to parse its header."""
-        return not self.text or _REST.search(header_of(self.text)) is not None
+        return not self.text or hints.may_take_rest(self.text)
+
+    @lazy
+    def self_stores(self) -> dict[str, list[SelfStore]]:
+        """By the name of the attribute. Nested functions count too."""
+        stores: dict[str, list[SelfStore]] = {}
+        for name, store in find_self_stores(self.sites):
+            stores.setdefault(name, []).append(store)
+        return stores
+
+    @lazy
+    def stored_names(self) -> set[tuple[str, str]]:
+        """The `through` and the name of each of `self_stores`, and a few more. It is found without parsing."""
+        if not self.text:
+            return {(store.through, name) for name, stores in self.self_stores.items() for store in stores}
+        assigned = {("", name) for name in hints.assigned_attributes(self.bare_code)}
+        return assigned | hints.names_given_to_methods(self.bare_code)
 
     @property
     def is_property(self) -> bool:
@@ -196,6 +232,26 @@ class ClassDef:
     lines: dict[str, int] = field(default_factory=dict)
     """Where each member is bound."""
     methods: list[Function] = field(default_factory=list)
+    _setters: dict[str, list[Function]] | None = None
+
+    def setters(self, through: frozenset[str]) -> dict[str, list[Function]]:
+        """For each attribute, the methods that seem to set it on `self`, the constructor first.
+
+        `through` names the methods that set an attribute by name. It must be the same on every call.
+        """
+        if self._setters is None:
+            setters: dict[str, list[Function]] = {}
+            for method in sorted(self.methods, key=lambda method: method.name != "__init__"):
+                if "staticmethod" not in method.marks:
+                    for name in {name for call, name in method.stored_names if not call or call in through}:
+                        setters.setdefault(name, []).append(method)
+            self._setters = setters
+        return self._setters
+
+    @lazy
+    def dynamic_setters(self) -> list[Function]:
+        """The methods that may set attributes by a computed name. It is found without parsing."""
+        return [method for method in self.methods if "setattr" in method.text or "__dict__" in method.text]
 
     @property
     def qualname(self) -> str:
@@ -209,6 +265,8 @@ class Outline:
     names: dict[str, Term] = field(default_factory=dict)
     lines: dict[str, int] = field(default_factory=dict)
     sites: list[Site] = field(default_factory=list)
+    made_classes: dict[Call, ClassDef] = field(default_factory=dict)
+    """The classes that calls such as `namedtuple(...)` make. Inference fills it in, as it recognizes them."""
 
     @lazy
     def functions(self) -> list[Function]:
@@ -222,6 +280,13 @@ class Outline:
     def stars(self) -> list[Imported]:
         return [site.term for site in self.sites if isinstance(site, ImportSite) and site.term.name == "*"]
 
+    @lazy
+    def extends_all(self) -> bool:
+        """Whether it calls `__all__.extend`, so that the literal `__all__` is not the whole of it."""
+        lists = set(parts(self.names["__all__"])) if "__all__" in self.names else set()
+        methods = (site.term for site in self.sites if isinstance(site, ReadSite) and site.called)
+        return any(method.name == "extend" and method.base in lists for method in methods)
+
     @property
     def definitions(self) -> list[Function | ClassDef]:
         return [*self.functions, *self.classes]
@@ -230,3 +295,21 @@ class Outline:
         owner, _, name = qualname.rpartition(".")
         tables = [cls.lines for cls in self.classes if cls.qualname == owner] if owner else [self.lines]
         return next((lines[name] for lines in tables if name in lines), None)
+
+
+def is_receiver(term: Term) -> bool:
+    """Whether a term is the first parameter of a method, such as `self` or `cls`."""
+    term = term.base if isinstance(term, Narrowed) else term
+    return isinstance(term, Argument) and term.is_first and (term.first_of is None or bool(term.first_of.owner))
+
+
+def find_self_stores(sites: list[Site]) -> Iterator[tuple[str, SelfStore]]:
+    for site in sites:
+        if isinstance(site, StoreSite) and is_receiver(site.base):
+            yield site.name, SelfStore(site, site.value)
+        elif isinstance(site, CallSite) and isinstance(site.term.callee, Attribute):
+            if name := next(filter(None, map(text_of, site.term.args[:2])), None):
+                method = site.term.callee.name
+                yield name, SelfStore(site, OPAQUE, "" if method == "__setattr__" else method)
+        elif isinstance(site, FunctionSite) and not site.function.owner:
+            yield from find_self_stores(site.function.sites)

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from m2m.semantic.syntax.blanking import bare_code_of
+from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 from m2m.semantic.trees import Tree
 
-# Strings and comments are matched too, so that an import quoted in one is passed over.
+# It reads bare code, which has no comments, and only those strings that could name something.
 _TOKEN = re.compile(
-    r"""(?=["'\#fi])(?:
-        (?P<long> \"\"\"(?>[^"\\]++|\\.|"(?!""))*+(?:\"\"\")? | '''(?>[^'\\]++|\\.|'(?!''))*+(?:''')? )
-      | (?P<short> "(?>[^"\\\n]++|\\.)*+"? | '(?>[^'\\\n]++|\\.)*+'? )
-      | \#[^\n]*+
+    r"""(?=["'fi])(?:
+        (?P<string> "[\w.:]++" | '[\w.:]++' )
       | (?<![\w.])(?:from(?=[\s.\\])(?P<origin>(?>[ \t.]++|\\\n|(?!import\b)\w++){1,200}+))?
-        import(?=[ \t\\(*])[ \t]*+(?P<names>\((?>[^()\#]++|\#[^\n]*+)*+\)|(?>[\w \t.,*]++|\\\n)++)
+        import(?=[ \t\\(*])[ \t]*+(?P<names>\([^()]*+\)|(?>[\w \t.,*]++|\\\n)++)
     )""",
-    re.VERBOSE | re.DOTALL,
+    re.VERBOSE,
 )
 _DOTTED = re.compile(r"[^\W\d]\w*+(?>\.\w++)*+(?=$|:[\w.]+$)")
 _LOADER = re.compile(r"(?:import_module|importorskip|__import__)\(\s*$")
@@ -46,13 +46,17 @@ class Scan:
 
 
 def scan(source: bytes, path: str = "") -> Scan:
-    text = source.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    """What a file imports. One that cannot be decoded may import anything."""
+    try:
+        text = bare_code_of(decode_source(source, limited=False))
+    except UnreadableSource:
+        return Scan((), frozenset(), computed=True)
     imports: list[Import] = []
     mentions = set()
     line, counted = 1, 0
     for token in _TOKEN.finditer(text):
         start = token.start()
-        dotted = _DOTTED.match(token["short"][1:-1]) if token["short"] else None
+        dotted = _DOTTED.match(token["string"][1:-1]) if token["string"] else None
         if dotted:
             mentions.add(dotted[0])
         if token["names"] or (dotted and _LOADER.search(text, max(0, start - 60), start)):
@@ -77,7 +81,7 @@ def importers(tree: Tree) -> dict[str, list[tuple[str, int]]]:
 
 
 def _statement(token: re.Match[str], path: str, line: int) -> Iterator[Import]:
-    listed = re.sub(r"#[^\n]*|[()\\]", " ", token["names"]).split(",")
+    listed = re.sub(r"[()\\]", " ", token["names"]).split(",")
     names = tuple(item.split()[0] for item in listed if item.split())
     if token["origin"] is None:
         yield from (Import(name, line) for name in names)

@@ -1,8 +1,7 @@
-"""From bytes to a syntax tree, also for syntax newer than the running Python."""
+"""From bytes to a syntax tree, also for syntax that is newer than the running Python."""
 
 import ast
-import io
-import tokenize
+import importlib.util
 import warnings
 
 MAX_FILE_BYTES = 5_000_000
@@ -12,16 +11,17 @@ class UnreadableSource(Exception):
     """A file that cannot be analyzed. The text says why."""
 
 
-def decode_source(data: bytes) -> str:
-    """The text of a Python file, by Python's own rules for its encoding and line ends."""
-    if len(data) > MAX_FILE_BYTES:
+def decode_source(data: bytes, limited: bool = True) -> str:
+    """The text of a Python file, decoded as the interpreter does, with `\\n` for each line end."""
+    if limited and len(data) > MAX_FILE_BYTES:
         raise UnreadableSource(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
     try:
-        # `importlib.util.decode_source` would refuse a stray byte in a comment, which an import accepts.
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
-        return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
+        return importlib.util.decode_source(data)
     except (SyntaxError, UnicodeError, LookupError) as error:
-        raise UnreadableSource("it is not UTF-8, and has no coding line that fits it") from error
+        remedy = "save it as UTF-8, or name its encoding in a `# coding:` line"
+        raise UnreadableSource(
+            f"it is not UTF-8, or not in the encoding that it declares ({error}); {remedy}"
+        ) from error
 
 
 def parse_native(text: str) -> ast.Module:

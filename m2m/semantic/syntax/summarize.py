@@ -19,7 +19,6 @@ from m2m.semantic.syntax.code import (
     Site,
 )
 from m2m.semantic.syntax.expressions import RECEIVER, Variables, last_line
-from m2m.semantic.syntax.named_tuples import named_tuple
 from m2m.semantic.syntax.parse import UnreadableSource, parse, parse_native
 from m2m.semantic.syntax.statements import StatementReader
 from m2m.semantic.syntax.terms import OPAQUE, Term
@@ -97,9 +96,6 @@ class _Reader(StatementReader):
         self._around_class: Variables = {}
 
     def bind(self, name: str, value: Term, line: int) -> None:
-        if type(value) is t.Call and (definition := named_tuple(name, value, line)):
-            self.sites.append(ClassSite(line, line, self.guard, definition))
-            value = t.Defined(definition)
         self.variables[name] = value
         self.lines[name] = line
 

@@ -1,0 +1,81 @@
+"""What all the views of one analysis share, with the searches that choose which files to read."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from m2m.semantic.inference.memo import Reads
+from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_test, module_name
+from m2m.semantic.modules import Library, Module
+from m2m.semantic.syntax.blanking import bare_code_of
+from m2m.semantic.syntax.parse import UnreadableSource, decode_source
+
+_IMPORT = re.compile(r"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?import_module)\b[^\n(]*+(?:\([^)]*+)?")
+_STORE = re.compile(rb"\n[ \t]*+(?:(?!self\.)(?>\w++\.)++(\w++) *+=[^=]|setattr\(\s*[\w.]+,\s*[\"'](\w+))")
+
+
+@dataclass(eq=False)
+class AnalysisContext:
+    """What all the views of one analysis share."""
+
+    modules: Library
+    upstream: UpstreamLayout
+    downstream: DownstreamLayout
+    gates: frozenset[str]
+    version: str | None
+    """The lane's version. None for the main lane."""
+    reads: Reads
+    _mentions: dict[str, dict[str, bool]] = field(default_factory=dict)
+    _bare_code: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def patchers(self) -> dict[str, list[str]]:
+        return index_patches({path: self.modules.contents[blob] for path, blob in self.downstream.blobs.items()})
+
+    @cached_property
+    def importers(self) -> dict[str, list[str]]:
+        """For the last name of each downstream module, the files outside the tests that seem to import it."""
+        index: dict[str, list[str]] = {module_name(path).rpartition(".")[2]: [] for path in self.downstream.blobs}
+        for path, blob in sorted(self.downstream.blobs.items()):
+            found = () if is_test(path) else _IMPORT.findall("\n" + self.bare_code(blob))
+            for word in index.keys() & re.findall(r"\w+", " ".join(found)):
+                index[word].append(path)
+        return index
+
+    @cached_property
+    def import_digest(self) -> str:
+        return hashlib.sha256(ascii(sorted(self.importers.items())).encode()).hexdigest()[:16]
+
+    def downstream_module(self, path: str) -> Module:
+        return self.modules.module(module_name(path), path, self.downstream.blobs[path], upstream=False)
+
+    def bare_code(self, blob: str) -> str:
+        """A file's code without comments, docstrings and free text. Empty if the file cannot be decoded."""
+        if blob not in self._bare_code:
+            self._bare_code[blob] = ""
+            with suppress(UnreadableSource):
+                self._bare_code[blob] = bare_code_of(decode_source(self.modules.contents[blob]))
+        return self._bare_code[blob]
+
+    def matching(self, blobs: Mapping[str, str], literal: str, pattern: str) -> list[str]:
+        """The paths whose bare code matches `pattern`. Every match must contain `literal`, which is quick to find."""
+        known, needle, search = (
+            self._mentions.setdefault(pattern, {}),
+            literal.encode(),
+            re.compile(pattern, re.M).search,
+        )
+        for blob in set(blobs.values()) - known.keys():
+            known[blob] = needle in self.modules.contents[blob] and search(self.bare_code(blob)) is not None
+        return sorted(path for path, blob in blobs.items() if known[blob])
+
+
+def index_patches(files: Mapping[str, bytes]) -> dict[str, list[str]]:
+    """For each attribute name, the files outside the tests that may assign it on something other than `self`."""
+    index: dict[str, list[str]] = {}
+    for path in sorted(path for path in files if not is_test(path)):
+        for name in {b"".join(groups).decode() for groups in _STORE.findall(b"\n" + files[path])}:
+            index.setdefault(name, []).append(path)
+    return index
