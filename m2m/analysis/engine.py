@@ -20,7 +20,7 @@ from m2m.util.progress import Step
 
 
 def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: Step) -> Analysis:
-    """Judge the downstream files at `paths`."""
+    """Check the downstream files at `paths`, reusing the cached results that still hold."""
     memory, delta = ResultCache(cache_folder, comparison), comparison.delta
     known = {path: result for path in paths if (result := memory.recall(path))}
     open_ = [path for path in paths if path not in known]

@@ -32,7 +32,7 @@ _jobs: Sequence[WorkItem] = ()
 
 @contextmanager
 def without_collector() -> Iterator[None]:
-    """Summaries live until the end and syntax trees have no cycles, so the collector would only cost time."""
+    """Pause garbage collection. Summaries live until the end and syntax trees have no cycles, so it only costs time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -45,15 +45,15 @@ def without_collector() -> Iterator[None]:
 
 
 def run_jobs(jobs: Sequence[WorkItem], step: Step) -> list[Any]:
-    """The results in order."""
+    """Run the jobs, in several processes if they are large enough, and return their results in order."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     size = sum(job.size for job in jobs)
     workers = min(cores, _MAX_WORKERS, size // _MIN_BYTES_EACH)
     if (workers < 2 and size <= _MAX_BYTES_AT_ONCE) or not hasattr(os, "fork"):
         outcomes = (job.work() for job in jobs)
     else:
-        shifts = _shifts(jobs, _MAX_BYTES_AT_ONCE)
-        outcomes = (result for shift in shifts for result in _in_processes(shift, workers))
+        groups = _groups(jobs, _MAX_BYTES_AT_ONCE)
+        outcomes = (result for group in groups for result in _in_processes(group, workers))
     results = []
     for result in outcomes:
         results.append(result)
@@ -61,11 +61,11 @@ def run_jobs(jobs: Sequence[WorkItem], step: Step) -> list[Any]:
     return results
 
 
-def _shifts(jobs: Sequence[WorkItem], most: int) -> Iterator[list[WorkItem]]:
-    """A worker keeps all that it has read, so a large project gets fresh workers several times."""
+def _groups(jobs: Sequence[WorkItem], most: int) -> Iterator[list[WorkItem]]:
+    """Split the jobs into groups that each get fresh workers, since a worker keeps all that it has read."""
     totals = accumulate(job.size for job in jobs)
-    for _, shift in groupby(zip(jobs, totals, strict=True), key=lambda pair: pair[1] // most):
-        yield [job for job, _ in shift]
+    for _, group in groupby(zip(jobs, totals, strict=True), key=lambda pair: pair[1] // most):
+        yield [job for job, _ in group]
 
 
 def _in_processes(jobs: Sequence[WorkItem], workers: int) -> Iterator[Any]:
@@ -95,7 +95,7 @@ def _start_worker(parent: int) -> None:
 
 
 def _exit_with(parent: int) -> None:
-    """A worker that outlived a killed m2m would keep its locks."""
+    """End this worker when its parent is gone. Otherwise it would keep a killed m2m's locks."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)

@@ -31,7 +31,7 @@ def _root(
 
 
 def build_app(wanted: str = "") -> typer.Typer:
-    """With the name of a command, only that one is loaded."""
+    """The Typer application. Given the name of a command, it loads only that one, which is quicker."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(epilog="New here? Run `m2m demo`, then `m2m init` in your project.")(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]

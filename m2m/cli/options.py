@@ -24,10 +24,14 @@ class Format(StrEnum):
 
 
 FromOption = Annotated[
-    str | None, typer.Option("--from", metavar="REF", help="The old end. Default: the anchor on the base branch.")
+    str | None,
+    typer.Option("--from", metavar="REF", help="The upstream ref to start from. Default: the base branch's anchor."),
 ]
 ToOption = Annotated[
-    str | None, typer.Option("--to", metavar="REF", help="The new end: a SHA, tag, branch, latest (default) or safe.")
+    str | None,
+    typer.Option(
+        "--to", metavar="REF", help="The upstream ref to move to: a SHA, tag, branch, latest (default) or safe."
+    ),
 ]
 UpstreamOption = Annotated[str | None, typer.Option("--upstream", metavar="URL|PATH", help="The upstream repository.")]
 PackageOption = Annotated[
@@ -37,7 +41,7 @@ GateOption = Annotated[
     list[str] | None, typer.Option("--gate", metavar="NAME", help="A function that tests the version. Repeats.")
 ]
 BackwardOption = Annotated[bool, typer.Option("--allow-backward", help="Accept a target behind the anchor.")]
-FixOption = Annotated[bool, typer.Option("--fix", help="Make the mechanical adaptations too.")]
+FixOption = Annotated[bool, typer.Option("--fix", help="Also fix the breaks that can be fixed automatically.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="What to put on standard output.")]
 
 
@@ -49,13 +53,13 @@ def open_project(
 
 
 def holding_cache(project: Project) -> Project:
-    """Keep other runs from evicting anything until this one exits, and then apply the cap."""
+    """Keep other runs from deleting cache entries until this one exits, and then trim the cache to its limit."""
     _UNTIL_EXIT.enter_context(in_use(project.cache, project.settings.cache.max_gb * 1e9))
     return project
 
 
 def say(text: str, output: Format) -> None:
-    """A remark after the result. It stays off standard output where that is a document."""
+    """Print a remark after the result. It goes to standard error if the output is JSON or SARIF."""
     typer.echo(text, err=output is not Format.TEXT)
 
 

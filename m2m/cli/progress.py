@@ -117,6 +117,6 @@ def _start_display() -> "rich.progress.Progress":
 
 
 def _printable(text: str) -> str:
-    """Titles and notices quote refs, paths and errors, none of which may steer the terminal or a CI runner."""
+    """The text without control sequences, which could give commands to the terminal or a CI runner."""
     plain = "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
     return plain.replace("\n", "\n  | ").replace("##[", "## [")

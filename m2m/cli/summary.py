@@ -20,7 +20,7 @@ SummaryFormatOption = Annotated[SummaryFormat, typer.Option("--format", help="Wh
 
 
 def show(document: object, output: SummaryFormat, lines: Callable[[int], list[str]]) -> None:
-    """Print a document as JSON, or the lines that say it at the terminal's width."""
+    """Print a result as JSON, or as text at the terminal's width."""
     if output is SummaryFormat.JSON:
         print_json(document)
     else:

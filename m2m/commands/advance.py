@@ -1,4 +1,4 @@
-"""The main job: the order of its stages."""
+"""`m2m advance`: analyze a range, move the anchor, run the tests and write the report."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -56,7 +56,7 @@ class AdvanceRequest:
 
 @dataclass(frozen=True)
 class Bumped:
-    """A working tree whose anchor has moved, and all that is known without running it."""
+    """The result of moving the anchor: the range, the findings and the report, before any test has run."""
 
     span: Range
     analysis: Analysis
@@ -78,7 +78,7 @@ def advance(project: Project, request: AdvanceRequest, publisher: Publisher | No
     with project.exclusive(), working_copy(project, start, scratch=request.dry_run) as work:
         request = dataclasses.replace(request, tests=request.tests and (publisher is None or publisher.worth_testing))
         bumped = bump(work, request)
-        with _past_refusing():
+        with _as_run_error():
             if work is not project and not request.dry_run:
                 _repeat_in(project, request, bumped)
             if bumped.fixes and publisher and not request.dry_run:
@@ -91,7 +91,7 @@ def advance(project: Project, request: AdvanceRequest, publisher: Publisher | No
 
 
 def bump(project: Project, request: AdvanceRequest) -> Bumped:
-    """Everything before the tests, but for those that it takes to find a safe commit."""
+    """Choose the target, analyze the range and move the anchor. Only `--to safe` runs tests here."""
     tried: dict[str, Testing] = {}
     analyzed: dict[str, Analysis] = {}
     analyze = partial(_analyze, project, request, analyzed)
@@ -105,7 +105,7 @@ def bump(project: Project, request: AdvanceRequest) -> Bumped:
 
 
 def save(project: Project, report: Report, folder: Path) -> None:
-    """Everything after the tests."""
+    """Write the report, and record the run for `m2m publish` and `m2m status`."""
     _write(project, report, folder)
     remember_run(project.checkout, report)
     if report.moves:
@@ -135,7 +135,7 @@ def _bump_to(project: Project, request: AdvanceRequest, span: Range, known: Anal
     if fixes:
         fixes.write(project, record=not request.dry_run)
     project.move_anchor(span)
-    with _past_refusing():
+    with _as_run_error():
         report = describe_branch(project, span, project.base_commit(), analysis, ledger.automatic(tree))
     report = ledger.with_reviews(project, replace(report, command="advance"), tree)
     report = fixes.told_in(report) if fixes else report
@@ -143,7 +143,7 @@ def _bump_to(project: Project, request: AdvanceRequest, span: Range, known: Anal
 
 
 def _start(project: Project, move: "ReleaseMove | None") -> tuple[Tree, str | None]:
-    """The downstream and its release, once the release lane has moved."""
+    """The downstream's files and release tag as they are after `--release` has been applied."""
     return (move.edits.tree, move.tag) if move else (Tree.of_worktree(project.repo), project.release_tag())
 
 
@@ -170,7 +170,7 @@ def _test(project: Project, bumped: Bumped, request: AdvanceRequest) -> Testing:
 
 
 def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> None:
-    """Try what the later stages will read, while nothing has changed and no time has gone into tests."""
+    """Raise now for bad input that a later stage would meet, before any file changes or any test runs."""
     project.base_commit()
     project.anchor_pin.edits(project.root, project.sources.pinned.anchor_for(span))
     load_notes(project.state_dir)
@@ -199,8 +199,8 @@ def _repeat_in(project: Project, request: AdvanceRequest, bumped: Bumped) -> Non
 
 
 @contextmanager
-def _past_refusing() -> Iterator[None]:
-    """Exit code 2 promises that nothing changed. Once the anchor has moved, bad input is a run that did not finish."""
+def _as_run_error() -> Iterator[None]:
+    """Turn an `InputError` into a `RunError`: exit code 2 promises that nothing changed, and the anchor has moved."""
     try:
         yield
     except InputError as error:

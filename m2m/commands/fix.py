@@ -1,4 +1,4 @@
-"""The mechanical adaptations: the order of their steps."""
+"""`m2m fix`: planning the automatic edits, checking them on both lanes, and writing them."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -43,11 +43,12 @@ class FixPlan:
         self.fixing.edits.write(project.root)
 
     def track_new_files(self, project: Project) -> None:
-        """Only what git knows of is published, and `fix.command` may have added a module."""
+        """Tell git of the files that `fix.command` added, since untracked files are not published."""
         if paths := [path for path in self.fixing.edits.added if (project.root / path).exists()]:
             project.repo.run("--literal-pathspecs", "add", "--intent-to-add", "--", *paths)
 
     def told_in(self, report: Report) -> Report:
+        """The report, with a notice of how many findings were fixed."""
         fixed = {finding for each in self.fixing.fixed for finding in each.findings}
         notice = f"`m2m fix` mended {count(len(fixed), 'finding')} in {count(len(self.fixing.edits.paths), 'file')}."
         return replace(report, notices=(*report.notices, notice)) if fixed else report
@@ -72,7 +73,10 @@ class FixPlan:
 
 
 def fix(project: Project, old: str | None = None, new: str | None = None, dry_run: bool = False) -> FixReport:
-    """The range ends by default at the anchor, if the working tree has moved it. The anchor itself stays."""
+    """Fix the findings of a range, and leave the anchor as it is.
+
+    The range ends by default at the anchor, if the working tree has moved it.
+    """
     with project.exclusive():
         tree, tag = Tree.of_worktree(project.repo), project.release_tag()
         new = _moved_anchor(project) if new is None else new
@@ -88,13 +92,14 @@ def fix(project: Project, old: str | None = None, new: str | None = None, dry_ru
 
 
 def fix_mechanically(project: Project, span: Range, downstream: Tree, tag: str | None) -> Fixing:
+    """Work out m2m's own fixes in memory, without `fix.command`."""
     fixing = Fixing(CheckedTree(Lanes.at(project, span.new, tag), span, downstream), Edits(downstream))
     fixing.fix_mechanically()
     return fixing
 
 
 def plan_fixes(project: Project, span: Range, downstream: Tree, tag: str | None) -> FixPlan:
-    """`tag` is where the release lane will be."""
+    """Work out all fixes, including those of `fix.command`. `tag` is where the release lane will be."""
     command = find_command(project) if project.settings.fix.command else None
     plan = _plan(project, fix_mechanically(project, span, downstream, tag))
     if command and (plan.analysis.findings or plan.fixing.reviews):
@@ -113,7 +118,7 @@ def _plan(project: Project, fixing: Fixing) -> FixPlan:
 
 
 def _run_tool(project: Project, command: list[str], plan: FixPlan) -> None:
-    """It works in a copy, so that nothing reaches the working tree unchecked."""
+    """Run `fix.command` in a copy of the project, so that none of its edits reaches the working tree unchecked."""
     fixing, start = plan.fixing, Start.here(project.checkout)
     worklist = to_json(plan.report(project, fixing.state.span, written=True))
     with scratch_copy(project, start.head, start.tree) as copy, project.progress.step("Running fix.command"):

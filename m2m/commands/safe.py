@@ -59,7 +59,7 @@ def find_target(
         return source.range(whole.old, line.commits[index].sha if index >= 0 else whole.old)
 
     def troubles(index: int) -> Sequence[Trouble]:
-        """Tests are spent only on a commit that the analysis passes."""
+        """The breaks at a commit or, if it has none, its new test failures."""
         span = up_to(index)
         breaks = [finding for finding in analyze(span).findings if finding.severity is Severity.BREAK]
         return breaks or (test(span) if test else ())
@@ -70,7 +70,7 @@ def find_target(
 
 @dataclass(frozen=True)
 class _Mainline:
-    """The commits that were once the branch's tip, which alone are fit for an anchor. The oldest comes first."""
+    """The first-parent commits of a range, oldest first. Only these were once the branch's tip, and can be pinned."""
 
     commits: list[Commit]
     arrivals: dict[str, int]
@@ -100,8 +100,8 @@ class _Mainline:
 def _search(line: _Mainline, troubles: Callable[[int], Sequence[Trouble]]) -> tuple[int, list[Trouble]]:
     """The index of the furthest safe commit, where -1 is the anchor, and what is wrong with the next.
 
-    A trouble's culprit is the commit after which it stays, so the next try is just before the earliest culprit. That
-    try may show a break that a later commit repairs. Where no culprit is known, the commits left are halved.
+    Each break or failure is blamed on the commit after which it stays, so the next try is just before the earliest
+    blamed commit. That try may show a break that a later commit repairs. With no blame, the commits left are halved.
     """
     safe, unsafe, probe = -1, len(line.commits), len(line.commits) - 1
     blocking: list[Trouble] = []

@@ -1,4 +1,4 @@
-"""The bare repositories that m2m keeps in its cache. Whenever a run is killed, each is whole or is made again."""
+"""The bare repositories that m2m keeps in its cache. One that a killed run left incomplete is cloned again."""
 
 import hashlib
 import re
@@ -35,7 +35,10 @@ CONFIG = {
 
 
 class BareRepo(Repo):
-    """Named to git outright. `safe.bareRepository` may demand that, and git would look above one that is broken."""
+    """A bare repository whose path is passed to every git command.
+
+    `safe.bareRepository` may demand that. Without it, git would also search the folders above a broken one.
+    """
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Done:
         return super().attempt(*args, stdin=stdin, env={"GIT_DIR": str(self.path.absolute()), **(env or {})})
@@ -59,7 +62,7 @@ class Clone:
         return without_credentials(self.url)
 
     def ensure(self, create: Callable[[Path], None]) -> bool:
-        """Make the repository with `create`, unless a sound one is here. Says whether it was made."""
+        """Make the repository with `create`, unless an intact one is here. Returns whether it was made."""
         if self._sealed():
             mark_used(self.path)
             return False
@@ -80,7 +83,7 @@ class Clone:
             return True
 
     def mend(self, said: str) -> bool:
-        """Download the clone again if git has said that it is damaged, and it is. Says whether that was done.
+        """Clone again if git reported damage and a check confirms it. Returns whether that was done.
 
         A failing disk changes neither the size nor the time of a file, and so leaves the seal whole.
         """

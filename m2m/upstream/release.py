@@ -53,7 +53,7 @@ def _requirement(package: str, tag: str) -> tuple[str, Version]:
 
 
 def _load(entry: Path) -> dict[str, bytes] | None:
-    """None where the entry is missing or corrupt."""
+    """The cached files of a release, or None if the entry is missing or corrupt."""
     try:
         return msgspec.msgpack.decode(zlib.decompress(entry.read_bytes()), type=dict[str, bytes])
     except (OSError, zlib.error, msgspec.DecodeError):

@@ -1,4 +1,4 @@
-"""The three places that an upstream's objects come from, and how each gets more of them."""
+"""Where the upstream's git objects are kept: a local repository, a cached clone, or both."""
 
 import os
 import re
@@ -70,7 +70,7 @@ class Mirror(LocalRepo):
 
 
 class Overlay(LocalRepo):
-    """A shallow or partial clone of the user's, seen through a repository in the cache that takes what it lacks."""
+    """The user's shallow or partial clone, plus a cached repository into which missing objects are fetched."""
 
     def __init__(self, original: Repo, git_dir: Path, url: str, cache: Path, progress: Progress) -> None:
         boundary = (git_dir / "shallow").read_text() if (git_dir / "shallow").exists() else ""
@@ -124,7 +124,7 @@ def _open_path(path: Path, address: str) -> tuple[Repo, Path]:
 
 
 def _default_branch(repo: Repo) -> str:
-    """A bare repository's HEAD is its default branch. A working tree's is only what its user looked at last."""
+    """The name of a repository's default branch. HEAD gives it only if the repository is bare."""
     branches = Branches.of(repo)
     bare = not (repo.path / ".git").exists()
     return (branches.current if bare else None) or branches.main_line() or "HEAD"

@@ -1,3 +1,5 @@
+"""The upstream's git repository: resolving its refs, and listing the commits between two of them."""
+
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +26,8 @@ _DEEPEN = "Run `git fetch --unshallow --tags` in it, or give its URL as the upst
 
 @dataclass(frozen=True)
 class Upstream:
+    """The upstream's git repository, with the settings that say which branch to follow."""
+
     source: LocalRepo
     settings: UpstreamSettings
 
@@ -81,6 +85,7 @@ class Upstream:
         raise refs.unknown(self.repo, ref)
 
     def walk(self, old: str, new: str) -> Range:
+        """The range between two refs. A shallow clone is deepened if the range needs more history."""
         span = walk(self.repo, self.resolve(old), self.resolve(new), self.settings.max_commits)
         if self.source.shallow and not descends_from_old(span):
             self.source.deepen()

@@ -1,3 +1,5 @@
+"""The options and output of `m2m advance`."""
+
 from pathlib import Path
 from typing import Annotated
 

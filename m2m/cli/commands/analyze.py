@@ -1,3 +1,5 @@
+"""The options and output of `m2m analyze`."""
+
 import typer
 
 from m2m.cli import options

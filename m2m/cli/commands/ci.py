@@ -1,3 +1,5 @@
+"""The options and output of `m2m ci`."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""The options and output of `m2m extract`."""
+
 from pathlib import Path
 from typing import Annotated
 

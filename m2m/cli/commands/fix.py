@@ -1,3 +1,5 @@
+"""The options and output of `m2m fix`."""
+
 from typing import Annotated
 
 import typer
@@ -22,7 +24,7 @@ def fix(
     gates: options.GateOption = None,
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
-    """Make the mechanical adaptations to the upstream range, and check them on both lanes."""
+    """Edit the code to fix the breaks that can be fixed automatically, and check each edit."""
     from m2m.codemod.fixing.views import fix_lines
     from m2m.commands import fix as stage
 

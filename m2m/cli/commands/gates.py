@@ -1,3 +1,5 @@
+"""The options and output of `m2m gates`."""
+
 from typing import Annotated
 
 import typer

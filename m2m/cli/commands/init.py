@@ -1,3 +1,5 @@
+"""The options and output of `m2m init`."""
+
 import sys
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The options and output of `m2m status`."""
+
 import sys
 
 import typer

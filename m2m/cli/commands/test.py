@@ -1,3 +1,5 @@
+"""The options and output of `m2m test`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -54,7 +56,7 @@ def run(
     ] = None,
     output: SummaryFormatOption = SummaryFormat.TEXT,
 ) -> None:
-    """Run a cell with its retries, baseline and bisection. Failed tests are for `collect` to judge."""
+    """Run one cell (one machine's share of the tests). `collect` decides what its failures mean."""
     from m2m.commands.matrix import jobs
     from m2m.commands.matrix.summary import describe_cell
     from m2m.util.errors import Exit

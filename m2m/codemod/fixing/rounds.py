@@ -63,7 +63,7 @@ class Fixing:
         self._accept(outcome, {source.path: source for group in kept for source in group.sources}, [])
 
     def _round(self) -> bool:
-        work, project = _workspace(self.state), self.state.lanes.project
+        work, project = _fix_context(self.state), self.state.lanes.project
         written = cache(partial(_written, work, project.root))
         width = line_width(project.root)
         with project.progress.step("Planning the fixes"):
@@ -105,7 +105,7 @@ class Fixing:
         self.state = outcome.state
 
 
-def _workspace(state: CheckedTree) -> FixContext:
+def _fix_context(state: CheckedTree) -> FixContext:
     lanes, tree, project = state.lanes, state.tree, state.lanes.project
     supported = set(release_paths(project, tree))
     release = cache(lambda: lane_view(project, lanes.release, tree, lanes.tag) if lanes.release else None)

@@ -40,7 +40,7 @@ class Contribution:
 
 
 def find_command(project: Project) -> list[str]:
-    """A program given by its path is the checkout's own, since a copy lacks what git ignores."""
+    """`fix.command` with its program's full path. A relative path starts at `root`, as a copy lacks ignored files."""
     program, *arguments = project.settings.fix.command
     found = shutil.which(project.root / program if os.sep in program else program)
     if found is None:
@@ -52,7 +52,7 @@ def find_command(project: Project) -> list[str]:
 
 
 def run_command(command: list[str], folder: Path, worklist: bytes, timeout: float) -> str:
-    """Returns what went wrong, if anything did."""
+    """Run `fix.command` in `folder`. Returns what went wrong, or an empty string."""
     with tempfile.TemporaryDirectory(prefix="m2m-fix-") as scratch:
         file, deadline = Path(scratch, "worklist.json"), time.monotonic() + timeout
         file.write_bytes(worklist)
@@ -66,7 +66,7 @@ def run_command(command: list[str], folder: Path, worklist: bytes, timeout: floa
 
 
 def contributions(edits: Edits, files: dict[str, bytes]) -> tuple[list[Contribution], dict[Contribution, str]]:
-    """Those that may be tried, and the reason against each of the others."""
+    """The groups of edited files that may be tried, and the reason for refusing each of the others."""
     sources = {path: SourceFile(path, data) for path, data in sorted(files.items())}
     layout = DownstreamLayout(edits.tree.with_files(files).blobs)
     groups = {path: {path} for path in sources}
@@ -75,7 +75,9 @@ def contributions(edits: Edits, files: dict[str, bytes]) -> tuple[list[Contribut
             joined = groups[path] | groups[other]
             groups |= dict.fromkeys(joined, joined)
     found = [Contribution(tuple(sources[path] for path in sorted(group))) for group in groups.values()]
-    reasons = {each: next(filter(None, (_fault(edits, source) for source in each.sources)), "") for each in found}
+    reasons = {
+        each: next(filter(None, (_reason_to_refuse(edits, source) for source in each.sources)), "") for each in found
+    }
     return [each for each, reason in reasons.items() if not reason], {k: v for k, v in reasons.items() if v}
 
 
@@ -88,7 +90,7 @@ def _imported(source: SourceFile) -> Iterator[str]:
     yield from (name.rsplit(".", up)[0] for name in names for up in range(name.count(".") + 1))
 
 
-def _fault(edits: Edits, source: SourceFile) -> str:
+def _reason_to_refuse(edits: Edits, source: SourceFile) -> str:
     before = edits[source.path] if source.path in edits else SourceFile(source.path, b"")
     try:
         source.checked_against(before)

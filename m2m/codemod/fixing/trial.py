@@ -1,4 +1,4 @@
-"""Trying edits on both lanes, and keeping only those that do what they claim and no harm."""
+"""Checking candidate edits on both lanes, and keeping those that remove their findings and add none."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -43,7 +43,7 @@ class CheckedTree:
         return analyze_range(self.lanes.project, self.span, self.tree)
 
     def on_lanes(self, paths: Collection[str]) -> Analysis:
-        """The range is silent on code that fails at its old end too, as code for the new end may. The lanes are not."""
+        """The findings of both lanes. They include code that fails at both ends, which the range leaves out."""
         return self.lanes.judge(self.tree, paths)
 
 
@@ -62,7 +62,7 @@ class EditTrial:
     undone: dict[CandidateFix, str] = field(default_factory=dict)
 
     def sift(self, candidates: Sequence[C], apply: Callable[[Sequence[C]], Tree]) -> tuple[list[C], TrialOutcome]:
-        """The candidates that hold up together. Where it is not plain which one does harm, halving finds it."""
+        """The candidates that work together. If it is unclear which one adds a finding, bisection finds it."""
         kept: list[C] = []
         best, pending = TrialOutcome(self.start, [], []), [list(candidates)]
         while pending:
@@ -122,7 +122,7 @@ def mended_by(candidate: CandidateFix, outcome: TrialOutcome) -> list[Finding]:
 
 
 def _suspects(batch: list[C], harmed: Finding) -> list[C]:
-    """The nearest. One that is undone by mistake is tried again in the next round."""
+    """The candidates nearest to a new finding. One that is undone by mistake is tried again in the next round."""
     in_file = [each for each in batch if harmed.file in each.paths]
     in_scope = [each for each in in_file if harmed.scope and harmed.scope in {f.scope for f in each.findings}]
     return in_scope or in_file or batch

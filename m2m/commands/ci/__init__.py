@@ -1,1 +1,1 @@
-"""Speaking to GitHub Actions: annotations, the job summary and step outputs."""
+"""Output for GitHub Actions: annotations, the job summary and step outputs."""

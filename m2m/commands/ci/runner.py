@@ -1,4 +1,4 @@
-"""The files through which a step talks to its runner. Outside a runner, the text goes to standard output."""
+"""Writing a GitHub Actions step's outputs and summary. Outside Actions, the text goes to standard output."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What the workflow's steps hand to the runner."""
+"""The `m2m ci` commands, which the generated workflow's steps run."""
 
 import json
 from pathlib import Path

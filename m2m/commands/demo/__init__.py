@@ -1,4 +1,4 @@
-"""The main job, run on a small upstream and downstream that are built for the purpose."""
+"""`m2m demo`: running `advance` on a small example upstream and downstream."""
 
 import tempfile
 from dataclasses import replace

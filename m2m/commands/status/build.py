@@ -44,7 +44,7 @@ def gather_status(project: Project) -> Status:
 
 
 def _pins(project: Project) -> Status:
-    """What the working tree says, before the upstream's history is asked."""
+    """The part of the status that the working tree's pins give, without the upstream's history."""
     pin, release = project.anchor_pin, project.release_pin
     value, committed = project.anchor(), None
     with suppress(InputError):
@@ -73,7 +73,7 @@ def _last_runs(project: Project, anchor: str) -> Iterator[LastRun]:
 
 
 def _decode(data: bytes | None) -> Verification | None:
-    """A record that is not the user's to mend. One that cannot be read is passed over, and the next run replaces it."""
+    """The run in a record that m2m wrote, or None if it cannot be read. The next run replaces such a record."""
     try:
         stored = msgspec.json.decode(decode_text(data or b"{}"), type=VerifiedFile)
     except (ValueError, msgspec.DecodeError):

@@ -15,7 +15,7 @@ SAMPLES = 60
 
 
 class BranchHistory:
-    """The upstream's branch through time. Lag is measured against it, never against the clock."""
+    """The dated commits of the upstream's branch. Lag is measured against these dates, never against the clock."""
 
     def __init__(self, repo: Repo, tip: str) -> None:
         self._repo = repo

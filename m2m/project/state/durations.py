@@ -1,4 +1,4 @@
-"""How long each test file took, by which shards are balanced."""
+"""How long each test file took. The times are used to split the tests evenly among machines."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""People's own reasons for an edit. They are keyed by file and scope, so that they outlive pushes and rebases."""
+"""The reasons that users write for their edits. They are keyed by file and scope, and so survive a rebase."""
 
 from pathlib import Path
 

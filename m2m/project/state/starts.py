@@ -1,4 +1,4 @@
-"""Where an anchor stood before m2m moved it. git knows that, but not of an anchor that was never committed."""
+"""The first value of an anchor that was never committed, kept so that a range can still start there."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -13,7 +13,7 @@ FILE = "waivers.toml"
 
 
 class Waiver(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """It names no line, so that it outlives edits to its file."""
+    """One accepted finding. It names no line, so that it still applies after its file is edited."""
 
     symbol: str
     reason: Annotated[str, msgspec.Meta(pattern=r"\S")]

@@ -24,7 +24,7 @@ def is_loopback(url: str) -> bool:
 
 
 class Login(TokenAuth):  # type: ignore[misc]
-    """oras's token flow and credential helpers. On its own it ignores DOCKER_CONFIG and misses a Docker Hub login."""
+    """A registry login through oras, which alone would ignore DOCKER_CONFIG and miss a Docker Hub login."""
 
     def __init__(self, image: ImageReference, session: requests.Session) -> None:
         super().__init__()

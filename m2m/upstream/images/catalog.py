@@ -28,7 +28,7 @@ class _NotCompared(Exception):
 
 @dataclass
 class Catalog:
-    """It asks for each tag once, so a tag that moves during the run cannot give two answers."""
+    """The images of one run. Each tag is looked up once, so a tag that moves cannot give two answers."""
 
     settings: ImageSettings
     cache: Path

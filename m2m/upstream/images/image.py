@@ -1,4 +1,4 @@
-"""From a reference to one platform's labels and layers."""
+"""Resolving an image reference to the labels and layers of one platform."""
 
 import re
 from dataclasses import dataclass, replace

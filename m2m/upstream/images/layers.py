@@ -1,4 +1,4 @@
-"""Reducing one layer, read once from front to back, to what it says about Python packages."""
+"""Reading an image layer in one pass, and keeping only what it says about Python packages."""
 
 import gzip
 import io
@@ -43,7 +43,7 @@ class OversizedLayer(Exception):
 
 
 class PackageFacts(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What one file says."""
+    """What one metadata file says about an installed package."""
 
     name: str = ""
     version: str = ""
@@ -73,7 +73,7 @@ def summarize(blob: io.BufferedReader) -> Layer:
 
 
 def _decompressed(blob: io.BufferedReader) -> io.BufferedReader | gzip.GzipFile | zstd.ZstdFile:
-    """Chosen by content, as container engines do, because media types are often wrong."""
+    """The layer's tar stream. The compression is told from the content, because media types are often wrong."""
     magic = blob.peek(4)[:4]
     if magic.startswith(b"\x1f\x8b"):
         return gzip.GzipFile(fileobj=blob)
@@ -97,7 +97,7 @@ def _scan(content: io.BufferedIOBase) -> Layer:
 
 
 def _note(layer: Layer, archive: tarfile.TarFile, member: tarfile.TarInfo) -> int:
-    """Add an entry to the summary if it matters, and say how much that took."""
+    """Add a tar entry to the summary if it matters. Returns the number of bytes kept."""
     path = _normal(member.name)
     folder, _, name = path.rpartition("/")
     if name.startswith(_WHITEOUT):
@@ -133,7 +133,7 @@ def _normal(path: str) -> str:
 
 
 class _Forward:
-    """A stream as tarfile wants a file. Unlike tarfile's own stream mode, it bounds what a header can make us hold."""
+    """A forward-only file for `tarfile`. Unlike its stream mode, this limits the memory that a header can claim."""
 
     def __init__(self, content: io.BufferedIOBase) -> None:
         self._content = content

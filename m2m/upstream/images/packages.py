@@ -27,7 +27,7 @@ class ImageDistribution:
 
 
 def installed(layers: Iterable[Layer], env: Mapping[str, str]) -> dict[str, ImageDistribution]:
-    """By normalized name. Copies that Python would not import, vendored or in a download cache, are left out."""
+    """An image's packages by normalized name, without copies that Python would not import, such as vendored ones."""
     files = _stack(layers)
     venv = _active_environment(files, env)
     extra = _folders(env.get("PYTHONPATH", ""))
@@ -66,11 +66,13 @@ def _provided(module: str, provided: set[str]) -> bool:
 def _stack(layers: Iterable[Layer]) -> dict[str, PackageFacts]:
     files: dict[str, PackageFacts] = {}
     for layer in layers:
-        files = {path: facts for path, facts in files.items() if layer.hidden.isdisjoint(_mro(path))} | layer.files
+        files = {
+            path: facts for path, facts in files.items() if layer.hidden.isdisjoint(_ancestors(path))
+        } | layer.files
     return files
 
 
-def _mro(path: str) -> list[str]:
+def _ancestors(path: str) -> list[str]:
     """A path and the folders above it, from the root, which is empty."""
     parts = path.split("/")
     return ["/".join(parts[:depth]) for depth in range(len(parts) + 1)]

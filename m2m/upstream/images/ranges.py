@@ -20,6 +20,8 @@ _ASK = "Give the upstream commits that the old and the new image were built from
 
 @dataclass(frozen=True)
 class Ranges:
+    """Finds the upstream commits that images were built from, and the range between two images."""
+
     catalog: Catalog
     upstream: Upstream
 
@@ -80,7 +82,7 @@ class Ranges:
             raise InputError(f"{error.cause} Nor is it a tag of {pin.name}.", error.remedy) from error
 
     def _same_name(self, image: Image, tag: str) -> str:
-        """An image with no label is taken to hold the upstream's tag of the same name."""
+        """The commit of the upstream tag that has the image tag's name, for an image with no revision label."""
         try:
             return self.upstream.resolve(tag)
         except InputError:
@@ -110,7 +112,7 @@ class Ranges:
 
 
 def _complete(pin: ImageReference, ref: str) -> ImageReference:
-    """A digest alone is of the pin's image."""
+    """The full reference for what the user typed. A bare digest refers to the pinned image."""
     return ImageReference.parse(f"{pin.floating}@{ref}" if re.match(r"sha\d+:", ref, re.IGNORECASE) else ref)
 
 

@@ -46,12 +46,12 @@ class ImageReference:
 
     @property
     def short(self) -> str:
-        """For messages: with as much of the digest as `docker images` shows."""
+        """The reference for messages, with as much of the digest as `docker images` shows."""
         return str(replace(self, digest=short_digest(self.digest)))
 
     @property
     def floating(self) -> "ImageReference":
-        """Whatever the tag points at now."""
+        """The reference without its digest, which names whatever the tag points at now."""
         return replace(self, digest="")
 
     @property

@@ -41,7 +41,7 @@ class MissingImage(InputError):
 
 
 class _Session(requests.Session):
-    """What every request needs, including those that oras makes for a token."""
+    """The HTTP session for every registry request, including those that oras makes for a token."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -176,7 +176,7 @@ def _drain(stream: io.BufferedReader) -> None:
 
 
 def _root_cause(error: BaseException) -> str:
-    """The system's own words. The errors around them repeat the URL, which may hold a signature."""
+    """The message of the innermost error. The outer ones repeat the URL, which may hold a signature."""
     while inner := error.__cause__ or error.__context__:
         error = inner
     if isinstance(error, requests.RequestException):
