@@ -1,4 +1,4 @@
-"""The publishing steps of `advance --pr`: `prepare` before the run, and `finish` after its report is saved."""
+"""Publishing a run as a pull request: `m2m publish`, and the steps that `advance --pr` adds before and after a run."""
 
 from dataclasses import dataclass
 
