@@ -61,7 +61,7 @@ def main() -> None:
 def _explained(error: OSError) -> RunError:
     reason = error.strerror or str(error)
     cause = f"{error.filename}: {reason}." if error.filename else f"{reason}."
-    return RunError(cause, "Mend that and run m2m again.")
+    return RunError(cause, "Fix that and run m2m again.")
 
 
 def _fail(error: M2MError) -> NoReturn:

@@ -143,6 +143,7 @@ def _workflow_steps(world):
         cells = json.loads((temp / "matrix.json").read_text())["matrix"]["include"] if name == "test run" else [{}]
         for cell in cells:
             ran = world.m2m(Template(f"{name} {rest}").substitute(values, CELL=cell.get("cell")))
+            assert ran.code in (0, 1), ran.stderr
             if target:
                 Path(Template(target).substitute(values)).write_text(ran.stdout)
             yield name, ran
