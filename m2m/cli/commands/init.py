@@ -31,7 +31,9 @@ def init(
     install: Annotated[str, _option("--install", "URL", "The git URL from which the workflow installs m2m.")] = "",
     schedule: Annotated[str, _option("--schedule", "CRON", "When the workflow runs, in UTC.")] = "",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, even at a terminal.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite the settings and the workflow.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Overwrite the settings and the workflow, and with --from the anchor.")
+    ] = False,
     update: Annotated[bool, typer.Option("--update-workflow", help="Write the workflow again.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Write nothing.")] = False,
     output: SummaryFormatOption = SummaryFormat.TEXT,

@@ -7,6 +7,7 @@ from pathlib import Path
 from m2m.commands.init.checkout import Checkout
 from m2m.commands.init.dependencies import required_version
 from m2m.commands.init.known import ByName, Known
+from m2m.commands.init.locked import locked_upstream, release_tag
 from m2m.commands.init.mentions import PinMention, find_mentions
 from m2m.config.anchor import AnchorSettings, PinLocation, ReleaseSettings
 from m2m.project import Project
@@ -18,6 +19,8 @@ from m2m.util.files import inside
 
 @dataclass(frozen=True)
 class AnchorChoices:
+    """What the user said about the anchor and the release."""
+
     file: str = ""
     pattern: str = ""
     start: str = ""
@@ -31,13 +34,18 @@ class AnchorChoices:
 
 @dataclass(frozen=True)
 class Anchors:
+    """The settings for the anchor and the release, and what must be written for them to hold."""
+
     anchor: AnchorSettings
     release: ReleaseSettings | None
     new_files: dict[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    moved_to: str = ""
+    """The commit to which an anchor that exists is to be moved."""
 
 
-def propose_anchors(project: Project, checkout: Checkout, known: Known, choices: AnchorChoices) -> Anchors:
+def propose_anchors(project: Project, checkout: Checkout, known: Known, choices: AnchorChoices, force: bool) -> Anchors:
+    """The anchor and the release that the project has, or a new anchor. With `force`, `--from` moves one it has."""
     found = find_mentions(checkout, known)
     main = _given_anchor(project.root, known, choices, found) if choices.file else _best_anchor(known, found)
     copies = [one for one in found if main and one.place != main.place and _same_anchor(one, main)]
@@ -47,19 +55,30 @@ def propose_anchors(project: Project, checkout: Checkout, known: Known, choices:
     release, notices = _release_settings(known, tag, tags) if tag else (None, ())
     if others := [one.file for one in rest if one.commit]:
         notices += (f"Other upstream commits are named in {series(others, 3)}. m2m will leave those as they are.",)
-    if main and choices.start:
-        raise InputError(f"--from starts a new anchor, and {main.file} already holds one.", "Leave --from out.")
+    file = choices.file or f"{project.settings.state.dir}/{known.names[0]}.commit"
+    if main is None and force and choices.start and (project.root / file).is_file():
+        main = PinMention(file, "")  # It holds a commit that this upstream lacks.
     if main:
-        return Anchors(
-            AnchorSettings(file=main.file, pattern=main.pattern, copies=_spots(copies)), release, {}, notices
-        )
+        anchor = AnchorSettings(file=main.file, pattern=main.pattern, copies=_locations(copies))
+        return _existing(Anchors(anchor, release, {}, notices), known, choices.start, force)
     if not (choices.file or choices.start):
         _refuse_second_anchor(checkout, known)
-    file = choices.file or f"{project.settings.state.dir}/{known.names[0]}.commit"
-    version = tag.value if tag else required_version(checkout, known.names)
-    commit, why = _starting_point(known, choices.start, version)
+    commit, why = _starting_point(project, checkout, known, choices.start, tag)
     started = f"The new anchor starts at {short(commit)}, {why}. Nothing has been verified against it yet."
     return Anchors(AnchorSettings(file=file), release, {file: f"{commit}\n"}, (started, *notices))
+
+
+def _existing(anchors: Anchors, known: Known, start: str, force: bool) -> Anchors:
+    if not start:
+        return anchors
+    if not force:
+        raise InputError(
+            f"--from starts a new anchor, and {anchors.anchor.file} already holds one.",
+            "Leave --from out, or add --force to move that anchor.",
+        )
+    commit = known.resolve(start)
+    notice = f"The anchor starts again at {short(commit)}, as --from says. It counts once it is committed."
+    return replace(anchors, moved_to=commit, notices=(notice, *anchors.notices))
 
 
 def _given_anchor(root: Path, known: Known, choices: AnchorChoices, found: list[PinMention]) -> PinMention | None:
@@ -103,7 +122,7 @@ def _best_release(known: Known, tags: list[PinMention]) -> PinMention | None:
 
 
 def _release_settings(known: Known, tag: PinMention, tags: list[PinMention]) -> tuple[ReleaseSettings, tuple[str, ...]]:
-    copies = _spots([one for one in tags if one.place != tag.place and one.version == tag.version])
+    copies = _locations([one for one in tags if one.place != tag.place and one.version == tag.version])
     package = "" if known.has_tag(tag.value) else known.names[0].replace("_", "-")
     notice = (
         f"The upstream has no tag {tag.value}, so the release lane takes `{package}` from the package index. "
@@ -123,13 +142,24 @@ def _refuse_second_anchor(checkout: Checkout, known: Known) -> None:
             )
 
 
-def _starting_point(known: Known, given: str, version: str | None) -> tuple[str, str]:
+def _starting_point(
+    project: Project, checkout: Checkout, known: Known, given: str, release: PinMention | None
+) -> tuple[str, str]:
+    """The commit for a new anchor, and the reason for it."""
     if given:
         return known.resolve(given), "as --from says"
+    locked = [] if release else locked_upstream(project.root, project.repo.working_files(), known.distributions)
+    for path, package in locked:
+        if package.commit and (commit := known.commit(package.commit, package.name)):
+            return commit, f"the commit that {path} locks"
+        if package.version and (tag := release_tag(known.tags(), package.name, package.version)):
+            return known.resolve(f"refs/tags/{tag}"), f"the release {package.version} that {path} locks"
+    version = release.value if release else required_version(checkout, known.names)
     if version and known.has_tag(version):
         return known.resolve(version), f"the release {version} that this repository names"
-    return known.resolve("latest"), "the upstream's newest commit (--from names another)"
+    lacking = [f", since it has no tag for {each.version or each.commit}, which {path} locks" for path, each in locked]
+    return known.resolve("latest"), f"the upstream's newest commit{''.join(lacking[:1])} (--from names another)"
 
 
-def _spots(found: list[PinMention]) -> tuple[PinLocation, ...]:
+def _locations(found: list[PinMention]) -> tuple[PinLocation, ...]:
     return tuple(PinLocation(file=one.file, pattern=one.pattern) for one in found)

@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path, PurePosixPath
 
 from m2m.commands.init.checkout import Checkout, code_lines, normalize, top_level_names
+from m2m.semantic.layout import is_aside
 from m2m.util.urls import without_password
 
 _URL = r"(?:https?|ssh|file)://(?:[\w.:%-]+@)?[^\s@#\"',;]+"
@@ -49,12 +50,21 @@ def find_candidates(checkout: Checkout, root: Path) -> list[UpstreamCandidate]:
 
 def find_packages(checkout: Checkout, upstream_files: list[str]) -> list[str]:
     """The upstream's import names that the downstream uses; if it uses none yet, the upstream's packages."""
-    names = {name for name in top_level_names(upstream_files) if name.isidentifier()} - _NOT_A_LIBRARY
+    names = {name for name in import_names(upstream_files) if name.isidentifier()} - _NOT_A_LIBRARY
     used = (names & checkout.imports.keys()) - sys.stdlib_module_names
     packages = {
         PurePosixPath(path).parent.name for path in upstream_files if re.fullmatch(r"(src/)?\w+/__init__\.py", path)
     }
     return sorted(used or names & packages)
+
+
+def import_names(upstream_files: list[str]) -> set[str]:
+    """The top-level names of the upstream's root, and of each distribution in a folder of its own."""
+    packaging = (re.fullmatch(r"(.+/)(pyproject\.toml|setup\.py)", path) for path in upstream_files)
+    folders = {found[1] for found in packaging if found and not is_aside(found[1])}
+    folders = {folder for folder in folders if f"{folder}__init__.py" not in upstream_files}
+    inner = [path.removeprefix(folder) for folder in folders for path in upstream_files if path.startswith(folder)]
+    return top_level_names([*upstream_files, *inner])
 
 
 def required_version(checkout: Checkout, names: list[str]) -> str | None:

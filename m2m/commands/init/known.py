@@ -1,7 +1,8 @@
-"""What tells one upstream's commits and tags from any other hash or version."""
+"""Telling the upstream's commits and tags from any other hash or version."""
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from m2m.commands.init.dependencies import has_word
 from m2m.git.repo import FULL_SHA
@@ -10,10 +11,12 @@ from m2m.util.errors import RunError
 
 
 class Known:
-    """An upstream that has been read."""
+    """Recognizes the names, commits and tags of an upstream whose repository could be read."""
 
-    def __init__(self, names: list[str], upstream: Upstream) -> None:
+    def __init__(self, names: list[str], upstream: Upstream, distributions: Sequence[str] = ()) -> None:
         self.names = names
+        self.distributions = [*distributions, *names]
+        """What it may be called in a lock file."""
         self._upstream = upstream
         # Asking git for each hash would make a partial clone try to fetch every one that is not the upstream's.
         self._commits = defaultdict(list)
@@ -32,18 +35,22 @@ class Known:
     def has_tag(self, tag: str) -> bool:
         return refs.find(self._upstream.repo, tag) is not None
 
+    def tags(self) -> list[str]:
+        return self._upstream.repo.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").split()
+
     def resolve(self, ref: str) -> str:
         return self._upstream.resolve(ref)
 
     def time(self, ref: str) -> int:
+        """When the commit was made, in seconds since 1970."""
         return int(self._upstream.repo.run("rev-list", "-1", "--timestamp", self.resolve(ref), "--").split()[0])
 
 
 class ByName(Known):
-    """An upstream that is not asked. Whatever stands beside its name is taken to be its own."""
+    """Goes by the upstream's name alone: any commit or tag that stands beside that name counts as the upstream's."""
 
     def __init__(self, names: list[str], error: RunError | None = None) -> None:
-        self.names = names
+        self.names = self.distributions = names
         self._error = error
 
     def commit(self, value: str, context: str) -> str | None:
@@ -51,6 +58,9 @@ class ByName(Known):
 
     def has_tag(self, tag: str) -> bool:
         return True
+
+    def tags(self) -> list[str]:
+        return []
 
     def resolve(self, ref: str) -> str:
         if FULL_SHA.fullmatch(ref.lower()):

@@ -9,7 +9,7 @@ import msgspec
 
 from m2m.commands.init import dependencies
 from m2m.commands.init.anchors import AnchorChoices, propose_anchors
-from m2m.commands.init.checkout import Checkout, normalize, top_level_names
+from m2m.commands.init.checkout import Checkout, normalize
 from m2m.commands.init.gates import find_gates
 from m2m.commands.init.install import own_source
 from m2m.commands.init.known import ByName, Known
@@ -22,6 +22,7 @@ from m2m.config.upstream import UpstreamSettings
 from m2m.config.workflow import WorkflowSettings
 from m2m.project import Project
 from m2m.report.words import count, series
+from m2m.testrun.environments.distributions import find_distributions
 from m2m.util.errors import InputError, RunError
 from m2m.util.files import inside
 from m2m.util.urls import is_url, web_address, without_password
@@ -49,16 +50,17 @@ class ProposedSetup:
     settings: Settings
     new_files: dict[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    anchor_moves_to: str = ""
 
 
-def propose(blank: Project, choices: Choices, ask: Ask | None) -> ProposedSetup:
+def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> ProposedSetup:
     """Settings for the repository of `blank`, a project that has none yet."""
     with blank.progress.step("Reading the repository"):
         checkout = Checkout.read(blank.repo)
     address = _from_root(choices.upstream or _choose_upstream(checkout, blank.root, ask), blank.root)
     project = replace(blank, settings=Settings(upstream=UpstreamSettings(repo=address, branch=choices.branch)))
     upstream, known, unread = _read_upstream(project, checkout, choices.packages)
-    anchors = propose_anchors(project, checkout, known, choices.anchors)
+    anchors = propose_anchors(project, checkout, known, choices.anchors, force)
     tests = _given_tests(project.root, choices.tests) or find_test_paths(checkout, project.root)
     question = "Git URL from which the workflow installs m2m (empty to set it later)"
     workflow = WorkflowSettings(install=choices.install or own_source() or (ask(question, "") if ask else ""))
@@ -72,7 +74,7 @@ def propose(blank: Project, choices: Choices, ask: Ask | None) -> ProposedSetup:
         workflow=msgspec.structs.replace(workflow, schedule=choices.schedule or workflow.schedule),
     )
     untested = () if tests else ("No tests were found. Set `tests.paths`, or no pull request will be verified.",)
-    return ProposedSetup(settings, anchors.new_files, unread + anchors.notices + untested)
+    return ProposedSetup(settings, anchors.new_files, unread + anchors.notices + untested, anchors.moved_to)
 
 
 def _choose_upstream(checkout: Checkout, root: Path, ask: Ask | None) -> str:
@@ -117,7 +119,10 @@ def _read_upstream(
         settings = msgspec.structs.replace(project.settings.upstream, packages=packages)
         notice = f"{error.cause} So its packages and the anchor were told by name alone: check them with `m2m status`."
         return settings, ByName(_names(name, settings), error), (notice,)
-    return settings, Known(_names(name, settings), project.upstream), ()
+    upstream = project.upstream
+    found = find_distributions(upstream.repo, upstream.resolve("latest"), settings.packages)
+    distributions = [each.name for each in found if each.name and each.provides]
+    return settings, Known(_names(name, settings), upstream, distributions), ()
 
 
 def _names(repository: str, settings: UpstreamSettings) -> list[str]:
@@ -132,7 +137,8 @@ def _upstream_settings(project: Project, checkout: Checkout, given: tuple[str, .
         raise InputError("The upstream is this repository itself.", "Name the project that this one depends on.")
     files = list(upstream.repo.files_at(upstream.resolve("latest")))
     found = dependencies.find_packages(checkout, files)
-    if missing := [name for name in given if name.partition(".")[0] not in top_level_names(files)]:
+    names = dependencies.import_names(files)
+    if missing := [name for name in given if name.partition(".")[0] not in names]:
         hint = f"Did you mean {series(found)}?" if found else "Give the name that your code imports."
         raise InputError(f"The upstream has no package {missing[0]!r}.", hint)
     if not (given or found):

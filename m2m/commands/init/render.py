@@ -5,6 +5,7 @@ import re
 
 from m2m.commands.inputs import templates_of
 from m2m.config import Settings
+from m2m.git import Repo
 from m2m.project import Project
 from m2m.report.templates import Templates
 from m2m.util.errors import InputError
@@ -31,6 +32,8 @@ def render_workflow(project: Project) -> str:
         base=project.base_branch,
         branch=project.settings.github.branch,
         edits_workflows=_edits_workflows(project.settings),
+        has_submodules=(project.root / ".gitmodules").is_file(),
+        has_lfs=_has_lfs(project.repo),
         yaml=_yaml,
         gh=lambda expression: "${{ " + expression + " }}",
     )
@@ -54,8 +57,12 @@ def workflow_notices(settings: Settings) -> list[str]:
     return notices
 
 
+def _has_lfs(repo: Repo) -> bool:
+    return bool(repo.run("ls-files", "--", ":(attr:filter=lfs)"))
+
+
 def _edits_workflows(settings: Settings) -> bool:
-    return any(spot.file.startswith(".github/workflows/") for spot in (settings.anchor, *settings.anchor.copies))
+    return any(pin.file.startswith(".github/workflows/") for pin in (settings.anchor, *settings.anchor.copies))
 
 
 def _schedule(cron: str) -> str:

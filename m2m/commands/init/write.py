@@ -1,5 +1,6 @@
 """What `m2m init` writes, and what it leaves alone."""
 
+import os
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -15,8 +16,9 @@ from m2m.project import Project
 from m2m.util.cache import cache_folder
 from m2m.util.documents import read_document
 from m2m.util.errors import InputError
-from m2m.util.files import inside, read_text, write_atomic
+from m2m.util.files import decode_text, inside, read_text, write_all, write_atomic
 from m2m.util.progress import Progress
+from m2m.util.urls import is_url
 
 
 class Overwrite(StrEnum):
@@ -70,12 +72,17 @@ def set_up(
             f"{existing} already holds m2m's settings, and nothing was overwritten.",
             "Edit them there, or delete them and run `m2m init` again.",
         )
-    proposal = ProposedSetup(load_settings(blank.root)) if existing else propose(blank, choices, ask)
+    force = overwrite is Overwrite.EVERYTHING
+    if force and choices.anchors.start and not choices.upstream:
+        choices = _with_same_upstream(choices, blank.root)
+    proposal = ProposedSetup(load_settings(blank.root)) if existing else propose(blank, choices, ask, force)
     project = replace(blank, settings=proposal.settings)
     texts = {**proposal.new_files, WORKFLOW: render_workflow(project)}
     if not existing:
         texts[SETTINGS] = render_settings(project.settings)  # last, so that the next run finishes a killed one
     files = [_planned(project, path, text, overwrite) for path, text in texts.items()]
+    moved = project.anchor_pin.edits(project.root, proposal.anchor_moves_to) if proposal.anchor_moves_to else {}
+    write_all({project.root / path: data for path, data in moved.items() if not dry_run})
     for file in files:
         if not dry_run and file.action in (FileAction.CREATED, FileAction.REPLACED):
             write_atomic(project.root / file.path, file.text)
@@ -84,13 +91,36 @@ def set_up(
         for file in files
         if file.action is FileAction.KEPT
     ]
+    files += [File(path, FileAction.REPLACED, decode_text(data)) for path, data in moved.items()]
     notices = (*proposal.notices, *workflow_notices(project.settings), *kept)
     return Setup(
         dry_run=dry_run, settings=project.settings, files=tuple(sorted(files, key=lambda f: f.path)), notices=notices
     )
 
 
+def _with_same_upstream(choices: Choices, root: Path) -> Choices:
+    """To start the anchor again, nobody need repeat which upstream the settings name, or where its anchor is."""
+    try:
+        settings = load_settings(root)
+    except InputError:
+        return choices
+    upstream, anchors = settings.upstream, choices.anchors
+    if not upstream.repo:
+        return choices
+    is_relative = not is_url(upstream.repo) and not upstream.repo.startswith(("~", "/"))
+    return replace(
+        choices,
+        upstream=os.path.relpath(root / upstream.repo) if is_relative else upstream.repo,
+        branch=choices.branch or upstream.branch,
+        packages=choices.packages or upstream.packages,
+        anchors=anchors
+        if anchors.file
+        else replace(anchors, file=settings.anchor.file, pattern=settings.anchor.pattern),
+    )
+
+
 def _existing_settings(project: Project) -> str | None:
+    """The name of the file that holds m2m's settings, if one does."""
     if (project.root / SETTINGS).exists():
         return SETTINGS
     pyproject = project.root / "pyproject.toml"
@@ -99,6 +129,7 @@ def _existing_settings(project: Project) -> str | None:
 
 
 def _planned(project: Project, name: str, text: str, overwrite: Overwrite) -> File:
+    """What is to happen to a file that should hold `text`."""
     path = inside(project.root, name, "The file")
     if path.is_dir() or any(parent.is_file() for parent in path.parents):
         raise InputError(f"Cannot write {name}: something else has its place.", "Move that away.")

@@ -1,6 +1,8 @@
 import pytest
+from packaging.version import Version
 
 from m2m.commands.init.anchors import AnchorChoices
+from m2m.commands.init.locked import release_tag
 from m2m.commands.init.write import Overwrite
 from m2m.project import Project
 from m2m.util.errors import InputError
@@ -89,12 +91,54 @@ def test_records_are_not_taken_for_copies(init, commits):
         ({"requirements.txt": "Lib[fast] == 1.0\n"}, "", 0),
         ({"lib-release": "1.0"}, "", 0),
         ({}, "HEAD~", 1),
+        ({"uv.lock": "version = 1\npackage = [{ name = 'lib', version = '1.0.0', source.registry = 'x' }]"}, "", 0),
+        ({"poetry.lock": "package = [{ name = 'Lib', version = '1.0' }]", "requirements.txt": "lib>=0.5"}, "", 0),
     ],
 )
 def test_a_new_anchor_starts_at_what_is_known_to_work(init, commits, downstream, files, start, expected):
     setup = init(files, anchors=AnchorChoices(start=start))
     assert downstream.read(setup.settings.anchor.file) == f"{commits[expected]}\n"
     assert "Nothing has been verified" in setup.notices[0]
+
+
+@pytest.mark.parametrize("tag", ["1.2", "v1.2.0", "rel_1_2", "lib2-core==1.2", "core/v1.2", "lib2-core-1.2"])
+def test_the_locked_release_is_found_however_its_tag_is_spelled(tag):
+    assert release_tag(["other==1.2", "v1.20", "nightly", tag], "lib2-core", Version("1.2")) == tag
+
+
+def test_a_locked_version_without_a_tag_is_named(init):
+    setup = init({"pdm.lock": "package = [{ name = 'lib', version = '0.9' }]"})
+    assert "no tag for 0.9, which pdm.lock locks" in setup.notices[0]
+
+
+def test_a_monorepos_package_and_locked_release_are_found(init, upstream, downstream):
+    parts = {f"{part}/src/ns/{part}/__init__.py": "" for part in ("api", "sdk")}
+    parts |= {f"{part}/pyproject.toml": f"project.name = 'ns-{part}'" for part in ("api", "sdk")}
+    released = upstream.commit("Split", parts)
+    upstream.git("tag", "ns-sdk==2.0")
+    upstream.commit("Later")
+    setup = init({"plugin/__init__.py": "import ns.sdk", "requirements.txt": "ns-sdk==2.0"})
+    assert setup.settings.upstream.packages == ("ns",)
+    assert downstream.read(setup.settings.anchor.file) == f"{released}\n"
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_force_and_from_start_the_anchor_again(init, commits, downstream, pinned):
+    first = init({"Dockerfile": f"ARG LIB_COMMIT={commits[2]}\n"} if pinned else {})
+    again = AnchorChoices(start="v1.0")
+    init(overwrite=Overwrite.EVERYTHING, upstream="", anchors=again, dry_run=True)
+    assert Project.open(downstream.path).anchor() == commits[2]
+    setup = init(overwrite=Overwrite.EVERYTHING, upstream="", anchors=again)
+    assert (Project.open(downstream.path).anchor(), setup.settings) == (commits[0], first.settings)
+    assert [file.path for file in setup.files if file.action == "replaced"] == [first.settings.anchor.file]
+
+
+def test_the_workflow_checks_out_submodules_and_lfs_files(init):
+    [plain] = [file.text for file in init(dry_run=True).files if file.path.endswith(".yml")]
+    setup = init({".gitmodules": "", ".gitattributes": "*.bin filter=lfs", "data.bin": ""})
+    [text] = [file.text for file in setup.files if file.path.endswith(".yml")]
+    for option in ("submodules: recursive", "lfs: true"):
+        assert (plain.count(option), text.count(option)) == (0, 3)
 
 
 def test_an_anchor_that_the_upstream_lacks_is_not_replaced(init):
