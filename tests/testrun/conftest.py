@@ -1,9 +1,12 @@
 import sys
+import sysconfig
 
 import pytest
 
 from m2m.commands import advance
 from m2m.project import Project
+from tests.support.index import serve_index
+from tests.support.packages import publish
 
 
 class Pair:
@@ -43,3 +46,16 @@ class Pair:
 @pytest.fixture
 def pair(upstream, downstream):
     return Pair(upstream, downstream)
+
+
+@pytest.fixture
+def index(monkeypatch, tmp_path):
+    with serve_index(monkeypatch) as index:
+        monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+        monkeypatch.setenv("UV_NO_CONFIG", "1")
+        monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+        # uv asks whether a file can be read in parts.
+        monkeypatch.setattr(index.RequestHandlerClass, "do_HEAD", lambda self: self.send_error(405), raising=False)
+        # This "pytest" lends the one that is running.
+        publish(index, "pytest", "1", {"borrowed.pth": sysconfig.get_path("purelib")})
+        yield index

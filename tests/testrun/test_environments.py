@@ -1,69 +1,11 @@
 """Environments that uv really builds, from an index on loopback."""
 
 import shutil
-import sysconfig
-
-import pytest
 
 from m2m.model.testing import PackageChange
 from m2m.util.errors import Exit
-from tests.support.index import serve_index, wheel
+from tests.support.packages import packaging, publish
 from tests.support.verdicts import by_name, verdicts
-
-# A build backend that needs no download. It takes its version from git, and generates a module, as many do.
-BACKEND = """
-    import pathlib, subprocess, tomllib, zipfile
-
-    def build(folder, contents):
-        project = tomllib.loads(pathlib.Path("pyproject.toml").read_text())["project"]
-        described = subprocess.run(["git", "describe", "--tags", "--dirty"], capture_output=True, text=True).stdout
-        version = described.strip().lstrip("v").replace("-", "+", 1).replace("-", ".") or "0"
-        stem = f"{project['name']}-{version}"
-        needs = "".join(f"Requires-Dist: {line}\\n" for line in project["dependencies"])
-        names = f"Name: {project['name']}\\nVersion: {version}"
-        contents[f"{stem}.dist-info/METADATA"] = f"Metadata-Version: 2.1\\n{names}\\n{needs}"
-        contents[f"{stem}.dist-info/WHEEL"] = "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n"
-        contents[f"{stem}.dist-info/RECORD"] = ""
-        with zipfile.ZipFile(f"{folder}/{stem}-py3-none-any.whl", "w") as archive:
-            for name, text in contents.items():
-                archive.writestr(name, text)
-        return f"{stem}-py3-none-any.whl"
-
-    def build_wheel(folder, *args, **kwargs):
-        return build(folder, {str(file): file.read_text() for file in pathlib.Path("lib").glob("*.py")})
-
-    def build_editable(folder, *args, **kwargs):
-        pathlib.Path("generated.py").touch()
-        return build(folder, {"app.pth": str(pathlib.Path.cwd())})
-"""
-
-
-def packaging(name, dependencies, more=""):
-    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
-    project = f'[project]\nname = "{name}"\ndynamic = ["version"]\ndependencies = {dependencies}'
-    return {"backend.py": BACKEND, "pyproject.toml": f"{system}\n{project}\n{more}"}
-
-
-def publish(index, name, version, files):
-    info = f"{name}-{version}.dist-info"
-    metadata = {
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        f"{info}/RECORD": "".join(f"{file},,\n" for file in files),
-    }
-    index.add(f"{name}-{version}-py3-none-any.whl", wheel(files | metadata))
-
-
-@pytest.fixture
-def index(monkeypatch, tmp_path):
-    with serve_index(monkeypatch) as index:
-        monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
-        monkeypatch.setenv("UV_NO_CONFIG", "1")
-        # uv asks whether a file can be read in parts.
-        monkeypatch.setattr(index.RequestHandlerClass, "do_HEAD", lambda self: self.send_error(405), raising=False)
-        # This "pytest" lends the one that is running.
-        publish(index, "pytest", "1", {"borrowed.pth": sysconfig.get_path("purelib")})
-        yield index
 
 
 def test_each_lane_is_built_with_its_upstream_whatever_the_downstream_requires(pair, index, tmp_path):

@@ -263,7 +263,7 @@ class EnvironmentBuilder:
         if self.replaces is None:
             return ()
         return (
-            f"With the newest packages, the tests fail even before the upstream moves. So the {self.lane} lane has the "
+            f"With the newest packages, the tests fail even before the upstream moves. So it has the "
             f"versions of {self._day}, the day of the project's last commit, on Python "
             f"{installation.interpreter.minor}. To save the first try, commit a lock file or set "
             f"`tests.as_of = {self._day}`.",

@@ -37,7 +37,7 @@ def _hide() -> None:
 
 
 def _run_other_sitecustomize() -> None:
-    rest = [entry for entry in sys.path if entry != _FOLDER]
+    rest = [entry for entry in sys.path[sys.path.index(_FOLDER) :] if entry != _FOLDER]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", rest)
     if spec and spec.loader:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))

@@ -1,0 +1,110 @@
+"""Which versions a lane and its baseline get. uv really builds them, from an index on loopback."""
+
+import pytest
+
+from m2m.model.lane import Lane
+from m2m.testrun.environments.builder import EnvironmentBuilder
+from m2m.testrun.environments.errors import BuildError
+from m2m.testrun.planning import plan_range
+from m2m.testrun.runners.process import Supervisor
+from tests.support.index import running_index
+from tests.support.packages import packaging, publish
+
+TESTS = {"tests/test_a.py": "import lib, third\ndef test_a(): assert third.VERSION == 1 and not hasattr(lib, 'NEW')"}
+
+
+def builder(pair, lane=Lane.MAIN):
+    project = pair.project
+    plan = plan_range(project, project.repo, project.range(None, None), (), everything=True)
+    return EnvironmentBuilder(project, project.repo, plan, lane, Supervisor())
+
+
+def versions(environment, *names):
+    return [package.version if (package := environment.installed.get(name)) else None for name in names]
+
+
+def release(pair, version, files):
+    pair.change(f"Release {version}", files)
+    pair.upstream.git("tag", f"v{version}")
+
+
+def test_only_the_upstream_moves_from_the_lock_with_what_it_forces(pair, index):
+    for name in ("kept", "forced", "pinned", "web"):
+        for version in "123":
+            publish(index, name, version)
+    publish(index, "plugin", "1", requires=["thelib[web]<2"])
+    publish(index, "plugin", "2", requires=["thelib[web]<3"])
+    publish(index, "stuck", "1", requires=["thelib"])
+    publish(index, "stuck", "2", requires=["thelib<2"])
+    locked = {"kept": 1, "forced": 1, "plugin": 1, "stuck": 2, "web": 2, "thelib": 1}
+    lock = ", ".join(f"{{ name = '{name}', version = '{version}' }}" for name, version in locked.items())
+    files = {"pdm.lock": f"package = [{lock}]", "requirements-test.txt": "pinned==1 --hash=sha256:00\nstuck"}
+    extra = "optional-dependencies.web = ['web']"
+    old = {"lib/__init__.py": "", **packaging("thelib", ["forced"], extra)}
+    pair.start(old, {**TESTS, **files, **packaging("app", ["thelib<2", "kept", "plugin"])}, python="")
+    release(pair, "2.0", packaging("thelib", ["forced==2"], extra))
+
+    made = builder(pair)
+    lane, baseline = made.current(), made.baseline()
+
+    names = ("thelib", "kept", "pinned", "forced", "plugin", "stuck", "web")
+    assert (versions(baseline, *names), baseline.notes) == (["1.0", "1", "1", "1", "1", "2", "2"], ())
+    assert versions(lane, *names) == ["2.0", "1", "1", "2", "2", "2", "2"]
+    assert "stuck 2 requires thelib<2" in lane.notes[0]
+    assert "forced 1 to 2, plugin 1 to 2" in lane.notes[1].replace(" and", ",")
+
+
+def test_a_kept_environment_follows_a_file_that_a_requirements_file_includes(pair, index):
+    for version in "12":
+        publish(index, "third", version)
+    pair.start("", {**TESTS, "requirements.txt": "-r ci/inner.txt", "ci/inner.txt": "third<2"}, python="")
+    assert versions(builder(pair).current(), "third") == ["1"]
+    pair.downstream.commit("Allow any", {"ci/inner.txt": "third"})
+    assert versions(builder(pair).current(), "third") == ["2"]
+    pair.downstream.commit("Lock", {"uv.lock": "version = 9"})
+    with pytest.raises(BuildError, match=r"uv\.lock has format 9"):
+        builder(pair).current()
+
+
+def test_the_parts_of_a_monorepo_that_the_project_needs_move_together(pair, index):
+    def part(name, needs):
+        files = {f"lib/{name}.py": "", **packaging(f"lib{name}", needs)}
+        return {f"{name}/{path}": text for path, text in files.items()}
+
+    parts = {**part("api", []), **part("sdk", ["libapi"]), **part("export", []), **part("unused", [])}
+    publish(index, "plugin", "1", requires=["libexport"])
+    publish(index, "libexport", "0.5")
+    pair.start(parts, {**TESTS, "requirements.txt": "libsdk\nplugin"}, python="")
+    release(pair, "2.0", {"api/lib/api.py": "NEW = 1"})
+
+    made = builder(pair)
+    lane = made.current()
+
+    assert versions(lane, "libapi", "libsdk", "libexport", "libunused") == ["2.0", "2.0", "2.0", None]
+    assert [path.name for path in made.at_commit(lane, pair.old).upstream_path] == ["api", "export", "sdk", "unused"]
+
+
+def test_a_package_and_the_release_come_from_the_index_that_they_are_pinned_to(pair, index, monkeypatch):
+    monkeypatch.delenv("UV_NO_CONFIG")
+    publish(index, "third", "9")
+    with running_index() as private:
+        publish(private, "third", "1+cpu")
+        publish(private, "thelib", "1.0", {"lib/__init__.py": ""})
+        publish(private, "pytest", "9")
+        uv = f"""
+            [tool.uv]
+            sources = {{ third.index = "private", thelib.index = "private" }}
+            index = [{{ name = "private", url = "{private.url}", explicit = true }}]
+        """
+        files = {**TESTS, **packaging("app", ["third", "thelib<1"], uv)}
+        pair.start("", files, python="", release='package = "thelib"')
+        assert versions(builder(pair, Lane.RELEASE).current(), "third", "thelib", "pytest") == ["1+cpu", "1.0", "1"]
+
+        poetry = f"""
+            [tool.poetry]
+            package-mode = false
+            dependencies.third = {{ version = "*", source = "private" }}
+            source = [{{ name = "private", url = "{private.url}", priority = "explicit" }}]
+        """
+        pair.downstream.commit("Use Poetry", {"pyproject.toml": poetry})
+        assert versions(builder(pair).current(), "third", "pytest") == ["1+cpu", "1"]
