@@ -10,6 +10,7 @@ from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.successors import Successors
 from m2m.analysis.changes.timeline import Timeline
 from m2m.model.lane import Lane
+from m2m.semantic.gates.lane_version import ProjectMetadata
 from m2m.semantic.inference.memo import Reads
 from m2m.semantic.inference.values import ANYTHING, Member, ModuleValue, Values
 from m2m.semantic.inference.view import AnalysisContext, View
@@ -59,8 +60,8 @@ class Comparison:
         self.world = AnalysisContext(
             self._workspace.library(self.contents), self._layout, own, gates, question.version, reads
         )
-        self.old = View(self.world, self.delta.old, None, self._forerunner)
-        self.new = View(self.world, self.delta.new, self.old, self._substitute)
+        self.old = View(self.world, self.delta.old, None, self._forerunner, ProjectMetadata(old, question.packages))
+        self.new = View(self.world, self.delta.new, self.old, self._substitute, ProjectMetadata(new, question.packages))
         self.successors = Successors(self.old, self.new, self.delta, timeline)
         self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
 
@@ -82,7 +83,7 @@ class Comparison:
         assert self.timeline is not None
         if commit in (self.timeline.span.new, self.timeline.span.old):
             return self.new if commit == self.timeline.span.new else self.old
-        return View(self.world, self._modules_at(commit), self.old, self._substitute)
+        return View(self.world, self._modules_at(commit), self.old, self._substitute, self.new.metadata)
 
     def _modules_at(self, commit: str) -> dict[str, str]:
         assert self.timeline is not None

@@ -32,7 +32,8 @@ class ResultCache:
         self._comparison = comparison
         span = comparison.timeline.span if comparison.timeline else None
         ends = (span.old, span.new) if span else [sorted(tree.blobs.items()) for tree in comparison.trees]
-        self._path = cache_folder / "analysis" / _digest(_own_source(), sys.version, comparison.question, ends)
+        tags = [view.metadata.last_tag for view in (comparison.old, comparison.new)]
+        self._path = cache_folder / "analysis" / _digest(_own_source(), sys.version, comparison.question, ends, tags)
         world = comparison.world
         self._outline = _digest(sorted(world.downstream.blobs), sorted(world.patchers.items()))[:12]
         self._entry = self._load()

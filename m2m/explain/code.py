@@ -2,16 +2,18 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from m2m.semantic.gates.versions import same_version
+from m2m.explain.gates import BranchGates
+from m2m.semantic.gates.sites import GateForm, GateSite
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source, parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 
+_CONDITIONS = (ast.Name, ast.Compare, ast.UnaryOp, ast.BoolOp)
 _WORD = re.compile(r"[^\W\d]\w*")
 # Deeper code is described by its lines, since `ast.unparse` and the walks here recurse.
 _DEEPEST = 150
@@ -40,8 +42,9 @@ def extent(node: ast.stmt) -> range:
 class Code:
     """A file that is not Python, or cannot be parsed, has lines and nothing else."""
 
-    def __init__(self, path: str, data: bytes, gates: Collection[str]) -> None:
-        self.data, self.gates = data, gates
+    def __init__(self, path: str, data: bytes, gates: BranchGates | None = None) -> None:
+        self.path, self.data, self.gates = path, data, gates
+        self.gate_functions = gates.functions if gates else ()
         self.lines: list[str] = []
         self.tree: ast.Module | None = None
         self.nodes: list[ast.AST] = []
@@ -97,28 +100,42 @@ class Code:
             for node in self.body
             if isinstance(node, ast.Assign | ast.AnnAssign)
             and node.value
-            and self._truth(node.value, None, {}) is not None
+            and (isinstance(node.value, _CONDITIONS) or node.value.lineno in self._site_lines)
+            and not isinstance(node.value, ast.IfExp)
+            and self._truth(node.value, None) is not None
             for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
             if isinstance(target, ast.Name)
         }
 
-    def gate_version(self, node: ast.AST) -> str | None:
-        """The version that a call of a gate function asks about."""
-        match node:
-            case ast.Call(args=[ast.Constant(value=str(version))]) if leaf(node) in self.gates:
-                return version
-        return None
+    @cached_property
+    def gate_sites(self) -> list[GateSite]:
+        return self.gates.find(self.data) if self.gates and self.tree else []
 
     @cached_property
     def gate_calls(self) -> list[tuple[int, str]]:
-        """The line and the version of each gate."""
-        calls = (node for node in self.nodes if isinstance(node, ast.Call))
-        return sorted((call.lineno, version) for call in calls if (version := self.gate_version(call)))
+        """The line and the version of each call of a gate function."""
+        return [(site.line, site.version) for site in self.gate_sites if site.form is GateForm.CALL and site.version]
+
+    def has_gate(self, numbers: Iterable[int]) -> bool:
+        """Whether one of these lines holds a gate, or a name for one."""
+        numbers = list(numbers)
+        names = {*self.gate_functions, *self.aliases}
+        return not (self._gate_lines.isdisjoint(numbers) and names.isdisjoint(words(self.text(numbers))))
+
+    @cached_property
+    def _site_lines(self) -> set[int]:
+        return {site.line for site in self.gate_sites if site.form is not GateForm.PROBE}
+
+    @cached_property
+    def _gate_lines(self) -> set[int]:
+        """Also the tests that get their value from a gate in another file."""
+        tests = (node.test for node in self.nodes if isinstance(node, ast.If | ast.IfExp))
+        return self._site_lines | {test.lineno for test in tests if self._truth(test, None) is not None}
 
     def live(self, nodes: Iterable[ast.AST], release: str | None, nested: bool = True) -> Iterator[ast.AST]:
         """Every node that one lane can reach: main, or else that release. Without `nested`, not inside definitions."""
         for node in nodes:
-            truth = self._truth(node.test, release, self.aliases) if isinstance(node, ast.If | ast.IfExp) else None
+            truth = self._truth(node.test, release) if isinstance(node, ast.If | ast.IfExp) else None
             if isinstance(node, ast.If) and truth is not None:
                 taken = node.body if truth else node.orelse
                 yield from self.live(taken, release, nested)
@@ -134,24 +151,12 @@ class Code:
 
     def chosen(self, value: ast.expr, release: str | None) -> ast.expr:
         """The side of `a if gate else b` that a lane takes."""
-        while isinstance(value, ast.IfExp) and (truth := self._truth(value.test, release, self.aliases)) is not None:
+        while isinstance(value, ast.IfExp) and (truth := self._truth(value.test, release)) is not None:
             value = value.body if truth else value.orelse
         return value
 
-    def _truth(self, test: ast.expr, release: str | None, aliases: dict[str, ast.expr]) -> bool | None:
-        if (version := self.gate_version(test)) is not None:
-            return release is not None and same_version(version, release)
-        match test:
-            case ast.Name(id=name) if name in aliases:
-                return self._truth(aliases[name], release, {})
-            case ast.UnaryOp(op=ast.Not(), operand=operand):
-                truth = self._truth(operand, release, aliases)
-                return None if truth is None else not truth
-            case ast.BoolOp(op=operator, values=values):
-                deciding = isinstance(operator, ast.Or)
-                truths = [self._truth(value, release, aliases) for value in values]
-                return deciding if deciding in truths else None if None in truths else not deciding
-        return None
+    def _truth(self, test: ast.expr, release: str | None) -> bool | None:
+        return self.gates.value(self.path, self.data, test, release) if self.gates else None
 
 
 def _children(node: ast.AST) -> Iterator[list[ast.AST]]:

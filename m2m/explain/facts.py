@@ -142,7 +142,9 @@ class _Reader:
                 facts.checks[ast.unparse(test)] = None
             case _ if isinstance(node, Import):
                 module = "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else ""
-                facts.imports.update((each.name, module) for each in node.names if each.name not in self.code.gates)
+                facts.imports.update(
+                    (each.name, module) for each in node.names if each.name not in self.code.gate_functions
+                )
 
     def finish(self) -> CodeFacts:
         facts = self.facts
@@ -151,7 +153,7 @@ class _Reader:
                 facts.unpacks[callee].add(1)
         self._spread_keywords()
         facts.variables -= {*self.members, *self.code.aliases}
-        facts.names = (facts.names | self.members) - _UNREMARKABLE - {*self.code.gates, *self.code.aliases}
+        facts.names = (facts.names | self.members) - _UNREMARKABLE - {*self.code.gate_functions, *self.code.aliases}
         return facts
 
     def _spread_keywords(self) -> None:
@@ -182,7 +184,9 @@ class _Reader:
         elif callee.startswith("assert"):
             self.facts.checks[ast.unparse(node)] = None
         elif (
-            callee and callee not in self.code.gates and (callee in ("dict", "__init__") or callee not in _UNREMARKABLE)
+            callee
+            and callee not in self.code.gate_functions
+            and (callee in ("dict", "__init__") or callee not in _UNREMARKABLE)
         ):
             self.facts.spellings[callee] = _spelling(node.func)
             arguments = self.facts.calls.setdefault(callee, {})

@@ -81,7 +81,7 @@ class NameHistory:
         """What the name stands for in that file, if the file defines it and does not merely use it."""
         blob = event.entry.new_blob if event.added else event.entry.old_blob
         if blob not in self._definitions:
-            self._definitions[blob] = _Definitions(Code(".py", self.repo.read_blobs([blob])[blob], ()))
+            self._definitions[blob] = _Definitions(Code(".py", self.repo.read_blobs([blob])[blob]))
         return self._definitions[blob].by_name.get(event.name)
 
     def _scan(self, blobs: Iterable[str]) -> None:

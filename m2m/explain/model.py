@@ -172,7 +172,7 @@ class Edit:
     @cached_property
     def gated(self) -> bool:
         """Whether it adds or changes a version gate."""
-        return not words(self.added_text).isdisjoint({*self.file.new.gates, *self.file.new.aliases})
+        return self.file.new.has_gate(self.added)
 
 
 def is_distinctive(name: str) -> bool:

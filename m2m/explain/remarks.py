@@ -11,14 +11,13 @@ from m2m.explain.requirements import requirement_changes
 from m2m.explain.wording import requirement_clause
 from m2m.report.model import FileStatus, Remark, Topic
 from m2m.report.words import clip, count, quote, series
-from m2m.semantic.gates.sites import find_gates
 
 _SKIPS = {"skip", "skipif", "skipIf", "skipUnless", "skipTest", "importorskip", "xfail", "expectedFailure"}
 _TOLERANCES = re.compile(r"[ar]?tol|rel|abs|delta|\w*tolerance|(rel|abs)_tol")
 
 
-def remarks(file: ChangedFile, edits: Sequence[Edit], packages: Sequence[str]) -> Iterator[Remark]:
-    yield from _gates(file, packages)
+def remarks(file: ChangedFile, edits: Sequence[Edit]) -> Iterator[Remark]:
+    yield from _gates(file)
     for edit in edits:
         for old, new in requirement_changes(edit).values():
             yield Remark(Topic.DEPENDENCY, file.path, _line(file, edit.line), requirement_clause(old, new))
@@ -31,10 +30,10 @@ def _line(file: ChangedFile, line: int) -> int:
     return 0 if file.status is FileStatus.DELETED else line
 
 
-def _gates(file: ChangedFile, packages: Sequence[str]) -> Iterator[Remark]:
+def _gates(file: ChangedFile) -> Iterator[Remark]:
     if not (file.old.tree and file.new.tree):
         return
-    sites = [find_gates(code.data, list(code.gates), packages) for code in (file.old, file.new)]
+    sites = file.old.gate_sites, file.new.gate_sites
     old, new = (Counter(site.version or site.text for site in side) for side in sites)
     clauses = [
         f"{verb} {count(number, 'gate')} on {quote(clip(subject, 100))}"

@@ -84,7 +84,7 @@ class Table:
         code, changed = edit.file.new if edit.file.new.body else edit.file.old, edit.removed_text + edit.added_text
         if not code.tree or edit.is_cosmetic:
             return ""
-        if not words(changed).isdisjoint({*code.gates, *code.aliases}):
+        if edit.gated or edit.file.old.has_gate(edit.removed):
             return "changes a version gate"
         if edit.replaces:
             return f"stands in for the upstream's {quote(edit.replaces)}"

@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from m2m.analysis.analyze import analyze_range
+from m2m.analysis.lane_versions import LaneVersions
 from m2m.explain.cited import Citations
 from m2m.explain.code import Code
 from m2m.explain.follows import tie_followers
+from m2m.explain.gates import BranchGates
 from m2m.explain.inherited import tie_old_breaks
 from m2m.explain.messages import attach_messages
 from m2m.explain.model import ChangedFile, Edit
@@ -58,7 +60,7 @@ def describe_branch(
         project.checkout,
         project.settings.github,
     )
-    files = list(_changed_files(project, base, report.tree or base))
+    files = list(_changed_files(project, base, report.tree or base, LaneVersions(project, report.release, span.new)))
     before = left = _with_waived(analysis)
     if any(is_source(file.path) or is_source(file.old_path) for file in files):
         before = _with_waived(analyze_range(project, span, Tree.of_commit(project.repo, base)))
@@ -80,7 +82,7 @@ def describe_branch(
         resolved=tuple(resolved),
         taken_up=tuple(taken_up(report.reviews, unpinned)),
         files=rows,
-        remarks=tuple(remark for file, each in edits.items() for remark in remarks(file, each, table.packages)),
+        remarks=tuple(remark for file, each in edits.items() for remark in remarks(file, each)),
         notices=(*report.notices, *(f"A note on {quote(f'{n.file} {n.scope}'.strip())} fits no row." for n in unused)),
     )
 
@@ -107,13 +109,15 @@ def _tie_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit
     tie_followers(edits)
 
 
-def _changed_files(project: Project, base: str, tree: str) -> Iterator[ChangedFile]:
-    repo, gates = project.repo, [gate.strip().rpartition(".")[2] for gate in project.settings.gates.equals]
+def _changed_files(project: Project, base: str, tree: str, versions: LaneVersions) -> Iterator[ChangedFile]:
+    repo = project.repo
+    old_gates, new_gates = (BranchGates(project, Tree.of_commit(repo, side), versions) for side in (base, tree))
     entries = [entry for entry in diff.entries(repo, base, tree) if not _is_bookkeeping(project, entry)]
     hunks = diff.hunks(repo, base, tree)
     for entry in entries:
         blobs = repo.read_blobs(filter(None, [entry.old_blob, entry.new_blob]))
-        old, new = (Code(entry.path, blobs.get(blob, b""), gates) for blob in (entry.old_blob, entry.new_blob))
+        old = Code(entry.path, blobs.get(entry.old_blob, b""), old_gates)
+        new = Code(entry.path, blobs.get(entry.new_blob, b""), new_gates)
         status = _STATUSES.get(entry.status, FileStatus.MODIFIED)
         yield ChangedFile(entry.path, entry.old_path, status, old, new, hunks.get((entry.old_blob, entry.new_blob), []))
 

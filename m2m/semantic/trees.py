@@ -32,12 +32,16 @@ class Tree:
     """Contents, by blob id, that `repo` may not have."""
     compiled: frozenset[str] = frozenset()
     """The paths, ending in `.py`, of modules that only have a stub or Cython source."""
+    commit: str | None = None
+    """The commit of `repo` that has exactly these files."""
 
     @classmethod
     def of_commit(cls, repo: Repo, commit: str) -> "Tree":
         files = repo.files_at(commit)
         compiled = frozenset(path[:-1] for path in files if path.endswith((".pyi", ".pyx")) and path[:-1] not in files)
-        return cls({path: blob for path, blob in files.items() if is_source(path)}, repo, compiled=compiled)
+        return cls(
+            {path: blob for path, blob in files.items() if is_source(path)}, repo, compiled=compiled, commit=commit
+        )
 
     @classmethod
     def of_worktree(cls, repo: Repo) -> "Tree":

@@ -118,7 +118,7 @@ def test_cells_are_sentences_of_facts_and_say_what_each_lane_does(branch):
 def test_a_sentence_gives_a_lane_only_what_the_edit_does_there(branch, before, after, expected):
     head = 'OLD = version_is("1.0")\n\n\ndef f():\n    '
     branch.start({}, {"a.py": f"{head}{before}\n"})
-    branch.describe({"a.py": f"{head}{after}\n", "b.py": 'version_is("1.0")\n'})
+    branch.describe({"a.py": f"{head}{after}\n", "b.py": 'x = version_is("1.0")\n'})
     assert [row.adaptation for row in branch.rows("a.py")] == [expected]
 
 

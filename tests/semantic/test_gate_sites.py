@@ -20,31 +20,9 @@ def test_a_call_has_its_line_scope_and_version():
     assert (site.line, site.scope, site.version, site.text) == (9, "A.f", "1.0", 'utils.on("1.0")')
 
 
-@pytest.mark.parametrize(
-    ("condition", "true_on"),
-    [
-        ('lib.__version__ == "1.2.0"', ["1.2.0"]),
-        ('lib_version in ("1.1.0", "1.2.0")', ["1.1.0", "1.2.0"]),
-        ('lib.__version__.startswith("1.1.")', ["1.1.0"]),
-        ('lib.__version__ >= "1.2"', ["1.2.0"]),  # Strings compare as strings.
-        ('PARSED >= parse("1.2")', ["1.2.0", "1.10.0"]),
-        ('Version("1.1") < Version(metadata.version("lib")) <= Version("1.2")', ["1.2.0"]),
-        ("PARSED.minor > 2", ["1.10.0"]),
-        ("lib.version_info[:2] != (1, 2)", ["1.1.0", "1.10.0"]),
-        ("lib.__version_tuple__ < (1, 2)", ["1.1.0"]),
-        ('tuple(map(int, lib_version.split(".")[:2])) > (1, 2)', ["1.10.0"]),
-        ('tuple(int(n) for n in lib_version.split(".")) == (1, 2, 0)', ["1.2.0"]),
-    ],
-)
-def test_comparisons(condition, true_on):
-    (site,) = gates(f"x = {condition}\n")
-    values = {version: site.check.value(version) for version in ("1.1.0", "1.2.0", "1.10.0")}
-    assert values == {version: version in true_on for version in values}
-
-
-def test_a_comparison_through_an_unknown_function_has_no_value():
-    (site,) = gates('x = mine(lib.__version__) > mine("1.0")\n')
-    assert (site.version, site.check.value("1.2.0")) == ("1.0", None)
+def test_a_comparison_names_its_version_whatever_reads_it():
+    found = gates('x = mine(lib.__version__) > mine("1.0")\ny = PARSED.release[:2] == (1, 2)\n')
+    assert [(site.form, site.version) for site in found] == [(GateForm.COMPARISON, "1.0"), (GateForm.COMPARISON, "1.2")]
 
 
 def test_probes_name_what_they_ask_for():

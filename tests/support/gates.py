@@ -23,7 +23,7 @@ def retire_files(files, version="1.0"):
     project = Project(Repo(Path()), Settings(gates=GateSettings(equals=("on",))), Path(), Progress())
     data = {path: text if isinstance(text, bytes) else clean(text).encode() for path, text in files.items()}
     edits = Edits(Tree.of_files(data))
-    values = LaneValues(project, None)
+    values = LaneValues(project, edits.tree, None)
     result = retire(project, edits, version, values, lambda site: belongs(site, version, values))
     return result, {source.path: source.data for source in edits}
 

@@ -11,7 +11,7 @@ from m2m.analysis.check import Lanes
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.gates.decide import Decision, GateTrial, decide
-from m2m.codemod.gates.lane_values import LaneValues, gate_number, value_at
+from m2m.codemod.gates.lane_values import LaneValues, gate_number
 from m2m.codemod.gates.reach import reach
 from m2m.codemod.gates.retire import Retirement, retire
 from m2m.codemod.gates.survey import scan
@@ -19,7 +19,7 @@ from m2m.project import Project
 from m2m.project.pins import Pin
 from m2m.report.model import Remark, Report, Topic
 from m2m.report.words import count, quote, series
-from m2m.semantic.gates.sites import GateSite
+from m2m.semantic.gates.sites import GateForm, GateSite
 from m2m.semantic.gates.versions import bare_version, same_version
 from m2m.semantic.syntax.file_names import Span
 from m2m.semantic.trees import Tree
@@ -59,8 +59,8 @@ def plan_release_move(project: Project, tag: str, commit: str) -> ReleaseMove:
     edits = Edits(Tree.of_worktree(project.repo))
     if same_version(old, tag):
         return ReleaseMove(pin, tag, edits)
-    values = LaneValues(project, tag, commit)
-    sites = scan(project, edits)[0]
+    values = LaneValues(project, edits.tree, tag, commit)
+    sites = scan(project, edits, values)[0]
     gates = [(path, site) for path in sites for site in sites[path] if _singles_out(site, old, values)]
     decisions = _decide(lanes, edits, gates, old, commit) if gates else []
     _retag(edits, (gate for gate, decision in zip(gates, decisions, strict=True) if decision.keeps), tag)
@@ -73,10 +73,10 @@ def _singles_out(site: GateSite, old: str, values: LaneValues) -> bool:
     """Whether a gate names the old release, and so would give the new one main's branch."""
     if site.version is None or not same_version(site.version, old):
         return False
-    if site.check is None:
+    if site.form is GateForm.CALL:
         return True
     main, spelled = values.on_main(site), bare_version(site.version) in site.text.replace(", ", ".")
-    return spelled and main == values.on_release(site) and main != value_at(site, old)
+    return spelled and main == values.on_release(site) and main != values.at(site, old)
 
 
 def _decide(lanes: Lanes, edits: Edits, gates: list[Gate], old: str, commit: str) -> list[Decision]:

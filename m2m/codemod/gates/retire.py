@@ -13,7 +13,7 @@ from m2m.codemod.editing.imports import remove_unused_imports
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.gates.aliases import Alias, inline, new_aliases, remove_if_unused
 from m2m.codemod.gates.branches import settle
-from m2m.codemod.gates.lane_values import LaneValues, value_at
+from m2m.codemod.gates.lane_values import LaneValues
 from m2m.codemod.gates.leftovers import Leftover, leftovers
 from m2m.codemod.gates.references import How, references
 from m2m.codemod.gates.survey import scan, settings_notices
@@ -46,9 +46,9 @@ def retire_in_worktree(project: Project, version: str, dry_run: bool) -> Retirem
     version = version.strip()
     if not re.fullmatch(r"\w[\w.+!/-]*", version) or not re.search(r"\d", version):
         raise InputError(f"{version!r} is not a version.", "Give the one that the gates name, such as --retire 1.2.0.")
-    values = LaneValues(project, project.release_tag())
     with project.exclusive():
         edits = Edits(Tree.of_worktree(project.repo))
+        values = LaneValues(project, edits.tree, project.release_tag())
         result = retire(project, edits, version, values, lambda site: belongs(site, version, values))
         if not dry_run:
             edits.write(project.root)
@@ -63,7 +63,7 @@ def retire(
     project: Project, edits: Edits, version: str, values: LaneValues, wanted: Callable[[GateSite], bool]
 ) -> Retirement:
     """Give each wanted gate of `version` its value on main, and simplify. Nothing is written."""
-    sites, skipped = scan(project, edits)
+    sites, skipped = scan(project, edits, values)
     aliases, retired = [], []
     reasons: dict[tuple[str, str, str], str] = {}
     for path in sites:
@@ -74,7 +74,7 @@ def retire(
         retired += [Leftover(path, site.line, site.text) for site in chosen if site.span not in refused]
         reasons |= {(path, site.scope, site.text): refused[site.span] for site in chosen if site.span in refused}
     _tidy(edits, inline(edits, aliases))
-    remaining = scan(project, (edits[path] for path in sorted({path for path, _, _ in reasons})))[0]
+    remaining = scan(project, (edits[path] for path in sorted({path for path, _, _ in reasons})), values)[0]
     left = [
         Leftover(path, site.line, site.text, reason)
         for path in remaining
@@ -103,7 +103,7 @@ def belongs(site: GateSite, version: str, values: LaneValues) -> bool:
     if main is not None and values.release and not pinned and main != values.on_release(site):
         return False
     named = site.version is not None and same_version(site.version, version)
-    return named or main is None or main != value_at(site, version)
+    return named or main is None or values.at(site, version) is (not main)
 
 
 def _settle_file(edits: Edits, path: str, sites: list[GateSite], values: LaneValues) -> dict[Span, str]:

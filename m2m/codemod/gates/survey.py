@@ -1,6 +1,7 @@
 """The downstream's version gates, with their value on each lane."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import msgspec
 
@@ -38,21 +39,25 @@ class Survey(msgspec.Struct, frozen=True, kw_only=True):
 
 @without_collector()
 def survey(project: Project) -> Survey:
-    values = LaneValues(project, project.release_tag())
-    sites, skipped = scan(project, Edits(Tree.of_worktree(project.repo)))
+    downstream = Tree.of_worktree(project.repo)
+    values = LaneValues(project, downstream, project.release_tag())
+    sites, skipped = scan(project, Edits(downstream), values)
     found = (_gate(path, site, values) for path in sites for site in sites[path])
     # A probe for a name that neither lane has asks about something else, such as the downstream's own patch.
     gates = tuple(gate for gate in found if gate.form is not GateForm.PROBE or gate.main is not False or gate.release)
     return Survey(release=values.release, gates=gates, skipped=skipped, notices=settings_notices(project))
 
 
-def scan(project: Project, sources: Iterable[SourceFile]) -> tuple[dict[str, list[GateSite]], tuple[Skipped, ...]]:
+def scan(
+    project: Project, sources: Iterable[SourceFile], values: LaneValues
+) -> tuple[dict[str, list[GateSite]], tuple[Skipped, ...]]:
     """The gates of each file that has some, and the files that may have some but cannot be read."""
     sites, skipped = {}, []
+    functions, packages = project.settings.gates.equals, project.settings.upstream.packages
     for source in sources:
         try:
-            if found := find_gates(source.data, project.settings.gates.equals, project.settings.upstream.packages):
-                sites[source.path] = found
+            if found := find_gates(source.data, functions, packages, values.is_upstream):
+                sites[source.path] = [replace(site, path=source.path, source=source.data) for site in found]
         except (SyntaxError, UnreadableSource) as error:
             reason = f"{error.msg} at line {error.lineno}" if isinstance(error, SyntaxError) else str(error)
             skipped.append(Skipped(source.path, reason))

@@ -1,66 +1,125 @@
-"""Values that are known without running anything, and what code does with a version."""
+"""Values that are known without running the code, and how to compute with them."""
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import msgspec
+from packaging.version import Version
 
-from m2m.semantic.syntax import terms as t
+# What the modelled operations raise where Python would raise too. The result is then unknown.
+_FAILURES = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+# No version is this long, and `a = a + a` would otherwise double a value on every line.
+_LONGEST_VALUE = 1000
+_MOST_NUMBERS = 8
+# One large number sorts first as text, and the other last.
+_LARGE_NUMBERS = (100_000, 99_999)
 
 
 class Fact(msgspec.Struct, frozen=True):
+    """The value that Python would give an expression."""
+
     value: Any
     of_lane: bool
     """Whether it follows from the lane. A plain `FLAG = False` does not: something may change it at run time."""
 
 
-class UpstreamVersionFact(msgspec.Struct, frozen=True):
-    """The upstream's version, however it was parsed."""
+@dataclass(frozen=True)
+class TruthOnly:
+    """A value of which only the truth is known, such as a class."""
 
-    numbers: tuple[int, ...]
-    sliced: bool = False
+    truth: bool
 
-
-def numbers_of(version: object) -> tuple[int, ...]:
-    if isinstance(version, tuple):
-        version = ".".join(map(str, version))
-    match = re.match(r"v?(\d{1,18}(?:\.\d{1,18})*)", str(version))
-    return tuple(map(int, match[1].split("."))) if match else ()
+    def __bool__(self) -> bool:
+        return self.truth
 
 
-def comparable(left: Any, right: Any) -> tuple[Any, Any]:
-    """Two sides of a comparison, with a version and what it is compared with as numbers of the same length."""
-    if isinstance(right, UpstreamVersionFact) and not isinstance(left, UpstreamVersionFact):
-        return comparable(right, left)[::-1]
-    if not isinstance(left, UpstreamVersionFact) or right is None:
-        return left, right
-    if isinstance(right, tuple) and any(isinstance(item, tuple) or "." in str(item) for item in right):
-        pairs = [comparable(left, item) for item in right]
-        return True, [ours == theirs for ours, theirs in pairs]
-    other = numbers_of(right)
-    if not other:
-        raise TypeError(right)
-    length = len(other) if left.sliced else max(len(other), len(left.numbers))
-    return (left.numbers + (0,) * length)[:length], (other + (0,) * length)[:length]
+@dataclass(frozen=True, eq=False)
+class AfterTag:
+    """A value computed from the upstream's version, where that is only known to be later than a tag."""
+
+    tag: Version
+    at: Callable[[str], Any] = str
+    """Gives the value for one version."""
+    constants: frozenset[str] = frozenset()
+    """The constants that went into it, as text. The value can only change at the versions that they spell."""
+
+    @cached_property
+    def truth(self) -> bool | None:
+        """The truth that it has on all later versions, or None if they disagree."""
+        answers = set()
+        for version in self._versions():
+            # Where the condition raises, neither branch runs.
+            with suppress(*_FAILURES):
+                answers.add(bool(self.at(version)))
+            if len(answers) > 1:
+                return None
+        return answers.pop() if answers else None
+
+    def _versions(self) -> Iterator[str]:
+        """Later versions: just after the tag, far after it, and on each side of every constant."""
+        numbers = {int(number) for text in self.constants for number in re.findall(r"\d{1,18}", text)}
+        if len(numbers) > _MOST_NUMBERS:
+            return
+        tag = self.tag
+        choices = ({0, own, own + 1, *_LARGE_NUMBERS, *numbers} for own in (tag.major, tag.minor, tag.micro))
+        releases = {".".join(map(str, parts[:length])) for parts in product(*choices) for length in (1, 2, 3)}
+        yield from (f"{tag.public}+1.g0", f"{tag.base_version}.post1")
+        for release in (*self.constants, *releases):
+            for version in (release, f"{release}.dev1"):
+                with suppress(ValueError):
+                    if Version(version) > tag and str(Version(version)) == version:
+                        yield version
 
 
-def part_of_version(fact: Fact | None, term: t.Term) -> Fact | None:
-    if fact is None or not isinstance(fact.value, UpstreamVersionFact):
+def truth_of(fact: Fact | None) -> bool | None:
+    """What `bool()` gives for a fact. None if that is unknown."""
+    if fact is None:
         return None
-    numbers = (*fact.value.numbers, 0, 0)
-    position = {"major": 0, "minor": 1, "micro": 2}.get(t.leaf(term))
-    if isinstance(term, t.Index):
-        position = next((n for n in range(3) if t.is_literal(term.key, n)), None)
-        return None if position is None else Fact(numbers[position], True)
-    if position is not None:
-        return Fact(numbers[position], True)
-    return Fact(UpstreamVersionFact(fact.value.numbers, fact.value.sliced or isinstance(term, t.Sliced)), True)
+    return fact.value.truth if isinstance(fact.value, AfterTag) else bool(fact.value)
 
 
-def method_of_version(fact: Fact | None, name: str, argument: str | None) -> Fact | None:
-    if fact is None or not isinstance(fact.value, UpstreamVersionFact):
+def computed(function: Callable[..., Any], *facts: Fact | None) -> Fact | None:
+    """The result of calling one of m2m's own functions on some facts. None if one is unknown, or if it raises."""
+    known = [fact for fact in facts if fact and not isinstance(fact.value, TruthOnly)]
+    if len(known) < len(facts):
         return None
-    if name == "startswith":
-        prefix = numbers_of(argument)
-        return Fact(fact.value.numbers[: len(prefix)] == prefix, True) if prefix else None
-    return fact if name in ("strip", "lstrip") or (name == "split" and argument == ".") else None
+    values = [fact.value for fact in known]
+    if any(isinstance(value, AfterTag) for value in values):
+        return Fact(_deferred(function, values), True)
+    try:
+        return Fact(_bounded(function(*values)), any(fact.of_lane for fact in known))
+    except _FAILURES:
+        return None
+
+
+def _deferred(function: Callable[..., Any], values: list[Any]) -> AfterTag:
+    results: dict[str, Any] = {}
+
+    def at(version: str) -> Any:
+        if version not in results:
+            arguments = (value.at(version) if isinstance(value, AfterTag) else value for value in values)
+            results[version] = _bounded(function(*arguments))
+        return results[version]
+
+    tag = next(value.tag for value in values if isinstance(value, AfterTag))
+    return AfterTag(tag, at, frozenset(text for value in values for text in _constants(value)))
+
+
+def _constants(value: object) -> Iterator[str]:
+    if isinstance(value, AfterTag):
+        yield from value.constants
+    elif isinstance(value, tuple | list):
+        yield from (text for item in value for text in _constants(item))
+    elif not isinstance(value, slice):
+        yield str(value)
+
+
+def _bounded(value: Any) -> Any:
+    if len(repr(value)) > _LONGEST_VALUE:
+        raise OverflowError
+    return value

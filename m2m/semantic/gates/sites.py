@@ -2,17 +2,18 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from m2m.semantic.gates.version_checks import VersionCheck
+from packaging.utils import canonicalize_name
+
+from m2m.semantic.gates.comparisons import compared_version
 from m2m.semantic.syntax.file_names import FileNames, Span, last_name, string
 from m2m.semantic.syntax.parse import decode_source, parse
 
-_MAY_COMPARE = re.compile(
-    rb"__version|version_tuple|version_info|importlib[._]metadata|from importlib import.*metadata"
-)
+_MAY_COMPARE = re.compile(rb"__version|version_tuple|version_info|\bVERSION\b")
+_MAY_READ_METADATA = re.compile(rb"importlib[._]metadata|from importlib import.*metadata|pkg_resources")
 _MAY_PROBE = re.compile(rb"hasattr|ImportError|ModuleNotFoundError")
 _GATES = (ast.Call, ast.Compare, ast.Try)
 _CHOOSERS = (ast.If, ast.IfExp, ast.BoolOp, ast.UnaryOp, ast.Assign, ast.AnnAssign, ast.Return)
@@ -42,15 +43,24 @@ class GateSite:
     """Where a call's version stands."""
     symbols: tuple[str, ...] = ()
     """The upstream names that a probe asks for."""
-    check: VersionCheck | None = field(default=None, compare=False)
+    path: str = ""
+    source: bytes = field(default=b"", compare=False, repr=False)
+    """The file that it stands in, for those who evaluate it."""
 
     @property
     def line(self) -> int:
         return self.span.line
 
 
-def find_gates(source: bytes, functions: Sequence[str], packages: Sequence[str] = ()) -> list[GateSite]:
+def find_gates(
+    source: bytes,
+    functions: Sequence[str],
+    packages: Sequence[str] = (),
+    is_upstream: Callable[[str], bool] | None = None,
+) -> list[GateSite]:
     """The gates in a file, in order. Without `packages`, only the calls of `functions` are looked for.
+
+    `is_upstream` says whether the upstream is installed under a distribution name; by default, under a package's.
 
     Raises SyntaxError or UnreadableSource, but only for a file that may hold a gate: no other is parsed.
     """
@@ -58,9 +68,11 @@ def find_gates(source: bytes, functions: Sequence[str], packages: Sequence[str] 
     upstream = tuple(package for package in packages if package.encode() in source)
     calls = any(function.encode() in source for function in wanted)
     compares, probes = (bool(upstream and hint.search(source)) for hint in (_MAY_COMPARE, _MAY_PROBE))
+    compares = compares or bool(packages and _MAY_READ_METADATA.search(source))
     if not (calls or compares or probes):
         return []
     names = FileNames(parse(decode_source(source)))
+    is_upstream = is_upstream or (lambda name: canonicalize_name(name) in map(canonicalize_name, packages))
     sites = []
     for scope, parent, node in names.places:
         # A value that is thrown away decides nothing.
@@ -68,8 +80,13 @@ def find_gates(source: bytes, functions: Sequence[str], packages: Sequence[str] 
             continue
         if calls:
             sites.append(_call(node, scope, names, wanted))
-        if compares:
-            sites.append(_comparison(node, scope, names, upstream))
+        if (
+            compares
+            and isinstance(node, ast.expr)
+            and (version := compared_version(node, names, packages, is_upstream))
+        ):
+            span, text = Span.of(node), _code(node)
+            sites.append(GateSite(form=GateForm.COMPARISON, span=span, text=text, scope=scope, version=version))
         # Nor does `hasattr` in an assertion or an argument.
         if probes and (isinstance(node, ast.Try) or isinstance(parent, _CHOOSERS)):
             sites.append(_probe(node, scope, names, upstream))
@@ -89,14 +106,6 @@ def _call(node: ast.AST, scope: str, names: FileNames, functions: tuple[str, ...
     return GateSite(
         form=GateForm.CALL, span=Span.of(node), text=_code(node), scope=scope, version=version, argument=place
     )
-
-
-def _comparison(node: ast.AST, scope: str, names: FileNames, packages: tuple[str, ...]) -> GateSite | None:
-    check = VersionCheck.of(node, names, packages)
-    if check is None:
-        return None
-    span, version = Span.of(check.node), check.named()[0]
-    return GateSite(form=GateForm.COMPARISON, span=span, text=_code(node), scope=scope, version=version, check=check)
 
 
 def _probe(node: ast.AST, scope: str, names: FileNames, packages: tuple[str, ...]) -> GateSite | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from m2m.semantic.gates.conditions import Conditions
+from m2m.semantic.gates.lane_version import LaneVersion, ProjectMetadata
 from m2m.semantic.inference.annotations import Annotations
 from m2m.semantic.inference.classes import Classes
 from m2m.semantic.inference.context import AnalysisContext as AnalysisContext
@@ -15,6 +16,7 @@ from m2m.semantic.inference.names import ModuleNames
 from m2m.semantic.inference.patches import Patches
 from m2m.semantic.inference.values import ANYTHING, Values
 from m2m.semantic.modules import Module
+from m2m.semantic.trees import Tree
 
 
 class View:
@@ -26,6 +28,8 @@ class View:
         files: Mapping[str, str],
         baseline: View | None = None,
         substitute: Callable[[View, str, str], Values] | None = None,
+        metadata: ProjectMetadata | None = None,
+        version: LaneVersion | None = None,
     ) -> None:
         self.world = world
         self.files = files
@@ -34,6 +38,9 @@ class View:
         """The view that this one is compared with."""
         self.substitute = substitute
         """What to take for a module's name that is gone, so that one break does not hide the next."""
+        self.metadata = metadata or ProjectMetadata(Tree({}), ())
+        self.version = version or LaneVersion(world.version, lambda: self)
+        """A view without the upstream's files is given the version of one that has them."""
         reads = world.reads
         differing = (
             bit for path, bit in reads.upstream.items() if baseline and files.get(path) != baseline.files.get(path)

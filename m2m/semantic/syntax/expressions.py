@@ -181,11 +181,13 @@ class ExpressionReader:
         return None
 
     def _subscript(self, node: ast.Subscript) -> Term:
-        base, key = self.read(node.value), self.read(node.slice)
+        base, part = self.read(node.value), node.slice
+        if type(part) is ast.Slice:
+            bounds = tuple([self.read(bound) if bound else NONE for bound in (part.lower, part.upper, part.step)])
+            return OPAQUE if base is OPAQUE else t.Sliced(base, bounds)
+        key = self.read(part)
         if base is OPAQUE:
             return OPAQUE
-        if type(node.slice) is ast.Slice:
-            return t.Sliced(base)
         term = t.Index(base, key)
         if type(key) is t.Literal:
             self.sites.append(IndexSite(node.lineno, last_line(node), self.guard, term))
@@ -206,15 +208,18 @@ class ExpressionReader:
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Term:
         outer = self.variables, self.guard
         self.variables = dict(self.variables)
+        clauses: list[Term] = []
         for loop in node.generators:
-            self.assign(loop.target, t.Item(self.read(loop.iter)))
+            clauses.append(t.Item(self.read(loop.iter)))
+            self.assign(loop.target, clauses[-1])
             for test in loop.ifs:
-                self.assume(test, self.read(test), True)
+                clauses.append(self.read(test))
+                self.assume(test, clauses[-1], True)
         if isinstance(node, ast.DictComp):
             self.read(node.key)
             term: Term = t.DictOf(((OPAQUE, self.read(node.value)),))
         else:
-            term = t.ListOf((self.read(node.elt),))
+            term = t.ListOf((self.read(node.elt),), tuple(clauses) if len(node.generators) == 1 else (OPAQUE,))
         self.variables, self.guard = outer
         return term
 

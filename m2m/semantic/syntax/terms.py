@@ -6,8 +6,8 @@ Terms compare by identity, which makes them cheap keys.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -79,6 +79,8 @@ class Index(Term):
 
 class Sliced(Term):
     base: Term
+    bounds: tuple[Term, ...]
+    """The start, the stop and the step."""
 
 
 class Item(Term):
@@ -103,6 +105,8 @@ class TupleOf(Term):
 
 class ListOf(Term):
     items: tuple[Term, ...]
+    loop: tuple[Term, ...] = ()
+    """For a comprehension: the `Item` of its loop, then its `if` tests. Several loops are one `OPAQUE`."""
 
 
 class DictOf(Term):
@@ -207,20 +211,6 @@ def parts(term: Term) -> Iterator[Term]:
         inner = [each for each in _terms_in(msgspec.structs.astuple(term)) if each not in seen]
         seen.update(inner)
         stack += inner
-
-
-def substituted(term: Term, replacements: Mapping[Term, Term]) -> Term:
-    """A copy with some of the terms inside it replaced."""
-    done = dict(replacements)
-
-    def copy(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(copy, value))
-        if not isinstance(value, Call | Operation | Index | Attribute | TupleOf | ListOf | When):
-            return done.get(value, value) if isinstance(value, Term) else value
-        return done.get(value) or done.setdefault(value, type(value)(*copy(msgspec.structs.astuple(value))))
-
-    return cast(Term, copy(term))
 
 
 def _terms_in(value: object) -> Iterator[Term]:
