@@ -1,4 +1,4 @@
-"""Describing a branch: its diff split into cohesive edits, each tied by evidence to the upstream change behind it."""
+"""Describing a branch: its diff split into edits, each attributed by evidence to the upstream change behind it."""
 
 from m2m.explain.stage import describe, describe_branch
 

@@ -1,4 +1,4 @@
-"""Evidence from people: the upstream pull request or commit that a comment or a commit message cites.
+"""Evidence from citations: the upstream pull request or commit that a comment or a commit message names.
 
 A citation counts only if the upstream's history has it at or before the range's end.
 """
@@ -34,25 +34,29 @@ class Citations:
     """What the upstream is called: its packages and its repository."""
     _earlier: dict[str, Commit | None] = field(default_factory=dict)
 
-    def tie_comments(self, edits: Sequence[Edit]) -> None:
-        """A new comment speaks for its own edit, and for a new file that it names."""
+    def attribute_comments(self, edits: Sequence[Edit]) -> None:
+        """A citation in a new comment counts for its own edit, and for a new file that the comment names."""
         new_files = [edit for edit in edits if edit.file.status is FileStatus.ADDED]
         for edit in edits:
-            fresh = set(map(str.strip, edit.added_text)) - set(map(str.strip, edit.removed_text))
-            text = "\n".join(line.partition("#")[2] for line in sorted(fresh))
-            edit.ties = edit.ties or self._ties(text, "The edit cites this change")
+            removed, added = ({line.partition("#")[2].strip() for line in side} for side in edit.lines_as_written)
+            text = "\n".join(sorted(added - removed))
+            edit.attributions = edit.attributions or self._attributions(text, "The edit cites this change")
             for other in new_files:
-                if not other.ties and other.file.path.rpartition("/")[2] in re.findall(r"[\w.-]*\w", text):
-                    other.ties = self._ties(text, f"A comment on it in {quote(edit.file.path)} cites this change")
+                if not other.attributions and other.file.path.rpartition("/")[2] in re.findall(r"[\w.-]*\w", text):
+                    other.attributions = self._attributions(
+                        text, f"A comment on it in {quote(edit.file.path)} cites this change"
+                    )
 
-    def tie_messages(self, edits: Sequence[Edit]) -> None:
+    def attribute_messages(self, edits: Sequence[Edit]) -> None:
         """An edit has the citations of the branch's commits that wrote its lines."""
         for edit in edits:
             for message in edit.messages:
                 subject = clip(message.partition("\n")[0], 120)
-                edit.ties = edit.ties or self._ties(message, f"Its commit, “{subject}”, cites this change")
+                edit.attributions = edit.attributions or self._attributions(
+                    message, f"Its commit, “{subject}”, cites this change"
+                )
 
-    def _ties(self, text: str, why: str) -> list[Attribution]:
+    def _attributions(self, text: str, why: str) -> list[Attribution]:
         commits = {commit.pr or commit.sha: commit for commit in self._cited(text)}
         if len(commits) > _MOST_CITATIONS:
             return []

@@ -1,4 +1,4 @@
-"""One version of a changed file: its lines, its scopes, and the code that each lane runs."""
+"""One version of a changed file: its lines, its classes and functions, and the code that each lane runs."""
 
 import ast
 import re
@@ -7,6 +7,8 @@ from functools import cached_property
 
 from m2m.explain.gates import BranchGates
 from m2m.semantic.gates.sites import GateForm, GateSite
+from m2m.semantic.syntax.blanking import code_of
+from m2m.semantic.syntax.file_names import string
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source, parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -35,31 +37,54 @@ def leaf(node: ast.AST) -> str:
 
 
 def extent(node: ast.stmt) -> range:
+    """The lines of a statement, with its decorators."""
     decorators = node.decorator_list if isinstance(node, Definition) else []
     return range(min([node.lineno, *(each.lineno for each in decorators)]), (node.end_lineno or node.lineno) + 1)
 
 
 class Code:
-    """A file that is not Python, or cannot be parsed, has lines and nothing else."""
+    """A file's content. One that is not Python, or cannot be parsed, has lines and no syntax tree."""
 
     def __init__(self, path: str, data: bytes, gates: BranchGates | None = None) -> None:
         self.path, self.data, self.gates = path, data, gates
         self.gate_functions = gates.functions if gates else ()
         self.lines: list[str] = []
+        self._code_lines: list[str] = []
         self.tree: ast.Module | None = None
         self.nodes: list[ast.AST] = []
         try:
             text = decode_source(data)
-            self.lines = text.split("\n")
+            self.lines = self._code_lines = text.split("\n")
             if path.endswith((".py", ".pyi")):
                 tree = parse(text)
+                self._code_lines = code_of(text).split("\n")
+                self._remove_docstrings(_all_nodes(tree))
                 self.tree, self.nodes = tree, _all_nodes(tree)
         except (SyntaxError, UnreadableSource, RecursionError):
             pass
         self.body = self.tree.body if self.tree else []
 
+    def _remove_docstrings(self, nodes: list[ast.AST]) -> None:
+        """From the tree, and the `""` that stands for each from the lines of code."""
+        for node in nodes:
+            for block in (value for _, value in ast.iter_fields(node) if isinstance(value, list)):
+                if docstrings := list(filter(_is_docstring, block)):
+                    block[:] = [each for each in block if each not in docstrings] or [
+                        ast.copy_location(ast.Pass(), docstrings[0])
+                    ]
+                for line in (each.lineno for each in docstrings):
+                    self._code_lines[line - 1] = self._code_lines[line - 1].removesuffix('""').rstrip()
+
     def text(self, numbers: Iterable[int]) -> list[str]:
+        """These lines without comments and docstrings, if the file is Python. Evidence is taken from this."""
+        return [self._code_lines[number - 1] for number in numbers if number <= len(self._code_lines)]
+
+    def as_written(self, numbers: Iterable[int]) -> list[str]:
         return [self.lines[number - 1] for number in numbers if number <= len(self.lines)]
+
+    def with_code(self, numbers: Iterable[int]) -> list[int]:
+        """Those of these lines that hold code."""
+        return [number for number in numbers if "".join(self.text([number])).strip()]
 
     def shape(self, scope: str, bare: bool = False) -> list[str]:
         """A scope's syntax, without its comments and its layout. If `bare`, also without its signatures' types."""
@@ -67,7 +92,7 @@ class Code:
 
     @cached_property
     def words(self) -> set[str]:
-        return words(self.lines)
+        return words(self._code_lines)
 
     @cached_property
     def owners(self) -> dict[int, str]:
@@ -157,6 +182,10 @@ class Code:
 
     def _truth(self, test: ast.expr, release: str | None) -> bool | None:
         return self.gates.value(self.path, self.data, test, release) if self.gates else None
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and string(node.value) is not None
 
 
 def _children(node: ast.AST) -> Iterator[list[ast.AST]]:

@@ -1,4 +1,4 @@
-"""What a piece of code does on one lane, in terms that two versions of it can be compared by."""
+"""A summary of what a piece of code does on one lane: its calls, parameters, imports and so on."""
 
 import ast
 import builtins
@@ -15,7 +15,7 @@ _ABSENT = object()
 
 @dataclass
 class CodeFacts:
-    """A dict whose values are None is a set that keeps the order of the source."""
+    """Two versions of some code are compared by these. A dict whose values are None is a set in source order."""
 
     exists: bool = False
     bases: dict[str, None] = field(default_factory=dict)
@@ -157,7 +157,7 @@ class _Reader:
         return facts
 
     def _spread_keywords(self) -> None:
-        """Gated arguments are often gathered in a dict. They are told as arguments of the call that gets it."""
+        """Count the entries of a dict as arguments of the call that gets it. Gated arguments are often passed so."""
         facts = self.facts
         for name, keywords in self.keywords.items():
             for arguments in facts.calls.values():
@@ -224,7 +224,7 @@ class _Reader:
 
 
 def _spelling(callee: ast.expr) -> str:
-    """A name of one word, such as `apply`, means little without its owner."""
+    """How to name a callee. A name of one word, such as `apply`, means little without its owner."""
     name, owner = leaf(callee), leaf(callee.value) if isinstance(callee, ast.Attribute) else ""
     if owner == "super":
         return f"super().{name}"

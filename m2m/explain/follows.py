@@ -1,4 +1,4 @@
-"""Evidence from the branch itself: a test, a caller or a helper has the cause of the adaptation that it follows."""
+"""Evidence from the branch itself: an edit to a test, a caller or a helper shares the cause of the edit it serves."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from m2m.report.words import quote
 
 
 class _Way(IntEnum):
-    """How one edit follows another, the most telling first."""
+    """How one edit follows another, the strongest link first."""
 
     HELPS = auto()
     CALLS = auto()
@@ -31,10 +31,13 @@ class _Link:
     why: str
 
 
-def tie_followers(edits: Sequence[Edit]) -> None:
-    """A follower can lead in turn. The most telling links are made first, as they may give others a better leader."""
-    links: dict[Edit, list[_Link]] = {edit: [] for edit in edits if not edit.ties and not edit.is_cosmetic}
-    leaders = [edit for edit in edits if edit.ties and not edit.is_cosmetic]
+def attribute_followers(edits: Sequence[Edit]) -> None:
+    """Give each edit without a cause that of the edit which it follows, here called its leader.
+
+    A follower can lead in turn. The strongest links are made first, as they may give others a better leader.
+    """
+    links: dict[Edit, list[_Link]] = {edit: [] for edit in edits if not edit.attributions and not edit.is_cosmetic}
+    leaders = [edit for edit in edits if edit.attributions and not edit.is_cosmetic]
     while leaders:
         for edit, found in links.items():
             found += [link for leader in leaders for link in _links(edit, leader)]
@@ -45,26 +48,44 @@ def tie_followers(edits: Sequence[Edit]) -> None:
 
 
 def _follow(edit: Edit, links: list[_Link]) -> None:
-    def doubt(link: _Link) -> tuple[int, bool, bool, int]:
+    def weakness(link: _Link) -> tuple[int, bool, bool, int]:
         leader = link.leader
         is_named = leader.scope.partition(".")[0] in edit.after.names | edit.before.names
-        return link.way, not is_named, leader.file is not edit.file, len({tie.commit for tie in leader.ties})
+        return (
+            link.way,
+            not is_named,
+            leader.file is not edit.file,
+            len({attribution.commit for attribution in leader.attributions}),
+        )
 
-    link = min(links, key=doubt)
-    fitting = [tie for tie in link.leader.ties if link.names & words([tie.detail])] or link.leader.ties
+    link = min(links, key=weakness)
+    fitting = [
+        attribution for attribution in link.leader.attributions if link.names & words([attribution.detail])
+    ] or link.leader.attributions
     # Of what one commit did, a changed contract says more than a changed body.
-    contracts = {tie.commit: tie for tie in reversed(link.leader.ties) if _is_contract(tie)}
+    contracts = {
+        attribution.commit: attribution
+        for attribution in reversed(link.leader.attributions)
+        if _is_contract(attribution)
+    }
     if link.way is _Way.CALLS:
         # A caller follows what changed the leader's interface, and not what changed its insides.
-        fitting = [tie for tie in fitting if tie.finding and tie.finding.use in (Use.OVERRIDE, Use.PATCH)] or fitting
+        fitting = [
+            attribution
+            for attribution in fitting
+            if attribution.finding and attribution.finding.use in (Use.OVERRIDE, Use.PATCH)
+        ] or fitting
     first_of_each = {
-        tie.commit: tie if _is_contract(tie) else contracts.get(tie.commit, tie) for tie in reversed(fitting)
+        attribution.commit: attribution if _is_contract(attribution) else contracts.get(attribution.commit, attribution)
+        for attribution in reversed(fitting)
     }
-    edit.ties = [replace(tie, basis=Basis.FOLLOWS, why=link.why, finding=None) for tie in first_of_each.values()][::-1]
+    edit.attributions = [
+        replace(attribution, basis=Basis.FOLLOWS, why=link.why, finding=None) for attribution in first_of_each.values()
+    ][::-1]
 
 
-def _is_contract(tie: Attribution) -> bool:
-    return tie.finding is not None and tie.finding.kind is not Kind.BEHAVIOUR
+def _is_contract(attribution: Attribution) -> bool:
+    return attribution.finding is not None and attribution.finding.kind is not Kind.BEHAVIOUR
 
 
 def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
@@ -74,10 +95,10 @@ def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
         yield _Link(_Way.HELPS, leader, shims, f"It stands in for {quote(min(shims))}, whose import would fail")
     if not _reaches(edit.file, leader):
         return
-    handle, target = _handle(leader), _mention(leader, edit)
-    if handle in edit.touched and handle in edit.after.calls and _changes_interface(leader):
-        why = f"It calls {quote(handle)}, whose {_changes_interface(leader)} this branch changes"
-        yield _Link(_Way.CALLS, leader, {handle}, why)
+    called, target = _called_name(leader), _mention(leader, edit)
+    if called in edit.touched and called in edit.after.calls and _changes_interface(leader):
+        why = f"It calls {quote(called)}, whose {_changes_interface(leader)} this branch changes"
+        yield _Link(_Way.CALLS, leader, {called}, why)
     if new := _new_definitions(leader) & edit.gained:
         yield _Link(_Way.CALLS, leader, new, f"It uses {quote(min(new))}, which this branch adds")
     if shared := _shared_names(edit, leader):
@@ -87,7 +108,7 @@ def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
         yield _Link(_Way.IMPORTS, leader, set(), f"It imports {quote(leader.file.module)}, which is adapted here")
     if edit.file.is_test and not leader.file.is_test and leader.scope:
         owner = leader.scope.partition(".")[0]
-        if handle in edit.after.calls or handle in edit.before.calls:
+        if called in edit.after.calls or called in edit.before.calls:
             yield _Link(_Way.TESTS_FUNCTION, leader, set(), f"It tests {target}, which is adapted here")
         elif owner in edit.surroundings:
             yield _Link(_Way.TESTS_CLASS, leader, set(), f"It tests {quote(owner)}, which is adapted here")
@@ -95,7 +116,9 @@ def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
 
 def _lost_imports(edit: Edit) -> set[str]:
     """The names that it no longer takes from the module that a finding says has lost them."""
-    missing = {tie.finding.symbol.rpartition(".")[2] for tie in edit.ties if tie.finding}
+    missing = {
+        attribution.finding.symbol.rpartition(".")[2] for attribution in edit.attributions if attribution.finding
+    }
     return {name for name, _ in edit.before.imports.items() - edit.after.imports.items()} & missing
 
 
@@ -107,14 +130,17 @@ def _imports_module(edit: Edit, file: ChangedFile) -> bool:
 
 
 def _shared_names(edit: Edit, leader: Edit) -> set[str]:
-    """Two files may well import the same thing for different reasons, so there it counts only if the cause names it."""
+    """The names that both edits start or stop using.
+
+    Two files may import one thing for different reasons, so an import counts only if the leader's cause names it.
+    """
     shared = set(filter(is_distinctive, (edit.gained & leader.gained) | (edit.lost & leader.lost)))
     if edit.file is leader.file:
         return shared
-    return shared - (words(edit.file.imported) - words(tie.detail for tie in leader.ties))
+    return shared - (words(edit.file.imported) - words(attribution.detail for attribution in leader.attributions))
 
 
-def _handle(edit: Edit) -> str:
+def _called_name(edit: Edit) -> str:
     """The name by which other code calls what an edit changes."""
     return edit.scope.removesuffix(".__init__").rpartition(".")[2]
 
@@ -130,13 +156,13 @@ def _new_definitions(edit: Edit) -> set[str]:
         return set(edit.file.new.scopes)
     if edit.unit is Unit.STATEMENTS:
         return edit.gained & edit.after.variables
-    return {_handle(edit)} if edit.scope and edit.scope not in edit.file.old.scopes else set()
+    return {_called_name(edit)} if edit.scope and edit.scope not in edit.file.old.scopes else set()
 
 
 def _reaches(file: ChangedFile, edit: Edit) -> bool:
-    """Whether a file can mean this edit's code by a name: it is the same file, or names that module or class."""
-    marks = (edit.file.module, edit.scope.partition(".")[0])
-    return file is edit.file or any(mark in code.words for code in (file.old, file.new) for mark in marks)
+    """Whether a file can refer to this edit's code: it is the same file, or names that module or class."""
+    names = (edit.file.module, edit.scope.partition(".")[0])
+    return file is edit.file or any(name in code.words for code in (file.old, file.new) for name in names)
 
 
 def _mention(leader: Edit, edit: Edit) -> str:

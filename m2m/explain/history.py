@@ -1,4 +1,4 @@
-"""When names came to the upstream's files and when they left them."""
+"""The commits that added a name to the code of an upstream file, or removed it."""
 
 import ast
 import re
@@ -12,10 +12,11 @@ from m2m.explain.code import Code, Definition, Function
 from m2m.git import Repo
 from m2m.git.diff import DiffEntry, commit_entries
 from m2m.report.words import quote
+from m2m.semantic.syntax.blanking import bare_code_of
+from m2m.util.files import decode_text
 
 _WORD_BYTES = (string.ascii_letters + string.digits + "_").encode() + bytes(range(128, 256))
 _TO_SPACES = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
-_COMMENT = re.compile(rb"#.*")
 _BLOBS_AT_ONCE = 500
 
 
@@ -30,6 +31,8 @@ class Event:
 
 @dataclass(frozen=True)
 class DefinedName:
+    """Where a file defines a name, and as what."""
+
     line: int
     phrase: str
     """Such as "the parameter `x` of `f`"."""
@@ -54,7 +57,7 @@ class NameHistory:
     def files_at(self, commit: str) -> dict[str, str]:
         return {path: blob for path, blob in self.repo.files_at(commit).items() if self.module(path)}
 
-    def spread(self, commit: str) -> Counter[str]:
+    def file_counts(self, commit: str) -> Counter[str]:
         """In how many files each name occurs."""
         blobs = list(self.files_at(commit).values())
         self._scan(blobs)
@@ -89,8 +92,14 @@ class NameHistory:
         self.repo.prefetch(unread)
         for start in range(0, len(unread), _BLOBS_AT_ONCE):
             for blob, data in self.repo.read_blobs(unread[start : start + _BLOBS_AT_ONCE]).items():
-                present = self._wanted.intersection(_COMMENT.sub(b"", data).translate(_TO_SPACES).split())
+                # Taking out the comments is the slow part, and most files have none of the names anyway.
+                present = self._present(data) and self._present(
+                    bare_code_of(decode_text(data)).encode(errors="replace")
+                )
                 self._names[blob] = frozenset(name.decode() for name in present)
+
+    def _present(self, data: bytes) -> set[bytes]:
+        return self._wanted.intersection(data.translate(_TO_SPACES).split())
 
 
 @dataclass

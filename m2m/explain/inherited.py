@@ -1,23 +1,23 @@
-"""Debt from before the range: an edit that mends what an earlier upstream commit broke."""
+"""Causes from before the range: an edit that fixes what an earlier upstream commit broke."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from m2m.analysis.analyze import analyze_range
 from m2m.explain.model import Edit
-from m2m.explain.resolved import resolved_findings, tie_findings
+from m2m.explain.resolved import attribute_findings, resolved_findings
 from m2m.git.history import Range, walk
 from m2m.model.changes import Kind
 from m2m.project import Project
 from m2m.semantic.trees import Tree
 
 LOOK_BACK = 500
-"""In commits of the upstream's main line."""
+"""How many commits of the upstream's main branch are searched."""
 
 
-def tie_old_breaks(project: Project, span: Range, edits: Sequence[Edit], base: str) -> None:
-    """Analyze the commits that lead up to the range. Only the files in question are judged, which keeps it quick."""
-    pending = [edit for edit in edits if not edit.ties and edit.file.old.body and not edit.is_cosmetic]
+def attribute_old_breaks(project: Project, span: Range, edits: Sequence[Edit], base: str) -> None:
+    """Analyze the commits that lead up to the range. Only the files in question are checked, which keeps it quick."""
+    pending = [edit for edit in edits if not edit.attributions and edit.file.old.body and not edit.is_cosmetic]
     repo = project.upstream.repo
     line = repo.run("rev-list", "--first-parent", f"--max-count={LOOK_BACK}", span.old).split() if pending else []
     if len(line) < 2:
@@ -32,10 +32,10 @@ def tie_old_breaks(project: Project, span: Range, edits: Sequence[Edit], base: s
     left = analyze_range(
         project, earlier, _only(Tree.of_worktree(project.repo), {file.path for file in files})
     ).findings
-    mended = resolved_findings(found, left, files)
-    tie_findings(pending, mended, mended)
+    fixed = resolved_findings(found, left, files)
+    attribute_findings(pending, fixed, fixed)
     for edit in pending:
-        edit.ties = [replace(tie, inherited=True) for tie in edit.ties]
+        edit.attributions = [replace(attribution, inherited=True) for attribution in edit.attributions]
 
 
 def _only(tree: Tree, paths: set[str]) -> Tree:

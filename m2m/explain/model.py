@@ -1,4 +1,4 @@
-"""The edits of a branch, and the ties between an edit and an upstream commit."""
+"""The edits of a branch, and the evidence that attributes an edit to an upstream commit."""
 
 import ast
 import re
@@ -18,6 +18,8 @@ from m2m.report.model import Basis, FileStatus
 
 @dataclass(frozen=True, eq=False)
 class ChangedFile:
+    """A file of the diff, before and after."""
+
     path: str
     old_path: str
     status: FileStatus
@@ -83,6 +85,8 @@ class Attribution:
 
 @dataclass(eq=False)
 class Edit:
+    """The changed lines of one function, class, statement or file, which become one row of the table."""
+
     file: ChangedFile
     unit: Unit
     scope: str = ""
@@ -93,32 +97,46 @@ class Edit:
     covers: set[int] = field(default_factory=set)
     """All the old lines of what it edits, changed or not."""
     before: CodeFacts = field(default_factory=CodeFacts)
+    """What the old code does on the main lane. The next three are the new code there, and both on the release lane."""
     after: CodeFacts = field(default_factory=CodeFacts)
-    """On the main lane, as `before` is."""
     release_before: CodeFacts = field(default_factory=CodeFacts)
     on_release: CodeFacts = field(default_factory=CodeFacts)
-    ties: list[Attribution] = field(default_factory=list)
+    attributions: list[Attribution] = field(default_factory=list)
     replaces: str = ""
     """The upstream function that it is known to stand in for."""
     messages: list[str] = field(default_factory=list)
-    """Those of the branch's commits that wrote its lines, starting with the one that wrote the most."""
+    """The messages of the branch's commits that wrote its lines, starting with the one that wrote the most."""
     subject: str = ""
     """The subject of the first of them, unless that commit is the whole branch."""
 
     @property
     def removed_text(self) -> list[str]:
-        return self.file.old.text(self.removed)
+        """The code on the lines that it removes, without comments and docstrings."""
+        return self.file.old.text(self.file.old.with_code(self.removed))
 
     @property
     def added_text(self) -> list[str]:
-        return self.file.new.text(self.added)
+        """The same for the lines that it adds."""
+        return self.file.new.text(self.file.new.with_code(self.added))
+
+    @property
+    def lines_as_written(self) -> tuple[list[str], list[str]]:
+        """The removed and the added lines, with their comments."""
+        return self.file.old.as_written(self.removed), self.file.new.as_written(self.added)
+
+    @property
+    def only_comments(self) -> bool:
+        """Whether it changes nothing but the comments or docstrings of Python code."""
+        return self.unit is not Unit.FILE and bool(self.file.new.tree) and self.removed_text == self.added_text
 
     @cached_property
     def gained(self) -> set[str]:
+        """The names that it starts to use on the main lane."""
         return self.after.names - self.before.names
 
     @cached_property
     def lost(self) -> set[str]:
+        """The names that it stops using on the main lane."""
         return self.before.names - self.after.names
 
     @cached_property
@@ -126,7 +144,8 @@ class Edit:
         """The names in the statements that it changes."""
         sides = ((self.file.old, self.removed), (self.file.new, self.added))
         lines = (
-            code.text({n for line in changed for n in code.statements.get(line, [line])}) for code, changed in sides
+            code.text({n for line in code.with_code(changed) for n in code.statements.get(line, [line])})
+            for code, changed in sides
         )
         return words(text for side in lines for text in side)
 
@@ -144,10 +163,7 @@ class Edit:
     def is_cosmetic(self) -> bool:
         """Whether it changes nothing but the comments or the line breaks of Python code."""
         old, new = (self.file.old.shape(self.old_scope), self.file.new.shape(self.scope))
-        if self.unit in (Unit.FUNCTION, Unit.CLASS) and old and old == new:
-            return True
-        changed = self.removed_text + self.added_text
-        return self.unit is not Unit.FILE and bool(self.file.new.tree) and all(t.lstrip()[:1] in "#" for t in changed)
+        return self.only_comments or (self.unit in (Unit.FUNCTION, Unit.CLASS) and old == new != [])
 
     @property
     def only_annotates(self) -> bool:
@@ -159,8 +175,8 @@ class Edit:
         """The first comment that it adds to Python code: its author's own reason."""
         if not self.file.old.tree or self.unit is Unit.FILE or self.is_cosmetic:
             return ""
-        old = {text.strip() for text in self.removed_text}
-        runs = groupby(map(str.strip, self.added_text), key=lambda text: text.startswith("# ") and text not in old)
+        old, new = ([text.strip() for text in side] for side in self.lines_as_written)
+        runs = groupby(new, key=lambda text: text.startswith("# ") and text not in old)
         comments = (" ".join(text[2:] for text in run) for is_comment, run in runs if is_comment)
         return next((comment for comment in comments if len(comment.split()) > 3), "")
 

@@ -24,21 +24,23 @@ class NameEvidence:
         self.history = NameHistory(repo, packages, {name for edit in self.edits for name in edit.gained | edit.lost})
         self._numbers = {commit.sha: commit.pr for commit in span.commits}
 
-    def tie_in_range(self) -> None:
+    def attribute_in_range(self) -> None:
         if not self.edits:
             return
         events = self.history.events(self._numbers)
         for edit in self.edits:
-            explained = {tie.commit for tie in edit.ties}
+            explained = {attribution.commit for attribution in edit.attributions}
             found = list(self._evidence(edit, events))
             # Beside a finding, or beside a name that is new to the whole upstream, weaker signs count for nothing.
             strong = [(event, defined) for event, defined, is_strong in found if is_strong]
             chosen = strong if strong or explained else [(event, defined) for event, defined, _ in found]
-            edit.ties += [self._tie(edit, *found) for found in chosen if found[0].entry.commit not in explained]
+            edit.attributions += [
+                self._attribution(edit, *found) for found in chosen if found[0].entry.commit not in explained
+            ]
 
-    def tie_inherited(self) -> None:
+    def attribute_inherited(self) -> None:
         """For the edits that nothing explains yet, look at the history of the files that they import."""
-        pending = [edit for edit in self.edits if not edit.ties and edit.unit is not Unit.FILE]
+        pending = [edit for edit in self.edits if not edit.attributions and edit.unit is not Unit.FILE]
         paths = {path for edit in pending for path in self._imported(edit.file)}
         if not paths:
             return
@@ -46,23 +48,23 @@ class NameEvidence:
         log = ("rev-list", "--reverse", f"--max-count={_COMMITS_BEFORE_RANGE}", self.span.old, "--", *literal)
         events = self.history.events(self.history.repo.run(*log).split(), paths)
         for edit in pending:
-            # Using an old name is no debt, unless a gate says that the release lacks it.
+            # Starting to use an old name needs no upstream cause, unless a gate says that the release lacks it.
             names = sorted(edit.lost | (edit.gained - edit.on_release.names))
             for event in (event for name in names for event in events.get(name, ())):
                 fits = event.added == (event.name in edit.gained) and event.entry.path in self._imported(edit.file)
-                is_telling = is_distinctive(event.name) and self._at_old[event.name] <= _RARE
-                if fits and (is_telling if event.added else not self._at_old[event.name]):
+                is_rare = is_distinctive(event.name) and self._at_old[event.name] <= _RARE
+                if fits and (is_rare if event.added else not self._at_old[event.name]):
                     defined = self.history.definition(event)
                     if defined and not defined.is_variable and event.name not in edit.before.variables:
-                        edit.ties.append(self._tie(edit, event, defined))
+                        edit.attributions.append(self._attribution(edit, event, defined))
 
     @cached_property
     def _at_old(self) -> dict[str, int]:
-        return self.history.spread(self.span.old)
+        return self.history.file_counts(self.span.old)
 
     @cached_property
     def _at_new(self) -> dict[str, int]:
-        return self.history.spread(self.span.new)
+        return self.history.file_counts(self.span.new)
 
     @cached_property
     def _paths(self) -> dict[str, list[str]]:
@@ -75,7 +77,7 @@ class NameEvidence:
         return {path for module in file.imported for path in self._paths.get(module, ())}
 
     def _evidence(self, edit: Edit, events: dict[str, list[Event]]) -> Iterator[tuple[Event, DefinedName, bool]]:
-        """At most one event for each name, with whether it is strong."""
+        """At most one event for each name. It is strong if no other upstream file has the name."""
         imported = self._imported(edit.file)
         for name in sorted((edit.gained | edit.lost) & events.keys()):
             added = name in edit.gained
@@ -92,7 +94,7 @@ class NameEvidence:
                     yield event, defined, not (elsewhere or is_variable)
                     break
 
-    def _tie(self, edit: Edit, event: Event, defined: DefinedName) -> Attribution:
+    def _attribution(self, edit: Edit, event: Event, defined: DefinedName) -> Attribution:
         commit, name = event.entry.commit, quote(event.name)
         inherited = commit not in self._numbers
         if defined.is_variable:
@@ -117,7 +119,7 @@ class NameEvidence:
 
 
 def _use(edit: Edit, name: str) -> str:
-    """What an edit does with a name that it takes up."""
+    """What an edit does with a name that it starts to use."""
     facts = edit.after
     ways = {
         "defines its own": edit.scope.rpartition(".")[2] == name,

@@ -15,6 +15,8 @@ from m2m.util.errors import InputError
 
 @dataclass(frozen=True)
 class PinMove:
+    """The old and the new value of the anchor or the release tag."""
+
     old: str
     new: str
     file: str = ""
@@ -23,11 +25,11 @@ class PinMove:
     def made_by(self, edit: Edit) -> bool:
         if edit.unit is Unit.FILE:
             return edit.file.path == self.file
-        if edit.file.path == self.file and _holds(edit.added_text, self.new):
+        # A comment that names the pin must not hide the cause of the code beside it.
+        removed, added = edit.lines_as_written if edit.only_comments else (edit.removed_text, edit.added_text)
+        if edit.file.path == self.file and _holds(added, self.new):
             return True
-        return len(edit.added) == len(edit.removed) and (
-            _holds(edit.removed_text, self.old) and _holds(edit.added_text, self.new)
-        )
+        return len(added) == len(removed) and _holds(removed, self.old) and _holds(added, self.new)
 
     def row(self, edit: Edit) -> Row:
         what, lane = ("release tag", "release") if self.is_release else ("anchor", "main")
@@ -42,7 +44,7 @@ class PinMove:
 
 
 def moves(project: Project, span: Range, base: str) -> list[PinMove]:
-    """What the settings' pins hold on the base and now; and the range's ends, which serve without settings."""
+    """The pins that the branch moves. The range's ends count as one too, for a project that has no settings."""
     found = []
     for pin, is_release in ((project.anchor_pin, False), (project.release_pin, True)):
         with contextlib.suppress(InputError):

@@ -13,9 +13,11 @@ from m2m.model.changes import DiffLine
 from m2m.report.model import Basis
 from m2m.report.words import clip, quote
 from m2m.report.worklist import subject_of
+from m2m.semantic.syntax.blanking import code_of
 from m2m.semantic.trees import is_source
 from m2m.util.files import decode_text
 
+_COMMENT = re.compile(r"(?:^|\s)#.*")
 _VERSIONS = r"(?:\[[\w, -]*+\])? *+(?:[<>=!~]=?=? *+\d[\w.*+!]*+(?: *+,(?= *[<>=!~]))? *+)"
 _LINE = re.compile(rf"^ *+(([A-Za-z0-9][\w.-]*+)(?:\[[\w, -]*+\])?(?>{_VERSIONS})*+)(?= *(?:$|[;#@\\]))")
 _QUOTED = re.compile(rf"""["'](([A-Za-z0-9][\w.-]*+)(?>{_VERSIONS})++)(?=[;"'])|^ *+["'](([A-Za-z0-9][\w.-]*+))["'],""")
@@ -28,7 +30,7 @@ def declares_requirements(path: str) -> bool:
 def requirements_in(path: str, lines: Iterable[str]) -> dict[str, str]:
     """Each requirement on some lines of a file, without spaces, by its distribution's name."""
     pattern = _QUOTED if path.endswith((".toml", ".py")) else _LINE
-    matches = (match for line in lines for match in pattern.finditer(line))
+    matches = (match for line in lines for match in pattern.finditer(_COMMENT.sub("", line)))
     pairs = ([group for group in match.groups() if group] for match in matches)
     return {canonicalize_name(name): whole.replace(" ", "") for whole, name in pairs}
 
@@ -41,8 +43,8 @@ def requirement_changes(edit: Edit) -> dict[str, tuple[str | None, str | None]]:
     return {name: (old.get(name), new.get(name)) for name in {**old, **new} if old.get(name) != new.get(name)}
 
 
-def tie_requirements(edits: Sequence[Edit], repo: Repo, span: Range) -> None:
-    pending = [edit for edit in edits if not edit.ties and requirement_changes(edit)]
+def attribute_requirements(edits: Sequence[Edit], repo: Repo, span: Range) -> None:
+    pending = [edit for edit in edits if not edit.attributions and requirement_changes(edit)]
     if not pending:
         return
     numbers = {commit.sha: commit.pr for commit in span.commits}
@@ -58,10 +60,12 @@ def tie_requirements(edits: Sequence[Edit], repo: Repo, span: Range) -> None:
                 before, after = old.get(name, ("", 0))[0], new.get(name, ("", 0))[0]
                 # The same version on both sides, or a requirement that one side drops and the other takes on.
                 if before != after and (_versions(after) & _versions(now or "") if after else was is None):
-                    edit.ties.append(_tie(entry, numbers[entry.commit], name, old.get(name), new.get(name)))
+                    edit.attributions.append(
+                        _attribution(entry, numbers[entry.commit], name, old.get(name), new.get(name))
+                    )
                     break
             else:
-                edit.ties += _announced(span, name, now or "")
+                edit.attributions += _announced(span, name, now or "")
 
 
 def _announced(span: Range, name: str, requirement: str) -> list[Attribution]:
@@ -75,7 +79,8 @@ def _announced(span: Range, name: str, requirement: str) -> list[Attribution]:
 
 
 def _listed(entry: DiffEntry, data: bytes | None) -> dict[str, tuple[str, int]]:
-    lines = enumerate(decode_text(data or b"").split("\n"), 1)
+    text = decode_text(data or b"")
+    lines = enumerate((code_of(text) if entry.path.endswith(".py") else text).split("\n"), 1)
     return {name: (text, n) for n, line in lines for name, text in requirements_in(entry.path, [line]).items()}
 
 
@@ -83,7 +88,7 @@ def _versions(requirement: str) -> set[str]:
     return {re.sub(r"(\.0)+$", "", version) for version in re.findall(r"(?<=[=>])\d[\w.]*", requirement)}
 
 
-def _tie(
+def _attribution(
     entry: DiffEntry, pr: int | None, name: str, old: tuple[str, int] | None, new: tuple[str, int] | None
 ) -> Attribution:
     text, line = new or old or (name, 1)

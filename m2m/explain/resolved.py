@@ -34,7 +34,7 @@ def resolved_findings(
     return [finding for finding in moved if not take(finding, exactly=False)]
 
 
-def tie_findings(edits: Sequence[Edit], before: Iterable[Finding], resolved: Iterable[Finding]) -> None:
+def attribute_findings(edits: Sequence[Edit], before: Iterable[Finding], resolved: Iterable[Finding]) -> None:
     gone = set(resolved)
     by_file = defaultdict(list)
     for edit in edits:
@@ -56,20 +56,25 @@ def tie_findings(edits: Sequence[Edit], before: Iterable[Finding], resolved: Ite
                 if (_holds(edit, finding) and _answers(edit, finding)) or _stops_patching(edit, finding)
             ]
         for edit in answers:
-            edit.ties.append(_tie(finding, finding.commit, edit))
+            edit.attributions.append(_attribution(finding, finding.commit, edit))
 
 
 def taken_up(reviews: Iterable[Finding], edits: Sequence[Edit]) -> list[Finding]:
     """The reviews whose code has an edit with the same cause."""
 
-    def answers(edit: Edit, tie: Attribution, review: Finding) -> bool:
-        is_same = tie.finding is not None and tie.finding.symbol == review.symbol
-        return tie.commit == review.commit and (is_same or edit.scope == review.scope != "")
+    def answers(edit: Edit, attribution: Attribution, review: Finding) -> bool:
+        is_same = attribution.finding is not None and attribution.finding.symbol == review.symbol
+        return attribution.commit == review.commit and (is_same or edit.scope == review.scope != "")
 
     return [
         review
         for review in reviews
-        if any(answers(edit, tie, review) for edit in edits if edit.file.path == review.file for tie in edit.ties)
+        if any(
+            answers(edit, attribution, review)
+            for edit in edits
+            if edit.file.path == review.file
+            for attribution in edit.attributions
+        )
     ]
 
 
@@ -149,7 +154,7 @@ def _detail(edit: Edit, finding: Finding) -> str:
     return f"{quote(function)} {'now' if came else 'no longer'} uses {series(map(quote, names))}"
 
 
-def _tie(finding: Finding, commit: str, edit: Edit) -> Attribution:
+def _attribution(finding: Finding, commit: str, edit: Edit) -> Attribution:
     if finding.use is Use.IMPORT and not _holds(edit, finding):
         why = f"It used {quote(_subject(finding))}, which can no longer be imported"
     elif _stops_patching(edit, finding):

@@ -26,6 +26,8 @@ _MODULE = "the module"
 
 @dataclass
 class Table:
+    """Builds the rows, file by file, and records which of the user's notes it used."""
+
     packages: Sequence[str]
     release: str
     moves: Sequence[PinMove]
@@ -34,7 +36,7 @@ class Table:
     used_notes: set[Note] = field(default_factory=set)
 
     def rows_of(self, file: ChangedFile, edits: Sequence[Edit]) -> FileRows:
-        """Edits that would read alike share a row."""
+        """The rows of one file. Edits that would read alike share a row."""
         shown = [edit for edit in edits if not _is_incidental(edit, edits)] or edits[:1]
         single = {edit: self._with_note(self._row(edit), edit) for edit in shown}
         alike: dict[Row, list[Edit]] = {}
@@ -53,27 +55,36 @@ class Table:
             if move.made_by(edit):
                 return move.row(edit)
         title, adaptation = describe_edit(edit, self.release)
-        ties = [tie for tie in edit.ties if not tie.inherited] or edit.ties
-        if not ties:
+        attributions = [
+            attribution for attribution in edit.attributions if not attribution.inherited
+        ] or edit.attributions
+        if not attributions:
             origin, why = self._without_cause(edit)
             return Row(origin=origin, change=title, adaptation=adaptation, why=why + _authors_reason(edit, True))
         by_cause: dict[int | str, list[Attribution]] = {}
-        for tie in ties:
-            by_cause.setdefault(tie.pr or tie.commit, []).append(tie)
-        first, *others = dict.fromkeys(tie.why for tie, *_ in by_cause.values() if tie.basis is ties[0].basis)
+        for attribution in attributions:
+            by_cause.setdefault(attribution.pr or attribution.commit, []).append(attribution)
+        first, *others = dict.fromkeys(
+            attribution.why for attribution, *_ in by_cause.values() if attribution.basis is attributions[0].basis
+        )
         reasons = [first, *(other.replace("Otherwise ", "Also, ", 1) for other in others)][:_REASONS]
         return Row(
-            origin=Origin.INHERITED if ties[0].inherited else Origin.RANGE,
+            origin=Origin.INHERITED if attributions[0].inherited else Origin.RANGE,
             causes=tuple(map(_cause, by_cause.values())),
             change=title,
             adaptation=adaptation,
-            why=" ".join(map(sentence, reasons)) + ("" if ties[0].finding else _authors_reason(edit)),
-            basis=ties[0].basis,
-            automatic=any(_is_same_use(tie.finding, fixed) for tie in ties if tie.finding for fixed in self.automatic),
+            why=" ".join(map(sentence, reasons)) + ("" if attributions[0].finding else _authors_reason(edit)),
+            basis=attributions[0].basis,
+            automatic=any(
+                _is_same_use(attribution.finding, fixed)
+                for attribution in attributions
+                if attribution.finding
+                for fixed in self.automatic
+            ),
         )
 
     def _without_cause(self, edit: Edit) -> tuple[Origin, str]:
-        """An edit that has to do with the upstream is unexplained. Any other is the downstream's own."""
+        """The origin and reason of an edit with no cause: unexplained if it involves the upstream, else downstream."""
         if edit.retired and edit.before == edit.after:
             return Origin.DOWNSTREAM, "It changes what a release runs, and no upstream commit asks for that."
         if sign := self._sign_of_upstream(edit):
@@ -100,7 +111,7 @@ class Table:
             return "patches an object"
         if edit.file.is_test and edit.before.checks.keys() - edit.after.checks.keys() and edit.after.exists:
             return "changes what a test expects"
-        mentioned = words(text.lower().replace("#", " ") for text in changed)
+        mentioned = words(map(str.lower, changed))
         return "mentions the upstream" if mentioned & {"upstream", *map(str.lower, self.packages)} else ""
 
     def _imported_names(self, file: ChangedFile) -> set[str]:
@@ -127,7 +138,7 @@ def _authors_reason(edit: Edit, from_commit: bool = False) -> str:
 
 
 def _summed_up(rows: dict[Edit, Row]) -> dict[Edit, Row]:
-    """A page of prose or settings may have dozens of edits without a cause. One row says enough for them all."""
+    """One shared row for the edits without a cause in a file that is not Python, where there are many."""
     plain = [e for e, row in rows.items() if e.unit is Unit.LINES and row.origin is Origin.DOWNSTREAM and not row.noted]
     if len(plain) <= _MOST_PLAIN_ROWS:
         return {}
@@ -144,7 +155,7 @@ def _is_about(note: Note, edit: Edit, row: Row) -> bool:
 
 def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
     """Whether an edit only serves the file's others, as the imports that they need and the lines that guard them do."""
-    if any(tie.finding for tie in edit.ties):
+    if any(attribution.finding for attribution in edit.attributions):
         return False
     old, new = edit.before, edit.after
     if edit.unit is Unit.IMPORTS:
@@ -154,20 +165,33 @@ def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
         changed = old.imports.keys() ^ new.imports.keys()
         return not moved and all(name in served or ("." in name and bound) for name in changed)
     guards = edit.gated or any(text.startswith("try:") for text in edit.added_text)
-    return edit.unit in (Unit.STATEMENTS, Unit.CLASS) and guards and old == new == edit.on_release and not edit.removed
+    return (
+        edit.unit in (Unit.STATEMENTS, Unit.CLASS)
+        and guards
+        and old == new == edit.on_release
+        and not edit.removed_text
+    )
 
 
-def _cause(ties: list[Attribution]) -> Cause:
+def _cause(attributions: list[Attribution]) -> Cause:
     # A changed body adds little to a changed contract.
-    ties = [tie for tie in ties if not tie.finding or tie.finding.kind is not Kind.BEHAVIOUR] or ties
-    details = list(dict.fromkeys(tie.detail for tie in ties if tie.commit == ties[0].commit))
+    attributions = [
+        attribution
+        for attribution in attributions
+        if not attribution.finding or attribution.finding.kind is not Kind.BEHAVIOUR
+    ] or attributions
+    details = list(
+        dict.fromkeys(
+            attribution.detail for attribution in attributions if attribution.commit == attributions[0].commit
+        )
+    )
     more = len(details) - _DETAILS_OF_A_CAUSE
     detail = "; ".join(details[:_DETAILS_OF_A_CAUSE]) + (f"; and {more} more" if more > 0 else "")
-    return Cause(ties[0].commit, ties[0].pr, detail, ties[0].place)
+    return Cause(attributions[0].commit, attributions[0].pr, detail, attributions[0].place)
 
 
 def _title(title: str, edits: Iterable[Edit]) -> str:
-    """A title that ends where its object would come is completed with the edits' places."""
+    """The title with the edits' places added, if it needs them, as "Change the call in" does."""
     start, _, last = title.rpartition(" ")
     if start and last not in ("in", "of", "to", "from"):
         return title
@@ -191,5 +215,5 @@ def _end(edit: Edit) -> int:
 
 
 def _is_same_use(one: Finding, other: Finding) -> bool:
-    """Earlier edits to the file may have moved the line."""
+    """Whether two findings are one. Their lines may differ, since edits to the file move them."""
     return all(getattr(one, key) == getattr(other, key) for key in ("file", "scope", "symbol", "kind", "use"))

@@ -1,4 +1,4 @@
-"""Splitting a file's diff into cohesive edits: one for each function, class, module-level statement or run of lines."""
+"""Splitting a file's diff into edits: one for each function, class, module-level statement or run of lines."""
 
 import ast
 from collections import Counter
@@ -86,10 +86,10 @@ class _Splitter:
         parts = scope.split(".")
         for length in range(1, len(parts) + 1):
             own = ".".join(parts[:length])
-            twin = own_to_other.get(own, own if own in other.scopes and own not in own_to_other.values() else "")
-            if not twin:
+            counterpart = own_to_other.get(own, own if own in other.scopes and own not in own_to_other.values() else "")
+            if not counterpart:
                 break
-        return (own, twin) if is_old else (twin, own)
+        return (own, counterpart) if is_old else (counterpart, own)
 
 
 def _renames(file: ChangedFile) -> dict[str, str]:
@@ -97,9 +97,9 @@ def _renames(file: ChangedFile) -> dict[str, str]:
     kept = Counter(
         (scope, file.new.owners.get(file.line_now(line) or 0, ""))
         for line, scope in file.old.owners.items()
-        if file.old.text([line])[0].strip()
+        if file.old.with_code([line])
     )
-    sizes = Counter(file.old.owners.values())
+    sizes = Counter(file.old.owners[line] for line in file.old.with_code(file.old.owners))
     renames: dict[str, str] = {}
     for (old, new), lines in kept.most_common():
         is_fresh = new and new not in file.old.scopes and new not in renames.values()
@@ -136,7 +136,7 @@ def _merge_statements(edits: list[Edit]) -> list[Edit]:
 
 
 def _not_blank(code: Code, lines: range) -> list[int]:
-    return [line for line, text in zip(lines, code.text(lines), strict=False) if text.strip()]
+    return [line for line, text in zip(lines, code.as_written(lines), strict=False) if text.strip()]
 
 
 def _import_lines(code: Code) -> set[int]:
@@ -186,6 +186,6 @@ def _live_definition(code: Code, scope: str, release: str | None) -> Definition 
         if not named:
             return None
         # A property has a getter and a setter, and an overloaded function has stubs. The longest stands for them.
-        found = max(named, key=lambda node: len(extent(node)))
+        found = max(named, key=lambda node: len(code.with_code(extent(node))))
         body = found.body
     return found

@@ -9,16 +9,17 @@ from m2m.analysis.analyze import analyze_range
 from m2m.analysis.lane_versions import LaneVersions
 from m2m.explain.cited import Citations
 from m2m.explain.code import Code
-from m2m.explain.follows import tie_followers
+from m2m.explain.follows import attribute_followers
 from m2m.explain.gates import BranchGates
-from m2m.explain.inherited import tie_old_breaks
+from m2m.explain.hunks import with_code_hunks
+from m2m.explain.inherited import attribute_old_breaks
 from m2m.explain.messages import attach_messages
 from m2m.explain.model import ChangedFile, Edit
 from m2m.explain.names import NameEvidence
 from m2m.explain.pins import moves
 from m2m.explain.remarks import remarks
-from m2m.explain.requirements import tie_requirements
-from m2m.explain.resolved import resolved_findings, taken_up, tie_findings
+from m2m.explain.requirements import attribute_requirements
+from m2m.explain.resolved import attribute_findings, resolved_findings, taken_up
 from m2m.explain.rows import Table
 from m2m.explain.split import split
 from m2m.git import diff
@@ -70,9 +71,9 @@ def describe_branch(
     edits = {file: split(file, release) for file in files}
     table = Table(project.settings.upstream.packages, release or "", moves(project, span, base), notes, automatic)
     if unpinned := [e for each in edits.values() for e in each if not any(move.made_by(e) for move in table.moves)]:
-        with project.progress.step("Tying the edits to their causes"):
-            tie_findings(unpinned, before, resolved)
-            _tie_the_rest(project, span, base, unpinned)
+        with project.progress.step("Finding the cause of each edit"):
+            _attribute_to_findings(project, unpinned, before, resolved)
+            _attribute_the_rest(project, span, base, unpinned)
     rows = tuple(table.rows_of(file, each) for file, each in edits.items())
 
     unused = [note for note in notes if note not in table.used_notes and note.file in {file.path for file in files}]
@@ -88,25 +89,35 @@ def describe_branch(
 
 
 def _with_waived(analysis: Analysis) -> list[Finding]:
-    """A waiver resolves nothing."""
+    """All the findings, waived ones too: adding a waiver does not resolve a finding."""
     return [*analysis.findings, *(waived.finding for waived in analysis.waived)]
 
 
-def _tie_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit]) -> None:
+def _attribute_to_findings(
+    project: Project, edits: Sequence[Edit], before: Sequence[Finding], resolved: Sequence[Finding]
+) -> None:
+    """The strongest evidence. Only code counts, in the edits and in the upstream's hunks."""
+    paths = {edit.file.old_path for edit in edits}
+    in_code = with_code_hunks(project.upstream.repo, (finding for finding in before if finding.file in paths))
+    before, resolved = ([in_code.get(finding, finding) for finding in each] for each in (before, resolved))
+    attribute_findings([edit for edit in edits if not edit.only_comments], before, resolved)
+
+
+def _attribute_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit]) -> None:
     """The weaker kinds of evidence, from the strongest down. Each passes over the edits that are explained."""
     upstream, packages = project.upstream, project.settings.upstream.packages
     names = NameEvidence(upstream.repo, packages, span, edits)
     citations = Citations(upstream.repo, span, [*packages, *filter(None, [upstream.web.rpartition("/")[2]])])
-    names.tie_in_range()
-    tie_requirements(edits, upstream.repo, span)
-    citations.tie_comments(edits)
-    tie_followers(edits)
-    tie_old_breaks(project, span, edits, base)
-    tie_followers(edits)
-    attach_messages([edit for edit in edits if not edit.ties], project.repo, base)
-    citations.tie_messages(edits)
-    names.tie_inherited()
-    tie_followers(edits)
+    names.attribute_in_range()
+    attribute_requirements(edits, upstream.repo, span)
+    citations.attribute_comments(edits)
+    attribute_followers(edits)
+    attribute_old_breaks(project, span, edits, base)
+    attribute_followers(edits)
+    attach_messages([edit for edit in edits if not edit.attributions], project.repo, base)
+    citations.attribute_messages(edits)
+    names.attribute_inherited()
+    attribute_followers(edits)
 
 
 def _changed_files(project: Project, base: str, tree: str, versions: LaneVersions) -> Iterator[ChangedFile]:
@@ -123,7 +134,7 @@ def _changed_files(project: Project, base: str, tree: str, versions: LaneVersion
 
 
 def _is_bookkeeping(project: Project, entry: diff.DiffEntry) -> bool:
-    """m2m's own records and output, which would otherwise change the body that describes them."""
+    """Whether a file is m2m's own state or output, which would otherwise change the body that describes it."""
     path = project.root / entry.path
     is_output = entry.status == "A" and path.name in (BODY, JSON, PAGE) and path.with_name(BODY).exists()
     return is_output or (

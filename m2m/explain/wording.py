@@ -44,7 +44,7 @@ def _changes(edit: Edit, release: str) -> list[Clause]:
 
 def _chosen(edit: Edit, changes: Iterable[Clause]) -> list[Clause]:
     """The few clauses that say the most. A detail is told if it names what the upstream changed, or if it is all."""
-    named = words(piece for tie in edit.ties for piece in tie.detail.split("`")[1::2])
+    named = words(piece for attribution in edit.attributions for piece in attribution.detail.split("`")[1::2])
     ranked = sorted(changes, key=lambda clause: (clause.weight, clause.rank))
     chosen: list[Clause] = []
     told: set[str] = set()

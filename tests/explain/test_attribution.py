@@ -1,3 +1,5 @@
+import pytest
+
 CACHE = "def load(key):\n    return key, 1\n\n\ndef save(key, flush=False):\n    pass\n"
 RUNNER = """
 from lib.cache import load, save
@@ -214,3 +216,45 @@ def test_a_requirement_follows_the_upstream_only_to_the_same_version(branch, ups
         "requires `alpha==2.0.0` instead of `alpha==1.0`",
         "requires `beta==7` instead of `beta==5`",
     ]
+
+
+def test_upstream_comments_and_docstrings_neither_hide_a_cause_nor_take_the_blame(upstream, branch):
+    base = 'class Base:\n    """{}"""\n\n    def run(self):  # {}\n        pass\n'
+    hook = "\n    def can_sleep(self):\n        return False\n"
+    mine = "from lib.base import Base\n\n\nclass Mine(Base):\n    pass\n"
+    branch.start({"lib/base.py": base.format("Will get can_sleep.", "")}, {"a.py": mine})
+    upstream.commit("Add a hook (#2)", {"lib/base.py": base.format("Will get can_sleep.", "") + hook})
+    upstream.commit("Docs (#3)", {"lib/base.py": base.format("A base.", "can_sleep") + hook})
+    branch.describe({"a.py": mine.replace("    pass\n", hook)})
+    assert branch.causes()["a.py Mine.can_sleep"] == ("range", "names", 2)
+
+
+def test_a_docstring_in_the_upstreams_hunk_creates_no_cause(upstream, branch):
+    base = 'class Base:\n    def run(self, job):\n        """Run.\n\n        {}\n        """\n        return job.{}()\n'
+    mine = "from lib.base import Base\n\n\nclass Mine(Base):\n    def run(self, job):\n        return job.start({})\n"
+    branch.start({"lib/base.py": base.format("Now.", "start")}, {"a.py": mine.format("")})
+    upstream.commit("Begin (#2)", {"lib/base.py": base.format("Mind the retry_budget.", "begin")})
+    report = branch.describe({"a.py": mine.format("retry_budget=1")})
+    assert [finding.scope for finding in report.reviews] == ["Mine.run"]
+    assert branch.causes() == {"a.py Mine.run": ("unexplained", None)}
+
+
+@pytest.mark.parametrize("prose", ["", "# {}", '"""{}"""', '"""See:\n\n    {}\n    """'])
+def test_downstream_comments_and_docstrings_change_no_cause(upstream, branch, prose):
+    def source(call, limit, notes):
+        bodies = [f"a, b{call} = load(1)", f"return {limit}", "return 0"]
+        said = (prose.format(note) for note in notes)
+        functions = (f"def {name}():\n    {next(said)}\n    {body}\n" for name, body in zip("fgh", bodies, strict=True))
+        return "from lib.cache import load\n" + "".join(functions)
+
+    branch.start({"lib/cache.py": CACHE}, {"a.py": source("", 1, ["", "", ""])})
+    old = upstream.git("rev-parse", "HEAD")
+    branch.downstream.commit("Note", {"a.py": source("", 1, [f"As of {old}", "", ""])})
+    branch.downstream.git("branch", "-f", "main")
+    new = upstream.commit("Return more (#2)", {"lib/cache.py": CACHE.replace("key, 1", "key, 1, 2")})
+    branch.describe({"a.py": source(", c", 2, [f"As of {new}", "upstream load version_is('1.0')", "load"])})
+    assert branch.causes() == {
+        "a.py f": ("range", "finding", 2),
+        "a.py g": ("downstream", None),
+        **({"a.py h": ("downstream", None)} if prose else {}),
+    }
