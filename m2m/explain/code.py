@@ -8,7 +8,7 @@ from functools import cached_property
 from m2m.explain.gates import BranchGates
 from m2m.semantic.gates.sites import GateForm, GateSite
 from m2m.semantic.syntax.blanking import code_of
-from m2m.semantic.syntax.file_names import string
+from m2m.semantic.syntax.file_names import extent, string
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source, parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -34,12 +34,6 @@ def leaf(node: ast.AST) -> str:
         case ast.Call(func=inner) | ast.Subscript(value=inner) | ast.Await(value=inner):
             return leaf(inner)
     return ""
-
-
-def extent(node: ast.stmt) -> range:
-    """The lines of a statement, with its decorators."""
-    decorators = node.decorator_list if isinstance(node, Definition) else []
-    return range(min([node.lineno, *(each.lineno for each in decorators)]), (node.end_lineno or node.lineno) + 1)
 
 
 class Code:

@@ -8,12 +8,13 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from m2m.explain.code import Code, extent, words
+from m2m.explain.code import Code, words
 from m2m.explain.facts import CodeFacts
 from m2m.git.diff import Hunk
 from m2m.model.changes import DiffLine
 from m2m.model.findings import Finding
 from m2m.report.model import Basis, FileStatus
+from m2m.semantic.syntax.file_names import extent
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,12 @@ import ast
 from collections import Counter
 from collections.abc import Iterable
 
-from m2m.explain.code import Code, Definition, Import, extent
+from m2m.explain.code import Code, Definition, Import
 from m2m.explain.facts import CodeFacts, gather
 from m2m.explain.model import ChangedFile, Edit, Unit
 from m2m.git.diff import Hunk
 from m2m.report.model import FileStatus
+from m2m.semantic.syntax.file_names import extent
 
 
 def split(file: ChangedFile, release: str | None) -> list[Edit]:

@@ -108,3 +108,23 @@ def test_conditions_that_became_constant_are_named():
         (1, "this is now always False"),
         (5, "this is now always True"),
     ]
+
+
+def test_an_import_stays_unless_loading_its_module_is_known_to_do_nothing():
+    gated = """
+        import json
+        import third_party
+        from pkg import chained, constants, decorated, registers
+
+        x = (json, third_party, chained, constants, decorated, registers) if on("1.0") else 2
+    """
+    modules = {
+        "pkg/chained.py": "from . import registers\n",
+        "pkg/constants.py": "import re\n\nWORD = re.compile('a')\n\n\ndef f():\n    import third_party\n",
+        "pkg/decorated.py": "def hook(f): ...\n\n\n@hook\ndef f(): ...\n",
+        "pkg/registers.py": "import sys\n\nsys.meta_path.append(1)\n",
+    }
+    result, files = retire_files({"a.py": gated, **modules})
+    assert files["a.py"] == b"import third_party\nfrom pkg import chained, decorated, registers\n\nx = 2\n"
+    listed = [(spot.line, spot.text) for spot in result.leftovers if "may have effects" in spot.reason]
+    assert listed == [(1, "third_party"), (2, "chained"), (2, "decorated"), (2, "registers")]

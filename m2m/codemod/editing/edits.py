@@ -1,5 +1,6 @@
 """Changes to many files, held in memory until all of them are known to be good."""
 
+import copy
 import difflib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -44,6 +45,17 @@ class Edits:
         return sorted(self._changed)
 
     @property
+    def changed(self) -> list[SourceFile]:
+        """The edited files, in the order of their last edit."""
+        return list(self._changed.values())
+
+    def copy(self) -> "Edits":
+        """The same edits, to be taken further without changing these."""
+        other = copy.copy(self)
+        other.originals, other._changed = dict(self.originals), dict(self._changed)
+        return other
+
+    @property
     def added(self) -> list[str]:
         return [path for path in self.paths if path not in self._tree.blobs]
 
@@ -81,7 +93,7 @@ class Edits:
             raise
 
     def write_where_unchanged(self, root: Path) -> None:
-        """For another checkout than the one that was read: only the files that are the same there."""
+        """Write to another checkout than the one that was read, skipping the files that differ there."""
         same = Edits(self._tree)
         for path, source in self._changed.items():
             with suppress(RunError):

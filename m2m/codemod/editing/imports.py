@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import libcst as cst
@@ -26,7 +26,7 @@ class ImportSpec(NamedTuple):
 
     @classmethod
     def of(cls, symbol: str, local: str) -> "ImportSpec":
-        """What binds a module, or a name in one, to a local name."""
+        """The import that binds a module, or a name in one, to a local name."""
         module, _, name = symbol.rpartition(".")
         alias = "" if local == name else local
         return cls(module, name, alias) if module else cls(name, "", alias)
@@ -56,12 +56,12 @@ def origin_of(line: Statement) -> str:
 
 
 def has_neighbour(body: Sequence[Statement], new: ImportSpec) -> bool:
-    """Whether the opening imports have one of the same package, by which to sort this one."""
+    """Whether the opening imports include one from the same package, next to which this one can be sorted."""
     return bool(_neighbours(body, new))
 
 
 def with_import(body: Sequence[Statement], new: ImportSpec) -> list[Statement]:
-    """A module's statements with an import among those that open it, unless it is there."""
+    """A module's statements with an import added to those at its top, unless it is there already."""
     body, end = list(body), opening_length(body)
     clauses = {index: found for index, line in enumerate(body[:end]) if (found := _import_from(line, new.module))}
     present = ((each.evaluated_name, each.evaluated_alias or "") for _, names in clauses.values() for each in names)
@@ -90,12 +90,14 @@ def with_aliases(
     return line.with_changes(body=[node]) if node else None
 
 
-def remove_unused_imports(original: SourceFile, source: SourceFile, exported: Callable[[str], bool]) -> SourceFile:
-    """Remove the imports that `original` used and `source` does not, but for the names that are `exported`."""
+def remove_unused_imports(
+    original: SourceFile, source: SourceFile, exported: Callable[[str], bool], kept: Collection[Binding] = ()
+) -> SourceFile:
+    """Remove the imports that `original` used and `source` does not, except `kept` and `exported` names."""
     # Removing the last import under `if TYPE_CHECKING:` leaves that name unused in turn.
     while unused := {
         (scope, name)
-        for scope, name in imported_names(source)
+        for scope, name in imported_names(source).difference(kept)
         if original.names.may_read(scope, name)
         and not source.names.may_read(scope, name.partition(".")[0])
         and (scope or not exported(name))
@@ -112,7 +114,10 @@ def remove_bindings(source: SourceFile, bindings: Iterable[Binding]) -> SourceFi
 
 
 def imported_names(source: SourceFile) -> set[Binding]:
-    """What a file imports for the sake of the name. One that is tried, named after itself or `noqa` has other ends."""
+    """The imports that are there only to bind a name.
+
+    That leaves out one in a `try` block, a re-export such as `import a as a`, and one marked `noqa`.
+    """
     return {
         (scope, alias.asname or alias.name)
         for scope, parent, node in source.names.places

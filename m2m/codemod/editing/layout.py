@@ -64,7 +64,7 @@ def statements(suite: cst.BaseSuite) -> list[Statement]:
 
 
 def descendants(node: cst.CSTNode, skip: tuple[type[cst.CSTNode], ...] = ()) -> list[cst.CSTNode]:
-    """A node and all that is in it, but for the nodes of the kinds in `skip`."""
+    """A node and all that is in it, except the nodes of the kinds in `skip`."""
     found, pending = [], [node]
     while pending:
         found.append(pending.pop())
@@ -154,14 +154,14 @@ def blank_lines(statement: Statement) -> int:
 
 
 def spaced(statement: Statement, blanks: int) -> Statement:
-    """With at least so many blank lines above it, and where there are any, two above a definition."""
+    """The statement with at least so many blank lines above it. A definition gets two, unless `blanks` is 0."""
     blanks = 2 if blanks and isinstance(statement, cst.FunctionDef | cst.ClassDef) else blanks
     more = [cst.EmptyLine(indent=False)] * (blanks - blank_lines(statement))
     return statement.with_changes(leading_lines=[*more, *statement.leading_lines]) if more else statement
 
 
 def take_out(body: Sequence[Statement], unwanted: Callable[[Statement], bool]) -> list[Statement]:
-    """Statements that go elsewhere, with their comments. The gap above each is left to the next."""
+    """A block without some statements and their comments. The blank lines above each go to the next statement."""
     kept: list[Statement] = []
     gap = 0
     for statement in body:
@@ -182,7 +182,7 @@ def _after_comma(item: Listed) -> cst.BaseParenthesizableWhitespace | None:
 
 
 def _with_break_of(item: Item, removed: Item) -> Item:
-    """The comments above the next item hang on the comma of the removed one."""
+    """An item with the line break of the removed item after it. That break holds the comments above the next item."""
     own, gap = _after_comma(item), _after_comma(removed)
     if not isinstance(gap, cst.ParenthesizedWhitespace):
         return item
@@ -219,7 +219,7 @@ def _assemble(
 
 
 def _joined(loose: list[cst.EmptyLine], own: Sequence[cst.EmptyLine]) -> list[cst.EmptyLine]:
-    """Two gaps that now touch become the larger of them."""
+    """Two runs of lines as one. Where blank lines meet, only the longer run of them stays."""
     shared = min(_blanks(loose[::-1]), _blanks(own))
     return [*loose, *own[shared:]]
 

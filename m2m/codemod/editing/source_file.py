@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from m2m.semantic.syntax.file_names import FileNames, Span
@@ -44,7 +45,7 @@ class SourceFile:
 
     @cached_property
     def lines(self) -> list[str]:
-        """With their ends. Unlike `str.splitlines`, it breaks only where Python does."""
+        """The lines with their line ends. Unlike `str.splitlines`, it breaks only where Python does."""
         return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", self.text)
 
     @cached_property
@@ -75,14 +76,16 @@ class SourceFile:
 
     def with_spans(self, replacements: Mapping[Span, str]) -> "SourceFile":
         """Put new text in place of some expressions."""
-        text, limit = self.text, len(self.text)
-        for span in sorted(replacements, reverse=True):
+        pieces: list[str] = []
+        done = 0
+        for span in sorted(replacements):
             self._check_place(span)
             start, end = self._offsets(span)
-            if end > limit:
+            if start < done:
                 raise UnsafeEdit("it overlaps another edit")
-            text, limit = text[:start] + replacements[span] + text[end:], start
-        return self.with_text(text)
+            pieces += self.text[done:start], replacements[span]
+            done = end
+        return self.with_text("".join(pieces) + self.text[done:])
 
     def transformed(self, transformer: "cst.CSTTransformer") -> "SourceFile":
         import libcst as cst
@@ -107,18 +110,32 @@ class SourceFile:
         return True
 
     def _check_place(self, span: Span) -> None:
-        """The parser misplaces some expressions in f-strings, and on lines with syntax newer than itself."""
-        there = (node for node in self.names.nodes if isinstance(node, ast.expr) and node.lineno == span.line)
+        """Refuse a span that does not hold its expression.
+
+        The parser misplaces some expressions in f-strings, and on lines with syntax newer than itself.
+        """
         try:
             found = ast.dump(parse(f"({self.at(span)})").body[0])
         except (SyntaxError, IndexError):
             found = ""
-        if found not in (ast.dump(ast.Expr(node)) for node in there if Span.of(node) == span):
+        if found not in (ast.dump(ast.Expr(node)) for node in self._expressions.get(span, ())):
             raise UnsafeEdit("its place in the file is not certain")
+
+    @cached_property
+    def _expressions(self) -> dict[Span, list[ast.expr]]:
+        found: dict[Span, list[ast.expr]] = {}
+        for node in self.names.nodes:
+            if isinstance(node, ast.expr):
+                found.setdefault(Span.of(node), []).append(node)
+        return found
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.lines))]
 
     def _offsets(self, span: Span) -> tuple[int, int]:
         def offset(line: int, column: int) -> int:
             before = self.lines[line - 1].encode()[:column].decode(errors="ignore")
-            return sum(map(len, self.lines[: line - 1])) + len(before)
+            return self._line_starts[line - 1] + len(before)
 
         return offset(span.line, span.column), offset(span.end_line, span.end_column)

@@ -1,7 +1,9 @@
-"""Keeping the code that runs once some conditions in a file are settled."""
+"""Removing the branches that cannot run once some conditions in a file are settled, that is, given a fixed value."""
 
+import ast
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import libcst as cst
@@ -11,7 +13,7 @@ from m2m.codemod.editing.layout import BlockEditor, Piece, Statement, comments, 
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.gates import skip_marks as marks
 from m2m.codemod.gates.conditions import PLACEHOLDERS, as_test, bare, fold, settled
-from m2m.semantic.syntax.file_names import Span
+from m2m.semantic.syntax.file_names import Function, Span, extent
 
 Tested = TypeVar("Tested", bound=cst.If | cst.While | cst.Assert)
 
@@ -23,19 +25,58 @@ _PYTESTMARK = m.Assign(targets=[m.AssignTarget(m.Name("pytestmark"))])
 
 def settle(source: SourceFile, values: Mapping[Span, bool]) -> tuple[SourceFile, dict[Span, str]]:
     """The file with each of these expressions taken as true or false, and the reason for each that had to stay."""
-    try:
+    with suppress(UnsafeEdit):
         return _settle_all(source, values), {}
-    except UnsafeEdit:
-        pass
+    # Trying each function on its own keeps the time in line with the size of the file.
+    refused: dict[Span, str] = {}
+    for part, spans in _parts(source, values):
+        found = _try_halves(part, {own: values[span] for own, span in spans.items()})[1]
+        refused |= {spans[own]: reason for own, reason in found.items()}
+    result, more = _try_halves(source, {span: value for span, value in values.items() if span not in refused})
+    return result, refused | more
+
+
+def _try_halves(source: SourceFile, values: Mapping[Span, bool]) -> tuple[SourceFile, dict[Span, str]]:
+    """Settle as many expressions as can be, by halving each group that fails."""
     result, refused = source, {}
     accepted: dict[Span, bool] = {}
-    for span in sorted(values):
+    pending = [sorted(values)]
+    while pending:
+        spans = pending.pop()
+        trial = accepted | {span: values[span] for span in spans}
         try:
-            result = _settle_all(source, {**accepted, span: values[span]})
-            accepted[span] = values[span]
+            result, accepted = _settle_all(source, trial), trial
         except UnsafeEdit as reason:
-            refused[span] = str(reason)
+            if len(spans) == 1:
+                refused[spans[0]] = str(reason)
+            else:
+                pending += spans[len(spans) // 2 :], spans[: len(spans) // 2]
     return result, refused
+
+
+def _parts(source: SourceFile, spans: Iterable[Span]) -> Iterator[tuple[SourceFile, dict[Span, Span]]]:
+    """Each outermost function or top-level statement with some of the spans, as a file of its own.
+
+    With it comes the span in the whole file for each span in the part.
+    """
+    names = source.names
+    functions = [node for nodes in names.functions.values() for node in nodes]
+    owners: dict[int, ast.stmt] = {}
+    for node in [*names.module.body, *sorted(functions, key=lambda node: -node.col_offset)]:
+        owners |= dict.fromkeys(extent(node), node)
+    groups: dict[ast.stmt, list[Span]] = {}
+    for span in spans:
+        groups.setdefault(owners[span.line], []).append(span)
+    for node, group in groups.items():
+        # An indented function needs a block around it.
+        head, lines = ["if 1:\n"] * bool(node.col_offset and isinstance(node, Function)), extent(node)
+        shift = len(head) + 1 - lines.start
+        try:
+            text = "".join([*head, *source.lines[lines.start - 1 : lines.stop - 1]])
+        except UnsafeEdit:
+            return
+        moved = {span._replace(line=span.line + shift, end_line=span.end_line + shift): span for span in group}
+        yield SourceFile(source.path, text.replace("\r\n", "\n").replace("\r", "\n").encode()), moved
 
 
 def _settle_all(source: SourceFile, values: Mapping[Span, bool]) -> SourceFile:
@@ -44,15 +85,20 @@ def _settle_all(source: SourceFile, values: Mapping[Span, bool]) -> SourceFile:
     if any(placeholder in source.text for placeholder in PLACEHOLDERS.values()):
         raise UnsafeEdit("the file uses a name that m2m reserves")
     marked = source.with_spans({span: PLACEHOLDERS[value] for span, value in values.items()})
-    text = marked.transformed(_Pruner()).text
+    # Where other code reads or extends `pytestmark`, it must keep its items.
+    owns_marks = sum(isinstance(node, ast.Name) and node.id == "pytestmark" for node in source.names.nodes) == 1
+    text = marked.transformed(_Pruner(owns_marks)).text
     for value, placeholder in PLACEHOLDERS.items():
         text = text.replace(placeholder, str(value))
     return source.with_text(text).checked_against(source)
 
 
 class _Pruner(BlockEditor):
-    def __init__(self) -> None:
+    """Simplifies the code around each placeholder."""
+
+    def __init__(self, owns_marks: bool) -> None:
         super().__init__()
+        self._owns_marks = owns_marks
         self._placeholders = 0
         self._entered: list[int] = []
 
@@ -71,7 +117,8 @@ class _Pruner(BlockEditor):
     def rewrite(self, body: Sequence[Statement], top: bool) -> Sequence[Piece]:
         pieces: list[Piece] = []
         for statement in body:
-            survivors = _survivors(statement)
+            survivors = _without_idle_marks(statement) if self._owns_marks else None
+            survivors = _survivors(statement) if survivors is None else survivors
             pieces += survivors
             last = next((piece for piece in reversed(survivors) if not isinstance(piece, cst.EmptyLine)), None)
             if last is statement or not isinstance(last, cst.SimpleStatementLine):
@@ -88,8 +135,8 @@ def _simplify(original: Any, node: cst.CSTNode) -> cst.CSTNode:
     match node:
         case cst.Call():
             return marks.simplify_call(node)
-        case cst.List():
-            return marks.simplify_list(node)
+        case cst.FormattedStringExpression(equal=cst.AssignEqual()):
+            raise UnsafeEdit("an f-string prints its source text")
         case cst.BaseExpression():
             return fold(node)
         case cst.If():
@@ -149,9 +196,18 @@ def _survivors(statement: Statement) -> list[Piece]:
             return above + ([*comments(*other.leading_lines), *_unwrapped(other.body)] if other else [])
         case cst.SimpleStatementLine(body=[cst.Assert() as check]) if settled(check.test):
             return above
-        case cst.SimpleStatementLine(body=[cst.Assign() as mark]) if m.matches(mark, _PYTESTMARK):
-            return above if marks.is_idle(mark.value) else [statement]
     return [statement]
+
+
+def _without_idle_marks(statement: Statement) -> list[Piece] | None:
+    """What stands in place of `pytestmark = ...`. None for any other statement."""
+    match statement:
+        case cst.SimpleStatementLine(body=[cst.Assign() as mark]) if m.matches(mark, _PYTESTMARK):
+            if marks.is_idle(mark.value):
+                return list(statement.leading_lines)
+            value = marks.simplify_list(mark.value)
+            return [statement if value is mark.value else statement.with_changes(body=[mark.with_changes(value=value)])]
+    return None
 
 
 def _unwrapped(suite: cst.BaseSuite) -> list[Piece]:
@@ -165,7 +221,7 @@ def _unwrapped(suite: cst.BaseSuite) -> list[Piece]:
 
 
 def _check_scope(before: cst.FunctionDef | cst.ClassDef, after: cst.FunctionDef | cst.ClassDef) -> None:
-    """`yield`, `global` and `nonlocal` act on their whole function, even from a branch that never runs."""
+    """Refuse to drop a `yield`, `global` or `nonlocal`: each acts on its whole function, even from a dead branch."""
     old, new = (descendants(node.body, skip=(cst.FunctionDef, cst.ClassDef, cst.Lambda)) for node in (before, after))
     if any(isinstance(node, cst.Yield) for node in old) and not any(isinstance(node, cst.Yield) for node in new):
         raise UnsafeEdit(f"`{before.name.value}` would lose its only `yield`, and stop being a generator")

@@ -9,7 +9,7 @@ from m2m.model.findings import Analysis, Finding, Severity
 
 
 class Decision(Enum):
-    """Each value is the reason, as a clause."""
+    """Whether a gate stays or goes. Each value is the reason, as a clause."""
 
     NEEDED = "the new release breaks without the old branch"
     OBSOLETE = "the old branch breaks on the new release"
@@ -21,13 +21,13 @@ class Decision(Enum):
 
     @property
     def keeps(self) -> bool:
-        """In doubt the gate stays: that deletes nothing, and the release lane's tests then judge it."""
+        """Whether the gate stays. An undecided one does: that deletes nothing, and the tests then check it."""
         return self in (Decision.NEEDED, Decision.WITH_KEPT, Decision.UNDECIDED)
 
 
 @dataclass(frozen=True)
 class GateTrial:
-    """One release, judged with all the gates taking the old branch, and with all taking main's. Lines agree."""
+    """Two analyses of one release: with every gate on its old branch, and on main's. Their line numbers agree."""
 
     old_branches: Analysis
     main_branches: Analysis
@@ -44,7 +44,10 @@ class GateTrial:
 def decide(
     gates: Sequence[GatedCode], old: GateTrial | None, new: GateTrial, contained: Callable[[], bool]
 ) -> list[Decision]:
-    """`old` is None if the old release cannot be read. `contained` says whether the new one has all of main."""
+    """A decision for each gate.
+
+    `old` is None if the old release cannot be read. `contained` says whether the new one has all of main.
+    """
     decided: dict[int, Decision] = {}
     for decision, findings in (
         (Decision.NEEDED, new.against_main),
@@ -77,10 +80,10 @@ def _nearest(gates: Sequence[GatedCode], finding: Finding) -> list[int]:
 
 
 def _follow(gates: Sequence[GatedCode], decided: dict[int, Decision], decision: Decision) -> None:
-    """Give `decision` to the open gates that are tied, directly or not, to one with the same outcome."""
+    """Give `decision` to the undecided gates that are linked, directly or not, to one with the same outcome."""
     leaders = [index for index, other in decided.items() if other.keeps == decision.keeps]
     for leader in leaders:
         for index, gate in enumerate(gates):
-            if index not in decided and gate.is_tied_to(gates[leader]):
+            if index not in decided and gate.is_linked_to(gates[leader]):
                 decided[index] = decision
                 leaders.append(index)

@@ -12,7 +12,7 @@ from m2m.semantic.trees import Tree
 
 
 class LaneValues:
-    """None stands for a value that the source does not tell. Only comparisons and probes open the upstream."""
+    """Evaluates a project's gates. None stands for a value that the source does not tell."""
 
     def __init__(self, project: Project, downstream: Tree, release: str | None, commit: str | None = None) -> None:
         """`commit` is the main lane's, if it is not the anchor."""
@@ -34,6 +34,10 @@ class LaneValues:
         view = lane.open_view()
         answers = {exists(view, symbol) if view else None for symbol in site.symbols}
         return False if False in answers else None if None in answers else True
+
+    def by_definition(self, site: GateSite) -> bool | None:
+        """What the function that a gate calls returns on main, going by its body and not by the settings."""
+        return self._gates.by_definition(self._versions.main, site.path, site.source, site.span)
 
     def is_upstream(self, distribution: str) -> bool:
         """Whether the upstream is installed under this name."""

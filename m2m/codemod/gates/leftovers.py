@@ -1,4 +1,4 @@
-"""What retired gates leave behind that only a person can judge."""
+"""What retired gates leave behind for a person to tidy."""
 
 import ast
 import re
@@ -18,6 +18,8 @@ from m2m.semantic.syntax.parse import UnreadableSource
 
 
 class Leftover(msgspec.Struct, frozen=True, order=True):
+    """A place in the downstream, with the reason for which it is listed."""
+
     file: str
     line: int
     text: str
@@ -25,9 +27,13 @@ class Leftover(msgspec.Struct, frozen=True, order=True):
 
 
 def leftovers(edits: Edits, version: str) -> list[Leftover]:
-    return sorted(
-        [*_comments(edits, version), *_constants(edits), *_fixed_conditions(edits), *_unread(edits), *_orphans(edits)]
-    )
+    return [
+        *_comments(edits, version),
+        *_constants(edits),
+        *_fixed_conditions(edits),
+        *_unread(edits),
+        *_orphans(edits),
+    ]
 
 
 def _comments(edits: Edits, version: str) -> Iterator[Leftover]:

@@ -8,7 +8,7 @@ from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.source_file import SourceFile
 from m2m.codemod.gates.references import references
 from m2m.semantic.layout import module_name
-from m2m.semantic.syntax.file_names import Function, Span, assignment, bound_name
+from m2m.semantic.syntax.file_names import Function, Span, assignment, bound_name, extent
 
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
@@ -29,6 +29,8 @@ class LineRange:
 
 @dataclass(frozen=True)
 class GatedCode:
+    """The code that one gate decides."""
+
     regions: tuple[LineRange, ...]
     """Its statements, and the functions and files around them, where values that it chose may end up."""
     binds: frozenset[tuple[str, str]]
@@ -41,7 +43,7 @@ class GatedCode:
         """The size of the smallest region that holds a line."""
         return min((region.size for region in self.regions if region.holds(path, line)), default=None)
 
-    def is_tied_to(self, other: "GatedCode") -> bool:
+    def is_linked_to(self, other: "GatedCode") -> bool:
         """Whether two gates share a function or a name, so that they may only work together."""
         return bool(self.functions & other.functions or self.binds & other.reads or self.reads & other.binds)
 
@@ -84,12 +86,8 @@ def _statements(
 
 def _enclosing(source: SourceFile, span: Span) -> list[ast.stmt]:
     """The statements around a place, the innermost first."""
-
-    def first(node: ast.stmt) -> int:
-        return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
-
     statements = (node for node in reversed(source.names.nodes) if isinstance(node, ast.stmt))
-    return [node for node in statements if first(node) <= span.line <= (node.end_lineno or 0)]
+    return [node for node in statements if span.line in extent(node)]
 
 
 def _reads(scope: ast.AST, name: str) -> list[Span]:
@@ -98,7 +96,7 @@ def _reads(scope: ast.AST, name: str) -> list[Span]:
 
 
 def _decided(source: SourceFile, chain: list[ast.stmt]) -> LineRange:
-    """A branch that leaves early also decides the rest of its block."""
+    """The lines of a gate's statement, and the rest of its block if a branch leaves early."""
     statement, last = chain[0], chain[0].end_lineno
     if isinstance(statement, ast.If) and any(isinstance(n, _EXITS) for n in (*statement.body, *statement.orelse)):
         last = chain[1].end_lineno if len(chain) > 1 else _whole(source).last
@@ -111,7 +109,9 @@ def _whole(source: SourceFile) -> LineRange:
 
 def _imported(edits: Edits, source: SourceFile, statement: ast.stmt) -> list[SourceFile]:
     """The downstream modules that a statement imports."""
-    return _modules(edits, {tail for name in _imports(source, statement) for tail in (name, name.rpartition(".")[0])})
+    return _modules(
+        edits, {module for name in _imports(source, statement) for module in (name, name.rpartition(".")[0])}
+    )
 
 
 def _names_read(edits: Edits, source: SourceFile, statement: ast.stmt) -> Iterator[tuple[str, str]]:

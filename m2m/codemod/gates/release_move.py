@@ -50,7 +50,7 @@ class ReleaseMove:
 
 
 def plan_release_move(project: Project, tag: str, commit: str) -> ReleaseMove:
-    """`commit` is where the main lane will be."""
+    """Work out the move to `tag`, and write nothing. `commit` is where the main lane will be."""
     pin, tag = project.release_pin, tag.strip()
     if pin is None:
         raise InputError("--release needs a release lane.", "Set `release.file` to the file that holds its tag.")
@@ -104,7 +104,7 @@ def _contains(project: Project, tag: str, commit: str) -> bool:
 
 
 def _retag(edits: Edits, gates: Iterable[Gate], tag: str) -> None:
-    """Lines stay where they are."""
+    """Make these gates name `tag`. No line moves."""
     by_file: dict[str, list[GateSite]] = {}
     for path, site in gates:
         by_file.setdefault(path, []).append(site)
@@ -116,7 +116,7 @@ def _retag(edits: Edits, gates: Iterable[Gate], tag: str) -> None:
 
 
 def _retagged(source: SourceFile, site: GateSite, number: str) -> tuple[Span, str]:
-    """The version keeps its quotes and its `v`."""
+    """The replacement that makes a gate name another version, which keeps the quotes and the `v`."""
     text, written = source.at(site.span), bare_version(site.version or "")
     if written in text:
         return site.span, text.replace(written, number)
@@ -141,9 +141,9 @@ def _notices(decided: list[tuple[Gate, Decision]], retirement: Retirement, tag: 
         f"{count(kept, 'gate')} retagged, {len(retirement.retired):,} retired."
     )
     undecided = (gate for gate, decision in decided if decision is Decision.UNDECIDED)
-    if doubtful := [quote(f"{path} {site.scope}".strip()) for path, site in undecided]:
-        yield f"Retagged, but {Decision.UNDECIDED.value}; check by hand: {series(doubtful, _NAMED_IN_NOTICE)}."
-    for spot in retirement.left:
-        yield f"The gate at `{spot.file}:{spot.line}` is dead, and was left: {spot.reason}."
-    for spot in retirement.leftovers:
-        yield f"`{spot.file}:{spot.line}`: {spot.reason}."
+    if unclear := [quote(f"{path} {site.scope}".strip()) for path, site in undecided]:
+        yield f"Retagged, but {Decision.UNDECIDED.value}; check by hand: {series(unclear, _NAMED_IN_NOTICE)}."
+    for entry in retirement.left:
+        yield f"The gate at `{entry.file}:{entry.line}` is dead, and was left: {entry.reason}."
+    for entry in retirement.leftovers:
+        yield f"`{entry.file}:{entry.line}`: {entry.reason}."

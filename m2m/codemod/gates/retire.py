@@ -1,27 +1,30 @@
 """Removing the gates of one release, so that only the main lane's side of each stays."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
 
 from m2m.analysis.workers import without_collector
 from m2m.codemod.editing.edits import Edits
-from m2m.codemod.editing.imports import remove_unused_imports
+from m2m.codemod.editing.imports import Binding, imported_names, remove_unused_imports
 from m2m.codemod.editing.source_file import UnsafeEdit
-from m2m.codemod.gates.aliases import Alias, inline, new_aliases, remove_if_unused
+from m2m.codemod.gates.aliases import Alias, inline, new_aliases, remove_unused
 from m2m.codemod.gates.branches import settle
+from m2m.codemod.gates.import_effects import ImportClause, ImportEffects
 from m2m.codemod.gates.lane_values import LaneValues
 from m2m.codemod.gates.leftovers import Leftover, leftovers
-from m2m.codemod.gates.references import How, references
+from m2m.codemod.gates.obstacles import GateObstacles, NeededNames
+from m2m.codemod.gates.references import references
 from m2m.codemod.gates.survey import scan, settings_notices
 from m2m.model.findings import Skipped
 from m2m.project import Project
 from m2m.semantic.gates.sites import GateForm, GateSite
 from m2m.semantic.gates.versions import same_version
-from m2m.semantic.syntax.file_names import Span
 from m2m.semantic.trees import Tree
 from m2m.util.errors import InputError
 
@@ -31,7 +34,7 @@ class Retirement(msgspec.Struct, frozen=True, kw_only=True):
     version: str
     written: bool = False
     retired: tuple[Leftover, ...]
-    """By their lines before the edit. The other lists give lines after it."""
+    """The gates that went, by their lines before the edit. The other lists give lines after it."""
     left: tuple[Leftover, ...]
     """The gates that could not be rewritten safely."""
     leftovers: tuple[Leftover, ...]
@@ -62,18 +65,23 @@ def retire_in_worktree(project: Project, version: str, dry_run: bool) -> Retirem
 def retire(
     project: Project, edits: Edits, version: str, values: LaneValues, wanted: Callable[[GateSite], bool]
 ) -> Retirement:
-    """Give each wanted gate of `version` its value on main, and simplify. Nothing is written."""
+    """Give each wanted gate of `version` its value on main, and simplify. Nothing is written.
+
+    If the result reads a name that it no longer defines, it is tried again without the gates that define the name.
+    """
     sites, skipped = scan(project, edits, values)
-    aliases, retired = [], []
-    reasons: dict[tuple[str, str, str], str] = {}
-    for path in sites:
-        chosen = list(filter(wanted, sites[path]))
-        before = edits[path]
-        refused = _settle_file(edits, path, chosen, values)
-        aliases += new_aliases(before, edits[path]) if edits[path] != before else []
-        retired += [Leftover(path, site.line, site.text) for site in chosen if site.span not in refused]
-        reasons |= {(path, site.scope, site.text): refused[site.span] for site in chosen if site.span in refused}
-    _tidy(edits, inline(edits, aliases))
+    obstacles, needed = GateObstacles(edits, values), NeededNames()
+    chosen = {path: {site: obstacles.reason(site) for site in sites[path] if wanted(site)} for path in sites}
+    while True:
+        attempt = _Attempt(edits.copy(), values, needed)
+        attempt.run(chosen)
+        if not needed.learn_from(attempt.edits):
+            break
+    for source in attempt.edits.changed:
+        edits.put(source)
+    every = [site for path in chosen for site in chosen[path]]
+    retired = [Leftover(site.path, site.line, site.text) for site in every if site not in attempt.refused]
+    reasons = {(site.path, site.scope, site.text): reason for site, reason in attempt.refused.items()}
     remaining = scan(project, (edits[path] for path in sorted({path for path, _, _ in reasons})), values)[0]
     left = [
         Leftover(path, site.line, site.text, reason)
@@ -85,7 +93,7 @@ def retire(
         version=version,
         retired=tuple(retired),
         left=tuple(left),
-        leftovers=tuple(leftovers(edits, version)),
+        leftovers=tuple(sorted([*leftovers(edits, version), *attempt.leftovers()])),
         files=tuple(edits.paths),
         diff=edits.diff(),
         skipped=skipped,
@@ -106,43 +114,59 @@ def belongs(site: GateSite, version: str, values: LaneValues) -> bool:
     return named or main is None or values.at(site, version) is (not main)
 
 
-def _settle_file(edits: Edits, path: str, sites: list[GateSite], values: LaneValues) -> dict[Span, str]:
-    """Returns the reason for each gate that has to stay."""
-    refused = {site.span: reason for site in sites if (reason := _obstacle(edits, path, site, values))}
-    settled = {site.span: bool(values.on_main(site)) for site in sites if site.span not in refused}
-    source, unsafe = settle(edits[path], settled)
-    edits.put(source)
-    return refused | unsafe
+@dataclass
+class _Attempt:
+    """One try at retiring the gates, on a copy of the files."""
 
+    edits: Edits
+    values: LaneValues
+    needed: NeededNames
+    refused: dict[GateSite, str] = field(default_factory=dict)
+    """The reason for each gate that has to stay."""
+    kept_imports: dict[str, dict[Binding, ImportClause]] = field(default_factory=dict)
 
-def _obstacle(edits: Edits, path: str, site: GateSite, values: LaneValues) -> str:
-    if site.form is GateForm.PROBE:
-        return "it names no version, and may serve other releases too"
-    if site.version is None:
-        return "the version that it names is known only at run time"
-    if values.on_main(site) is None:
-        return "its value on the main lane does not follow from the upstream's source"
-    function = site.text.partition("(")[0]
-    if site.form is GateForm.CALL and function.isidentifier():
-        for mock in references(edits, path, function):
-            if mock.how is How.REPLACES:
-                return f"{mock.path}:{mock.line} replaces `{function}` in this module, and may need both sides"
-    return ""
-
-
-def _tidy(edits: Edits, aliases: list[Alias]) -> None:
-    """Remove the aliases and imports left unused. One that goes may free another, in the file that it came from."""
-
-    def exported(path: str, name: str) -> bool:
-        return bool(references(edits, path, name))
-
-    while True:
-        before = [edits[path] for path in edits.paths]
-        for path in edits.paths:
-            with suppress(UnsafeEdit):
-                edits.put(remove_unused_imports(edits.originals[path], edits[path], partial(exported, path)))
+    def run(self, gates: dict[str, dict[GateSite, str]]) -> None:
+        """`gates` holds those of each file, with the reason for any that must not be tried."""
+        aliases = inline(self.edits, [a for path in gates for a in self._settle(path, gates[path])], self.needed)
+        by_file: dict[str, list[Alias]] = defaultdict(list)
         for alias in reversed(aliases):
-            with suppress(UnsafeEdit):
-                remove_if_unused(edits, alias)
-        if before == [edits[path] for path in edits.paths]:
-            return
+            by_file[alias.path].append(alias)
+        texts = [*(site.text for path in gates for site in gates[path]), *(alias.name for alias in aliases)]
+        self._tidy(by_file, set(re.findall(r"\w+", " ".join(texts))))
+
+    def _settle(self, path: str, obstacles: dict[GateSite, str]) -> list[Alias]:
+        before = self.edits[path]
+        reasons = self.needed.reasons(before, [site.span for site in obstacles])
+        reasons |= {site.span: reason for site, reason in obstacles.items() if reason}
+        values = {site.span: bool(self.values.on_main(site)) for site in obstacles if site.span not in reasons}
+        after, unsafe = settle(before, values)
+        self.edits.put(after)
+        reasons |= unsafe
+        self.refused |= {site: reasons[site.span] for site in obstacles if site.span in reasons}
+        return new_aliases(before, after) if after != before else []
+
+    def _tidy(self, aliases: dict[str, list[Alias]], gate_names: set[str]) -> None:
+        """Remove the aliases and imports left unused. One that goes may free another, in the file that it came from."""
+        edits = self.edits
+
+        def exported(path: str, name: str) -> bool:
+            return bool(references(edits, path, name))
+
+        while True:
+            before, effects = edits.changed, ImportEffects(edits)
+            for path in edits.paths:
+                kept = self.kept_imports[path] = effects.must_stay(path, gate_names)
+                with suppress(UnsafeEdit):
+                    edits.put(remove_unused_imports(edits.originals[path], edits[path], partial(exported, path), kept))
+            for path, own in aliases.items():
+                kept = self.kept_imports.get(path, {})
+                with suppress(UnsafeEdit):
+                    remove_unused(edits, path, (alias for alias in own if (alias.scope, alias.name) not in kept))
+            if before == edits.changed:
+                return
+
+    def leftovers(self) -> Iterator[Leftover]:
+        for path, clauses in self.kept_imports.items():
+            for binding in clauses.keys() & imported_names(self.edits[path]):
+                reason = "only the removed code read this import; it stays, since loading its module may have effects"
+                yield Leftover(path, clauses[binding].line, binding[1], reason)

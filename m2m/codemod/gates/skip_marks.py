@@ -1,11 +1,14 @@
-"""Test marks whose condition is settled: `skipif`, `xfail`, `skipIf` and `skipUnless`."""
+"""Test marks whose condition is settled: `skipif`, `xfail`, `skipIf` and `skipUnless`.
+
+A mark that never applies is called idle.
+"""
 
 from collections.abc import Sequence
 
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
-from m2m.codemod.editing.layout import without
+from m2m.codemod.editing.layout import without, without_arguments
 from m2m.codemod.gates.conditions import as_test, settled
 
 # For each mark: the value of its condition that makes it apply, and its form without a condition.
@@ -15,6 +18,8 @@ MARKS = {"skipif": (True, "skip"), "xfail": (True, "xfail"), "skipIf": (True, "s
 def simplify_call(call: cst.Call) -> cst.Call:
     """Make a mark that always applies unconditional, and drop an idle one from `marks=`."""
     call = _without_args(call, [arg for arg in call.args if _keyword(arg) == "marks" and is_idle(arg.value)])
+    args = [arg.with_changes(value=simplify_list(arg.value)) if _keyword(arg) == "marks" else arg for arg in call.args]
+    call = call.with_changes(args=args)
     condition = _condition(call)
     if condition is None:
         return call
@@ -25,9 +30,9 @@ def simplify_call(call: cst.Call) -> cst.Call:
     return call.with_changes(args=[arg.with_changes(value=test) if arg is condition else arg for arg in call.args])
 
 
-def simplify_list(node: cst.List) -> cst.List:
+def simplify_list(node: cst.BaseExpression) -> cst.BaseExpression:
     """A list of marks without its idle ones. If all are idle, it is left for its owner to remove."""
-    if is_idle(node) or not any(is_idle(element.value) for element in node.elements):
+    if not isinstance(node, cst.List) or is_idle(node) or not any(is_idle(element.value) for element in node.elements):
         return node
     elements, closing = without(node.elements, lambda element: is_idle(element.value), node.rbracket.whitespace_before)
     return node.with_changes(elements=elements, rbracket=cst.RightSquareBracket(closing))
@@ -54,7 +59,9 @@ def without_idle_decorators(node: cst.FunctionDef | cst.ClassDef) -> cst.Functio
 
 
 def _mark(call: cst.Call) -> str:
-    return (get_full_name_for_node(call.func) or "").rpartition(".")[2]
+    """The name of the mark that a call makes. Empty for any other call, such as `pytest.xfail(...)`."""
+    owner, _, name = (get_full_name_for_node(call.func) or "").rpartition(".")
+    return name if owner.rpartition(".")[2] in (("mark",) if name.islower() else ("", "unittest")) else ""
 
 
 def _keyword(arg: cst.Arg) -> str | None:
@@ -70,9 +77,4 @@ def _condition(call: cst.Call) -> cst.Arg | None:
 
 
 def _without_args(call: cst.Call, unwanted: Sequence[cst.Arg]) -> cst.Call:
-    if not unwanted:
-        return call
-    args, closing = without(call.args, lambda arg: arg in unwanted, call.args[-1].whitespace_after_arg)
-    if not args:
-        return call.with_changes(args=[], whitespace_before_args=cst.SimpleWhitespace(""))
-    return call.with_changes(args=[*args[:-1], args[-1].with_changes(whitespace_after_arg=closing)])
+    return without_arguments(call, lambda arg: arg in unwanted) if unwanted else call

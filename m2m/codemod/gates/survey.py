@@ -17,6 +17,8 @@ from m2m.semantic.trees import Tree
 
 
 class Gate(msgspec.Struct, frozen=True, kw_only=True):
+    """A gate as `m2m gates` lists it. None is a value that the source does not tell."""
+
     file: str
     line: int
     scope: str

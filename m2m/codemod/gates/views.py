@@ -37,8 +37,8 @@ def retirement_lines(result: "Retirement") -> list[list[Line]]:
         done = f"No gate names {result.version}"
     return [
         [Line(path, 2, "cyan") for path in result.files if result.written],
-        list(_spots("Left as they are", result.left, "bold red")),
-        list(_spots("To tidy by hand", result.leftovers, "bold yellow")),
+        list(_places("Left as they are", result.left, "bold red")),
+        list(_places("To tidy by hand", result.leftovers, "bold yellow")),
         _notes(result.notices),
         [Line(f"{done}; {len(result.left):,} left." if result.left else f"{done}.", style="bold")],
     ]
@@ -52,14 +52,14 @@ def _group(gates: list[Gate], release: str | None) -> Iterator[Line]:
     yield from (Line(f"{gate.file}:{gate.line}{' dead' if gate.dead else ''}", 4, "cyan", wrap=False) for gate in gates)
 
 
-def _spots(title: str, spots: Sequence[Leftover], style: str) -> Iterator[Line]:
+def _places(title: str, entries: Sequence[Leftover], style: str) -> Iterator[Line]:
     by_reason = defaultdict(list)
-    for spot in spots:
-        by_reason[spot.reason].append(spot)
-    if spots:
+    for entry in entries:
+        by_reason[entry.reason].append(entry)
+    if entries:
         yield Line(title, style=style)
     for reason, group in by_reason.items():
-        yield from (Line(f"{spot.file}:{spot.line}", 2, "cyan") for spot in group)
+        yield from (Line(f"{entry.file}:{entry.line}", 2, "cyan") for entry in group)
         yield Line(reason, 4, "dim")
 
 

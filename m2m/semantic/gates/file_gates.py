@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from m2m.semantic.gates.facts import truth_of
 from m2m.semantic.gates.lane_version import LaneVersion
 from m2m.semantic.inference.memo import Reads
 from m2m.semantic.inference.view import AnalysisContext, View
@@ -39,6 +40,11 @@ class DownstreamGates:
         """Whether the condition at `span` holds. `data` is the file's content, which may be newer than the tree's."""
         found = self._term_at(path, data, span)
         return self._view(lane, self._functions).conditions.truth(*found) if found else None
+
+    def by_definition(self, lane: LaneVersion, path: str, data: bytes, span: Span) -> bool | None:
+        """The same, with a gate function read like any other function. Its result need not depend on the lane."""
+        found = self._term_at(path, data, span)
+        return truth_of(self._view(lane, frozenset()).conditions.evaluator.fact(*found)) if found else None
 
     def _view(self, lane: LaneVersion, functions: frozenset[str]) -> View:
         key = lane, bool(functions)

@@ -1,12 +1,12 @@
 """What the names of one file stand for, as far as that file alone can tell."""
 
 import ast
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 from m2m.semantic.syntax.parse import UnreadableSource, parse_native
@@ -63,27 +63,23 @@ class FileNames:
         return table
 
     @cached_property
-    def _reads(self) -> dict[str, set[str]]:
-        """The scopes in which each name may be read. A test's parameter reads the module's fixture."""
-        table: dict[str, set[str]] = {}
+    def _reads(self) -> set[tuple[str, str]]:
+        """Each name that may be read, with every scope around the read. A test's parameter reads a module's fixture."""
+        reads = set()
         for scope, parent, node in self.places:
             if isinstance(node, ast.arg):
-                table.setdefault(node.arg, set()).add("")
+                reads.add(("", node.arg))
             elif isinstance(node, ast.Name | ast.Attribute) and (
                 not isinstance(node.ctx, ast.Store) or isinstance(parent, ast.AugAssign)
             ):
-                table.setdefault(dotted(node), set()).add(scope)
-        return table
-
-    @cached_property
-    def _strings(self) -> list[tuple[str, str]]:
-        return [(scope, text) for scope, _, node in self.places if (text := string(node))]
+                reads.add((scope, dotted(node)))
+            elif text := string(node):
+                reads.update((scope, name) for name in _names_in(text))
+        return {(outer, name) for scope, name in reads for outer in _scopes_around(scope)}
 
     def may_read(self, scope: str, name: str) -> bool:
         """Whether a name such as `a` or `a.b` may be read in a function or, with an empty scope, in the file."""
-        quoting = (place for place, text in self._strings if name in text and name in _names_in(text))
-        places = chain(self._reads.get(name, ()), quoting)
-        return any(not scope or f"{place}.".startswith(f"{scope}.") for place in places)
+        return (scope, name) in self._reads
 
     @cached_property
     def imports(self) -> dict[str, list[str]]:
@@ -128,6 +124,12 @@ def dotted(node: ast.AST) -> str:
     return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
 
 
+def extent(node: ast.stmt) -> range:
+    """The lines of a statement, with its decorators."""
+    decorators = node.decorator_list if isinstance(node, _DEFINITIONS) else []
+    return range(min([node.lineno, *(each.lineno for each in decorators)]), (node.end_lineno or node.lineno) + 1)
+
+
 def last_name(node: ast.AST) -> str:
     return node.attr if isinstance(node, ast.Attribute) else dotted(node)
 
@@ -149,11 +151,12 @@ def assignment(node: ast.AST) -> tuple[str, ast.expr] | None:
 
 
 def bound_once(nodes: Iterable[ast.AST]) -> set[str]:
-    counts = Counter(name for node in nodes for name in _binds(node))
+    counts = Counter(name for node in nodes for name in binds(node))
     return {name for name, count in counts.items() if count == 1}
 
 
-def _binds(node: ast.AST) -> list[str]:
+def binds(node: ast.AST) -> list[str]:
+    """The names that one node binds or declares."""
     match node:
         case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
             return [name]
@@ -165,9 +168,14 @@ def _binds(node: ast.AST) -> list[str]:
     return [name for name in (getattr(node, "name", None), getattr(node, "rest", None)) if isinstance(name, str)]
 
 
+def _scopes_around(scope: str) -> list[str]:
+    """`a.b` gives itself, `a` and the module."""
+    return ["", *(scope.rsplit(".", cut)[0] for cut in range(scope.count(".") + 1))]
+
+
 def _names_in(text: str) -> set[str]:
     """The names in a string that is code, such as a quoted annotation or an entry of `__all__`."""
     if len(text) < _LONGEST_QUOTED_CODE:
-        with suppress(SyntaxError, UnreadableSource):
+        with suppress(SyntaxError, UnreadableSource), warnings.catch_warnings(action="ignore"):
             return {dotted(node) for node in ast.walk(parse_native(text.strip()))}
     return set()
