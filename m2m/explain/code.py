@@ -10,6 +10,7 @@ from m2m.semantic.gates.sites import GateForm, GateSite
 from m2m.semantic.syntax.blanking import code_of
 from m2m.semantic.syntax.file_names import extent, string
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source, parse
+from m2m.util.files import decode_text
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -47,9 +48,10 @@ class Code:
         self.tree: ast.Module | None = None
         self.nodes: list[ast.AST] = []
         try:
-            text = decode_source(data)
+            is_python = path.endswith((".py", ".pyi"))
+            text = decode_source(data) if is_python else decode_text(data)
             self.lines = self._code_lines = text.split("\n")
-            if path.endswith((".py", ".pyi")):
+            if is_python:
                 tree = parse(text)
                 self._code_lines = code_of(text).split("\n")
                 self._remove_docstrings(_all_nodes(tree))
