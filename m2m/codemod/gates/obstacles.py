@@ -78,7 +78,7 @@ class NeededNames:
             return {}
         if source.path in self._whole_files:
             return dict.fromkeys(spans, f"retiring this file's gates would leave `{min(names)}` undefined")
-        defining = {}
+        defining: dict[Span, str] = {}
         for node in source.names.nodes:
             if isinstance(node, ast.If) and (bound := names & {n for part in ast.walk(node) for n in binds(part)}):
                 reason = f"other code reads `{min(bound)}`, which would be left undefined"
