@@ -11,13 +11,12 @@ from m2m.semantic.gates.facts import AfterTag, Fact, TruthOnly, computed, truth_
 from m2m.semantic.gates.lane_version import VERSION_NAME
 from m2m.semantic.gates.versions import same_version
 from m2m.semantic.inference import values as v
-from m2m.semantic.inference.classes import is_receiver
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import of_function
 from m2m.semantic.inference.values import Member
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import Function, ReturnSite
+from m2m.semantic.syntax.code import Function, ReturnSite, is_receiver
 
 if TYPE_CHECKING:
     from m2m.semantic.inference.view import View

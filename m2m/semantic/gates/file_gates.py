@@ -6,8 +6,9 @@ from functools import partial
 
 from m2m.semantic.gates.facts import truth_of
 from m2m.semantic.gates.lane_version import LaneVersion
+from m2m.semantic.inference.context import AnalysisContext
 from m2m.semantic.inference.memo import Reads
-from m2m.semantic.inference.view import AnalysisContext, View
+from m2m.semantic.inference.view import View
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, module_name
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from m2m.semantic.inference import values as v
-from m2m.semantic.inference.classes import is_receiver
 from m2m.semantic.inference.values import Member
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
+from m2m.semantic.syntax.code import is_receiver
 
 if TYPE_CHECKING:
     from m2m.semantic.inference.view import View
