@@ -56,7 +56,7 @@ class Project:
     @cached_property
     def sources(self) -> UpstreamSources:
         settings, checkout = self.settings, self.checkout
-        anchor = AnchorReader(checkout.anchor_pin.file, checkout.anchor, checkout.base_anchor)
+        anchor = AnchorReader(settings.anchor.file, checkout.anchor, checkout.base_anchor)
         published = None
         if package := settings.release and settings.release.package:
             python = settings.tests.python_version

@@ -98,7 +98,7 @@ class TreeEditor:
     def _anchor_files(self) -> dict[str, tuple[str, list[str]]]:
         """Each file that holds the anchor, with its patterns. The key of a symbolic link is its target's path."""
         root = self.checkout.root.resolve()
-        if not self.checkout.anchor_pin.file:  # `describe` runs without one.
+        if not self.checkout.anchor_pin.settings.file:  # `describe` runs without one.
             return {}
         return {
             (root / file).resolve().relative_to(root).as_posix(): (file, patterns)

@@ -1,5 +1,6 @@
 import pytest
 
+from m2m.config import Overrides
 from m2m.git.history import Relation
 from m2m.project import Project
 from m2m.util.errors import InputError
@@ -63,3 +64,9 @@ def test_a_base_counts_from_where_the_branch_left_it(downstream):
     assert project.fork_point("stable") == start
     with pytest.raises(InputError, match="--base '--all' is no commit"):
         project.fork_point("--all")
+
+
+def test_a_range_with_both_ends_given_needs_no_anchor(upstream, downstream):
+    old, new = upstream.commit("One", {"lib.py": "a = 1\n"}), upstream.commit("Two", {"lib.py": "a = 2\n"})
+    span = Project.open(downstream.path, Overrides(str(upstream.path), ("lib",))).range(old, new)
+    assert [commit.sha for commit in span.commits] == [new]
