@@ -1,6 +1,7 @@
 """What `m2m fix` did in this checkout since the anchor last moved on the base branch.
 
-The analysis sees nothing of a mended use. This record lets later runs mark its row as automatic, and keep its review.
+The analysis no longer reports a use once it is fixed. With this record, later runs can mark its row as automatic, and
+keep the review that the fix left.
 """
 
 import datetime
@@ -26,12 +27,16 @@ from m2m.util.files import decode_text
 
 
 class LedgerEntry(msgspec.Struct, frozen=True):
+    """A finding that `m2m fix` removed or left for review, with the lines that it wrote."""
+
     finding: Finding
     code: tuple[str, ...]
-    """It counts while its file has these lines."""
+    """The entry is valid only while its file has these lines."""
 
 
 class Ledger(store.Stored, frozen=True):
+    """The stored record of the fixes for one range."""
+
     start: str = ""
     """The old end of the range."""
     fixed: tuple[LedgerEntry, ...] = ()
@@ -50,13 +55,15 @@ class Ledger(store.Stored, frozen=True):
         store.save(_file(project), self)
 
     def plus(self, edits: Edits, fixed: Iterable[Finding], reviews: Iterable[Finding]) -> "Ledger":
+        """The ledger with one more run's fixes and reviews."""
+
         def written(path: str) -> tuple[str, ...]:
             before = set(_lines(edits.originals[path].data))
             return tuple(line for line in _lines(edits[path].data) if line not in before)
 
         made = [LedgerEntry(finding, written(finding.file)) for finding in fixed]
-        doubted = [LedgerEntry(finding, (_lines(edits[finding.file].data)[finding.line - 1],)) for finding in reviews]
-        unique = (tuple(dict.fromkeys(each)) for each in ((*self.fixed, *made), (*self.reviews, *doubted)))
+        to_review = [LedgerEntry(finding, (_lines(edits[finding.file].data)[finding.line - 1],)) for finding in reviews]
+        unique = (tuple(dict.fromkeys(each)) for each in ((*self.fixed, *made), (*self.reviews, *to_review)))
         return Ledger(start=self.start, fixed=next(unique), reviews=next(unique))
 
     def automatic(self, tree: Tree) -> list[Finding]:

@@ -1,3 +1,5 @@
+"""The supported versions of the upstream."""
+
 from enum import StrEnum
 
 

@@ -1,4 +1,4 @@
-"""Tying a failure to the finding that explains it, and grouping failures by their cause."""
+"""Matching a failed test to the finding that explains it, and grouping failures by their cause."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,12 +13,16 @@ from m2m.testrun.runners.failures import signature
 _CONTRACT_ERROR = re.compile(r"(Type|Attribute|Import|ModuleNotFound)Error|ValueError: (too many|not enough) values")
 # As a traceback prints it or as `repr` does, which may itself be inside the `repr` of some output.
 _QUOTED_ERROR = re.compile(r"""([A-Z]\w*Error)(?:: |\(["'])(.{1,300}?)(?:\\n|["']\)|$)""", re.MULTILINE)
+_IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 # These findings span a whole function or class, in which any other error may also be raised.
 _WIDE_USES = frozenset({Use.OVERRIDE, Use.SUBCLASS, Use.COPY, Use.DUCK})
 
 
 class Matcher:
-    """A wrong match would stop the search for the real cause, so anything doubtful is left to bisection."""
+    """Finds the finding behind a failure on one lane.
+
+    A wrong match would stop the search for the real cause, so anything uncertain is left to bisection.
+    """
 
     def __init__(self, findings: Iterable[Finding], lane: Lane) -> None:
         self._findings = [each for each in findings if each.lane is lane]
@@ -29,27 +33,26 @@ class Matcher:
     def match(self, result: RawResult) -> Finding | None:
         key = (f"{result.error}\n{result.detail}", result.frames)
         if key not in self._known:
-            self._known[key] = self._match(*key) if _CONTRACT_ERROR.search(key[0]) else None
+            self._known[key] = self._match(*key)
         return self._known[key]
 
     def of_commit(self, result: RawResult, commit: str) -> Finding | None:
         """The finding of a bisected commit that the traceback passes through, or its only break if the error fits."""
         own = (finding for finding in self._findings if finding.commit == commit)
         breaks = [finding for finding in self._breaks if finding.commit == commit]
-        only = breaks[0] if len(breaks) == 1 and _CONTRACT_ERROR.match(result.error) else None
+        only = breaks[0] if len(breaks) == 1 and _predicts(breaks[0], result.error) else None
         return next((finding for finding in own if any(_at(frame, finding) for frame in result.frames)), only)
 
     def _match(self, text: str, frames: tuple[Frame, ...]) -> Finding | None:
         pairs = zip(self._breaks, self._phrases, strict=True)
-        named = [finding for finding, phrases in pairs if any(phrase in text for phrase in phrases)]
+        quotes_error = _CONTRACT_ERROR.search(text) is not None
+        named = [finding for finding, phrases in pairs if quotes_error and any(phrase in text for phrase in phrases)]
         passed_through = [finding for finding in named if any(_at(frame, finding) for frame in frames)]
+        error = text.partition("\n")[0]
         raised_at = [
             finding
             for finding in self._breaks
-            if frames
-            and finding.use not in _WIDE_USES
-            and _at(frames[-1], finding)
-            and _CONTRACT_ERROR.search(text.partition("\n")[0])
+            if frames and finding.use not in _WIDE_USES and _at(frames[-1], finding) and _predicts(finding, error)
         ]
         candidates = passed_through or named or raised_at
         return candidates[0] if len({finding.commit for finding in candidates}) == 1 else None
@@ -61,6 +64,14 @@ def telling_error(result: RawResult, finding: Finding) -> str:
         return result.error
     quoted = (f"{name}: {text}" for name, text in _QUOTED_ERROR.findall(result.detail))
     return next((text for text in quoted if any(phrase in text for phrase in _phrases(finding))), result.error)
+
+
+def _predicts(finding: Finding, error: str) -> bool:
+    """Whether an error is of the type that a finding says. If it says none, any that a changed contract causes fits."""
+    if not finding.raises:
+        return _CONTRACT_ERROR.search(error) is not None
+    types = _IMPORT_ERRORS if finding.raises in _IMPORT_ERRORS else (finding.raises,)
+    return any(name in error for name in types)
 
 
 def _phrases(finding: Finding) -> list[str]:

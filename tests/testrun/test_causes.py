@@ -5,6 +5,7 @@ from m2m.model.findings import Finding, Severity, Use
 from m2m.model.lane import Lane
 from m2m.model.testing import Outcome
 from m2m.testrun.causes import Matcher, telling_error
+from m2m.testrun.results import Frame, RawResult
 from m2m.testrun.runners.failures import failure, signature
 
 
@@ -93,3 +94,17 @@ def test_the_exception_behind_an_assertion_is_the_error_of_a_match(quoted):
 def test_errors_are_alike_apart_from_noise(one, other, alike):
     first, second = (signature(failure("test", Outcome.FAILED, "", message)) for message in (one, other))
     assert (first == second) is alike
+
+
+@pytest.mark.parametrize(
+    ("raises", "error", "matches"),
+    [
+        ("KeyError", "KeyError: 'lib.io'", True),
+        ("ImportError", "ModuleNotFoundError: No module named 'x'", True),
+        ("TypeError", "AttributeError: something else on the same line", False),
+    ],
+)
+def test_an_error_at_the_line_of_a_finding_must_be_the_one_that_it_predicts(raises, error, matches):
+    found = finding(10, "lib.io.load", "call", raises=raises)
+    result = RawResult("test", Outcome.FAILED, error=error, frames=(Frame("app/core.py", 10),))
+    assert (Matcher([found], Lane.MAIN).match(result) == found) is matches
