@@ -1,3 +1,5 @@
+"""Container images as the ends of a range, and how their packages differ."""
+
 from enum import StrEnum
 
 import msgspec

@@ -1,3 +1,5 @@
+"""The results of test runs: outcomes, verdicts, and failures grouped by cause."""
+
 from enum import StrEnum
 
 import msgspec
@@ -26,7 +28,7 @@ class Verdict(StrEnum):
 
 
 class Evidence(StrEnum):
-    """How a failure was tied to an upstream commit."""
+    """How a failure was traced to an upstream commit."""
 
     MATCHED = "matched"
     BISECTED = "bisected"

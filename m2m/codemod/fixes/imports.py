@@ -60,7 +60,7 @@ def _choose(task: Task, place: FixSite[ImportSite], successor: str) -> tuple[str
 
 
 def _same_on_release(place: FixSite[ImportSite], symbol: str) -> bool:
-    """A release that has both names may mean two things by them."""
+    """Whether the old name and the new one are the same object on the release, if it has both."""
     assert place.release is not None
     names, term = place.release.view.names, place.release.site.term
     old = names.lookup(term.module, term.name) if term.name else names.submodule(term.module)
@@ -76,7 +76,7 @@ def _local(alias: cst.ImportAlias) -> str:
 
 
 def _name(task: Task, alias: cst.ImportAlias, symbol: str, gated: bool) -> Iterator[Change]:
-    """The uses take the new name too where nothing else depends on the old one."""
+    """The edits for an imported name. Its uses are renamed too, if nothing else depends on the old name."""
     document, local, name = task.document, _local(alias), symbol.rpartition(".")[2]
     if not gated and not alias.asname and name != local and _can_rename(task, local, name):
         yield from (task.replace(use, lambda n: n.with_changes(value=name), False) for use in document.variables(local))
@@ -95,7 +95,7 @@ def _can_rename(task: Task, old: str, new: str) -> bool:
 
 
 def _dotted_module(task: Task, alias: cst.ImportAlias, symbol: str, gated: bool) -> Iterator[Change]:
-    """After `import a.b`, each use spells the module out. With a gate, both lanes bind it to one name."""
+    """The edits for `import a.b` and each use of `a.b`. With a gate, both lanes bind the module to one name."""
     document, old = task.document, alias.evaluated_name
     top, local = old.partition(".")[0], symbol.rpartition(".")[2] if gated else symbol
     mentions = (node for node in document.nodes(cst.Attribute) if dotted(node) == old)

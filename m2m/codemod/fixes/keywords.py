@@ -35,7 +35,7 @@ class _Route:
     view: View
     passage: Passage
 
-    def taker(self, key: str | int) -> tuple[Signature, str] | None:
+    def receiver(self, key: str | int) -> tuple[Signature, str] | None:
         """The function that ends up with an argument, and its name there."""
         landing = next((each for each in self.passage.landings if each.given.key == key), None)
         if landing:
@@ -45,25 +45,25 @@ class _Route:
         )
         return next(((signature, str(key)) for signature in popping), None)
 
-    def is_idle(self, key: str | int, value: str) -> bool:
+    def has_no_effect(self, key: str | int, value: str) -> bool:
         """Whether leaving the argument out changes nothing: it is the default, or nothing reads it."""
-        if (taker := self.taker(key)) is None:
+        if (receiver := self.receiver(key)) is None:
             return False
-        default = parameters.declaration(*taker)[1]
+        default = parameters.declaration(*receiver)[1]
         if default is not None and parameters.is_literal(default) and ast.unparse(default) == _normal(value):
             return True
-        return parameters.is_ignored(self.view, *taker)
+        return parameters.is_ignored(self.view, *receiver)
 
     def is_optional(self, key: str | int) -> bool:
-        taker = self.taker(key)
-        return taker is None or not any(p.required for p in taker[0].parameters if p.name == taker[1])
+        receiver = self.receiver(key)
+        return receiver is None or not any(p.required for p in receiver[0].parameters if p.name == receiver[1])
 
     def refused(self, given: Arguments) -> list[str | int]:
         """The keywords that nothing takes, and the positions past the last that something does."""
         keys: list[str | int] = [p.name for p in self.passage.problems if p.mismatch is Mismatch.UNEXPECTED]
         keys += (each.given.key for each in self.passage.swallowed if each.given.key)
         if any(problem.mismatch is Mismatch.TOO_MANY for problem in self.passage.problems):
-            keys += (n for n in range(len(given.positional)) if not self.taker(n))
+            keys += (n for n in range(len(given.positional)) if not self.receiver(n))
         return keys
 
 
@@ -93,7 +93,7 @@ def _at_call(task: Task, place: FixSite[CallSite]) -> Fix | None:
 
 
 def _at_dict(task: Task) -> Fix | None:
-    """A dict of keywords that is built here, and spread into the call elsewhere."""
+    """The fix for a dict of keywords that is built here, and spread into the call elsewhere."""
     document, line = task.document, task.finding.line
     dicts = [*document.nodes(cst.Dict), *(call for call in document.nodes(cst.Call) if leaf(call) == "dict")]
     entries = {k: e for node in dicts if document.lines(node)[0] == line for k, e in _entries(node).items()}
@@ -114,7 +114,7 @@ def _fix(
     renames = {key: name for key in entries if (name := _new_name(key, old, new))}
     values = {key: task.document.code(entry.value) for key, entry in entries.items() if key not in renames}
     for key, value in values.items():
-        if not old.is_idle(key, value):
+        if not old.has_no_effect(key, value):
             raise UnsafeEdit(f"the upstream may have used `{_title(key, old)}`, and nothing is known to replace it")
         if not is_pure(entries[key].value):
             raise UnsafeEdit(f"computing `{_title(key, old)}` may have effects")
@@ -126,31 +126,31 @@ def _fix(
 
 
 def _new_name(key: str | int, old: _Route, new: _Route) -> str | None:
-    taker = old.taker(key) if isinstance(key, str) else None
-    pairs = ((taker[0], now) for now in new.passage.signatures if taker and taker[0].title == now.title)
-    pair = next(pairs, (taker[0], new.passage.signatures[-1]) if taker else None)
+    receiver = old.receiver(key) if isinstance(key, str) else None
+    pairs = ((receiver[0], now) for now in new.passage.signatures if receiver and receiver[0].title == now.title)
+    pair = next(pairs, (receiver[0], new.passage.signatures[-1]) if receiver else None)
     return parameters.renamed(*pair).get(str(key)) if pair else None
 
 
 def _check_complete(old: _Route, new: _Route, renames: dict[str | int, str]) -> None:
-    """The edit must leave every other argument on the parameter that it had, and none lacking."""
+    """Raise `UnsafeEdit` unless every other argument stays on its parameter, and none is lacking."""
     for problem in new.passage.problems:
         if problem.mismatch is Mismatch.MISSING and problem.name not in renames.values():
             raise UnsafeEdit(f"it needs a value for `{problem.name}`, which m2m does not guess")
     for landing in new.passage.landings:
-        taker = old.taker(landing.given.key) if isinstance(landing.given.key, int) else None
-        if taker and landing.parameter.name not in (
-            taker[1],
-            parameters.renamed(taker[0], landing.signature).get(taker[1]),
+        receiver = old.receiver(landing.given.key) if isinstance(landing.given.key, int) else None
+        if receiver and landing.parameter.name not in (
+            receiver[1],
+            parameters.renamed(receiver[0], landing.signature).get(receiver[1]),
         ):
-            raise UnsafeEdit(f"the argument for `{taker[1]}` would land on `{landing.parameter.name}`")
+            raise UnsafeEdit(f"the argument for `{receiver[1]}` would land on `{landing.parameter.name}`")
 
 
 def _suits(release: _Route, renames: dict[str | int, str], values: dict[str | int, str]) -> bool:
     """Whether the edited call means the same on the release."""
     names = {name for signature in release.passage.signatures for name in signature.names}
-    return all(name in names and not release.taker(key) for key, name in renames.items()) and all(
-        not release.taker(key) or (release.is_idle(key, value) and release.is_optional(key))
+    return all(name in names and not release.receiver(key) for key, name in renames.items()) and all(
+        not release.receiver(key) or (release.has_no_effect(key, value) and release.is_optional(key))
         for key, value in values.items()
     )
 
@@ -219,8 +219,8 @@ def _route_by_name(view: View, symbol: str, given: Arguments) -> _Route | None:
 
 
 def _title(key: str | int, route: _Route) -> str:
-    taker = route.taker(key)
-    return taker[1] if taker else str(key)
+    receiver = route.receiver(key)
+    return receiver[1] if receiver else str(key)
 
 
 def _normal(code: str) -> str:

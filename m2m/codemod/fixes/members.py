@@ -82,7 +82,7 @@ def _changes(task: Task, place: FixSite[Site], old: str, new: str) -> dict[cst.C
 
 
 def _check_arguments(task: Task, place: FixSite[Site], callee: t.Attribute, new: str) -> None:
-    """The analysis cannot compare the new method with an old one, so the call is bound here."""
+    """Raise `UnsafeEdit` if the call does not fit the renamed method, which the analysis does not check."""
     calls = (s.term for s in place.new.use_site.body if isinstance(s, CallSite) and s.term.callee is callee)
     reader = place.new.scope.module
     for call in calls:

@@ -21,7 +21,7 @@ _PATCHERS = frozenset({"patch", "object", "setattr", "delattr"})
 
 @fixes(MissingPatchTarget, UnreadPatch, priority=1)
 def follow(task: Task) -> Fix | None:
-    """A function has one finding for a symbol, however often it patches it."""
+    """Retarget every patch of the symbol in the function, since one finding stands for all of them."""
     finding = task.finding
     if not finding.successor:
         return None

@@ -16,7 +16,7 @@ from m2m.semantic.syntax.code import ReadSite, Site, StoreSite
 
 @fixes(MissingAttribute, MissingPatchTarget, UnreadPatch, priority=2)
 def follow(task: Task) -> Fix | None:
-    """Every mention in the file goes together: a patch saves the name, replaces it, and puts it back."""
+    """Retarget every mention in the file at once, since a patch saves the name, replaces it, and puts it back."""
     finding = task.finding
     if not finding.successor:
         return None

@@ -92,9 +92,9 @@ class _Edit:
 
     def fix(self) -> Fix:
         self._check()
-        callers, doubts = follow_callers(self.task, self.found, self.header, self.function, self.copied, self.optional)
+        callers, notes = follow_callers(self.task, self.found, self.header, self.function, self.copied, self.optional)
         changes = [*self._names(), *self._calls(), *self._definition(), *callers]
-        return self.task.fix(self._summary(), changes, [*self._doubts(), *doubts], list(self._also()))
+        return self.task.fix(self._summary(), changes, [*self._review_notes(), *notes], list(self._also()))
 
     def _check(self) -> None:
         first, last = self.document.lines(self.function)
@@ -163,16 +163,16 @@ class _Edit:
                 return function.with_deep_changes(docstring, value=text)
         return function
 
-    def _doubts(self) -> Iterator[ReviewNote]:
+    def _review_notes(self) -> Iterator[ReviewNote]:
         found, header = self.found, self.header
-        doubt = partial(ReviewNote, self.document.path, found.place.lines[0])
+        note = partial(ReviewNote, self.document.path, found.place.lines[0])
         fresh = [p.name for p in header.added] + [header.renamed[name] for name in sorted(header.replaced)]
         if fresh and not any(map(self._always_runs, self.calls)):
             where = " on the paths that do not call the upstream's" if self.calls else ""
-            yield doubt(fresh[0], f"`m2m fix` made this take {wording.listed(fresh)}, which it ignores{where}")
+            yield note(fresh[0], f"`m2m fix` made this take {wording.listed(fresh)}, which it ignores{where}")
         old, new = found.old.func, found.new.func
         if found.renamed and not self.calls and old and new and any(difference(old.function.text, new.function.text)):
-            yield doubt(f"def {found.new_name}", "`m2m fix` renamed this, but the body that it replaces changed too")
+            yield note(f"def {found.new_name}", "`m2m fix` renamed this, but the body that it replaces changed too")
 
     def _always_runs(self, call: cst.Call) -> bool:
         """Whether no branch holds the call, and nothing returns before it."""

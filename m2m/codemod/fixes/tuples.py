@@ -55,12 +55,12 @@ def _fix(task: Task, place: FixSite[CallSite], old: Func, new: Func, change: Res
         task.replace(target, partial(_longer, names=names), gated)
     ]
     dropped = series(f"`{name.lstrip('_')}`" if name.strip("*_") else f"value {n + 1}" for n, name in names.items())
-    doubt = task.doubt(next(iter(names.values())), f"`m2m fix` made this discard {dropped}, which may be needed")
-    return task.fix(f"unpacks {change.new.length} values", changes, [doubt])
+    note = task.review_note(next(iter(names.values())), f"`m2m fix` made this discard {dropped}, which may be needed")
+    return task.fix(f"unpacks {change.new.length} values", changes, [note])
 
 
 def _by_way_of_a_name(task: Task, target: cst.BaseExpression, names: dict[int, str]) -> list[Change]:
-    """A long call is made once, and only its result goes through the gate."""
+    """The edits that keep a long call's result in a variable, so that only the unpacking is gated."""
     document = task.document
     line, function = document.nearest(target, cst.SimpleStatementLine), document.nearest(target, cst.FunctionDef)
     if not line or not function or len(line.body) > 1 or not isinstance(document.parent(target), cst.AssignTarget):

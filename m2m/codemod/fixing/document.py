@@ -35,7 +35,7 @@ class Document:
         return place.start.line, place.end.line
 
     def nodes(self, kind: type[Node], within: cst.CSTNode | None = None) -> list[Node]:
-        """In the order of the text."""
+        """The nodes of a kind, in source order."""
         found = (node for node in self._parents if isinstance(node, kind))
         return [node for node in found if within is None or within in self.around(node)]
 

@@ -34,7 +34,7 @@ class GateFunction:
 
     @cached_property
     def condition(self) -> str:
-        """True on the release lane alone. It is spelled as most of that release's gates are."""
+        """The code of a test that is true only on the release lane, spelled as most existing gates are."""
         pattern = re.compile(rf"\b{re.escape(self.name)}\(([\"'])([\w.+!-]+)\1\)".encode())
         calls = (match for source in self.files for match in pattern.finditer(source.data))
         written = Counter(match[0].decode() for match in calls if same_version(match[2].decode(), self.tag))
@@ -71,7 +71,7 @@ class GateFunction:
 
     @cached_property
     def _module(self) -> str:
-        """As the settings give it, or as most files import it, or else where it is defined."""
+        """The gate function's module: as the settings give it, as most files import it, or where it is defined."""
         if module := self.functions[0].strip().rpartition(".")[0]:
             return module
         imports: Counter[str] = Counter()

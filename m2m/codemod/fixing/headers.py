@@ -76,7 +76,10 @@ class HeaderChange:
         )
 
     def header(self, source: SourceFile, function: cst.FunctionDef, optional: bool) -> cst.FunctionDef:
-        """With `optional`, a required parameter gets the default None, for the lane that does not pass it."""
+        """The function with its new parameters.
+
+        With `optional`, a required parameter gets the default None, for the lane that does not pass it.
+        """
         params, opening = function.params, function.whitespace_before_params
         items = [*params.params, *params.kwonly_params, *filter(None, [params.star_kwarg])]
         keyword_only = {param.name.value for param in params.kwonly_params}
@@ -159,7 +162,7 @@ def _parameter(source: SourceFile, base: Signature, parameter: Parameter, annota
 
 
 def _annotation(source: SourceFile, node: ast.expr | None, nullable: bool) -> str:
-    """The upstream's, if this file has the names in it. Or else `Any`, if it has that."""
+    """A new parameter's annotation: the upstream's if this file has the names in it, or else `Any` if it has that."""
     imports = (each for each in source.names.module.body if isinstance(each, ast.Import | ast.ImportFrom))
     known = {bound_name(alias) for each in imports for alias in each.names} | set(vars(builtins))
     names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} if node else set()

@@ -74,7 +74,7 @@ class Fix:
     """What it does, as a clause with code in backticks."""
     findings: tuple[Finding, ...]
     changes: tuple[Change, ...]
-    doubts: tuple[ReviewNote, ...] = ()
+    notes: tuple[ReviewNote, ...] = ()
 
     @property
     def paths(self) -> set[str]:

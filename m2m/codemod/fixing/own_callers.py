@@ -1,4 +1,4 @@
-"""The downstream's own users of a function whose header a fix changes. The analysis looks only at the upstream's."""
+"""Updating the downstream's own calls to a function whose parameters a fix changes. The analysis does not see those."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -21,9 +21,10 @@ from m2m.semantic.syntax.code import CallSite, ClassSite, ReadSite
 def follow_callers(
     task: Task, found: Replacement, header: HeaderChange, function: cst.FunctionDef, copied: bool, optional: bool
 ) -> tuple[list[Change], list[ReviewNote]]:
-    """A caller that no edit can mend stops the fix. In a test, it is only named for review.
+    """The edits to the function's callers, and review notes for those in tests that cannot be edited.
 
-    `copied` says that each lane gets its own definition, and `optional` that the new parameters get a default.
+    Any other caller that cannot be edited raises `UnsafeEdit`. `copied` says that each lane gets its own definition,
+    and `optional` that the new parameters get a default.
     """
     own = Func(found.place.old.scope, found.place.old.site.function)
     _check_subclasses(task, own)

@@ -37,7 +37,7 @@ def same_slots(old: Signature, new: Signature) -> dict[str, str]:
 
 
 def renamed(old: Signature, new: Signature) -> dict[str, str]:
-    """Those of them that are used as before. Any other merely takes the place of the old one."""
+    """The parameters of `same_slots` that the body uses as before, which shows that they were only renamed."""
     return {was: now for was, now in same_slots(old, new).items() if _is_used_alike(old, new, was, now)}
 
 
@@ -105,7 +105,7 @@ def _is_popped_unread(tree: ast.AST, name: str) -> bool:
 
 
 def _working(node: ast.AST) -> Iterator[ast.AST]:
-    """Every node but those that only warn."""
+    """Every node of a tree, except those that only give a warning."""
     if not _only_warns(node):
         yield node
         for child in ast.iter_child_nodes(node):

@@ -52,7 +52,7 @@ class ImportPlan:
         return updated
 
     def finished(self, module: cst.Module, gate: ImportSpec | None) -> cst.Module:
-        """`gate` imports the gate function, if the file needs that."""
+        """The module with its new imports. `gate` imports the gate function, if the file needs that."""
         body = take_out(module.body, self._blocks.__contains__)
         for line, new in self._loose.items():
             if has_neighbour(others := take_out(body, {line}.__contains__), new):
@@ -63,7 +63,7 @@ class ImportPlan:
         return module.with_changes(body=self._with_gate_function(body, gate) if gate else body)
 
     def _with_gate_function(self, body: list[Statement], gate: ImportSpec) -> list[Statement]:
-        """A file that imports late may first have to set `sys.path`, or skip itself, so this import waits too."""
+        """The body with the gate function's import, after any code that must run before imports."""
         first_use = next(n for n, line in enumerate(body) if self._condition in self._document.code(line))
         late = [n for n in range(opening_length(body), first_use) if origin_of(body[n])]
         if has_neighbour(body, gate):

@@ -45,7 +45,7 @@ class Replacement:
 
 
 def replacement_at(task: Task) -> Replacement | None:
-    """The finding is at the `def`, at its call to the original, or at the assignment of a patch."""
+    """The override or patch that a finding is about: at its `def`, its call to the original, or its assignment."""
     finding = task.finding
     if finding.use is Use.PATCH:
         return next(filter(None, (_of_patch(task, store) for store in task.places(StoreSite))), None)
@@ -107,7 +107,7 @@ def _delegations(task: Task, function: FixSite[FunctionSite], old: Signature) ->
 
 
 def _reaches(side: SiteOnLane[CallSite], call: t.Call, original: Signature) -> bool:
-    """A call on another object of the upstream's class does not hand this call on."""
+    """Whether a call goes to the original for the same object, and not for another one of the upstream's class."""
     callee = call.callee
     if isinstance(callee, t.Attribute) and any(isinstance(x, Instance) for x in side.values(callee.base)):
         return False

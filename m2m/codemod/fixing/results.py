@@ -15,14 +15,14 @@ class Fixed(msgspec.Struct, frozen=True):
 
 
 class Left(msgspec.Struct, frozen=True):
-    """A finding of a kind that m2m fixes, and why this one is for a person."""
+    """A finding that a fix applies to but could not safely edit, with the reason."""
 
     finding: Finding
     reason: str
 
 
 class FixReport(Report, frozen=True, kw_only=True):
-    """Its findings are those that are left after the edits."""
+    """The report of `m2m fix`. Its findings are those that are left after the edits."""
 
     written: bool = False
     fixed: tuple[Fixed, ...] = ()

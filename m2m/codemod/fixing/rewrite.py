@@ -33,7 +33,7 @@ def rewrite(work: FixContext, path: str, changes: Sequence[Change]) -> SourceFil
 
 
 def _check_apart(document: Document, changes: Sequence[Change]) -> None:
-    """What cannot be written together is left to the next round."""
+    """Raise `UnsafeEdit` if the changes cannot be written together. The next round then tries again."""
     hosts = {change.host for change in changes if isinstance(change, ReplaceNode)}
     for change in changes:
         if isinstance(change, AddGate | Reimport) and not hosts.isdisjoint(document.around(change.node)):
@@ -59,7 +59,7 @@ class _Replacing(cst.CSTTransformer):
 
 
 class _Gating(_Replacing):
-    """Writes each host twice. The outermost host takes in the gates that would stand inside it."""
+    """Writes each gated expression, statement or function once for each lane. Nested gates join the outermost."""
 
     def __init__(self, document: Document, condition: str, changes: Sequence[Change], imports: ImportPlan) -> None:
         super().__init__(document, changes)
@@ -85,7 +85,7 @@ class _Gating(_Replacing):
         return self._imports.rewritten(original_node, node)
 
     def _is_only_a_gate(self, orelse: cst.If | cst.Else | None) -> bool:
-        """Such an `else` becomes `elif`, which saves its lines a level."""
+        """Whether an `else` holds nothing but a gate, and so can become `elif`."""
         match orelse:
             case cst.Else(body=cst.IndentedBlock(body=[cst.SimpleStatementLine() as only])) if only in self._hosts:
                 return len(comments(orelse)) == len(comments(only.with_changes(leading_lines=[])))
@@ -107,7 +107,7 @@ class _Gating(_Replacing):
         return cst.IfExp(cst.parse_expression(self._condition), release, main, lpar=lpar, rpar=rpar)
 
     def _indented(self, statement: Statement) -> Statement:
-        """One level deeper. libcst moves the code, but not the lines of a docstring."""
+        """The statement one level deeper. libcst indents code, but not the lines of a docstring."""
         if not isinstance(statement, cst.FunctionDef):
             return statement.with_changes(leading_lines=[])
         match statement.body.body:

@@ -1,4 +1,4 @@
-"""Fixing in rounds, since one fix may bring the next to light. Nothing is written."""
+"""Fixing in rounds, since one fix may reveal the next finding. The edits stay in memory."""
 
 import difflib
 import re
@@ -20,7 +20,7 @@ from m2m.codemod.fixing.results import Fixed, Left
 from m2m.codemod.fixing.rewrite import rewrite
 from m2m.codemod.fixing.task import FixContext, Task
 from m2m.codemod.fixing.tool import Contribution, contributions
-from m2m.codemod.fixing.trial import CheckedTree, EditTrial, TrialOutcome, mended_by
+from m2m.codemod.fixing.trial import CheckedTree, EditTrial, TrialOutcome, removed_by
 from m2m.codemod.fixing.wrap import line_width, wrapped
 from m2m.model.findings import Finding, Severity
 from m2m.model.lane import Lane
@@ -52,14 +52,14 @@ class Fixing:
         """Check the files that `fix.command` wrote."""
         groups, refused = contributions(self.edits, files)
         trial = EditTrial(self.state, {path for group in groups for path in group.paths})
-        kept, outcome = trial.sift(groups, partial(_with_groups, self.state.tree))
+        kept, outcome = trial.select(groups, partial(_with_groups, self.state.tree))
         for group, reason in (*refused.items(), *trial.undone.items()):
             paths = series(map(quote, sorted(group.paths)), 3)
             self.notices.append(f"The edits of `fix.command` to {paths} were undone: {reason}.")
         for group in kept:
-            self.fixed.append(Fixed("edited by `fix.command`", tuple(mended_by(group, outcome)), by_command=True))
-        mended = {finding for group in kept for finding in mended_by(group, outcome)}
-        self.left = [each for each in self.left if each.finding not in mended]
+            self.fixed.append(Fixed("edited by `fix.command`", tuple(removed_by(group, outcome)), by_command=True))
+        removed = {finding for group in kept for finding in removed_by(group, outcome)}
+        self.left = [each for each in self.left if each.finding not in removed]
         self._accept(outcome, {source.path: source for group in kept for source in group.sources}, [])
 
     def _round(self) -> bool:
@@ -80,17 +80,17 @@ class Fixing:
             return {path: finished(path, tuple(fix for fix in chosen if path in fix.paths)) for path in paths}
 
         trial = EditTrial(self.state, {path for fix in fixes for path in fix.paths})
-        kept, outcome = trial.sift(fixes, lambda chosen: _with_sources(self.state.tree, sources(chosen)))
+        kept, outcome = trial.select(fixes, lambda chosen: _with_sources(self.state.tree, sources(chosen)))
         reasons |= {finding: reason for fix, reason in trial.undone.items() for finding in fix.findings}
         self.left = [Left(finding, reasons[finding]) for finding in work.findings if finding in reasons]
         self.fixed += (Fixed(fix.summary, fix.findings, fix.gated) for fix in kept)
-        mended = {finding for fix in kept for finding in mended_by(fix, outcome)}
-        self.reviews += (finding for finding in outcome.gone if finding not in mended and finding.lane is Lane.MAIN)
-        self._accept(outcome, sources(kept), [(fix.findings[0], doubt) for fix in kept for doubt in fix.doubts])
+        removed = {finding for fix in kept for finding in removed_by(fix, outcome)}
+        self.reviews += (finding for finding in outcome.gone if finding not in removed and finding.lane is Lane.MAIN)
+        self._accept(outcome, sources(kept), [(fix.findings[0], note) for fix in kept for note in fix.notes])
         return bool(kept)
 
     def _accept(
-        self, outcome: TrialOutcome, sources: dict[str, SourceFile], doubts: list[tuple[Finding, ReviewNote]]
+        self, outcome: TrialOutcome, sources: dict[str, SourceFile], notes: list[tuple[Finding, ReviewNote]]
     ) -> None:
         def moved(finding: Finding, marker: str = "") -> Finding:
             if finding.file not in sources or finding.file not in self.edits:
@@ -98,7 +98,7 @@ class Fixing:
             line = _line_after(self.edits[finding.file], sources[finding.file], finding.line, marker)
             return finding.at_line(line)
 
-        self.reviews = [*map(moved, self.reviews), *(moved(_review(f, doubt), doubt.marker) for f, doubt in doubts)]
+        self.reviews = [*map(moved, self.reviews), *(moved(_review(f, note), note.marker) for f, note in notes)]
         self.left = [replace(each, finding=moved(each.finding)) for each in self.left]
         for source in sources.values():
             self.edits.put(source)
@@ -121,7 +121,7 @@ def _fix_context(state: CheckedTree) -> FixContext:
 def _propose(
     work: FixContext, written: Callable[[str, tuple[Fix, ...]], SourceFile]
 ) -> tuple[list[Fix], dict[Finding, str]]:
-    """The fixes that can be written together, and the reason for each finding that a kind had to leave."""
+    """The fixes that can be written together, and the reason for each finding that a fix had to leave."""
     fixes: list[Fix] = []
     reasons: dict[Finding, str] = {}
     for finding in work.findings:
@@ -156,10 +156,10 @@ def _with_groups(tree: Tree, groups: Sequence[Contribution]) -> Tree:
     return _with_sources(tree, {source.path: source for group in groups for source in group.sources})
 
 
-def _review(finding: Finding, doubt: ReviewNote) -> Finding:
-    scope = finding.scope if doubt.path == finding.file else ""
-    moved = replace(finding.at_line(doubt.line), file=doubt.path, scope=scope, severity=Severity.REVIEW, raises="")
-    return moved.worded(finding.change, doubt.effect)
+def _review(finding: Finding, note: ReviewNote) -> Finding:
+    scope = finding.scope if note.path == finding.file else ""
+    moved = replace(finding.at_line(note.line), file=note.path, scope=scope, severity=Severity.REVIEW, raises="")
+    return moved.worded(finding.change, note.effect)
 
 
 def _line_after(before: SourceFile, after: SourceFile, line: int, marker: str) -> int:

@@ -54,7 +54,7 @@ class FixSite(Generic[S]):
 
     @cached_property
     def release(self) -> SiteOnLane[S] | None:
-        """None where no release lane runs it, so that an edit needs no gate."""
+        """The same site on the release lane. None if that lane does not run it, so that an edit needs no gate."""
         return self.on_release()
 
     @property
@@ -95,13 +95,13 @@ class FixContext:
                 yield FixSite(
                     SiteOnLane(old, use_site, site),
                     SiteOnLane(new, use_site, site),
-                    self._twin(path, kind, word, number),
+                    self._on_release(path, kind, word, number),
                 )
 
     def mentioning(self, word: str) -> list[str]:
         return [source.path for source in self.files if word.encode() in source.data]
 
-    def _twin(self, path: str, kind: type[S], word: str, number: int) -> Callable[[], SiteOnLane[S] | None]:
+    def _on_release(self, path: str, kind: type[S], word: str, number: int) -> Callable[[], SiteOnLane[S] | None]:
         def find() -> SiteOnLane[S] | None:
             view = self.release_view(path)
             if view is None or not is_imported(view, module := view.downstream_module(path)):
@@ -118,6 +118,8 @@ class FixContext:
 
 @dataclass(frozen=True)
 class Task:
+    """One finding to fix, with helpers to find its code and to describe edits."""
+
     work: FixContext
     finding: Finding
 
@@ -138,7 +140,7 @@ class Task:
         return [place for place in self.work.places(self.finding.file, kind) if place.lines[0] == self.finding.line]
 
     def call(self, place: FixSite[code.CallSite]) -> cst.Call:
-        """The text of a call."""
+        """The libcst node of a call site."""
         document, term = self.work.document(place.path), place.old.site.term
         shape = (place.lines, len(term.args), [name for name, _ in term.keywords])
         calls = [call for call in document.nodes(cst.Call) if _shape(document, call) == shape]
@@ -177,12 +179,12 @@ class Task:
         self.work.gate.needed_import(document.source, line)
 
     def fix(
-        self, summary: str, changes: Sequence[Change], doubts: Sequence[ReviewNote] = (), also: Sequence[Finding] = ()
+        self, summary: str, changes: Sequence[Change], notes: Sequence[ReviewNote] = (), also: Sequence[Finding] = ()
     ) -> Fix:
-        """`also` are the other findings that the changes remove."""
-        return Fix(summary, tuple(dict.fromkeys((self.finding, *also))), tuple(changes), tuple(doubts))
+        """The fix made of these changes. `also` are the other findings that they remove."""
+        return Fix(summary, tuple(dict.fromkeys((self.finding, *also))), tuple(changes), tuple(notes))
 
-    def doubt(self, marker: str, effect: str) -> ReviewNote:
+    def review_note(self, marker: str, effect: str) -> ReviewNote:
         return ReviewNote(self.finding.file, self.finding.line, marker, effect)
 
 
@@ -206,7 +208,7 @@ def _shape(document: Document, call: cst.Call) -> tuple[tuple[int, int], int, li
 
 
 def _host(document: Document, node: cst.CSTNode, inline: bool) -> cst.CSTNode:
-    """A plain statement gets `if` and `else`. The header of a compound one has room only for a conditional."""
+    """The node to write once for each lane: the statement, or in a compound statement's header, an expression."""
     if isinstance(node, cst.FunctionDef):
         return node
     if document.nearest(node, cst.Annotation):

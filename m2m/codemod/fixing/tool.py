@@ -40,7 +40,7 @@ class Contribution:
 
 
 def find_command(project: Project) -> list[str]:
-    """`fix.command` with its program's full path. A relative path starts at `root`, as a copy lacks ignored files."""
+    """The words of `fix.command`. A program's path is resolved in the checkout, since a copy lacks ignored files."""
     program, *arguments = project.settings.fix.command
     found = shutil.which(project.root / program if os.sep in program else program)
     if found is None:
@@ -52,7 +52,7 @@ def find_command(project: Project) -> list[str]:
 
 
 def run_command(command: list[str], folder: Path, worklist: bytes, timeout: float) -> str:
-    """Run `fix.command` in `folder`. Returns what went wrong, or an empty string."""
+    """Run the command, and return what went wrong, if anything did."""
     with tempfile.TemporaryDirectory(prefix="m2m-fix-") as scratch:
         file, deadline = Path(scratch, "worklist.json"), time.monotonic() + timeout
         file.write_bytes(worklist)

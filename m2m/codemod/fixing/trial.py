@@ -24,7 +24,7 @@ class CandidateFix(Protocol):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Those that it must remove. With none, any that is in its files will do."""
+        """The findings that it must remove. If there are none, it must remove some finding in its files."""
 
 
 C = TypeVar("C", bound=CandidateFix)
@@ -43,7 +43,7 @@ class CheckedTree:
         return analyze_range(self.lanes.project, self.span, self.tree)
 
     def on_lanes(self, paths: Collection[str]) -> Analysis:
-        """The findings of both lanes. They include code that fails at both ends, which the range leaves out."""
+        """The uses that fail on either lane. Unlike `of_range`, it includes code that fails at the old end too."""
         return self.lanes.judge(self.tree, paths)
 
 
@@ -61,20 +61,20 @@ class EditTrial:
     """The files that some candidate changes."""
     undone: dict[CandidateFix, str] = field(default_factory=dict)
 
-    def sift(self, candidates: Sequence[C], apply: Callable[[Sequence[C]], Tree]) -> tuple[list[C], TrialOutcome]:
-        """The candidates that work together. If it is unclear which one adds a finding, bisection finds it."""
+    def select(self, candidates: Sequence[C], apply: Callable[[Sequence[C]], Tree]) -> tuple[list[C], TrialOutcome]:
+        """The candidates that together remove their findings and add none. Bisection finds a harmful one."""
         kept: list[C] = []
         best, pending = TrialOutcome(self.start, [], []), [list(candidates)]
         while pending:
             if not (batch := pending.pop()):
                 continue
             outcome = self._outcome(apply([*kept, *batch]))
-            idle = [each for each in batch if not _succeeds(each, outcome)]
+            ineffective = [each for each in batch if not _succeeds(each, outcome)]
             harm = _harm([*kept, *batch], outcome)
             suspects = _suspects(batch, harm[0]) if harm else []
-            if idle:
-                self.undone |= dict.fromkeys(idle, "the edit did not remove the finding")
-                pending.append([each for each in batch if each not in idle])
+            if ineffective:
+                self.undone |= dict.fromkeys(ineffective, "the edit did not remove the finding")
+                pending.append([each for each in batch if each not in ineffective])
             elif harm is None:
                 kept, best = [*kept, *batch], outcome
             elif len(suspects) == 1:
@@ -104,7 +104,7 @@ class EditTrial:
         gone += (f for f in new_findings(before, start.tree, after, tree) if f.lane is Lane.RELEASE)
         added = new_findings(state.of_range, tree, start.of_range, start.tree)
         added += new_findings(after, tree, before, start.tree)
-        # A break stands for the lesser findings on its symbol, which come to light when it is mended.
+        # A break stands for the lesser findings on its symbol, which come to light when it is fixed.
         lesser = [f for f in added if f.severity is Severity.REVIEW and f.kind in _LESSER]
         known, uncovered = ({(f.file, f.symbol) for f in each} for each in (gone, lesser))
         added = [f for f in added if f not in lesser or (f.file, f.symbol) not in known]
@@ -113,8 +113,8 @@ class EditTrial:
         )
 
 
-def mended_by(candidate: CandidateFix, outcome: TrialOutcome) -> list[Finding]:
-    """A fix may remove more findings on a symbol, or on a line, than it names."""
+def removed_by(candidate: CandidateFix, outcome: TrialOutcome) -> list[Finding]:
+    """The findings that a candidate removed, which may be more on a symbol or a line than it named."""
     if not candidate.findings:
         return [finding for finding in outcome.gone if finding.file in candidate.paths]
     named = {(f.file, key, f.kind) for f in candidate.findings for key in (f.symbol, f.line)}
@@ -129,15 +129,15 @@ def _suspects(batch: list[C], harmed: Finding) -> list[C]:
 
 
 def _succeeds(candidate: CandidateFix, outcome: TrialOutcome) -> bool:
-    mended = mended_by(candidate, outcome)
-    return bool(mended) and all(finding in mended for finding in candidate.findings)
+    removed = removed_by(candidate, outcome)
+    return bool(removed) and all(finding in removed for finding in candidate.findings)
 
 
 def _harm(candidates: Sequence[CandidateFix], outcome: TrialOutcome) -> tuple[Finding, str] | None:
-    mended = [finding for candidate in candidates for finding in mended_by(candidate, outcome)]
+    removed = [finding for candidate in candidates for finding in removed_by(candidate, outcome)]
     for f in outcome.added:
         return f, f"the edit added a finding on the {f.lane} lane, in `{f.file}`: {f.message}"
     if all(candidate.findings for candidate in candidates):
-        for f in (f for f in outcome.gone if f.severity is Severity.BREAK and f.lane is Lane.MAIN and f not in mended):
-            return f, f"the edit would hide the break at `{f.file}:{f.line}` from the analysis, so mend both together"
+        for f in (f for f in outcome.gone if f.severity is Severity.BREAK and f.lane is Lane.MAIN and f not in removed):
+            return f, f"the edit would hide the break at `{f.file}:{f.line}` from the analysis, so fix both together"
     return None

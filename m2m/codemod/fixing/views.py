@@ -10,7 +10,7 @@ from m2m.report.words import clip, count
 
 
 def fix_lines(report: FixReport) -> list[Section]:
-    """What was done comes last, next to the tally of what is left."""
+    """The sections of the output. The edits come last, next to the count of what is left."""
     *findings, summary = worklist(report)
     left = _section(
         "Not safe to fix mechanically", "bold yellow", ((each.finding, each.reason) for each in report.left)
@@ -26,7 +26,7 @@ def _fixed(report: FixReport) -> Iterator[Line]:
 
 
 def _section(title: str, style: str, notes: Iterable[tuple[Finding, str]]) -> Iterator[Line]:
-    """Places that have the same thing to say share it."""
+    """The lines of one section, with the places grouped by their note."""
     groups = defaultdict(list)
     for finding, text in notes:
         groups[text].append(f"{finding.file}:{finding.line}")
