@@ -35,6 +35,20 @@ class UseSite(msgspec.Struct, eq=False):
         return Func(outer.scope, outer.site.function) if outer and isinstance(outer.site, FunctionSite) else None
 
     @property
+    def columns(self) -> tuple[int, int]:
+        """The site's first character and the one after its last, from 1. Both are 0 for a whole definition."""
+        site = self.site
+        if not site.end_column:
+            return 0, 0
+        return self._column(site.line, site.column), self._column(site.end_line, site.end_column)
+
+    def _column(self, line: int, offset: int) -> int:
+        text = self.scope.module.lines[self.scope.line(line) - 1]
+        # A function is parsed without the indentation of its first line.
+        indent = len(text) - len(text.lstrip()) if self.scope.function and line == 1 else 0
+        return len(text.encode(errors="replace")[: indent + offset].decode(errors="ignore")) + 1
+
+    @property
     def body(self) -> list[Site]:
         """The sites of the same function, or of the top of the module."""
         return func.sites if (func := self.func) else self.scope.module.outline.sites

@@ -124,7 +124,9 @@ def _finding(comparison: Comparison, case: Case, rule: SiteCheck | None, draft: 
     lines = draft.lines or (use_site.scope.line(use_site.site.line), use_site.scope.line(use_site.site.end_line))
     file = draft.file or use_site.scope.module.path
     scope = _scope_at(comparison.world.downstream_module(file), lines[0])
-    return to_finding(draft, cause, comparison.question.lane, file, lines, scope)
+    finding = to_finding(draft, cause, comparison.question.lane, file, lines, scope)
+    column, end_column = (0, 0) if draft.lines else use_site.columns
+    return replace(finding, column=column, end_column=end_column)
 
 
 def _scope_at(module: Module, line: int) -> str:

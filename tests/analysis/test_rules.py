@@ -72,3 +72,16 @@ def test_a_finding_with_only_the_released_fields_has_no_rule_and_no_details():
     found = msgspec.convert(old | {"message": "gone"}, Finding)
     assert (found.rule, found.details, RefusedArguments.of(found)) == ("", {}, None)
     assert engine.in_order([found, found]) == (found,)
+
+
+def test_the_span_is_the_text_of_the_use(tmp_path):
+    lines = [
+        "import lib",
+        "from lib import f, gone as g",
+        "x = 'é', f(), f(size=1)",
+        "class C:",
+        "    def short(self): return lib.gone",
+    ]
+    old, new = "def f(size=0): ...\ngone = 1\n", "def f(): ...\n"
+    found = findings(tmp_path, {"app.py": "\n".join(lines)}, {MAIN: old}, {MAIN: new})
+    assert [lines[f.line - 1][f.column - 1 : f.end_column - 1] for f in found] == ["gone as g", "f(size=1)", "gone"]

@@ -26,7 +26,7 @@ def follow(task: Task) -> Fix | None:
     if finding.kind is not Kind.RENAMED or finding.use is Use.OVERRIDE:
         return None
     old, new = (symbol.rpartition(".")[2] for symbol in (finding.symbol, finding.successor or ""))
-    places = [place for place in task.places(Site) if _is_meant(task, place, old)]
+    places = [place for place in task.places_on_line(Site) if _is_meant(task, place, old)]
     # A read that is only for review may be of another class, or be one half of a fallback.
     if not places or (finding.severity is Severity.REVIEW and not isinstance(places[0].old.site, StoreSite)):
         return None

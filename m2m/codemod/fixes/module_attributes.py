@@ -20,7 +20,7 @@ def follow(task: Task) -> Fix | None:
     finding = task.finding
     if not finding.successor:
         return None
-    here = next(filter(None, (_mention(task, place) for place in task.places(Site) if not place.catches)), None)
+    here = next(filter(None, (_mention(task, place) for place in task.places_on_line(Site) if not place.catches)), None)
     if here is None:
         return None
     module, name = here

@@ -34,6 +34,10 @@ class Document:
         place = self._places[node]
         return place.start.line, place.end.line
 
+    def end_column(self, node: cst.CSTNode) -> int:
+        """The column after its last character, counted from 1."""
+        return self._places[node].end.column + 1
+
     def nodes(self, kind: type[Node], within: cst.CSTNode | None = None) -> list[Node]:
         """The nodes of a kind, in source order."""
         found = (node for node in self._parents if isinstance(node, kind))

@@ -136,7 +136,12 @@ class Task:
         return self.work.comparison.new
 
     def places(self, kind: type[S]) -> list[FixSite[S]]:
-        """The sites of a kind at the finding's line."""
+        """The sites of a kind at the finding's span, or on its first line if it has no columns."""
+        span = self.finding.column, self.finding.end_column
+        return [place for place in self.places_on_line(kind) if span in ((0, 0), place.old.use_site.columns)]
+
+    def places_on_line(self, kind: type[S]) -> list[FixSite[S]]:
+        """The sites of a kind on the finding's line, for a fix that edits every mention there."""
         return [place for place in self.work.places(self.finding.file, kind) if place.lines[0] == self.finding.line]
 
     def call(self, place: FixSite[code.CallSite]) -> cst.Call:
@@ -145,6 +150,7 @@ class Task:
         shape = (place.lines, len(term.args), [name for name, _ in term.keywords])
         calls = [call for call in document.nodes(cst.Call) if _shape(document, call) == shape]
         calls = [call for call in calls if leaf(call) == t.leaf(term)] or calls
+        calls = [call for call in calls if document.end_column(call) == place.old.use_site.columns[1]] or calls
         if len(calls) != 1:
             raise UnsafeEdit("several calls on this line look alike")
         return calls[0]

@@ -42,7 +42,14 @@ class Guard(msgspec.Struct, eq=False):
             guard = guard.outer
 
 
-class Site(msgspec.Struct, eq=False):
+class _Columns(msgspec.Struct, eq=False, kw_only=True):
+    """Where a site starts and ends on its lines, in bytes as `ast` counts them. Both are 0 where that is not kept."""
+
+    column: int = 0
+    end_column: int | None = 0
+
+
+class Site(_Columns, eq=False):
     """A place in a body. Lines count from the start of the outermost function, or else of the file."""
 
     line: int

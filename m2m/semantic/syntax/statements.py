@@ -84,10 +84,14 @@ class StatementReader(ExpressionReader):
         may_be_gate = isinstance(tested, t.Global) or (isinstance(tested, t.Call) and any(map(t.text_of, tested.args)))
         (self.assume if may_be_gate else self.narrow)(node.test, condition, True)
 
+    def _add_import(self, alias: ast.alias, term: t.Imported) -> None:
+        line, start, end = alias.lineno, alias.col_offset, alias.end_col_offset
+        self.sites.append(ImportSite(line, line, self.guard, term, column=start, end_column=end))
+
     def _import(self, node: ast.Import) -> None:
         for alias in node.names:
             term = t.Imported(alias.name, None, self._typing_only)
-            self.sites.append(ImportSite(alias.lineno, alias.lineno, self.guard, term))
+            self._add_import(alias, term)
             top = alias.name.partition(".")[0]
             bound = term if alias.asname else t.Imported(top, None, self._typing_only)
             self.bind(alias.asname or top, bound, alias.lineno)
@@ -96,7 +100,7 @@ class StatementReader(ExpressionReader):
         module = "." * node.level + (node.module or "")
         for alias in node.names:
             term = t.Imported(module, alias.name, self._typing_only)
-            self.sites.append(ImportSite(alias.lineno, alias.lineno, self.guard, term))
+            self._add_import(alias, term)
             if alias.name != "*":
                 self.bind(alias.asname or alias.name, term, alias.lineno)
 
