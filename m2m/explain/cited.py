@@ -3,6 +3,7 @@
 A citation counts only if the upstream's history has it at or before the range's end.
 """
 
+from m2m.explain.code import words
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -67,6 +68,7 @@ class Citations:
                 basis=Basis.CITED,
                 detail=clip(subject_of(commit.subject), 120),
                 why=why,
+                names=frozenset(words([subject_of(commit.subject)])),
                 inherited=commit not in self.span.commits,
             )
             for commit in commits.values()

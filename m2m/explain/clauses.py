@@ -1,5 +1,6 @@
 """How the facts of two versions of some code differ, as clauses."""
 
+from m2m.explain.code import words
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -39,6 +40,12 @@ class Clause:
     """Its place among the clauses of one weight."""
     gated: bool = False
     """Whether `text` tells the lanes apart."""
+    names: frozenset[str] = frozenset()
+    """The names of code that it is about."""
+
+    def about(self, *code: str) -> "Clause":
+        """The clause, with the names in these pieces of code added to its own."""
+        return replace(self, names=self.names | words(code))
 
 
 @dataclass(frozen=True)
@@ -98,14 +105,15 @@ def _swap(
     went, came = map(listed, contrast(only_old, only_new))
     title = titles.came if came else titles.went or titles.came
     title = title.replace("{}", series(map(code, only_new or only_old), 1), 1)
+    names = frozenset(words([*only_old[:_MOST_NAMES], *only_new[:_MOST_NAMES]]))
     if came and went:
         by_lane = f"{verb} {went}{tail} on {RELEASE}{',' if ' and ' in went + came else ''} and {came} on main"
-        yield Clause(f"{verb} {came}{tail} instead of {went}", by_lane, title, weight)
+        yield Clause(f"{verb} {came}{tail} instead of {went}", by_lane, title, weight, names=names)
     elif came:
-        yield Clause(f"{verb} {came}{tail}", f"{verb} {came}{tail} on main only", title, weight)
+        yield Clause(f"{verb} {came}{tail}", f"{verb} {came}{tail} on main only", title, weight, names=names)
     elif went:
         weight = Weight.ABSENCE if weight > Weight.CONTRACT else weight
-        yield Clause(f"no longer {verb} {went}{tail}", f"{verb} {went}{tail} on {RELEASE} only", title, weight)
+        yield Clause(f"no longer {verb} {went}{tail}", f"{verb} {went}{tail} on {RELEASE} only", title, weight, names=names)
 
 
 def _sizes(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
@@ -119,13 +127,13 @@ def _sizes(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
         whole, title = f"takes the result of {name} whole", f"Unpack the result of {name} in"
         if min(was, now) > 1 and was != now:
             by_lane = f"unpacks {was} values from {name} on {RELEASE} and {now} on main"
-            yield Clause(f"unpacks {now} values from {name} instead of {was}", by_lane, title)
+            yield Clause(f"unpacks {now} values from {name} instead of {was}", by_lane, title).about(callee)
         elif now > was:
             text = f"unpacks {now} values from {name}"
-            yield Clause(f"{text} instead of taking its result whole", f"{text} on main only", title)
+            yield Clause(f"{text} instead of taking its result whole", f"{text} on main only", title).about(callee)
         elif was > now:
             by_lane = f"unpacks {was} values from {name} on {RELEASE} only"
-            yield Clause(f"{whole} instead of unpacking {was} values", by_lane, f"Stop unpacking {name} in")
+            yield Clause(f"{whole} instead of unpacking {was} values", by_lane, f"Stop unpacking {name} in").about(callee)
 
 
 def _imports(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
@@ -137,7 +145,8 @@ def _imports(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
             moved.setdefault(module, []).append(name)
     for module, names in moved.items():
         text = f"imports {listed(names)} from {quote(module or 'the top level')}"
-        yield Clause(text, f"{text} on main, and from elsewhere on {RELEASE}", "Change the imports of", weight)
+        by_lane = f"{text} on main, and from elsewhere on {RELEASE}"
+        yield Clause(text, by_lane, "Change the imports of", weight).about(*names, module)
     was, now = dict.fromkeys(old.imports), dict.fromkeys(new.imports)
     yield from _swap("imports", was, now, _Titles("Change the imports of"), weight)
 
@@ -150,10 +159,11 @@ def _arguments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
         titles, tail = _Titles(f"Change the call to {name} in"), f" to {name}"
         if callee == "dict":
             titles, tail = _Titles("Change a dict of keywords in"), " in a dict"
-        yield from _swap("passes", was, now, titles, tail=tail)
         changed = [key for key in now if "=" in now[key] and "=" in was.get(key, "") and now[key] != was[key]]
         before, after = ({arguments[key]: None for key in changed} for arguments in (was, now))
-        yield from _swap("passes", before, after, titles, Weight.DETAIL, tail)
+        other_arguments = _swap("passes", was, now, titles, tail=tail)
+        other_values = _swap("passes", before, after, titles, Weight.DETAIL, tail)
+        yield from (clause.about(new.spellings[callee]) for clause in (*other_arguments, *other_values))
 
 
 def _assignments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
@@ -168,12 +178,13 @@ def _assignments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
             shown = f" to {quote(value)}" if len(value) <= _LONGEST_CODE and not target.endswith(f".{value}") else ""
             text = f"sets {code(target)}{shown}"
             level = Weight.NAME if weight(target) is Weight.VARIABLE and not shown else weight(target)
-            yield Clause(text, f"{text} on main only", title, level)
+            yield Clause(text, f"{text} on main only", title, level).about(target, value if shown else "")
         elif was != value:
             level = max(weight(target), Weight.DETAIL)
             for clause in _swap(f"sets {code(target)} to", {was: None}, {value: None}, _Titles(""), level):
-                yield replace(clause, title=title)
+                yield replace(clause, title=title).about(target)
     for level in (Weight.CONTRACT, Weight.VARIABLE):
         if gone := [target for target in old.assigns if target not in new.assigns and weight(target) is level]:
             text = f"sets {listed(gone)}"
-            yield Clause(f"no longer {text}", f"{text} on {RELEASE} only", f"Stop setting {code(gone[0])} in", level)
+            title = f"Stop setting {code(gone[0])} in"
+            yield Clause(f"no longer {text}", f"{text} on {RELEASE} only", title, level).about(*gone)

@@ -60,7 +60,7 @@ def _follow(edit: Edit, links: list[_Link]) -> None:
 
     link = min(links, key=weakness)
     fitting = [
-        attribution for attribution in link.leader.attributions if link.names & words([attribution.detail])
+        attribution for attribution in link.leader.attributions if link.names & attribution.names
     ] or link.leader.attributions
     # Of what one commit did, a changed contract says more than a changed body.
     contracts = {
@@ -137,7 +137,7 @@ def _shared_names(edit: Edit, leader: Edit) -> set[str]:
     shared = set(filter(is_distinctive, (edit.gained & leader.gained) | (edit.lost & leader.lost)))
     if edit.file is leader.file:
         return shared
-    return shared - (words(edit.file.imported) - words(attribution.detail for attribution in leader.attributions))
+    return shared - (words(edit.file.imported) - {name for each in leader.attributions for name in each.names})
 
 
 def _called_name(edit: Edit) -> str:

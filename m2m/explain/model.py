@@ -79,6 +79,8 @@ class Attribution:
     detail: str
     """What the commit did."""
     why: str
+    names: frozenset[str] = frozenset()
+    """The names of code that the commit's change is about."""
     place: DiffLine | None = None
     inherited: bool = False
     finding: Finding | None = None

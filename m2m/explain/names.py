@@ -109,6 +109,7 @@ class NameEvidence:
             basis=Basis.NAMES,
             detail=f"{'adds' if event.added else 'removes'} {defined.phrase}",
             why=why,
+            names=frozenset({event.name}),
             place=DiffLine(event.entry.path, defined.line, removed=not event.added),
             inherited=inherited,
         )

@@ -1,5 +1,6 @@
 """The requirements that an edit changes, and the upstream commit that changed the same one."""
 
+from m2m.explain.code import words
 import re
 from collections.abc import Iterable, Sequence
 
@@ -100,5 +101,6 @@ def _attribution(
         why=f"The upstream now asks for that version of {quote(name)}"
         if new
         else f"{quote(name)} no longer comes with the upstream",
+        names=frozenset(words([name])),
         place=DiffLine(entry.path, line, removed=new is None),
     )

@@ -1,5 +1,6 @@
 """The strongest evidence: the findings on the base that an edit deals with."""
 
+from m2m.analysis.rules.guesses import GuessedAttribute
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -108,7 +109,7 @@ def _resolvers(finding: Finding, nearby: Sequence[Edit], edits: Sequence[Edit]) 
         found += [edit for edit in nearby if _subject(finding) in edit.lost and edit not in found]
     if found:
         return found
-    names = {_subject(finding), *(name for name in words(finding.change.split("`")[1::2]) if is_distinctive(name))}
+    names = {_subject(finding), *filter(is_distinctive, finding.identifiers)}
     module = finding.file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
     return (
         [edit for edit in nearby if names & (edit.gained if finding.use is Use.DUCK else edit.gained | edit.lost)]
@@ -165,7 +166,7 @@ def _attribution(finding: Finding, commit: str, edit: Edit) -> Attribution:
     elif finding.kind is Kind.DEPRECATED:
         why = f"{quote(_subject(finding))} warns now, and the upstream may remove it"
     elif finding.effect:
-        why = f"Otherwise{',' if finding.effect.startswith('if ') else ''} {finding.effect}"
+        why = f"Otherwise{',' if finding.rule == GuessedAttribute.rule else ''} {finding.effect}"
     else:
         why = f"It depends on {quote(_subject(finding))}"
     return Attribution(
@@ -174,6 +175,7 @@ def _attribution(finding: Finding, commit: str, edit: Edit) -> Attribution:
         basis=Basis.FINDING,
         detail=_detail(edit, finding),
         why=why,
+        names=frozenset(finding.identifiers.union(*_shared_names(edit, finding))),
         place=finding.place,
         finding=finding,
     )

@@ -44,16 +44,15 @@ def _changes(edit: Edit, release: str) -> list[Clause]:
 
 def _chosen(edit: Edit, changes: Iterable[Clause]) -> list[Clause]:
     """The few clauses that say the most. A detail is told if it names what the upstream changed, or if it is all."""
-    named = words(piece for attribution in edit.attributions for piece in attribution.detail.split("`")[1::2])
+    named = {name for attribution in edit.attributions for name in attribution.names}
     ranked = sorted(changes, key=lambda clause: (clause.weight, clause.rank))
     chosen: list[Clause] = []
     told: set[str] = set()
     for clause in ranked:
-        names = words(clause.text.split("`")[1::2])
         is_best = clause.weight is ranked[0].weight and (clause.weight is Weight.CONTRACT or len(chosen) < 2)
-        if is_best or (clause.weight is Weight.DETAIL and named & names - told):
+        if is_best or (clause.weight is Weight.DETAIL and named & clause.names - told):
             chosen.append(clause)
-            told |= names
+            told |= clause.names
     chosen = chosen[:_MOST_CLAUSES]
     gated = [clause for clause in ranked if clause.gated]
     # A reader must not take a gated edit for one that holds on both lanes.

@@ -70,7 +70,7 @@ class ExpressionReader:
             self.bind(target.id, value, target.lineno)
         elif isinstance(target, ast.Attribute):
             base = self.read(target.value)
-            self.sites.append(StoreSite(target.lineno, last_line(target), self.guard, base, target.attr, value))
+            self._add(StoreSite(target.lineno, last_line(target), self.guard, base, target.attr, value), target)
             self.variables.pop(self._attributes.get((base, target.attr), OPAQUE), None)
         elif isinstance(target, ast.Subscript):
             base, key = self.read(target.value), self.read(target.slice)
@@ -103,12 +103,14 @@ class ExpressionReader:
             if key is not OPAQUE:
                 self.variables[key] = t.Narrowed(subject, classes, holds)
 
+    def _add(self, site: Site, node: ast.expr) -> None:
+        site.column, site.end_column = node.col_offset, node.end_col_offset
+        self.sites.append(site)
+
     def _unpack(self, target: ast.Tuple | ast.List, value: Term) -> None:
         starred = any(isinstance(element, ast.Starred) for element in target.elts)
         if value is not OPAQUE:
-            self.sites.append(
-                UnpackSite(target.lineno, last_line(target), self.guard, value, len(target.elts), starred)
-            )
+            self._add(UnpackSite(target.lineno, last_line(target), self.guard, value, len(target.elts), starred), target)
         after_star = False
         for position, element in enumerate(target.elts):
             after_star = after_star or isinstance(element, ast.Starred)
@@ -132,7 +134,7 @@ class ExpressionReader:
             return term
         if self._mentioned.get(term, UNSEEN) is not self.guard:
             self._mentioned[term] = self.guard
-            self.sites.append(NameSite(node.lineno, node.lineno, self.guard, term))
+            self._add(NameSite(node.lineno, node.lineno, self.guard, term), node)
         return term
 
     def _attribute(self, node: ast.Attribute, called: bool = False) -> Term:
@@ -142,7 +144,10 @@ class ExpressionReader:
         key = (base, node.attr)
         term = self._attributes.get(key) or self._attributes.setdefault(key, t.Attribute(base, node.attr))
         line = node.end_lineno or node.lineno
-        self.sites.append(ReadSite(line, line, self.guard, term, called))
+        # The site is the attribute's name alone, since what it is read on may start lines before.
+        end = node.end_col_offset or 0
+        start = end - len(node.attr.encode())
+        self.sites.append(ReadSite(line, line, self.guard, term, called, column=start, end_column=end))
         return self.variables.get(term, term)
 
     def _call(self, node: ast.Call) -> Term:
@@ -156,7 +161,7 @@ class ExpressionReader:
         if type(callee) is t.Global and callee.name in _SPELLINGS:
             if special := self._builtin(node, call, callee.name):
                 return special
-        self.sites.append(CallSite(node.lineno, node.end_lineno or node.lineno, self.guard, call))
+        self._add(CallSite(node.lineno, node.end_lineno or node.lineno, self.guard, call), node)
         if isinstance(func, ast.Attribute) and func.attr in _MUTATORS and isinstance(callee, t.Attribute):
             self.rebind(func.value, _mutated(callee, call))
         return call
@@ -171,12 +176,10 @@ class ExpressionReader:
             return None
         if _is_builtin(call, "getattr", 2):
             term = t.Attribute(call.args[0], attribute)
-            self.sites.append(ReadSite(node.lineno, last_line(node), self.guard, term))
+            self._add(ReadSite(node.lineno, last_line(node), self.guard, term), node)
             return term
         if _is_builtin(call, "setattr", 3):
-            self.sites.append(
-                StoreSite(node.lineno, last_line(node), self.guard, call.args[0], attribute, call.args[2])
-            )
+            self._add(StoreSite(node.lineno, last_line(node), self.guard, call.args[0], attribute, call.args[2]), node)
             return NONE
         return None
 
@@ -190,7 +193,7 @@ class ExpressionReader:
             return OPAQUE
         term = t.Index(base, key)
         if type(key) is t.Literal:
-            self.sites.append(IndexSite(node.lineno, last_line(node), self.guard, term))
+            self._add(IndexSite(node.lineno, last_line(node), self.guard, term), node)
         return term
 
     def _tuple(self, node: ast.Tuple) -> Term:
