@@ -50,11 +50,11 @@ def analyze_lane(
     waivers, settings = load_waivers(project.state_dir), project.settings
     on_release = lane is Lane.RELEASE
     excluded = settings.analysis.exclude + (settings.release.exclude if on_release and settings.release else ())
-    question = _question(project, lane, version or project.release_tag() if on_release else None, between_lanes=True)
+    options = _options(project, lane, version or project.release_tag() if on_release else None, between_lanes=True)
     paths = [path for path in _included(downstream, excluded) if only is None or path in only]
     with without_collector(), project.progress.step(f"Checking {len(paths):,} files on the {lane} lane") as step:
         analysis = engine.run(
-            Comparison(question, downstream, other or upstream, upstream, None, project.workspace),
+            Comparison(options, downstream, other or upstream, upstream, None, project.workspace),
             paths,
             project.cache,
             step,
@@ -63,13 +63,13 @@ def analyze_lane(
 
 
 def range_views(project: Project, span: Range, downstream: Tree | None = None) -> Comparison:
-    """For questions about names at both ends of a range."""
+    """The views of the downstream at both ends of a range."""
     repo = project.upstream.repo
     with ThreadPoolExecutor(2) as pool:
         ends = pool.map(partial(Tree.of_commit, repo), (span.old, span.new))
         downstream = downstream or Tree.of_worktree(project.repo)
         old, new = ends
-    return Comparison(_question(project), downstream, old, new, Timeline(repo, span, new.blobs), project.workspace)
+    return Comparison(_options(project), downstream, old, new, Timeline(repo, span, new.blobs), project.workspace)
 
 
 def release_paths(project: Project, downstream: Tree) -> list[str]:
@@ -79,11 +79,11 @@ def release_paths(project: Project, downstream: Tree) -> list[str]:
 
 
 def lane_view(project: Project, upstream: Tree, downstream: Tree, version: str | None) -> View:
-    """For questions about names and conditions on one lane."""
-    return Comparison(_question(project, version=version), downstream, upstream, upstream, None, project.workspace).old
+    """The view of the downstream on one lane."""
+    return Comparison(_options(project, version=version), downstream, upstream, upstream, None, project.workspace).old
 
 
-def _question(
+def _options(
     project: Project, lane: Lane = Lane.MAIN, version: str | None = None, between_lanes: bool = False
 ) -> AnalysisOptions:
     settings = project.settings

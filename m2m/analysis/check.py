@@ -1,4 +1,4 @@
-"""Judging the downstream against both lanes as they are pinned."""
+"""Checking the downstream against both lanes as they are pinned."""
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator
@@ -36,14 +36,14 @@ class Lanes:
         release = None if tag is None else project.release_tree(tag)
         return cls(project, Tree.of_commit(project.upstream.repo, commit), release, tag)
 
-    def judge(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
+    def check(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
         """The uses that do not hold, on either lane. `only` names the files to look at."""
-        return merged(self.judge_main(downstream, only), self.judge_release(downstream, only))
+        return merged(self.check_main(downstream, only), self.check_release(downstream, only))
 
-    def judge_main(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
+    def check_main(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
         return analyze_lane(self.project, Lane.MAIN, self.main, self.release, downstream, only=only)
 
-    def judge_release(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
+    def check_release(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
         if self.release is None:
             return Analysis()
         return analyze_lane(self.project, Lane.RELEASE, self.release, self.main, downstream, self.tag, only=only)
@@ -53,7 +53,7 @@ def check(project: Project, base: str | None = None) -> Report:
     """With `base`, only the findings that the branch did not have where it left that ref."""
     fork = None if base is None else project.fork_point(base)
     commit, downstream = project.anchor_commit(), Tree.of_worktree(project.repo)
-    analysis = Lanes.at(project, commit, project.release_tag()).judge(downstream)
+    analysis = Lanes.at(project, commit, project.release_tag()).check(downstream)
     every = analysis.findings
     if fork and every:
         analysis = _introduced(project, analysis, downstream, fork)
@@ -82,9 +82,9 @@ def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: st
     except M2MError as error:
         notice = f"The release lane ({tag}) was not analyzed. {error.cause} {error.remedy}".strip()
         return merged(analysis, Analysis(notices=(notice,)))
-    release = lanes.judge_release(downstream)
+    release = lanes.check_release(downstream)
     if files := {finding.file for finding in release.findings}:
-        on_main = {(f.file, f.line, f.problem) for f in lanes.judge_main(downstream, files).findings}
+        on_main = {(f.file, f.line, f.problem) for f in lanes.check_main(downstream, files).findings}
         own = (f for f in release.findings if (f.file, f.line, f.problem) not in on_main)
         release = replace(release, findings=tuple(own))
     return merged(analysis, release)
@@ -138,11 +138,11 @@ def _unmatched(uses: list[_Use], others: list[_Use], fields: tuple[str, ...]) ->
 
 
 def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: str) -> Analysis:
-    """The base is judged against its own pins, so a branch that moves one answers for what that breaks."""
+    """Only the findings that the base lacks. The base is checked at its own pins, so moving one counts too."""
     old_tree = Tree.of_commit(project.repo, fork)
     edited = {path for path, blob in old_tree.blobs.items() if downstream.blobs.get(path) != blob}
     lanes = Lanes.at(project, project.anchor_commit(fork), project.release_tag(fork))
-    before = lanes.judge(old_tree, edited | {finding.file for finding in analysis.findings})
+    before = lanes.check(old_tree, edited | {finding.file for finding in analysis.findings})
     findings = tuple(new_findings(analysis, downstream, before, old_tree))
     hidden = len(analysis.findings) - len(findings)
     notices = (f"Not shown: {count(hidden, 'finding')} that the base has too.",) if hidden else ()

@@ -40,7 +40,7 @@ def check_file(comparison: Comparison, path: str) -> FileResult:
     world.reads.mask = 0
     module, downstream = new.downstream_module(path), DownstreamQueries(world)
     found: list[tuple[Case, SiteCheck | None, DraftFinding]] = []
-    triage, reached, every = Triage(comparison).select, [], comparison.question.between_lanes
+    triage, reached, every = Triage(comparison).select, [], comparison.options.between_lanes
     for use_site in use_sites(module):
         try:
             reach, rules = triage(use_site.scope, use_site.site)
@@ -95,9 +95,9 @@ def _drafts(
     found: list[tuple[SiteCheck | None, DraftFinding]] = [
         (rule, draft) for rule in rules for draft in rule.run(case, site)
     ]
-    if comparison.question.between_lanes:
+    if comparison.options.between_lanes:
         found = [(rule, f) for rule, f in found if f.severity is Severity.BREAK and not f.assumes_old_is_right]
-        if comparison.question.lane is Lane.RELEASE:
+        if comparison.options.lane is Lane.RELEASE:
             found = [(rule, replace(f, from_main_to_release=True)) for rule, f in found]
         found = found or [(None, draft) for draft in single_view.drafts(case.new, case.use_site, comparison.compiled)]
     if found and isinstance(site, ImportSite) and _may_be_built(comparison, site):
@@ -124,7 +124,7 @@ def _finding(comparison: Comparison, case: Case, rule: SiteCheck | None, draft: 
     lines = draft.lines or (use_site.scope.line(use_site.site.line), use_site.scope.line(use_site.site.end_line))
     file = draft.file or use_site.scope.module.path
     scope = _scope_at(comparison.world.downstream_module(file), lines[0])
-    finding = to_finding(draft, cause, comparison.question.lane, file, lines, scope)
+    finding = to_finding(draft, cause, comparison.options.lane, file, lines, scope)
     column, end_column = (0, 0) if draft.lines else use_site.columns
     return replace(finding, column=column, end_column=end_column)
 

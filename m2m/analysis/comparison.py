@@ -20,7 +20,10 @@ from m2m.semantic.workspace import Workspace
 from m2m.util.errors import InputError
 
 _VIEWS_KEPT = 256
-_BUILDS_EXTENSIONS = re.compile(rb"ext_modules|ext-modules|cython|maturin|meson|scikit.build|setuptools.rust", re.I)
+# In each kind of packaging file, a comment starts with `#`.
+_BUILDS_EXTENSIONS = re.compile(
+    rb"^[^#\n]*?(ext_modules|ext-modules|cython|maturin|meson|scikit.build|setuptools.rust)", re.I | re.M
+)
 
 
 @dataclass(frozen=True)
@@ -39,29 +42,33 @@ class AnalysisOptions:
 class Comparison:
     def __init__(
         self,
-        question: AnalysisOptions,
+        options: AnalysisOptions,
         downstream: Tree,
         old: Tree,
         new: Tree,
         timeline: Timeline | None,
         workspace: Workspace | None = None,
     ) -> None:
-        self.question, self.timeline = question, timeline
+        self.options, self.timeline = options, timeline
         self._workspace = workspace or Workspace()
         self.trees = old, new
         self.own = downstream
-        self._layout = _layout(question.packages, old, new)
+        self._layout = _layout(options.packages, old, new)
         self.contents = self._read(downstream, old, new)
         own = DownstreamLayout({path: blob for path, blob in downstream.blobs.items() if blob in self.contents})
         self.delta = Delta(self._modules(old.blobs), self._modules(new.blobs), self.contents)
         touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
         reads = Reads(sorted({*self.delta.paths, *filter(self._layout.name_of, touched)}))
-        gates = frozenset(question.gates)
+        gates = frozenset(options.gates)
         self.world = AnalysisContext(
-            self._workspace.library(self.contents), self._layout, own, gates, question.version, reads
+            self._workspace.library(self.contents), self._layout, own, gates, options.version, reads
         )
-        self.old = View(self.world, self.delta.old, None, self._forerunner, ProjectMetadata(old, question.packages))
-        self.new = View(self.world, self.delta.new, self.old, self._substitute, ProjectMetadata(new, question.packages))
+        self.old = View(
+            self.world, self.delta.old, None, self._resolve_old_name, ProjectMetadata(old, options.packages)
+        )
+        self.new = View(
+            self.world, self.delta.new, self.old, self._resolve_lost_name, ProjectMetadata(new, options.packages)
+        )
         self.successors = Successors(self.old, self.new, self.delta, timeline)
         self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
 
@@ -83,7 +90,7 @@ class Comparison:
         assert self.timeline is not None
         if commit in (self.timeline.span.new, self.timeline.span.old):
             return self.new if commit == self.timeline.span.new else self.old
-        return View(self.world, self._modules_at(commit), self.old, self._substitute, self.new.metadata)
+        return View(self.world, self._modules_at(commit), self.old, self._resolve_lost_name, self.new.metadata)
 
     def _modules_at(self, commit: str) -> dict[str, str]:
         assert self.timeline is not None
@@ -116,8 +123,8 @@ class Comparison:
     def _is_wanted(self, path: str) -> bool:
         return self._layout.name_of(path) is not None or is_packaging_file(path)
 
-    def _forerunner(self, old: View, module: str, name: str) -> Values:
-        """A name that is new stands for what it was before, so that mending an import hides no later break."""
+    def _resolve_old_name(self, old: View, module: str, name: str) -> Values:
+        """Resolve a moved or renamed symbol to its old definition, so that fixing an import hides nothing."""
         now = self.new.names.lookup(module, name)
         if not isinstance(now, Member):
             return ANYTHING
@@ -129,8 +136,8 @@ class Comparison:
         self.world.reads.note_upstream(before.module.path)
         return old.types.of(before.scope, before.term) or ANYTHING
 
-    def _substitute(self, view: View, module: str, name: str) -> Values:
-        """A name that is gone stands for its successor, or else for its old self, so that its uses are judged too."""
+    def _resolve_lost_name(self, view: View, module: str, name: str) -> Values:
+        """Resolve a lost name to its successor, or else to its old definition, so that its uses are checked."""
         before = self.old.names.lookup(module, name)
         if not isinstance(before, Member):
             return ANYTHING

@@ -90,7 +90,7 @@ def findings(comparison: Comparison, timeline: Timeline) -> Iterator[Finding]:
     for draft in drafts_at(timeline.span.new):
         commit = timeline.blame(partial(measure, draft))
         cause = cause_in(comparison, commit, paths, "", (draft.symbol, draft.symbol.replace("-", "_")))
-        yield to_finding(draft, cause, comparison.question.lane, draft.file or "", draft.lines or (1, 1))
+        yield to_finding(draft, cause, comparison.options.lane, draft.file or "", draft.lines or (1, 1))
 
 
 def drafts(view: View, old: Requirements, new: Requirements, own: Requirements) -> Iterator[DraftFinding]:

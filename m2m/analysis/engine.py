@@ -24,7 +24,7 @@ def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: 
     memory, delta = ResultCache(cache_folder, comparison), comparison.delta
     known = {path: result for path in paths if (result := memory.recall(path))}
     open_ = [path for path in paths if path not in known]
-    listed = [] if memory.changes is not None or comparison.question.between_lanes else delta.edited
+    listed = [] if memory.changes is not None or comparison.options.between_lanes else delta.edited
 
     contents = comparison.contents
     jobs = [WorkItem(partial(_requirements, comparison))]

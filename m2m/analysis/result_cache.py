@@ -1,4 +1,4 @@
-"""The results of earlier runs, by file. An edit costs only the files whose verdicts read the edited one."""
+"""The results of earlier runs, by file. An edit costs only the files whose findings depend on the edited one."""
 
 import hashlib
 import sys
@@ -33,7 +33,7 @@ class ResultCache:
         span = comparison.timeline.span if comparison.timeline else None
         ends = (span.old, span.new) if span else [sorted(tree.blobs.items()) for tree in comparison.trees]
         tags = [view.metadata.last_tag for view in (comparison.old, comparison.new)]
-        self._path = cache_folder / "analysis" / _digest(_own_source(), sys.version, comparison.question, ends, tags)
+        self._path = cache_folder / "analysis" / _digest(_own_source(), sys.version, comparison.options, ends, tags)
         world = comparison.world
         self._outline = _digest(sorted(world.downstream.blobs), sorted(world.patchers.items()))[:12]
         self._entry = self._load()

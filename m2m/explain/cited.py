@@ -3,11 +3,11 @@
 A citation counts only if the upstream's history has it at or before the range's end.
 """
 
-from m2m.explain.code import words
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from m2m.explain.code import words
 from m2m.explain.model import Attribution, Edit
 from m2m.git import Repo
 from m2m.git.history import Commit, Range

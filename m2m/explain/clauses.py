@@ -1,11 +1,11 @@
 """How the facts of two versions of some code differ, as clauses."""
 
-from m2m.explain.code import words
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from itertools import zip_longest
 
+from m2m.explain.code import words
 from m2m.explain.facts import CodeFacts
 from m2m.report.words import clip, count, quote, series
 
@@ -113,7 +113,9 @@ def _swap(
         yield Clause(f"{verb} {came}{tail}", f"{verb} {came}{tail} on main only", title, weight, names=names)
     elif went:
         weight = Weight.ABSENCE if weight > Weight.CONTRACT else weight
-        yield Clause(f"no longer {verb} {went}{tail}", f"{verb} {went}{tail} on {RELEASE} only", title, weight, names=names)
+        yield Clause(
+            f"no longer {verb} {went}{tail}", f"{verb} {went}{tail} on {RELEASE} only", title, weight, names=names
+        )
 
 
 def _sizes(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
@@ -133,7 +135,9 @@ def _sizes(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
             yield Clause(f"{text} instead of taking its result whole", f"{text} on main only", title).about(callee)
         elif was > now:
             by_lane = f"unpacks {was} values from {name} on {RELEASE} only"
-            yield Clause(f"{whole} instead of unpacking {was} values", by_lane, f"Stop unpacking {name} in").about(callee)
+            yield Clause(f"{whole} instead of unpacking {was} values", by_lane, f"Stop unpacking {name} in").about(
+                callee
+            )
 
 
 def _imports(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:

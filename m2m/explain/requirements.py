@@ -1,11 +1,11 @@
 """The requirements that an edit changes, and the upstream commit that changed the same one."""
 
-from m2m.explain.code import words
 import re
 from collections.abc import Iterable, Sequence
 
 from packaging.utils import canonicalize_name
 
+from m2m.explain.code import words
 from m2m.explain.model import Attribution, Edit
 from m2m.git import Repo
 from m2m.git.diff import DiffEntry, commit_entries

@@ -1,9 +1,9 @@
 """The strongest evidence: the findings on the base that an edit deals with."""
 
-from m2m.analysis.rules.guesses import GuessedAttribute
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from m2m.analysis.rules.guesses import GuessedAttribute
 from m2m.explain.code import words
 from m2m.explain.model import Attribution, ChangedFile, Edit, Unit, is_distinctive
 from m2m.model.changes import Kind

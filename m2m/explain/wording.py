@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from m2m.explain.clauses import RELEASE, Clause, Weight, clauses, code, contrast, listed
-from m2m.explain.code import words
 from m2m.explain.facts import by_lane
 from m2m.explain.model import Edit, Unit
 from m2m.explain.requirements import requirement_changes

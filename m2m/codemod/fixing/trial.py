@@ -44,7 +44,7 @@ class CheckedTree:
 
     def on_lanes(self, paths: Collection[str]) -> Analysis:
         """The uses that fail on either lane. Unlike `of_range`, it includes code that fails at the old end too."""
-        return self.lanes.judge(self.tree, paths)
+        return self.lanes.check(self.tree, paths)
 
 
 @dataclass(frozen=True)

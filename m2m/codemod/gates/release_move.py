@@ -88,12 +88,12 @@ def _decide(lanes: Lanes, edits: Edits, gates: list[Gate], old: str, commit: str
     before, from_old = None, lanes
     try:
         former = Lanes.at(project, commit, old)
-        before = GateTrial(former.judge_release(edits.tree, files), former.judge_release(retagged.tree, files))
+        before = GateTrial(former.check_release(edits.tree, files), former.check_release(retagged.tree, files))
         # The rules are sharpest when they compare with a version on which the code held.
         from_old = dataclasses.replace(lanes, main=former.release or lanes.main)
     except M2MError as error:
         project.progress.notice(f"The gates are decided without the old release. {error.cause}")
-    new = GateTrial(from_old.judge_release(retagged.tree, files), lanes.judge_release(edits.tree, files))
+    new = GateTrial(from_old.check_release(retagged.tree, files), lanes.check_release(edits.tree, files))
     return decide(reaches, before, new, lambda: _contains(project, tag, commit))
 
 

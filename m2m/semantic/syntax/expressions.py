@@ -110,7 +110,9 @@ class ExpressionReader:
     def _unpack(self, target: ast.Tuple | ast.List, value: Term) -> None:
         starred = any(isinstance(element, ast.Starred) for element in target.elts)
         if value is not OPAQUE:
-            self._add(UnpackSite(target.lineno, last_line(target), self.guard, value, len(target.elts), starred), target)
+            self._add(
+                UnpackSite(target.lineno, last_line(target), self.guard, value, len(target.elts), starred), target
+            )
         after_star = False
         for position, element in enumerate(target.elts):
             after_star = after_star or isinstance(element, ast.Starred)
