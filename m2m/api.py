@@ -7,6 +7,7 @@ from pathlib import Path
 
 from m2m.analysis import check as _check
 from m2m.commands import advance as _advance
+from m2m.commands.inputs import analyzer_of
 from m2m.commands.safe import analyze_to
 from m2m.config import Overrides
 from m2m.model.findings import Finding
@@ -37,7 +38,7 @@ def analyze(
 def check(folder: _Folder = ".", *, base: str | None = None) -> Report:
     """`m2m check`."""
     with _opened(folder) as project:
-        return _check.check(project, base)
+        return _check.check(analyzer_of(project), base)
 
 
 def advance(

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from m2m.analysis.analyze import analyze_lane
+from m2m.analysis.analyzer import Analyzer
 from m2m.git.history import Range, Relation
 from m2m.model.findings import Analysis, Finding, Severity
 from m2m.model.lane import Lane
-from m2m.project import Project
 from m2m.report.build import new_report
 from m2m.report.model import Report
 from m2m.report.words import count, quote
@@ -26,50 +26,56 @@ from m2m.util.files import decode_text
 class Lanes:
     """The upstream's source on each lane."""
 
-    project: Project
+    analyzer: Analyzer
     main: Tree
     release: Tree | None
     tag: str | None
 
     @classmethod
-    def at(cls, project: Project, commit: str, tag: str | None) -> "Lanes":
-        release = None if tag is None else project.release_tree(tag)
-        return cls(project, Tree.of_commit(project.upstream.repo, commit), release, tag)
+    def at(cls, analyzer: Analyzer, commit: str, tag: str | None) -> "Lanes":
+        release = None if tag is None else analyzer.sources.release_files(tag)
+        return cls(analyzer, analyzer.upstream_files(commit), release, tag)
 
     def check(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
         """The uses that do not hold, on either lane. `only` names the files to look at."""
         return merged(self.check_main(downstream, only), self.check_release(downstream, only))
 
     def check_main(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
-        return analyze_lane(self.project, Lane.MAIN, self.main, self.release, downstream, only=only)
+        return analyze_lane(self.analyzer, Lane.MAIN, self.main, self.release, downstream, only=only)
 
     def check_release(self, downstream: Tree, only: Collection[str] | None = None) -> Analysis:
         if self.release is None:
             return Analysis()
-        return analyze_lane(self.project, Lane.RELEASE, self.release, self.main, downstream, self.tag, only=only)
+        return analyze_lane(self.analyzer, Lane.RELEASE, self.release, self.main, downstream, self.tag, only=only)
 
 
-def check(project: Project, base: str | None = None) -> Report:
+def check(analyzer: Analyzer, base: str | None = None) -> Report:
     """With `base`, only the findings that the branch did not have where it left that ref."""
-    fork = None if base is None else project.fork_point(base)
-    commit, downstream = project.anchor_commit(), Tree.of_worktree(project.repo)
-    analysis = Lanes.at(project, commit, project.release_tag()).check(downstream)
+    fork = None if base is None else analyzer.checkout.fork_point(base)
+    commit, downstream = analyzer.anchor_commit(), Tree.of_worktree(analyzer.checkout.repo)
+    analysis = Lanes.at(analyzer, commit, analyzer.checkout.release_tag()).check(downstream)
     every = analysis.findings
     if fork and every:
-        analysis = _introduced(project, analysis, downstream, fork)
+        analysis = _introduced(analyzer, analysis, downstream, fork)
     # One half of an inverted gate may be a break that the base has too.
     shown = {(finding.file, finding.scope) for finding in analysis.findings}
     beside = [finding for finding in every if (finding.file, finding.scope) in shown]
-    analysis = replace(analysis, notices=(*analysis.notices, *_inverted_gates(project, beside, downstream)))
+    analysis = replace(analysis, notices=(*analysis.notices, *_inverted_gates(analyzer, beside, downstream)))
     return replace(
         new_report(
-            "check", Range(commit, commit, (), Relation.SAME), analysis, project.upstream.web, project.release_tag()
+            "check",
+            Range(commit, commit, (), Relation.SAME),
+            analysis,
+            analyzer.upstream.web,
+            analyzer.checkout.release_tag(),
         ),
         base=fork,
     )
 
 
-def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: str | None, downstream: Tree) -> Analysis:
+def with_release_lane(
+    analyzer: Analyzer, analysis: Analysis, commit: str, tag: str | None, downstream: Tree
+) -> Analysis:
     """Add the release lane's findings to those of a range that ends at `commit`.
 
     A use that fails alike on main is left to the range, which keeps quiet about what was broken already.
@@ -78,7 +84,7 @@ def with_release_lane(project: Project, analysis: Analysis, commit: str, tag: st
     if tag is None:
         return analysis
     try:
-        lanes = Lanes.at(project, commit, tag)
+        lanes = Lanes.at(analyzer, commit, tag)
     except M2MError as error:
         notice = f"The release lane ({tag}) was not analyzed. {error.cause} {error.remedy}".strip()
         return merged(analysis, Analysis(notices=(notice,)))
@@ -137,11 +143,14 @@ def _unmatched(uses: list[_Use], others: list[_Use], fields: tuple[str, ...]) ->
     return left
 
 
-def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: str) -> Analysis:
-    """Only the findings that the base lacks. The base is checked at its own pins, so moving one counts too."""
-    old_tree = Tree.of_commit(project.repo, fork)
+def _introduced(analyzer: Analyzer, analysis: Analysis, downstream: Tree, fork: str) -> Analysis:
+    """The analysis without the findings that the base has too.
+
+    The base is checked against its own pins, so a branch that moves a pin is shown what that breaks.
+    """
+    old_tree = Tree.of_commit(analyzer.checkout.repo, fork)
     edited = {path for path, blob in old_tree.blobs.items() if downstream.blobs.get(path) != blob}
-    lanes = Lanes.at(project, project.anchor_commit(fork), project.release_tag(fork))
+    lanes = Lanes.at(analyzer, analyzer.anchor_commit(fork), analyzer.checkout.release_tag(fork))
     before = lanes.check(old_tree, edited | {finding.file for finding in analysis.findings})
     findings = tuple(new_findings(analysis, downstream, before, old_tree))
     hidden = len(analysis.findings) - len(findings)
@@ -149,7 +158,7 @@ def _introduced(project: Project, analysis: Analysis, downstream: Tree, fork: st
     return replace(analysis, findings=findings, notices=analysis.notices + notices)
 
 
-def _inverted_gates(project: Project, findings: list[Finding], downstream: Tree) -> Iterator[str]:
+def _inverted_gates(analyzer: Analyzer, findings: list[Finding], downstream: Tree) -> Iterator[str]:
     """Name the gates beside which each lane has a break that the other does not."""
     drafts: dict[tuple[str, str], dict[Lane, set[tuple[int, Hashable]]]] = {}
     for found in (finding for finding in findings if finding.severity is Severity.BREAK):
@@ -158,8 +167,6 @@ def _inverted_gates(project: Project, findings: list[Finding], downstream: Tree)
     for (file, scope), lanes in drafts.items():
         if lanes[Lane.MAIN] - lanes[Lane.RELEASE] and lanes[Lane.RELEASE] - lanes[Lane.MAIN]:
             with suppress(SyntaxError, UnreadableSource):
-                gates = find_gates(
-                    downstream.read(file), project.settings.gates.equals, project.settings.upstream.packages
-                )
+                gates = find_gates(downstream.read(file), analyzer.gates, analyzer.packages)
                 for gate in (gate for gate in gates if gate.scope == scope):
                     yield f"The gate at {quote(f'{file}:{gate.line}')} may be inverted: both lanes break beside it."

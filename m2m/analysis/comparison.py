@@ -40,6 +40,8 @@ class AnalysisOptions:
 
 
 class Comparison:
+    """The old and the new view of one downstream, with the upstream's changes between them."""
+
     def __init__(
         self,
         options: AnalysisOptions,
@@ -106,7 +108,7 @@ class Comparison:
         return {path: blob for path, blob in files.items() if self._layout.name_of(path)}
 
     def _read(self, downstream: Tree, old: Tree, new: Tree) -> dict[str, bytes]:
-        """Every content that may be needed, in few requests that run side by side. Parsing is what waits."""
+        """The content of every file that may be needed, by blob id. A few parallel requests read it."""
         read = self._workspace.read
         wanted = {blob for path, blob in new.blobs.items() if self._is_wanted(path)}
         with ThreadPoolExecutor(1) as pool:

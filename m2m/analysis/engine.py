@@ -21,23 +21,23 @@ from m2m.util.progress import Step
 
 def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: Step) -> Analysis:
     """Check the downstream files at `paths`, reusing the cached results that still hold."""
-    memory, delta = ResultCache(cache_folder, comparison), comparison.delta
-    known = {path: result for path in paths if (result := memory.recall(path))}
-    open_ = [path for path in paths if path not in known]
-    listed = [] if memory.changes is not None or comparison.options.between_lanes else delta.edited
+    cached, delta = ResultCache(cache_folder, comparison), comparison.delta
+    known = {path: result for path in paths if (result := cached.recall(path))}
+    pending = [path for path in paths if path not in known]
+    listed = [] if cached.changes is not None or comparison.options.between_lanes else delta.edited
 
     contents = comparison.contents
     jobs = [WorkItem(partial(_requirements, comparison))]
-    jobs += (WorkItem(partial(check_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in open_)
+    jobs += (WorkItem(partial(check_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in pending)
     # Listing may outline every version of a file, but parses few function bodies.
     edits = Counter(chain.from_iterable(timeline.edits.values() if (timeline := comparison.timeline) else ()))
     weights = {p: len(contents[delta.old[p]]) * (1 + min(edits[p] or 1, 3)) // 4 for p in listed}
     jobs += (WorkItem(partial(list_changes, comparison, p), weight) for p, weight in weights.items())
     needed, *done = run_jobs(jobs, step)
 
-    fresh: dict[str, FileResult] = dict(zip(open_, done, strict=False))
-    changes = memory.changes or tuple(change for changes in done[len(open_) :] for change in changes)
-    memory.keep(changes, fresh)
+    fresh: dict[str, FileResult] = dict(zip(pending, done, strict=False))
+    changes = cached.changes or tuple(change for changes in done[len(pending) :] for change in changes)
+    cached.keep(changes, fresh)
     results = [*known.values(), *fresh.values()]
     found = [finding for result in results for finding in result.findings]
     findings = in_order([*found, *(f for f in needed if f.file in paths or is_packaging_file(f.file))])

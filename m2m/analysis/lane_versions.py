@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 
 from m2m.analysis.analyze import lane_view
-from m2m.project import Project
+from m2m.analysis.analyzer import Analyzer
 from m2m.semantic.gates.lane_version import LaneVersion
 from m2m.semantic.inference.view import View
 from m2m.semantic.trees import Tree
@@ -16,7 +16,7 @@ from m2m.util.errors import M2MError
 class LaneVersions:
     """A lane's source is read only once a gate needs it. If it cannot be read, the user is told."""
 
-    project: Project
+    analyzer: Analyzer
     release: str | None
     """The release lane's tag."""
     commit: str | None = None
@@ -32,19 +32,19 @@ class LaneVersions:
         if tag is None:
             return self.main
         if tag not in self._releases:
-            view = cache(partial(self._open, partial(self.project.release_tree, tag), tag))
+            view = cache(partial(self._open, partial(self.analyzer.sources.release_files, tag), tag))
             self._releases[tag] = LaneVersion(tag, view if tag == self.release else lambda: None, self.main)
         return self._releases[tag]
 
     def _main_tree(self) -> Tree:
-        commit = self.commit or self.project.anchor_commit()
-        return Tree.of_commit(self.project.upstream.repo, commit)
+        commit = self.commit or self.analyzer.anchor_commit()
+        return self.analyzer.upstream_files(commit)
 
     def _open(self, read: Callable[[], Tree], tag: str | None) -> View | None:
         try:
-            return lane_view(self.project, read(), Tree({}), tag)
+            return lane_view(self.analyzer, read(), Tree({}), tag)
         except M2MError as error:
-            self.project.progress.notice(
+            self.analyzer.progress.notice(
                 f"Some gates have no value on the {'release' if tag else 'main'} lane. {error.cause}"
             )
             return None

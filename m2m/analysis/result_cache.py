@@ -26,7 +26,10 @@ class _Entry(msgspec.Struct):
 
 
 class ResultCache:
-    """Its name holds a digest of m2m's own source, which serves as the version of its format."""
+    """The cached results of one comparison.
+
+    The file's name holds a digest of m2m's own source, which serves as the version of its format.
+    """
 
     def __init__(self, cache_folder: Path, comparison: Comparison) -> None:
         self._comparison = comparison

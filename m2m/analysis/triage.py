@@ -34,6 +34,7 @@ from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import code
 from m2m.semantic.syntax import terms as t
 from m2m.util.discovery import declared_in
+from m2m.util.run_cache import run_cache
 
 
 class Resolution(Enum):
@@ -63,7 +64,7 @@ def all_checks() -> list[SiteCheck]:
     return declared_in("m2m.analysis.rules", SiteCheck)
 
 
-@cache
+@run_cache(4096)
 def _checks_for(site: type[code.Site], changed: bool, unresolved: bool, callee: str) -> tuple[SiteCheck, ...]:
     wanted = {When.CHANGED: changed, When.UNRESOLVED: changed or unresolved, When.ALWAYS: True}
     of_site = (check for check in all_checks() if check.site is site)

@@ -17,7 +17,7 @@ from m2m.codemod.editing.edits import Edits
 from m2m.git.history import Range
 from m2m.model.findings import Analysis, Finding
 from m2m.model.lane import Lane
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.project.state import store
 from m2m.project.state.waivers import load_waivers
 from m2m.report.model import Report
@@ -43,16 +43,16 @@ class Ledger(store.Stored, frozen=True):
     reviews: tuple[LedgerEntry, ...] = ()
 
     @classmethod
-    def load(cls, project: Project, span: Range) -> "Ledger":
+    def load(cls, checkout: Checkout, span: Range) -> "Ledger":
         try:
-            ledger = store.load(_file(project), cls)
+            ledger = store.load(_file(checkout), cls)
         except InputError as error:
-            project.progress.notice(f"The record of earlier fixes is left aside. {error.cause}")
+            checkout.progress.notice(f"The record of earlier fixes is left aside. {error.cause}")
             ledger = cls()
         return ledger if ledger.start == span.old else cls(start=span.old)
 
-    def save(self, project: Project) -> None:
-        store.save(_file(project), self)
+    def save(self, checkout: Checkout) -> None:
+        store.save(_file(checkout), self)
 
     def plus(self, edits: Edits, fixed: Iterable[Finding], reviews: Iterable[Finding]) -> "Ledger":
         """The ledger with one more run's fixes and reviews."""
@@ -70,7 +70,7 @@ class Ledger(store.Stored, frozen=True):
         """The findings whose fixes are still as m2m wrote them."""
         return [entry.finding for entry in self.fixed if set(entry.code) <= set(_lines_in(tree, entry.finding.file))]
 
-    def with_reviews(self, project: Project, report: Report, tree: Tree) -> Report:
+    def with_reviews(self, checkout: Checkout, report: Report, tree: Tree) -> Report:
         """Add each review whose line is still there, wherever that has moved."""
         found = []
         for entry in self.reviews:
@@ -81,15 +81,15 @@ class Ledger(store.Stored, frozen=True):
                 found.append(finding.at_line(line))
         if not found:
             return report
-        waivers, today = load_waivers(project.state_dir), datetime.date.today()
+        waivers, today = load_waivers(checkout.state_dir), datetime.date.today()
         own = waive(Analysis(findings=tuple(found)), waivers, today, report_stale=False)
         main = in_order([*(f for f in report.findings if f.lane is Lane.MAIN), *own.findings])
         findings = (*main, *(f for f in report.findings if f.lane is not Lane.MAIN))
         return replace(report, findings=findings, waived=report.waived + own.waived)
 
 
-def _file(project: Project) -> Path:
-    return project.private_dir / "fixes.json"
+def _file(checkout: Checkout) -> Path:
+    return checkout.private_dir / "fixes.json"
 
 
 def _lines(data: bytes) -> list[str]:

@@ -14,7 +14,7 @@ from m2m.analysis.analyze import analyze_range
 from m2m.analysis.check import with_release_lane
 from m2m.codemod.ledger import Ledger
 from m2m.commands.copies import working_copy
-from m2m.commands.inputs import templates_of
+from m2m.commands.inputs import analyzer_of, templates_of
 from m2m.commands.publish import Publisher
 from m2m.commands.safe import find_target
 from m2m.explain import describe_branch
@@ -128,16 +128,18 @@ def _bump_to(project: Project, request: AdvanceRequest, span: Range, known: Anal
         fixes = plan_fixes(project, span, tree, tag)
         analysis, ledger, tree = fixes.analysis, fixes.ledger, fixes.fixing.state.tree
     else:
-        ledger, analysis = Ledger.load(project, span), known or analyze_range(project, span, tree)
-        analysis = analysis if up_to_date else with_release_lane(project, analysis, span.new, tag, tree)
+        ledger, analysis = Ledger.load(project.checkout, span), known or analyze_range(analyzer_of(project), span, tree)
+        analysis = analysis if up_to_date else with_release_lane(analyzer_of(project), analysis, span.new, tag, tree)
     if move:
-        move.write(project)
+        move.write(project.root)
     if fixes:
         fixes.write(project, record=not request.dry_run)
     project.move_anchor(span)
     with _as_run_error():
-        report = describe_branch(project, span, project.base_commit(), analysis, ledger.automatic(tree))
-    report = ledger.with_reviews(project, replace(report, command="advance"), tree)
+        report = describe_branch(
+            analyzer_of(project), project.settings.github, span, project.base_commit(), analysis, ledger.automatic(tree)
+        )
+    report = ledger.with_reviews(project.checkout, replace(report, command="advance"), tree)
     report = fixes.told_in(report) if fixes else report
     return Bumped(span, analysis, move.told_in(report) if move else report, up_to_date, fixes)
 
@@ -151,7 +153,7 @@ def _analyze(project: Project, request: AdvanceRequest, analyzed: dict[str, Anal
     """The main lane's findings, after the edits that m2m itself would make."""
     tree, tag = _start(project, _release_move(project, request, span))
     if not request.fix:
-        return analyzed.setdefault(span.new, analyze_range(project, span, tree))
+        return analyzed.setdefault(span.new, analyze_range(analyzer_of(project), span, tree))
     from m2m.commands.fix import fix_mechanically
 
     return fix_mechanically(project, span, tree, tag).state.of_range
@@ -186,13 +188,13 @@ def _release_move(project: Project, request: AdvanceRequest, span: Range) -> "Re
         return None
     from m2m.codemod.gates.release_move import plan_release_move  # It brings libcst, which is slow to import.
 
-    return plan_release_move(project, request.release, span.new)
+    return plan_release_move(analyzer_of(project), request.release, span.new)
 
 
 def _repeat_in(project: Project, request: AdvanceRequest, bumped: Bumped) -> None:
     """Give the user's working tree the edits that were made in a copy of it."""
     if move := _release_move(project, request, bumped.span):
-        move.write(project)
+        move.write(project.root)
     if bumped.fixes:
         bumped.fixes.fixing.edits.write_where_unchanged(project.root)
     project.move_anchor(bumped.span)

@@ -13,6 +13,7 @@ from m2m.codemod.fixing.tool import find_command, run_command
 from m2m.codemod.fixing.trial import CheckedTree
 from m2m.codemod.ledger import Ledger
 from m2m.commands.copies import scratch_copy
+from m2m.commands.inputs import analyzer_of
 from m2m.commands.safe import find_target
 from m2m.git.history import Range
 from m2m.git.snapshot import changed_files, tree_id
@@ -39,7 +40,7 @@ class FixPlan:
     def write(self, project: Project, record: bool = True) -> None:
         # The record goes first. Its entries count only once their lines are in the files, so a kill loses no review.
         if record and self.fixing.edits.paths:
-            self.ledger.save(project)
+            self.ledger.save(project.checkout)
         self.fixing.edits.write(project.root)
 
     def track_new_files(self, project: Project) -> None:
@@ -50,14 +51,14 @@ class FixPlan:
     def told_in(self, report: Report) -> Report:
         """The report, with a notice of how many findings were fixed."""
         fixed = {finding for each in self.fixing.fixed for finding in each.findings}
-        notice = f"`m2m fix` mended {count(len(fixed), 'finding')} in {count(len(self.fixing.edits.paths), 'file')}."
+        notice = f"`m2m fix` fixed {count(len(fixed), 'finding')} in {count(len(self.fixing.edits.paths), 'file')}."
         return replace(report, notices=(*report.notices, notice)) if fixed else report
 
     def report(self, project: Project, span: Range, written: bool) -> FixReport:
         fixing = self.fixing
         resolved = tuple(dict.fromkeys(finding for fixed in fixing.fixed for finding in fixed.findings))
         report = self.ledger.with_reviews(
-            project,
+            project.checkout,
             new_report("fix", span, self.analysis, project.upstream.web, project.release_tag()),
             fixing.state.tree,
         )
@@ -93,14 +94,14 @@ def fix(project: Project, old: str | None = None, new: str | None = None, dry_ru
 
 def fix_mechanically(project: Project, span: Range, downstream: Tree, tag: str | None) -> Fixing:
     """Work out m2m's own fixes in memory, without `fix.command`."""
-    fixing = Fixing(CheckedTree(Lanes.at(project, span.new, tag), span, downstream), Edits(downstream))
+    fixing = Fixing(CheckedTree(Lanes.at(analyzer_of(project), span.new, tag), span, downstream), Edits(downstream))
     fixing.fix_mechanically()
     return fixing
 
 
 def plan_fixes(project: Project, span: Range, downstream: Tree, tag: str | None) -> FixPlan:
     """Work out all fixes, including those of `fix.command`. `tag` is where the release lane will be."""
-    command = find_command(project) if project.settings.fix.command else None
+    command = find_command(project.settings.fix, project.root) if project.settings.fix.command else None
     plan = _plan(project, fix_mechanically(project, span, downstream, tag))
     if command and (plan.analysis.findings or plan.fixing.reviews):
         _run_tool(project, command, plan)
@@ -111,8 +112,8 @@ def plan_fixes(project: Project, span: Range, downstream: Tree, tag: str | None)
 def _plan(project: Project, fixing: Fixing) -> FixPlan:
     state = fixing.state
     fixed = (finding for each in fixing.fixed for finding in each.findings)
-    ledger = Ledger.load(project, state.span).plus(fixing.edits, fixed, fixing.reviews)
-    analysis = with_release_lane(project, state.of_range, state.span.new, state.lanes.tag, state.tree)
+    ledger = Ledger.load(project.checkout, state.span).plus(fixing.edits, fixed, fixing.reviews)
+    analysis = with_release_lane(analyzer_of(project), state.of_range, state.span.new, state.lanes.tag, state.tree)
     analysis = replace(analysis, notices=(*analysis.notices, *fixing.notices))
     return FixPlan(fixing, ledger, analysis)
 

@@ -1,7 +1,23 @@
 """The small values that commands make from a `Project`, for the packages below them."""
 
+from m2m.analysis.analyzer import Analyzer
 from m2m.project import Project
 from m2m.report.templates import Templates
+
+
+def analyzer_of(project: Project) -> Analyzer:
+    """The inputs of the project's analyses. Every call shares the project's one workspace."""
+    settings = project.settings
+    return Analyzer(
+        checkout=project.checkout,
+        sources=project.sources,
+        workspace=project.workspace,
+        cache=project.cache,
+        packages=tuple(package.strip() for package in settings.upstream.packages),
+        gates=tuple(gate.strip() for gate in settings.gates.equals),
+        exclude=settings.analysis.exclude,
+        release_exclude=settings.release.exclude if settings.release else (),
+    )
 
 
 def templates_of(project: Project) -> Templates:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from m2m.analysis.analyze import analyze_range
+from m2m.commands.inputs import analyzer_of
 from m2m.git.history import Commit, Range, Relation
 from m2m.model.findings import Analysis, Finding, Severity
 from m2m.model.testing import FailureGroup
@@ -25,7 +26,7 @@ Trouble = Finding | FailureGroup
 
 def analyze_to(project: Project, old: str | None, new: str | None, allow_backward: bool = False) -> Report:
     """`m2m analyze`, for any target."""
-    analyze = cache(partial(analyze_range, project))
+    analyze = cache(partial(analyze_range, analyzer_of(project)))
     span, blocker = find_target(project, old, new, analyze, allow_backward=allow_backward)
     return replace(
         new_report("analyze", span, analyze(span), project.upstream.web, project.release_tag()), blocker=blocker

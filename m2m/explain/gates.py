@@ -2,8 +2,8 @@
 
 import ast
 
+from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.lane_versions import LaneVersions
-from m2m.project import Project
 from m2m.semantic.gates.file_gates import DownstreamGates
 from m2m.semantic.gates.sites import GateSite, find_gates
 from m2m.semantic.syntax.file_names import Span
@@ -13,10 +13,10 @@ from m2m.semantic.trees import Tree
 class BranchGates:
     """For the downstream on one side of the diff."""
 
-    def __init__(self, project: Project, downstream: Tree, versions: LaneVersions) -> None:
-        self.functions = tuple(gate.strip().rpartition(".")[2] for gate in project.settings.gates.equals)
-        self._packages, self._versions = project.settings.upstream.packages, versions
-        self._gates = DownstreamGates(project.workspace, downstream, self._packages, self.functions)
+    def __init__(self, analyzer: Analyzer, downstream: Tree, versions: LaneVersions) -> None:
+        self.functions = tuple(gate.rpartition(".")[2] for gate in analyzer.gates)
+        self._packages, self._versions = analyzer.packages, versions
+        self._gates = DownstreamGates(analyzer.workspace, downstream, self._packages, self.functions)
 
     def find(self, data: bytes) -> list[GateSite]:
         main = self._versions.main

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from m2m.explain.model import Edit, Unit
 from m2m.git.history import Range
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.report.model import Origin, Row
 from m2m.report.words import quote, short
 from m2m.semantic.gates.versions import bare_version
@@ -43,12 +43,17 @@ class PinMove:
         )
 
 
-def moves(project: Project, span: Range, base: str) -> list[PinMove]:
+def moves(checkout: Checkout, span: Range, base: str) -> list[PinMove]:
     """The pins that the branch moves. The range's ends count as one too, for a project that has no settings."""
     found = []
-    for pin, is_release in ((project.anchor_pin, False), (project.release_pin, True)):
+    for pin, is_release in ((checkout.anchor_pin, False), (checkout.release_pin, True)):
         with contextlib.suppress(InputError):
-            if pin and pin.file and (old := pin.read_at(project.repo, base)) and old != (new := pin.read(project.root)):
+            if (
+                pin
+                and pin.file
+                and (old := pin.read_at(checkout.repo, base))
+                and old != (new := pin.read(checkout.root))
+            ):
                 found.append(PinMove(old, new, pin.file, is_release))
     return [*found, PinMove(span.old, span.new)] if span.old != span.new else found
 

@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from m2m.analysis.analyze import analyze_range
+from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.lane_versions import LaneVersions
+from m2m.config.github import GitHubSettings
 from m2m.explain.cited import Citations
 from m2m.explain.code import Code
 from m2m.explain.follows import attribute_followers
@@ -25,7 +27,7 @@ from m2m.explain.split import split
 from m2m.git import diff
 from m2m.git.history import Range
 from m2m.model.findings import Analysis, Finding
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.project.state.notes import FILE_NAME as NOTES
 from m2m.project.state.notes import load_notes
 from m2m.report.build import new_report, with_worktree
@@ -37,43 +39,38 @@ from m2m.semantic.trees import Tree, is_source
 _STATUSES = {"A": FileStatus.ADDED, "D": FileStatus.DELETED, "R": FileStatus.RENAMED}
 
 
-def describe(project: Project, base: str | None = None, old: str | None = None, new: str | None = None) -> Report:
-    """The report for the diff from `base` to the working tree. The range defaults to what the branch moves."""
-    start = project.fork_point(base)
-    if old is None and base is not None:
-        old = project.anchor(start)
-    if new is None and project.anchor_pin.file and project.anchor() != project.anchor(start):
-        new = project.anchor()
-    return describe_branch(project, project.range(old, new, allow_backward=True), start)
-
-
 def describe_branch(
-    project: Project, span: Range, base: str, analysis: Analysis | None = None, automatic: Collection[Finding] = ()
+    analyzer: Analyzer,
+    github: GitHubSettings,
+    span: Range,
+    base: str,
+    analysis: Analysis | None = None,
+    automatic: Collection[Finding] = (),
 ) -> Report:
     """A row for each edit since the commit `base`, and the findings that are left.
 
     `analysis` is that of the working tree, where the caller has it. `automatic` holds the findings that m2m fixed.
     """
-    notes = load_notes(project.state_dir)
-    analysis = analysis or analyze_range(project, span)
+    notes = load_notes(analyzer.checkout.state_dir)
+    analysis = analysis or analyze_range(analyzer, span)
     report = with_worktree(
-        new_report("describe", span, analysis, project.upstream.web, project.release_tag()),
-        project.checkout,
-        project.settings.github,
+        new_report("describe", span, analysis, analyzer.upstream.web, analyzer.checkout.release_tag()),
+        analyzer.checkout,
+        github,
     )
-    files = list(_changed_files(project, base, report.tree or base, LaneVersions(project, report.release, span.new)))
+    files = list(_changed_files(analyzer, base, report.tree or base, LaneVersions(analyzer, report.release, span.new)))
     before = left = _with_waived(analysis)
     if any(is_source(file.path) or is_source(file.old_path) for file in files):
-        before = _with_waived(analyze_range(project, span, Tree.of_commit(project.repo, base)))
+        before = _with_waived(analyze_range(analyzer, span, Tree.of_commit(analyzer.checkout.repo, base)))
     resolved = resolved_findings(before, left, files)
 
     release = report.release or _gated_version(files)
     edits = {file: split(file, release) for file in files}
-    table = Table(project.settings.upstream.packages, release or "", moves(project, span, base), notes, automatic)
+    table = Table(analyzer.packages, release or "", moves(analyzer.checkout, span, base), notes, automatic)
     if unpinned := [e for each in edits.values() for e in each if not any(move.made_by(e) for move in table.moves)]:
-        with project.progress.step("Finding the cause of each edit"):
-            _attribute_to_findings(project, unpinned, before, resolved)
-            _attribute_the_rest(project, span, base, unpinned)
+        with analyzer.progress.step("Finding the cause of each edit"):
+            _attribute_to_findings(analyzer, unpinned, before, resolved)
+            _attribute_the_rest(analyzer, span, base, unpinned)
     rows = tuple(table.rows_of(file, each) for file, each in edits.items())
 
     unused = [note for note in notes if note not in table.used_notes and note.file in {file.path for file in files}]
@@ -94,36 +91,36 @@ def _with_waived(analysis: Analysis) -> list[Finding]:
 
 
 def _attribute_to_findings(
-    project: Project, edits: Sequence[Edit], before: Sequence[Finding], resolved: Sequence[Finding]
+    analyzer: Analyzer, edits: Sequence[Edit], before: Sequence[Finding], resolved: Sequence[Finding]
 ) -> None:
     """The strongest evidence. Only code counts, in the edits and in the upstream's hunks."""
     paths = {edit.file.old_path for edit in edits}
-    in_code = with_code_hunks(project.upstream.repo, (finding for finding in before if finding.file in paths))
+    in_code = with_code_hunks(analyzer.upstream.repo, (finding for finding in before if finding.file in paths))
     before, resolved = ([in_code.get(finding, finding) for finding in each] for each in (before, resolved))
     attribute_findings([edit for edit in edits if not edit.only_comments], before, resolved)
 
 
-def _attribute_the_rest(project: Project, span: Range, base: str, edits: Sequence[Edit]) -> None:
+def _attribute_the_rest(analyzer: Analyzer, span: Range, base: str, edits: Sequence[Edit]) -> None:
     """The weaker kinds of evidence, from the strongest down. Each passes over the edits that are explained."""
-    upstream, packages = project.upstream, project.settings.upstream.packages
+    upstream, packages = analyzer.upstream, analyzer.packages
     names = NameEvidence(upstream.repo, packages, span, edits)
     citations = Citations(upstream.repo, span, [*packages, *filter(None, [upstream.web.rpartition("/")[2]])])
     names.attribute_in_range()
     attribute_requirements(edits, upstream.repo, span)
     citations.attribute_comments(edits)
     attribute_followers(edits)
-    attribute_old_breaks(project, span, edits, base)
+    attribute_old_breaks(analyzer, span, edits, base)
     attribute_followers(edits)
-    attach_messages([edit for edit in edits if not edit.attributions], project.repo, base)
+    attach_messages([edit for edit in edits if not edit.attributions], analyzer.checkout.repo, base)
     citations.attribute_messages(edits)
     names.attribute_inherited()
     attribute_followers(edits)
 
 
-def _changed_files(project: Project, base: str, tree: str, versions: LaneVersions) -> Iterator[ChangedFile]:
-    repo = project.repo
-    old_gates, new_gates = (BranchGates(project, Tree.of_commit(repo, side), versions) for side in (base, tree))
-    entries = [entry for entry in diff.entries(repo, base, tree) if not _is_bookkeeping(project, entry)]
+def _changed_files(analyzer: Analyzer, base: str, tree: str, versions: LaneVersions) -> Iterator[ChangedFile]:
+    repo = analyzer.checkout.repo
+    old_gates, new_gates = (BranchGates(analyzer, Tree.of_commit(repo, side), versions) for side in (base, tree))
+    entries = [entry for entry in diff.entries(repo, base, tree) if not _is_bookkeeping(analyzer.checkout, entry)]
     hunks = diff.hunks(repo, base, tree)
     for entry in entries:
         blobs = repo.read_blobs(filter(None, [entry.old_blob, entry.new_blob]))
@@ -133,12 +130,12 @@ def _changed_files(project: Project, base: str, tree: str, versions: LaneVersion
         yield ChangedFile(entry.path, entry.old_path, status, old, new, hunks.get((entry.old_blob, entry.new_blob), []))
 
 
-def _is_bookkeeping(project: Project, entry: diff.DiffEntry) -> bool:
+def _is_bookkeeping(checkout: Checkout, entry: diff.DiffEntry) -> bool:
     """Whether a file is m2m's own state or output, which would otherwise change the body that describes it."""
-    path = project.root / entry.path
+    path = checkout.root / entry.path
     is_output = entry.status == "A" and path.name in (BODY, JSON, PAGE) and path.with_name(BODY).exists()
     return is_output or (
-        path.parent == project.state_dir != project.root and (path.suffix == ".json" or path.name == NOTES)
+        path.parent == checkout.state_dir != checkout.root and (path.suffix == ".json" or path.name == NOTES)
     )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ from m2m.project.checkout import Checkout
 from m2m.report import markdown, words
 from m2m.util.errors import InputError, M2MError
 from m2m.util.files import inside, read_text
+from m2m.util.run_cache import run_cache
 
 if TYPE_CHECKING:
     from jinja2 import BytecodeCache, Environment
@@ -104,7 +104,7 @@ class Templates:
         return place
 
 
-@cache
+@run_cache(8)
 def _compiled(syntax: Syntax) -> "BytecodeCache":
     """Return a cache of compiled templates, since compiling costs more than rendering. Jinja checks the text."""
     from jinja2.bccache import Bucket, BytecodeCache

@@ -1,6 +1,7 @@
 import pytest
 
 from m2m.analysis.analyze import analyze_range
+from m2m.commands.inputs import analyzer_of
 from m2m.config import Overrides
 from m2m.project import Project
 
@@ -11,6 +12,6 @@ def analyze(upstream, downstream):
 
     def run(old, new="main"):
         project = Project.open(downstream.path, Overrides(str(upstream.path), ("lib",)))
-        return analyze_range(project, project.range(old, new))
+        return analyze_range(analyzer_of(project), project.range(old, new))
 
     return run

@@ -3,6 +3,7 @@ import yaml
 
 from m2m.analysis.check import check
 from m2m.commands.advance import AdvanceRequest, advance
+from m2m.commands.inputs import analyzer_of
 from m2m.project import Project
 from m2m.util.errors import InputError
 from tests.support.gates import two_lanes
@@ -35,7 +36,7 @@ def places(report):
 
 
 def checked(repo, base=None):
-    return places(check(Project.open(repo.path), base))
+    return places(check(analyzer_of(Project.open(repo.path)), base))
 
 
 def test_the_hook_passes_a_right_gate_and_fails_an_inverted_one(repo, request):

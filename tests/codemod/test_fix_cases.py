@@ -9,6 +9,7 @@ import pytest
 
 from m2m.codemod.gates.retire import retire_in_worktree
 from m2m.commands.fix import fix
+from m2m.commands.inputs import analyzer_of
 from m2m.project import Project
 from tests.support.gates import GATE_FUNCTION, SETTINGS
 
@@ -73,5 +74,5 @@ def test_case(title, change, edit, upstream, downstream, tmp_path):
     assert (again.edited, again.findings) == ((), report.findings)
     if not one_lane:
         assert printed(downstream, release, tmp_path / "release") == expected
-        assert retire_in_worktree(project, "1.0", dry_run=False).left == ()
+        assert retire_in_worktree(analyzer_of(project), "1.0", dry_run=False).left == ()
         assert printed(downstream, main, tmp_path / "main") == expected

@@ -2,6 +2,7 @@ import pytest
 
 from m2m.codemod.gates.retire import retire_in_worktree
 from m2m.codemod.gates.survey import survey
+from m2m.commands.inputs import analyzer_of
 from m2m.project import Project
 from m2m.util.errors import InputError
 from tests.support.gates import two_lanes
@@ -23,7 +24,9 @@ CHECKS = """
 
 
 def values(repo):
-    return [(gate.line, gate.main, gate.release, gate.dead) for gate in survey(Project.open(repo.path)).gates]
+    return [
+        (gate.line, gate.main, gate.release, gate.dead) for gate in survey(analyzer_of(Project.open(repo.path))).gates
+    ]
 
 
 def test_the_command_lists_gates_and_retires_them(upstream, downstream):
@@ -51,23 +54,23 @@ def test_with_one_lane_every_call_is_dead_and_no_upstream_is_needed(downstream):
 def test_comparisons_use_the_version_that_main_declares(upstream, downstream):
     two_lanes(upstream, downstream, {"pkg/a.py": CHECKS}, main={"lib/__init__.py": '__version__ = "2.0"\n'})
     assert values(downstream) == [(4, False, True, False), (5, False, False, True), (6, True, False, False)]
-    retire_in_worktree(Project.open(downstream.path), "0.4", dry_run=False)
+    retire_in_worktree(analyzer_of(Project.open(downstream.path)), "0.4", dry_run=False)
     assert [line for line, *_ in values(downstream)] == [4, 6]
-    retire_in_worktree(Project.open(downstream.path), "1.0", dry_run=False)
+    retire_in_worktree(analyzer_of(Project.open(downstream.path)), "1.0", dry_run=False)
     assert downstream.read("pkg/a.py") == 'a = "new"\nb = "new"\nc = "next"\n'
 
 
 def test_a_version_derived_from_tags_is_only_known_to_be_later(upstream, downstream):
     two_lanes(upstream, downstream, {"pkg/a.py": CHECKS}, main={"lib/__init__.py": "__version__ = derived()\n"})
     assert values(downstream) == [(4, False, True, False), (5, False, False, True), (6, None, False, False)]
-    result = retire_in_worktree(Project.open(downstream.path), "1.0", dry_run=False)
+    result = retire_in_worktree(analyzer_of(Project.open(downstream.path)), "1.0", dry_run=False)
     assert [(spot.line, "does not follow" in spot.reason) for spot in result.left] == [(6, True)]
 
 
 @pytest.mark.parametrize("version", ["", "latest", "--all", "1.0 1.1"])
 def test_what_is_no_version_is_refused(downstream, version):
     with pytest.raises(InputError, match="is not a version"):
-        retire_in_worktree(Project.open(downstream.path), version, dry_run=False)
+        retire_in_worktree(analyzer_of(Project.open(downstream.path)), version, dry_run=False)
 
 
 def test_probes_have_values_and_are_left_to_a_person(upstream, downstream):
@@ -86,5 +89,5 @@ def test_probes_have_values_and_are_left_to_a_person(upstream, downstream):
     main = {"lib/core.py": "class Model: ...\n", "lib/fresh.py": "def helper(): ...\n"}
     two_lanes(upstream, downstream, {"pkg/a.py": probes}, release, main)
     assert values(downstream) == [(3, True, False, False), (7, False, True, False), (8, True, True, False)]
-    result = retire_in_worktree(Project.open(downstream.path), "1.0", dry_run=False)
+    result = retire_in_worktree(analyzer_of(Project.open(downstream.path)), "1.0", dry_run=False)
     assert ([spot.line for spot in result.left], result.files) == ([3, 7], ())

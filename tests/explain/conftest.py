@@ -1,6 +1,6 @@
 import pytest
 
-from m2m.explain import describe
+from m2m.commands.describe import describe
 from m2m.project import Project
 
 SETTINGS = """

@@ -9,7 +9,8 @@ import pytest
 from m2m.analysis.analyze import analyze_range
 from m2m.analysis.check import check
 from m2m.codemod.gates.survey import survey
-from m2m.explain import describe
+from m2m.commands.describe import describe
+from m2m.commands.inputs import analyzer_of
 from m2m.model.findings import Severity
 from m2m.project import Project
 from tests.support.gates import SETTINGS
@@ -113,11 +114,11 @@ def breaks(findings, lane="main"):
 @pytest.mark.parametrize("place", ["__init__", "module", "pyproject", "tag"])
 def test_every_command_agrees_with_the_interpreter(upstream, downstream, real, place):
     project = open_project(upstream, downstream, place)
-    assert breaks(analyze_range(project, project.range(None, "main")).findings) == real[MAIN]
-    assert [not broken for broken in breaks(check(project).findings, "release")] == real[RELEASE]
+    assert breaks(analyze_range(analyzer_of(project), project.range(None, "main")).findings) == real[MAIN]
+    assert [not broken for broken in breaks(check(analyzer_of(project)).findings, "release")] == real[RELEASE]
 
     lanes = list(zip(real[MAIN], real[RELEASE], strict=True))
-    assert [(gate.main, gate.release) for gate in survey(project).gates] == lanes
+    assert [(gate.main, gate.release) for gate in survey(analyzer_of(project)).gates] == lanes
 
     (rows,) = (file.rows for file in describe(project).files if file.path == "a.py")
     told = {row.scope: row.adaptation for row in rows}
@@ -132,12 +133,13 @@ def test_every_command_agrees_with_the_interpreter(upstream, downstream, real, p
 @pytest.mark.parametrize("place", ["earlier tag", "nowhere"])
 def test_a_version_that_is_not_stated_is_never_guessed(upstream, downstream, real, place):
     project = open_project(upstream, downstream, place)
-    values = [gate.main for gate in survey(project).gates]
+    values = [gate.main for gate in survey(analyzer_of(project)).gates]
     assert all(value in (None, truth) for value, truth in zip(values, real[MAIN], strict=True))
     assert (values[0], values[2]) == (None, None if place == "nowhere" else True)
 
     found = {
-        finding.scope: finding.severity for finding in analyze_range(project, project.range(None, "main")).findings
+        finding.scope: finding.severity
+        for finding in analyze_range(analyzer_of(project), project.range(None, "main")).findings
     }
     severities = {True: Severity.BREAK, None: Severity.REVIEW, False: None}
     assert [found.get(f"f{n}") for n in range(len(values))] == [severities[value] for value in values]

@@ -47,7 +47,7 @@ def advance_to_safe(folder):
 
 
 def describe(folder):
-    from m2m.explain import describe
+    from m2m.commands.describe import describe
     from m2m.project import Project
 
     (folder / "pkg/user.py").write_text(

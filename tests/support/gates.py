@@ -6,6 +6,7 @@ from pathlib import Path
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.gates.lane_values import LaneValues
 from m2m.codemod.gates.retire import belongs, retire
+from m2m.commands.inputs import analyzer_of
 from m2m.config import Settings
 from m2m.config.analysis import GateSettings
 from m2m.git import Repo
@@ -23,8 +24,8 @@ def retire_files(files, version="1.0"):
     project = Project(Repo(Path()), Settings(gates=GateSettings(equals=("on",))), Path(), Progress())
     data = {path: text if isinstance(text, bytes) else clean(text).encode() for path, text in files.items()}
     edits = Edits(Tree.of_files(data))
-    values = LaneValues(project, edits.tree, None)
-    result = retire(project, edits, version, values, lambda site: belongs(site, version, values))
+    values = LaneValues(analyzer_of(project), edits.tree, None)
+    result = retire(analyzer_of(project), edits, version, values, lambda site: belongs(site, version, values))
     return result, {source.path: source.data for source in edits}
 
 

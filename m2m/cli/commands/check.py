@@ -23,5 +23,7 @@ def check(
 ) -> None:
     """Check the working tree against both lanes as they are pinned now."""
     from m2m.analysis import check as stage
+    from m2m.commands.inputs import analyzer_of
 
-    finish(stage.check(options.open_project(upstream, packages, gates), base), output)
+    project = options.open_project(upstream, packages, gates)
+    finish(stage.check(analyzer_of(project), base), output)

@@ -35,8 +35,8 @@ def describe(
     output: options.FormatOption = options.Format.TEXT,
 ) -> None:
     """Write the pull request body for the diff from --base to the working tree."""
+    from m2m.commands.describe import describe as describe_diff
     from m2m.commands.refresh import Refresh
-    from m2m.explain import describe as describe_diff
     from m2m.explain.results import with_earlier_results
     from m2m.report.files import BODY, output_folder, write_report
 
@@ -44,7 +44,7 @@ def describe(
     folder = output_folder(project.checkout, out)
     refresh = Refresh.of(project, pr) if pr else None
     with refresh.files(base) if refresh else nullcontext((project, base)) as (work, start):
-        report = with_earlier_results(describe_diff(work, start, old, new), work, folder)
+        report = with_earlier_results(describe_diff(work, start, old, new), work.checkout, folder)
     write_report(project.checkout, project.settings.report, report, folder)
     if refresh:
         refresh.send(report)

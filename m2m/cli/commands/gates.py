@@ -28,15 +28,16 @@ def gates(
     """List the version gates with their value on each lane, or remove those of a release."""
     from m2m.codemod.gates.survey import survey
     from m2m.codemod.gates.views import retirement_lines, survey_lines
+    from m2m.commands.inputs import analyzer_of
 
     project = options.open_project(upstream, packages, functions)
     if version is None:
-        found = survey(project)
+        found = survey(analyzer_of(project))
         return print_json(found) if output is SummaryFormat.JSON else print_sections(survey_lines(found))
 
     from m2m.codemod.gates.retire import retire_in_worktree
 
-    result = retire_in_worktree(project, version, dry_run)
+    result = retire_in_worktree(analyzer_of(project), version, dry_run)
     if output is SummaryFormat.JSON:
         return print_json(result)
     if dry_run and result.diff:

@@ -63,10 +63,10 @@ class Fixing:
         self._accept(outcome, {source.path: source for group in kept for source in group.sources}, [])
 
     def _round(self) -> bool:
-        work, project = _fix_context(self.state), self.state.lanes.project
-        written = cache(partial(_written, work, project.root))
-        width = line_width(project.root)
-        with project.progress.step("Planning the fixes"):
+        work, analyzer = _fix_context(self.state), self.state.lanes.analyzer
+        written = cache(partial(_written, work, analyzer.checkout.root))
+        width = line_width(analyzer.checkout.root)
+        with analyzer.progress.step("Planning the fixes"):
             fixes, reasons = _propose(work, written)
 
         @cache  # Wrapping starts processes, so it is not done for each fix that is proposed.
@@ -106,16 +106,16 @@ class Fixing:
 
 
 def _fix_context(state: CheckedTree) -> FixContext:
-    lanes, tree, project = state.lanes, state.tree, state.lanes.project
-    supported = set(release_paths(project, tree))
-    release = cache(lambda: lane_view(project, lanes.release, tree, lanes.tag) if lanes.release else None)
+    lanes, tree, analyzer = state.lanes, state.tree, state.lanes.analyzer
+    supported = set(release_paths(analyzer, tree))
+    release = cache(lambda: lane_view(analyzer, lanes.release, tree, lanes.tag) if lanes.release else None)
 
     def release_view(path: str) -> View | None:
         return release() if path in supported else None
 
     files = Edits(tree)
-    gate = GateFunction(files, project.settings.gates.equals, lanes.tag or "")
-    return FixContext(files, range_views(project, state.span, tree), state.of_range.findings, gate, release_view)
+    gate = GateFunction(files, analyzer.gates, lanes.tag or "")
+    return FixContext(files, range_views(analyzer, state.span, tree), state.of_range.findings, gate, release_view)
 
 
 def _propose(

@@ -13,8 +13,8 @@ from pathlib import Path
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.fixing.document import is_assertion
+from m2m.config.fix import FixSettings
 from m2m.model.findings import Finding
-from m2m.project import Project
 from m2m.report.words import clip
 from m2m.semantic.layout import DownstreamLayout
 from m2m.semantic.syntax.file_names import last_name
@@ -39,10 +39,10 @@ class Contribution:
         return {source.path for source in self.sources}
 
 
-def find_command(project: Project) -> list[str]:
-    """The words of `fix.command`. A program's path is resolved in the checkout, since a copy lacks ignored files."""
-    program, *arguments = project.settings.fix.command
-    found = shutil.which(project.root / program if os.sep in program else program)
+def find_command(settings: FixSettings, root: Path) -> list[str]:
+    """`fix.command` with its program's full path. A relative path starts at `root`, as a copy lacks ignored files."""
+    program, *arguments = settings.command
+    found = shutil.which(root / program if os.sep in program else program)
     if found is None:
         raise InputError(
             f"fix.command starts with {program!r}, which is no program here.",

@@ -40,7 +40,7 @@ class CheckedTree:
 
     @cached_property
     def of_range(self) -> Analysis:
-        return analyze_range(self.lanes.project, self.span, self.tree)
+        return analyze_range(self.lanes.analyzer, self.span, self.tree)
 
     def on_lanes(self, paths: Collection[str]) -> Analysis:
         """The uses that fail on either lane. Unlike `of_range`, it includes code that fails at the old end too."""

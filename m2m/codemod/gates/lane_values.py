@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.lane_versions import LaneVersions
-from m2m.project import Project
 from m2m.semantic.gates.file_gates import DownstreamGates
 from m2m.semantic.gates.probes import exists
 from m2m.semantic.gates.sites import GateForm, GateSite
@@ -14,11 +14,11 @@ from m2m.semantic.trees import Tree
 class LaneValues:
     """Evaluates a project's gates. None stands for a value that the source does not tell."""
 
-    def __init__(self, project: Project, downstream: Tree, release: str | None, commit: str | None = None) -> None:
+    def __init__(self, analyzer: Analyzer, downstream: Tree, release: str | None, commit: str | None = None) -> None:
         """`commit` is the main lane's, if it is not the anchor."""
         self.release = release
-        self._settings, self._workspace, self._downstream = project.settings, project.workspace, downstream
-        self._versions = LaneVersions(project, release, commit)
+        self._analyzer, self._workspace, self._downstream = analyzer, analyzer.workspace, downstream
+        self._versions = LaneVersions(analyzer, release, commit)
 
     def on_main(self, site: GateSite) -> bool | None:
         return self.at(site, None)
@@ -41,13 +41,11 @@ class LaneValues:
 
     def is_upstream(self, distribution: str) -> bool:
         """Whether the upstream is installed under this name."""
-        return self._versions.main.is_upstream(distribution, self._settings.upstream.packages)
+        return self._versions.main.is_upstream(distribution, self._analyzer.packages)
 
     @cached_property
     def _gates(self) -> DownstreamGates:
-        return DownstreamGates(
-            self._workspace, self._downstream, self._settings.upstream.packages, self._settings.gates.equals
-        )
+        return DownstreamGates(self._workspace, self._downstream, self._analyzer.packages, self._analyzer.gates)
 
 
 def gate_number(tag: str) -> str:

@@ -4,9 +4,11 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.check import Lanes
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
@@ -15,7 +17,6 @@ from m2m.codemod.gates.lane_values import LaneValues, gate_number
 from m2m.codemod.gates.reach import reach
 from m2m.codemod.gates.retire import Retirement, retire
 from m2m.codemod.gates.survey import scan
-from m2m.project import Project
 from m2m.project.pins import Pin
 from m2m.report.model import Remark, Report, Topic
 from m2m.report.words import count, quote, series
@@ -40,31 +41,31 @@ class ReleaseMove:
     remarks: tuple[Remark, ...] = ()
     notices: tuple[str, ...] = ()
 
-    def write(self, project: Project) -> None:
+    def write(self, root: Path) -> None:
         # The tag goes last, so that the same command finishes a move that a kill cut short.
-        self.edits.write(project.root)
-        self.pin.move(project.root, self.tag)
+        self.edits.write(root)
+        self.pin.move(root, self.tag)
 
     def told_in(self, report: Report) -> Report:
         return replace(report, remarks=report.remarks + self.remarks, notices=report.notices + self.notices)
 
 
-def plan_release_move(project: Project, tag: str, commit: str) -> ReleaseMove:
+def plan_release_move(analyzer: Analyzer, tag: str, commit: str) -> ReleaseMove:
     """Work out the move to `tag`, and write nothing. `commit` is where the main lane will be."""
-    pin, tag = project.release_pin, tag.strip()
+    pin, tag = analyzer.checkout.release_pin, tag.strip()
     if pin is None:
         raise InputError("--release needs a release lane.", "Set `release.file` to the file that holds its tag.")
-    old, lanes = pin.read(project.root), Lanes.at(project, commit, tag)
-    pin.edits(project.root, tag)
-    edits = Edits(Tree.of_worktree(project.repo))
+    old, lanes = pin.read(analyzer.checkout.root), Lanes.at(analyzer, commit, tag)
+    pin.edits(analyzer.checkout.root, tag)
+    edits = Edits(Tree.of_worktree(analyzer.checkout.repo))
     if same_version(old, tag):
         return ReleaseMove(pin, tag, edits)
-    values = LaneValues(project, edits.tree, tag, commit)
-    sites = scan(project, edits, values)[0]
+    values = LaneValues(analyzer, edits.tree, tag, commit)
+    sites = scan(analyzer, edits, values)[0]
     gates = [(path, site) for path in sites for site in sites[path] if _singles_out(site, old, values)]
     decisions = _decide(lanes, edits, gates, old, commit) if gates else []
     _retag(edits, (gate for gate, decision in zip(gates, decisions, strict=True) if decision.keeps), tag)
-    retirement = retire(project, edits, old, values, lambda site: _singles_out(site, old, values))
+    retirement = retire(analyzer, edits, old, values, lambda site: _singles_out(site, old, values))
     decided = list(zip(gates, decisions, strict=True))
     return ReleaseMove(pin, tag, edits, tuple(_remarks(decided, tag)), tuple(_notices(decided, retirement, tag)))
 
@@ -80,26 +81,26 @@ def _singles_out(site: GateSite, old: str, values: LaneValues) -> bool:
 
 
 def _decide(lanes: Lanes, edits: Edits, gates: list[Gate], old: str, commit: str) -> list[Decision]:
-    project, tag = lanes.project, lanes.tag or ""
+    analyzer, tag = lanes.analyzer, lanes.tag or ""
     retagged = Edits(edits.tree)
     _retag(retagged, gates, tag)
     reaches = [reach(edits, path, site.span) for path, site in gates]
     files = {region.path for each in reaches for region in each.regions}
     before, from_old = None, lanes
     try:
-        former = Lanes.at(project, commit, old)
+        former = Lanes.at(analyzer, commit, old)
         before = GateTrial(former.check_release(edits.tree, files), former.check_release(retagged.tree, files))
         # The rules are sharpest when they compare with a version on which the code held.
         from_old = dataclasses.replace(lanes, main=former.release or lanes.main)
     except M2MError as error:
-        project.progress.notice(f"The gates are decided without the old release. {error.cause}")
+        analyzer.progress.notice(f"The gates are decided without the old release. {error.cause}")
     new = GateTrial(from_old.check_release(retagged.tree, files), lanes.check_release(edits.tree, files))
-    return decide(reaches, before, new, lambda: _contains(project, tag, commit))
+    return decide(reaches, before, new, lambda: _contains(analyzer, tag, commit))
 
 
-def _contains(project: Project, tag: str, commit: str) -> bool:
+def _contains(analyzer: Analyzer, tag: str, commit: str) -> bool:
     with suppress(M2MError):  # A release from the package index need not have a tag in git.
-        return project.upstream.repo.is_ancestor(commit, project.upstream.resolve(tag))
+        return analyzer.upstream.repo.is_ancestor(commit, analyzer.upstream.resolve(tag))
     return False
 
 

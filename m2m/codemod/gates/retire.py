@@ -9,6 +9,7 @@ from functools import partial
 
 import msgspec
 
+from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.workers import without_collector
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.imports import Binding, imported_names, remove_unused_imports
@@ -22,7 +23,6 @@ from m2m.codemod.gates.obstacles import GateObstacles, NeededNames
 from m2m.codemod.gates.references import references
 from m2m.codemod.gates.survey import scan, settings_notices
 from m2m.model.findings import Skipped
-from m2m.project import Project
 from m2m.semantic.gates.sites import GateForm, GateSite
 from m2m.semantic.gates.versions import same_version
 from m2m.semantic.trees import Tree
@@ -45,17 +45,17 @@ class Retirement(msgspec.Struct, frozen=True, kw_only=True):
     notices: tuple[str, ...] = ()
 
 
-def retire_in_worktree(project: Project, version: str, dry_run: bool) -> Retirement:
+def retire_in_worktree(analyzer: Analyzer, version: str, dry_run: bool) -> Retirement:
     version = version.strip()
     if not re.fullmatch(r"\w[\w.+!/-]*", version) or not re.search(r"\d", version):
         raise InputError(f"{version!r} is not a version.", "Give the one that the gates name, such as --retire 1.2.0.")
-    with project.exclusive():
-        edits = Edits(Tree.of_worktree(project.repo))
-        values = LaneValues(project, edits.tree, project.release_tag())
-        result = retire(project, edits, version, values, lambda site: belongs(site, version, values))
+    with analyzer.checkout.exclusive():
+        edits = Edits(Tree.of_worktree(analyzer.checkout.repo))
+        values = LaneValues(analyzer, edits.tree, analyzer.checkout.release_tag())
+        result = retire(analyzer, edits, version, values, lambda site: belongs(site, version, values))
         if not dry_run:
-            edits.write(project.root)
-    notices = settings_notices(project)
+            edits.write(analyzer.checkout.root)
+    notices = settings_notices(analyzer)
     if result.retired and values.release and same_version(version, values.release):
         notices += (f"{values.release} is still the release lane. `m2m advance --release TAG` moves it.",)
     return msgspec.structs.replace(result, written=not dry_run, notices=notices)
@@ -63,13 +63,13 @@ def retire_in_worktree(project: Project, version: str, dry_run: bool) -> Retirem
 
 @without_collector()
 def retire(
-    project: Project, edits: Edits, version: str, values: LaneValues, wanted: Callable[[GateSite], bool]
+    analyzer: Analyzer, edits: Edits, version: str, values: LaneValues, wanted: Callable[[GateSite], bool]
 ) -> Retirement:
     """Give each wanted gate of `version` its value on main, and simplify. Nothing is written.
 
     If the result reads a name that it no longer defines, it is tried again without the gates that define the name.
     """
-    sites, skipped = scan(project, edits, values)
+    sites, skipped = scan(analyzer, edits, values)
     obstacles, needed = GateObstacles(edits, values), NeededNames()
     chosen = {path: {site: obstacles.reason(site) for site in sites[path] if wanted(site)} for path in sites}
     while True:
@@ -82,7 +82,7 @@ def retire(
     every = [site for path in chosen for site in chosen[path]]
     retired = [Leftover(site.path, site.line, site.text) for site in every if site not in attempt.refused]
     reasons = {(site.path, site.scope, site.text): reason for site, reason in attempt.refused.items()}
-    remaining = scan(project, (edits[path] for path in sorted({path for path, _, _ in reasons})), values)[0]
+    remaining = scan(analyzer, (edits[path] for path in sorted({path for path, _, _ in reasons})), values)[0]
     left = [
         Leftover(path, site.line, site.text, reason)
         for path in remaining

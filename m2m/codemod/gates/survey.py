@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import msgspec
 
+from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.workers import without_collector
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.source_file import SourceFile
 from m2m.codemod.gates.lane_values import LaneValues
 from m2m.model.findings import Skipped
-from m2m.project import Project
 from m2m.semantic.gates.sites import GateForm, GateSite, find_gates
 from m2m.semantic.syntax.parse import UnreadableSource
 from m2m.semantic.trees import Tree
@@ -40,22 +40,22 @@ class Survey(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @without_collector()
-def survey(project: Project) -> Survey:
-    downstream = Tree.of_worktree(project.repo)
-    values = LaneValues(project, downstream, project.release_tag())
-    sites, skipped = scan(project, Edits(downstream), values)
+def survey(analyzer: Analyzer) -> Survey:
+    downstream = Tree.of_worktree(analyzer.checkout.repo)
+    values = LaneValues(analyzer, downstream, analyzer.checkout.release_tag())
+    sites, skipped = scan(analyzer, Edits(downstream), values)
     found = (_gate(path, site, values) for path in sites for site in sites[path])
     # A probe for a name that neither lane has asks about something else, such as the downstream's own patch.
     gates = tuple(gate for gate in found if gate.form is not GateForm.PROBE or gate.main is not False or gate.release)
-    return Survey(release=values.release, gates=gates, skipped=skipped, notices=settings_notices(project))
+    return Survey(release=values.release, gates=gates, skipped=skipped, notices=settings_notices(analyzer))
 
 
 def scan(
-    project: Project, sources: Iterable[SourceFile], values: LaneValues
+    analyzer: Analyzer, sources: Iterable[SourceFile], values: LaneValues
 ) -> tuple[dict[str, list[GateSite]], tuple[Skipped, ...]]:
     """The gates of each file that has some, and the files that may have some but cannot be read."""
     sites, skipped = {}, []
-    functions, packages = project.settings.gates.equals, project.settings.upstream.packages
+    functions, packages = analyzer.gates, analyzer.packages
     for source in sources:
         try:
             if found := find_gates(source.data, functions, packages, values.is_upstream):
@@ -63,12 +63,12 @@ def scan(
         except (SyntaxError, UnreadableSource) as error:
             reason = f"{error.msg} at line {error.lineno}" if isinstance(error, SyntaxError) else str(error)
             skipped.append(Skipped(source.path, reason))
-            project.progress.notice(f"{source.path} was not read: {reason}")
+            analyzer.progress.notice(f"{source.path} was not read: {reason}")
     return sites, tuple(skipped)
 
 
-def settings_notices(project: Project) -> tuple[str, ...]:
-    if project.settings.gates.equals:
+def settings_notices(analyzer: Analyzer) -> tuple[str, ...]:
+    if analyzer.gates:
         return ()
     return ("No gate function is set. Name yours in `gates.equals`, or pass --gate NAME.",)
 

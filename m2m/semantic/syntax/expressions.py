@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from m2m.semantic.syntax import terms as t
@@ -18,6 +17,7 @@ from m2m.semantic.syntax.code import (
     UnpackSite,
 )
 from m2m.semantic.syntax.terms import OPAQUE, Term
+from m2m.util.run_cache import run_cache
 
 Variables = dict[str | Term, Term]
 """What each local name holds. A term as the key is an attribute that `isinstance` has narrowed."""
@@ -29,7 +29,7 @@ RECEIVER = "<receiver>"
 _MUTATORS = frozenset({"pop", "update", "setdefault", "append"})
 _SPELLINGS = frozenset({"super", "dict", "getattr", "setattr"})
 # One term for each name, so that all the functions of a module share what it means.
-_global = cache(t.Global)
+_global = run_cache(65536)(t.Global)
 
 
 class ExpressionReader:

@@ -1,0 +1,17 @@
+"""`m2m describe`: choosing the diff and the upstream range to describe."""
+
+from m2m.commands.inputs import analyzer_of
+from m2m.explain import describe_branch
+from m2m.project import Project
+from m2m.report.model import Report
+
+
+def describe(project: Project, base: str | None = None, old: str | None = None, new: str | None = None) -> Report:
+    """The report for the diff from `base` to the working tree. The range defaults to what the branch moves."""
+    start = project.fork_point(base)
+    if old is None and base is not None:
+        old = project.anchor(start)
+    if new is None and project.anchor_pin.file and project.anchor() != project.anchor(start):
+        new = project.anchor()
+    span = project.range(old, new, allow_backward=True)
+    return describe_branch(analyzer_of(project), project.settings.github, span, start)
