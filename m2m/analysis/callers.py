@@ -47,7 +47,7 @@ def callers(
     files = {path: view.files[path] for path in edited.code if path in view.files} if edited else view.files
     funcs = _mentioning(view, files, name, target, "." if cls else "")
     if edited and view.baseline:
-        funcs = (func for func in funcs if not edited.keeps(func.module.path, func.function.code))
+        funcs = (func for func in funcs if not edited.keeps(func.module.path, func.function.bare_code))
     for func in islice(funcs, _MAX_CALLERS):
         if cls and _is_replaced(view, cls, func):
             continue

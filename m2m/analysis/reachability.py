@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 
 from m2m.analysis.case import UseSite, use_sites
+from m2m.semantic.frameworks import FRAMEWORKS, SKIPPING_LOADERS
+from m2m.semantic.frameworks.reading import is_named
 from m2m.semantic.inference.memo import remembered
-from m2m.semantic.inference.values import ModuleValue
+from m2m.semantic.inference.values import Func, ModuleValue, Ref
 from m2m.semantic.inference.view import View
 from m2m.semantic.layout import is_test
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ClassDef, Function, FunctionSite, ImportSite, NameSite, ReadSite, Site
+
+_SKIPPING_NAMES = frozenset(name.rpartition(".")[2].encode() for name in SKIPPING_LOADERS)
 
 
 def is_reachable(view: View, use_site: UseSite) -> bool:
@@ -80,9 +84,7 @@ def _imports(view: View, use_site: UseSite, module: Module) -> bool:
 def _never_runs(view: View, scope: Scope, function: Function) -> bool:
     """Whether a function is a skipped test, or a private helper that only other lanes use."""
     owners: list[Function | ClassDef] = [function, *filter(None, [function.owner])]
-    if any(_skips(view, scope, decorator) for owner in owners for decorator in owner.decorators):
-        return True
-    if function.owner and _skips(view, scope, function.owner.members.get("pytestmark", t.OPAQUE)):
+    if any(framework.skips(view, Func(scope, function)) for framework in FRAMEWORKS):
         return True
     private = (owner for owner in owners if owner.name.startswith("_") and not owner.name.endswith("__"))
     return any(_only_used_off_lane(view, scope.module, owner) for owner in private if not owner.decorators)
@@ -108,25 +110,10 @@ def _mentions(site: Site, definition: Function | ClassDef) -> bool:
     return isinstance(site, ReadSite) and site.term.name == definition.name
 
 
-def _skips(view: View, scope: Scope, mark: t.Term) -> bool:
-    if isinstance(mark, t.Global):
-        mark = scope.module.outline.names.get(mark.name, t.OPAQUE)
-    if isinstance(mark, t.ListOf | t.TupleOf):
-        return any(_skips(view, scope, item) for item in mark.items)
-    if t.leaf(mark) == "skip":
-        return True
-    if not isinstance(mark, t.Call) or t.leaf(mark) not in ("skipif", "skipIf", "skipUnless", "xfail"):
-        return False
-    condition = mark.args[0] if mark.args else t.keyword_of(mark, "condition") or t.OPAQUE
-    return view.conditions.truth(scope, condition) is (t.leaf(mark) != "skipUnless")
-
-
 def _module_is_skipped(view: View, use_site: UseSite) -> bool:
-    """Whether pytest skips the site: by `pytestmark`, which spares imports, or an earlier `importorskip`."""
+    """Whether an earlier call, such as `importorskip`, skips the site because a module is missing."""
     module = use_site.scope.module
-    if use_site.outer and _skips(view, module.scope, module.outline.names.get("pytestmark", t.OPAQUE)):
-        return True
-    if "importorskip" not in module.text:
+    if not any(name in module.data for name in _SKIPPING_NAMES):
         return False
     earlier = [
         (module.scope, site) for site in module.outline.sites if use_site.outer or site.line < use_site.site.line
@@ -135,5 +122,6 @@ def _module_is_skipped(view: View, use_site: UseSite) -> bool:
     return any(
         view.conditions.resolves(scope, t.Imported(t.text_of(site.term.args[0]) or "")) is False
         for scope, site in earlier
-        if isinstance(site, CallSite) and t.leaf(site.term) == "importorskip" and site.term.args
+        if isinstance(site, CallSite) and site.term.args and t.leaf(site.term).encode() in _SKIPPING_NAMES
+        if is_named(view, Ref(scope, site.term.callee), SKIPPING_LOADERS)
     )

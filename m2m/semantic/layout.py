@@ -26,7 +26,7 @@ def module_name(path: str, root: str = "") -> str:
 
 
 def nearest_first(paths: Iterable[str], home: str) -> list[str]:
-    """By how much of their start they share with `home`."""
+    """The paths, with those that share the most leading folders with `home` first."""
     parts = home.split("/")
     return sorted(paths, key=lambda path: [a != b for a, b in zip([*path.split("/"), *parts], parts, strict=False)])
 
@@ -108,7 +108,7 @@ class UpstreamLayout:
 
 
 class DownstreamLayout:
-    """A downstream file is known by its path from the root, and by its path from its topmost package."""
+    """The downstream's modules. Each is known by its path from the root, and from its topmost package."""
 
     def __init__(self, blobs: Mapping[str, str]) -> None:
         self.blobs = {path: blob for path, blob in blobs.items() if path.endswith(".py")}

@@ -25,12 +25,14 @@ def _lines(text: str) -> list[str]:
 
 @dataclass(eq=False)
 class Module:
+    """One Python file of either project, which is decoded and summarized on first use."""
+
     name: str
     path: str
     upstream: bool
     data: bytes
     troubled: list[Module] = field(default_factory=list)
-    """The list that it joins if it has a problem."""
+    """The analysis's list of modules with a `problem`, to which this one adds itself."""
     summarize: Callable[[str], Outline] = outline_of
     """Turns its text into a summary, which modules with the same content may share."""
     problem: str = ""
@@ -72,6 +74,7 @@ class Module:
         return Scope(self, None)
 
     def record_parse_error(self, problem: str) -> None:
+        """Note why all or part of the module cannot be read. Only the first reason is kept."""
         if not self.problem:
             self.problem = problem
             self.troubled.append(self)
@@ -94,6 +97,7 @@ class Scope:
     function: Function | None
 
     def enter(self, function: Function) -> Scope:
+        """The scope of a function's body. A nested function shares the scope around it."""
         if not function.text:
             return self
         scopes = self.module._scopes
@@ -104,6 +108,7 @@ class Scope:
         return relative + self.function.line - 1 if self.function else relative
 
     def sites(self, function: Function) -> list[Site]:
+        """A function's sites. If it cannot be parsed, that is recorded and it has none."""
         try:
             return function.sites
         except UnreadableSource as error:
@@ -111,6 +116,7 @@ class Scope:
             return []
 
     def header(self, function: Function) -> Header:
+        """A function's header. If it cannot be parsed, that is recorded and it takes any arguments."""
         try:
             return function.header
         except UnreadableSource as error:

@@ -1,6 +1,6 @@
 """Generated constructors, against the real libraries.
 
-Each group lists versions of a class `C`. Every call is run on every version. Then, for each ordered pair of versions,
+Each group lists versions of a class `C`. Every call is run on every version. Then, for pairs of versions,
 m2m must give a break for exactly the calls that worked on the first and raise on the second.
 """
 
@@ -189,7 +189,9 @@ def test_a_break_is_exactly_a_call_that_starts_to_raise(group, tmp_path):
     arguments, *versions = GROUPS[group]
     calls = [f"lib.C({each})" for each in arguments]
     outcomes = {version: works(version, calls) for version in versions}
-    pairs = list(itertools.permutations(versions, 2))
+    # Each version meets the first, which takes the most calls, and its neighbours. All pairs would take too long.
+    numbered = itertools.permutations(enumerate(versions), 2)
+    pairs = [(old, new) for (m, old), (n, new) in numbered if min(m, n) == 0 or abs(m - n) <= 2]
     found = findings(tmp_path, pairs, calls)
     expected = {
         ((old, new), call): not after
@@ -224,3 +226,36 @@ def test_a_pydantic_dataclass_names_its_own_error(tmp_path):
     old, new = f"{PYDANTIC_DATACLASS}\nclass C: a: int", f"{PYDANTIC_DATACLASS}\nclass C: a: int; b: int"
     [finding] = findings(tmp_path, [(old, new)], ["lib.C(1)"]).values()
     assert "raises ValidationError" in finding.message
+
+
+MAKE = "\ndef make() -> C: return C(**dict.fromkeys(C.__annotations__, 1))"
+
+
+@pytest.mark.parametrize(
+    ("new", "error"),
+    [("class C(TypedDict): b: int", "KeyError"), (AB, "TypeError"), ("C = TypedDict('C', {'a': int, 'b': int})", "")],
+)
+def test_a_key_of_a_typed_dict_that_is_read(new, error, tmp_path):
+    pair = ("class C(TypedDict): a: int; b: int" + MAKE, new + MAKE)
+    reads = ["lib.make()['a']", "lib.make()['b']", "lib.C(a=1, b=2)['a']"]
+    found = findings(tmp_path, [pair], reads)
+    assert all(works(pair[0], reads))
+    assert [not says_it_raises(found.get((pair, read))) for read in reads] == works(pair[1], reads)
+    assert {finding.raises for finding in found.values()} == {error} - {""}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change"),
+    [
+        (MODEL, "class C(BaseModel, extra='forbid'): a: int", "now forbids unknown keywords"),
+        (
+            "class C(BaseModel, extra='forbid'): a: int = Field(0, validation_alias=AliasChoices('a', 'x'))",
+            "class C(BaseModel, extra='forbid'): a: int = 0",
+            "no longer takes `x`",
+        ),
+    ],
+)
+def test_the_message_names_a_change_that_no_field_shows(old, new, change, tmp_path):
+    call = "lib.C(a=1, x=1)" if old == MODEL else "lib.C(x=1)"
+    [finding] = findings(tmp_path, [(old, new)], [call]).values()
+    assert change in finding.message

@@ -9,7 +9,7 @@ from itertools import compress, count
 from operator import ne
 
 from m2m.analysis.changes.bodies import without_blanks
-from m2m.semantic.syntax.blanking import code_of
+from m2m.semantic.syntax.blanking import bare_code_of, code_of
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 from m2m.util.run_cache import run_cache
 
@@ -59,10 +59,14 @@ class Delta:
         except UnreadableSource:
             return ""
 
-    def keeps(self, path: str, code: str) -> bool:
-        """Whether a changed file has this piece of code at both ends."""
-        piece = without_blanks(code)
-        return all(piece in version for version in self.code[path])
+    @cached_property
+    def _bare_code(self) -> dict[str, tuple[str, ...]]:
+        return {path: tuple(without_blanks(bare_code_of(code)) for code in both) for path, both in self.code.items()}
+
+    def keeps(self, path: str, bare_code: str) -> bool:
+        """Whether a changed file has this piece of bare code at both ends."""
+        piece = without_blanks(bare_code)
+        return all(piece in version for version in self._bare_code[path])
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -115,10 +119,11 @@ class Delta:
 
     @cached_property
     def _lines(self) -> dict[str, tuple[str, str]]:
-        """For each file, the lines that it has fewer of, and those that it has more of."""
+        """For each file, the lines of bare code that it has fewer of, and those that it has more of."""
         lines = {}
-        for path, (old, new) in self.code.items():
-            before, after = map(Counter, _without_common_ends(old.split("\n"), new.split("\n")))
+        for path, versions in self._bare_code.items():
+            old, new = (code.split("\n") for code in versions)
+            before, after = map(Counter, _without_common_ends(old, new))
             fewer = "\n".join(line for line, n in before.items() - after.items() if n > after[line])
             more = "\n".join(line for line, n in after.items() - before.items() if n > before[line])
             lines[path] = fewer, more

@@ -56,6 +56,8 @@ def differences(old: View, new: View, member: Member, successors: Successors) ->
         yield from _of_functions(old, Func(member.scope, before), new, Func(now.scope, after))
     elif isinstance(before, ClassDef) and isinstance(after, ClassDef) and source_of(member) != source_of(now):
         yield from _of_classes(old, Class(member.scope, before), new, Class(now.scope, after))
+    elif (made := _made_by_a_call(old, member)) and (made_now := _made_by_a_call(new, now)):
+        yield from _of_classes(old, made, new, made_now)
 
 
 def find(view: View, member: Member) -> Lookup:
@@ -64,6 +66,14 @@ def find(view: View, member: Member) -> Lookup:
         return view.names.lookup(member.module.name, member.name)
     cls = counterpart(view, member.owner)
     return view.classes.lookup(cls, member.name, None) if cls else Absent.UNKNOWN
+
+
+def _made_by_a_call(view: View, member: Member) -> Class | None:
+    """The class of an assignment such as `Point = namedtuple(...)`."""
+    term = member.term
+    if isinstance(term, t.Call) and term.args and t.text_of(term.args[0]) == member.name:
+        return next((value for value in view.types.of(member.scope, term) if isinstance(value, Class)), None)
+    return None
 
 
 def _members(cls: Class, later: ClassDef, same: set[str]) -> Iterator[Member]:

@@ -3,6 +3,7 @@
 import msgspec
 
 from m2m.analysis.changes.wording import joined, listed
+from m2m.semantic.frameworks.base import Extra
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import Parameter, Passing
@@ -42,6 +43,8 @@ class SignatureChange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
     now_optional: tuple[str, ...] = ()
     now_by_keyword: tuple[str, ...] = ()
     now_by_position: tuple[str, ...] = ()
+    extra: Extra | None = None
+    """What it now does with an unknown keyword, if that changed."""
 
     @classmethod
     def between(cls, old: Signature, new: Signature) -> "SignatureChange":
@@ -55,13 +58,14 @@ class SignatureChange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
             new=_form(new),
             of_fields=not new.func,
             renamed=tuple(renamed.items()),
-            removed=tuple(name for name in before if name not in after and name not in renamed),
+            removed=tuple(name for name in _keywords(old) if name not in _keywords(new) and name not in renamed),
             new_required=tuple(p.name for p in added if p.required),
             new_optional=tuple(_spelled(p) for p in added if not p.required),
             now_required=tuple(now.name for was, now in kept if now.required and not was.required),
             now_optional=tuple(now.name for was, now in kept if was.required and not now.required),
             now_by_keyword=tuple(now.name for was, now in kept if now.passing is Passing.KEYWORD is not was.passing),
             now_by_position=tuple(now.name for was, now in kept if now.passing is Passing.POSITION is not was.passing),
+            extra=new.rules.extra if new.rules.extra is not old.rules.extra else None,
         )
 
     def clause(self) -> str:
@@ -77,9 +81,14 @@ class SignatureChange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
             (self.now_by_position, "takes {} by position only"),
         ):
             parts += [phrase.format(listed(names), noun=noun + "s" * (len(names) > 1))] if names else []
+        parts += [f"now {self.extra.value}s unknown keywords"] if self.extra else []
         clause = f"`{self.function}` {joined(parts or [f'takes its {noun}s in another order'])}"
         is_short = max(len(self.old), len(self.new)) <= _MAX_SIGNATURE_WIDTH
         return f"{clause} (was `{self.old}`, now `{self.new}`)" if is_short else clause
+
+
+def _keywords(signature: Signature) -> list[str]:
+    return [name for parameter in signature.parameters for name in (_spelled(parameter), *parameter.aliases)]
 
 
 def _spelled(parameter: Parameter) -> str:

@@ -13,6 +13,7 @@ from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
+from m2m.semantic.frameworks.base import Excuse
 from m2m.semantic.inference.arguments import Arguments, arguments_of, holds_parameter, keywords_in
 from m2m.semantic.inference.binding import Mismatch
 from m2m.semantic.inference.calls import Landing, Passage, Problem, bind_arguments, callees, follow
@@ -63,7 +64,7 @@ class Forwarding(msgspec.Struct, frozen=True):
         return f"`{self.function}` now passes {passed} on to `{self.to}`, which does not take that"
 
 
-Adapter = Literal["handler", "decorator", "framework"]
+Adapter = Literal["handler", "decorator"] | Excuse
 
 
 class RefusedArguments(Details, frozen=True):
@@ -80,8 +81,6 @@ class RefusedArguments(Details, frozen=True):
     """What may keep the call from failing."""
     via_dict: str | None = None
     """Where the finding is at a dict of keywords: the downstream function that spreads it into the call."""
-    unless: str = ""
-    """For the adapter `framework`: how the call may still work, in that framework's words."""
 
     def change(self) -> str:
         return (self.forwarding or self.signature).clause()
@@ -94,7 +93,9 @@ class RefusedArguments(Details, frozen=True):
         outcome = {
             "handler": "and the error is caught or the argument ignored",
             "decorator": "unless its decorator adapts the call",
-            "framework": f"unless {self.unless}",
+            "validator": "unless a validator adapts it",
+            "environment": "unless the environment supplies it",
+            "alias": "unless the alias, which is computed at run time, matches",
         }
         return f"{call} {self.refusal.clause()}, {outcome[self.adapter]}"
 
@@ -215,10 +216,9 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[D
         return
     old, new = changed
     by_signature = new is route[-1] or not set(names).isdisjoint(old.names) or not new.forwards
-    unless = next((problem.unless for problem in problems if problem.unless), "")
     adapter: Adapter | None = None
     if all(problem.handled for problem in problems):
-        adapter = "framework" if unless else "handler"
+        adapter = next((problem.unless for problem in problems if problem.unless), "handler")
     elif new.func and old.func and has_adapter(new.func, old.func, names if not new.func.launched else ()):
         adapter = "decorator"
     details = RefusedArguments(
@@ -227,7 +227,6 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[D
         forwarding=None if by_signature else Forwarding(new.title, route[-1].title, names),
         through="" if new is route[0] else route[0].title,
         adapter=adapter,
-        unless=unless,
     )
     draft = DraftFinding(
         details=details,

@@ -31,5 +31,6 @@ PLAIN_BASES = frozenset(name for each in FRAMEWORKS for name in each.plain_bases
 ABSTRACT_BASES = frozenset(name for each in FRAMEWORKS for name in each.abstract_bases)
 ATTRIBUTE_SETTERS = frozenset(name for each in FRAMEWORKS for name in each.attribute_setters)
 MODULE_LOADERS = frozenset(name for each in FRAMEWORKS for name in each.module_loaders)
+SKIPPING_LOADERS = frozenset(name for each in FRAMEWORKS for name in each.skipping_loaders)
 COMPILERS = frozenset(name for each in FRAMEWORKS for name in each.compilers)
 KERNELS = frozenset(name for each in FRAMEWORKS for name in each.kernels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Enum, auto
+from typing import Literal
 
 import msgspec
 
@@ -13,6 +14,8 @@ from m2m.semantic.syntax.code import ClassDef, Parameter
 
 Options = Mapping[str, Ref]
 """The keywords of a call, or the entries of a dict."""
+Excuse = Literal["validator", "environment", "alias"]
+"""What may make a call work although it does not fit: a validator, the environment, or an alias that is computed."""
 
 
 class ClassDecorator(msgspec.Struct, frozen=True):
@@ -66,10 +69,10 @@ class CallRules(msgspec.Struct, frozen=True, kw_only=True):
     """Whether a keyword matches its parameter in any letter case."""
     supplied: frozenset[str] = frozenset()
     """Parameters that the framework fills in."""
-    unless: str = ""
-    """How a call that does not fit may still work, as a clause that follows "unless"."""
-    unless_missing: str = ""
-    """The same, only for a required argument that is left out."""
+    unless: Excuse | None = None
+    """What may make any call work."""
+    unless_missing: Excuse | None = None
+    """What may supply a required argument that is left out."""
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -106,6 +109,8 @@ class Framework:
     """The names of methods that set the attribute which their first argument names."""
     module_loaders: frozenset[str] = frozenset()
     """Functions that import and return the module which their first argument names."""
+    skipping_loaders: frozenset[str] = frozenset()
+    """Those of `module_loaders` that skip the code after them if the module is missing."""
     compilers: frozenset[str] = frozenset()
     """Decorators that compile a function's source, so that its body cannot hold arbitrary Python."""
     kernels: frozenset[str] = frozenset()
@@ -136,3 +141,7 @@ class Framework:
     def injected_argument(self, view: ViewProtocol, func: Func, name: str) -> Values:
         """What the library passes for a parameter, where it is the one that calls a downstream function."""
         return ()
+
+    def skips(self, view: ViewProtocol, func: Func) -> bool:
+        """Whether the library is told not to run a function on this lane, or to expect its failure."""
+        return False

@@ -11,6 +11,7 @@ from m2m.semantic.frameworks.base import (
     CallRules,
     ClassDecorator,
     Constructor,
+    Excuse,
     Extra,
     Framework,
     Options,
@@ -67,7 +68,7 @@ class Pydantic(Framework):
         if _SETTINGS.isdisjoint(mro.external_names):
             return _configured(view, cls, record, config, CallRules(extra=Extra.IGNORE))
         any_case = not reading.flag(view, config, "case_sensitive", False)
-        rules = CallRules(option_prefix="_", any_case=any_case, unless_missing="the environment supplies it")
+        rules = CallRules(option_prefix="_", any_case=any_case, unless_missing="environment")
         return _configured(view, cls, record, config, rules)
 
     def decorated_record(
@@ -86,12 +87,13 @@ class Pydantic(Framework):
 
 def _configured(view: ViewProtocol, cls: Class, record: Record, config: Options, rules: CallRules) -> Record:
     """The record with its aliases and its configuration applied. `rules` are those that hold without any."""
-    fields, unless = [], "a validator adapts it" if _validates_first(view, cls) else ""
+    fields = []
+    unless: Excuse | None = "validator" if _validates_first(view, cls) else None
     for field in record.fields:
         if field.parameter:
             name, *aliases = _keywords(view, field, config)
             if name.startswith("<"):
-                unless = unless or "the alias, which is computed at run time, matches"
+                unless = unless or "alias"
             parameter = msgspec.structs.replace(field.parameter, name=name, aliases=tuple(aliases))
             field = RecordField(field.name, parameter, field.owner)
         fields.append(field)

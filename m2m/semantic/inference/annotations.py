@@ -33,10 +33,13 @@ def _quoted(text: str) -> t.Term:
 
 
 def unquoted(term: t.Term) -> t.Term:
+    """The term inside a quoted annotation. Any other term is returned as it is."""
     return term if (text := t.text_of(term)) is None else _quoted(text)
 
 
 class Annotations:
+    """Turns annotations into the values that they describe."""
+
     def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo

@@ -21,11 +21,13 @@ class Given(msgspec.Struct, frozen=True):
     value: Ref
     label: str = ""
     key: int | str | None = None
-    """Its position or keyword in the call that is being judged. None if a function on the way added it."""
+    """Its position or keyword in the call that is being checked. None if a function on the way added it."""
 
 
 @dataclass
 class Arguments:
+    """What a call passes. The `more_` flags say that it may pass others, which are not known."""
+
     positional: list[Given] = field(default_factory=list)
     keywords: dict[str, Given] = field(default_factory=dict)
     more_positions: bool = False
@@ -34,7 +36,7 @@ class Arguments:
     """Keywords that were popped on some path."""
 
     def numbered(self) -> Arguments:
-        """The same, with each argument keyed by its own place."""
+        """A copy in which the `key` of each argument is its position or keyword."""
         positional = [Given(given.value, given.label, n) for n, given in enumerate(self.positional)]
         keywords = {name: Given(given.value, name, name) for name, given in self.keywords.items()}
         return Arguments(positional, keywords, self.more_positions, self.more_keywords, self.dropped)
@@ -43,7 +45,7 @@ class Arguments:
 def arguments_of(
     view: ViewProtocol, scope: Scope, call: t.Call, passed: dict[str, Arguments] | None = None
 ) -> Arguments:
-    """`passed` says what parameters of the function around the call hold, such as its `**kwargs`."""
+    """The arguments of a call. `passed` gives those held by the `*args` and `**kwargs` of the function around it."""
     arguments, passed = Arguments(), passed or {}
     for position, term in enumerate(call.args):
         if not isinstance(term, t.Starred):
@@ -65,6 +67,7 @@ def arguments_of(
 
 
 def keywords_in(view: ViewProtocol, scope: Scope, term: t.Term) -> Arguments:
+    """The keywords that `**term` would pass."""
     arguments = Arguments()
     _Keywords(view, {}, arguments).add(scope, term)
     return arguments

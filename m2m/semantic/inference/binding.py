@@ -30,7 +30,7 @@ def bind(
     more_keywords: bool = False,
     any_case: bool = False,
 ) -> Binding:
-    """The `more_` flags say that `*values` or `**values` may add arguments that are not known."""
+    """Match arguments with parameters. The `more_` flags say that `*values` or `**values` may add unknown ones."""
     by_position = [p for p in parameters if p.passing in (Passing.POSITION, Passing.EITHER)]
     named = [p for p in parameters if p.passing in (Passing.EITHER, Passing.KEYWORD)]
     by_name = {alias: p for p in named for alias in p.aliases} | {p.name: p for p in named}

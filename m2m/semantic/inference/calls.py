@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from m2m.semantic.frameworks.base import Extra
+from m2m.semantic.frameworks.base import Excuse, Extra
 from m2m.semantic.inference.arguments import Arguments, Given, arguments_of, holds_parameter
 from m2m.semantic.inference.binding import Binding, Mismatch, bind
 from m2m.semantic.inference.interface import ViewProtocol
@@ -22,14 +22,16 @@ _CATCHES_TYPE_ERROR = frozenset({"TypeError", "Exception", "BaseException"})
 
 
 class Problem(msgspec.Struct, frozen=True):
+    """One way in which a call's arguments do not fit."""
+
     mismatch: Mismatch
     name: str
     route: tuple[Signature, ...]
     """From the callee to the function that refuses the arguments."""
     handled: bool = False
     """Whether the call may work anyway: the error is caught on the way, the argument is ignored, or see `unless`."""
-    unless: str = ""
-    """How the callee's framework may accept the call, as a clause that follows "unless"."""
+    unless: Excuse | None = None
+    """What may make the callee's framework accept the call."""
 
     @property
     def error(self) -> str:
@@ -38,6 +40,8 @@ class Problem(msgspec.Struct, frozen=True):
 
 
 class Landing(msgspec.Struct, frozen=True):
+    """An argument, and the parameter that takes it."""
+
     given: Given
     signature: Signature
     parameter: Parameter
@@ -71,6 +75,7 @@ def catches_type_error(guard: Guard | None) -> bool:
 
 
 def bind_arguments(signature: Signature, arguments: Arguments) -> Binding:
+    """Bind a call's arguments to one signature."""
     binding = bind(
         signature.parameters,
         len(arguments.positional),
@@ -87,6 +92,7 @@ def bind_arguments(signature: Signature, arguments: Arguments) -> Binding:
 
 
 def follow(view: ViewProtocol, signature: Signature, arguments: Arguments) -> Passage:
+    """Bind a call to its callee, and to each function to which that forwards `*args` or `**kwargs`."""
     passage = Passage()
     _follow(view, (signature,), arguments.numbered(), passage, handled=False)
     return passage
@@ -130,7 +136,7 @@ def _forward(
 
 
 def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Signature]:
-    """`self` and `cls` stand for the class on which the function was called, which may be a subclass."""
+    """`callees` for a call in a method, where `self` and `cls` stand for the class on which it was called."""
     cls = func.receiver
     values: Values | None = None
     if cls and is_receiver(callee) and func.function.is_class_method:
@@ -149,7 +155,7 @@ def _forwards(call: t.Call, names: list[str]) -> bool:
 
 
 def _is_callers(mismatch: Mismatch, name: str, arguments: Arguments) -> bool:
-    """An argument that a function on the way adds is judged at that function's own call."""
+    """Whether a mismatch is about the caller's own arguments, and not one that a function on the way added."""
     if mismatch is Mismatch.TOO_MANY:
         return arguments.positional[-1].key is not None
     return mismatch is Mismatch.MISSING or arguments.keywords[name].key is not None
@@ -162,7 +168,7 @@ def _problem(route: tuple[Signature, ...], mismatch: Mismatch, name: str, caught
         if rules.extra is Extra.ALLOW or (rules.option_prefix and name.startswith(rules.option_prefix)):
             return None
         caught = caught or rules.extra is Extra.IGNORE
-    unless = rules.unless or (rules.unless_missing if mismatch is Mismatch.MISSING else "")
+    unless = rules.unless or (rules.unless_missing if mismatch is Mismatch.MISSING else None)
     return Problem(mismatch, name, route, caught or bool(unless), unless)
 
 

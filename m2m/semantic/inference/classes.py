@@ -28,12 +28,15 @@ _CYCLIC = Mro((), externals=frozenset("?"), opaque=frozenset("?"))
 
 
 class Classes:
+    """Finds the bases and the members of classes."""
+
     def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
 
     @remembered(_CYCLIC)
     def mro(self, cls: Class) -> Mro:
+        """A class's method resolution order."""
         parents = [self._base(cls, term) for term in cls.definition.bases]
         orders = [list(parent.classes) for parent in parents if parent.classes]
         return Mro(
@@ -44,6 +47,7 @@ class Classes:
         )
 
     def _base(self, cls: Class, term: t.Term) -> Mro:
+        """The MRO that one entry of a class statement contributes."""
         values = self.view.types.of(cls.scope, term.base if isinstance(term, t.Index) else term)
         if base := next((value for value in values if isinstance(value, Class)), None):
             return self.mro(base)
@@ -53,6 +57,7 @@ class Classes:
         return Mro((), frozenset(names), last, opaque)
 
     def derives(self, cls: Class, symbol: str) -> bool:
+        """Whether a class is, or inherits from, the class with this dotted name."""
         return any(base.symbol == symbol for base in self.mro(cls).classes)
 
     @remembered(Absent.UNKNOWN)
@@ -66,6 +71,7 @@ class Classes:
         return Absent.UNKNOWN if "?" in mro.externals or any(map(_is_open, mro.classes)) else Absent.MISSING
 
     def members(self, cls: Class, name: str, after: Class | None = None) -> Iterator[Member]:
+        """Each place where a class or a base binds a name, in MRO order."""
         for base in self.mro(cls).after(after):
             if name in base.definition.members or name in _setters(base):
                 yield from own_members(base, name)
@@ -98,18 +104,20 @@ class Classes:
 
     @remembered(())
     def mixed_into(self, cls: Class) -> tuple[Class, ...]:
-        """For a downstream class with no upstream base: the classes of its file that join it with one."""
+        """The classes in the same file that combine a downstream mixin with an upstream base."""
         if cls.module.upstream or cls.scope.function or self.mro(cls).upstream:
             return ()
         others = (Class(cls.scope, each) for each in cls.module.outline.classes if len(each.bases) > 1)
         return tuple(other for other in others if cls in self.mro(other).classes and self.mro(other).upstream)
 
     def function_of(self, member: Member) -> Func | None:
+        """The function that a member holds, if it holds one."""
         values = self.view.types.of(member.scope, member.term)
         return next((value for value in reversed(values) if isinstance(value, Func)), None)
 
 
 def own_members(cls: Class, name: str) -> Iterator[Member]:
+    """Each place where this very class binds a name: in its body, then in its methods."""
     definition = cls.definition
     if name in definition.members:
         yield Member(cls.scope, name, definition.members[name], cls.scope.line(definition.lines[name]), cls)
@@ -127,7 +135,7 @@ def fields(cls: Class, name: str) -> Iterator[Member]:
 
 @remembered(None)
 def declaring(view: ViewProtocol, cls: Class, name: str, after: Class | None) -> Class | None:
-    """The first class whose text seems to define a name. It parses no method."""
+    """The first class in the MRO that seems to define a name. It is quicker than `lookup`, as it parses no method."""
     bases = view.classes.mro(cls).after(after)
     return next((base for base in bases if name in base.definition.members or name in _setters(base)), None)
 
@@ -171,7 +179,7 @@ def _sets_any_name(site: Site) -> bool:
 
 
 def _linearize(orders: list[list[Class]]) -> list[Class]:
-    """C3, which takes the first head where no consistent order exists."""
+    """Merge the MROs of the bases by Python's C3 rule. Where no consistent order exists, the first base wins."""
     if len(orders) == 1:
         return orders[0]
     merged = []

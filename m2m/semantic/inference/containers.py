@@ -12,6 +12,7 @@ TERMS = (t.TupleOf, t.ListOf, t.DictOf, t.Without, t.Sliced, t.Index, t.Item, t.
 
 
 def evaluate(view: ViewProtocol, scope: Scope, term: t.Term) -> Values:
+    """The values of a term that builds, indexes, iterates, awaits or enters a container."""
     of = view.types.of
     match term:
         case t.TupleOf(items) if not any(isinstance(item, t.Starred) for item in items):
@@ -57,6 +58,7 @@ def classes_in(view: ViewProtocol, scope: Scope, term: t.Term) -> Values:
 
 
 def call_method(view: ViewProtocol, method: v.Method) -> Values:
+    """The result of a method of a list or a dict, such as `pop` or `items`."""
     container = method.container
     if method.name == "copy":
         return (container,)

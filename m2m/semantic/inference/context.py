@@ -33,6 +33,7 @@ class AnalysisContext:
 
     @cached_property
     def patchers(self) -> dict[str, list[str]]:
+        """For each attribute name, the downstream files that may patch it."""
         return index_patches({path: self.modules.contents[blob] for path, blob in self.downstream.blobs.items()})
 
     @cached_property
@@ -47,6 +48,7 @@ class AnalysisContext:
 
     @cached_property
     def import_digest(self) -> str:
+        """A hash of `importers`, by which a cached result can tell that they changed."""
         return hashlib.sha256(ascii(sorted(self.importers.items())).encode()).hexdigest()[:16]
 
     def downstream_module(self, path: str) -> Module:

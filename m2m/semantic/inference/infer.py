@@ -21,12 +21,14 @@ _IMPLICIT_CLASS_METHODS = frozenset({"__new__", "__init_subclass__", "__class_ge
 
 
 class Types:
+    """Evaluates terms, attributes and calls to the values that they can have."""
+
     def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
 
     def of(self, scope: Scope, term: t.Term) -> Values:
-        """Empty where the term is bound on no path that this lane takes."""
+        """The values that a term can have. Empty if it is bound on no path that this lane takes."""
         # The commonest question of all, so the cheap cases are spelled out here.
         kind = type(term)
         if type(term) is t.Attribute:
@@ -49,6 +51,7 @@ class Types:
         return values
 
     def force(self, later: v.Later) -> Values:
+        """The values of a reference. Values are returned as they are."""
         if not isinstance(later, Ref):
             return later
         return (self.view.annotations if later.is_annotation else self).of(later.scope, later.term)
@@ -82,6 +85,7 @@ class Types:
 
     @remembered(ANYTHING)
     def attribute(self, owner: v.Value, name: str, reader: Module) -> Values:
+        """The values of `owner.name`, with the patches that the module `reader` sees."""
         if isinstance(owner, v.ModuleValue):
             return self._of_module(owner, name, reader)
         if cls := class_of(owner):
@@ -97,6 +101,7 @@ class Types:
         return () if owner == v.NOTHING else ANYTHING
 
     def module(self, name: str) -> v.Value:
+        """The value of an imported module: one of either project, or an external name."""
         known = self.view.world.upstream.owns(name) or self.view.has_module(name)
         return v.ModuleValue(name) if known else v.External(name)
 
@@ -115,6 +120,7 @@ class Types:
         return (Func(func.scope, func.function, func.receiver, launched=True),) if is_kernel else ANYTHING
 
     def _hosts(self, owner: v.Value) -> list[v.ModuleValue | Class]:
+        """The modules or classes on which a patch would give this value an attribute."""
         if cls := class_of(owner):
             return list(self.view.classes.mro(cls).upstream)
         return [owner] if isinstance(owner, v.ModuleValue) else []
@@ -175,7 +181,7 @@ class Types:
         return self.attribute(module, term.name, scope.module) if term.name else (module,)
 
     def _is_script(self, module: Module) -> bool:
-        """Outside a package, Python and pytest put a file's own folder on the path."""
+        """Whether a file is outside any package, so that it can import its neighbours by their bare names."""
         return f"{module.path.rpartition('/')[0]}/__init__.py" not in self.view.world.downstream.blobs
 
     def _defined(self, scope: Scope, term: t.Defined) -> Values:
@@ -203,6 +209,7 @@ class Types:
         return ANYTHING
 
     def _receivers(self, home: Scope, function: Function, first: str) -> Values:
+        """The values of a method's first parameter."""
         if "staticmethod" in function.marks:
             return ()
         if function.owner:

@@ -1,4 +1,4 @@
-"""Remembering answers together with the files that were read to reach them."""
+"""Caching answers together with the files that were read to reach them."""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -13,16 +13,17 @@ _MAX_REPEATS = 20_000
 
 
 class Reads:
-    """The files that the work in hand has read. A set of files is one integer, so joining two is a single `|`.
+    """The files that the current computation has read, as the bits of `mask`, so joining two sets is a single `|`.
 
-    An upstream file that is the same at every commit of the range decides nothing, and has no bit.
+    An upstream file that is the same at every commit of the range cannot change an answer, and has no bit.
     """
 
     def __init__(self, changing: Iterable[str]) -> None:
         self.mask = 0
         self.upstream = {path: 1 << position for position, path in enumerate((FOLDERS, *changing))}
         self._downstream: dict[str, int] = {}
-        # The state of the questions that are open, in any view.
+        # Shared by all views: how many computations are nested, the depth of the outermost one that was reached
+        # again through a cycle, and how many answers were thrown away because of that.
         self.depth = 0
         self.cycle = _NO_CYCLE
         self.repeats = 0
@@ -43,7 +44,7 @@ class Reads:
 
     @contextmanager
     def apart(self, keep: bool) -> Iterator[None]:
-        """Start from no file. With `keep`, what is read meanwhile also counts for the work around it."""
+        """Record the files read inside this block. With `keep`, they also count for the block around it."""
         outer, self.mask = self.mask, 0
         try:
             yield
@@ -52,19 +53,22 @@ class Reads:
 
 
 class Memo:
-    """The answers of one view. It borrows those of another view that read none of the files in which the two differ."""
+    """The cached answers of one view.
 
-    def __init__(self, reads: Reads, lender: "Memo | None" = None, differing: int = 0) -> None:
+    It reuses an answer of the view `baseline` that read no file in which the two views differ.
+    """
+
+    def __init__(self, reads: Reads, baseline: "Memo | None" = None, differing: int = 0) -> None:
         self.reads = reads
         self.answers: dict[Hashable, tuple[Any, int]] = {}
-        self._borrowable = lender.answers if lender else {}
+        self._reusable = baseline.answers if baseline else {}
         self._differing = differing
         self._open: dict[Hashable, int] = {}
 
     def answer(self, key: Hashable, compute: Callable[..., Any], arguments: tuple[Any, ...], in_cycle: Any) -> Any:
-        """For a key that is not among `answers`."""
+        """Compute and keep the answer for a key that is not among `answers`. In a cycle, return `in_cycle`."""
         reads = self.reads
-        if self._differing and (known := self._borrowable.get(key)) and not known[1] & self._differing:
+        if self._differing and (known := self._reusable.get(key)) and not known[1] & self._differing:
             self.answers[key] = known
             reads.mask |= known[1]
             return known[0]
@@ -76,7 +80,7 @@ class Memo:
         reads.mask, reads.cycle, reads.depth = 0, _NO_CYCLE, depth + 1
         try:
             value = compute(*arguments)
-            if reads.cycle >= depth or self._tired():
+            if reads.cycle >= depth or self._recompute_limit_reached():
                 self.answers[key] = (value, reads.mask)
                 reads.cycle = _NO_CYCLE
             return value
@@ -89,9 +93,12 @@ class Memo:
             if not depth:
                 reads.repeats = 0
 
-    def _tired(self) -> bool:
-        """An answer from inside a cycle depends on where the cycle was entered. Keeping it would make the findings
-        depend on the order of the work, so it is computed afresh each time, up to a bound on the effort."""
+    def _recompute_limit_reached(self) -> bool:
+        """Count one more answer from inside a cycle, and return whether there were too many to go on recomputing them.
+
+        Such an answer depends on where the cycle was entered. Keeping it would make the findings depend on the order
+        of the work, so it is kept only past the limit.
+        """
         self.reads.repeats += 1
         return self.reads.repeats > _MAX_REPEATS
 
@@ -105,7 +112,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def remembered(in_cycle: object) -> Callable[[F], F]:
-    """For a function whose first argument has a `memo`. `in_cycle` is its answer to a question that needs itself."""
+    """Cache a function in the `memo` of its first argument. A call that recurses into itself gets `in_cycle`."""
 
     def decorate(compute: F) -> F:
         @wraps(compute)

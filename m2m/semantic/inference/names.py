@@ -16,6 +16,8 @@ _LOOKS_UP_A_TABLE = re.compile(r"\bif\b.* (in|==) |\.get\(|\w\[\w+\]")
 
 
 class ModuleNames:
+    """Finds where the names of modules are bound."""
+
     def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
@@ -76,13 +78,14 @@ class ModuleNames:
             seen.add(member := found)
 
     def submodule(self, name: str) -> Member | None:
+        """The member that stands for a module, if it exists."""
         module = self.view.module(name)
         if module is None and self.view.has_module(name):
             module = Module(name, name.replace(".", "/"), self.view.world.upstream.owns(name), b"")
         return Member(module.scope, "", t.Imported(name), 1) if module else None
 
     def _imports_itself(self, member: Member) -> bool:
-        """`from . import sub` in a package names the submodule, not itself."""
+        """Whether a member is `from . import sub` in a package, which names the submodule and not this binding."""
         term = member.term
         return (
             isinstance(term, t.Imported)

@@ -27,8 +27,8 @@ def is_probed(site: Site, name: str) -> bool:
     )
 
 
-def _fills_a_gap(site: StoreSite) -> bool:
-    """`if not hasattr(owner, "name"): owner.name = ...`, whose condition the patch itself turns false."""
+def _adds_if_missing(site: StoreSite) -> bool:
+    """Whether a patch is `if not hasattr(owner, "name"): owner.name = ...`, which makes its own condition false."""
     match site.guard and site.guard.condition:
         case t.Operation("Not", (t.Call(t.Global("hasattr"), (_, t.Literal(name))),)):
             return name == site.name
@@ -47,6 +47,8 @@ def sites_mentioning(module: Module, word: str) -> Iterator[tuple[Scope, Site]]:
 
 
 class Patches:
+    """Finds the downstream's assignments to attributes of upstream modules and classes."""
+
     def __init__(self, view: ViewProtocol) -> None:
         self.view = view
         self.memo = view.memo
@@ -55,7 +57,7 @@ class Patches:
         """What a patch made at import time puts in a name's place. The files that make it still see the original."""
         if reader.upstream or name not in self.view.world.patchers:
             return ()
-        for patch in (patch for patch in self._on(owner, name) if not _fills_a_gap(patch.site)):
+        for patch in (patch for patch in self._on(owner, name) if not _adds_if_missing(patch.site)):
             if patch.scope.function is None and patch.scope.module is not reader:
                 values = self.view.types.of(patch.scope, patch.site.value)
                 if not any(isinstance(value, Func | Class) and value.module is reader for value in values):
@@ -94,7 +96,7 @@ class Patches:
             if isinstance(site, StoreSite)
             and site.name == name
             and owner in self.view.types.of(scope, site.base)
-            and (_fills_a_gap(site) or self.view.conditions.allow(scope, site.guard))
+            and (_adds_if_missing(site) or self.view.conditions.allow(scope, site.guard))
         )
 
     def _reads(self, patch: MonkeyPatch, owner: ModuleValue | Class) -> bool:

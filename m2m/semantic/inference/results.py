@@ -25,6 +25,7 @@ _SAME_ITEMS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "set", 
 
 
 def of_call(view: ViewProtocol, scope: Scope, call: t.Call) -> Values:
+    """The values of a call expression."""
     callees = view.types.of(scope, call.callee)
     if callees is ANYTHING:
         return ANYTHING
@@ -42,6 +43,7 @@ def returned(view: ViewProtocol, func: Func) -> Values:
 
 
 def declared(view: ViewProtocol, func: Func) -> Values:
+    """The values that a function's return annotation describes."""
     annotation = func.header.returns
     if annotation is None:
         return ANYTHING
@@ -51,6 +53,7 @@ def declared(view: ViewProtocol, func: Func) -> Values:
 
 
 def from_body(view: ViewProtocol, func: Func) -> Values:
+    """The values of a function's `return` and `yield` statements."""
     scope = func.inner
     exits = [s for s in func.sites if isinstance(s, ReturnSite) and view.conditions.allow(scope, s.guard)]
     if yields := [site for site in exits if site.yields]:
@@ -95,7 +98,7 @@ def is_generator(func: Func) -> bool:
 
 
 def _is_own_instance(term: t.Term) -> bool:
-    """`self`, or `cls(...)`."""
+    """Whether a term is `self` or `cls(...)`."""
     callee = term.callee if isinstance(term, t.Call) else None
     return is_receiver(callee or term) and t.leaf(term) == ("cls" if callee else "self")
 
@@ -123,7 +126,7 @@ def _result(view: ViewProtocol, scope: Scope, call: t.Call, callee: v.Value) -> 
 
 
 def _standard(view: ViewProtocol, scope: Scope, name: str, args: tuple[t.Term, ...]) -> Values:
-    """The functions of the standard library that hand a value on."""
+    """The result of a function of the standard library that returns its argument, or a part of it."""
     of = view.types.of
     if name in _MODULE_LOADERS:
         return view.types.module_named(scope, args[0])
@@ -150,7 +153,7 @@ def _standard(view: ViewProtocol, scope: Scope, name: str, args: tuple[t.Term, .
 
 
 def _cast(view: ViewProtocol, scope: Scope, annotation: t.Term, value: t.Term) -> Values:
-    """A cast does not change the object, so what the downstream built itself keeps its class."""
+    """The values of `cast(...)`. It does not change the object, so an instance of a downstream class stays one."""
     actual = view.types.of(scope, value)
     own = tuple(i for i in actual if isinstance(i, v.Instance) and not i.cls.module.upstream)
     return own or view.annotations.of(scope, annotation)

@@ -20,6 +20,8 @@ _ANY_ARGUMENTS = (Parameter("args", Passing.REST), Parameter("kwargs", Passing.R
 
 
 class Signature(msgspec.Struct, eq=False):
+    """The parameters of a function, or of a generated constructor."""
+
     source: Func | Class
     """The function, or the class whose constructor is generated."""
     bound: bool = False
@@ -29,7 +31,7 @@ class Signature(msgspec.Struct, eq=False):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        """Without a bound receiver. Most callees are the same at both ends, and their headers are never parsed."""
+        """Its parameters, without a bound `self`. They are parsed on first use, since most callees never need that."""
         if self.fields is None:
             listed = self.source.header.parameters if isinstance(self.source, Func) else ()
             self.fields = listed[1:] if self.bound and listed and not listed[0].is_rest else listed
@@ -83,12 +85,13 @@ def of_function(func: Func, bound: bool) -> Signature:
 
 
 def of_method(func: Func) -> Signature:
-    """As it is called on an instance."""
+    """The signature of a method as it is called on an instance."""
     return of_function(func, bound="staticmethod" not in func.function.marks)
 
 
 @remembered(None)
 def signature_of(view: ViewProtocol, value: Value) -> Signature | None:
+    """What calling a function, a class or an instance takes."""
     if isinstance(value, Func):
         rules = _launch_rules(view, value) if value.launched else _PLAIN_CALL
         return Signature(value, value.receiver is not None, rules=rules)
@@ -136,6 +139,7 @@ def _is_followed_by_library(view: ViewProtocol, cls: Class, base: Class) -> bool
 
 
 def _without_init(view: ViewProtocol, cls: Class) -> Signature | None:
+    """The constructor of a class that has no `__init__` in either project."""
     mro = view.classes.mro(cls)
     if new := view.classes.method(cls, "__new__"):
         return of_function(new, bound=True)
@@ -152,5 +156,5 @@ def _may_add_init(view: ViewProtocol, cls: Class) -> bool:
 
 
 def _is_builtin_error(name: str) -> bool:
-    """One that takes any positional arguments, and no keywords."""
+    """Whether it is a builtin exception that takes any positional arguments, and no keywords."""
     return name in ("Exception", "RuntimeError", "ValueError", "TypeError", "KeyError", "LookupError")

@@ -23,7 +23,7 @@ _MAX_ALTERNATIVES = 12
 
 
 class Ref(msgspec.Struct, frozen=True):
-    """A term that is evaluated only if something asks."""
+    """A term with its scope, so that it can be evaluated later."""
 
     scope: Scope
     term: Term
@@ -31,6 +31,7 @@ class Ref(msgspec.Struct, frozen=True):
 
 
 Later = Ref | Values
+"""Values, or a reference that `Types.force` turns into values."""
 
 
 class Constant(Value, frozen=True):
@@ -57,6 +58,8 @@ class ModuleValue(Value, frozen=True):
 
 
 class Class(Value, frozen=True):
+    """A class of either project."""
+
     scope: Scope
     definition: ClassDef
 
@@ -74,15 +77,21 @@ class Class(Value, frozen=True):
 
 
 class Instance(Value, frozen=True):
+    """An instance of a class, or of a subclass."""
+
     cls: Class
 
 
 class Super(Value, frozen=True):
+    """What `super()` gives in the class `after`, for an object of `cls`."""
+
     cls: Class
     after: Class
 
 
 class Func(Value, frozen=True):
+    """A function or a method of either project."""
+
     scope: Scope
     """The scope that holds its `def`."""
     function: Function
@@ -105,6 +114,7 @@ class Func(Value, frozen=True):
 
     @property
     def inner(self) -> Scope:
+        """The scope of its body."""
         return self.scope.enter(self.function)
 
     @property
@@ -221,6 +231,8 @@ class MonkeyPatch(msgspec.Struct, frozen=True):
 
 
 class Absent(Enum):
+    """Why a look-up found no definition."""
+
     MISSING = auto()
     """The name is certainly not there."""
     UNKNOWN = auto()
@@ -231,6 +243,7 @@ Lookup = Member | Absent
 
 
 def union(groups: Iterable[Values]) -> Values:
+    """The distinct values of all groups. Past a limit, the rest become `UNKNOWN`."""
     merged = sum(groups, ())
     if len(merged) > 1:
         merged = tuple(dict.fromkeys(merged))
@@ -238,4 +251,5 @@ def union(groups: Iterable[Values]) -> Values:
 
 
 def informative(values: Values) -> bool:
+    """Whether any value is more than an unknown, a constant or an instance of an external class."""
     return any(value is not UNKNOWN and not isinstance(value, Constant | Foreign) for value in values)

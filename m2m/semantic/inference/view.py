@@ -20,7 +20,7 @@ from m2m.semantic.trees import Tree
 
 
 class View:
-    """Its parts answer questions about names, classes, types and conditions."""
+    """The downstream with one upstream commit. Its parts resolve names, classes, types and conditions."""
 
     def __init__(
         self,
@@ -54,6 +54,7 @@ class View:
         self.patches = Patches(self)
 
     def module(self, name: str) -> Module | None:
+        """The module of either project that has this dotted name."""
         if not self.world.upstream.owns(name):
             path = self.world.downstream.path_of(name)
             return self.downstream_module(path) if path else None
@@ -73,7 +74,7 @@ class View:
         return self.world.downstream_module(path)
 
     def has_module(self, name: str) -> bool:
-        """A folder without `__init__.py` counts."""
+        """Whether a module can be imported. A folder without `__init__.py` counts."""
         if self.module(name):
             return True
         if not self.world.upstream.owns(name):
@@ -83,7 +84,7 @@ class View:
         return any(folder in self._folders for folder in folders)
 
     def is_current(self, module: Module) -> bool:
-        """False for an upstream module from another view, which a substitute brings along."""
+        """Whether a module belongs to this view. One that `substitute` found at the old end does not."""
         return not module.upstream or (module.path in self.files and self.upstream_module(module.path) is module)
 
     def substitute_for(self, module: str, name: str) -> Values:
@@ -91,6 +92,7 @@ class View:
         return self.substitute(self, module, name) if self.substitute else ANYTHING
 
     def search_upstream(self, literal: str, pattern: str) -> list[Module]:
+        """The upstream modules whose bare code matches `pattern`. Every match must contain `literal`."""
         return [self.upstream_module(path) for path in self.world.matching(self.files, literal, pattern)]
 
     @cached_property

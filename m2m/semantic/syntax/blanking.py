@@ -5,13 +5,15 @@ No line moves. The scan is lexical, which is many times quicker than `tokenize` 
 
 import re
 
-STRING = r"""
-      \"\"\"(?>[^"\\]++|\\.|"(?!""))*+\"\"\" | '''(?>[^'\\]++|\\.|'(?!''))*+'''
-    | "(?>[^"\\\n]++|\\.)*+" | '(?>[^'\\\n]++|\\.)*+'
-"""
-"""A verbose pattern for a string literal, without its prefix."""
-
-_TOKEN = re.compile(rf"""(?=["'\#])(\#[^\n]*+|{STRING})""", re.VERBOSE | re.DOTALL)
+# A comment or a string. Each alternative starts with one literal character, which lets `re` skip ahead quickly.
+_TOKEN = re.compile(
+    r"""(
+        \#[^\n]*+
+      | "(?: ""(?>[^"\\]++|\\.|"(?!""))*+"{3} | (?>[^"\\\n]++|\\.)*+" )
+      | '(?: ''(?>[^'\\]++|\\.|'(?!''))*+'{3} | (?>[^'\\\n]++|\\.)*+' )
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
 _BEFORE_DOCSTRING = re.compile(r"[ \t\f]*+(?:(?:(?:async|def|class)\b|\)).*:[ \t]*+)?([rRuUbB]{0,2})")
 _AFTER_DOCSTRING = re.compile(r"[ \t]*+(?:\n|\Z)")
 # A name, a dotted path such as `pkg.module:Class`, or a quoted annotation such as `dict[str, Job | None]`.

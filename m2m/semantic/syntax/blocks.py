@@ -25,7 +25,7 @@ _END_OF_HEADER = re.compile(r":[ \t]*(?:#[^\n]*)?\n")
 
 @cache
 def _block(indent: int) -> re.Pattern[str]:
-    """A block goes on while a deeper line, or a closing bracket, follows any blank and comment lines."""
+    """A pattern for a block, which goes on while the next line of code is deeper or closes a bracket."""
     goes_on = rf"\n(?>[ \t]*+(?:\#[^\n]*+)?\n)*+(?:[ \t]{{{indent + 1}}}|[ \t]*+[)\]}}])"
     return re.compile(rf"(?>{_NOT_A_NEWLINE} | {goes_on})*+", re.VERBOSE | re.DOTALL)
 
@@ -64,7 +64,7 @@ def header_of(function: str) -> str:
 
 
 def _end_of_block(text: str, start: int, indent: int) -> int:
-    """Indentation alone settles it, unless the line that seems to end the block may lie inside a string."""
+    """Where a block ends. Indentation settles that, unless the line that seems to end it may be inside a string."""
     following = _shallow_line(indent).search(text, start)
     end = following.start() if following else len(text)
     while (last := text.rfind("\n", start, end)) >= 0 and text[last:end].strip()[:1] in ("", "#"):

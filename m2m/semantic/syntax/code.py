@@ -27,7 +27,7 @@ from m2m.util.lazy import lazy
 
 
 class Guard(msgspec.Struct, eq=False):
-    """One of the things that must hold for a site to run, linked to those further out."""
+    """A condition or a `try` block around a site. `outer` links to the one around that."""
 
     outer: Guard | None
     condition: Term | None = None
@@ -91,6 +91,8 @@ class StoreSite(Site):
 
 
 class UnpackSite(Site):
+    """`a, b = term`, with `count` targets, of which one may be starred."""
+
     term: Term
     count: int
     starred: bool
@@ -141,6 +143,8 @@ class Parameter(msgspec.Struct):
 
 
 class Header(msgspec.Struct):
+    """A function's parameters and return annotation."""
+
     parameters: tuple[Parameter, ...]
     returns: Term | None = None
 
@@ -167,7 +171,7 @@ class Function:
     read_header: Callable[[], Header]
     read_sites: Callable[[], list[Site]]
     text: str = ""
-    """Empty for a nested function, which shares the text and the line numbering of the one around it."""
+    """Its source, for display. Empty for a nested function, whose lines count from the outermost one around it."""
 
     @lazy
     def code(self) -> str:
@@ -194,7 +198,7 @@ class Function:
 
     @lazy
     def may_forward(self) -> bool:
-        """False if it certainly has no `*args` or `**kwargs`, which is quicker to tell than to parse its header."""
+        """Whether it may have `*args` or `**kwargs`. This is quicker to tell than to parse its header."""
         return not self.text or hints.may_take_rest(self.text)
 
     @lazy
@@ -228,6 +232,8 @@ class Function:
 
 @dataclass(eq=False)
 class ClassDef:
+    """A `class` statement, with what its body binds."""
+
     name: str
     line: int
     end_line: int
@@ -311,6 +317,7 @@ def is_receiver(term: Term) -> bool:
 
 
 def find_self_stores(sites: list[Site]) -> Iterator[tuple[str, SelfStore]]:
+    """Each attribute that a method's body sets on `self`, or whose name it gives to a method."""
     for site in sites:
         if isinstance(site, StoreSite) and is_receiver(site.base):
             yield site.name, SelfStore(site, site.value)

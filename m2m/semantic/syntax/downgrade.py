@@ -14,7 +14,7 @@ _MAX_LINE_LENGTH = 5_000
 
 
 def downgrade(text: str) -> str | None:
-    """None if libcst cannot read the text either."""
+    """The text in the syntax of Python 3.11. None if libcst cannot read it either."""
     if _too_deep(text):
         return None
     try:

@@ -55,7 +55,7 @@ class FileNames:
 
     @cached_property
     def functions(self) -> dict[str, list[Function]]:
-        """By qualified name. Branches may define one several times."""
+        """The functions by qualified name. Branches may define one several times."""
         table: dict[str, list[Function]] = {}
         for scope, _, node in self.places:
             if isinstance(node, Function):

@@ -38,7 +38,7 @@ def parse_native(text: str) -> ast.Module:
 
 
 def parse(text: str) -> ast.Module:
-    """Raises SyntaxError only if no Python can read the text."""
+    """Parse a module in the syntax of any Python 3. Raises SyntaxError if none can read it."""
     try:
         return parse_native(text)
     except SyntaxError as error:

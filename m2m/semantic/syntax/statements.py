@@ -13,7 +13,7 @@ _NEVER_RETURN = frozenset({("pytest", "skip"), ("self", "skipTest"), ("sys", "ex
 
 
 class StatementReader(ExpressionReader):
-    """Each `_statement` method returns whether control leaves the block there."""
+    """Reads a block. The method for each statement returns whether control leaves the block there."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -28,7 +28,7 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def outline_of(text: str) -> Outline:
-    """Raises `UnreadableSource`. A syntax error inside a function shows only when its sites are asked for."""
+    """Summarize a module, or raise `UnreadableSource`. A syntax error in a function shows only once that is read."""
     skeleton, functions = split_functions(text)
     try:
         tree = parse_native(skeleton)
@@ -143,7 +143,7 @@ class _Reader(StatementReader):
             self.bind(node.name, t.Defined(function), node.lineno)
 
     def _decorate(self, node: FunctionNode, decorators: tuple[Term, ...], function: Term) -> None:
-        """A decorator is a call. Only the innermost is given the function itself."""
+        """Record each decorator as a call. Only the innermost is given the function itself."""
         for written, decorator in zip(node.decorator_list, decorators, strict=True):
             if isinstance(decorator, t.Attribute | t.Imported) and not self._owner:
                 call = t.Call(decorator, (function if decorator is decorators[-1] else OPAQUE,))
