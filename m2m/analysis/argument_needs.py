@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 
 from m2m.semantic.inference.arguments import arguments_of
 from m2m.semantic.inference.calls import bind_arguments, callees
-from m2m.semantic.inference.classes import is_receiver
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.values import Class, Func
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite, FunctionSite, ReadSite, Site, StoreSite
+from m2m.semantic.syntax.code import CallSite, FunctionSite, ReadSite, Site, StoreSite, is_receiver
 
 _MAX_HOPS = 2
 
@@ -38,7 +37,7 @@ def needs(view: View, signature: Signature, parameter: str) -> dict[str, Argumen
 def _implementations(view: View, func: Func) -> list[Func]:
     """The function itself or, for an abstract method, its overrides in the same module."""
     owner = func.owner
-    if owner is None or "abstractmethod" not in func.function.marks:
+    if owner is None or "abstractmethod" not in func.function.decorator_names:
         return [func]
     classes = (Class(func.module.scope, definition) for definition in func.module.outline.classes)
     heirs = (cls for cls in classes if func.name in cls.definition.members and view.classes.derives(cls, owner.symbol))

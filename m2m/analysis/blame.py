@@ -25,18 +25,22 @@ def blamed_commit(comparison: Comparison, measure: Callable[[View], int]) -> tup
 
     `measure` gives the size of the problem in a view, where 0 is absent.
     """
-    timeline, reads = comparison.timeline, comparison.world.reads
+    timeline, reads = comparison.timeline, comparison.context.reads
     if timeline is None:
         return None, set()
     every_path: set[str] = set()
 
     def measure_at(commit: str) -> tuple[int, set[str]]:
-        with reads.apart(keep=True):
+        with reads.track_reads(keep=True):
             size = measure(comparison.view_at(commit))
             paths = set(reads.upstream_paths())
             # A commit with a syntax error cannot be checked, so it does not count as a repair.
-            troubled = (module for module in comparison.world.modules.troubled if module.path in paths)
-            size = size or (commit != timeline.span.old and any(map(comparison.view_at(commit).is_current, troubled)))
+            unparsed_modules = (
+                module for module in comparison.context.modules.unparsed_modules if module.path in paths
+            )
+            size = size or (
+                commit != timeline.span.old and any(map(comparison.view_at(commit).is_current, unparsed_modules))
+            )
         every_path.update(paths)
         return size, paths
 
@@ -45,16 +49,16 @@ def blamed_commit(comparison: Comparison, measure: Callable[[View], int]) -> tup
 
 def cause_in(comparison: Comparison, commit: str | None, paths: set[str], symbol: str, words: Iterable[str]) -> Blame:
     """The part of a commit that concerns a symbol, looked for among `paths`."""
-    timeline, world = comparison.timeline, comparison.world
+    timeline, context = comparison.timeline, comparison.context
     if timeline is None or commit is None:
         return Blame()
     edits = timeline.own_edits(commit)
 
     def version(path: str, blob: str | None) -> Module | None:
-        return world.modules.module(world.upstream.name_of(path) or "", path, blob, True) if blob else None
+        return context.modules.module(context.upstream.name_of(path) or "", path, blob, True) if blob else None
 
     def nearness(path: str) -> tuple[int, str]:
-        name = world.upstream.name_of(path) or ""
+        name = context.upstream.name_of(path) or ""
         return -len(name) if f"{symbol}.".startswith(f"{name}.") else 0, path
 
     diffs = (

@@ -93,7 +93,7 @@ def mentions_attribute(view: View, name: str) -> bool:
 
 def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
     """The functions whose code seems to call `name`. The nearest come first, since only so many are read."""
-    paths = view.world.matching(
+    paths = view.context.matching(
         files, f"{dot}{name}(", rf"{re.escape(dot)}(?<!super\(\)\.)(?<!def ){re.escape(name)}\("
     )
     for module in map(view.upstream_module, nearest_first(paths, target.module.path)):

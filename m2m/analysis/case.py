@@ -13,9 +13,10 @@ from m2m.analysis.changes.successors import Successors
 from m2m.analysis.draft import Details, DraftFinding
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
+from m2m.semantic.inference.context import AnalysisContext
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.values import Func, Member
-from m2m.semantic.inference.view import AnalysisContext, View
+from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import FunctionSite, Site
@@ -87,7 +88,7 @@ class DownstreamQueries:
     The answers are recorded, since a cached result is valid only while they stay the same.
     """
 
-    world: AnalysisContext
+    context: AnalysisContext
     asked: dict[str, bool] = field(default_factory=dict)
 
     def calls(self, name: str) -> bool:
@@ -104,7 +105,7 @@ class DownstreamQueries:
 
     def has(self, literal: str, pattern: str) -> bool:
         """Whether code matches `pattern`. Every match must contain `literal`, which is quick to find."""
-        answer = bool(self.world.matching(self.world.downstream.outside_tests, literal, pattern))
+        answer = bool(self.context.matching(self.context.downstream.outside_tests, literal, pattern))
         self.asked[f"{literal} {pattern}"] = answer
         return answer
 
@@ -152,7 +153,7 @@ class Case(msgspec.Struct, frozen=True):
 def reaches_upstream(view: View, value: v.Value) -> bool:
     """Whether a value is an upstream module, or a class or instance that is or inherits from the upstream's."""
     if isinstance(value, v.ModuleValue):
-        return view.world.upstream.owns(value.name)
+        return view.context.upstream.owns(value.name)
     cls = class_of(value)
     return cls is not None and (cls.module.upstream or bool(view.classes.mro(cls).upstream))
 

@@ -36,9 +36,9 @@ class FileResult(msgspec.Struct, frozen=True):
 
 def check_file(comparison: Comparison, path: str) -> FileResult:
     """Run the rules over a file, and blame a commit for each finding."""
-    old, new, world = comparison.old, comparison.new, comparison.world
-    world.reads.mask = 0
-    module, downstream = new.downstream_module(path), DownstreamQueries(world)
+    old, new, context = comparison.old, comparison.new, comparison.context
+    context.reads.mask = 0
+    module, downstream = new.downstream_module(path), DownstreamQueries(context)
     found: list[tuple[Case, SiteCheck | None, DraftFinding]] = []
     triage, reached, every = Triage(comparison).select, [], comparison.options.between_lanes
     for use_site in use_sites(module):
@@ -51,11 +51,11 @@ def check_file(comparison: Comparison, path: str) -> FileResult:
             reach = Resolution.UNRESOLVED
         reached.append(reach)
     findings = [_finding(comparison, *each) for each in without_repeats(found)]
-    findings = [finding for finding in findings if is_imported(new, world.downstream_module(finding.file))]
-    blobs = {path: world.downstream.blobs[path] for path in world.reads.downstream_paths()}
+    findings = [finding for finding in findings if is_imported(new, context.downstream_module(finding.file))]
+    blobs = {path: context.downstream.blobs[path] for path in context.reads.downstream_paths()}
     skipped = unreadable(comparison, module)
     checked, unresolved = reached.count(Resolution.CHECKED), reached.count(Resolution.UNRESOLVED)
-    imports = world.import_digest if found else None
+    imports = context.import_digest if found else None
     return FileResult(tuple(findings), checked, unresolved, skipped, blobs, downstream.asked, imports)
 
 
@@ -123,7 +123,7 @@ def _finding(comparison: Comparison, case: Case, rule: SiteCheck | None, draft: 
     cause = cause_in(comparison, *blamed_commit(comparison, measure), draft.symbol, draft.names)
     lines = draft.lines or (use_site.scope.line(use_site.site.line), use_site.scope.line(use_site.site.end_line))
     file = draft.file or use_site.scope.module.path
-    scope = _scope_at(comparison.world.downstream_module(file), lines[0])
+    scope = _scope_at(comparison.context.downstream_module(file), lines[0])
     finding = to_finding(draft, cause, comparison.options.lane, file, lines, scope)
     column, end_column = (0, 0) if draft.lines else use_site.columns
     return replace(finding, column=column, end_column=end_column)
@@ -138,7 +138,9 @@ def _scope_at(module: Module, line: int) -> str:
 def unreadable(comparison: Comparison, module: Module | None = None) -> tuple[Skipped, ...]:
     """The files that could not be parsed: `module` itself, and those met so far in the upstream at either end."""
     views = (comparison.old, comparison.new)
-    with comparison.world.reads.apart(keep=False):
-        troubled = [each for each in comparison.world.modules.troubled if each.upstream or each is module]
-        current = [each for each in troubled if any(view.is_current(each) for view in views)]
+    with comparison.context.reads.track_reads(keep=False):
+        unparsed_modules = [
+            each for each in comparison.context.modules.unparsed_modules if each.upstream or each is module
+        ]
+        current = [each for each in unparsed_modules if any(view.is_current(each) for view in views)]
     return tuple(Skipped(each.path, each.problem, each.upstream) for each in current)

@@ -11,9 +11,10 @@ from m2m.analysis.changes.successors import Successors
 from m2m.analysis.changes.timeline import Timeline
 from m2m.model.lane import Lane
 from m2m.semantic.gates.lane_version import ProjectMetadata
+from m2m.semantic.inference.context import AnalysisContext
 from m2m.semantic.inference.memo import Reads
 from m2m.semantic.inference.values import ANYTHING, Member, ModuleValue, Values
-from m2m.semantic.inference.view import AnalysisContext, View
+from m2m.semantic.inference.view import View
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, find_root, is_packaging_file
 from m2m.semantic.trees import Tree
 from m2m.semantic.workspace import Workspace
@@ -62,14 +63,14 @@ class Comparison:
         touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
         reads = Reads(sorted({*self.delta.paths, *filter(self._layout.name_of, touched)}))
         gates = frozenset(options.gates)
-        self.world = AnalysisContext(
+        self.context = AnalysisContext(
             self._workspace.library(self.contents), self._layout, own, gates, options.version, reads
         )
         self.old = View(
-            self.world, self.delta.old, None, self._resolve_old_name, ProjectMetadata(old, options.packages)
+            self.context, self.delta.old, None, self._resolve_old_name, ProjectMetadata(old, options.packages)
         )
         self.new = View(
-            self.world, self.delta.new, self.old, self._resolve_lost_name, ProjectMetadata(new, options.packages)
+            self.context, self.delta.new, self.old, self._resolve_lost_name, ProjectMetadata(new, options.packages)
         )
         self.successors = Successors(self.old, self.new, self.delta, timeline)
         self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
@@ -92,7 +93,7 @@ class Comparison:
         assert self.timeline is not None
         if commit in (self.timeline.span.new, self.timeline.span.old):
             return self.new if commit == self.timeline.span.new else self.old
-        return View(self.world, self._modules_at(commit), self.old, self._resolve_lost_name, self.new.metadata)
+        return View(self.context, self._modules_at(commit), self.old, self._resolve_lost_name, self.new.metadata)
 
     def _modules_at(self, commit: str) -> dict[str, str]:
         assert self.timeline is not None
@@ -135,7 +136,7 @@ class Comparison:
         before = self.successors.predecessor(self.new.names.origin(now))
         if before is None:
             return ANYTHING
-        self.world.reads.note_upstream(before.module.path)
+        self.context.reads.note_upstream(before.module.path)
         return old.types.of(before.scope, before.term) or ANYTHING
 
     def _resolve_lost_name(self, view: View, module: str, name: str) -> Values:

@@ -110,7 +110,7 @@ def _dropped(view: View, name: str, still_optional: bool, own: Requirements) -> 
     for module in sorted(
         module for module in modules if not view.has_module(module) and module not in sys.stdlib_module_names
     ):
-        for path in view.world.matching(view.world.downstream.blobs, module, rf"^\s*(import|from) .*\b{module}\b"):
+        for path in view.context.matching(view.context.downstream.blobs, module, rf"^\s*(import|from) .*\b{module}\b"):
             if name in own.declared and is_test(path):
                 continue
             for use_site in use_sites(view.downstream_module(path), module):

@@ -12,10 +12,9 @@ from m2m.analysis.draft import Details, DraftFinding
 from m2m.analysis.replacements import delegates
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
-from m2m.semantic.inference.classes import is_receiver
 from m2m.semantic.inference.values import Func
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite
+from m2m.semantic.syntax.code import CallSite, is_receiver
 
 _NAME = re.compile(r"\b[A-Za-z_]\w{2,}")
 _STRING = re.compile(r"""'[^'\n]*'|"[^"\n]*\"""")

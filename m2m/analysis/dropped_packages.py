@@ -57,7 +57,7 @@ def dropped_imports(
     `recipe` is the text of the anchor's file, which may install a package on top of the image.
     """
     view, requested = comparison.new, _requested(comparison, recipe)
-    blobs = {path: view.world.downstream.blobs[path] for path in paths}
+    blobs = {path: view.context.downstream.blobs[path] for path in paths}
     for package in packages:
         # Some wheels ship a stray top-level `tests` or `examples`, and the downstream has its own.
         for module in (module for module in package.modules if not view.has_module(module)):
@@ -69,7 +69,7 @@ def dropped_imports(
 
 def _imports_of(view: View, module: str, blobs: dict[str, str]) -> Iterator[UseSite]:
     top = module.partition(".")[0]
-    for path in view.world.matching(blobs, top, rf"\b{top}\b"):
+    for path in view.context.matching(blobs, top, rf"\b{top}\b"):
         importer = view.downstream_module(path)
         for use_site in use_sites(importer, top):
             if (

@@ -48,7 +48,7 @@ def _place(comparison: Comparison, member: Member, commit: str) -> DiffLine | No
     module, name = member.module, member.symbol.removeprefix(f"{member.module.name}.")
     before, after = comparison.timeline.own_edits(commit).get(module.path, (None, None))
     for blob, removed in ((after, False), (before, True)):
-        version = comparison.world.modules.module(module.name, module.path, blob, True) if blob else None
+        version = comparison.context.modules.module(module.name, module.path, blob, True) if blob else None
         if version and (line := version.outline.line_of(name) or (member.line if version is module else 0)):
             return DiffLine(module.path, line, removed)
     return None

@@ -37,8 +37,8 @@ class ResultCache:
         ends = (span.old, span.new) if span else [sorted(tree.blobs.items()) for tree in comparison.trees]
         tags = [view.metadata.last_tag for view in (comparison.old, comparison.new)]
         self._path = cache_folder / "analysis" / _digest(_own_source(), sys.version, comparison.options, ends, tags)
-        world = comparison.world
-        self._outline = _digest(sorted(world.downstream.blobs), sorted(world.patchers.items()))[:12]
+        context = comparison.context
+        self._outline = _digest(sorted(context.downstream.blobs), sorted(context.patchers.items()))[:12]
         self._entry = self._load()
 
     @property
@@ -55,18 +55,18 @@ class ResultCache:
         for path, result in results.items():
             key = f"{self._outline}:{path}"
             files[key] = [result, *files.pop(key, ())][:_VERSIONS_KEPT]
-        newest = list(files.items())[-_VERSIONS_KEPT * len(self._comparison.world.downstream.blobs) :]
+        newest = list(files.items())[-_VERSIONS_KEPT * len(self._comparison.context.downstream.blobs) :]
         # The findings are right without it, so a cache that cannot be written is no error.
         with suppress(OSError, UnicodeError):
             write_atomic(self._path, zlib.compress(msgspec.msgpack.encode(_Entry(changes, dict(newest))), 1))
 
     def _holds(self, result: FileResult) -> bool:
-        world = self._comparison.world
-        if any(world.downstream.blobs.get(path) != blob for path, blob in result.read.items()):
+        context = self._comparison.context
+        if any(context.downstream.blobs.get(path) != blob for path, blob in result.read.items()):
             return False
-        if result.imports is not None and result.imports != world.import_digest:
+        if result.imports is not None and result.imports != context.import_digest:
             return False
-        return DownstreamQueries(world).still_gives(result.asked)
+        return DownstreamQueries(context).still_gives(result.asked)
 
     def _load(self) -> _Entry:
         try:

@@ -63,7 +63,7 @@ def drafts(view: View, use_site: UseSite, compiled: bool) -> Iterator[DraftFindi
         yield from _missing(view, site.term.module, name, Use.IMPORT, compiled)
     elif isinstance(site, ReadSite):
         match view.types.of(scope, site.term.base):
-            case (ModuleValue(module) as owner,) if view.module(module) and view.world.upstream.owns(module):
+            case (ModuleValue(module) as owner,) if view.module(module) and view.context.upstream.owns(module):
                 if view.types.has(owner, site.term.name) is False:
                     yield from _missing(view, module, site.term.name, Use.ATTRIBUTE, compiled)
     elif isinstance(site, CallSite) and _is_exact(view, use_site, site.term.callee):
@@ -114,4 +114,4 @@ def _may_be_another(view: View, func: Func | None) -> bool:
     if func is None:
         return False
     picks = func.name == "__init__" and func.receiver is not None and view.classes.method(func.receiver, "__new__")
-    return bool(func.launched or has_adapter(func) or "abstractmethod" in func.function.marks or picks)
+    return bool(func.launched or has_adapter(func) or "abstractmethod" in func.function.decorator_names or picks)

@@ -108,7 +108,7 @@ class Triage:
     def _may_name_upstream(self, scope: Scope, term: t.Term) -> bool:
         outline = scope.module.outline
         bound = outline.names.get(term.name) if type(term) is t.Global else term
-        return self.old.world.upstream.owns(bound.module) if type(bound) is t.Imported else bool(outline.stars)
+        return self.old.context.upstream.owns(bound.module) if type(bound) is t.Imported else bool(outline.stars)
 
     def _attribute(self, scope: Scope, base: t.Term, name: str) -> _Look:
         owners = self.old.types.of(scope, base)
@@ -161,7 +161,7 @@ class Triage:
 
     def _import(self, scope: Scope, term: t.Imported) -> _Look:
         name = scope.module.absolute(term.module)
-        if not self.old.world.upstream.owns(name):
+        if not self.old.context.upstream.owns(name):
             # A downstream module can hand on what it got through `import *`.
             own = self.old.module(name)
             return _ELSEWHERE, own is not None and b"import *" in own.data

@@ -12,8 +12,9 @@ from m2m.extract.model import Undefined
 from m2m.extract.needs import MissingName, NameChecker
 from m2m.git.changes import changed_files, file_history
 from m2m.model.findings import Skipped
+from m2m.semantic.inference.context import AnalysisContext
 from m2m.semantic.inference.memo import FOLDERS, Reads
-from m2m.semantic.inference.view import AnalysisContext, View
+from m2m.semantic.inference.view import View
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_test
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax.code import Function
@@ -28,7 +29,7 @@ class MissingNames:
         self._files = lru_cache(maxsize=64)(self._read)
         workspace = Workspace()
         self._library = cache(lambda roots: workspace.library(self._contents))
-        self._world = cache(self._new_world)
+        self._context = cache(self._new_context)
         self.missing = cache(self._missing)
         self.definer = cache(self._definer)
 
@@ -44,11 +45,11 @@ class MissingNames:
         """Return the names that a commit's changes use, which the source has at that commit and the branch lacks."""
         changed = changed_files(self.applier.repo, step.start, step.tree)
         paths = [file.path for file in changed if file.path.endswith(".py") and file.path in self._files(step.tree)]
-        views = cache(lambda world, tree: View(world, self._files(tree)))
+        views = cache(lambda context, tree: View(context, self._files(tree)))
         needs: dict[MissingName, None] = {}
         for path in paths:
-            world = self._world_of(step, path)
-            before, after, source = (views(world, tree) for tree in (step.start, step.tree, step.commit))
+            context = self._context_of(step, path)
+            before, after, source = (views(context, tree) for tree in (step.start, step.tree, step.commit))
             needs |= dict.fromkeys(_new_needs(path, before, after, source))
             if problem := after.upstream_module(path).problem:
                 self._unread[path] = problem
@@ -56,16 +57,16 @@ class MissingNames:
 
     def _definer(self, step: AppliedCommit, need: MissingName) -> str | None:
         """Return the earlier source commit that defined a missing name, or None if the base has all such commits."""
-        world, commits = self._world_of(step, need.file), self.applier.commits
-        source = View(world, self._files(step.commit))
-        with world.reads.apart(keep=False):
+        context, commits = self._context_of(step, need.file), self.applier.commits
+        source = View(context, self._files(step.commit))
+        with context.reads.track_reads(keep=False):
             need.is_met(source)
-            read = [path for path in world.reads.upstream_paths() if path != FOLDERS]
+            read = [path for path in context.reads.upstream_paths() if path != FOLDERS]
         history = file_history(self.applier.repo, [step.commit, f"^{self.applier.base}"], read or [need.file])
 
         @cache
         def is_met(commit: str) -> bool:
-            return need.is_met(View(world, self._files(commit)))
+            return need.is_met(View(context, self._files(commit)))
 
         def meets(commit: str) -> bool:
             return is_met(commit) and not any(map(is_met, commits[commit].parents))
@@ -81,10 +82,10 @@ class MissingNames:
         self._contents |= repo.read_blobs(new.difference(repo.absent(new)) if new else ())
         return {path: blob for path, blob in files.items() if blob in self._contents}
 
-    def _world_of(self, step: AppliedCommit, path: str) -> AnalysisContext:
-        return self._world(step.commit, _root_of(path, self._files(step.tree)))
+    def _context_of(self, step: AppliedCommit, path: str) -> AnalysisContext:
+        return self._context(step.commit, _root_of(path, self._files(step.tree)))
 
-    def _new_world(self, commit: str, root: str) -> AnalysisContext:
+    def _new_context(self, commit: str, root: str) -> AnalysisContext:
         """The whole project is the upstream here, as a file under `root` would import it."""
         paths = {*self._files(commit), *self._files(self.applier.base_tree)}
         packages = (path for path in paths if path.endswith("/__init__.py") and path.count("/") <= 2)
@@ -125,7 +126,7 @@ def _new_needs(path: str, before: View, after: View, source: View) -> Iterator[M
 def _is_read(view: View, name: str) -> bool:
     """Return whether the project reads this attribute already. If so it exists, or belongs to a library."""
     needle, pattern = f".{name}".encode(), re.compile(rf"\.{name}\b".encode())
-    contents = (view.world.modules.contents[blob] for blob in view.files.values())
+    contents = (view.context.modules.contents[blob] for blob in view.files.values())
     return any(needle in data and pattern.search(data) for data in contents)
 
 

@@ -77,7 +77,7 @@ class NameChecker:
         header = scope.header(function)
         for term in _parts(header):
             yield from self._of_term(scope, term, function.line)
-        if is_test(self.module.path) and (function.name.startswith("test") or "fixture" in function.marks):
+        if is_test(self.module.path) and (function.name.startswith("test") or "fixture" in function.decorator_names):
             for parameter in header.parameters:
                 is_met = partial(_has_fixture, self.module.path, parameter.name)
                 if not is_met(self.view):
@@ -101,7 +101,7 @@ class NameChecker:
 
     def _import(self, term: t.Imported) -> Iterator[tuple[str, NameTest]]:
         module = self.module.absolute(term.module)
-        if not self.view.world.upstream.owns(module):
+        if not self.view.context.upstream.owns(module):
             return
         if not self.view.has_module(module):
             yield module, lambda view: view.has_module(module)

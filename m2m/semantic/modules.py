@@ -31,7 +31,7 @@ class Module:
     path: str
     upstream: bool
     data: bytes
-    troubled: list[Module] = field(default_factory=list)
+    unparsed_modules: list[Module] = field(default_factory=list)
     """The analysis's list of modules with a `problem`, to which this one adds itself."""
     summarize: Callable[[str], Outline] = outline_of
     """Turns its text into a summary, which modules with the same content may share."""
@@ -77,7 +77,7 @@ class Module:
         """Note why all or part of the module cannot be read. Only the first reason is kept."""
         if not self.problem:
             self.problem = problem
-            self.troubled.append(self)
+            self.unparsed_modules.append(self)
 
     def absolute(self, module: str) -> str:
         """The full name of a module that this one imports."""
@@ -130,11 +130,11 @@ class Library:
     def __init__(self, contents: Mapping[str, bytes], outline: Callable[[str, str], Outline]) -> None:
         self._outline = outline
         self.contents = contents
-        self.troubled: list[Module] = []
+        self.unparsed_modules: list[Module] = []
         self._modules: dict[tuple[str, str, bool], Module] = {}
 
     def module(self, name: str, path: str, blob: str, upstream: bool) -> Module:
         key = (path, blob, upstream)
         return self._modules.get(key) or self._modules.setdefault(
-            key, Module(name, path, upstream, self.contents[blob], self.troubled, partial(self._outline, blob))
+            key, Module(name, path, upstream, self.contents[blob], self.unparsed_modules, partial(self._outline, blob))
         )

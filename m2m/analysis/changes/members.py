@@ -28,4 +28,4 @@ def _members(classes: tuple[Class, ...], others: tuple[Class, ...]) -> set[tuple
 
 def _fingerprint(term: t.Term) -> object:
     definition = term.definition if isinstance(term, t.Defined) else None
-    return (definition.text, definition.marks) if isinstance(definition, Function) else None
+    return (definition.text, definition.decorator_names) if isinstance(definition, Function) else None

@@ -55,7 +55,7 @@ class Successors:
         """What became of `gone`, which must be a definition at the old end and not a re-export."""
         if gone not in self._fates:
             # What the search reads says nothing about which commit broke a use.
-            with self.old.world.reads.apart(keep=False):
+            with self.old.context.reads.track_reads(keep=False):
                 self._fates[gone] = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
         return self._fates[gone]
 
@@ -63,7 +63,7 @@ class Successors:
         """The definition at the old end that became this one of a module at the new end."""
         path = added.module.path
         homes = [*self.delta.lost_definitions.get(added.name, ()), *([path] if path in self.old.files else [])]
-        with self.old.world.reads.apart(keep=False):
+        with self.old.context.reads.track_reads(keep=False):
             earlier = (member for home in homes for member in definitions(self.old.upstream_module(home)))
             gone = [m for m in earlier if m.name == added.name or (m.module.path == path and self._is_gone(m))]
         return next((member for member in gone if self.fate(member).symbol == added.symbol), None)
@@ -125,7 +125,7 @@ class Successors:
         def defines(blob: str | None) -> bool:
             if not blob or gone.name.encode() not in contents.get(blob, b""):
                 return False
-            return pattern.search(self.old.world.bare_code(blob)) is not None
+            return pattern.search(self.old.context.bare_code(blob)) is not None
 
         paths = {path}
         for edits in self.timeline.edits.values():

@@ -99,7 +99,9 @@ def _abstract(view: View, cls: Class) -> list[Member]:
         for name, term in base.definition.members.items():
             if not isinstance(term, t.Typed) or term.value is not t.UNBOUND:
                 found.setdefault(name, Member(base.scope, name, term, base.definition.lines[name], base))
-    return [m for m in found.values() if isinstance(m.definition, Function) and m.definition.marks & _DECORATORS]
+    return [
+        m for m in found.values() if isinstance(m.definition, Function) and m.definition.decorator_names & _DECORATORS
+    ]
 
 
 def _is_enforced(view: View, cls: Class) -> bool:

@@ -11,10 +11,9 @@ from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import records
-from m2m.semantic.inference.classes import is_receiver
 from m2m.semantic.inference.values import Absent, Class, Instance, Member
 from m2m.semantic.inference.view import View
-from m2m.semantic.syntax.code import ClassSite, Function, StoreSite
+from m2m.semantic.syntax.code import ClassSite, Function, StoreSite, is_receiver
 
 
 class UnreadAssignment(Missing, frozen=True):
@@ -93,8 +92,10 @@ def _refusal(view: View, cls: Class, member: Member) -> ReadOnlyAttribute | None
     bases = view.classes.mro(cls).classes
     if owner is None or next((base for base in bases if name in base.definition.members), None) != owner:
         return None
-    if isinstance(getter, Function) and getter.marks == {"property"}:
-        settable = any(method.name == name and "setter" in method.marks for method in owner.definition.methods)
+    if isinstance(getter, Function) and getter.decorator_names == {"property"}:
+        settable = any(
+            method.name == name and "setter" in method.decorator_names for method in owner.definition.methods
+        )
         # A base outside both projects may take assignments in a way of its own.
         unsure = bool(view.classes.mro(cls).opaque)
         return None if settable or unsure else ReadOnlyAttribute(owner.name, name, frozen=False)

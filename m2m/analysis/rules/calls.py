@@ -242,8 +242,8 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[D
 def has_adapter(func: Func, before: Func | None = None, names: Collection[str] = ()) -> bool:
     """Whether it has a decorator that may change what it takes: a new one, or one that is told one of `names`."""
     told = (t.text_of(part) for decorator in func.function.decorators for part in t.parts(decorator))
-    known = before.function.marks if before else frozenset()
-    return bool(func.function.marks - known - _HARMLESS_MARKS) or any(text in names for text in told if text)
+    known = before.function.decorator_names if before else frozenset()
+    return bool(func.function.decorator_names - known - _HARMLESS_MARKS) or any(text in names for text in told if text)
 
 
 def _changed_link(before: Passage, problem: Problem) -> tuple[Signature, Signature] | None:

@@ -38,7 +38,7 @@ class Deprecated(Details, frozen=True):
 @checks(ImportSite)
 def imported(case: Case, site: ImportSite) -> Iterator[DraftFinding]:
     module = case.scope.module.absolute(site.term.module)
-    if site.term.name and case.old.world.upstream.owns(module):
+    if site.term.name and case.old.context.upstream.owns(module):
         yield from _served_with_a_warning(case, module, site.term.name, Use.IMPORT)
     before, after = (view.module(module) for view in (case.old, case.new))
     if before and after and before is not after and "warn" in after.text:

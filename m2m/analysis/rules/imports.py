@@ -94,7 +94,7 @@ def _names(case: Case, term: t.Term) -> list[str]:
 
 
 def _module(case: Case, name: str, form: Form, raises: str) -> Iterator[DraftFinding]:
-    if case.old.world.upstream.owns(name) and not case.new.has_module(name):
+    if case.old.context.upstream.owns(name) and not case.new.has_module(name):
         before = case.old.names.submodule(name)
         if before:
             yield MissingImport(case.loss(before), form).draft(Use.IMPORT, raises)

@@ -74,7 +74,7 @@ def named(case: Case, site: NameSite) -> Iterator[DraftFinding]:
     if (
         isinstance(term, t.Imported)
         and (term.name or "").lstrip("_")[:1].isupper()
-        and case.old.world.upstream.owns(term.module)
+        and case.old.context.upstream.owns(term.module)
     ):
         yield from _used(case, site)
 

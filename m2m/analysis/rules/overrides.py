@@ -17,11 +17,11 @@ from m2m.model.findings import Use
 from m2m.semantic.inference.arguments import arguments_of
 from m2m.semantic.inference.binding import Mismatch
 from m2m.semantic.inference.calls import bind_arguments
-from m2m.semantic.inference.classes import declaring, is_receiver
+from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.signatures import of_method
 from m2m.semantic.inference.values import Absent, Class, Func, Member
 from m2m.semantic.inference.view import View
-from m2m.semantic.syntax.code import FunctionSite
+from m2m.semantic.syntax.code import FunctionSite, is_receiver
 
 
 class AccidentalOverride(Details, frozen=True):
@@ -89,7 +89,7 @@ class UncalledOverride(Details, frozen=True):
 def method(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
     own = Func(case.scope, site.function)
     home, name = own.owner, own.name
-    if home is None or own.function.marks & {"setter", "deleter", "overload"} or _is_mangled(name):
+    if home is None or own.function.decorator_names & {"setter", "deleter", "overload"} or _is_mangled(name):
         return
     cls = next(iter(case.old.classes.mixed_into(home)), home)
     if not case.old.classes.mro(cls).upstream:

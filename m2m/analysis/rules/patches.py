@@ -254,7 +254,7 @@ def _side(view: View, case: Case, member: Member, owner: v.Value, value: t.Term)
     cls = class_of(owner)
     original = _callable(view, view.types.of(member.scope, member.term), cls is not None)
     # A plain function in place of a static method works as long as it is called on the class.
-    was_static = isinstance(member.definition, Function) and "staticmethod" in member.definition.marks
+    was_static = isinstance(member.definition, Function) and "staticmethod" in member.definition.decorator_names
     on_class = isinstance(owner, Class) and t.leaf(value) != "staticmethod" and not was_static
     unbound = on_class or t.leaf(value) == "MethodType"
     own = _callable(view, view.types.of(case.scope, value), unbound)

@@ -12,7 +12,7 @@ from m2m.analysis.rules.calls import has_adapter
 from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
-from m2m.semantic.inference.results import declared, gives_awaitable, is_generator
+from m2m.semantic.inference.results import declared, gives_awaitable
 from m2m.semantic.inference.values import Func, Instance
 from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Scope
@@ -109,7 +109,7 @@ def _async_changed(case: Case, site: CallSite, old: Func, new: Func) -> AsyncCha
     details = partial(AsyncChanged, new.function.qualname, new.function.is_async, usage)
     if awaitable is None:
         return details("awaitable-result")
-    return details("decorator" if has_adapter(new, old) and not is_generator(new) else None)
+    return details("decorator" if has_adapter(new, old) and not new.is_generator else None)
 
 
 def function_pairs(case: Case, callee: t.Term) -> list[tuple[Func, Func]]:
@@ -132,8 +132,8 @@ def _functions(view: View, scope: Scope, callee: t.Term) -> list[Func]:
 
 def _awaiting(case: Case, site: CallSite, new: Func) -> Awaiting | None:
     """How the call treats its result, if that no longer fits the function."""
-    if is_generator(new):
-        return "with" if any(mark.endswith("contextmanager") for mark in new.function.marks) else "for"
+    if new.is_generator:
+        return "with" if any(mark.endswith("contextmanager") for mark in new.function.decorator_names) else "for"
     if site.awaited:
         return None if new.function.is_async else "awaited"
     scheduled = any(

@@ -11,12 +11,12 @@ from m2m.analysis.draft import Details, DraftFinding
 from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
-from m2m.semantic.inference.classes import is_receiver, stores_on_self
+from m2m.semantic.inference.classes import stores_on_self
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import Class, Func, Member
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import FunctionSite, ReadSite
+from m2m.semantic.syntax.code import FunctionSite, ReadSite, is_receiver
 
 _ON_SELF = re.compile(r"self\.(\w+)")
 

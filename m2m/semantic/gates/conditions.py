@@ -85,10 +85,10 @@ class Conditions:
         name = t.text_of(call.args[0]) if call.args else None
         if name is None or not any(map(operations.metadata_reader, self.evaluator.external_names(scope, call.callee))):
             return False
-        return self.view.version.is_upstream(name, self.view.world.upstream.packages)
+        return self.view.version.is_upstream(name, self.view.context.upstream.packages)
 
     def _function_inspects(self, scope: Scope, function: Function) -> bool:
-        if any(gate.rpartition(".")[2] == function.name for gate in self.view.world.gates):
+        if any(gate.rpartition(".")[2] == function.name for gate in self.view.context.gates):
             return False
         sites = scope.sites(function)
         calls = [site.term for site in sites if isinstance(site, CallSite)]

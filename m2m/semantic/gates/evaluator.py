@@ -58,7 +58,7 @@ class Evaluator:
             if isinstance(term, t.Attribute):
                 path.insert(0, term.name)
                 term = term.base
-            elif isinstance(term, t.Imported) and self.view.world.upstream.owns(term.module):
+            elif isinstance(term, t.Imported) and self.view.context.upstream.owns(term.module):
                 return ".".join(filter(None, [term.module, term.name, *path]))
             elif isinstance(term, t.Global | t.Imported):
                 if isinstance(found := self.view.types.binding(scope, term), Member):
@@ -161,12 +161,12 @@ class Evaluator:
             return self._probe(scope, name, terms, attribute)
         if terms and self._is_gate_function(scope, call.callee):
             # The settings vouch for it: it is true on the release that it names, and never on main.
-            if (release := self.view.world.version) is None:
+            if (release := self.view.context.version) is None:
                 return Fact(False, True)
             text = self._text(scope, terms[0])
             return None if text is None else Fact(same_version(release, text), True)
         if name == "find_spec" and terms and (text := self._text(scope, terms[0])):
-            is_known = self.view.files and self.view.world.upstream.owns(text)
+            is_known = self.view.files and self.view.context.upstream.owns(text)
             return Fact(TruthOnly(True) if self.view.has_module(text) else None, True) if is_known else None
         if isinstance(call.callee, t.Attribute) and name in operations.STRING_METHODS and not call.keywords:
             if result := self._apply(getattr(str, name), scope, (call.callee.base, *call.args)):
@@ -181,12 +181,12 @@ class Evaluator:
 
     def _is_gate_function(self, scope: Scope, callee: t.Term) -> bool:
         imported = scope.module.outline.names.get(callee.name, callee) if isinstance(callee, t.Global) else callee
-        return any(gate.rpartition(".")[2] in (t.leaf(callee), t.leaf(imported)) for gate in self.view.world.gates)
+        return any(gate.rpartition(".")[2] in (t.leaf(callee), t.leaf(imported)) for gate in self.view.context.gates)
 
     def _library_call(self, scope: Scope, names: list[str], args: tuple[t.Term, ...]) -> Fact | None:
         if reader := _only([operations.metadata_reader(name) for name in names]):
             distribution = self._text(scope, args[0]) or ""
-            return computed(reader, self.view.version.installed(distribution, self.view.world.upstream.packages))
+            return computed(reader, self.view.version.installed(distribution, self.view.context.upstream.packages))
         match names, args:
             case ["builtins.bool"], [argument]:
                 return self._operation("Not", [self._operation("Not", [self.fact(scope, argument)])])

@@ -120,7 +120,7 @@ class LaneVersion:
             return None
         view, name = self.open_view(), canonicalize_name(distribution)
         if view and view.metadata.version:
-            view.world.reads.note_upstream(FOLDERS)
+            view.context.reads.note_upstream(FOLDERS)
             version: Fact | None = Fact(view.metadata.version, True)
         else:
             own = sorted(packages, key=lambda package: canonicalize_name(package) != name)
@@ -140,7 +140,7 @@ class LaneVersion:
         """The version as text, where the name that was read does not spell it out."""
         if view:
             # Packaging files and tags differ between views, so no view may borrow this answer from another.
-            view.world.reads.note_upstream(FOLDERS)
+            view.context.reads.note_upstream(FOLDERS)
             if stated := view.metadata.version or next(_in_modules(view, package), None):
                 return Fact(stated, True)
         if self.release is not None:

@@ -18,7 +18,7 @@ def resolves(view: View, scope: Scope, term: t.Term) -> bool | None:
     """Whether an import or an attribute read of the upstream succeeds. None for anything else."""
     if isinstance(term, t.Attribute):
         return has_attribute(view, scope, term.base, term.name)
-    if not isinstance(term, t.Imported) or not view.world.upstream.owns(term.module) or not view.files:
+    if not isinstance(term, t.Imported) or not view.context.upstream.owns(term.module) or not view.files:
         return None
     if term.name in (None, "*"):
         return view.has_module(term.module)
@@ -48,7 +48,7 @@ def exists(view: View, symbol: str) -> bool | None:
 
 def _has(view: View, scope: Scope, owner: t.Term, value: v.Value, name: str) -> bool | None:
     if isinstance(value, v.ModuleValue):
-        return view.types.has(value, name) if view.world.upstream.owns(value.name) else None
+        return view.types.has(value, name) if view.context.upstream.owns(value.name) else None
     found = view.types.lookup(value, name)
     if isinstance(found, Member) and isinstance(found.term, t.Defined):
         return True if found.module.upstream else None

@@ -19,8 +19,8 @@ from m2m.semantic.syntax.code import (
     Site,
     StoreSite,
     find_self_stores,
+    is_receiver,
 )
-from m2m.semantic.syntax.code import is_receiver as is_receiver
 
 # The standard library's bases that add no attribute worth knowing about.
 _PLAIN_BASES = frozenset({"object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum", "Flag"})

@@ -102,7 +102,7 @@ class Types:
 
     def module(self, name: str) -> v.Value:
         """The value of an imported module: one of either project, or an external name."""
-        known = self.view.world.upstream.owns(name) or self.view.has_module(name)
+        known = self.view.context.upstream.owns(name) or self.view.has_module(name)
         return v.ModuleValue(name) if known else v.External(name)
 
     def module_named(self, scope: Scope, name: t.Term) -> Values:
@@ -158,7 +158,7 @@ class Types:
 
     def _bound(self, value: v.Value, owner: v.Value, cls: Class) -> Values:
         """What a function in a class body becomes when it is read as an attribute."""
-        if not isinstance(value, Func) or value.receiver or "staticmethod" in value.function.marks:
+        if not isinstance(value, Func) or value.receiver or "staticmethod" in value.function.decorator_names:
             return (value,)
         bound = Func(value.scope, value.function, cls)
         if value.function.is_property:
@@ -182,7 +182,7 @@ class Types:
 
     def _is_script(self, module: Module) -> bool:
         """Whether a file is outside any package, so that it can import its neighbours by their bare names."""
-        return f"{module.path.rpartition('/')[0]}/__init__.py" not in self.view.world.downstream.blobs
+        return f"{module.path.rpartition('/')[0]}/__init__.py" not in self.view.context.downstream.blobs
 
     def _defined(self, scope: Scope, term: t.Defined) -> Values:
         definition = term.definition
@@ -210,7 +210,7 @@ class Types:
 
     def _receivers(self, home: Scope, function: Function, first: str) -> Values:
         """The values of a method's first parameter."""
-        if "staticmethod" in function.marks:
+        if "staticmethod" in function.decorator_names:
             return ()
         if function.owner:
             own = Class(home, function.owner)

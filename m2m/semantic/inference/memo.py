@@ -43,7 +43,7 @@ class Reads:
         return [paths[one.start()] for one in re.finditer("1", digits)]
 
     @contextmanager
-    def apart(self, keep: bool) -> Iterator[None]:
+    def track_reads(self, keep: bool) -> Iterator[None]:
         """Record the files read inside this block. With `keep`, they also count for the block around it."""
         outer, self.mask = self.mask, 0
         try:

@@ -34,7 +34,7 @@ class ModuleNames:
         if submodule := self.submodule(f"{module_name}.{name}"):
             return submodule
         if module is None:
-            return Absent.MISSING if self.view.world.upstream.owns(module_name) else Absent.UNKNOWN
+            return Absent.MISSING if self.view.context.upstream.owns(module_name) else Absent.UNKNOWN
         if found is Absent.UNKNOWN or module.problem or (name.startswith("__") and name in _MODULE_ATTRIBUTES):
             return Absent.UNKNOWN
         return self._dynamic(module, name)
@@ -57,7 +57,7 @@ class ModuleNames:
         """What `from module import *` binds to a name."""
         module = self.view.module(module_name)
         if module is None:
-            return Absent.MISSING if self.view.world.upstream.owns(module_name) else Absent.UNKNOWN
+            return Absent.MISSING if self.view.context.upstream.owns(module_name) else Absent.UNKNOWN
         listed = _listed(module.outline.names.get("__all__", t.OPAQUE))
         if listed is None or module.outline.extends_all:
             return Absent.MISSING if name.startswith("_") else self.own(module, name)
@@ -81,7 +81,7 @@ class ModuleNames:
         """The member that stands for a module, if it exists."""
         module = self.view.module(name)
         if module is None and self.view.has_module(name):
-            module = Module(name, name.replace(".", "/"), self.view.world.upstream.owns(name), b"")
+            module = Module(name, name.replace(".", "/"), self.view.context.upstream.owns(name), b"")
         return Member(module.scope, "", t.Imported(name), 1) if module else None
 
     def _imports_itself(self, member: Member) -> bool:

@@ -37,7 +37,7 @@ def returned(view: ViewProtocol, func: Func) -> Values:
     """What calling a function gives: by its annotation, or else by its body."""
     result = declared(view, func)
     result = from_body(view, func) if result == ANYTHING else result
-    if any(mark.endswith("contextmanager") for mark in func.function.marks):
+    if any(name.endswith("contextmanager") for name in func.function.decorator_names):
         return (v.Manager(containers.items_of(view, result)),)
     return (v.Awaitable(result),) if func.function.is_async and not func.is_generator else result
 
@@ -91,10 +91,6 @@ def _returns_a_call(func: Func) -> bool:
 
 def _is_builtin(call: t.Call) -> bool:
     return isinstance(call.callee, t.Global) and hasattr(builtins, call.callee.name)
-
-
-def is_generator(func: Func) -> bool:
-    return func.is_generator
 
 
 def _is_own_instance(term: t.Term) -> bool:

@@ -86,7 +86,7 @@ def of_function(func: Func, bound: bool) -> Signature:
 
 def of_method(func: Func) -> Signature:
     """The signature of a method as it is called on an instance."""
-    return of_function(func, bound="staticmethod" not in func.function.marks)
+    return of_function(func, bound="staticmethod" not in func.function.decorator_names)
 
 
 @remembered(None)

@@ -9,7 +9,7 @@ from m2m.semantic.gates.conditions import Conditions
 from m2m.semantic.gates.lane_version import LaneVersion, ProjectMetadata
 from m2m.semantic.inference.annotations import Annotations
 from m2m.semantic.inference.classes import Classes
-from m2m.semantic.inference.context import AnalysisContext as AnalysisContext
+from m2m.semantic.inference.context import AnalysisContext
 from m2m.semantic.inference.infer import Types
 from m2m.semantic.inference.memo import FOLDERS, Memo
 from m2m.semantic.inference.names import ModuleNames
@@ -24,14 +24,14 @@ class View:
 
     def __init__(
         self,
-        world: AnalysisContext,
+        context: AnalysisContext,
         files: Mapping[str, str],
         baseline: View | None = None,
         substitute: Callable[[View, str, str], Values] | None = None,
         metadata: ProjectMetadata | None = None,
         version: LaneVersion | None = None,
     ) -> None:
-        self.world = world
+        self.context = context
         self.files = files
         """The blob id of each Python file in the upstream's packages."""
         self.baseline = baseline
@@ -39,9 +39,9 @@ class View:
         self.substitute = substitute
         """What to take for a module's name that is gone, so that one break does not hide the next."""
         self.metadata = metadata or ProjectMetadata(Tree({}), ())
-        self.version = version or LaneVersion(world.version, lambda: self)
+        self.version = version or LaneVersion(context.version, lambda: self)
         """A view without the upstream's files is given the version of one that has them."""
-        reads = world.reads
+        reads = context.reads
         differing = (
             bit for path, bit in reads.upstream.items() if baseline and files.get(path) != baseline.files.get(path)
         )
@@ -55,32 +55,32 @@ class View:
 
     def module(self, name: str) -> Module | None:
         """The module of either project that has this dotted name."""
-        if not self.world.upstream.owns(name):
-            path = self.world.downstream.path_of(name)
+        if not self.context.upstream.owns(name):
+            path = self.context.downstream.path_of(name)
             return self.downstream_module(path) if path else None
-        paths = self.world.upstream.paths_of(name)
+        paths = self.context.upstream.paths_of(name)
         present = next((path for path in paths if path in self.files), None)
         for path in paths:
-            self.world.reads.note_upstream(path)
+            self.context.reads.note_upstream(path)
         return self.upstream_module(present) if present else None
 
     def upstream_module(self, path: str) -> Module:
-        self.world.reads.note_upstream(path)
-        name = self.world.upstream.name_of(path) or ""
-        return self.world.modules.module(name, path, self.files[path], upstream=True)
+        self.context.reads.note_upstream(path)
+        name = self.context.upstream.name_of(path) or ""
+        return self.context.modules.module(name, path, self.files[path], upstream=True)
 
     def downstream_module(self, path: str) -> Module:
-        self.world.reads.note_downstream(path)
-        return self.world.downstream_module(path)
+        self.context.reads.note_downstream(path)
+        return self.context.downstream_module(path)
 
     def has_module(self, name: str) -> bool:
         """Whether a module can be imported. A folder without `__init__.py` counts."""
         if self.module(name):
             return True
-        if not self.world.upstream.owns(name):
-            return name in self.world.downstream.folders
-        self.world.reads.note_upstream(FOLDERS)
-        folders = (path.removesuffix(".py") for path in self.world.upstream.paths_of(name))
+        if not self.context.upstream.owns(name):
+            return name in self.context.downstream.folders
+        self.context.reads.note_upstream(FOLDERS)
+        folders = (path.removesuffix(".py") for path in self.context.upstream.paths_of(name))
         return any(folder in self._folders for folder in folders)
 
     def is_current(self, module: Module) -> bool:
@@ -93,7 +93,7 @@ class View:
 
     def search_upstream(self, literal: str, pattern: str) -> list[Module]:
         """The upstream modules whose bare code matches `pattern`. Every match must contain `literal`."""
-        return [self.upstream_module(path) for path in self.world.matching(self.files, literal, pattern)]
+        return [self.upstream_module(path) for path in self.context.matching(self.files, literal, pattern)]
 
     @cached_property
     def _folders(self) -> set[str]:

@@ -192,7 +192,7 @@ class Function:
         return self.read_sites()
 
     @lazy
-    def marks(self) -> frozenset[str]:
+    def decorator_names(self) -> frozenset[str]:
         """The last name of each decorator."""
         return frozenset(map(leaf, self.decorators))
 
@@ -219,11 +219,11 @@ class Function:
 
     @property
     def is_property(self) -> bool:
-        return any(mark.endswith("property") for mark in self.marks)
+        return any(name.endswith("property") for name in self.decorator_names)
 
     @property
     def is_class_method(self) -> bool:
-        return any(mark.startswith("class") and mark.endswith("method") for mark in self.marks)
+        return any(name.startswith("class") and name.endswith("method") for name in self.decorator_names)
 
     @property
     def qualname(self) -> str:
@@ -255,7 +255,7 @@ class ClassDef:
         if self._setters is None:
             setters: dict[str, list[Function]] = {}
             for method in sorted(self.methods, key=lambda method: method.name != "__init__"):
-                if "staticmethod" not in method.marks:
+                if "staticmethod" not in method.decorator_names:
                     for name in {name for call, name in method.stored_names if not call or call in through}:
                         setters.setdefault(name, []).append(method)
             self._setters = setters

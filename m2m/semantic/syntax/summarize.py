@@ -139,7 +139,7 @@ class _Reader(StatementReader):
         if self._owner:
             self._owner.methods.append(function)
         # These decorators add to the definition that came before, and do not replace it.
-        if function.marks.isdisjoint(("setter", "deleter")) or node.name not in self.variables:
+        if function.decorator_names.isdisjoint(("setter", "deleter")) or node.name not in self.variables:
             self.bind(node.name, t.Defined(function), node.lineno)
 
     def _decorate(self, node: FunctionNode, decorators: tuple[Term, ...], function: Term) -> None:
