@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from m2m.commands.fix import fix
 from m2m.project import Project
-from tests.codemod.test_fix_cases import printed
+from tests.codemod.fixes.test_fix_cases import printed
 from tests.support.gates import GATE_FUNCTION, SETTINGS
 from tests.support.repos import GitRepo
 
