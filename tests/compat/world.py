@@ -111,7 +111,7 @@ class World:
 def use_every_command(world, keep=lambda stage: None):
     """Yield each command's name and result. `keep` is called whenever m2m has stored something of interest."""
     yield "init", world.m2m("init --dry-run --format json")
-    for command in ("analyze", "check", "gates", "gates --retire 1.0.0 --dry-run"):
+    for command in ("analyze", "check"):
         yield command, world.m2m(f"{command} --format json")
     yield "analyze, as SARIF", world.m2m("analyze --format sarif")
     yield "analyze, to an unknown ref", world.m2m("analyze --to nowhere")
@@ -130,7 +130,9 @@ def use_every_command(world, keep=lambda stage: None):
     yield "fix", world.m2m("fix --format json")
     keep("fix")
     yield "advance", world.m2m("advance --no-tests --format json")
-    yield "describe", world.m2m("describe --format json")
+    # Only now that the anchor has moved do the lanes have different versions, so that a gate can be retired.
+    for command in ("describe", "gates", "gates --retire 1.0.0 --dry-run"):
+        yield command, world.m2m(f"{command} --format json")
 
 
 def _workflow_steps(world):
