@@ -1,5 +1,5 @@
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -26,6 +26,9 @@ class Route(Section, frozen=True):
 
 class TestSettings(Section, frozen=True):
     paths: tuple[str, ...] = ()
+    framework: Literal["pytest", "unittest", "django"] = "pytest"
+    script: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     env: dict[str, str] = msgspec.field(default_factory=dict)
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 600
@@ -42,6 +45,7 @@ class TestSettings(Section, frozen=True):
     selector: tuple[str, ...] = ()
 
     retries: Annotated[int, msgspec.Meta(ge=0)] = 1
+    known_failures: tuple[str, ...] = ()
     infrastructure: tuple[str, ...] = ()
     fixed_budget: Seconds = 1
     bisect_budget: Seconds = 1200

@@ -1,10 +1,26 @@
 """The results of test runs: outcomes, verdicts, and failures grouped by cause."""
 
+
+import re
 from enum import StrEnum
 
 import msgspec
 
 from m2m.model.lane import Lane
+
+FEW_FAILURES = 3
+LARGE_SHARE = 0.1
+_PART = re.compile(r"::(?:subtest |teardown$)")
+
+
+def parent_of(test: str) -> str:
+    """The test to which a subtest or a teardown belongs. Any other id is its own parent."""
+    return _PART.split(test, maxsplit=1)[0]
+
+
+def is_large_share(failing: int, others: int) -> bool:
+    """Whether so many tests fail at both ends that the environment is more likely wrong than the tests."""
+    return failing > others or failing > max(FEW_FAILURES, LARGE_SHARE * (failing + others))
 
 
 class Outcome(StrEnum):
@@ -49,6 +65,8 @@ class TestResult(msgspec.Struct, frozen=True, kw_only=True):
     """Why it was selected."""
     note: str = ""
     """What a reviewer should also know, such as "passed on the baseline and is skipped now"."""
+    accepted: bool = False
+    """Whether `tests.known_failures` names it, so that it validates nothing and blocks nothing."""
 
 
 class FailureGroup(msgspec.Struct, frozen=True, kw_only=True):
@@ -84,10 +102,24 @@ class LaneRun(msgspec.Struct, frozen=True, kw_only=True):
     """Whether every selected test reported."""
     problem: str = ""
     """Why it did not finish."""
+    upstream_imported: bool | None = None
+    """Whether the tests imported this lane's upstream. None where m2m did not run them, and so could not watch."""
     seconds: float = 0.0
     selected_files: int = 0
     total_files: int = 0
     packages: tuple[PackageChange, ...] = ()
+
+
+class Condition(msgspec.Struct, frozen=True, kw_only=True):
+    """One thing that must have been seen before a report is verified."""
+
+    id: str
+    lane: Lane | None = None
+    met: bool
+    seen: str
+    """The evidence, or what was seen in its place, as a clause."""
+    remedy: str = ""
+    """Where it is not met: the setting or command that mends it."""
 
 
 class Testing(msgspec.Struct, frozen=True, kw_only=True):

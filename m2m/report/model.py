@@ -10,7 +10,7 @@ from m2m.model.changes import Change, DiffLine
 from m2m.model.findings import Coverage, Finding, Severity, Skipped, Waived
 from m2m.model.images import ImageChange
 from m2m.model.lane import Lane
-from m2m.model.testing import FailureGroup, LaneRun, TestResult, Verdict
+from m2m.model.testing import Condition, FailureGroup, LaneRun, TestResult, Verdict
 from m2m.util.errors import Exit
 
 SCHEMA = 1
@@ -145,6 +145,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """With `url`: the pull request that `advance --pr` opened or updated."""
     url: str | None = None
     verified: bool = False
+    conditions: tuple[Condition, ...] = ()
+    """What `verified` rests on. Empty where there are no test results."""
     blocker: Blocker | None = None
     timeline: tuple[Commit, ...] = ()
     changes: tuple[Change, ...] = ()
@@ -191,7 +193,12 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     def exit_code(self) -> Exit:
         if self.breaks or self.new_failures:
             return Exit.BROKEN
-        return Exit.OK if all(run.finished or run.lane in self.stale for run in self.lanes) else Exit.UNFINISHED
+        # Stale results, and a lane without any, were not asked to prove anything.
+        current = {run.lane for run in self.lanes} - set(self.stale)
+        unmet = any(not each.met and (each.lane in current if each.lane else current) for each in self.conditions)
+        return (
+            Exit.UNFINISHED if unmet or any(not run.finished and run.lane in current for run in self.lanes) else Exit.OK
+        )
 
 
 def to_json(document: object) -> bytes:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from m2m.model.lane import Lane
-from m2m.model.testing import FailureGroup, LaneRun, Outcome, TestResult, Verdict
+from m2m.model.testing import Condition, FailureGroup, LaneRun, Outcome, TestResult, Verdict
+from m2m.report.conditions import conditions
 from m2m.report.model import Report
-from m2m.report.words import count, series
+from m2m.report.words import count
+from m2m.util.errors import Exit
 
 _VERDICT_WORDS = {
     Verdict.NEW: "newly failed",
@@ -26,9 +28,13 @@ class Batch:
     verdict: Verdict
     text: str
     tests: list[str]
+    accepted: bool = False
+    """Whether `tests.known_failures` names them."""
 
     @property
     def title(self) -> str:
+        if self.accepted:
+            return f"{count(len(self.tests), 'known failure')}, not validated"
         return f"{count(len(self.tests), 'test')} {_VERDICT_WORDS.get(self.verdict, 'to note')}"
 
 
@@ -75,27 +81,29 @@ def untested_lanes(report: Report) -> list[Lane]:
 
 
 def doubts(report: Report) -> list[str]:
-    """Why the report is not verified. With no reason left, it is."""
-    reasons = []
-    if breaks := report.breaks:
-        reasons.append(f"{count(len(breaks), 'break')} in {count(len({f.file for f in breaks}), 'file')}")
-    for lane, number in Counter(test.lane for test in report.new_failures).items():
-        reasons.append(f"{count(number, 'new test failure')} on {lane}")
-    if report.stale:
-        reasons.append(f"the test results for {series(report.stale)} are stale")
-    reasons += [f"the {run.lane} lane did not finish" for run in report.lanes if not run.finished]
-    if not report.tests:
+    """Why the report is not verified, in clauses. With no reason left, it is."""
+    reasons = [each.seen for each in unmet(report)]
+    if not report.lanes:
         return [*reasons, "no tests were run"]
-    return reasons + [f"the {lane} lane was not tested" for lane in untested_lanes(report)]
+    return ["the tests prove nothing", *reasons] if report.exit_code is Exit.UNFINISHED else reasons
+
+
+def unmet(report: Report) -> list[Condition]:
+    """The conditions that are not met, less those that only follow from another."""
+    found = [each for each in conditions(report) if not each.met and (report.lanes or each.id == "no-breaks")]
+    stopped = {each.lane for each in found if each.id in ("finished", "no-new-failures")}
+    return [each for each in found if each.lane not in stopped or each.id not in ("passed", "upstream-imported")]
 
 
 def _tally(tests: list[TestResult]) -> str:
     """A file is one result where it was skipped as a whole, or where a log shows only dots for it."""
     plain = Counter((test.outcome, "::" in test.id) for test in tests if test.verdict is Verdict.OK)
-    verdicts = Counter(test.verdict for test in tests)
+    verdicts = Counter(test.verdict for test in tests if not test.accepted)
     parts = [f"{plain[outcome, True]:,} {outcome}" for outcome in Outcome if plain[outcome, True]]
     parts += [f"{count(plain[outcome, False], 'file')} {outcome}" for outcome in Outcome if plain[outcome, False]]
     parts += [f"{verdicts[verdict]:,} {words}" for verdict, words in _VERDICT_WORDS.items() if verdicts[verdict]]
+    if accepted := sum(test.accepted for test in tests):
+        parts.append(f"{accepted:,} not validated")
     return ", ".join(parts) or "no test ran"
 
 
@@ -104,7 +112,7 @@ def _batches(tests: list[TestResult], groups: list[FailureGroup]) -> list[Batch]
     batches = defaultdict(list)
     for test in tests:
         if test.id not in grouped and (test.note or test.verdict not in (Verdict.OK, Verdict.FIXED)):
-            batches[test.verdict, "; ".join(filter(None, [test.error, test.note]))].append(test.id)
+            batches[test.verdict, "; ".join(filter(None, [test.error, test.note])), test.accepted].append(test.id)
     order = [*_VERDICT_WORDS, Verdict.OK]
     ranked = sorted(batches.items(), key=lambda item: (order.index(item[0][0]), -len(item[1])))
-    return [Batch(verdict, text, ids) for (verdict, text), ids in ranked]
+    return [Batch(verdict, text, ids, accepted) for (verdict, text, accepted), ids in ranked]

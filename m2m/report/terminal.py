@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from m2m.git.history import Relation
 from m2m.model.findings import Finding
 from m2m.model.lane import Lane
+from m2m.model.testing import Verdict
 from m2m.report.model import Report
-from m2m.report.status import LaneView, doubts, lane_views
+from m2m.report.status import Batch, LaneView, doubts, lane_views, unmet
 from m2m.report.words import cause_label, clip, count, one_line, sentence, series, short
 from m2m.report.worklist import CauseGroup, by_change, pulls, subject_of
 from m2m.upstream.images.reference import ImageReference
+from m2m.util.errors import Exit
 
 # Reviews are suspicions. Beside breaks they get only a few lines, so that the breaks stay on the screen.
 _REVIEWS_BESIDE_BREAKS = 8
@@ -43,7 +45,8 @@ def worklist(report: Report) -> list[Section]:
         _reviews(report, entries),
         _blocker(report),
     ]
-    return [*sections, *map(_lane, lane_views(report)), _notes(report), _summary(report)]
+    subjects = {commit.sha: subject_of(commit.subject) for commit in report.timeline}
+    return [*sections, *(_lane(lane, subjects) for lane in lane_views(report)), _notes(report), _summary(report)]
 
 
 def lay_out(sections: Iterable[Section], width: int) -> list[Line]:
@@ -143,7 +146,7 @@ def _reviews(report: Report, entries: list[CauseGroup]) -> Iterator[Line]:
         yield Line(f"and {total - limit:,} more; --format json lists them all", 2, "dim")
 
 
-def _lane(lane: LaneView) -> Iterator[Line]:
+def _lane(lane: LaneView, subjects: dict[str, str]) -> Iterator[Line]:
     stale = " (stale)" if lane.stale else ""
     yield Line(f"Tests on {lane.name} at {short(lane.run.upstream)}{stale}: {lane.tally}", style="bold")
     if not lane.run.finished:
@@ -152,13 +155,23 @@ def _lane(lane: LaneView) -> Iterator[Line]:
         cause = f"{group.evidence or 'traced'} to {cause_label(group.commit, group.pr)}" if group.commit else ""
         place = f" at {group.finding}" if group.finding else ""
         yield Line(f"{count(len(group.tests), 'new failure')}, {cause or 'cause unknown'}{place}", 2, "red")
+        if subject := subjects.get(group.commit or ""):
+            yield Line(f"{short(group.commit or '')}: {clip(subject)}", 4, "red")
         yield Line(clip(group.note, 300), 4, "yellow")
         yield from _tests(group.error, list(group.tests))
-    for batch in lane.batches[:_GROUPS_IN_LANE]:
-        yield Line(batch.title, 2, "yellow")
-        yield from _tests(batch.text, batch.tests)
+    for batch in sorted(lane.batches, key=_is_old)[:_GROUPS_IN_LANE]:
+        if _is_old(batch):
+            first = clip(batch.tests[0], 100) + (", ..." if batch.tests[1:] else "")
+            yield Line(f"{batch.title}: {clip(batch.text, 100)} ({first})", 2, "dim", wrap=False)
+        else:
+            yield Line(batch.title, 2, "yellow")
+            yield from _tests(batch.text, batch.tests)
     if rest := len(lane.groups[_GROUPS_IN_LANE:]) + len(lane.batches[_GROUPS_IN_LANE:]):
         yield Line(f"and {count(rest, 'more group')}; --format json lists them all", 2, "dim")
+
+
+def _is_old(batch: Batch) -> bool:
+    return batch.accepted or batch.verdict is Verdict.PREEXISTING
 
 
 def _tests(error: str, tests: list[str]) -> Iterator[Line]:
@@ -188,5 +201,17 @@ def _summary(report: Report) -> Iterator[Line]:
     yield Line(sentence(", ".join(parts)), style=style)
     if report.verified:
         yield Line("Verified: the tests ran to the end on every lane, with no new failure.", style=style)
+        for lane in (None, *(run.lane for run in report.lanes)):
+            yield Line(sentence("; ".join(each.seen for each in report.conditions if each.lane is lane)), 2, "dim")
     elif report.lanes or report.command == "advance":
-        yield Line(f"Not verified: {'; '.join(doubts(report))}.", style=style if report.exit_code else "bold yellow")
+        yield from _not_verified(report, style if report.exit_code else "bold yellow")
+
+
+def _not_verified(report: Report, style: str) -> Iterator[Line]:
+    if report.exit_code is not Exit.UNFINISHED:
+        yield Line(f"Not verified: {'; '.join(doubts(report))}.", style=style)
+        return
+    yield Line(f"Not verified: {doubts(report)[0]}.", style=style)
+    for condition in unmet(report):
+        yield Line(sentence(condition.seen), 2, "red")
+        yield Line(condition.remedy, 4)

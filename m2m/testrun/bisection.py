@@ -75,10 +75,10 @@ class CommitGraph:
 
 @dataclass
 class Bisection:
-    history: CommitGraph
+    graph: CommitGraph
     probe: Probe
     hints: Sequence[str] = ()
-    """Likely culprits. Trying one settles its tests in two runs."""
+    """Commits that are likely to blame. Trying one settles its tests in two runs."""
     step: Step = field(default_factory=Step)
     """Is told how many of the failures are settled."""
     _known: dict[tuple[object, str], Seen] = field(default_factory=dict)
@@ -89,8 +89,8 @@ class Bisection:
         if len(failures) > 4 * _SAMPLE:
             # Many failures tend to have few causes, so a sample finds hints that save the rest most of their runs.
             sample = self._search(failures[:: len(failures) // _SAMPLE], 0, len(failures))
-            found = {test: culprit for test, culprit in sample.items() if culprit.commit}
-            self.hints = commonest([*(culprit.commit for culprit in found.values()), *self.hints])
+            found = {test: blamed for test, blamed in sample.items() if blamed.commit}
+            self.hints = commonest([*(blamed.commit for blamed in found.values()), *self.hints])
         rest = [failure for failure in failures if failure.id not in found]
         return self._search(rest, len(found), len(failures)) | found
 
@@ -112,10 +112,10 @@ class Bisection:
                     for test, each in seen.items()
                 }
             for failure in waiting[commit]:
-                seen[failure.id] += ((commit, self._known[self.history.content[commit], failure.id]),)
+                seen[failure.id] += ((commit, self._known[self.graph.content[commit], failure.id]),)
 
     def _observe(self, commit: str, failures: list[RawResult]) -> bool:
-        content = self.history.content[commit]
+        content = self.graph.content[commit]
         if untried := [failure for failure in failures if (content, failure.id) not in self._known]:
             run = self.probe(commit, [failure.id for failure in untried])
             if run is None:
@@ -129,10 +129,10 @@ class Bisection:
         First it looks for where the present error began. If the test failed in another way just before that, it goes
         on to where the test stopped passing, which also sees through a break that was reverted.
         """
-        began, bad = self.history.narrow(seen, good={Seen.PASSED, Seen.OTHER})
+        began, bad = self.graph.narrow(seen, good={Seen.PASSED, Seen.OTHER})
         if commit := self._split(began, bad, seen):
             return commit
-        stopped, first = self.history.narrow(seen, good={Seen.PASSED})
+        stopped, first = self.graph.narrow(seen, good={Seen.PASSED})
         if commit := self._split(stopped, first, seen):
             return commit
         if first is None:
@@ -142,28 +142,28 @@ class Bisection:
         return self._confirm(first, bad if began.bit_count() == 1 else None, seen)
 
     def _split(self, suspects: int, bad: str | None, seen: Mapping[str, Seen]) -> str | None:
-        untried = [commit for commit in self.history.members(suspects) if commit not in seen]
+        untried = [commit for commit in self.graph.members(suspects) if commit not in seen]
         if not untried:
             return None
         if bad in self.hints:
             return untried[-1]
         half = suspects.bit_count() / 2
-        middle = min(untried, key=lambda commit: abs((suspects & self.history.upto[commit]).bit_count() - half))
+        middle = min(untried, key=lambda commit: abs((suspects & self.graph.upto[commit]).bit_count() - half))
         return next((hint for hint in self.hints if hint in untried), middle)
 
     def _confirm(self, first: str, began: str | None, seen: Mapping[str, Seen]) -> str | BlamedCommit:
-        """A culprit's parent must be seen to pass, and no later revert may mend the test."""
-        history = self.history
-        parent = next(iter(history.commits[first].parents), history.span.old)
-        reverts = [commit for commit in history.reverts if history.upto[commit] & history.bit[first]]
+        """The answer, once the commit's parent is seen to pass and no later revert fixes the test."""
+        graph = self.graph
+        parent = next(iter(graph.commits[first].parents), graph.span.old)
+        reverts = [commit for commit in graph.reverts if graph.upto[commit] & graph.bit[first]]
         if untried := [commit for commit in (parent, *reverts) if commit not in seen]:
             return untried[0]
         if seen[parent] is Seen.PASSED:
             later = began and began != first and seen[first] is Seen.OTHER
             return BlamedCommit(first, f"Its error changed again at {began[:12]}." if began and later else "")
-        if history.span.old not in seen:
-            return history.span.old
-        if seen[history.span.old] is not Seen.PASSED:
+        if graph.span.old not in seen:
+            return graph.span.old
+        if seen[graph.span.old] is not Seen.PASSED:
             return OUTSIDE
         # A side branch began at a commit where the test failed for another reason.
         return (
@@ -173,10 +173,10 @@ class Bisection:
         )
 
     def _one_of(self, suspects: int, seen: Mapping[str, Seen]) -> str | BlamedCommit:
-        old = self.history.span.old
+        old = self.graph.span.old
         if Seen.PASSED not in seen.values():
             return OUTSIDE if old in seen else old
-        commits = self.history.members(suspects)
+        commits = self.graph.members(suspects)
         return BlamedCommit(
             note=f"The cause is one of {len(commits)} commits from {commits[0][:12]} to {commits[-1][:12]}, "
             "and all but the last could not be tested."

@@ -1,62 +1,70 @@
 """Asking the baseline about what a lane's run left open."""
 
+import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from m2m.model.testing import Outcome, PackageChange
+from m2m.model.testing import Outcome, PackageChange, parent_of
 from m2m.testrun.environments.environment import InstalledPackage
 from m2m.testrun.results import RawResult, Run, enclosing, file_of, function_of
-from m2m.testrun.runners.failures import signature
-from m2m.testrun.runners.runner import Runner, RunRequest
+from m2m.testrun.runners.launch import RunRequest
+from m2m.testrun.runners.runner import Runner
 from m2m.util.progress import Step
 
 # What pytest itself spends on a test, beyond the time that it reports.
 _OVERHEAD = 0.004
-VANISHED = "The baseline has this test, and pytest no longer finds it. If that is right, exclude it or edit its file."
+VANISHED = "The baseline has this test, and the lane does not. If that is right, exclude it or edit its file."
 
 
-def run_baseline(runner: Runner, survey: Run, now: Run, spare_seconds: float, step: Step) -> Run:
-    """Run whatever did not pass on the lane, and a few files that did. `survey` is the baseline's collection."""
+def run_baseline(runner: Runner, request: RunRequest, survey: Run, now: Run, spare_seconds: float, step: Step) -> Run:
+    """Repeat the lane's `request` as far as the last test that did not pass. `survey` is the baseline's collection."""
     # Whether a file can be imported, the survey has already shown.
-    doubtful = [
-        result.id
-        for result in now.results.values()
-        if result.outcome is Outcome.SKIPPED or (result.failed and "::" in result.id)
-    ]
-    wanted = {*doubtful, *_quickest(now, spare_seconds)}
-    ran = runner.run(
-        RunRequest.of(test for test in now.results if test in wanted and file_of(test) in survey.files), step
+    unpassed = [each for each in now.results.values() if each.outcome is Outcome.SKIPPED or each.failed]
+    in_company = [each.id for each in unpassed if not each.marked and not each.uncollected]
+    tests = {
+        *up_to(survey.found, [*in_company, *_first(now, spare_seconds)]),
+        *(each.id for each in unpassed if each.marked),
+    }
+    if not tests.intersection(survey.found).difference(survey.results):
+        return survey
+    ran = runner.run(dataclasses.replace(request, ids=frozenset(tests)), step)
+    return Run(survey.results | ran.results, survey.found, survey.files, survey.problem or ran.problem)
+
+
+def up_to(order: Sequence[str], tests: Iterable[str]) -> Sequence[str]:
+    """The start of `order`, as far as the last one that is among `tests`, or in a file or class that is."""
+    wanted = set(map(parent_of, tests))
+    ends = (
+        end for end in range(len(order), 0, -1) if not wanted.isdisjoint([order[end - 1], *enclosing(order[end - 1])])
     )
-    # A test that fails in another way here may need the tests before it, so its whole file is run.
-    pairs = ((now.results.get(old.id), old) for old in ran.results.values() if old.failed and "::" in old.id)
-    unlike = [old.id for new, old in pairs if new and new.failed and signature(old) != signature(new)]
-    again = runner.run(RunRequest.of(map(file_of, unlike))).results
-    results = survey.results | ran.results | {test: again[test] for test in unlike if test in again}
-    return Run(results, survey.found, survey.files, survey.problem or ran.problem)
+    return order[: next(ends, 0)] if wanted else ()
 
 
-def _quickest(now: Run, budget: float) -> Iterator[str]:
-    """Passing tests that fit the budget, by whole files. Of a large suite, only files that are imported anyway."""
-    large = len(now.results) * _OVERHEAD > budget
-    failing = {file_of(result.id) for result in now.results.values() if result.failed}
-    passed = defaultdict(list)
+def _first(now: Run, budget: float) -> Iterator[str]:
+    """The first tests of a run, as many as fit in `budget` seconds."""
     for result in now.results.values():
-        if result.outcome is Outcome.PASSED and (not large or file_of(result.id) in failing):
-            passed[file_of(result.id)].append(result)
-    cost = {file: sum(result.seconds + _OVERHEAD for result in results) for file, results in passed.items()}
-    for file in sorted(cost, key=cost.__getitem__):
-        budget -= cost[file]
+        budget -= result.seconds + _OVERHEAD
         if budget < 0:
             return
-        yield from (result.id for result in passed[file])
+        yield result.id
 
 
 def counterparts(now: Sequence[RawResult], before: Run) -> list[RawResult]:
-    """The baseline's word on each result, under the lane's ids."""
+    """The baseline's result for each of the lane's, under the lane's ids, with only what a verdict needs."""
     pairs = ((result, before.of(result.id)) for result in now)
-    return [replace(old, id=new.id, frames=(), detail="") for new, old in pairs if old]
+    return [
+        replace(
+            old,
+            id=new.id,
+            detail="",
+            frames=tuple(frame for frame in old.frames if frame.path.endswith(file_of(new.id))),
+            collecting=old.uncollected,
+        )
+        for new, old in pairs
+        if old
+    ]
 
 
 def with_missing(now: Run, before: Run, edited: Sequence[str]) -> list[RawResult]:

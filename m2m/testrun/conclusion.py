@@ -5,37 +5,64 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from m2m.config.tests import TestSettings
 from m2m.model.findings import Finding
-from m2m.model.testing import Evidence, LaneRun, Outcome, Testing, TestResult, Verdict
+from m2m.model.testing import Evidence, LaneRun, Outcome, Testing, TestResult, Verdict, is_large_share, parent_of
 from m2m.testrun.causes import Matcher, group, telling_error
 from m2m.testrun.plan import IMPORTED, BlamedCommit, CellRecord, LanePlan, RunPlan
-from m2m.testrun.results import RawResult, enclosing, file_of, pattern, weight
+from m2m.testrun.results import FAILING, RawResult, enclosing, file_of, pattern, weight
 from m2m.testrun.shards import lane_files
-from m2m.testrun.verdicts import NEWLY_SKIPPED, VerdictRules
+from m2m.testrun.verdicts import VerdictRules
 
 _UNKNOWN_FILE = "reach unknown: it is not a Python test file that m2m knew of"
-_UNSETTLED = (Verdict.NOT_RUN, Verdict.INFRASTRUCTURE)
 
 
-def conclude(plan: RunPlan, records: Sequence[CellRecord], infrastructure: Sequence[str] = ()) -> Testing:
+def conclude(plan: RunPlan, records: Sequence[CellRecord], settings: TestSettings) -> Testing:
     """A cell that has no record did not run. Where two records have a test, the graver result counts."""
     lanes, tests, groups, notices = [], [], [], list(plan.notices)
     for lane in plan.lanes:
         own = [record for record in records if record.lane is lane.lane]
-        explain = _Explainer(plan, lane, infrastructure)
+        explain = _Explainer(plan, lane, settings)
         every = sorted((pair for record in own for pair in explain(record)), key=lambda pair: _gravity(pair[0]))
-        judged = {test.id: (test, finding) for test, finding in every}
-        for gap in _gaps(plan, lane, own, set(judged)):
-            judged |= {test.id: (test, finding) for test, finding in explain(gap)}
-        pairs = [judged[test] for test in sorted(judged)]
+        by_id = {test.id: (test, finding) for test, finding in every}
+        for gap in _gaps(plan, lane, own, set(by_id)):
+            by_id |= {test.id: (test, finding) for test, finding in explain(gap)}
+        # A test whose subtests did not all pass is not counted as one that passed.
+        split = {
+            parent_of(name) for name, (test, _) in by_id.items() if parent_of(name) != name and test.outcome in FAILING
+        }
+        pairs = [
+            by_id[name] for name in sorted(by_id) if name not in split or by_id[name][0].outcome is not Outcome.PASSED
+        ]
         results = [test for test, _ in pairs]
         tests += results
         groups += group([(test, finding) for test, finding in pairs if test.verdict is Verdict.NEW])
         lanes.append(_summary(plan, lane, own, results))
-        notices += _notices(lane, own, results)
-    if not plan.selection.reasons and plan.selection.known and not tests:
-        notices.append("No test reaches anything that changed, so none was run. `--all` runs them all.")
+        notices += _notices(lane, own)
     return Testing(lanes=tuple(lanes), tests=tuple(tests), groups=tuple(groups), notices=tuple(notices))
+
+
+def unsound_baseline(record: CellRecord, settings: TestSettings) -> bool:
+    """Whether a cell's baseline is too broken to compare with, which points to a wrong environment."""
+    rules = VerdictRules(record, settings)
+    known = pattern(settings.known_failures)
+    before = [result for result in record.baseline if not known.match(result.id)]
+    if (
+        not record.built
+        or record.baseline_problem
+        or any(each.uncollected or each.outcome is Outcome.NOT_RUN for each in before)
+    ):
+        return True
+    old = [
+        result
+        for result in record.results
+        if result.failed and rules.failed_before(result) and not known.match(result.id)
+    ]
+    failing = {parent_of(result.id) for result in old}
+    rest = {parent_of(result.id) for result in record.results if result.outcome is not Outcome.SKIPPED} - failing
+    return is_large_share(len(failing), len(rest)) or any(
+        rules.rule_on(each).verdict is Verdict.NOT_RUN for each in old
+    )
 
 
 def _gravity(test: TestResult) -> tuple[int, bool]:
@@ -43,16 +70,18 @@ def _gravity(test: TestResult) -> tuple[int, bool]:
 
 
 class _Explainer:
-    def __init__(self, plan: RunPlan, lane: LanePlan, infrastructure: Sequence[str]) -> None:
-        self._lane, self._infrastructure = lane.lane, infrastructure
+    """Gives each result of a record its verdict, and each new failure its cause."""
+
+    def __init__(self, plan: RunPlan, lane: LanePlan, settings: TestSettings) -> None:
+        self._lane, self._settings, self._edited = lane.lane, settings, plan.edited
         self._reasons = plan.selection.reasons
         self._matcher = Matcher(plan.findings, lane.lane)
         self._numbers = {commit.sha: commit.pr for commit in plan.span.commits} if plan.span else {}
 
     def __call__(self, record: CellRecord) -> Iterator[tuple[TestResult, Finding | None]]:
-        judge = VerdictRules(record, self._infrastructure)
+        rules = VerdictRules(record, self._settings, self._edited)
         for result in record.results:
-            verdict, note = judge.judge(result)
+            verdict, note, accepted = rules.rule_on(result)
             test = TestResult(
                 id=result.id,
                 lane=self._lane,
@@ -62,6 +91,7 @@ class _Explainer:
                 error=result.error,
                 reason=self._reasons.get(file_of(result.id), _UNKNOWN_FILE),
                 note=note,
+                accepted=accepted,
             )
             yield self._blamed(test, result, record) if verdict in (Verdict.NEW, Verdict.NOT_RUN) else (test, None)
 
@@ -71,12 +101,12 @@ class _Explainer:
             error = telling_error(result, finding) if result.failed else result.error
             return replace(test, error=error, commit=finding.commit, pr=finding.pr, evidence=Evidence.MATCHED), finding
         whole_file = record.culprits.get(file_of(test.id)) if test.verdict is Verdict.NOT_RUN else None
-        culprit = record.culprits.get(test.id) or whole_file or BlamedCommit()
-        test = replace(test, note=f"{test.note} {culprit.note}".strip())
-        if culprit.commit is None:
+        blamed = record.culprits.get(test.id) or whole_file or BlamedCommit()
+        test = replace(test, note=f"{test.note} {blamed.note}".strip())
+        if blamed.commit is None:
             return test, finding
-        test = replace(test, commit=culprit.commit, pr=self._numbers.get(culprit.commit), evidence=culprit.evidence)
-        return test, finding or self._matcher.of_commit(result, culprit.commit)
+        test = replace(test, commit=blamed.commit, pr=self._numbers.get(blamed.commit), evidence=blamed.evidence)
+        return test, finding or self._matcher.of_commit(result, blamed.commit)
 
 
 def _gaps(plan: RunPlan, lane: LanePlan, records: list[CellRecord], reported: set[str]) -> Iterator[CellRecord]:
@@ -101,7 +131,7 @@ def _gaps(plan: RunPlan, lane: LanePlan, records: list[CellRecord], reported: se
         if not (excluded.match(name) or name in covered or file_of(name) in reported)
         and not any(map(pattern([name]).match, files))
     ]
-    yield _not_run(lane, absent, "It was asked for by name, and pytest finds no such test.")
+    yield _not_run(lane, absent, "It was asked for by name, and there is no such test.")
 
 
 def _not_run(lane: LanePlan, tests: list[str], cause: str, built: bool = True) -> CellRecord:
@@ -111,14 +141,17 @@ def _not_run(lane: LanePlan, tests: list[str], cause: str, built: bool = True) -
 
 def _summary(plan: RunPlan, lane: LanePlan, records: list[CellRecord], tests: list[TestResult]) -> LaneRun:
     problems = [record.problem for record in records if record.problem]
-    if unsettled := [test for test in tests if test.verdict in _UNSETTLED]:
+    if unsettled := [
+        test for test in tests if test.outcome is Outcome.NOT_RUN or test.verdict is Verdict.INFRASTRUCTURE
+    ]:
         cause = Counter(test.error for test in unsettled).most_common(1)[0][0]
         problems.append(f"{len(unsettled):,} of its tests gave no verdict: {cause}")
     arrived = {record.cell for record in records}
     if absent := [cell.id for cell in plan.cells if cell.lane is lane.lane and arrived.isdisjoint({cell.id, IMPORTED})]:
         problems.append(f"The cell {absent[0]} sent no results.")
     if not tests and (lane_files(plan, lane) or not plan.selection.known):
-        problems.append("pytest found no tests to run. Check `tests.paths` and pytest's arguments.")
+        problems.append("The runner found no tests to run. Check `tests.paths` and `tests.args`.")
+    watched = [record.upstream_imported for record in records if record.results]
     return LaneRun(
         lane=lane.lane,
         upstream=lane.source.commit or lane.source.version,
@@ -126,6 +159,7 @@ def _summary(plan: RunPlan, lane: LanePlan, records: list[CellRecord], tests: li
         tree=plan.tree,
         finished=not problems,
         problem=problems[0] if problems else "",
+        upstream_imported=True if any(watched) else None if None in watched else False,
         seconds=round(sum(record.seconds for record in records), 1),
         selected_files=len(lane_files(plan, lane)),
         total_files=len(plan.selection.known),
@@ -133,9 +167,8 @@ def _summary(plan: RunPlan, lane: LanePlan, records: list[CellRecord], tests: li
     )
 
 
-def _notices(lane: LanePlan, records: list[CellRecord], tests: list[TestResult]) -> Iterator[str]:
+def _notices(lane: LanePlan, records: list[CellRecord]) -> Iterator[str]:
+    for note in dict.fromkeys(note for record in records for note in record.notes):
+        yield f"On the {lane.lane} lane: {note}"
     for problem in dict.fromkeys(record.baseline_problem for record in records if record.baseline_problem):
         yield f"On the {lane.lane} lane, a failure with no baseline counts as new. {problem}"
-    if skipped := [test.id for test in tests if test.note == NEWLY_SKIPPED]:
-        more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
-        yield f"Skipped on the {lane.lane} lane, after passing on the baseline: `{skipped[0]}`{more}."

@@ -37,9 +37,11 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     known: tuple[str, ...]
     """Every test file. Any other test that pytest finds has an unknown reach, and is run."""
     reasons: dict[str, str]
-    """Why each selected file was selected, in the order in which to run them."""
+    """Why each selected file was selected, the most directly hit first."""
     required: tuple[str, ...] = ()
     """Tests and paths that were asked for by name."""
+    independent: bool = False
+    """Whether no two selected files can share state. Only then do they run in the order of `reasons`."""
 
 
 class Cell(msgspec.Struct, frozen=True, kw_only=True):
@@ -95,10 +97,17 @@ class CellRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The failures that passed when tried again."""
     repeated: tuple[str, ...] = ()
     """The failures that failed again."""
+    varying: tuple[str, ...] = ()
+    """The failures that failed again with another message."""
     culprits: dict[str, BlamedCommit] = {}
+    """The commit to blame for each new failure."""
     packages: tuple[PackageChange, ...] = ()
     lost_modules: dict[str, str] = {}
     """The package that provided each module that the baseline has and the lane lacks."""
+    upstream_imported: bool | None = None
+    """Whether the tests imported the lane's upstream. None where m2m could not watch."""
+    notes: tuple[str, ...] = ()
+    """What a reviewer should know about the environment."""
     built: bool = True
     problem: str = ""
     baseline_problem: str = ""

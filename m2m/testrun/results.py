@@ -1,4 +1,4 @@
-"""What pytest said about each test, before any judgement."""
+"""What a runner said about each test, before any verdict."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from functools import cached_property
 
 import msgspec
 
-from m2m.model.testing import Outcome
+from m2m.model.testing import Outcome, parent_of
 
 FAILING = frozenset({Outcome.FAILED, Outcome.ERROR, Outcome.TIMEOUT, Outcome.CRASHED})
 
@@ -28,10 +28,26 @@ class RawResult(msgspec.Struct, frozen=True, omit_defaults=True):
     """The rest of the error, which often quotes an exception that a helper or a subprocess caught."""
     frames: tuple[Frame, ...] = ()
     """The end of the traceback, innermost last."""
+    collecting: bool = False
+    """Whether it came about while a file or a class was being collected."""
+    marked: bool = False
+    """Whether a mark or a decorator skipped it, which does not depend on the tests that ran before."""
+    unnamed_skips: int = 0
+    """For a file that passed: how many of its tests were skipped, where a log shows only dots."""
 
     @property
     def failed(self) -> bool:
         return self.outcome in FAILING
+
+    @property
+    def uncollected(self) -> bool:
+        """Whether it is the failure of a whole file or class, none of whose tests ran."""
+        return self.failed and (self.collecting or "::" not in self.id)
+
+    @property
+    def own_lines(self) -> list[int]:
+        """The lines of the test's own file that the traceback passes through."""
+        return [frame.line for frame in self.frames if f"/{frame.path}".endswith(f"/{file_of(self.id)}")]
 
 
 def weight(outcome: Outcome) -> int:
@@ -41,6 +57,16 @@ def weight(outcome: Outcome) -> int:
 
 def file_of(test: str) -> str:
     return test.partition("::")[0]
+
+
+def subtest_id(test: str, label: str, number: int = 1) -> str:
+    """The id of a subtest. `label` has its message and parameters, and `number` counts those with that label."""
+    return f"{test}::subtest {label}{f' #{number}' if number > 1 else ''}"
+
+
+def teardown_id(test: str) -> str:
+    """The id of an error in the teardown of a test that has another result already."""
+    return f"{test}::teardown"
 
 
 def function_of(test: str) -> str:
@@ -75,6 +101,8 @@ class Run:
     """The files that were imported, whether or not they hold a test."""
     problem: str = ""
     """Why the results cannot be taken as complete."""
+    upstream_imported: bool | None = None
+    """Whether the tests imported the lane's upstream. None where m2m could not watch."""
 
     def add(self, result: RawResult) -> None:
         """An id can be reported twice. A later result hides no failure, and a later skip hides no pass."""
@@ -82,8 +110,25 @@ class Run:
         if earlier is None or weight(result.outcome) > weight(earlier.outcome):
             self.results[result.id] = result
 
+    def merge(self, other: "Run") -> None:
+        """Take in the results of a log or a JUnit file, which name no tests but those that they report on."""
+        for result in other.results.values():
+            self.add(result)
+        self.found = list(dict.fromkeys(parent_of(test) for test in self.results if "::" in test))
+        self.problem = self.problem or other.problem
+
+    def has_passed(self, test: str) -> bool:
+        """Whether a test passed. A subtest has passed only if its test got to the end, since it may not be reached."""
+        parent = self.results.get(parent_of(test))
+        return parent is not None and parent.outcome is Outcome.PASSED and self.results.get(test, parent) is parent
+
     def of(self, test: str) -> RawResult | None:
         """What became of an id that another run reported. None if there is no such test here."""
+        if test not in self.results and (parent := parent_of(test)) != test:
+            # Subtests are reported only where they do not pass.
+            whole = self.of(parent)
+            ran = whole and (whole.outcome is Outcome.PASSED or (whole.failed and not whole.uncollected))
+            return RawResult(test, Outcome.PASSED) if ran else whole
         for name in (test, *enclosing(test)):
             if name in self.results:
                 return self.results[name]
@@ -91,8 +136,10 @@ class Run:
             return None
         # A file or class that could be collected has passed, unless all of its tests that ran were skipped.
         inner = self._inside[test]
-        skipped = inner and all(result.outcome is Outcome.SKIPPED for result in inner)
-        return RawResult(test, Outcome.SKIPPED if skipped else Outcome.PASSED)
+        skipped = sum(result.outcome is Outcome.SKIPPED for result in inner)
+        return RawResult(
+            test, Outcome.SKIPPED if inner and skipped == len(inner) else Outcome.PASSED, unnamed_skips=skipped
+        )
 
     @cached_property
     def _inside(self) -> dict[str, list[RawResult]]:

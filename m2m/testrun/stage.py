@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from m2m.config.tests import TestSettings
 from m2m.git import Repo
 from m2m.git.history import Range
 from m2m.model.findings import Analysis
@@ -32,11 +33,23 @@ def check_settings(project: Project, here: bool = True) -> None:
         for path in paths:
             if Path(path).is_absolute() or not inside(project.root, path, key).exists():
                 raise InputError(f"{key} has {path!r}, which is not in the repository.", "Give a path from its root.")
-    infrastructure_patterns(settings.infrastructure)
+    infrastructure_patterns(settings)
+    _check_runner(settings)
     if tag := project.release_tag():
         release_source(project, tag)
     for lane in (Lane.MAIN, Lane.RELEASE)[: 2 if tag else 1] if here else ():
         given_python(settings, project.root, lane)
+
+
+def _check_runner(settings: TestSettings) -> None:
+    if settings.command and (settings.script or settings.framework != "pytest"):
+        raise InputError(
+            "tests.command is set beside tests.framework or tests.script.", "Keep only one way to run the tests."
+        )
+    if settings.script and settings.framework == "pytest":
+        raise InputError(
+            "tests.script is set, and pytest does not use it.", 'Set tests.framework to "unittest" or "django".'
+        )
 
 
 def run_tests(
@@ -58,13 +71,16 @@ def run_reached(project: Project, folder: Path, base: str) -> Testing:
 
 def run_cells(project: Project, repo: Repo, plan: RunPlan, cells: Sequence[Cell]) -> list[CellRecord]:
     """Side by side, unless they share a device. One never cancels another; only an interrupt does."""
-    supervisor = Supervisor()
-    with ThreadPoolExecutor(1 if project.settings.tests.shared_device else len(cells)) as pool:
+    supervisor, settings = Supervisor(), project.settings.tests
+    upstream = project.upstream.repo if plan.span else None
+
+    def run(cell: Cell) -> CellRecord:
+        builder = EnvironmentBuilder(project, repo, plan, cell.lane, supervisor)
+        return run_cell(builder, cell, settings, upstream, project.progress)
+
+    with ThreadPoolExecutor(1 if settings.shared_device else len(cells)) as pool:
         try:
-            futures = [
-                pool.submit(run_cell, EnvironmentBuilder(project, repo, plan, cell.lane, supervisor), cell)
-                for cell in cells
-            ]
+            futures = [pool.submit(run, cell) for cell in cells]
             wait(futures)
         except BaseException:
             supervisor.cancelled.set()
@@ -75,4 +91,4 @@ def run_cells(project: Project, repo: Repo, plan: RunPlan, cells: Sequence[Cell]
 
 def _run_here(project: Project, repo: Repo, plan: RunPlan) -> Testing:
     plan = replace(plan, cells=whole_lanes(plan))
-    return conclude(plan, run_cells(project, repo, plan, plan.cells), project.settings.tests.infrastructure)
+    return conclude(plan, run_cells(project, repo, plan, plan.cells), project.settings.tests)

@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from m2m.testrun.runners import runner
+from m2m.testrun.runners import stream
 from m2m.util.errors import Exit
 from tests.support.verdicts import by_name, verdicts
 
@@ -65,7 +65,7 @@ def test_no_way_of_dying_costs_more_than_its_own_test(pair):
 
 
 def test_a_file_that_cannot_be_imported_costs_only_itself(pair, monkeypatch):
-    monkeypatch.setattr(runner, "IMPORT_SECONDS", 2)
+    monkeypatch.setattr(stream, "IMPORT_SECONDS", 2)
     files = {
         "tests/test_a.py": "import lib\nassert not lib.NEW, 'too new'\n" + FINE,
         "tests/test_b.py": "import lib, sys\nlib.NEW and sys.exit(0)\n" + FINE,
@@ -131,7 +131,7 @@ def test_a_run_that_never_starts_is_not_green(pair, files, cause):
 
 
 def test_a_full_disk_is_named_when_pytest_cannot_say_so(pair, monkeypatch):
-    monkeypatch.setattr(runner, "_FULL_DISK", float("inf"))
+    monkeypatch.setattr(stream, "_FULL_DISK", float("inf"))
     pair.start("", {"tests/test_a.py": FINE, "conftest.py": "import os\nos._exit(1)"}, QUICK)
     pair.change("Change", "NEW = True")
     assert "exited with code 1. No space left on device" in pair.advance().lanes[0].problem
@@ -164,9 +164,9 @@ def test_tests_that_vanish_or_are_skipped_now_are_reported(pair):
         "test_model[b]": "not-run not-run",
         "test_renamed": "not-run not-run",
         "test_version[2]": "passed ok",
-        "test_skipped_now": "skipped ok",
+        "test_skipped_now": "skipped not-run",
         "test_always_skipped": "skipped ok",
-        "tests/test_b.py": "skipped ok",
+        "tests/test_b.py": "skipped not-run",
     }
     noted = {name for name, test in by_name(report).items() if "skipped now" in test.note}
     assert noted == {"test_skipped_now", "tests/test_b.py"}
@@ -188,6 +188,7 @@ def test_xdist_and_a_nested_pytest_do_not_disturb_the_stream(pair, installed_plu
 
 SPAWNS = """
     import subprocess, sys, threading, time
+    import lib
 
     def test_spawns():
         child = subprocess.Popen(["/bin/sleep", "600"], start_new_session=True, env={{}})

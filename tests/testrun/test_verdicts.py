@@ -38,7 +38,7 @@ def test_each_verdict(pair, tmp_path):
         "test_new": "failed new",
         "test_fixed": "passed fixed",
         "test_preexisting": "failed preexisting",
-        "test_changed_error": "failed preexisting",
+        "test_changed_error": "failed new",
         "test_flaky": "failed flaky",
         "test_full_disk": "failed infrastructure",
         "test_lost_device": "failed infrastructure",
@@ -51,7 +51,7 @@ def test_each_verdict(pair, tmp_path):
 
 
 def test_a_failure_that_the_bump_did_not_cause_leaves_it_verified(pair):
-    pair.start("", {"tests/test_a.py": "def test_a(): assert False"})
+    pair.start("", {"tests/test_a.py": "import lib\ndef test_a(): assert False\ndef test_b(): pass"})
     pair.change("Change", "NEW = True")
     report = pair.advance()
     assert (report.verified, report.exit_code) == (True, Exit.OK)
@@ -156,6 +156,7 @@ def test_each_lane_has_its_own_upstream_files_and_home_and_no_token(pair, monkey
 def test_lanes_overlap_unless_they_share_a_device(pair, tmp_path, shared):
     tests = f"""
         import os, pathlib, time
+        import lib
 
         def test_meets_the_other_lane():
             folder = pathlib.Path({str(tmp_path)!r})

@@ -13,11 +13,10 @@ from m2m.commands.init.checkout import Checkout, normalize
 from m2m.commands.init.gates import find_gates
 from m2m.commands.init.install import own_source
 from m2m.commands.init.known import ByName, Known
-from m2m.commands.init.suite import find_test_paths
+from m2m.commands.init.suite import find_tests
 from m2m.config import Settings
 from m2m.config.analysis import GateSettings
 from m2m.config.github import GitHubSettings
-from m2m.config.tests import TestSettings
 from m2m.config.upstream import UpstreamSettings
 from m2m.config.workflow import WorkflowSettings
 from m2m.project import Project
@@ -61,7 +60,7 @@ def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> P
     project = replace(blank, settings=Settings(upstream=UpstreamSettings(repo=address, branch=choices.branch)))
     upstream, known, unread = _read_upstream(project, checkout, choices.packages)
     anchors = propose_anchors(project, checkout, known, choices.anchors, force)
-    tests = _given_tests(project.root, choices.tests) or find_test_paths(checkout, project.root)
+    tests = find_tests(checkout, project.root, _given_tests(project.root, choices.tests))
     question = "Git URL from which the workflow installs m2m (empty to set it later)"
     workflow = WorkflowSettings(install=choices.install or own_source() or (ask(question, "") if ask else ""))
     settings = Settings(
@@ -69,11 +68,11 @@ def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> P
         anchor=anchors.anchor,
         release=anchors.release,
         gates=GateSettings(equals=choices.gates or tuple(find_gates(checkout, known.names))),
-        tests=TestSettings(paths=tuple(tests)),
+        tests=tests,
         github=GitHubSettings(base=project.base_branch),
         workflow=msgspec.structs.replace(workflow, schedule=choices.schedule or workflow.schedule),
     )
-    untested = () if tests else ("No tests were found. Set `tests.paths`, or no pull request will be verified.",)
+    untested = () if tests.paths else ("No tests were found. Set `tests.paths`, or no pull request will be verified.",)
     return ProposedSetup(settings, anchors.new_files, unread + anchors.notices + untested, anchors.moved_to)
 
 

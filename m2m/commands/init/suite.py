@@ -1,22 +1,61 @@
-"""Finding the downstream's test folders."""
+"""Finding the downstream's tests, and the runner that they are written for."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from m2m.commands.init.checkout import Checkout
+from m2m.commands.init.django import django_script
 from m2m.config.tests import TestSettings
-from m2m.testrun.selection.discovery import discover
+from m2m.testrun.selection.discovery import discover, pytest_options
 
-_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
+_HAS_TEST = re.compile(r"\bdef test|\bTestCase\b|\bload_tests\b")
+_NEEDS_PYTEST = re.compile(r"^(?:import pytest|from pytest|(?:async )?def test|class Test\w*(?:\(\))?:)", re.MULTILINE)
+_RUNS_TESTS = re.compile(r"^(tox\.ini|noxfile\.py|Makefile|pyproject\.toml|setup\.\w+|\.github/.*|.*requirements.*)$")
 _USUAL_NAMES = ("tests", "test", "testing")
 
 
-def find_test_paths(checkout: Checkout, root: Path) -> list[str]:
-    """pytest's own `testpaths`; else the usual folders; else wherever test files are."""
+def find_tests(checkout: Checkout, root: Path, given: Sequence[str] = ()) -> TestSettings:
+    """The test settings for a project. `given` has the paths that the user chose, if any."""
+    files = [name for name in checkout.texts if _is_test_file(checkout, name)]
+    paths = tuple(given or _paths(checkout, root, files))
+    if not files or _uses_pytest(checkout, root, files):
+        return TestSettings(paths=paths)
+    if script := django_script(checkout):
+        return TestSettings(paths=paths, framework="django", script=script)
+    if any("unittest" in checkout.texts[name] for name in files):
+        return TestSettings(paths=paths, framework="unittest")
+    return TestSettings(paths=paths)
+
+
+def _is_test_file(checkout: Checkout, name: str) -> bool:
+    """A module named `tests.py` may be ordinary code."""
+    named = _TEST_FILE.search(name)
+    return bool(named and not name.startswith(".") and (named[2] != "tests" or _HAS_TEST.search(checkout.texts[name])))
+
+
+def _paths(checkout: Checkout, root: Path, names: list[str]) -> list[str]:
+    """pytest's own `testpaths`; else the usual folders and the tests inside packages; else wherever test files are."""
     if (configured := discover(root, (), TestSettings()).paths) != (".",):
         return list(configured)
-    files = [PurePosixPath(name) for name in checkout.texts if _TEST_FILE.search(name) and not name.startswith(".")]
+    files = [PurePosixPath(name) for name in names]
     usual = {folder for file in files for folder in file.parents if folder.name in _USUAL_NAMES}
-    at_root = {folder for folder in usual if len(folder.parts) == 1}
-    paths = at_root or usual or {file.parent if len(file.parts) > 1 else file for file in files}
-    return sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
+    chosen = {folder for folder in usual if len(folder.parts) == 1} or set(usual)
+    for file in files:
+        top = "/".join(file.parts[: 2 if file.parts[0] == "src" else 1])
+        if not usual or f"{top}/__init__.py" in checkout.texts:
+            # pytest collects a `tests.py` only if it is given by name, and the root would take in too much.
+            own = file if file.name == "tests.py" or len(file.parts) == 1 else file.parent
+            chosen.add(next((folder for folder in file.parents if folder in usual), own))
+    return sorted(str(path) for path in chosen if chosen.isdisjoint(path.parents))
+
+
+def _uses_pytest(checkout: Checkout, root: Path, files: list[str]) -> bool:
+    texts = checkout.texts
+    return (
+        bool(pytest_options(root))
+        or any(PurePosixPath(name).name == "conftest.py" for name in texts)
+        or any(_NEEDS_PYTEST.search(texts[name]) for name in files)
+        or any("pytest" in text for name, text in texts.items() if _RUNS_TESTS.match(name))
+    )

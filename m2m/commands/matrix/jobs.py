@@ -76,7 +76,7 @@ def collect(
         report = replace(planned.report, command="test collect")
         if planned.plan:
             records = read_records(project, planned.plan, Results(results.paths or [str(source)], results.baselines))
-            report = with_tests(report, conclude(planned.plan, records, project.settings.tests.infrastructure))
+            report = with_tests(report, conclude(planned.plan, records, project.settings.tests))
             project.anchor_pin.move(project.root, planned.anchor)
             save_durations(project, report.tests)
         advance.save(project, report, folder)

@@ -11,6 +11,8 @@ MAX_DETAIL = 2000
 MAX_FRAMES = 12
 
 BROKEN_CONFTEST = re.compile(r"while loading conftest '(?:([^'\n]*)/)?conftest\.py'")
+SUBTESTS_FAILED = re.compile(r"contains \d+ failed subtest")
+"""What pytest says of a test that itself passed."""
 _FRAME = re.compile(
     r'^(?:E?[ \t]*+File "([^"\n]++)", line (\d{1,9})|([^\s:][^:\n]*+)(?<=\.py):(\d{1,9}):)', re.MULTILINE
 )
@@ -21,7 +23,7 @@ _RAISED = re.compile(
 )
 _NOISE = (
     (re.compile(r"\b0x[0-9a-fA-F]+\b|\b(?=[a-f-]{0,35}\d)[0-9a-f][0-9a-f-]{11,}+\b"), "#"),
-    (re.compile(r"\d+\.\d+|\d{4,}"), "#"),
+    (re.compile(r"\d++\.\d[\w.+]*+|\d{4,}"), "#"),
     (re.compile(r"(?<![\w.])(?>/[\w.@+#-]++){2,}+"), "/"),
 )
 

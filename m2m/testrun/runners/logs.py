@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from m2m.model.testing import Outcome
-from m2m.testrun.results import RawResult, Run
-from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure
+from m2m.model.testing import Outcome, parent_of
+from m2m.testrun.results import FAILING, RawResult, Run, file_of, subtest_id, teardown_id
+from m2m.testrun.runners.failures import BROKEN_CONFTEST, SUBTESTS_FAILED, failure
 from m2m.util.ansi import strip_ansi
 
 MAX_LINE = 10_000
@@ -30,7 +30,11 @@ _STAMP = re.compile(
 _STARTED = re.compile(rf"(?P<id>{_FILE}::[^\s\[]++(?:\[.*?\])?)(?: <- \S++)?(?: (?P<rest>.*))?$")
 _ENDED = re.compile(rf"{_WORD}(?: \((?P<why>.*)\))?(?: ++(?:\[[\d %/]++\]|[\d.]++\w{{1,2}}))?$")
 _NAMED = re.compile(rf"(?:\[gw\d++\] (?:\[[\d %/]++\] )?)?{_WORD} {_ID}(?: - (?P<why>.*))?$")
-_DOTS = re.compile(rf"(?P<file>{_FILE}) (?P<marks>[.FEsxXR]++)(?: ++\[[\d %/]++\])?$")
+_SUBTEST = r"SUB(?P<word>FAILED|SKIPPED|XFAIL)(?P<label>[\[(].{0,500}?[\])])"
+_SUBTEST_ENDED = re.compile(rf"{_SUBTEST}(?: ++\[[\d %/]++\])?$")
+_SUBTEST_NAMED = re.compile(rf"(?:\[gw\d++\] (?:\[[\d %/]++\] )?)?{_SUBTEST} {_ID}(?: - (?P<why>.*))?$")
+_DOTS = re.compile(rf"(?P<file>{_FILE}) (?P<marks>[.FEsxXRuy,-]++)(?: ++\[[\d %/]++\])?$")
+_MORE_DOTS = re.compile(r"(?P<marks>[.FEsxXRuy,-]++) ++\[[\d %/]++\]$")
 _SKIPPED = re.compile(rf"SKIPPED \[\d++\] (?P<file>{_FILE})(?::\d++)?: (?P<why>.*)")
 _HEADING = re.compile(r"=++ (.+?) =++$")
 _SECTION = re.compile(r"_++ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\S.*?) _++$")
@@ -49,6 +53,10 @@ class _Session:
     results: dict[str, RawResult] = field(default_factory=dict)
     marks: dict[str, str] = field(default_factory=dict)
     """The dots and letters of each file, in a log that is not verbose."""
+    dotted: str = ""
+    """The file whose dots came last, and may go on in the next line."""
+    told: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    """How often each word was said of each test, under each heading. The summary repeats what came before."""
     sections: dict[str, list[list[str]]] = field(default_factory=lambda: defaultdict(list))
     section: list[str] | None = None
     heading: str = ""
@@ -71,7 +79,8 @@ class _Session:
     def _read_traceback(self, line: str) -> None:
         if title := _SECTION.match(line):
             self.section = []
-            self.sections[title[1]].append(self.section)
+            name = re.sub(r"0x[0-9a-fA-F]{6,}", "0x", title[1])
+            self.sections[teardown_id(name) if " at teardown of " in line else name].append(self.section)
         elif self.section is not None:
             self.section.append(line)
             if len(self.section) > 2 * _MAX_SECTION_LINES:
@@ -80,12 +89,17 @@ class _Session:
     def _read_result(self, line: str) -> None:
         if named := _NAMED.match(line):
             self._add(named["id"], named)
+        elif named := _SUBTEST_NAMED.match(line):
+            self._add_subtest(named["id"], named, named["why"] or "")
         elif started := _STARTED.match(line):
             # With `-s`, what the test prints comes between its id and its outcome.
             self.running, self.crash = started["id"], ""
             self._read_ending(started["rest"] or "")
         elif dots := _DOTS.match(line):
-            self.marks[dots["file"]] = self.marks.get(dots["file"], "") + dots["marks"]
+            self.dotted = dots["file"]
+            self.marks[self.dotted] = self.marks.get(self.dotted, "") + dots["marks"]
+        elif self.dotted and (dots := _MORE_DOTS.match(line)):
+            self.marks[self.dotted] += dots["marks"]
         elif skipped := _SKIPPED.match(line):
             self.marks.setdefault(skipped["file"], "s")
         elif self.running:
@@ -94,14 +108,31 @@ class _Session:
     def _read_ending(self, text: str) -> None:
         if ended := _ENDED.match(text):
             self._add(self.running, ended)
+        elif ended := _SUBTEST_ENDED.match(text):
+            self._add_subtest(self.running, ended, "")
         elif text.startswith(("Fatal Python error", "Segmentation fault")):
             self.crash = self.crash or text
 
     def _add(self, test: str, match: re.Match[str]) -> None:
-        earlier, outcome = self.results.get(test), _WORDS[match["word"]]
-        if earlier is None or not earlier.failed or (earlier.outcome is outcome and not earlier.error):
-            self.results[test] = failure(test, outcome, "", match["why"]) if match["why"] else RawResult(test, outcome)
+        word, why = match["word"], match["why"] or ""
         self.running = "" if test == self.running else self.running
+        earlier = self.told[self.heading, "ERROR", test] + self.told[self.heading, "FAILED", test]
+        self.told[self.heading, word, test] += 1
+        if SUBTESTS_FAILED.match(why):
+            self.results[test] = RawResult(test, Outcome.PASSED)
+        else:
+            self._keep(teardown_id(test) if earlier and word == "ERROR" and "::" in test else test, _WORDS[word], why)
+
+    def _add_subtest(self, test: str, match: re.Match[str], why: str) -> None:
+        label = re.sub(r"0x[0-9a-fA-F]{6,}", "0x", match["label"])
+        key = (self.heading, match["word"], subtest_id(test, label))
+        self.told[key] += 1
+        self._keep(subtest_id(test, label, self.told[key]), _WORDS[match["word"]], why)
+
+    def _keep(self, test: str, outcome: Outcome, why: str) -> None:
+        earlier = self.results.get(test)
+        if earlier is None or not earlier.failed or (earlier.outcome is outcome and not earlier.error):
+            self.results[test] = failure(test, outcome, "", why) if why else RawResult(test, outcome)
 
     def close(self, totals: str | None, run: Run) -> None:
         """Add the session to `run`. `totals` is pytest's last line, if it got that far."""
@@ -110,19 +141,26 @@ class _Session:
         if self.running and totals is None:
             outcome = Outcome.CRASHED if self.crash else Outcome.NOT_RUN
             run.add(RawResult(self.running, outcome, error=self.crash[:200] or "The log ends during this test."))
-        named = {test.partition("::")[0] for test, result in self.results.items() if not result.failed}
+        named = {file_of(test) for _, word, test in self.told if _WORDS[word] not in FAILING}
         for file in [file for file in self.marks if file not in named and totals is not None]:
-            run.add(RawResult(file, Outcome.PASSED if self.marks[file].strip("sx") else Outcome.SKIPPED))
+            marks = self.marks[file]
+            outcome = Outcome.PASSED if marks.strip("sx") else Outcome.SKIPPED
+            run.add(RawResult(file, outcome, unnamed_skips=marks.count("s") + marks.count("x")))
         run.problem = run.problem or self._problem(totals)
 
     def _explained(self, result: RawResult) -> RawResult:
-        file, _, rest = result.id.partition("::")
+        parent = parent_of(result.id)
+        file, _, rest = parent.partition("::")
         name, bracket, parameters = rest.partition("[")
-        sections = self.sections.get(name.replace("::", ".") + bracket + parameters or file)
+        title = name.replace("::", ".") + bracket + parameters or file
+        label = re.sub(r" #\d+$", "", result.id[len(parent) :].replace("::subtest", "", 1))
+        sections = self.sections.get(title + label) or self.sections.get(teardown_id(title + label))
         if not sections:
             return result
         own = next((index for index, lines in enumerate(sections[:50]) if any(file in line for line in lines)), 0)
         text, _, captured = re.sub(r"(?m)^-++ Captured .*", "\0", "\n".join(sections.pop(own))).partition("\0")
+        if SUBTESTS_FAILED.match(text):
+            return RawResult(result.id, Outcome.PASSED)
         return failure(result.id, result.outcome, text, stderr=captured)
 
     def _problem(self, totals: str | None) -> str:
@@ -131,10 +169,12 @@ class _Session:
         if self.stopped:
             return f"pytest stopped early: {self.stopped[:200]}."
         counts = Counter({word.rstrip("s"): int(number) for number, word in re.findall(r"(\d+) (\w+)", totals)})
-        named = sum(result.failed for result in self.results.values())
-        # A test that fails and then errs in its teardown is counted twice.
-        if named < max(counts["failed"], counts["error"]):
-            return "It counts more failures than it names; run pytest with -v."
+        named = Counter[tuple[str, str]]()
+        for (_, word, test), times in self.told.items():
+            named[word, test] = max(named[word, test], times)
+        for kind in ("failed", "error"):
+            if sum(times for (word, _), times in named.items() if word == kind.upper()) < counts[kind]:
+                return "It counts more failures than it names; run pytest with `-v -rfE`."
         return ""
 
 

@@ -28,9 +28,11 @@ class Suite:
 
 
 def discover(root: Path, files: Sequence[str], settings: TestSettings) -> Suite:
-    options = _pytest_options(root)
+    options = pytest_options(root)
     paths = tuple(os.path.normpath(path) for path in settings.paths) or _testpaths(root, options) or (".",)
     names = _words(options.get("python_files")) or _TEST_FILES
+    if settings.framework != "pytest" or settings.command:
+        names = (*names, "test*.py")  # unittest's pattern, which takes in `tests.py`
     not_entered = _words(options.get("norecursedirs")) or _NOT_ENTERED
 
     def is_test(file: str, path: str) -> bool:
@@ -56,8 +58,8 @@ def _plugins(root: Path, arguments: list[str]) -> tuple[str, ...]:
     return (*declared, *re.findall(r"(?:^| )-p ?([\w.]+)(?= |$)", " ".join(arguments)))
 
 
-def _pytest_options(root: Path) -> dict[str, Any]:
-    """From the first file that has any, in pytest's order."""
+def pytest_options(root: Path) -> dict[str, Any]:
+    """pytest's settings, from the first file that has any, in pytest's order."""
     project = lookup(read_toml(root / "pyproject.toml"), "tool", "pytest")
     tables = (
         lookup(read_toml(root / "pytest.toml"), "pytest"),

@@ -6,17 +6,13 @@ It runs in the project's environment, so it needs only the standard library, Pyt
 from __future__ import annotations
 
 import os
-import re
-import sys
 from collections.abc import Generator
-from json import dumps, loads
-from os import getpid, write  # bound now, since a test may replace them in `os`
 from pathlib import Path
 from typing import Any
 
 import pytest
+from m2m_events import MAX_TEXT, Channel, clipped, file_of
 
-_MAX_TEXT = 6000
 # Each of these would end the run early, wait for a person, or move the tests out of this process.
 _FORCED = {
     "maxfail": 0,
@@ -36,6 +32,8 @@ _FORCED = {
     "showlocals": False,
     "color": "no",
 }
+# Plugins that shuffle the tests must do so in the same way in every run.
+_SEEDS = {"randomly_seed": 1, "random_order_seed": "1"}
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -46,30 +44,18 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
         for name, value in _FORCED.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
-        config.pluginmanager.register(Stream(loads(Path(request).read_bytes()), config.rootpath))
+        for name, value in _SEEDS.items():
+            if str(getattr(config.option, name, "")).startswith("default"):
+                setattr(config.option, name, value)
+        config.pluginmanager.register(Stream(request, config.rootpath))
     yield
 
 
-class Stream:
-    def __init__(self, request: dict[str, Any], root: Path) -> None:
-        self.root = root
-        self.pid = getpid()
-        self.events = os.open(request["events"], os.O_WRONLY | os.O_APPEND)
-        self.rank = {file: rank for rank, file in enumerate(request["files"])}
+class Stream(Channel):  # type: ignore[misc]
+    def __init__(self, request_file: str, root: Path) -> None:
+        super().__init__(request_file, root)
         self.folders = {folder.as_posix() for file in self.rank for folder in Path(file).parents}
-        self.others: bool = request["others"]
-        self.skip = set(request["skip"])
-        self.exclude = re.compile(request["exclude"])
-        self.ids = None if request["ids"] is None else set(request["ids"])
-        self.packages: list[str] = request["packages"]
         self.result: dict[str, Any] = {}
-
-    def emit(self, kind: str, **fields: Any) -> None:
-        if getpid() == self.pid:
-            write(self.events, dumps({"kind": kind, **fields}, ensure_ascii=False).encode(errors="replace") + b"\n")
-
-    def relative(self, path: object) -> str:
-        return Path(os.path.relpath(str(path), self.root)).as_posix()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
@@ -92,34 +78,46 @@ class Stream:
             self.emit("collected", id=collector.nodeid, outcome=report.outcome, **_explain(report))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, Any, None]:
         yield
-        items[:] = [item for item in items if self.wanted(item.nodeid)]
-        items.sort(key=lambda item: self.rank.get(_file(item.nodeid), len(self.rank)))
+        items[:] = [item for item in items if self.is_wanted(item.nodeid)]
+        if self.reorder:
+            items.sort(key=lambda item: self.rank.get(file_of(item.nodeid), len(self.rank)))
         self.emit("found", ids=[item.nodeid for item in items])
-        if self.ids is not None:
-            items[:] = [item for item in items if item.nodeid in self.ids or _file(item.nodeid) in self.ids]
-        origins = [getattr(sys.modules.get(name), "__file__", None) for name in self.packages]
-        self.emit("origins", ids=[origin for origin in origins if isinstance(origin, str)])
+        items[:] = [item for item in items if self.is_to_run(item.nodeid)]
         self.emit("queued", ids=[item.nodeid for item in items])
-
-    def wanted(self, nodeid: str) -> bool:
-        file = _file(nodeid)
-        return (file in self.rank or (self.others and file not in self.skip)) and not self.exclude.match(nodeid)
+        # A part of the suite cannot reach pytest-cov's threshold for the whole, which would change the exit code.
+        coverage = getattr(config.pluginmanager.get_plugin("_cov"), "options", None)
+        if coverage:
+            coverage.cov_fail_under = 0
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.result = {"outcome": "not-run", "seconds": 0.0}
         self.emit("started", id=nodeid)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        # pytest sets this attribute where a `skip` or `skipif` mark applies.
+        if call.when == "setup" and call.excinfo and getattr(call.excinfo.value, "_use_item_location", False):
+            self.result["marked"] = True
+
+    # First, since pytest's terminal rewrites the report of a test that passed and has a failed subtest.
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        outcome = "error" if report.failed and report.when != "call" else report.outcome
+        label = getattr(report, "_sub_test_description", None) or getattr(report, "sub_test_description", None)
+        if label:
+            self.subtest(report.nodeid, label(), {"outcome": outcome, **_explain(report)})
+            return
         self.result["seconds"] = self.result.get("seconds", 0.0) + report.duration
         if self.result.get("outcome") in ("failed", "error"):
-            return
-        if report.failed:
-            self.result.update(_explain(report), outcome="failed" if report.when == "call" else "error")
-        elif report.skipped:
-            self.result.update(_explain(report), outcome="skipped")
+            if report.failed:
+                self.emit("teardown", id=report.nodeid, outcome=outcome, **_explain(report))
+        elif report.failed or report.skipped:
+            self.result.update(_explain(report), outcome=outcome)
         elif report.passed and report.when == "call":
             self.result.update(outcome="passed", message="")
 
@@ -131,20 +129,15 @@ class Stream:
         self.emit("end")
 
 
-def _file(nodeid: str) -> str:
-    return nodeid.partition("::")[0]
-
-
 def _explain(report: pytest.TestReport | pytest.CollectReport) -> dict[str, str]:
     if report.passed:
         return {}
     if hasattr(report, "wasxfail"):
         return {"message": f"Expected to fail. {report.wasxfail}"}
     if isinstance(report.longrepr, tuple):
-        return {"message": report.longrepr[2][:_MAX_TEXT]}
-    text = report.longreprtext
+        return {"message": report.longrepr[2][:MAX_TEXT]}
     return {
-        "message": getattr(getattr(report.longrepr, "reprcrash", None), "message", "")[:_MAX_TEXT],
-        "text": text if len(text) < 2 * _MAX_TEXT else f"{text[:_MAX_TEXT]}\n{text[-_MAX_TEXT:]}",
-        "stderr": report.capstderr[-_MAX_TEXT:],
+        "message": getattr(getattr(report.longrepr, "reprcrash", None), "message", "")[:MAX_TEXT],
+        "text": clipped(report.longreprtext),
+        "stderr": report.capstderr[-MAX_TEXT:],
     }
