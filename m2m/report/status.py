@@ -83,15 +83,14 @@ def untested_lanes(report: Report) -> list[Lane]:
 def doubts(report: Report) -> list[str]:
     """Why the report is not verified, in clauses. With no reason left, it is."""
     reasons = [each.seen for each in unmet(report)]
-    if not report.lanes:
-        return [*reasons, "no tests were run"]
+    reasons += [] if report.tests else ["no tests were run"]
     return ["the tests prove nothing", *reasons] if report.exit_code is Exit.UNFINISHED else reasons
 
 
 def unmet(report: Report) -> list[Condition]:
     """The conditions that are not met, less those that only follow from another."""
     found = [each for each in conditions(report) if not each.met and (report.lanes or each.id == "no-breaks")]
-    stopped = {each.lane for each in found if each.id in ("finished", "no-new-failures")}
+    stopped = {each.lane for each in found if each.id in ("finished", "no-new-failures") or not report.tests}
     return [each for each in found if each.lane not in stopped or each.id not in ("passed", "upstream-imported")]
 
 

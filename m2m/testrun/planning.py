@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from m2m.config.tests import TestSettings
 from m2m.git import Repo
 from m2m.git.history import Range
 from m2m.git.snapshot import changed_files, tree_id
@@ -11,8 +12,8 @@ from m2m.model.findings import Finding
 from m2m.model.lane import Lane
 from m2m.project import Project
 from m2m.semantic.gates.versions import parse_version
+from m2m.semantic.layout import find_roots
 from m2m.semantic.trees import Tree
-from m2m.testrun.environments.overlay import import_roots
 from m2m.testrun.plan import LanePlan, RunPlan, UpstreamVersion
 from m2m.testrun.selection.discovery import discover
 from m2m.testrun.selection.select import EVERYTHING, Impact, UpstreamChanges, ask_selector, select
@@ -34,28 +35,33 @@ def plan_range(project: Project, repo: Repo, span: Range, findings: Sequence[Fin
     packages = settings.upstream.packages
     changes = UpstreamChanges(
         new,
-        import_roots(new.blobs, packages) or import_roots(upstream.repo.files_at(span.old), packages),
+        {name: find_roots(new.blobs, name) or find_roots(upstream.repo.files_at(span.old), name) for name in packages},
         changed_files(upstream.repo, span.old, span.new),
         "the release moved" if any(lane.source != lane.baseline for lane in lanes[1:]) else "",
     )
     impact = Impact(findings, _edited(project, repo, base, tree), changes)
-    return replace(_plan(project, repo, base, tree, impact, lanes, everything), span=span)
+    plan = _plan(settings.tests, repo, base, tree, impact, lanes, everything)
+    if not plan.selection.reasons:
+        # Only a test that passed can verify the bump.
+        reasons = dict.fromkeys(plan.selection.known, "no test reaches a change, so all run to show that")
+        plan = replace(plan, selection=replace(plan.selection, reasons=reasons, independent=False))
+    return replace(plan, span=span)
 
 
-def plan_edits(project: Project, repo: Repo, base: str) -> RunPlan:
+def plan_edits(settings: TestSettings, repo: Repo, base: str) -> RunPlan:
     """The plan for a project that is itself under test: one lane, and no upstream."""
     tree = tree_id(repo)
     lane = LanePlan(
         lane=Lane.MAIN,
         source=UpstreamVersion(),
         baseline=UpstreamVersion(),
-        exclude=project.settings.tests.main.exclude,
+        exclude=settings.main.exclude,
     )
-    return _plan(project, repo, base, tree, Impact((), changed_files(repo, base, tree), UpstreamChanges()), (lane,))
+    return _plan(settings, repo, base, tree, Impact((), changed_files(repo, base, tree), UpstreamChanges()), (lane,))
 
 
 def _plan(
-    project: Project,
+    settings: TestSettings,
     repo: Repo,
     base: str,
     tree: str,
@@ -63,11 +69,12 @@ def _plan(
     lanes: tuple[LanePlan, ...],
     everything: bool = False,
 ) -> RunPlan:
-    settings = project.settings.tests
     downstream = Tree.of_commit(repo, tree)
     asked = dict.fromkeys(settings.always, "always run")
     rest, notices = EVERYTHING if everything else "", []
-    if settings.selector and not everything:
+    if settings.command and not everything:
+        rest = "reach unknown: m2m cannot see what `tests.command` loads"
+    elif settings.selector and not everything:
         try:
             asked = dict.fromkeys(ask_selector(settings, repo.path, impact), "chosen by `tests.selector`") | asked
         except RunError as error:

@@ -66,7 +66,7 @@ def run_tests(
 
 def run_reached(project: Project, folder: Path, base: str) -> Testing:
     """Run the tests that reach a file that differs between the commit `base` and the working tree of `folder`."""
-    return _run_here(project, Repo(folder), plan_edits(project, Repo(folder), base))
+    return _run_here(project, Repo(folder), plan_edits(project.settings.tests, Repo(folder), base))
 
 
 def run_cells(project: Project, repo: Repo, plan: RunPlan, cells: Sequence[Cell]) -> list[CellRecord]:

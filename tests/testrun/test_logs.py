@@ -93,6 +93,46 @@ def test_real_junit_gets_its_node_ids_back(real, tmp_path):
     assert run.results[FAILS].frames[-1] == Frame(FILE, 16)
 
 
+SUBTESTS = """
+    import pytest, unittest
+
+    class TestU(unittest.TestCase):
+        def test_u(self):
+            for i in range(3):
+                with self.subTest("m x", i=i):
+                    assert i == 0
+    def test_p(subtests):
+        with subtests.test(i=1):
+            raise KeyError("p")
+    @pytest.fixture
+    def broken():
+        yield
+        raise KeyError("late")
+    def test_t(broken): assert False
+"""
+
+
+def test_each_subtest_and_a_teardown_after_a_failure_has_a_result_of_its_own(tmp_path):
+    (tmp_path / "test_s.py").write_text(textwrap.dedent(SUBTESTS))
+
+    def log(*options):
+        command = [sys.executable, "-m", "pytest", *options]
+        return parse_log(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout)
+
+    expected = {
+        "test_s.py::TestU::test_u::subtest [m x] (i=1)": ("failed", "assert 1 == 0"),
+        "test_s.py::TestU::test_u::subtest [m x] (i=2)": ("failed", "assert 2 == 0"),
+        "test_s.py::test_p::subtest (i=1)": ("failed", "KeyError: 'p'"),
+        "test_s.py::test_t": ("failed", "assert False"),
+        "test_s.py::test_t::teardown": ("error", "KeyError: 'late'"),
+    }
+    for run in (log("-v", "--junitxml=j.xml"), log("--tb=no")):
+        assert (failures(run), run.problem) == (expected, "")
+    junit = parse_junit((tmp_path / "j.xml").read_text(), {}.get)
+    assert list(failures(junit).values()) == list(expected.values())
+    assert "more failures than it names" in log("-rf").problem
+
+
 START = "=== test session starts ===\n"
 
 

@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -67,7 +68,7 @@ def test_tests_are_chosen_by_what_they_reach_and_the_directly_hit_come_first(pai
         ("test_patch", changed),
         ("deep/test_conftest", changed),
         ("test_b_helper", changed),
-        ("test_lazy", "reach unknown: the upstream changed, and loads modules by computed names"),
+        ("test_lazy", "reach unknown: the upstream changed, and some of it is loaded without an import"),
         ("test_a_subprocess", "reach unknown: its file runs code that it does not import by name"),
         (
             "test_third_party",
@@ -82,7 +83,11 @@ SUITE = {"tests/test_back.py": "import lib.back", "tests/test_still.py": "import
 @pytest.mark.parametrize(
     ("change", "edits", "expected"),
     [
-        ({"docs/index.md": "x", "tests/test_own.py": "x"}, {}, set()),
+        ({"docs/index.md": "x", "tests/test_own.py": "x", **BACK}, {}, {"test_back"}),
+        ({"docs/index.md": "x"}, {}, {"test_back", "test_still", "test_plain"}),
+        ({"lib/prompt.md": "x"}, {}, {"test_back", "test_still"}),
+        ({"prompt.txt": "x"}, {}, {"test_back", "test_still"}),
+        ({"setup.cfg": "[options.entry_points]\npytest11 = x"}, {}, {"test_back", "test_still", "test_plain"}),
         ({"lib/back.py": None}, {}, {"test_back"}),
         ({"lib/table.json": "{}"}, {}, {"test_back", "test_still"}),
         ({"csrc/kernel.cpp": ""}, {}, {"test_back", "test_still"}),
@@ -92,6 +97,25 @@ SUITE = {"tests/test_back.py": "import lib.back", "tests/test_still.py": "import
 )
 def test_each_kind_of_change_selects_what_it_may_affect(pair, change, edits, expected):
     assert set(selected(pair, SUITE, change, edits)) == expected
+
+
+def test_a_test_runs_where_its_imports_do_not_tell_what_it_reaches_or_shares(pair):
+    hidden = {
+        "test_plugin_fixture": "def test(client): pass",
+        "test_plugin_mark": "import pytest\n@pytest.mark.database\ndef test(): pass",
+        "test_doctest": "import doctest",
+        "test_pickle": "import pickle",
+        "test_unparsed": "def test(:",
+        "test_writer": "import lib.back, shared",
+        "test_reader": "import shared",
+        "test_file": "def test(): open('left-behind')",
+    }
+    plain = {
+        "conftest": "import pytest\n@pytest.fixture\ndef own(tmp_path): pass",
+        "shared": "SEEN = []",
+        "test_own_fixture": "import pytest, lib.still\n@pytest.mark.parametrize('a, b', [])\ndef test(own, a, b): pass",
+    }
+    assert set(selected(pair, {f"tests/{name}.py": text for name, text in (hidden | plain).items()})) == set(hidden)
 
 
 def test_pytests_own_settings_name_the_test_files_and_the_plugins(pair):
@@ -115,19 +139,21 @@ def test_a_selector_that_fails_selects_everything(pair):
     assert len(selected(pair, SUITE, settings='selector = ["no-such-program"]')) == 3
 
 
-def test_only_the_selection_runs_in_its_order_with_whatever_else_pytest_finds(pair, tmp_path):
-    log = f"def test_{{}}(request): print(request.node.name, file=open({str(tmp_path / 'order')!r}, 'a'), flush=True)"
+@pytest.mark.parametrize(("shared", "order"), [("", ["direct", "indirect"]), ("SEEN = []", ["indirect", "direct"])])
+def test_only_the_selection_runs_with_whatever_else_pytest_finds_and_in_its_order_if_that_is_safe(pair, shared, order):
     files = {
-        "tests/test_a.py": "import lib.front\n" + log.format("indirect"),
+        "tests/test_a.py": "import lib.front, shared\ndef test_indirect(): pass",
         "tests/test_b.py": "raise SystemExit",
-        "tests/test_c.py": "import lib.back\n" + log.format("direct"),
+        "tests/test_c.py": "import lib.back, shared\ndef test_direct(): pass",
         "tests/test_doc.txt": ">>> 1\n1\n",
+        "tests/shared.py": shared,
     }
-    pair.start(LIB, files, "fixed_budget = 0")
+    pair.start(LIB, files, 'fixed_budget = 0\nargs = ["-v"]')
     pair.change("Change", BACK)
 
     report = pair.advance(everything=False)
 
-    assert (tmp_path / "order").read_text().split() == ["test_direct", "test_indirect"]
+    [log] = pair.project.cache.glob("lanes/*/current/run/pytest.log")
+    assert re.findall(r"py::test_(\w+) PASSED", log.read_text()) == order
     assert by_name(report)["test_doc.txt"].reason.startswith("reach unknown")
     assert (report.lanes[0].selected_files, report.lanes[0].total_files, report.verified) == (2, 3, True)

@@ -83,9 +83,9 @@ def _read_case(case: Element, file_of_module: Callable[[str], str | None], run: 
         # An error's message only says in which phase it happened.
         message = "" if said.tag == "error" and said.text else said.get("message", "")
         own = teardown_id(test) if test in run.results and "on teardown" in said.get("message", "")[:20] else test
-        texts = map(clean, (said.text or "", message, case.findtext("system-err") or ""))
+        text, summary, stderr = map(clean, (said.text or "", message, case.findtext("system-err") or ""))
         if not SUBTESTS_FAILED.match(message):
-            results.append(failure(own, _OUTCOMES[said.tag], *texts, seconds=_seconds(case)))
+            results.append(failure(own, _OUTCOMES[said.tag], text, summary, stderr, _seconds(case)))
     first, *rest = results or [RawResult(test, Outcome.PASSED, _seconds(case))]
     # A runner may also write a whole entry for each subtest, under one name.
     earlier = run.results.get(first.id)

@@ -24,15 +24,15 @@ class Suite:
     files: tuple[str, ...]
     """In the order in which pytest takes them."""
     plugins: tuple[str, ...]
-    """The modules that pytest is told to load."""
+    """The modules that may be loaded before any test, such as plugins."""
 
 
 def discover(root: Path, files: Sequence[str], settings: TestSettings) -> Suite:
     options = pytest_options(root)
     paths = tuple(os.path.normpath(path) for path in settings.paths) or _testpaths(root, options) or (".",)
-    names = _words(options.get("python_files")) or _TEST_FILES
+    names = _words(options.get("python_files")) or [*_TEST_FILES]
     if settings.framework != "pytest" or settings.command:
-        names = (*names, "test*.py")  # unittest's pattern, which takes in `tests.py`
+        names.append("test*.py")  # unittest's pattern, which takes in `tests.py`
     not_entered = _words(options.get("norecursedirs")) or _NOT_ENTERED
 
     def is_test(file: str, path: str) -> bool:
@@ -42,7 +42,14 @@ def discover(root: Path, files: Sequence[str], settings: TestSettings) -> Suite:
 
     sources = sorted((file for file in files if file.endswith(".py")), key=lambda file: file.split("/"))
     found = (file for path in paths for file in filter(pattern([path]).match, sources) if is_test(file, path))
-    return Suite(paths, tuple(dict.fromkeys(found)), _plugins(root, [*_words(options.get("addopts")), *settings.args]))
+    arguments = [*_words(options.get("addopts")), *settings.args]
+    return Suite(paths, tuple(dict.fromkeys(found)), (*_plugins(root, arguments), *_started(settings, options)))
+
+
+def _started(settings: TestSettings, options: dict[str, Any]) -> list[str]:
+    """Any word of the settings may name a module that is loaded before the tests, such as a framework's settings."""
+    words = (*settings.script, *settings.args, *settings.env.values(), *map(str, options.values()))
+    return [name.removesuffix(".py").replace("/", ".") for word in words for name in re.findall(r"[\w./]+", word)]
 
 
 def _testpaths(root: Path, options: dict[str, Any]) -> tuple[str, ...]:

@@ -2,15 +2,14 @@
 
 import sys
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from m2m.semantic.syntax.imports import Scan
 from m2m.testrun.selection.discovery import Suite
+from m2m.testrun.selection.traits import Traits
 
 _RUNNER = ("pytest", "_pytest", "pluggy")
-_STARTERS = frozenset({"subprocess", "runpy", "pkgutil", "pty"})
 
 
 class ModuleFile(NamedTuple):
@@ -19,25 +18,43 @@ class ModuleFile(NamedTuple):
 
 
 ANY_UPSTREAM = ModuleFile("*", upstream=True)
-"""Stands for the upstream modules that one of them loads by a computed name."""
+"""Stands for the upstream's files that a module may load or read without importing them by name."""
 
 
 class Graph:
-    def __init__(self, suite: Suite, scans: Mapping[ModuleFile, Scan | None], roots: Mapping[str, str]) -> None:
-        """`scans` has None for a file that was deleted. `roots` has the folder of each upstream package."""
-        self._scans = scans
+    """Which module imports which, in the downstream and the upstream together."""
+
+    def __init__(self, suite: Suite, modules: Mapping[ModuleFile, Traits | None], roots: Collection[str]) -> None:
+        """`modules` has None for a file that was deleted. `roots` has the folders that hold the upstream's packages."""
+        self._modules, self._tests = modules, {ModuleFile(file) for file in suite.files}
         self._named: dict[str, list[ModuleFile]] = defaultdict(list)
-        for module in scans:
+        for module in modules:
             for name in self._names(module, roots):
                 self._named[name].append(module)
         self._familiar = {name.partition(".")[0] for name in (*self._named, *_RUNNER, *sys.stdlib_module_names)}
         self._importers: dict[ModuleFile, list[ModuleFile]] = defaultdict(list)
         self.unknown: dict[ModuleFile, str] = {}
         """The downstream files that may run any code, and how."""
-        for module, scan in scans.items():
-            self._add(module, scan)
+        for module, traits in modules.items():
+            if traits:
+                self._add(module, traits)
         for file in suite.files:
             self._link(ModuleFile(file), self._implicit(file, suite))
+
+    def using_outside(self) -> list[ModuleFile]:
+        """The modules that may use files, variables or other state of the whole process."""
+        return [module for module, traits in self._modules.items() if traits and traits.uses_outside]
+
+    def holding_state(self) -> list[ModuleFile]:
+        """The modules in which one test file may leave something for another."""
+        writers = {module for module, traits in self._modules.items() if traits and traits.writes_state}
+        return [
+            module
+            for module, traits in self._modules.items()
+            if traits
+            and self.importers(module)
+            and (module in writers or traits.holds_state or not writers.isdisjoint(self.importers(module)))
+        ]
 
     def importers(self, module: ModuleFile) -> list[ModuleFile]:
         return self._importers.get(module, [])
@@ -53,36 +70,47 @@ class Graph:
                     queue.append(importer)
         return reached
 
-    def _names(self, module: ModuleFile, roots: Mapping[str, str]) -> Iterator[str]:
+    def _names(self, module: ModuleFile, roots: Collection[str]) -> Iterator[str]:
         """Any downstream folder that is not a package might be on the import path."""
         parts = module.path.removesuffix(".py").removesuffix("/__init__").split("/")
         for start in range(len(parts)):
             folder = "".join(f"{part}/" for part in parts[:start])
-            on_path = (
-                folder in roots.values() if module.upstream else ModuleFile(f"{folder}__init__.py") not in self._scans
-            )
+            on_path = folder in roots if module.upstream else ModuleFile(f"{folder}__init__.py") not in self._modules
             if on_path or not start:
                 yield ".".join(parts[start:])
 
-    def _add(self, module: ModuleFile, scan: Scan | None) -> None:
-        if scan is None:
-            return
+    def _add(self, module: ModuleFile, traits: Traits) -> None:
+        scan = traits.scan
         imported = [f"{each.module}.{name}".strip(".") for each in scan.imports for name in each.names or [""]]
-        lists_plugins = module.path.endswith("conftest.py")
+        lists_plugins = b"pytest_plugins" in traits.source
         mentioned = [name for name in sorted(scan.mentions) if "." in name or lists_plugins]
         targets = self._resolve([*imported, *mentioned])
         # `from package import *` takes the submodules that `__all__` lists.
         starred = tuple(name[:-1] for name in imported if name.endswith(".*"))
         targets += self._resolve(name for name in self._named if name.startswith(starred)) if starred else []
+        foreign = [top for top in traits.top_imports if top not in self._familiar]
         if module.upstream:
-            self._link(module, [*(target for target in targets if target.upstream), *[ANY_UPSTREAM] * scan.computed])
-            return
-        self._link(module, targets)
-        tops = sorted({name.partition(".")[0] for name in imported})
-        if scan.computed or not _STARTERS.isdisjoint(tops):
+            targets = [target for target in targets if target.upstream]
+        elif traits.loads_code:
             self.unknown[module] = "runs code that it does not import by name"
-        elif foreign := [top for top in tops if top not in self._familiar]:
+        elif foreign:
             self.unknown[module] = f"imports `{foreign[0]}`, which may use the upstream"
+        elif how := self._plugin_use(module, traits):
+            self.unknown[module] = how
+        hidden = traits.finds_files or (module.upstream and (foreign or traits.loads_code))
+        self._link(module, [*targets, ANY_UPSTREAM] if hidden else targets)
+
+    def _plugin_use(self, module: ModuleFile, traits: Traits) -> str:
+        """How a file uses a fixture or a mark that neither it nor a conftest above it defines."""
+        if module not in self._tests and b"pytest" not in traits.source:
+            return ""
+        above = (ModuleFile((folder / "conftest.py").as_posix()) for folder in PurePosixPath(module.path).parents)
+        try:
+            visible = [each.fixtures for each in (traits, *map(self._modules.get, above)) if each]
+            foreign = sorted(traits.requests.difference(*visible))
+        except (SyntaxError, ValueError, RecursionError):
+            return "or its conftest cannot be parsed"
+        return f"uses `{foreign[0]}`, which may come from a plugin that uses the upstream" if foreign else ""
 
     def _implicit(self, file: str, suite: Suite) -> list[ModuleFile]:
         """What pytest imports for a test file. The upstream may be pytest itself."""
@@ -92,7 +120,7 @@ class Graph:
         )
         runner = [module for name in _RUNNER for module in self._named.get(name, ()) if module.upstream]
         return [
-            *filter(self._scans.__contains__, beside),
+            *filter(self._modules.__contains__, beside),
             *self._resolve(suite.plugins),
             *runner,
             *[ANY_UPSTREAM] * bool(runner),

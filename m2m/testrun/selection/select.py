@@ -3,7 +3,7 @@
 import re
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,6 @@ import msgspec
 
 from m2m.config.tests import TestSettings
 from m2m.model.findings import Finding, Severity
-from m2m.semantic.syntax.imports import Scan, scan_tree
 from m2m.semantic.trees import Tree
 from m2m.testrun.environments.environment import expand
 from m2m.testrun.plan import Selection
@@ -20,22 +19,25 @@ from m2m.testrun.runners.failures import last_error
 from m2m.testrun.runners.process import Supervisor, inherited_variables
 from m2m.testrun.selection.discovery import Suite
 from m2m.testrun.selection.reach import ANY_UPSTREAM, Graph, ModuleFile
+from m2m.testrun.selection.traits import Traits
 from m2m.util.errors import RunError
 from m2m.util.files import read_text
 
 EVERYTHING = "every test was asked for"
 _PROSE = re.compile(r"\.(md|rst|adoc)$|^\.github/|^(LICENSE|NOTICE|CODEOWNERS)|^(m2m\.toml|\.gitignore)$")
-_BUILD_INPUT = re.compile(
-    r"^(pyproject\.toml|setup\.(py|cfg))$|^requirements.*\.(txt|in)$|(^|/)(CMakeLists\.txt|meson\.build|Cargo\.\w+)$"
-    r"|\.(c|cc|cpp|cu|cuh|h|hpp|rs|pyx|pxd|cmake)$"
+_NOT_SHIPPED = re.compile(
+    r"^(docs?|tests?|testing|examples?|benchmarks?|\.[^/]+)/|^\.[^/]+$|^[^/]+\.(md|rst|adoc)$|^(LICENSE|NOTICE)"
 )
+"""Outside its packages, the upstream's files that neither an import nor a build is expected to read."""
+_PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 @dataclass(frozen=True)
 class UpstreamChanges:
     tree: Tree = field(default_factory=lambda: Tree({}))
     """At the new end."""
-    roots: Mapping[str, str] = field(default_factory=dict)
+    roots: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The folders that hold each package."""
     files: Sequence[str] = ()
     wholesale: str = ""
     """Why any of its modules may have changed."""
@@ -43,7 +45,7 @@ class UpstreamChanges:
     @property
     def prefixes(self) -> tuple[str, ...]:
         """Those of the paths of its importable files."""
-        tops = (root + package.partition(".")[0] for package, root in self.roots.items())
+        tops = (root + package.partition(".")[0] for package, roots in self.roots.items() for root in roots)
         return tuple(top + ending for top in tops for ending in ("/", ".py"))
 
 
@@ -59,7 +61,8 @@ class Impact:
 def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, str], rest: str = "") -> Selection:
     """`asked` has the reason for each glob or id that must run. `rest`, if given, is a reason to run all others."""
     reasons: dict[str, str] = {}
-    for tier in _tiers(_graph(suite, downstream, impact), impact):
+    graph = _graph(suite, downstream, impact)
+    for tier in _tiers(graph, impact):
         for file in suite.files:
             if ModuleFile(file) in tier:
                 reason = tier[ModuleFile(file)].replace(f"reaches `{file}`, which", "its file")
@@ -67,32 +70,60 @@ def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, s
     for glob, reason in asked.items():
         for file in filter(pattern([file_of(glob)]).match, suite.files):
             reasons.setdefault(file, reason)
-    among_tests = pattern(path for path in suite.paths if path != ".")
-    opaque = [
-        file
-        for file in impact.edited
-        if file == "setup.py" or not (file.endswith(".py") or (_PROSE.search(file) and not among_tests.match(file)))
-    ]
-    if rest := rest or (f"reach unknown: `{opaque[0]}` was edited, and any test may depend on it" if opaque else ""):
+    if rest := rest or _reason_for_all(suite, downstream, impact):
         reasons |= {file: rest for file in suite.files if file not in reasons}
+    independent = rest != EVERYTHING and not _add_company(graph, suite, reasons)
     if rest == EVERYTHING:
-        # pytest's own order gives the results of the project's own CI, where tests affect each other.
         reasons = {file: reasons[file] for file in suite.files}
     required = tuple(name for name in asked if not re.search(r"[*?]", file_of(name)))
-    return Selection(paths=suite.paths, known=suite.files, reasons=reasons, required=required)
+    return Selection(paths=suite.paths, known=suite.files, reasons=reasons, required=required, independent=independent)
+
+
+def _reason_for_all(suite: Suite, downstream: Tree, impact: Impact) -> str:
+    """Why any test at all may be affected, if that is so."""
+    among_tests = pattern(path for path in suite.paths if path != ".")
+    for file in impact.edited:
+        if file == "setup.py" or not (file.endswith(".py") or (_PROSE.search(file) and not among_tests.match(file))):
+            return f"reach unknown: `{file}` was edited, and any test may depend on it"
+    if impact.upstream.files and _is_plugin(impact.upstream.tree, _is_packaging):
+        return "reach unknown: the upstream is a pytest plugin, which may act on any test"
+    # The plugins that pyproject.toml names are followed one by one.
+    if _is_plugin(downstream, _PACKAGING[1:].__contains__):
+        return "reach unknown: the project is a pytest plugin, which may act on any test"
+    return ""
+
+
+def _is_packaging(path: str) -> bool:
+    return path.rpartition("/")[2] in _PACKAGING and not _NOT_SHIPPED.search(path)
+
+
+def _is_plugin(tree: Tree, declares: Callable[[str], bool]) -> bool:
+    return any(b"pytest11" in text for text in tree.read_many(filter(declares, tree.blobs)).values())
+
+
+def _add_company(graph: Graph, suite: Suite, reasons: dict[str, str]) -> bool:
+    """Select the files that may share state with a selected one. Returns whether any two selected files may."""
+    groups = []
+    for modules, what in ((graph.holding_state(), "a module's state"), (graph.using_outside(), "files or variables")):
+        reached = graph.spread(dict.fromkeys([*modules, *graph.unknown, ANY_UPSTREAM], ""))
+        groups.append(([file for file in suite.files if ModuleFile(file) in reached], what))
+    for files, what in groups * 2:  # twice, since a file in both groups joins them
+        if any(file in reasons for file in files):
+            reasons |= {file: f"may share {what} with a selected test" for file in files if file not in reasons}
+    return any(len(files) > 1 and files[0] in reasons for files, _ in groups)
 
 
 def _graph(suite: Suite, downstream: Tree, impact: Impact) -> Graph:
-    upstream = impact.upstream
-    prefixes = upstream.prefixes
-    scans: dict[ModuleFile, Scan | None] = {ModuleFile(path): None for path in impact.edited if path.endswith(".py")}
-    scans |= {
-        ModuleFile(path, True): None for path in upstream.files if path.startswith(prefixes) and path.endswith(".py")
-    }
-    scans |= {ModuleFile(path): scan for path, scan in scan_tree(downstream).items()}
-    inside = [path for path in upstream.tree.blobs if path.startswith(prefixes)]
-    scans |= {ModuleFile(path, True): scan for path, scan in scan_tree(upstream.tree, inside).items()}
-    return Graph(suite, scans, upstream.roots)
+    upstream, prefixes = impact.upstream, impact.upstream.prefixes
+    modules: dict[ModuleFile, Traits | None] = {}
+    sides = ((False, downstream, impact.edited, ("",)), (True, upstream.tree, upstream.files, prefixes))
+    for is_upstream, tree, changed, inside in sides:
+        paths = sorted(path for path in {*tree.blobs, *changed} if path.endswith(".py") and path.startswith(inside))
+        sources = tree.read_many(path for path in paths if path in tree.blobs)
+        modules |= {
+            ModuleFile(path, is_upstream): Traits(path, sources[path]) if path in sources else None for path in paths
+        }
+    return Graph(suite, modules, {root for roots in upstream.roots.values() for root in roots})
 
 
 def _tiers(graph: Graph, impact: Impact) -> Iterator[dict[ModuleFile, str]]:
@@ -108,22 +139,31 @@ def _tiers(graph: Graph, impact: Impact) -> Iterator[dict[ModuleFile, str]]:
         yield {importer: reason for seed, reason in seeds.items() for importer in graph.importers(seed)} | seeds
         yield graph.spread(seeds)
     yield graph.spread({module: f"reach unknown: `{module.path}` {how}" for module, how in graph.unknown.items()})
+    if impact.edited:
+        yield graph.spread({ANY_UPSTREAM: f"reach unknown: code that it reaches may load `{impact.edited[0]}`"})
+    if prose := [file for file in impact.edited if not file.endswith(".py")]:
+        yield graph.spread(dict.fromkeys(graph.using_outside(), f"may read `{prose[0]}`, which was edited"))
 
 
 def _changed_modules(upstream: UpstreamChanges) -> dict[ModuleFile, str]:
     prefixes = upstream.prefixes
-    inside = [path for path in upstream.files if path.startswith(prefixes) and not path.endswith((".pyi", ".md"))]
+    inside = [path for path in upstream.files if path.startswith(prefixes)]
     seeds = {
         ModuleFile(path, True): f"reaches the upstream's `{path}`, which changed"
         for path in inside
         if path.endswith(".py")
     }
-    opaque = [*(path for path in inside if not path.endswith(".py")), *filter(_BUILD_INPUT.search, upstream.files)]
+    # Data, compiled sources, build files and other packages: any module may depend on them.
+    opaque = [
+        path
+        for path in upstream.files
+        if (not path.endswith(".py") if path.startswith(prefixes) else not _NOT_SHIPPED.search(path))
+    ]
     if cause := upstream.wholesale or (f"its `{opaque[0]}` changed" if opaque else ""):
         modules = (ModuleFile(path, True) for path in upstream.tree.blobs if path.startswith(prefixes))
         seeds |= {module: f"reaches the upstream, and {cause}" for module in modules if module not in seeds}
-    if seeds:
-        seeds[ANY_UPSTREAM] = "reach unknown: the upstream changed, and loads modules by computed names"
+    if seeds or upstream.files:
+        seeds[ANY_UPSTREAM] = "reach unknown: the upstream changed, and some of it is loaded without an import"
     return seeds
 
 

@@ -5,7 +5,7 @@ import pytest
 from m2m.commands.init.checkout import Checkout
 from m2m.commands.init.dependencies import find_candidates, find_packages
 from m2m.commands.init.gates import find_gates
-from m2m.commands.init.suite import find_test_paths
+from m2m.commands.init.suite import find_tests
 from m2m.util.errors import InputError, RunError
 
 UNREACHABLE = "http://127.0.0.1:9/acme/lib"
@@ -89,9 +89,32 @@ def test_only_an_equality_with_the_upstreams_version_is_a_gate(source, expected)
         ({"pyproject.toml": "[tool.pytest.ini_options]\ntestpaths = ['qa/', 'gone']", "qa/a.py": ""}, ["qa"]),
         ({"setup.cfg": "[tool:pytest]\ntestpaths = qa it", "qa/a.py": "", "it/b.py": ""}, ["qa", "it"]),
         ({"tox.ini": "not ini", "pyproject.toml": "[", "test/test_a.py": ""}, ["test"]),
-        ({"a.py": ""}, []),
+        ({"a.py": "", "tests.py": "def is_even(): pass"}, []),
+        (
+            {"tests/test_a.py": "", "pkg/__init__.py": "", "pkg/a/tests.py": "def test_a(): pass"},
+            ["pkg/a/tests.py", "tests"],
+        ),
     ],
 )
 def test_test_folders(downstream, files, expected):
     downstream.write(files)
-    assert find_test_paths(Checkout(files), downstream.path) == expected
+    assert list(find_tests(Checkout(files), downstream.path).paths) == expected
+
+
+DJANGO = "from django.core.management import execute_from_command_line"
+
+
+@pytest.mark.parametrize(
+    ("files", "framework", "script"),
+    [
+        ({}, "unittest", ()),
+        ({"tox.ini": "commands = pytest"}, "pytest", ()),
+        ({"tests/test_b.py": "def test_b(): pass"}, "pytest", ()),
+        ({"manage.py": DJANGO, "runtests.py": DJANGO}, "django", ("runtests.py",)),
+        ({"manage.py": DJANGO}, "django", ("manage.py", "test")),
+        ({"tests/settings.py": "INSTALLED_APPS = []"}, "django", ("-m", "django", "test", "--settings=tests.settings")),
+    ],
+)
+def test_the_runner_that_the_tests_are_written_for(downstream, files, framework, script):
+    found = find_tests(Checkout({"tests/test_a.py": "import unittest", **files}), downstream.path)
+    assert (found.framework, found.script) == (framework, script)

@@ -68,7 +68,7 @@ class Listener:
             # The import failed, so the file is found by its name.
             stem = module.replace(".", "/")
             return next((file for file in self.channel.rank if f"/{file}".endswith(f"/{stem}.py")), f"{stem}.py")
-        return self.channel.relative(path)
+        return str(self.channel.relative(path))
 
     def name(self, test: Any) -> str:
         """The id that pytest would give the test."""

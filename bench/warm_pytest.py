@@ -1,0 +1,75 @@
+"""Runs pytest in forks of a process that has already imported it, which is several times cheaper than starting it."""
+
+import atexit
+import gc
+import importlib
+import json
+import os
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+
+class WarmPytest:
+    """The client. It runs one command at a time, to its end."""
+
+    def __init__(self) -> None:
+        self._server = subprocess.Popen([sys.executable, "-I", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._lock = threading.Lock()
+
+    def run(self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path) -> int:
+        """The exit code of `python -m pytest ARGUMENTS`."""
+        assert self._server.stdin and self._server.stdout
+        with self._lock:
+            self._server.stdin.write(json.dumps([list(arguments), str(cwd), dict(env), str(log)]).encode() + b"\n")
+            self._server.stdin.flush()
+            return int(self._server.stdout.readline())
+
+    def close(self) -> None:
+        self._server.communicate()
+
+
+def _become_pytest(arguments: list[str], cwd: str, env: dict[str, str], log: str) -> int:
+    """Do what the interpreter does at its start and at its end, with pytest between."""
+    import pytest
+
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for descriptor in (1, 2):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), descriptor)
+    sys.path[:0] = [cwd, *env["PYTHONPATH"].split(os.pathsep)]
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+    if "M2M_IMPORTS" in env:
+        sys.modules.pop("sitecustomize", None)
+        importlib.import_module("sitecustomize")
+    code = pytest.main(arguments)
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    return code
+
+
+def _serve() -> None:
+    from _pytest.config import default_plugins
+
+    for name in (*(f"_pytest.{plugin}" for plugin in default_plugins), "pytest", "unittest", "pdb", "faulthandler"):
+        importlib.import_module(name)
+    gc.disable()
+    gc.freeze()
+    for line in sys.stdin.buffer:
+        if (child := os.fork()) == 0:
+            try:
+                os._exit(_become_pytest(*json.loads(line)))
+            except BaseException:
+                traceback.print_exc()
+                os._exit(70)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+
+
+if __name__ == "__main__":
+    _serve()
