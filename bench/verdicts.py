@@ -119,7 +119,7 @@ def _verdicts(case: Example, folder: Path, everything: bool) -> dict[str, bool]:
     _commit(folder / "downstream", case.downstream | {"m2m.toml": settings, "anchor": "v0\n"})
     project = Project.open(folder / "downstream")
     span = project.range(None, None)
-    report = new_report("advance", project, span, Analysis())
+    report = new_report("advance", span, Analysis(), "", None)
     plan = plan_range(project, project.repo, span, (), everything)
     plan = replace(plan, cells=whole_lanes(plan))
     records = {"run": run_cells(project, project.repo, plan, plan.cells)}

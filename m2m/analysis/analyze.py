@@ -12,10 +12,11 @@ from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.changes.timeline import Timeline
 from m2m.analysis.changes.wording import counted
 from m2m.analysis.comparison import AnalysisOptions, Comparison
+from m2m.analysis.unseen import unseen_files
 from m2m.analysis.waivers import waive
 from m2m.analysis.workers import without_collector
 from m2m.git.history import Range
-from m2m.model.findings import Analysis
+from m2m.model.findings import Analysis, Skipped
 from m2m.model.images import ImageChange
 from m2m.model.lane import Lane
 from m2m.project.state.waivers import load_waivers
@@ -29,7 +30,7 @@ def analyze_range(analyzer: Analyzer, span: Range, downstream: Tree | None = Non
     waivers = load_waivers(analyzer.checkout.state_dir)
     with without_collector(), analyzer.progress.step(f"Analyzing {counted(len(span.commits), 'commit')}") as step:
         comparison = range_views(analyzer, span, downstream)
-        paths = _included(comparison.own, analyzer.exclude)
+        paths = _included(comparison.own.blobs, analyzer.exclude)
         analysis = engine.run(comparison, paths, analyzer.cache, step)
     if image := analyzer.sources.image_change(span):
         analysis = _with_image(analyzer, image, analysis, comparison, paths)
@@ -52,7 +53,7 @@ def analyze_lane(
     options = _options(
         analyzer, lane, version or analyzer.checkout.release_tag() if on_release else None, between_lanes=True
     )
-    paths = [path for path in _included(downstream, excluded) if only is None or path in only]
+    paths = [path for path in _included(downstream.blobs, excluded) if only is None or path in only]
     with without_collector(), analyzer.progress.step(f"Checking {len(paths):,} files on the {lane} lane") as step:
         analysis = engine.run(
             Comparison(options, downstream, other or upstream, upstream, None, analyzer.workspace),
@@ -75,7 +76,7 @@ def range_views(analyzer: Analyzer, span: Range, downstream: Tree | None = None)
 
 def release_paths(analyzer: Analyzer, downstream: Tree) -> list[str]:
     """The files that the release lane supports."""
-    return _included(downstream, analyzer.release_exclude)
+    return _included(downstream.blobs, analyzer.release_exclude)
 
 
 def lane_view(analyzer: Analyzer, upstream: Tree, downstream: Tree, version: str | None) -> View:
@@ -89,10 +90,10 @@ def _options(
     return AnalysisOptions(analyzer.packages, analyzer.gates, lane, version, between_lanes)
 
 
-def _included(downstream: Tree, excluded: Iterable[str]) -> list[str]:
+def _included(files: Iterable[str], excluded: Iterable[str]) -> list[str]:
     folders = (pattern.strip().replace("\\", "/").removeprefix("./").rstrip("/") for pattern in excluded)
     patterns = [pattern for folder in folders for pattern in (folder, f"{folder}/*")]
-    paths = (path for path in downstream.blobs if path.endswith(".py"))
+    paths = (path for path in files if path.endswith(".py"))
     return sorted(path for path in paths if not any(fnmatchcase(path, pattern) for pattern in patterns))
 
 
@@ -107,6 +108,10 @@ def _with_image(
 
 
 def _warn_of_skipped(analyzer: Analyzer, analysis: Analysis) -> Analysis:
+    """The analysis, with the files that the working tree does not show among those that it skipped."""
+    unseen = unseen_files(analyzer.checkout.repo)
+    hidden = (Skipped(path, unseen[path]) for path in _included(unseen, analyzer.exclude))
+    analysis = replace(analysis, skipped=(*analysis.skipped, *hidden))
     for skipped in analysis.skipped:
         whose = "the upstream's " if skipped.upstream else ""
         analyzer.progress.notice(f"Could not analyze all of {whose}{skipped.file}: {skipped.reason}.")

@@ -1,6 +1,5 @@
 """The results of test runs: outcomes, verdicts, and failures grouped by cause."""
 
-
 import re
 from enum import StrEnum
 

@@ -5,10 +5,9 @@ import os
 from msgspec.structs import replace
 
 from m2m.config.github import GitHubSettings
-from m2m.config.analysis import without_excluded
 from m2m.git.history import Range
 from m2m.git.snapshot import changed_files, tree_id
-from m2m.model.findings import Analysis, Skipped
+from m2m.model.findings import Analysis
 from m2m.model.lane import Lane
 from m2m.model.testing import Testing
 from m2m.project.checkout import Checkout
@@ -28,25 +27,10 @@ def new_report(command: str, span: Range, analysis: Analysis, upstream_web: str,
         changes=analysis.changes,
         findings=analysis.findings,
         waived=analysis.waived,
-        skipped=analysis.skipped + _unseen(project, analysis),
+        skipped=analysis.skipped,
         coverage=analysis.coverage,
         notices=span.notices + analysis.notices,
     )
-
-
-def _unseen(project: Project, analysis: Analysis) -> tuple[Skipped, ...]:
-    """The tracked Python files that were not deleted, and yet cannot be read from the working tree."""
-    listed = {each.file for each in analysis.skipped if not each.upstream}
-    entries = filter(None, project.repo.run("ls-files", "-z", "-t", "--", "*.py").split("\0"))
-    tags = {entry[2:]: entry[0] for entry in entries}
-    unseen = []
-    for path in without_excluded(tags.keys() - listed, project.settings.analysis.exclude):
-        file = project.root / path
-        if tags[path] == "S" and not os.path.lexists(file):
-            unseen.append(Skipped(path, "it is outside the sparse checkout"))
-        elif file.is_file() and not os.access(file, os.R_OK):
-            unseen.append(Skipped(path, "it may not be read"))
-    return tuple(unseen)
 
 
 def with_tests(report: Report, testing: Testing, stale: tuple[Lane, ...] = ()) -> Report:

@@ -12,6 +12,7 @@ from m2m.model.lane import Lane
 from m2m.model.testing import Outcome, Verdict
 from m2m.testrun import comparison
 from m2m.testrun.blame import Blamer
+from m2m.testrun.conclusion import unsound_baseline
 from m2m.testrun.environments.builder import EnvironmentBuilder
 from m2m.testrun.environments.environment import Environment
 from m2m.testrun.environments.installer import BuildError
@@ -33,6 +34,11 @@ def run_cell(
     with locked(builder.slot.with_suffix(".lock"), f"the {cell.lane} lane", progress):
         start = time.monotonic()
         record = _CellRun(builder, cell, settings, upstream, progress).run()
+        if unsound_baseline(record, settings) and (dated := builder.as_of_last_commit()):
+            progress.notice(f"The {cell.lane} lane's baseline is broken, so older versions of the packages are tried.")
+            second = _CellRun(dated, cell, settings, upstream, progress).run()
+            if not unsound_baseline(second, settings) or _passes(second) > _passes(record):
+                record = second
         return replace(record, seconds=round(time.monotonic() - start, 1))
 
 
@@ -61,7 +67,7 @@ class _CellRun:
                 now = runner.run(self._request, step)
         results = tuple(now.results.values())
         record = replace(record, results=results, problem=now.problem, upstream_imported=now.upstream_imported)
-        record = self._retry(runner, now, record)
+        record = self._retry(runner, now, replace(record, notes=runner.environment.notes))
         try:
             if early or any(result.failed for result in results) or (results and not self._unchanged):
                 record = self._compare(runner.environment, *(early.result() if early else self._survey()), now, record)
@@ -151,6 +157,10 @@ class _CellRun:
         dropped = {package: blamer.dropped_by(package) for package in set(lost.values())}
         blamed = blamer.bisect([result for result in new if result.id not in lost], self._request, now)
         return replace(record, culprits=blamed | {test: dropped[package] for test, package in lost.items()})
+
+
+def _passes(record: CellRecord) -> int:
+    return sum(result.outcome is Outcome.PASSED for result in record.results)
 
 
 def _told(error: M2MError) -> str:

@@ -75,13 +75,6 @@ class Environment:
         (self.scratch / "plugin").mkdir(exist_ok=True)
         shutil.copy(STANDALONE / "m2m_stream.py", self.scratch / "plugin")
 
-    def impostor(self, origins: Sequence[str]) -> str:
-        """The complaint, if the files from which the upstream was imported are not the lane's."""
-        for origin in origins:
-            if not (self.folder / origin).resolve().is_relative_to(self.upstream_home.resolve()):
-                return f"The tests imported {self.shorten(origin)}, which is not this lane's upstream."
-        return ""
-
     def shorten(self, text: str) -> str:
         """Text without the folders that differ from lane to lane, so that their errors can be compared."""
         for folder in (self.folder, *self.upstream_path, self.scratch.parent):
