@@ -44,6 +44,8 @@ class Conditions:
 
     def choose(self, scope: Scope, term: t.When) -> tuple[t.Term, ...]:
         """The sides of a conditional value that this lane may take."""
+        if scope.module.upstream and scope.function is None:
+            return _without_placeholder(self.view, scope, (term.then, term.otherwise))
         truth = self.truth(scope, term.condition)
         return (term.then, term.otherwise) if truth is None else (term.then if truth else term.otherwise,)
 
@@ -97,3 +99,15 @@ class Conditions:
             any(t.leaf(call) in ("signature", "getfullargspec") for call in calls)
             or any(self.inspects(scope.enter(function), result) for result in results)
         )
+
+
+def _without_placeholder(view: View, scope: Scope, sides: tuple[t.Term, ...]) -> tuple[t.Term, ...]:
+    """Of an upstream name that is either imported from another library or a placeholder for it, only the import.
+
+    Code that uses the name needs the real library, so what the placeholder lacks breaks nothing.
+    """
+
+    def is_foreign(term: t.Term) -> bool:
+        return isinstance(term, t.Imported) and not view.world.upstream.owns(scope.module.absolute(term.module))
+
+    return tuple(side for side in sides if any(map(is_foreign, t.alternatives(side)))) or sides
