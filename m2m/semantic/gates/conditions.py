@@ -108,6 +108,6 @@ def _without_placeholder(view: View, scope: Scope, sides: tuple[t.Term, ...]) ->
     """
 
     def is_foreign(term: t.Term) -> bool:
-        return isinstance(term, t.Imported) and not view.world.upstream.owns(scope.module.absolute(term.module))
+        return isinstance(term, t.Imported) and not view.context.upstream.owns(scope.module.absolute(term.module))
 
     return tuple(side for side in sides if any(map(is_foreign, t.alternatives(side)))) or sides
