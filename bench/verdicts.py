@@ -26,6 +26,7 @@ from msgspec.structs import replace
 
 from bench.verdict_projects import PLUGIN, Example, example
 from bench.warm_pytest import WarmPytest
+from m2m.commands.inputs import stage_of
 from m2m.model.findings import Analysis
 from m2m.model.lane import Lane
 from m2m.project import Project
@@ -36,6 +37,21 @@ from m2m.testrun.planning import plan_range
 from m2m.testrun.runners.process import Supervisor
 from m2m.testrun.shards import whole_lanes
 from m2m.testrun.stage import run_cells
+
+_UNUSED_PLUGINS = [
+    "cacheprovider",
+    "debugging",
+    "doctest",
+    "faulthandler",
+    "legacypath",
+    "logging",
+    "pastebin",
+    "setuponly",
+    "setupplan",
+    "stepwise",
+    "threadexception",
+    "unraisableexception",
+]
 
 Results = dict[str, str]
 """What plain pytest said of each phase of each test, and of each subtest."""
@@ -50,7 +66,8 @@ def pytest_runtest_logreport(report):
     name = f"{report.nodeid} {getattr(report, 'when', '')} {hasattr(report, 'context')}"
     counts[name] += 1
     crash = getattr(report.longrepr, "reprcrash", None) if report.failed else None
-    seen[f"{name} {counts[name]}"] = f"{report.outcome} {crash.lineno} {crash.message}" if crash else report.outcome
+    error = f" {crash.lineno} {crash.message.splitlines()[0]}" if crash else ""
+    seen[f"{name} {counts[name]}"] = report.outcome + error
 
 def pytest_collectreport(report):
     report.passed or pytest_runtest_logreport(report)
@@ -120,9 +137,9 @@ def _verdicts(case: Example, folder: Path, everything: bool) -> dict[str, bool]:
     project = Project.open(folder / "downstream")
     span = project.range(None, None)
     report = new_report("advance", span, Analysis(), "", None)
-    plan = plan_range(project, project.repo, span, (), everything)
+    plan = plan_range(stage_of(project), project.repo, span, (), everything)
     plan = replace(plan, cells=whole_lanes(plan))
-    records = {"run": run_cells(project, project.repo, plan, plan.cells)}
+    records = {"run": run_cells(stage_of(project), project.repo, plan, plan.cells)}
     for kind in ("log", "xml"):
         records[kind] = with_imported(
             plan, Lane.MAIN, [], [folder / f"new/tests.{kind}"], [folder / f"old/tests.{kind}"]
@@ -133,7 +150,8 @@ def _verdicts(case: Example, folder: Path, everything: bool) -> dict[str, bool]:
 
 def _variables(case: Example) -> dict[str, str]:
     # Not `PYTEST_PLUGINS=lib.fixtures`: as with an installed plugin, nothing in the project names the module.
-    return {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **({"PYTEST_ADDOPTS": f"-p{PLUGIN}"} if case.has_plugin else {})}
+    unused = "".join(f"-pno:{name} " for name in _UNUSED_PLUGINS)
+    return {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": unused + f"-p{PLUGIN}" * case.has_plugin}
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
@@ -157,7 +175,14 @@ def _commit(folder: Path, *commits: dict[str, str]) -> None:
 @contextmanager
 def checker() -> Iterator[Checker]:
     """A checker, for as long as m2m's own pytest processes are forks of a warm one too."""
-    start = Supervisor.start
+    start, run, answers = Supervisor.start, Supervisor.run, {}
+
+    def ask_once(supervisor: Supervisor, command: list[str], *more: Any) -> tuple[int, str]:
+        """m2m asks the interpreter about itself, and it is always the same one."""
+        if tuple(command) not in answers:
+            answers[tuple(command)] = run(supervisor, command, *more)
+        return answers[tuple(command)]
+
     with closing(WarmPytest()) as pytest:
 
         @contextmanager
@@ -171,7 +196,7 @@ def checker() -> Iterator[Checker]:
                 with start(supervisor, command, cwd, env, log, **more) as child:
                     yield child
 
-        with mock.patch.object(Supervisor, "start", warm):
+        with mock.patch.multiple(Supervisor, start=warm, run=ask_once):
             yield Checker(pytest)
 
 

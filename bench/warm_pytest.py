@@ -3,13 +3,16 @@
 import atexit
 import gc
 import importlib
+import io
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 
@@ -54,11 +57,20 @@ def _become_pytest(arguments: list[str], cwd: str, env: dict[str, str], log: str
     return code
 
 
-def _serve() -> None:
-    from _pytest.config import default_plugins
+def _warm_up() -> None:
+    """Run pytest once, so that it imports and compiles what it only loads on first use."""
+    import pytest
 
-    for name in (*(f"_pytest.{plugin}" for plugin in default_plugins), "pytest", "unittest", "pdb", "faulthandler"):
-        importlib.import_module(name)
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
+        Path(folder, "test_warm.py").write_text("import unittest\ndef test():\n    assert [1] == [2]\n")
+        pytest.main(
+            ["--import-mode=importlib", "--capture=no", f"--junitxml={folder}/x.xml", f"--rootdir={folder}", folder]
+        )
+
+
+def _serve() -> None:
+    _warm_up()
     gc.disable()
     gc.freeze()
     for line in sys.stdin.buffer:

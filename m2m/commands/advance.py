@@ -14,7 +14,7 @@ from m2m.analysis.analyze import analyze_range
 from m2m.analysis.check import with_release_lane
 from m2m.codemod.ledger import Ledger
 from m2m.commands.copies import working_copy
-from m2m.commands.inputs import analyzer_of, templates_of
+from m2m.commands.inputs import analyzer_of, stage_of, templates_of
 from m2m.commands.publish import Publisher
 from m2m.commands.safe import find_target
 from m2m.explain import describe_branch
@@ -168,7 +168,7 @@ def _try_out(project: Project, request: AdvanceRequest, tried: dict[str, Testing
 
 
 def _test(project: Project, bumped: Bumped, request: AdvanceRequest) -> Testing:
-    return run_tests(project, bumped.span, bumped.analysis, everything=request.everything)
+    return run_tests(stage_of(project), bumped.span, bumped.analysis, everything=request.everything)
 
 
 def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> None:
@@ -180,7 +180,7 @@ def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> Non
         new_report("advance", span, Analysis(), project.upstream.web, project.release_tag()), templates_of(project)
     )
     if request.tests:
-        check_settings(project)
+        check_settings(stage_of(project))
 
 
 def _release_move(project: Project, request: AdvanceRequest, span: Range) -> "ReleaseMove | None":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from m2m.commands.inputs import templates_of
+from m2m.commands.inputs import stage_of, templates_of
 from m2m.commands.publish import open_repositories
 from m2m.config import Settings
 from m2m.extract import branch, conflicts, inspection, proposal, request, validation
@@ -212,7 +212,7 @@ class _Run:
 
     def _validated(self, built: Extraction) -> Extraction:
         project = self.project
-        tests = partial(run_reached, project) if self.options.tests else None
+        tests = partial(run_reached, stage_of(project)) if self.options.tests else None
         checks, testing = validation.validate(
             project.checkout, project.settings.extract, self.applier.repo, built, tests
         )

@@ -3,6 +3,7 @@
 from m2m.analysis.analyzer import Analyzer
 from m2m.project import Project
 from m2m.report.templates import Templates
+from m2m.testrun.inputs import StageInputs
 
 
 def analyzer_of(project: Project) -> Analyzer:
@@ -23,3 +24,15 @@ def analyzer_of(project: Project) -> Analyzer:
 def templates_of(project: Project) -> Templates:
     """The built-in templates, with the project's overrides."""
     return Templates.of(project.checkout, project.settings.report)
+
+
+def stage_of(project: Project) -> StageInputs:
+    """The inputs of the project's test runs."""
+    return StageInputs(
+        checkout=project.checkout,
+        settings=project.settings.tests,
+        release=project.settings.release,
+        packages=project.settings.upstream.packages,
+        upstream=lambda: project.upstream,
+        cache=project.cache,
+    )

@@ -7,35 +7,35 @@ from contextlib import suppress
 
 from m2m.model.lane import Lane
 from m2m.model.testing import TestResult
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.project.state import store
 from m2m.project.state.durations import FILE, Durations
 from m2m.testrun.results import file_of
 from m2m.util.errors import InputError
 
 
-def recorded(project: Project) -> dict[str, float]:
+def recorded(checkout: Checkout) -> dict[str, float]:
     """The shared file counts for more, since its times are from the machines that the shards run on."""
-    seconds = store.load(project.state_dir / FILE, Durations).seconds
+    seconds = store.load(checkout.state_dir / FILE, Durations).seconds
     with suppress(InputError):  # the private file is only a cache
-        return store.load(project.private_dir / FILE, Durations).seconds | seconds
+        return store.load(checkout.private_dir / FILE, Durations).seconds | seconds
     return seconds
 
 
-def remember_durations(project: Project, tests: Sequence[TestResult]) -> None:
+def remember_durations(checkout: Checkout, tests: Sequence[TestResult]) -> None:
     with suppress(InputError):  # a run's results are worth more than its times
-        store.save(project.private_dir / FILE, _updated(project, tests))
+        store.save(checkout.private_dir / FILE, _updated(checkout, tests))
 
 
-def save_durations(project: Project, tests: Sequence[TestResult]) -> None:
-    store.save(project.state_dir / FILE, _updated(project, tests))
+def save_durations(checkout: Checkout, tests: Sequence[TestResult]) -> None:
+    store.save(checkout.state_dir / FILE, _updated(checkout, tests))
 
 
-def _updated(project: Project, tests: Sequence[TestResult]) -> Durations:
+def _updated(checkout: Checkout, tests: Sequence[TestResult]) -> Durations:
     """A file counts for as long as it took on its slower lane."""
     totals: dict[str, dict[Lane, float]] = defaultdict(lambda: defaultdict(float))
     for test in tests:
         if test.seconds:
             totals[file_of(test.id)][test.lane] += test.seconds
-    seconds = recorded(project) | {file: round(max(lanes.values()), 1) for file, lanes in totals.items()}
-    return Durations(seconds={file: each for file, each in seconds.items() if os.access(project.root / file, os.F_OK)})
+    seconds = recorded(checkout) | {file: round(max(lanes.values()), 1) for file, lanes in totals.items()}
+    return Durations(seconds={file: each for file, each in seconds.items() if os.access(checkout.root / file, os.F_OK)})

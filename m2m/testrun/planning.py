@@ -10,37 +10,38 @@ from m2m.git.history import Range
 from m2m.git.snapshot import changed_files, tree_id
 from m2m.model.findings import Finding
 from m2m.model.lane import Lane
-from m2m.project import Project
+from m2m.project.checkout import Checkout
 from m2m.semantic.gates.versions import parse_version
 from m2m.semantic.layout import find_roots
 from m2m.semantic.trees import Tree
+from m2m.testrun.inputs import StageInputs
 from m2m.testrun.plan import LanePlan, RunPlan, UpstreamVersion
 from m2m.testrun.selection.discovery import discover
 from m2m.testrun.selection.select import EVERYTHING, Impact, UpstreamChanges, ask_selector, select
 from m2m.util.errors import InputError, RunError
 
 
-def plan_range(project: Project, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool) -> RunPlan:
+def plan_range(inputs: StageInputs, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool) -> RunPlan:
     """The plan for the working tree of `repo`, as yet without cells."""
-    base, tree = project.base_commit(), tree_id(repo)
-    settings, upstream = project.settings, project.upstream
+    base, tree = inputs.checkout.base_commit(), tree_id(repo)
+    settings, upstream = inputs.settings, inputs.upstream()
     main = LanePlan(
         lane=Lane.MAIN,
         source=UpstreamVersion(label=upstream.branch, commit=span.new),
         baseline=UpstreamVersion(label=upstream.branch, commit=span.old),
-        exclude=settings.tests.main.exclude,
+        exclude=settings.main.exclude,
     )
-    lanes = (main, *_release_lane(project, repo, base))
+    lanes = (main, *_release_lane(inputs, repo, base))
     new = Tree.of_commit(upstream.repo, span.new)
-    packages = settings.upstream.packages
+    packages = inputs.packages
     changes = UpstreamChanges(
         new,
         {name: find_roots(new.blobs, name) or find_roots(upstream.repo.files_at(span.old), name) for name in packages},
         changed_files(upstream.repo, span.old, span.new),
         "the release moved" if any(lane.source != lane.baseline for lane in lanes[1:]) else "",
     )
-    impact = Impact(findings, _edited(project, repo, base, tree), changes)
-    plan = _plan(settings.tests, repo, base, tree, impact, lanes, everything)
+    impact = Impact(findings, _edited(inputs.checkout, repo, base, tree), changes)
+    plan = _plan(settings, repo, base, tree, impact, lanes, everything)
     if not plan.selection.reasons:
         # Only a test that passed can verify the bump.
         reasons = dict.fromkeys(plan.selection.known, "no test reaches a change, so all run to show that")
@@ -92,25 +93,25 @@ def _plan(
     )
 
 
-def _release_lane(project: Project, repo: Repo, base: str) -> list[LanePlan]:
-    release, pin = project.settings.release, project.release_pin
+def _release_lane(inputs: StageInputs, repo: Repo, base: str) -> list[LanePlan]:
+    release, pin = inputs.release, inputs.checkout.release_pin
     if release is None or pin is None:
         return []
     tag = pin.read(repo.path)
     return [
         LanePlan(
             lane=Lane.RELEASE,
-            source=release_source(project, tag),
-            baseline=release_source(project, project.release_tag(base) or tag),
-            exclude=(*release.exclude, *project.settings.tests.release.exclude),
+            source=release_source(inputs, tag),
+            baseline=release_source(inputs, inputs.checkout.release_tag(base) or tag),
+            exclude=(*release.exclude, *inputs.settings.release.exclude),
         )
     ]
 
 
-def release_source(project: Project, tag: str) -> UpstreamVersion:
-    package = project.settings.release.package if project.settings.release else ""
+def release_source(inputs: StageInputs, tag: str) -> UpstreamVersion:
+    package = inputs.release.package if inputs.release else ""
     if not package:
-        return UpstreamVersion(label=tag, commit=project.upstream.resolve(tag))
+        return UpstreamVersion(label=tag, commit=inputs.upstream().resolve(tag))
     version = parse_version(tag)
     if version is None:
         raise InputError(
@@ -120,14 +121,14 @@ def release_source(project: Project, tag: str) -> UpstreamVersion:
     return UpstreamVersion(label=tag, package=package, version=str(version))
 
 
-def _edited(project: Project, repo: Repo, base: str, tree: str) -> list[str]:
+def _edited(checkout: Checkout, repo: Repo, base: str, tree: str) -> list[str]:
     """The changed files, less m2m's own state and those in which only a pinned value moved."""
-    state = f"{project.state_dir.relative_to(project.root).as_posix()}/"
+    state = f"{checkout.state_dir.relative_to(checkout.root).as_posix()}/"
     changed = [
         file for file in changed_files(repo, base, tree) if not (file.startswith(state) or file.endswith(".pyc"))
     ]
     moved: dict[str, bytes] = {}
-    for pin in filter(None, (project.anchor_pin, project.release_pin)):
+    for pin in filter(None, (checkout.anchor_pin, checkout.release_pin)):
         for file, patterns in pin.patterns(repo.path).items():
             before = moved.get(file) or repo.read_file(base, file) if file in changed else None
             if before is not None:

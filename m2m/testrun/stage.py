@@ -12,11 +12,11 @@ from m2m.git.history import Range
 from m2m.model.findings import Analysis
 from m2m.model.lane import Lane
 from m2m.model.testing import Testing
-from m2m.project import Project
 from m2m.testrun.cell import run_cell
 from m2m.testrun.conclusion import conclude
 from m2m.testrun.durations import remember_durations
 from m2m.testrun.environments.builder import EnvironmentBuilder, given_python
+from m2m.testrun.inputs import StageInputs
 from m2m.testrun.plan import Cell, CellRecord, RunPlan
 from m2m.testrun.planning import plan_edits, plan_range, release_source
 from m2m.testrun.runners.process import Supervisor
@@ -26,19 +26,19 @@ from m2m.util.errors import InputError
 from m2m.util.files import inside
 
 
-def check_settings(project: Project, here: bool = True) -> None:
+def check_settings(inputs: StageInputs, here: bool = True) -> None:
     """Refuse bad test settings before anything is changed. `here` says whether the tests run on this machine."""
-    settings = project.settings.tests
+    settings = inputs.settings
     for key, paths in (("tests.paths", settings.paths), ("tests.requirements", settings.requirements or ())):
         for path in paths:
-            if Path(path).is_absolute() or not inside(project.root, path, key).exists():
+            if Path(path).is_absolute() or not inside(inputs.checkout.root, path, key).exists():
                 raise InputError(f"{key} has {path!r}, which is not in the repository.", "Give a path from its root.")
     infrastructure_patterns(settings)
     _check_runner(settings)
-    if tag := project.release_tag():
-        release_source(project, tag)
+    if tag := inputs.checkout.release_tag():
+        release_source(inputs, tag)
     for lane in (Lane.MAIN, Lane.RELEASE)[: 2 if tag else 1] if here else ():
-        given_python(settings, project.root, lane)
+        given_python(settings, inputs.checkout.root, lane)
 
 
 def _check_runner(settings: TestSettings) -> None:
@@ -53,30 +53,30 @@ def _check_runner(settings: TestSettings) -> None:
 
 
 def run_tests(
-    project: Project, span: Range, analysis: Analysis, *, everything: bool = False, folder: Path | None = None
+    inputs: StageInputs, span: Range, analysis: Analysis, *, everything: bool = False, folder: Path | None = None
 ) -> Testing:
     """Test the working tree of `folder` on each lane, with the main lane at the new end of `span`."""
-    repo = Repo(folder) if folder else project.repo
-    with project.progress.step("Selecting tests"):
-        plan = plan_range(project, repo, span, analysis.findings, everything)
-    testing = _run_here(project, repo, plan)
-    remember_durations(project, testing.tests)
+    repo = Repo(folder) if folder else inputs.checkout.repo
+    with inputs.checkout.progress.step("Selecting tests"):
+        plan = plan_range(inputs, repo, span, analysis.findings, everything)
+    testing = _run_here(inputs, repo, plan)
+    remember_durations(inputs.checkout, testing.tests)
     return testing
 
 
-def run_reached(project: Project, folder: Path, base: str) -> Testing:
+def run_reached(inputs: StageInputs, folder: Path, base: str) -> Testing:
     """Run the tests that reach a file that differs between the commit `base` and the working tree of `folder`."""
-    return _run_here(project, Repo(folder), plan_edits(project.settings.tests, Repo(folder), base))
+    return _run_here(inputs, Repo(folder), plan_edits(inputs.settings, Repo(folder), base))
 
 
-def run_cells(project: Project, repo: Repo, plan: RunPlan, cells: Sequence[Cell]) -> list[CellRecord]:
+def run_cells(inputs: StageInputs, repo: Repo, plan: RunPlan, cells: Sequence[Cell]) -> list[CellRecord]:
     """Side by side, unless they share a device. One never cancels another; only an interrupt does."""
-    supervisor, settings = Supervisor(), project.settings.tests
-    upstream = project.upstream.repo if plan.span else None
+    supervisor, settings = Supervisor(), inputs.settings
+    upstream = inputs.upstream().repo if plan.span else None
 
     def run(cell: Cell) -> CellRecord:
-        builder = EnvironmentBuilder(project, repo, plan, cell.lane, supervisor)
-        return run_cell(builder, cell, settings, upstream, project.progress)
+        builder = EnvironmentBuilder(inputs.build_context, repo, plan, cell.lane, supervisor)
+        return run_cell(builder, cell, settings, upstream, inputs.checkout.progress)
 
     with ThreadPoolExecutor(1 if settings.shared_device else len(cells)) as pool:
         try:
@@ -89,6 +89,6 @@ def run_cells(project: Project, repo: Repo, plan: RunPlan, cells: Sequence[Cell]
     return [future.result() for future in futures]
 
 
-def _run_here(project: Project, repo: Repo, plan: RunPlan) -> Testing:
+def _run_here(inputs: StageInputs, repo: Repo, plan: RunPlan) -> Testing:
     plan = replace(plan, cells=whole_lanes(plan))
-    return conclude(plan, run_cells(project, repo, plan, plan.cells), project.settings.tests)
+    return conclude(plan, run_cells(inputs, repo, plan, plan.cells), inputs.settings)

@@ -78,8 +78,9 @@ class Bot:
     def subjects(self):
         return self.github.git("log", "--format=%s", "--topo-order", f"main..{BRANCH}").splitlines()
 
-    def run_tests(self, project, span, analysis, **options):
+    def run_tests(self, inputs, span, analysis, **options):
         """Stands in for the test stage, which takes seconds. It judges the files as test_plugin.py would."""
+        project = inputs.checkout
         tree = tree_id(project.repo)
         self.tested.append(tree)
         if self.during_tests:

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from m2m.commands.inputs import stage_of
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Severity, Use
 from m2m.testrun.planning import plan_range
@@ -25,7 +26,7 @@ def selected(pair, files, change=BACK, edits=None, findings=(), settings=""):
     span = project.range(None, None)
     project.move_anchor(span)
     pair.downstream.write(edits or {})
-    plan = plan_range(project, project.repo, span, findings, everything=False)
+    plan = plan_range(stage_of(project), project.repo, span, findings, everything=False)
     return {file.removeprefix("tests/").removesuffix(".py"): why for file, why in plan.selection.reasons.items()}
 
 

@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from m2m.commands.inputs import stage_of
 from m2m.git import Repo
 from m2m.git.snapshot import tree_id
 from m2m.testrun.stage import run_reached
@@ -232,4 +233,4 @@ def test_a_project_without_an_upstream_runs_the_tests_that_its_edits_reach(pair)
     }
     base = pair.downstream.commit("Start", files)
     pair.downstream.commit("Edit", {"app.py": "VALUE = 2"})
-    assert verdicts(run_reached(pair.project, pair.downstream.path, base)) == {"test_a": "failed new"}
+    assert verdicts(run_reached(stage_of(pair.project), pair.downstream.path, base)) == {"test_a": "failed new"}

@@ -6,7 +6,9 @@ from enum import StrEnum
 
 from m2m.model.findings import Severity
 from m2m.report.model import Report
+from m2m.report.status import unmet
 from m2m.report.words import cause_label, clip, count, sentence, series
+from m2m.util.errors import Exit
 
 SHOWN = 10
 """GitHub shows this many annotations of each level for a step, and drops the rest without a word."""
@@ -61,6 +63,9 @@ def _tests(report: Report) -> Iterator[Annotation]:
     for run in report.lanes:
         if not run.finished:
             yield Annotation(Level.ERROR, f"The {run.lane} lane did not finish", run.problem or "No cause is known.")
+    for condition in unmet(report) if report.exit_code is Exit.UNFINISHED else ():
+        if condition.id != "finished":
+            yield Annotation(Level.ERROR, "The tests prove nothing", f"{sentence(condition.seen)} {condition.remedy}")
 
 
 def _cause(commit: str | None, pr: int | None) -> str:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from m2m.commands import advance
 from m2m.commands.copies import working_copy
+from m2m.commands.inputs import stage_of
 from m2m.commands.matrix.planned import PATCH, PLAN, Planned, is_checked_out, load_plan
 from m2m.commands.matrix.records import Results, read_records, save_record
 from m2m.commands.publish import open_repositories
@@ -57,7 +58,7 @@ def run(
             apply_patch(project.repo, (source / PATCH).read_bytes())
     _prepare(project, folder)
     for cell in [known[name] for name in cells or known]:
-        [record] = run_cells(project, project.repo, planned.plan, [cell])
+        [record] = run_cells(stage_of(project), project.repo, planned.plan, [cell])
         written.append((record, save_record(folder, planned.plan, record)))
     return written
 
@@ -78,20 +79,20 @@ def collect(
             records = read_records(project, planned.plan, Results(results.paths or [str(source)], results.baselines))
             report = with_tests(report, conclude(planned.plan, records, project.settings.tests))
             project.anchor_pin.move(project.root, planned.anchor)
-            save_durations(project, report.tests)
+            save_durations(project.checkout, report.tests)
         advance.save(project, report, folder)
     return report, folder
 
 
 def _plan(project: Project, request: advance.AdvanceRequest, with_branch: bool, scratch: bool = False) -> Planned:
-    check_settings(project, here=False)
-    durations = recorded(project)
+    check_settings(stage_of(project), here=False)
+    durations = recorded(project.checkout)
     start = starting_point(open_repositories(project, need_token=False)) if with_branch else None
     with working_copy(project, start, scratch=scratch) as work:
         bumped = advance.bump(work, dataclasses.replace(request, tests=False))
         plan = None
         if not bumped.up_to_date:
-            plan = plan_range(work, work.repo, bumped.span, bumped.analysis.findings, request.everything)
+            plan = plan_range(stage_of(work), work.repo, bumped.span, bumped.analysis.findings, request.everything)
             plan = replace(plan, cells=divide(plan, project.settings.tests, durations))
         report = replace(
             bumped.report, branch=start.branch if start else None, tree=plan.tree if plan else bumped.report.tree

@@ -12,7 +12,6 @@ from pathlib import Path
 from m2m.config.tests import LaneSettings, TestSettings
 from m2m.git import GitError, Repo
 from m2m.model.lane import Lane
-from m2m.project import Project
 from m2m.testrun.environments.commands import BuildCommands
 from m2m.testrun.environments.context import BuildContext
 from m2m.testrun.environments.dates import commit_day, last_work_day
@@ -60,7 +59,7 @@ class _Built:
 
 @dataclass(frozen=True)
 class EnvironmentBuilder:
-    project: Project
+    context: BuildContext
     repo: Repo
     """The working tree under test."""
     plan: RunPlan
@@ -69,20 +68,6 @@ class EnvironmentBuilder:
     replaces: "EnvironmentBuilder | None" = None
     """The builder whose newest versions gave no sound baseline, if this one takes those of the last commit's day."""
     _built: _Built = field(default_factory=_Built)
-
-    @cached_property
-    def context(self) -> BuildContext:
-        project, settings = self.project, self.project.settings
-        own = ("m2m.toml", ".github/workflows/m2m.yml", settings.state.dir, settings.anchor.file)
-        return BuildContext(
-            project.root,
-            settings.tests,
-            settings.upstream.packages,
-            lambda: project.upstream.repo,
-            tuple(filter(None, own)),
-            project.cache,
-            project.progress,
-        )
 
     @property
     def slot(self) -> Path:

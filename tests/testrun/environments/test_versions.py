@@ -2,6 +2,7 @@
 
 import pytest
 
+from m2m.commands.inputs import stage_of
 from m2m.model.lane import Lane
 from m2m.testrun.environments.builder import EnvironmentBuilder
 from m2m.testrun.environments.errors import BuildError
@@ -15,8 +16,8 @@ TESTS = {"tests/test_a.py": "import lib, third\ndef test_a(): assert third.VERSI
 
 def builder(pair, lane=Lane.MAIN):
     project = pair.project
-    plan = plan_range(project, project.repo, project.range(None, None), (), everything=True)
-    return EnvironmentBuilder(project, project.repo, plan, lane, Supervisor())
+    plan = plan_range(stage_of(project), project.repo, project.range(None, None), (), everything=True)
+    return EnvironmentBuilder(stage_of(project).build_context, project.repo, plan, lane, Supervisor())
 
 
 def versions(environment, *names):

@@ -62,7 +62,8 @@ class ImportWatcher:
 
 def _run_hidden_sitecustomize() -> None:
     """Run the `sitecustomize` that Python would have found without this one."""
-    later = [entry for entry in sys.path if not __file__.startswith(f"{entry}{os.sep}sitecustomize")]
+    folder = __file__.rpartition(os.sep)[0]
+    later = sys.path[sys.path.index(folder) + 1 :] if folder in sys.path else []
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", later)
     if spec and spec.loader:
         from importlib.util import module_from_spec

@@ -1,0 +1,37 @@
+"""What the test stage needs to know of a project."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from m2m.config.anchor import ReleaseSettings
+from m2m.config.tests import TestSettings
+from m2m.project.checkout import Checkout
+from m2m.testrun.environments.context import BuildContext
+from m2m.upstream import Upstream
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageInputs:
+    checkout: Checkout
+    settings: TestSettings
+    release: ReleaseSettings | None
+    packages: tuple[str, ...]
+    """The upstream's import names."""
+    upstream: Callable[[], Upstream]
+    """Opens the upstream. A project that is tested by itself has none."""
+    cache: Path
+
+    @property
+    def build_context(self) -> BuildContext:
+        checkout = self.checkout
+        own = ("m2m.toml", ".github/workflows/m2m.yml", checkout.state_folder, checkout.anchor_pin.settings.file)
+        return BuildContext(
+            checkout.root,
+            self.settings,
+            self.packages,
+            lambda: self.upstream().repo,
+            tuple(filter(None, own)),
+            self.cache,
+            checkout.progress,
+        )
