@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from m2m.cli import options
+from m2m.cli import options, summary
 from m2m.cli.output import print_json, print_sections, show
 from m2m.cli.summary import SummaryFormat, SummaryFormatOption
 
@@ -17,10 +17,20 @@ OutOption = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Wh
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, help="The test stage in three parts, for a CI matrix.")
-    for command in (plan, run, collect):
+    group = typer.Typer(no_args_is_help=True, help="Try the tests, or run them in three parts for a CI matrix.")
+    for command in (baseline, plan, run, collect):
         group.command()(command)
     app.add_typer(group, name="test")
+
+
+def baseline(output: SummaryFormatOption = SummaryFormat.TEXT) -> None:
+    """Build the environment at the anchor and run every test, to see whether they can judge an upgrade."""
+    from m2m.commands.baseline import trial_lines, try_baseline
+    from m2m.util.errors import Exit
+
+    trial = try_baseline(options.open_project())
+    summary.show(trial, output, lambda width: trial_lines(trial, width))
+    raise typer.Exit(Exit.OK if trial.sound else Exit.UNFINISHED)
 
 
 def plan(

@@ -7,8 +7,8 @@ from m2m.report.words import series
 from m2m.util.urls import without_credentials
 
 _NEXT = (
-    "Commit these files, and try `m2m status` and `m2m analyze`. On GitHub, under Settings > Actions > General, "
-    "allow Actions to create pull requests."
+    "Commit these files, and run `m2m test baseline` to see that your tests run at the anchor. "
+    "Then try `m2m analyze`. On GitHub, under Settings > Actions > General, allow Actions to create pull requests."
 )
 _WOULD = {FileAction.CREATED: "Would create", FileAction.REPLACED: "Would replace"}
 
