@@ -2,6 +2,7 @@
 
 import msgspec
 
+from m2m.commands.inputs import stage_of
 from m2m.model.findings import Analysis
 from m2m.model.testing import Condition, LaneRun, TestResult
 from m2m.project import Project
@@ -26,10 +27,11 @@ class BaselineTrial(msgspec.Struct, frozen=True, kw_only=True):
 
 def try_baseline(project: Project) -> BaselineTrial:
     """Test the working tree with the upstream that its anchor names. Nothing in it is changed."""
-    check_settings(project)
+    stage = stage_of(project)
+    check_settings(stage)
     anchor = project.anchor_commit()
     span = project.upstream.walk(anchor, anchor)
-    testing = run_tests(project, span, Analysis(), everything=True)
+    testing = run_tests(stage, span, Analysis(), everything=True)
     report = with_tests(new_report("test baseline", span, Analysis(), "", project.release_tag()), testing)
     conditions = tuple(each for each in report.conditions if each.lane)
     return BaselineTrial(

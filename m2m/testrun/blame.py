@@ -15,7 +15,7 @@ from m2m.testrun.bisection import OUTSIDE, UNREPRODUCED, Bisection, CommitGraph,
 from m2m.testrun.causes import Matcher
 from m2m.testrun.comparison import up_to
 from m2m.testrun.environments.builder import EnvironmentBuilder
-from m2m.testrun.environments.installer import BuildError
+from m2m.testrun.environments.errors import BuildError
 from m2m.testrun.environments.overlay import package_paths
 from m2m.testrun.plan import BlamedCommit
 from m2m.testrun.results import RawResult, Run, file_of

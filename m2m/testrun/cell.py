@@ -15,7 +15,7 @@ from m2m.testrun.blame import Blamer
 from m2m.testrun.conclusion import unsound_baseline
 from m2m.testrun.environments.builder import EnvironmentBuilder
 from m2m.testrun.environments.environment import Environment
-from m2m.testrun.environments.installer import BuildError
+from m2m.testrun.environments.errors import BuildError
 from m2m.testrun.plan import Cell, CellRecord
 from m2m.testrun.results import Run
 from m2m.testrun.runners.failures import signature
@@ -39,6 +39,9 @@ def run_cell(
             second = _CellRun(dated, cell, settings, upstream, progress).run()
             if not unsound_baseline(second, settings) or _passes(second) > _passes(record):
                 record = second
+            else:
+                note = f"The packages of {dated.day}, the day of the last commit, did no better. {second.problem}"
+                record = replace(record, notes=(*record.notes, note.strip()))
         return replace(record, seconds=round(time.monotonic() - start, 1))
 
 

@@ -59,6 +59,8 @@ class _Built:
 
 @dataclass(frozen=True)
 class EnvironmentBuilder:
+    """Makes the environments of one lane: its own, its baseline's, and those of a bisection."""
+
     context: BuildContext
     repo: Repo
     """The working tree under test."""
@@ -93,10 +95,10 @@ class EnvironmentBuilder:
 
     def as_of_last_commit(self) -> "EnvironmentBuilder | None":
         """A builder that takes the versions of the day of the project's last commit, if that may give others."""
-        if self._given_python or self._day:
+        if self._given_python or self.day:
             return None
         builder = replace(self, replaces=self, _built=_Built())
-        return builder if builder._day and builder._day < date.today() else None
+        return builder if builder.day and builder.day < date.today() else None
 
     def at_commit(self, environment: Environment, commit: str) -> Environment:
         """An environment with the upstream's source at another commit. It replaces the one made before."""
@@ -114,7 +116,7 @@ class EnvironmentBuilder:
         return given_python(self.context.settings, self.context.root, self.lane)
 
     @cached_property
-    def _day(self) -> date | None:
+    def day(self) -> date | None:
         """The day as of which versions are chosen. None for the newest."""
         if self.replaces:
             return last_work_day(self.repo, self.plan.base, self.context.own_paths)
@@ -213,7 +215,7 @@ class EnvironmentBuilder:
         installation = self._built.installations[role] = Installer(self.context, commands, request).install()
         newest = self.replaces._built.installations.get(role) if self.replaces and role == first else None
         if newest and (newest.interpreter, newest.pins) == (installation.interpreter, installation.pins):
-            raise BuildError(f"The versions of {self._day} are the same.")
+            raise BuildError(f"The versions of {self.day} are the same.")
         return replace(
             environment,
             installed=SitePackages(commands.venv).packages(),
@@ -234,14 +236,14 @@ class EnvironmentBuilder:
             limits |= {
                 f"{each.name or 'the upstream'} at {end[:10]}": each.python for each in distributions if each.provides
             }
-        return choose_python(limits, preferred_by(files, self._day is not None), partial(installed_pythons, commands))
+        return choose_python(limits, preferred_by(files, self.day is not None), partial(installed_pythons, commands))
 
     def _dates(self, source: UpstreamVersion, may_be_newest: bool) -> tuple[str, ...]:
         """An upstream that is younger than the project's last commit may need younger packages."""
-        if self._day is None:
+        if self.day is None:
             return ("",)
-        upstream_day = commit_day(self.context.upstream(), source.commit) if source.commit else self._day
-        days = {self._day, max(self._day, upstream_day)}
+        upstream_day = commit_day(self.context.upstream(), source.commit) if source.commit else self.day
+        days = {self.day, max(self.day, upstream_day)}
         return (*map(str, sorted(days)), *([""] if may_be_newest or source.package else []))
 
     def _date_notes(self, installation: Installation) -> tuple[str, ...]:
@@ -249,9 +251,9 @@ class EnvironmentBuilder:
             return ()
         return (
             f"With the newest packages, the tests fail even before the upstream moves. So it has the "
-            f"versions of {self._day}, the day of the project's last commit, on Python "
+            f"versions of {self.day}, the day of the project's last commit, on Python "
             f"{installation.interpreter.minor}. To save the first try, commit a lock file or set "
-            f"`tests.as_of = {self._day}`.",
+            f"`tests.as_of = {self.day}`.",
         )
 
     def _editable_roots(self, python: Path, scratch: Path) -> list[str]:

@@ -43,7 +43,9 @@ class SitePackages:
         self._folders = {name: folder for name, each in self.distributions.items() if (folder := _folder_of(each))}
 
     def packages(self) -> dict[str, InstalledPackage]:
-        return {name: InstalledPackage(each.version, _modules(each)) for name, each in self.distributions.items()}
+        """What is installed, but for the project and its local packages, whose versions say nothing of a lane."""
+        others = (item for item in self.distributions.items() if item[0] not in self._folders)
+        return {name: InstalledPackage(each.version, _modules(each)) for name, each in others}
 
     def name_at(self, folder: Path) -> str | None:
         """The distribution that was installed from a folder."""

@@ -29,8 +29,6 @@ from m2m.testrun.environments.wheels import UpstreamWheels
 from m2m.testrun.plan import UpstreamVersion, digest
 from m2m.util.files import write_atomic
 
-__all__ = ["BuildError", "InstallRequest", "Installation", "Installer"]
-
 
 @dataclass(frozen=True)
 class Installation:
@@ -201,7 +199,7 @@ class Installer:
             notes.append(
                 "The extras and groups that the project's workflows install did not resolve, and are left out."
             )
-        return Installation(interpreter, pins, versions.locked, number, needs.variables, tuple(notes))
+        return Installation(interpreter, pins, versions.locked, number, needs.variables, (*needs.notes, *notes))
 
     def _preferred(self, locked: Mapping[str, LockedPackage]) -> dict[str, str]:
         """The baseline's versions, except where the lock has changed since."""

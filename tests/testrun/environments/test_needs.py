@@ -103,7 +103,9 @@ def test_tox_gives_the_environment_for_the_python_and_its_variables(project):
     files = project({"tox.ini": TOX})
     assert "backport" in found(files, python="3.10")[0]
     assert found(files, python="3.14")[0][-1] == "web>=2,<3"
-    assert find_needs(files, config.TestSettings(), "3.12", [])[0].variables == {"APP_SETTINGS": "tests.settings"}
+    [needs] = find_needs(files, config.TestSettings(), "3.12", ["cli"])
+    assert needs.variables == {"APP_SETTINGS": "tests.settings"}
+    assert needs.notes == ("The project's test settings ask for the extra 'absent', which it does not have.",)
 
 
 def test_what_a_workflow_installs_is_tried_first(project):

@@ -10,6 +10,8 @@ from m2m.testrun.planning import plan_range
 from m2m.testrun.runners.process import Supervisor
 from tests.support.index import running_index
 from tests.support.packages import packaging, publish
+from tests.support.repos import call_m2m
+from tests.support.verdicts import verdicts
 
 TESTS = {"tests/test_a.py": "import lib, third\ndef test_a(): assert third.VERSION == 1 and not hasattr(lib, 'NEW')"}
 
@@ -109,3 +111,36 @@ def test_a_package_and_the_release_come_from_the_index_that_they_are_pinned_to(p
         """
         pair.downstream.commit("Use Poetry", {"pyproject.toml": poetry})
         assert versions(builder(pair).current(), "third", "pytest") == ["1+cpu", "1"]
+
+
+@pytest.mark.parametrize("has_dates", [True, False])
+def test_an_unsound_baseline_is_tried_with_the_versions_of_the_last_commit(pair, index, has_dates):
+    index.json = has_dates
+    index.details["pytest-1-py3-none-any.whl"] |= {"upload-time": "2020-01-01T00:00:00Z"} if has_dates else {}
+    publish(index, "setuptools", "1")
+    publish(index, "third", "1", {"third.py": "VERSION = 1"}, uploaded="2023-11-01")
+    publish(index, "third", "2", {"third.py": "raise ImportError"}, uploaded="2024-01-01")
+    pair.start("", {**TESTS, "requirements.txt": "third"}, "retries = 0\nbisect_budget = 0", python="")
+    pair.downstream.clock += 400 * 24 * 3600
+    pair.downstream.commit("Set up m2m", {".m2m/notes": ""})
+    pair.change("Change", "NEW = 1")
+
+    report = pair.advance()
+
+    assert not report.verified
+    if has_dates:
+        assert verdicts(report) == {"test_a": "failed new"}
+    expected = "has the versions of 2023-11-14" if has_dates else "gives no upload dates"
+    assert expected in " ".join(report.notices)
+
+
+def test_the_baseline_command_says_whether_the_tests_can_judge_an_upgrade(pair, monkeypatch, capfd):
+    pair.start("", {"tests/test_a.py": "import lib, third\ndef test_a(): pass"}, "retries = 0")
+    pair.change("Remove everything", "raise ImportError")
+    ran = call_m2m(pair.downstream.path, ["test", "baseline"], monkeypatch, capfd)
+    assert ran.code == 3
+    assert all(words in " ".join(ran.stdout.split()) for words in ("prove nothing", "'third'", "tests.dependencies"))
+    pair.downstream.commit("Add it", {"third.py": ""})
+    ran = call_m2m(pair.downstream.path, ["test", "baseline", "--format", "json"], monkeypatch, capfd)
+    assert (ran.code, ran.json["sound"], ran.json["anchor"]) == (0, True, pair.old)
+    assert pair.downstream.git("status", "--porcelain") == ""

@@ -43,7 +43,11 @@ def _found(files: ProjectFiles, python: str, extras: Sequence[str]) -> list[Need
     runner = tox_needs(files, python)
     runner += Needs() if runner else hatch_needs(files) or nox_needs(files)
     named = _named(files, TEST_NAME, extras)
-    needs = runner + named
+    unknown = [name for name in runner.extras if not _existing([name], extras)]
+    notes = tuple(
+        f"The project's test settings ask for the extra {name!r}, which it does not have." for name in unknown
+    )
+    needs = runner + named + Needs(notes=notes)
     # The tools that lock install the group `dev` unasked, so tests come to rely on it.
     if not runner and (files.tool_lock or not named):
         needs += _named(files, DEV_NAME, [] if named else extras)
@@ -75,7 +79,7 @@ def _written_out(files: ProjectFiles, needs: Needs, known_extras: Sequence[str],
     project = (f"-e .[{','.join(extras)}]" if extras else "-e .",) if is_installed else own_requirements(files, extras)
     lines = (*project, *(line for name in groups for line in group_lines(files, name)), *needs.lines)
     variables = {name: value for name, value in needs.variables.items() if not _NOT_PASSED_ON.match(name)}
-    return Needs(lines, tuple(extras), tuple(groups), variables)
+    return Needs(lines, tuple(extras), tuple(groups), variables, needs.notes)
 
 
 def _existing(asked: Iterable[str], known: Iterable[str]) -> list[str]:

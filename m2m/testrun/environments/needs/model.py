@@ -18,6 +18,7 @@ class Needs:
     extras: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.lines or self.extras or self.groups)
@@ -28,6 +29,7 @@ class Needs:
             tuple(dict.fromkeys(self.extras + other.extras)),
             tuple(dict.fromkeys(self.groups + other.groups)),
             {**self.variables, **other.variables},
+            self.notes + other.notes,
         )
 
 
