@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
+from packaging.utils import canonicalize_name
 
 from m2m.project.lockfiles import LockedPackage, LockFileError
 from m2m.report.words import series
@@ -25,6 +26,7 @@ from m2m.testrun.environments.needs.versions import ProjectVersions
 from m2m.testrun.environments.pythons import Interpreter
 from m2m.testrun.environments.replacements import LaneUpstream
 from m2m.testrun.environments.resolution import Pins, Resolver, Wanted
+from m2m.testrun.environments.uv_limits import uv_limits_lifted
 from m2m.testrun.environments.wheels import UpstreamWheels
 from m2m.testrun.plan import UpstreamVersion, digest
 from m2m.util.files import write_atomic
@@ -81,18 +83,22 @@ class Installer:
         stamp_file = self.commands.slot / "key"
         stamp = _read_stamp(stamp_file)
         stamp_file.unlink(missing_ok=True)
+        names = [self.request.upstream.package, *(each.name for each in self.request.distributions)]
         try:
-            key, installation = self._key(), None
-            if stamp.key == key and stamp.files == self._sizes():
-                with suppress(BuildError):  # It is damaged, so it is made again.
-                    installation = self._fill(stamp.pins)
-            if installation is None:
-                self._create()
-                installation = self._fill(stamp.pins if stamp.key == key else {})
+            key = self._key()
+            with uv_limits_lifted(self.commands.folder, set(map(canonicalize_name, names))):
+                installation = self._reuse_or_create(stamp if stamp.key == key else _Stamp())
         except LockFileError as error:
             raise BuildError(error.cause, error.remedy) from error
         write_atomic(stamp_file, msgspec.json.encode(_Stamp(key=key, files=self._sizes(), pins={**installation.pins})))
         return installation
+
+    def _reuse_or_create(self, stamp: _Stamp) -> Installation:
+        if stamp.files == self._sizes():
+            with suppress(BuildError):  # It is damaged, so it is made again.
+                return self._fill(stamp.pins)
+        self._create()
+        return self._fill(stamp.pins)
 
     def _key(self) -> str:
         """A digest of everything that decides what is installed."""

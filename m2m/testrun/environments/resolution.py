@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from m2m.project.lockfiles import LockedPackage, read_lock
@@ -116,7 +117,10 @@ class Resolver:
         always = [upstream.upstream[name] for name in upstream.always]
         contents = {
             "requirements": [*(line.text for line in lines if not line.is_constraint), *always],
-            "constraints": [*(line.text for line in lines if line.is_constraint), *_pinned(resolved.pins)],
+            "constraints": [
+                *(line.text for line in lines if line.is_constraint and not self._is_upstream(line)),
+                *_pinned(resolved.pins),
+            ],
             "overrides": resolved.overrides,
         }
         files = {kind: self.commands.folder / f".m2m-{kind}.in" for kind in contents}
@@ -128,6 +132,9 @@ class Resolver:
         finally:
             for file in files.values():
                 file.unlink(missing_ok=True)
+
+    def _is_upstream(self, line: RequirementLine) -> bool:
+        return line.requirement is not None and canonicalize_name(line.requirement.name) in self.upstream.names
 
     def _conflicts(self) -> list[Demand]:
         """What other packages require of the upstream, and its version in this lane does not meet."""

@@ -15,6 +15,8 @@ from m2m.git.export import borrow_history
 from m2m.git.full_export import export_in_full
 from m2m.testrun.environments.commands import BuildCommands
 from m2m.testrun.environments.context import BuildContext
+from m2m.testrun.environments.dates import commit_day
+from m2m.testrun.environments.errors import BuildError
 from m2m.testrun.plan import digest
 from m2m.util.cache import mark_used
 from m2m.util.locks import locked
@@ -47,10 +49,21 @@ class UpstreamWheels:
             if not any(map(zipfile.is_zipfile, entry.glob("*.whl"))):
                 shutil.rmtree(entry, ignore_errors=True)
                 self.check_out()
-                options = ("--python", str(self.commands.python), *self.commands.rules.uv_arguments())
-                self.commands.uv("build", "--wheel", *options, "-o", str(entry), str(self.source / folder))
+                self._build(self.source / folder, entry)
         mark_used(entry)
         return next(entry.glob("*.whl"))
+
+    def _build(self, source: Path, entry: Path) -> None:
+        """With the newest build tools, or else with those of the commit's day, which an old `setup.py` may need."""
+        options = ("--python", str(self.commands.python), *self.commands.rules.uv_arguments(), "-o", str(entry))
+        try:
+            self.commands.uv("build", "--wheel", *options, str(source))
+        except BuildError as error:
+            day = commit_day(self.context.upstream(), self.commit)
+            try:
+                self.commands.uv("build", "--wheel", "--exclude-newer", str(day), *options, str(source))
+            except BuildError:
+                raise error from None
 
     def check_out(self) -> None:
         """Write the source, unless it is there, with its history and tags."""

@@ -41,7 +41,8 @@ def test_only_the_upstream_moves_from_the_lock_with_what_it_forces(pair, index):
     publish(index, "stuck", "2", requires=["thelib<2"])
     locked = {"kept": 1, "forced": 1, "plugin": 1, "stuck": 2, "web": 2, "thelib": 1}
     lock = ", ".join(f"{{ name = '{name}', version = '{version}' }}" for name, version in locked.items())
-    files = {"pdm.lock": f"package = [{lock}]", "requirements-test.txt": "pinned==1 --hash=sha256:00\nstuck"}
+    files = {"pdm.lock": f"package = [{lock}]", "requirements-test.txt": "pinned==1 --hash=sha256:00\nstuck\n-c limits"}
+    files["limits"] = "thelib<2"
     extra = "optional-dependencies.web = ['web']"
     old = {"lib/__init__.py": "", **packaging("thelib", ["forced"], extra)}
     pair.start(old, {**TESTS, **files, **packaging("app", ["thelib<2", "kept", "plugin"])}, python="")
@@ -94,14 +95,21 @@ def test_a_package_and_the_release_come_from_the_index_that_they_are_pinned_to(p
         publish(private, "third", "1+cpu")
         publish(private, "thelib", "1.0", {"lib/__init__.py": ""})
         publish(private, "pytest", "9")
+        publish(private, "grouped", "1")
         uv = f"""
+            [dependency-groups]
+            test = ["grouped"]
             [tool.uv]
-            sources = {{ third.index = "private", thelib.index = "private" }}
+            required-version = "<0.1"
+            constraint-dependencies = ["other[a]<2", "thelib<1"]
+            sources = {{ third.index = "private", thelib.index = "private", grouped.index = "private" }}
             index = [{{ name = "private", url = "{private.url}", explicit = true }}]
         """
         files = {**TESTS, **packaging("app", ["third", "thelib<1"], uv)}
         pair.start("", files, python="", release='package = "thelib"')
-        assert versions(builder(pair, Lane.RELEASE).current(), "third", "thelib", "pytest") == ["1+cpu", "1.0", "1"]
+        lane = builder(pair, Lane.RELEASE).current()
+        assert versions(lane, "third", "thelib", "grouped", "pytest") == ["1+cpu", "1.0", "1", "1"]
+        assert (lane.folder / "pyproject.toml").read_text() == pair.downstream.read("pyproject.toml")
 
         poetry = f"""
             [tool.poetry]
