@@ -175,6 +175,8 @@ def _scopes_around(scope: str) -> list[str]:
 
 def _names_in(text: str) -> set[str]:
     """The names in a string that is code, such as a quoted annotation or an entry of `__all__`."""
+    if text.isidentifier():
+        return {text}
     if len(text) < _LONGEST_QUOTED_CODE:
         with suppress(SyntaxError, UnreadableSource), warnings.catch_warnings(action="ignore"):
             return {dotted(node) for node in ast.walk(parse_native(text.strip()))}
