@@ -133,11 +133,17 @@ def flag(view: ViewProtocol, options: Options, name: str, default: bool) -> bool
 def default_of(view: ViewProtocol, options: Options, no_default: Collection[str]) -> t.Term | None:
     """The default among a field's options. `no_default` names the library's markers for a required field."""
     default = options.get("default")
-    if default and not is_named(view, default, no_default):
+    if default and not _is_marker(view, default, no_default):
         return default.term
     factory = options.get("default_factory") or options.get("factory")
-    given = factory and not is_named(view, factory, no_default) and not t.is_literal(factory.term, None)
+    given = factory and not _is_marker(view, factory, no_default) and not t.is_literal(factory.term, None)
     return factory.term if factory and given else None
+
+
+def _is_marker(view: ViewProtocol, ref: Ref, names: Collection[str]) -> bool:
+    """`is_named` for a default. The last name is compared first, to spare reading the modules behind other defaults."""
+    last = f".{t.leaf(ref.term)}"
+    return any(name.endswith(last) for name in names) and is_named(view, ref, names)
 
 
 def listed_fields(view: ViewProtocol, scope: Scope, term: t.Term | None) -> dict[str, t.Term] | None:

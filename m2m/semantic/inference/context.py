@@ -13,7 +13,8 @@ from m2m.semantic.modules import Library, Module
 from m2m.semantic.syntax.blanking import bare_code_of
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 
-_IMPORT = re.compile(r"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?import_module)\b[^\n(]*+(?:\([^)]*+)?")
+_COMMENT_IN_BRACKETS = re.compile(rb"\((?>[^#\n]++|\n(?![ \t]*+(?:from|import)\b))*+#")
+_IMPORT = re.compile(rb"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?import_module)\b[^\n(]*+(?:\([^)]*+)?")
 _STORE = re.compile(rb"\n[ \t]*+(?:(?!self\.)(?>\w++\.)++(\w++) *+=[^=]|setattr\(\s*[\w.]+,\s*[\"'](\w+))")
 
 
@@ -41,8 +42,7 @@ class AnalysisContext:
         """For the last name of each downstream module, the files outside the tests that seem to import it."""
         index: dict[str, list[str]] = {module_name(path).rpartition(".")[2]: [] for path in self.downstream.blobs}
         for path, blob in sorted(self.downstream.blobs.items()):
-            found = () if is_test(path) else _IMPORT.findall("\n" + self.bare_code(blob))
-            for word in index.keys() & re.findall(r"\w+", " ".join(found)):
+            for word in () if is_test(path) else index.keys() & re.findall(r"\w+", self._import_lines(blob)):
                 index[word].append(path)
         return index
 
@@ -50,6 +50,14 @@ class AnalysisContext:
     def import_digest(self) -> str:
         """A hash of `importers`, by which a cached result can tell that they changed."""
         return hashlib.sha256(ascii(sorted(self.importers.items())).encode()).hexdigest()[:16]
+
+    def _import_lines(self, blob: str) -> str:
+        """A file's import statements, and perhaps text that looks like one, which its sites then rule out."""
+        found = b" ".join(_IMPORT.findall(b"\n" + self.modules.contents[blob]))
+        # A bracket in a comment can cut a statement short. Only such files pay for their bare code.
+        if _COMMENT_IN_BRACKETS.search(found):
+            found = b" ".join(_IMPORT.findall(f"\n{self.bare_code(blob)}".encode()))
+        return found.decode(errors="replace")
 
     def downstream_module(self, path: str) -> Module:
         return self.modules.module(module_name(path), path, self.downstream.blobs[path], upstream=False)

@@ -209,13 +209,12 @@ class Function:
             stores.setdefault(name, []).append(store)
         return stores
 
-    @lazy
-    def stored_names(self) -> set[tuple[str, str]]:
+    @property
+    def stored_names(self) -> frozenset[tuple[str, str]]:
         """The `through` and the name of each of `self_stores`, and a few more. It is found without parsing."""
-        if not self.text:
-            return {(store.through, name) for name, stores in self.self_stores.items() for store in stores}
-        assigned = {("", name) for name in hints.assigned_attributes(self.bare_code)}
-        return assigned | hints.names_given_to_methods(self.bare_code)
+        if self.text:
+            return hints.stored_names(self.text)
+        return frozenset((store.through, name) for name, stores in self.self_stores.items() for store in stores)
 
     @property
     def is_property(self) -> bool:

@@ -5,8 +5,9 @@ Each may find too much, and the function's sites then settle the question.
 
 import re
 
-from m2m.semantic.syntax.blanking import code_of
+from m2m.semantic.syntax.blanking import bare_code_of, code_of
 from m2m.semantic.syntax.blocks import header_of
+from m2m.util.run_cache import run_cache
 
 _REST = re.compile(r"\*\s*\w")
 _ASSIGNED = (
@@ -23,11 +24,10 @@ def may_take_rest(text: str) -> bool:
     return _REST.search(header_of(code_of(text)) if "#" in header else header) is not None
 
 
-def assigned_attributes(bare_code: str) -> set[str]:
-    """The attribute names that seem to be assigned, on any object."""
-    return {name for pattern in _ASSIGNED for name in pattern.findall(bare_code)}
-
-
-def names_given_to_methods(bare_code: str) -> set[tuple[str, str]]:
-    """The method and the name of each call such as `x.method("name", ...)`."""
-    return set(_CALLED_WITH_A_NAME.findall(bare_code))
+# Most methods are the same in every version of their class.
+@run_cache(16384)
+def stored_names(text: str) -> frozenset[tuple[str, str]]:
+    """`("", name)` for each attribute that seems to be assigned, and `(method, name)` for each `x.method("name")`."""
+    bare_code = bare_code_of(text)
+    assigned = [("", name) for pattern in _ASSIGNED for name in pattern.findall(bare_code)]
+    return frozenset(assigned + _CALLED_WITH_A_NAME.findall(bare_code))
