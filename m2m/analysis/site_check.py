@@ -12,7 +12,7 @@ from m2m.semantic.syntax.code import Site
 S = TypeVar("S", bound=Site)
 
 
-class When(Enum):
+class WhichSites(Enum):
     """Which sites of its kind a check needs to see. The fewer, the faster the analysis."""
 
     CHANGED = auto()
@@ -29,12 +29,12 @@ class SiteCheck:
 
     run: Callable[[Case, Any], Iterable[DraftFinding]]
     site: type[Site]
-    when: When
+    when: WhichSites
     callees: frozenset[str]
 
 
 def checks(
-    site: type[S], when: When = When.CHANGED, callees: Collection[str] = ()
+    site: type[S], when: WhichSites = WhichSites.CHANGED, callees: Collection[str] = ()
 ) -> Callable[[Callable[[Case, S], Iterable[DraftFinding]]], SiteCheck]:
     """Declare a check in a file of `m2m.analysis.rules`.
 

@@ -10,7 +10,7 @@ from functools import cache
 from m2m.analysis.case import reaches_upstream
 from m2m.analysis.changes.members import changed_members
 from m2m.analysis.comparison import Comparison
-from m2m.analysis.site_check import SiteCheck, When
+from m2m.analysis.site_check import SiteCheck, WhichSites
 from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.memo import remembered
@@ -66,7 +66,7 @@ def all_checks() -> list[SiteCheck]:
 
 @run_cache(4096)
 def _checks_for(site: type[code.Site], changed: bool, unresolved: bool, callee: str) -> tuple[SiteCheck, ...]:
-    wanted = {When.CHANGED: changed, When.UNRESOLVED: changed or unresolved, When.ALWAYS: True}
+    wanted = {WhichSites.CHANGED: changed, WhichSites.UNRESOLVED: changed or unresolved, WhichSites.ALWAYS: True}
     of_site = (check for check in all_checks() if check.site is site)
     return tuple(check for check in of_site if (callee in check.callees if check.callees else wanted[check.when]))
 

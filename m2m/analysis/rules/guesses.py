@@ -8,7 +8,7 @@ from m2m.analysis.case import Case, Missing
 from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.successors import counterpart
 from m2m.analysis.draft import DraftFinding, review
-from m2m.analysis.site_check import When, checks
+from m2m.analysis.site_check import WhichSites, checks
 from m2m.model.findings import Use
 from m2m.semantic.inference.classes import declaring, own_members
 from m2m.semantic.inference.memo import remembered
@@ -30,7 +30,7 @@ class GuessedAttribute(Missing, frozen=True):
         return f"if `{self.variable}` is of the class `{self.cls}`, as its name suggests, this raises {raises}"
 
 
-@checks(ReadSite, When.UNRESOLVED)
+@checks(ReadSite, WhichSites.UNRESOLVED)
 def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     name, holder = site.term.name, t.leaf(site.term.base)
     if name not in case.delta.lost_definitions or not holder or isinstance(site.term.base, t.Call):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from m2m.commands.init.checkout import Checkout
+from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.dependencies import required_version
 from m2m.commands.init.known import ByName, Known
 from m2m.commands.init.locked import locked_upstream, release_tag
@@ -44,7 +44,9 @@ class Anchors:
     """The commit to which an anchor that exists is to be moved."""
 
 
-def propose_anchors(project: Project, checkout: Checkout, known: Known, choices: AnchorChoices, force: bool) -> Anchors:
+def propose_anchors(
+    project: Project, checkout: ProjectTexts, known: Known, choices: AnchorChoices, force: bool
+) -> Anchors:
     """The anchor and the release that the project has, or a new anchor. With `force`, `--from` moves one it has."""
     found = find_mentions(checkout, known)
     main = _given_anchor(project.root, known, choices, found) if choices.file else _best_anchor(known, found)
@@ -132,7 +134,7 @@ def _release_settings(known: Known, tag: PinMention, tags: list[PinMention]) -> 
     return settings, (notice,) if package else ()
 
 
-def _refuse_second_anchor(checkout: Checkout, known: Known) -> None:
+def _refuse_second_anchor(checkout: ProjectTexts, known: Known) -> None:
     """A new anchor would hide that the real one is not in this copy of the upstream."""
     for one in find_mentions(checkout, ByName(known.names)):
         if one.commit and (one.from_git or not one.pattern):
@@ -143,7 +145,7 @@ def _refuse_second_anchor(checkout: Checkout, known: Known) -> None:
 
 
 def _starting_point(
-    project: Project, checkout: Checkout, known: Known, given: str, release: PinMention | None
+    project: Project, checkout: ProjectTexts, known: Known, given: str, release: PinMention | None
 ) -> tuple[str, str]:
     """The commit for a new anchor, and the reason for it."""
     if given:

@@ -21,12 +21,12 @@ _SOURCE_ROOTS = ("", "src/", "python/", "lib/")
 
 
 @dataclass(frozen=True)
-class Checkout:
+class ProjectTexts:
     texts: Mapping[str, str]
     """The text of each file, by its path from the root."""
 
     @classmethod
-    def read(cls, repo: Repo) -> "Checkout":
+    def read(cls, repo: Repo) -> "ProjectTexts":
         texts = {}
         for name in repo.working_files():
             path = repo.path / name

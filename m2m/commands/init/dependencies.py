@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path, PurePosixPath
 
-from m2m.commands.init.checkout import Checkout, code_lines, normalize, top_level_names
+from m2m.commands.init.checkout import ProjectTexts, code_lines, normalize, top_level_names
 from m2m.semantic.layout import is_aside
 from m2m.util.urls import without_password
 
@@ -30,7 +30,7 @@ class UpstreamCandidate:
     """Whether the downstream already takes it from git, or keeps a file for its commit."""
 
 
-def find_candidates(checkout: Checkout, root: Path) -> list[UpstreamCandidate]:
+def find_candidates(checkout: ProjectTexts, root: Path) -> list[UpstreamCandidate]:
     """The dependencies that may be the upstream, the likeliest first."""
     required = {repository_name(url): url for url in _git_requirements(checkout)}
     mentioned = _mentioned_repositories(checkout)
@@ -48,7 +48,7 @@ def find_candidates(checkout: Checkout, root: Path) -> list[UpstreamCandidate]:
     return sorted(candidates, key=lambda one: (not one.tracked, -one.importers, one.name))
 
 
-def find_packages(checkout: Checkout, upstream_files: list[str]) -> list[str]:
+def find_packages(checkout: ProjectTexts, upstream_files: list[str]) -> list[str]:
     """The upstream's import names that the downstream uses; if it uses none yet, the upstream's packages."""
     names = {name for name in import_names(upstream_files) if name.isidentifier()} - _NOT_A_LIBRARY
     used = (names & checkout.imports.keys()) - sys.stdlib_module_names
@@ -67,7 +67,7 @@ def import_names(upstream_files: list[str]) -> set[str]:
     return top_level_names([*upstream_files, *inner])
 
 
-def required_version(checkout: Checkout, names: list[str]) -> str | None:
+def required_version(checkout: ProjectTexts, names: list[str]) -> str | None:
     """The version that a requirement such as `name==1.2` fixes."""
     for line in _requirement_lines(checkout):
         for name, version in re.findall(r"([\w.-]+)(?:\[[^\]]*\])?\s*==\s*(\d[\w.]*)", line):
@@ -86,18 +86,18 @@ def has_word(text: str, name: str) -> bool:
     return re.search(rf"(?<![a-z0-9]){re.escape(name.strip('_'))}(?![a-z0-9])", normalize(text)) is not None
 
 
-def _requirement_lines(checkout: Checkout) -> Iterator[str]:
+def _requirement_lines(checkout: ProjectTexts) -> Iterator[str]:
     for path, text in checkout.texts.items():
         if _REQUIREMENTS.search(path):
             yield from code_lines(text)
 
 
-def _git_requirements(checkout: Checkout) -> Iterator[str]:
+def _git_requirements(checkout: ProjectTexts) -> Iterator[str]:
     for line in _requirement_lines(checkout):
         yield from (without_password(url) for url in _FROM_GIT.findall(line))
 
 
-def _mentioned_repositories(checkout: Checkout) -> dict[str, str]:
+def _mentioned_repositories(checkout: ProjectTexts) -> dict[str, str]:
     """The repository that is named most often for each name, so that a link to a fork does not win."""
     counts: dict[str, int] = {}
     for text in checkout.texts.values():

@@ -3,14 +3,14 @@
 import re
 from pathlib import PurePosixPath
 
-from m2m.commands.init.checkout import Checkout
+from m2m.commands.init.checkout import ProjectTexts
 
 _RUNNERS = ("runtests.py", "run_tests.py")
 _SETTINGS = ("settings.py", "test_settings.py")
 _IMPORTS_DJANGO = re.compile(r"^\s*(?:from|import) django\b", re.MULTILINE)
 
 
-def django_script(checkout: Checkout) -> tuple[str, ...]:
+def django_script(checkout: ProjectTexts) -> tuple[str, ...]:
     """The value for `tests.script`: the project's own script, else `manage.py test`, else Django's command."""
     files = sorted(map(PurePosixPath, checkout.texts), key=lambda file: (len(file.parts), file))
     scripts = [file for file in files if len(file.parts) <= 2 and _IMPORTS_DJANGO.search(checkout.texts[str(file)])]

@@ -4,14 +4,14 @@ import ast
 import re
 import warnings
 
-from m2m.commands.init.checkout import Checkout
+from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.dependencies import has_word
 
 _CALL_WITH_VERSION = re.compile(r"""\b(\w+)\(\s*["']v?\d+\.\d+[\w.+]*["']\s*\)""")
 _DEFINITION = re.compile(r"^[ \t]*def[ \t]+(\w+)\(", re.MULTILINE)
 
 
-def find_gates(checkout: Checkout, names: list[str]) -> list[str]:
+def find_gates(checkout: ProjectTexts, names: list[str]) -> list[str]:
     """Functions of one argument that compare it for equality with the version of an upstream known by `names`."""
     called = {name for _, text in checkout.python_files() for name in _CALL_WITH_VERSION.findall(text)}
     gates: set[str] = set()

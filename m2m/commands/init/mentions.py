@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from m2m.commands.init.checkout import Checkout, code_lines
+from m2m.commands.init.checkout import ProjectTexts, code_lines
 from m2m.commands.init.known import Known
 from m2m.project.pins.values import find_values
 
@@ -45,7 +45,7 @@ class PinMention:
         return own_file or self.from_git
 
 
-def find_mentions(checkout: Checkout, known: Known) -> list[PinMention]:
+def find_mentions(checkout: ProjectTexts, known: Known) -> list[PinMention]:
     found: list[PinMention] = []
     for file, text in sorted(checkout.texts.items()):
         words = " ".join(code_lines(text)).split() if len(text) <= MAX_LINE_LENGTH else []

@@ -9,7 +9,7 @@ import msgspec
 
 from m2m.commands.init import dependencies
 from m2m.commands.init.anchors import AnchorChoices, propose_anchors
-from m2m.commands.init.checkout import Checkout, normalize
+from m2m.commands.init.checkout import ProjectTexts, normalize
 from m2m.commands.init.gates import find_gates
 from m2m.commands.init.install import own_source
 from m2m.commands.init.known import ByName, Known
@@ -55,7 +55,7 @@ class ProposedSetup:
 def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> ProposedSetup:
     """Settings for the repository of `blank`, a project that has none yet."""
     with blank.progress.step("Reading the repository"):
-        checkout = Checkout.read(blank.repo)
+        checkout = ProjectTexts.read(blank.repo)
     address = _from_root(choices.upstream or _choose_upstream(checkout, blank.root, ask), blank.root)
     project = replace(blank, settings=Settings(upstream=UpstreamSettings(repo=address, branch=choices.branch)))
     upstream, known, unread = _read_upstream(project, checkout, choices.packages)
@@ -76,7 +76,7 @@ def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> P
     return ProposedSetup(settings, anchors.new_files, unread + anchors.notices + untested, anchors.moved_to)
 
 
-def _choose_upstream(checkout: Checkout, root: Path, ask: Ask | None) -> str:
+def _choose_upstream(checkout: ProjectTexts, root: Path, ask: Ask | None) -> str:
     candidates = dependencies.find_candidates(checkout, root)
     tracked = [one for one in candidates if one.tracked]
     located = [one for one in tracked or candidates[:5] if one.url]
@@ -105,7 +105,7 @@ def _from_root(address: str, root: Path) -> str:
 
 
 def _read_upstream(
-    project: Project, checkout: Checkout, packages: tuple[str, ...]
+    project: Project, checkout: ProjectTexts, packages: tuple[str, ...]
 ) -> tuple[UpstreamSettings, Known, tuple[str, ...]]:
     """The upstream's settings and what is known of it, with a notice if that is only its name."""
     name = dependencies.repository_name(project.settings.upstream.repo)
@@ -130,7 +130,7 @@ def _names(repository: str, settings: UpstreamSettings) -> list[str]:
     return list(dict.fromkeys([*packages, repository]))
 
 
-def _upstream_settings(project: Project, checkout: Checkout, given: tuple[str, ...]) -> UpstreamSettings:
+def _upstream_settings(project: Project, checkout: ProjectTexts, given: tuple[str, ...]) -> UpstreamSettings:
     upstream = project.upstream
     if upstream.repo.path == project.root.resolve():
         raise InputError("The upstream is this repository itself.", "Name the project that this one depends on.")

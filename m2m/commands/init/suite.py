@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from m2m.commands.init.checkout import Checkout
+from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.django import django_script
 from m2m.config.tests import TestSettings
 from m2m.testrun.selection.discovery import discover, pytest_options
@@ -16,7 +16,7 @@ _RUNS_TESTS = re.compile(r"^(tox\.ini|noxfile\.py|Makefile|pyproject\.toml|setup
 _USUAL_NAMES = ("tests", "test", "testing")
 
 
-def find_tests(checkout: Checkout, root: Path, given: Sequence[str] = ()) -> TestSettings:
+def find_tests(checkout: ProjectTexts, root: Path, given: Sequence[str] = ()) -> TestSettings:
     """The test settings for a project. `given` has the paths that the user chose, if any."""
     files = [name for name in checkout.texts if _is_test_file(checkout, name)]
     paths = tuple(given or _paths(checkout, root, files))
@@ -29,13 +29,13 @@ def find_tests(checkout: Checkout, root: Path, given: Sequence[str] = ()) -> Tes
     return TestSettings(paths=paths)
 
 
-def _is_test_file(checkout: Checkout, name: str) -> bool:
+def _is_test_file(checkout: ProjectTexts, name: str) -> bool:
     """A module named `tests.py` may be ordinary code."""
     named = _TEST_FILE.search(name)
     return bool(named and not name.startswith(".") and (named[2] != "tests" or _HAS_TEST.search(checkout.texts[name])))
 
 
-def _paths(checkout: Checkout, root: Path, names: list[str]) -> list[str]:
+def _paths(checkout: ProjectTexts, root: Path, names: list[str]) -> list[str]:
     """pytest's own `testpaths`; else the usual folders and the tests inside packages; else wherever test files are."""
     if (configured := discover(root, (), TestSettings()).paths) != (".",):
         return list(configured)
@@ -51,7 +51,7 @@ def _paths(checkout: Checkout, root: Path, names: list[str]) -> list[str]:
     return sorted(str(path) for path in chosen if chosen.isdisjoint(path.parents))
 
 
-def _uses_pytest(checkout: Checkout, root: Path, files: list[str]) -> bool:
+def _uses_pytest(checkout: ProjectTexts, root: Path, files: list[str]) -> bool:
     texts = checkout.texts
     return (
         bool(pytest_options(root))

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from m2m.commands.init.checkout import Checkout
+from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.dependencies import find_candidates, find_packages
 from m2m.commands.init.gates import find_gates
 from m2m.commands.init.suite import find_tests
@@ -29,7 +29,7 @@ def test_candidates_rank_what_is_tracked_then_what_is_imported(tmp_path):
     metadata = tmp_path / ".venv/lib/python3.11/site-packages/big-1.dist-info/METADATA"
     metadata.parent.mkdir(parents=True)
     metadata.write_text("Name: big\nProject-URL: Source Code, https://h.invalid/big.git\n")
-    found = [(one.name, one.url, one.tracked) for one in find_candidates(Checkout(files), tmp_path)]
+    found = [(one.name, one.url, one.tracked) for one in find_candidates(ProjectTexts(files), tmp_path)]
     assert found == [("lib", "https://h.invalid/acme/lib", True), ("big", "https://h.invalid/big.git", False)]
 
 
@@ -58,8 +58,11 @@ def test_no_anchor_is_made_up_for_an_unreachable_upstream(init, downstream):
 
 def test_packages_are_those_that_the_downstream_imports():
     upstream = ["src/_core/a.py", "src/lib/__init__.py", "src/unused/__init__.py", "one.py", "tests/__init__.py"]
-    assert find_packages(Checkout({"p.py": "import _core.a, one\nfrom tests import x"}), upstream) == ["_core", "one"]
-    assert find_packages(Checkout({}), upstream) == ["lib", "unused"]
+    assert find_packages(ProjectTexts({"p.py": "import _core.a, one\nfrom tests import x"}), upstream) == [
+        "_core",
+        "one",
+    ]
+    assert find_packages(ProjectTexts({}), upstream) == ["lib", "unused"]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +80,7 @@ def test_packages_are_those_that_the_downstream_imports():
     ],
 )
 def test_only_an_equality_with_the_upstreams_version_is_a_gate(source, expected):
-    assert find_gates(Checkout({"utils.py": textwrap.dedent(source)}), ["lib"]) == expected
+    assert find_gates(ProjectTexts({"utils.py": textwrap.dedent(source)}), ["lib"]) == expected
 
 
 @pytest.mark.parametrize(
@@ -98,7 +101,7 @@ def test_only_an_equality_with_the_upstreams_version_is_a_gate(source, expected)
 )
 def test_test_folders(downstream, files, expected):
     downstream.write(files)
-    assert list(find_tests(Checkout(files), downstream.path).paths) == expected
+    assert list(find_tests(ProjectTexts(files), downstream.path).paths) == expected
 
 
 DJANGO = "from django.core.management import execute_from_command_line"
@@ -116,5 +119,5 @@ DJANGO = "from django.core.management import execute_from_command_line"
     ],
 )
 def test_the_runner_that_the_tests_are_written_for(downstream, files, framework, script):
-    found = find_tests(Checkout({"tests/test_a.py": "import unittest", **files}), downstream.path)
+    found = find_tests(ProjectTexts({"tests/test_a.py": "import unittest", **files}), downstream.path)
     assert (found.framework, found.script) == (framework, script)
