@@ -12,6 +12,7 @@ from m2m.analysis.guards import apply_guards
 from m2m.analysis.reachability import is_imported
 from m2m.analysis.repeats import without_repeats
 from m2m.analysis.site_check import SiteCheck
+from m2m.analysis.stubs import allow_for_stub
 from m2m.analysis.triage import Resolution, Triage
 from m2m.model.findings import Finding, Severity, Skipped
 from m2m.model.lane import Lane
@@ -102,6 +103,10 @@ def _drafts(
         found = found or [(None, draft) for draft in single_view.drafts(case.new, case.use_site, comparison.compiled)]
     if found and isinstance(site, ImportSite) and _may_be_built(comparison, site):
         found = [(rule, protected(f, Protection.BUILT_MODULE)) for rule, f in found]
+    if found and comparison.has_stubs:
+        found = [
+            (rule, left) for rule, draft in found if (left := allow_for_stub(case, draft, compared=rule is not None))
+        ]
     return [(case, rule, left) for rule, draft in found if (left := apply_guards(case, draft))] if found else []
 
 

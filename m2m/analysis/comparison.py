@@ -15,7 +15,7 @@ from m2m.semantic.inference.context import AnalysisContext
 from m2m.semantic.inference.memo import Reads
 from m2m.semantic.inference.values import ANYTHING, Member, ModuleValue, Values
 from m2m.semantic.inference.view import View
-from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, find_root, is_packaging_file
+from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_packaging_file, package_roots, without_side_stubs
 from m2m.semantic.trees import Tree
 from m2m.semantic.workspace import Workspace
 from m2m.util.errors import InputError
@@ -59,18 +59,18 @@ class Comparison:
         self._layout = _layout(options.packages, old, new)
         self.contents = self._read(downstream, old, new)
         own = DownstreamLayout({path: blob for path, blob in downstream.blobs.items() if blob in self.contents})
-        self.delta = Delta(self._modules(old.blobs), self._modules(new.blobs), self.contents)
+        before, self._latest = self._modules(old.blobs), self._modules(new.blobs)
+        self.delta = Delta(without_side_stubs(before), without_side_stubs(self._latest), self.contents)
+        differing = (path for path, _ in before.items() ^ self._latest.items())
         touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
-        reads = Reads(sorted({*self.delta.paths, *filter(self._layout.name_of, touched)}))
+        reads = Reads(sorted({*differing, *filter(self._layout.name_of, touched)}))
         gates = frozenset(options.gates)
         self.context = AnalysisContext(
             self._workspace.library(self.contents), self._layout, own, gates, options.version, reads
         )
-        self.old = View(
-            self.context, self.delta.old, None, self._resolve_old_name, ProjectMetadata(old, options.packages)
-        )
+        self.old = View(self.context, before, None, self._resolve_old_name, ProjectMetadata(old, options.packages))
         self.new = View(
-            self.context, self.delta.new, self.old, self._resolve_lost_name, ProjectMetadata(new, options.packages)
+            self.context, self._latest, self.old, self._resolve_lost_name, ProjectMetadata(new, options.packages)
         )
         self.successors = Successors(self.old, self.new, self.delta, timeline)
         self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
@@ -81,10 +81,15 @@ class Comparison:
         files = (item for tree in self.trees for item in self.packaging(tree.blobs).items())
         return any(_BUILDS_EXTENSIONS.search(data) for path, data in files if not path.startswith("requirements"))
 
+    @cached_property
+    def has_stubs(self) -> bool:
+        return any(path.endswith(".pyi") for path in self._latest)
+
     def may_be_built(self, module: str) -> bool:
         """Whether the new end's build may make a module that has no Python source."""
         paths = self._layout.paths_of(module)
-        return module.endswith("._version") or not self.trees[1].compiled.isdisjoint(paths)
+        had_stub = (before := self.old.module(module)) is not None and before.is_stub
+        return module.endswith("._version") or had_stub or not self.trees[1].compiled.isdisjoint(paths)
 
     def packaging(self, files: Mapping[str, str]) -> dict[str, bytes]:
         return {path: self.contents[blob] for path, blob in files.items() if is_packaging_file(path)}
@@ -97,7 +102,7 @@ class Comparison:
 
     def _modules_at(self, commit: str) -> dict[str, str]:
         assert self.timeline is not None
-        files = dict(self.delta.new)
+        files = dict(self._latest)
         for path, blob in self.timeline.undone(commit).items():
             if blob is None:
                 files.pop(path, None)
@@ -158,7 +163,7 @@ def _layout(packages: tuple[str, ...], old: Tree, new: Tree) -> UpstreamLayout:
     if not packages:
         raise InputError("No upstream package is named.", "Set `upstream.packages`, or pass --package NAME.")
     for package in packages:
-        if find_root(old.blobs, package) is None and find_root(new.blobs, package) is None:
+        if not package_roots(old.blobs, package) and not package_roots(new.blobs, package):
             inits = (path.rpartition("/")[0] for path in new.blobs if path.endswith("/__init__.py"))
             tops = sorted(
                 {top.rpartition("/")[2] for top in inits if f"{top.rpartition('/')[0]}/__init__.py" not in new.blobs}

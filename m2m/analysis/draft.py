@@ -37,6 +37,7 @@ class Protection(StrEnum):
     """Something outside a rule's sight that may keep a use from failing."""
 
     BUILT_MODULE = "built-module"
+    STUB = "stub"
     CONDITION = "condition"
     FALLBACK = "fallback"
     UNUSED = "unused"
@@ -47,6 +48,7 @@ class Protection(StrEnum):
 
 _WITH_PROTECTION = {
     Protection.BUILT_MODULE: "{effect}, unless the upstream's build makes that module",
+    Protection.STUB: "{effect}, unless the compiled module differs from its stub",
     Protection.CONDITION: "{effect}, unless the check around it prevents that",
     Protection.FALLBACK: "{effect}, if this fallback runs",
     Protection.UNUSED: "{effect}, if anything uses `{name}` on this lane",

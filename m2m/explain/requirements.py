@@ -25,7 +25,8 @@ _QUOTED = re.compile(rf"""["'](([A-Za-z0-9][\w.-]*+)(?>{_VERSIONS})++)(?=[;"'])|
 
 
 def declares_requirements(path: str) -> bool:
-    return path.rpartition("/")[2] in ("pyproject.toml", "setup.py") or (is_source(path) and not path.endswith(".py"))
+    is_code = path.endswith((".py", ".pyi"))
+    return path.rpartition("/")[2] in ("pyproject.toml", "setup.py") or (is_source(path) and not is_code)
 
 
 def requirements_in(path: str, lines: Iterable[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Which file is which module."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,7 +22,18 @@ def is_test(path: str) -> bool:
 
 
 def module_name(path: str, root: str = "") -> str:
-    return path.removeprefix(root).removesuffix(".py").replace("/", ".").removesuffix(".__init__")
+    return source_path(path).removeprefix(root).removesuffix(".py").replace("/", ".").removesuffix(".__init__")
+
+
+def source_path(path: str) -> str:
+    """For a stub, the path that its module's source would have. Any other path is returned as it is."""
+    return path[:-1] if path.endswith(".pyi") else path
+
+
+def without_side_stubs(files: Mapping[str, str]) -> Mapping[str, str]:
+    """The files, less each stub that stands beside its module's source."""
+    beside = {path for path in files if path[-1] == "i" and path.endswith(".pyi") and path[:-1] in files}
+    return {path: blob for path, blob in files.items() if path not in beside} if beside else files
 
 
 def nearest_first(paths: Iterable[str], home: str) -> list[str]:
@@ -34,6 +45,11 @@ def nearest_first(paths: Iterable[str], home: str) -> list[str]:
 def find_root(paths: Iterable[str], package: str) -> str | None:
     """The folder that holds a package, such as `` or `src/`. The first of them, for a namespace package."""
     return next(iter(find_roots(paths, package)), None)
+
+
+def package_roots(paths: Collection[str], package: str) -> list[str]:
+    """`find_roots`, which for a package that is compiled whole gives the folder of its stubs."""
+    return find_roots(paths, package) or find_roots(map(source_path, paths), package)
 
 
 def find_roots(paths: Iterable[str], package: str) -> list[str]:
@@ -81,10 +97,11 @@ class UpstreamLayout:
     packages: tuple[str, ...]
     roots: tuple[str, ...]
     _names: dict[str, str | None] = field(default_factory=dict)
+    _paths: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, packages: Iterable[str], *versions: Iterable[str]) -> "UpstreamLayout":
-        roots = {root for package in packages for paths in versions for root in find_roots(paths, package)}
+    def of(cls, packages: Iterable[str], *versions: Collection[str]) -> "UpstreamLayout":
+        roots = {root for package in packages for paths in versions for root in package_roots(paths, package)}
         return cls(tuple(packages), tuple(sorted(roots, key=lambda root: (-len(root), root))))
 
     @cached_property
@@ -97,14 +114,18 @@ class UpstreamLayout:
     def name_of(self, path: str) -> str | None:
         """The module at a path, if it is one of the upstream's."""
         if path not in self._names:
-            names = (module_name(path, root) for root in self.roots if path.startswith(root) and path.endswith(".py"))
+            is_code = path.endswith((".py", ".pyi"))
+            names = (module_name(path, root) for root in self.roots if is_code and path.startswith(root))
             self._names[path] = next(filter(self.owns, names), None)
         return self._names[path]
 
     def paths_of(self, module: str) -> list[str]:
-        """Where a module may be, in the order that Python looks."""
-        stem = module.replace(".", "/")
-        return [f"{root}{stem}{ending}" for root in self.roots for ending in ("/__init__.py", ".py")]
+        """Where a module may be, in the order that Python looks, and then where its stub may be."""
+        if module not in self._paths:
+            stem = module.replace(".", "/")
+            sources = [f"{root}{stem}{ending}" for root in self.roots for ending in ("/__init__.py", ".py")]
+            self._paths[module] = [*sources, *(f"{path}i" for path in sources)]
+        return self._paths[module]
 
 
 class DownstreamLayout:

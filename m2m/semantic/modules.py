@@ -40,6 +40,11 @@ class Module:
     _scopes: dict[Function, Scope] = field(default_factory=dict)
 
     @property
+    def is_stub(self) -> bool:
+        """Whether it only declares a module, so that its functions' bodies say nothing."""
+        return self.path.endswith(".pyi")
+
+    @property
     def text(self) -> str:
         try:
             return _decoded(self.data)
@@ -85,7 +90,8 @@ class Module:
         level = len(module) - len(rest)
         if not level:
             return module
-        package = self.name.split(".") if self.path.endswith("__init__.py") else self.name.split(".")[:-1]
+        is_package = self.path.endswith(("__init__.py", "__init__.pyi"))
+        package = self.name.split(".") if is_package else self.name.split(".")[:-1]
         return ".".join([*package[: max(len(package) - level + 1, 0)], *filter(None, [rest])])
 
 

@@ -14,8 +14,8 @@ _DECLARES = re.compile(r"^(pyproject\.toml|setup\.cfg)$|(^|/)requirements[^/]*(/
 
 
 def is_source(path: str) -> bool:
-    """Whether a file is Python, or declares a project's requirements."""
-    return path.endswith(".py") or (path.endswith(_DECLARING) and _DECLARES.search(path) is not None)
+    """Whether a file is Python or a stub, or declares a project's requirements."""
+    return path.endswith((".py", ".pyi")) or (path.endswith(_DECLARING) and _DECLARES.search(path) is not None)
 
 
 def blob_id(data: bytes) -> str:
@@ -31,14 +31,14 @@ class Tree:
     held: Mapping[str, bytes] = field(default_factory=dict)
     """Contents, by blob id, that `repo` may not have."""
     compiled: frozenset[str] = frozenset()
-    """The paths, ending in `.py`, of modules that only have a stub or Cython source."""
+    """The paths, ending in `.py`, of modules that only have Cython source."""
     commit: str | None = None
     """The commit of `repo` that has exactly these files."""
 
     @classmethod
     def of_commit(cls, repo: Repo, commit: str) -> "Tree":
         files = repo.files_at(commit)
-        compiled = frozenset(path[:-1] for path in files if path.endswith((".pyi", ".pyx")) and path[:-1] not in files)
+        compiled = frozenset(path[:-1] for path in files if path.endswith(".pyx") and path[:-1] not in files)
         return cls(
             {path: blob for path, blob in files.items() if is_source(path)}, repo, compiled=compiled, commit=commit
         )

@@ -17,7 +17,7 @@ from m2m.util.errors import InputError
 from m2m.util.files import write_atomic
 from m2m.util.progress import Progress
 
-_FORMAT = 1
+_FORMAT = 2
 _PYTHON = re.compile(r"(?:c?python)?[@-]?(3\.\d+(?:\.\d+)?)")
 """A request to uv that names one version of Python. A path or a range does not."""
 

@@ -20,7 +20,7 @@ from m2m.util.urls import web_address
 
 LATEST = "latest"
 _RELEASE_TAG = re.compile(r"v?\d+\.\d+\.\d\w*")
-_TEXT_FILES = (".py", ".toml", ".cfg", ".txt", ".in")
+_TEXT_FILES = (".py", ".pyi", ".toml", ".cfg", ".txt", ".in")
 _DEEPEN = "Run `git fetch --unshallow --tags` in it, or give its URL as the upstream."
 
 

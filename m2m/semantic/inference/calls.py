@@ -174,4 +174,4 @@ def _problem(route: tuple[Signature, ...], mismatch: Mismatch, name: str, caught
 
 def _is_read(func: Func, parameter: str) -> bool:
     """Whether a function's body may use a parameter. A nested function has no text to tell by."""
-    return len(re.findall(rf"(?<![\w.\"']){parameter}\b", func.function.bare_code)) != 1
+    return func.module.is_stub or len(re.findall(rf"(?<![\w.\"']){parameter}\b", func.function.bare_code)) != 1

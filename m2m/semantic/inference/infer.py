@@ -132,13 +132,20 @@ class Types:
     def _of_module(self, owner: v.ModuleValue, name: str, reader: Module) -> Values:
         found = self.view.names.lookup(owner.name, name)
         if isinstance(found, Member):
-            return self.view.patches.replacement(owner, name, reader) or self.of(found.scope, found.term) or ANYTHING
+            values = self.view.patches.replacement(owner, name, reader) or self.of(found.scope, found.term)
+            return values if values and values != ANYTHING else self._stubbed(owner, name)
         if found is Absent.UNKNOWN:
-            return ANYTHING
+            return self._stubbed(owner, name)
         module = self.view.module(owner.name)
         if module and isinstance(typing_only := self.view.names.own(module, name), Member):
             return self.of(typing_only.scope, typing_only.term)
         return self._added(owner, name) or self.view.substitute_for(owner.name, name)
+
+    def _stubbed(self, owner: v.ModuleValue, name: str) -> Values:
+        """What the stub beside a module says of a name that its source does not explain, such as a compiled one."""
+        stub = self.view.stub_beside(owner.name)
+        found = self.view.names.own(stub, name) if stub else None
+        return (isinstance(found, Member) and self.of(found.scope, found.term)) or ANYTHING
 
     def _of_class(self, owner: v.Value, cls: Class, name: str, reader: Module) -> Values:
         fallback: Values = ()

@@ -57,7 +57,8 @@ class ModuleNames:
         """What `from module import *` binds to a name."""
         module = self.view.module(module_name)
         if module is None:
-            return Absent.MISSING if self.view.context.upstream.owns(module_name) else Absent.UNKNOWN
+            # One that has neither source nor a stub is compiled or generated, and may bring any name.
+            return Absent.MISSING if self.view.has_module(module_name) else Absent.UNKNOWN
         listed = _listed(module.outline.names.get("__all__", t.OPAQUE))
         if listed is None or module.outline.extends_all:
             return Absent.MISSING if name.startswith("_") else self.own(module, name)

@@ -15,6 +15,7 @@ from m2m.semantic.inference.memo import FOLDERS, Memo
 from m2m.semantic.inference.names import ModuleNames
 from m2m.semantic.inference.patches import Patches
 from m2m.semantic.inference.values import ANYTHING, Values
+from m2m.semantic.layout import without_side_stubs
 from m2m.semantic.modules import Module
 from m2m.semantic.trees import Tree
 
@@ -32,8 +33,9 @@ class View:
         version: LaneVersion | None = None,
     ) -> None:
         self.context = context
-        self.files = files
-        """The blob id of each Python file in the upstream's packages."""
+        self.files = without_side_stubs(files)
+        """The blob id of each Python file in the upstream's packages, and of each stub that has no source."""
+        self._with_stubs = files
         self.baseline = baseline
         """The view that this one is compared with."""
         self.substitute = substitute
@@ -43,7 +45,9 @@ class View:
         """A view without the upstream's files is given the version of one that has them."""
         reads = context.reads
         differing = (
-            bit for path, bit in reads.upstream.items() if baseline and files.get(path) != baseline.files.get(path)
+            bit
+            for path, bit in reads.upstream.items()
+            if baseline and files.get(path) != baseline._with_stubs.get(path)
         )
         self.memo: Memo = Memo(reads, baseline.memo if baseline else None, sum(differing) | reads.upstream[FOLDERS])
         self.names = ModuleNames(self)
@@ -67,7 +71,13 @@ class View:
     def upstream_module(self, path: str) -> Module:
         self.context.reads.note_upstream(path)
         name = self.context.upstream.name_of(path) or ""
-        return self.context.modules.module(name, path, self.files[path], upstream=True)
+        return self.context.modules.module(name, path, self._with_stubs[path], upstream=True)
+
+    def stub_beside(self, name: str) -> Module | None:
+        """The stub of an upstream module that also has source."""
+        module = self.module(name)
+        path = f"{module.path}i" if module and module.upstream else ""
+        return self.upstream_module(path) if path in self._with_stubs else None
 
     def downstream_module(self, path: str) -> Module:
         self.context.reads.note_downstream(path)
@@ -85,7 +95,7 @@ class View:
 
     def is_current(self, module: Module) -> bool:
         """Whether a module belongs to this view. One that `substitute` found at the old end does not."""
-        return not module.upstream or (module.path in self.files and self.upstream_module(module.path) is module)
+        return not module.upstream or (module.path in self._with_stubs and self.upstream_module(module.path) is module)
 
     def substitute_for(self, module: str, name: str) -> Values:
         """What to take for a name that a module no longer has."""

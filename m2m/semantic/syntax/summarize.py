@@ -1,6 +1,7 @@
 """Summarizing a module or a function: its definitions, on top of the reading of statements."""
 
 import ast
+from collections.abc import Callable
 from functools import partial
 
 from m2m.semantic.syntax import terms as t
@@ -19,6 +20,7 @@ from m2m.semantic.syntax.code import (
     Site,
 )
 from m2m.semantic.syntax.expressions import RECEIVER, Variables, last_line
+from m2m.semantic.syntax.overloads import merged_header
 from m2m.semantic.syntax.parse import UnreadableSource, parse, parse_native
 from m2m.semantic.syntax.statements import StatementReader
 from m2m.semantic.syntax.terms import OPAQUE, Term
@@ -94,6 +96,7 @@ class _Reader(StatementReader):
         self._texts = texts
         self._owner: ClassDef | None = None
         self._around_class: Variables = {}
+        self._overloads: dict[tuple[ClassDef | None, str], list[Callable[[], Header]]] = {}
 
     def bind(self, name: str, value: Term, line: int) -> None:
         self.variables[name] = value
@@ -134,6 +137,8 @@ class _Reader(StatementReader):
             function = Function(node.name, node.lineno, end, is_async, decorators, self._owner, *readers, text)
         else:
             function = self._nested(node, node.name, is_async, decorators)
+        if decorators and "overload" in function.decorator_names:
+            self._join_overloads(function)
         self.sites.append(FunctionSite(function.line, function.end_line, self.guard, function))
         self._decorate(node, decorators, t.Defined(function))
         if self._owner:
@@ -141,6 +146,13 @@ class _Reader(StatementReader):
         # These decorators add to the definition that came before, and do not replace it.
         if function.decorator_names.isdisjoint(("setter", "deleter")) or node.name not in self.variables:
             self.bind(node.name, t.Defined(function), node.lineno)
+
+    def _join_overloads(self, function: Function) -> None:
+        """Give an overload the header of all so far. The last one keeps the name, unless a real `def` follows."""
+        readers = self._overloads.setdefault((self._owner, function.name), [])
+        readers.append(function.read_header)
+        if len(so_far := tuple(readers)) > 1:
+            function.read_header = lambda: merged_header([read() for read in so_far])
 
     def _decorate(self, node: FunctionNode, decorators: tuple[Term, ...], function: Term) -> None:
         """Record each decorator as a call. Only the innermost is given the function itself."""

@@ -62,7 +62,7 @@ def hide_missing_modules(repo: Repo, commit: str, others: Sequence[str], package
     """
 
     def modules(at: str) -> set[str]:
-        paths = repo.files_at(at)
+        paths = [path for path in repo.files_at(at) if path.endswith(".py")]
         names = set(filter(None, map(UpstreamLayout.of(packages, paths).name_of, paths)))
         return {name.rsplit(".", up)[0] for name in names for up in range(name.count(".") + 1)}
 
