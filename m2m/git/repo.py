@@ -20,7 +20,18 @@ _REPOSITORY_VARIABLES = (
     "GIT_PREFIX",
     "GIT_WORK_TREE",
 )
-_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+_ENVIRONMENT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_DEFAULT_REF_FORMAT": "files",  # In the repositories that it creates, m2m writes refs as files.
+}
+# Even plumbing commands run hooks: those in a folder, the file monitor, and in newer gits those that settings name.
+_NO_HOOKS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=",
+    *(f"hook.{event}.enabled=false" for event in ("post-index-change", "reference-transaction", "pre-auto-gc")),
+)
+_GIT = ("git", *(word for setting in _NO_HOOKS for word in ("-c", setting)))
 FULL_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
@@ -55,6 +66,11 @@ class Repo:
     def containing(cls, folder: Path) -> "Repo":
         """The working tree that a folder is in."""
         done = cls(folder).attempt("rev-parse", "--show-toplevel")
+        if done.code and "safe.directory" in done.stderr:
+            raise InputError(
+                f"git refuses the repository at {folder}, since another user owns it: {done.stderr}",
+                "If you trust it, add it to git's `safe.directory`. A CI job in a container often needs that.",
+            )
         if done.code:
             raise InputError(
                 f"{folder} is not in a git working tree: {done.stderr}", "Run m2m inside the downstream repository."
@@ -62,14 +78,14 @@ class Repo:
         return cls(Path(os.fsdecode(done.stdout).rstrip("\n")))
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Done:
-        """Run git, whatever its exit code. Secrets go in `env`, never in `args`."""
+        """Run git without hooks, whatever its exit code. Secrets go in `env`, never in `args`."""
         # GitPython takes a tenth of a second to import, which `--help` should not pay.
         try:
             from git.cmd import Git
         except ImportError as error:
             raise RunError("git was not found.", "Install git and put it on the PATH.") from error
         handle = Git(self.path).execute(
-            ["git", *args], as_process=True, istream=subprocess.PIPE, env={**_ENVIRONMENT, **(env or {})}
+            [*_GIT, *args], as_process=True, istream=subprocess.PIPE, env={**_ENVIRONMENT, **(env or {})}
         )
         assert handle.proc is not None
         stdout, stderr = handle.proc.communicate(stdin)

@@ -95,9 +95,9 @@ class Clone:
     def download(self, draft: Path) -> None:
         options = [f"--config={key}={value}" for key, value in CONFIG.items()]
         with self.progress.step(f"Cloning {self.label}"):
-            done = Repo(draft.parent).attempt(
-                "clone", "--bare", "-q", "--origin=origin", *options, "--", self.url, str(draft), env=_ENGLISH
-            )
+            # Before 2.38.2, git refuses --origin together with --bare.
+            command = ("-c", "clone.defaultRemoteName=origin", "clone", "--bare", "-q", *options)
+            done = Repo(draft.parent).attempt(*command, "--", self.url, str(draft), env=_ENGLISH)
         if done.code:
             raise self._failure("clone", done.stderr)
 

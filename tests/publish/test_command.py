@@ -116,13 +116,20 @@ def test_durations_go_along_and_cause_no_push_of_their_own(bot):
 
 
 def test_no_hook_of_the_checkout_runs(bot):
-    for name in ("pre-commit", "pre-push", "commit-msg", "post-checkout"):
-        bot.checkout.write({f".git/hooks/{name}": "#!/bin/sh\nexit 1\n"})
-        (bot.checkout.path / ".git/hooks" / name).chmod(0o755)
+    log, hooks = bot.checkout.path / ".git/hooks.log", bot.checkout.path / ".git/hooks"
+    events = ("pre-commit", "pre-push", "commit-msg", "post-checkout", "post-index-change", "reference-transaction")
+    for name in (*events, "monitor", "named"):
+        bot.checkout.write({f".git/hooks/{name}": f"#!/bin/sh\necho {name} >> {log}\nexit 1\n"})
+        (hooks / name).chmod(0o755)
+    bot.checkout.git("config", "core.fsmonitor", str(hooks / "monitor"))
+    bot.checkout.git("config", "hook.named.command", str(hooks / "named"))  # Only a recent git knows these.
+    for event in events:
+        bot.checkout.git("config", "--add", "hook.named.event", event)
     bot.checkout.git("config", "user.name", "Local")
     bot.checkout.git("config", "user.email", "local@example.invalid")
     bot.advance(1, "--pr")
     assert bot.github.git("log", "-1", "--format=%an", BRANCH) == "Local"
+    assert not log.exists(), log.read_text()
 
 
 @pytest.mark.parametrize(
