@@ -18,6 +18,16 @@ T = TypeVar("T")
 DEFAULT_PLATFORM = "linux/amd64"
 MAX_CONFIG = 16 << 20
 MAX_INDEX_DEPTH = 4
+# Other names of architectures, and the variant that is meant where none is given, as containerd has them.
+_ARCHITECTURES = {
+    "aarch64": ("arm64", ""),
+    "armel": ("arm", "v6"),
+    "armhf": ("arm", "v7"),
+    "i386": ("386", ""),
+    "x86-64": ("amd64", ""),
+    "x86_64": ("amd64", ""),
+}
+_DEFAULT_VARIANTS = {"amd64": "v1", "arm": "v7", "arm64": "v8"}
 
 
 class Platform(msgspec.Struct, frozen=True):
@@ -92,11 +102,22 @@ def _choose(entries: list[Descriptor], platform: str, pin: ImageReference) -> De
     if not images:
         raise _not_an_image(pin, "its index lists no image")
     wanted = platform or DEFAULT_PLATFORM
-    matching = [entry for entry in images if f"{entry.platform}/".startswith(f"{wanted}/")]
+    built = [(entry, _normalized(str(entry.platform))) for entry in images if entry.platform]
+    exact = _normalized(wanted)
+    given = exact[: wanted.count("/") + 1]  # A part that the setting leaves out may differ, if nothing fits better.
+    matching = [entry for part in (exact, given) for entry, each in built if each[: len(part)] == part]
     if found := matching or [entry for entry in images if entry.platform is None or not platform]:
         return found[0]
     offered = ", ".join(_plain(entry.platform) for entry in images if entry.platform)
     raise InputError(f"{pin.short} is not built for {platform}.", f"Set images.platform to one of: {offered}.")
+
+
+def _normalized(platform: str) -> tuple[str, ...]:
+    """The system, architecture and variant of `os/architecture[/variant]`, each in one spelling."""
+    system, architecture, variant = [*platform.strip().lower().split("/", 2), "", ""][:3]
+    architecture, implied = _ARCHITECTURES.get(architecture, (architecture, ""))
+    variant = variant or implied or _DEFAULT_VARIANTS.get(architecture, "")
+    return system, architecture, variant.removeprefix("v").removesuffix(".0")
 
 
 def _config_blob(registry: Registry, blob: Descriptor, cache: Path) -> bytes:

@@ -42,6 +42,25 @@ def test_the_platform_is_a_setting(images, catalog):
         catalog(platform="linux/arm").image(pin)
 
 
+@pytest.mark.parametrize(
+    ("wanted", "chosen"),
+    [
+        ("", "linux/amd64"),
+        ("linux/arm64/v8", "linux/arm64"),
+        (" Linux/AArch64", "linux/arm64"),
+        ("linux/arm", "linux/arm/v7"),
+        ("linux/arm/5", "linux/arm/v5"),
+        ("linux/x86_64/v3", "linux/amd64/v3"),
+        ("linux/riscv64", "linux/riscv64/rva22"),
+    ],
+)
+def test_a_platform_is_matched_in_any_spelling_and_exactly_if_possible(images, catalog, wanted, chosen):
+    names = ("amd64/v3", "amd64", "arm/v5", "arm/v7", "arm64", "riscv64/rva22")
+    builds = [images.push_image(None, platform=f"linux/{name}") for name in names]
+    pin = parse(images.pin("x", images.push_index("x", builds)))
+    assert catalog(platform=wanted).image(pin).platform == chosen
+
+
 def test_a_tag_that_moves_during_a_run_keeps_its_first_answer(images, catalog):
     run, tag = catalog(), parse(f"{images.name}:nightly")
     first = images.push("nightly", revision="a")
