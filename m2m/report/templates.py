@@ -76,7 +76,7 @@ class Templates:
             bytecode_cache=_compiled(syntax),
             undefined=StrictUndefined,
             autoescape=syntax is Syntax.HTML,
-            finalize=markdown.escape if syntax is Syntax.MARKDOWN else None,
+            finalize={Syntax.MARKDOWN: markdown.escape, Syntax.HTML: _printable}.get(syntax),
             trim_blocks=True,
             lstrip_blocks=True,
             keep_trailing_newline=True,
@@ -102,6 +102,12 @@ class Templates:
                 place = f"{file}, line {frames.tb_lineno}"
             frames = frames.tb_next
         return place
+
+
+def _printable(value: object) -> object:
+    """A value for an HTML page, without control characters. Text that is marked as HTML stays so marked."""
+    text = words.printable(str(value))
+    return type(value)(text) if isinstance(value, str) and hasattr(value, "__html__") else text
 
 
 @run_cache(8)

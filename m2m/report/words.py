@@ -16,6 +16,12 @@ def one_line(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", " ".join(strip_ansi(text).split()))
 
 
+def printable(text: str) -> str:
+    """Like `one_line`, but it keeps spaces, tabs and line ends."""
+    lines = strip_ansi(text).replace("\r\n", "\n")
+    return _UNPRINTABLE.sub(lambda match: match[0] if match[0] in "\t\n" else "\ufffd", lines)
+
+
 def clip(text: str, length: int = 200) -> str:
     text = one_line(text)
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"

@@ -57,7 +57,12 @@ def test_every_command_and_the_released_workflow_with_the_released_templates_as_
     with rendered_templates() as calls:
         commands = list(use_every_command(world))
     errors = "".join(f"{name}: {ran.stderr}" for name, ran in commands if ran.code > 1)
-    assert missing(SURFACE["results"], merged(surface.results(commands))) == {}, errors
+    results = merged(surface.results(commands))
+    # The one correction: among SARIF's results, waived findings were open alerts. They are whole, beside the results.
+    for place in [place for place in results if ".runs[].properties.waived[]" in place]:
+        released = place.replace(".properties.waived[]", ".results[]")
+        results[released] = [*results.get(released, ()), *results[place]]
+    assert missing(SURFACE["results"], results) == {}, errors
     assert missing(SURFACE["templates"], merged(surface.template_context(calls, TEMPLATES))) == {}
     assert all(template.filename.startswith(str(world.app.path)) for template, _ in calls)
 

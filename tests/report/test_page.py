@@ -111,3 +111,12 @@ def test_quoted_text_stays_text(show):
     page = show(value)
     assert page.locator("marquee, a:not(nav a)").count() == 0
     assert places(page) == [f"{text}:7"]
+
+
+def test_control_characters_are_replaced_and_code_keeps_its_layout(show):
+    hostile = "a\u202eb\x1b[2Jc\x07"
+    hunk = f"@@ -1 +1 @@\r\n+x\t=  '{hostile}'\r\n"
+    value = finding(file=f"{hostile}.py", message=hostile, change=hostile, effect=f"`{hostile}`", hunk=hunk)
+    text = show(report(findings=(value,), notices=(hostile,))).content()
+    assert not {"\u202e", "\x1b", "\x07"} & set(text)
+    assert "x\t=  'a\ufffdbc\ufffd'" in text

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from m2m.cli.options import Format
 from m2m.cli.output import finish
 from m2m.model.findings import Skipped, Waived
+from m2m.report.sarif import to_sarif
 from m2m.report.terminal import lay_out, worklist
 from tests.support.reports import failing_report, finding, report, result, review, with_results
 
@@ -85,7 +86,7 @@ def test_colour_is_for_terminals_only_and_markup_is_never_read(capsys, monkeypat
     assert "[bold]x[/red] :smile:" in out
 
 
-def test_sarif_has_a_result_for_each_finding_and_marks_the_waived(capsys):
+def test_sarif_has_a_result_for_each_finding_that_is_not_waived(capsys):
     value = report(findings=(finding(file="my plugin/é.py"), review()), waived=(Waived(finding(), "Dead code"),))
     with pytest.raises(typer.Exit):
         finish(value, Format.SARIF)
@@ -96,7 +97,20 @@ def test_sarif_has_a_result_for_each_finding_and_marks_the_waived(capsys):
     assert [(r["ruleId"], r["level"], "suppressions" in r) for r in run["results"]] == [
         ("return", "error", False),
         ("behaviour", "warning", False),
-        ("return", "error", True),
     ]
+    assert run["properties"]["waived"][0]["suppressions"][0]["justification"] == "Dead code"
+    assert all(rule["fullDescription"]["text"] and rule["help"]["text"] for rule in run["tool"]["driver"]["rules"])
     place = run["results"][0]["locations"][0]["physicalLocation"]
-    assert (place["artifactLocation"]["uri"], place["region"]) == ("my%20plugin/%C3%A9.py", {"startLine": 7})
+    assert place["artifactLocation"]["uri"] == "my%20plugin/%C3%A9.py"
+    assert place["region"] == {"startLine": 7, "startColumn": 1, "endLine": 8, "endColumn": 1}
+
+
+def test_a_sarif_fingerprint_is_unique_and_outlasts_a_move():
+    def results(*lines):
+        findings = tuple(finding(line=line, end_line=line, column=5, end_column=9) for line in lines)
+        return to_sarif(report(findings=findings))["runs"][0]["results"]
+
+    before, after = ([result["partialFingerprints"] for result in results(*lines)] for lines in ((1, 5), (11, 15)))
+    assert before == after and before[0] != before[1]
+    region = results(3)[0]["locations"][0]["physicalLocation"]["region"]
+    assert region == {"startLine": 3, "startColumn": 5, "endLine": 3, "endColumn": 9}
