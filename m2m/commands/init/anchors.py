@@ -7,12 +7,13 @@ from pathlib import Path
 from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.dependencies import required_version
 from m2m.commands.init.known import ByName, Known
+from m2m.commands.init.leftovers import leftover_notices
 from m2m.commands.init.locked import locked_upstream, release_tag
-from m2m.commands.init.mentions import PinMention, find_mentions
+from m2m.commands.init.mentions import PinMention, PinRole, find_mentions
 from m2m.config.anchor import AnchorSettings, PinLocation, ReleaseSettings
 from m2m.project import Project
 from m2m.project.pins import Pin
-from m2m.report.words import series, short
+from m2m.report.words import short
 from m2m.util.errors import InputError
 from m2m.util.files import inside
 
@@ -48,15 +49,15 @@ def propose_anchors(
     project: Project, checkout: ProjectTexts, known: Known, choices: AnchorChoices, force: bool
 ) -> Anchors:
     """The anchor and the release that the project has, or a new anchor. With `force`, `--from` moves one it has."""
-    found = find_mentions(checkout, known)
+    mentions = find_mentions(checkout, known)
+    found = [one for one in mentions if one.role is not PinRole.FIXED]
     main = _given_anchor(project.root, known, choices, found) if choices.file else _best_anchor(known, found)
     copies = [one for one in found if main and one.place != main.place and _same_anchor(one, main)]
     rest = [one for one in found if one not in copies and not (main and one.place == main.place)]
     tags = [one for one in rest if not one.commit and not one.from_git]
     tag = _given(project.root, "release", choices.release, "", tags) if choices.release else _best_release(known, tags)
     release, notices = _release_settings(known, tag, tags) if tag else (None, ())
-    if others := [one.file for one in rest if one.commit]:
-        notices += (f"Other upstream commits are named in {series(others, 3)}. m2m will leave those as they are.",)
+    notices += leftover_notices(known, mentions, main, tag)
     file = choices.file or f"{project.settings.state.dir}/{known.names[0]}.commit"
     if main is None and force and choices.start and (project.root / file).is_file():
         main = PinMention(file, "")  # It holds a commit that this upstream lacks.
@@ -118,7 +119,7 @@ def _same_anchor(one: PinMention, main: PinMention) -> bool:
 
 
 def _best_release(known: Known, tags: list[PinMention]) -> PinMention | None:
-    able = [one for one in tags if not one.pattern or known.has_tag(one.value)]
+    able = [one for one in tags if one.role is PinRole.SOURCE and (not one.pattern or known.has_tag(one.value))]
     repeats = Counter(one.version for one in able)
     return max(able, key=lambda one: (not one.pattern, repeats[one.version]), default=None)
 
@@ -137,7 +138,7 @@ def _release_settings(known: Known, tag: PinMention, tags: list[PinMention]) -> 
 def _refuse_second_anchor(checkout: ProjectTexts, known: Known) -> None:
     """A new anchor would hide that the real one is not in this copy of the upstream."""
     for one in find_mentions(checkout, ByName(known.names)):
-        if one.commit and (one.from_git or not one.pattern):
+        if one.commit and one.role is PinRole.SOURCE and (one.from_git or not one.pattern):
             raise InputError(
                 f"{one.file} looks like the anchor, but the upstream has no commit {one.value}.",
                 "Check --upstream, and fetch it if it is a path. To start another anchor, give --from REF.",

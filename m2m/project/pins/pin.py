@@ -105,8 +105,16 @@ class Pin:
             paths = []
         found = (path.relative_to(root) for path in paths if path.is_file())
         if files := [path.as_posix() for path in found if ".git" not in path.parts]:
-            return files
+            # A glob may match files without the value. If none has it, writing to the first says what is wrong.
+            return [file for file in files if not path.is_file() and self._holds(root, file, copy.pattern)] or files
         raise InputError(f"`{setting}`: no file matches {copy.file!r}.", "Give a path or a glob from the root.")
+
+    def _holds(self, root: Path, file: str, pattern: str) -> bool:
+        text = SavedText(file, self._load(root, file)).text
+        spans = find_values(text, self._compile(pattern), file)
+        if pattern or len(spans) <= 1:
+            return bool(spans)
+        return self.image is not None and bool(find_images(text, file, name_of(self.read(root))))
 
     def _load(self, root: Path, file: str) -> bytes:
         path = inside(root, file, f"{self.table}.file")

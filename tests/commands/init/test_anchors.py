@@ -172,3 +172,66 @@ def test_a_bad_choice_writes_nothing(init, downstream, choices, expected):
     with pytest.raises(InputError, match=expected):
         init({"wrong": OTHER, "empty": ""}, anchors=choices)
     assert downstream.git("status", "--porcelain") == ""
+
+
+REPEATS = {
+    ".github/workflows/matrix.yml": """
+        one:
+          lib_version: [<main>, v<release>]
+        two:
+          lib_version: [v<release>]
+          lib_plugin_version: [v1.0]
+          python: [1.0, "1.0"]
+        three:
+          lib:
+            - <main>
+            - "v<release>"
+    """,
+    ".github/workflows/inputs.yml": """
+        inputs:
+          lib_ref:
+            type: string
+            default: v<release>
+          other:
+            default: v1.0
+        steps:
+          - with:
+              repository: acme/lib
+              ref: v<release>
+          - with:
+              ref: v1.0
+          - lib: v<release>
+    """,
+    "docker/Dockerfile.lint": """
+        ARG LIB_COMMIT=v<release>
+        ARG MIN_LIB_VERSION=1.0
+        RUN pip install lib[web]==<release> lib-plugin==1.0
+        RUN git clone -b v<release> https://h.invalid/lib.git
+        RUN git clone -b v1.0 https://h.invalid/lib-plugin.git
+    """,
+    "docs/conf.py": "values = {'pip_lib_version': '<release>', 'main_lib_commit': '<main>'}\n",
+    "lib.commit": "<main>\n",
+    "lib-release-tag": "v<release>\n",
+}
+
+
+def test_every_spelling_of_a_repeated_pin_moves_and_older_values_are_reported(init, commits, downstream):
+    def holding(main, release):
+        return {name: text.replace("<main>", main).replace("<release>", release) for name, text in REPEATS.items()}
+
+    stale = {"mkdocs.yml": "extra:\n  lib_version: v0.9\n", ".github/workflows/old.yml": f"lib: [{commits[0]}]\n"}
+    notices = "\n".join(init(holding(commits[1], "1.0") | stale).notices)
+    assert "older than v1.0 is named in mkdocs.yml:2 (v0.9)." in notices
+    assert f"older than the anchor is named in .github/workflows/old.yml:1 ({commits[0][:8]})." in notices
+
+    downstream.commit("Expected", holding(commits[2], "2.0"))
+    downstream.write(holding(commits[1], "1.0"))
+    checkout = Project.open(downstream.path).checkout
+    checkout.anchor_pin.move(downstream.path, commits[2])
+    checkout.release_pin.move(downstream.path, "v2.0")
+    assert downstream.git("diff") == ""
+
+
+def test_a_pin_that_no_pattern_singles_out_is_reported(init, commits):
+    files = {"lib-release-tag": "v1.0\n", "ci.sh": "LIB_TAG=v1.0\nLIB_TAG=v0.9\n"}
+    assert any("No pattern tells the release" in notice and "ci.sh:1" in notice for notice in init(files).notices)

@@ -130,3 +130,12 @@ def test_a_move_finishes_one_that_was_killed(tmp_path):
         (tmp_path / name).write_text(text)
     anchor(copies=[("copy",)]).move(tmp_path, NEW)
     assert contents(tmp_path) == {"copy": NEW.encode(), "pin": NEW.encode()}
+
+
+def test_a_glob_may_match_files_without_the_value_but_a_named_file_must_hold_it(tmp_path):
+    for name, text in {"pin": OLD, "a.yml": f"lib: {OLD}\n", "b.yml": "other: 1\n", "c.yml": f"# lib: {OLD}\n"}.items():
+        (tmp_path / name).write_text(text)
+    for copy in [("b.yml", r"lib: (\w+)"), ("*.yml", r"typo: (\w+)")]:
+        with pytest.raises(InputError, match="finds no value"):
+            anchor(copies=[copy]).move(tmp_path, NEW)
+    assert anchor(copies=[("*.yml", r"lib: (\w+)")]).move(tmp_path, NEW) == ("a.yml", "pin")
