@@ -83,7 +83,7 @@ def advance(project: Project, request: AdvanceRequest, publisher: Publisher | No
                 _repeat_in(project, request, bumped)
             if bumped.fixes and publisher and not request.dry_run:
                 bumped.fixes.track_new_files(project)
-            report = replace(bumped.report, branch=start.branch if start else None)
+            report = start.noted_in(bumped.report) if start else bumped.report
             if request.tests and not bumped.up_to_date:
                 report = with_tests(report, bumped.testing or _test(work, bumped, request))
             (_write if request.dry_run else save)(project, report, folder)

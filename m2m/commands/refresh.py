@@ -30,7 +30,7 @@ class Refresh:
 
     @classmethod
     def of(cls, project: Project, number: int) -> "Refresh":
-        return cls(project, open_repositories(project), number)
+        return cls(project, open_repositories(project).looked_up(), number)
 
     @contextmanager
     def files(self, base: str | None) -> Iterator[tuple[Project, str | None]]:

@@ -19,4 +19,5 @@ class GitHubSettings(Section, frozen=True):
     reviewers: tuple[str, ...] = ()
     author: str = ""
     sign_off: bool = False
+    sign_with_api: bool = False
     max_wait: Annotated[int, msgspec.Meta(ge=0)] = 120

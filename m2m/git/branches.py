@@ -1,5 +1,7 @@
 """A repository's local and remote branches, and which of them is the default one."""
 
+import os
+import re
 from dataclasses import dataclass
 
 from m2m.git.repo import Repo
@@ -34,3 +36,18 @@ class Branches:
         """The default branch: `origin`'s if it is known, or else `main`, `master` or the current one."""
         candidates = (self.origins_default, "main", "master", self.current)
         return next((name for name in candidates if name and self.tips(name)), None)
+
+
+def default_branch(repo: Repo) -> str | None:
+    """The default branch of a checkout. `origin` is asked if it has several, and the checkout does not record which.
+
+    A clone records it as `origin/HEAD`. The `git init` and `git fetch` of a CI job do not.
+    """
+    branches = Branches.of(repo)
+    guess = branches.main_line()
+    others = [name for name in branches.commits if name.startswith(_ORIGIN) and name != f"{_ORIGIN}{guess}"]
+    if branches.origins_default or not others:
+        return guess
+    answer = os.fsdecode(repo.attempt("ls-remote", "--symref", "origin", "HEAD").stdout)
+    named = re.match(rf"ref: {_LOCAL}(\S+)\tHEAD", answer)
+    return named[1] if named else guess

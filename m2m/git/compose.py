@@ -80,12 +80,17 @@ def overlay(repo: Repo, tree: str, changes: Mapping[str, TreeEntry | None]) -> s
         return repo.run("write-tree", "--missing-ok", env=env)
 
 
-def commit(repo: Repo, tree: str, parents: Sequence[str], message: str, author: Person) -> str:
-    """Make a commit that is on no branch, and return its id. No hook runs."""
+def commit(repo: Repo, tree: str, parents: Sequence[str], message: str, author: Person, *, sign: bool = False) -> str:
+    """Make a commit that is on no branch, and return its id. `sign` uses the key that git is set up with."""
     facts = {"NAME": author.name, "EMAIL": author.email}
     env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in facts.items()}
     options = [word for parent in parents for word in ("-p", parent)]
-    return repo.run("commit-tree", *options, tree, stdin=message.encode(), env=env)
+    return repo.run("commit-tree", *options, *(["-S"] if sign else []), tree, stdin=message.encode(), env=env)
+
+
+def is_signed(repo: Repo, commit: str) -> bool:
+    """Whether a commit has a signature. It is not verified."""
+    return "\ngpgsig" in repo.run("cat-file", "commit", commit).partition("\n\n")[0]
 
 
 def write_commit(

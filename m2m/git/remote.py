@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from m2m.git.repo import Done, Repo
@@ -10,10 +11,16 @@ from m2m.util.errors import RunError
 from m2m.util.urls import without_credentials
 
 _LOST_RACE = ("stale info", "but expected", "reference already exists", "fetch first", "incorrect old value")
+_PUSH = ("push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
 _REMEDIES = {
     r"`?workflows?`? (permission|scope)": (
         "The branch changes or lags behind a file in .github/workflows/, so the token needs the `workflows` "
-        "permission. The token that Actions provides cannot have it: use a GitHub App's or a personal token."
+        "permission. The token that Actions provides cannot have it: use a GitHub App's or a personal token. "
+        "For an App, also set workflow.edit_workflows = true and run `m2m init --update-workflow`."
+    ),
+    r"(verified|valid) signatures?": (
+        "The repository requires signed commits. Set git up to sign (`commit.gpgSign`), or with an App's token or "
+        "the one that Actions provides, set github.sign_with_api = true."
     ),
     r"protected branch|rule violations": "Exempt the branch from the repository's rules, or set github.branch.",
     r"cannot create|directory file conflict": "Another branch's name is in the way. Delete it, or set github.branch.",
@@ -40,19 +47,31 @@ class Remote:
         """
         lines = self._run("read", "ls-remote", "--", self.name, ref).splitlines()
         tip = next((line.split()[0] for line in lines if line.split()[1:] == [ref]), None)
-        if tip is None:
-            return None
+        if tip:
+            self.fetch_commit(tip)
+        return tip
+
+    def fetch_commit(self, commit: str) -> None:
+        """Get a commit by its id, with its whole history."""
         # Ancestry in a shallow clone is wrong without any error.
         deepen = ["--unshallow"] if self.repo.run("rev-parse", "--is-shallow-repository") == "true" else []
         quietly = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"]
-        self._run("fetch from", "fetch", *quietly, "--refmap=", *deepen, "--", self.name, tip)
-        return tip
+        self._run("fetch from", "fetch", *quietly, "--refmap=", *deepen, "--", self.name, commit)
+
+    @contextmanager
+    def holding(self, commit: str) -> Iterator[None]:
+        """Let the remote have a commit for a while, under a ref that is no branch and so starts no workflow."""
+        ref = f"refs/m2m/{commit}"
+        self._run("push to", *_PUSH, "--", self.name, f"{commit}:{ref}")
+        try:
+            yield
+        finally:
+            self._git(*_PUSH, "--", self.name, f":{ref}")
 
     def push(self, commit: str, branch: str, seen: str | None) -> None:
         """Move a branch to `commit`, provided that it is still at `seen`, or still absent."""
         ref = f"refs/heads/{branch}"
-        options = ["--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
-        done = self._git("push", *options, f"--force-with-lease={ref}:{seen or ''}", "--", self.name, f"{commit}:{ref}")
+        done = self._git(*_PUSH, f"--force-with-lease={ref}:{seen or ''}", "--", self.name, f"{commit}:{ref}")
         if not done.code:
             return
         if any(words in self._said(done) for words in _LOST_RACE):

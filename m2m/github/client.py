@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from m2m.github.api import Api, tries
-from m2m.github.model import GitHubError, InDoubtError, NewPull, Pull, PullCommit, RepoName
+from m2m.github.model import CreatedCommit, GitHubError, InDoubtError, NewPull, Pull, PullCommit, RepoName, Repository
 
 
 class _File(msgspec.Struct):
@@ -20,6 +20,20 @@ class GitHub:
 
     api: Api
     repo: RepoName
+
+    def repository(self) -> Repository:
+        """The repository as it is named now. GitHub redirects the old name of one that was renamed or transferred."""
+        try:
+            return self.api.call("GET", f"/repos/{self.repo}", Repository)
+        except GitHubError as error:
+            if error.status == 404:  # A token may push to a fork that it cannot read through the API.
+                return Repository(str(self.repo))
+            raise
+
+    def create_commit(self, tree: str, parents: Sequence[str], message: str) -> CreatedCommit:
+        """Make a commit that is on no branch. GitHub signs it for a bot, provided that no author is given."""
+        request = {"message": message, "tree": tree, "parents": list(parents)}
+        return self.api.call("POST", f"/repos/{self.repo}/git/commits", CreatedCommit, request)
 
     def pull(self, number: int) -> Pull:
         return self.api.call("GET", f"{self._pulls}/{number}", Pull)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Annotated
 
 import msgspec
 
@@ -38,6 +39,16 @@ class RepoName:
 
 class Repository(msgspec.Struct, frozen=True):
     full_name: str
+    default_branch: str = ""
+
+
+class _Verification(msgspec.Struct, frozen=True):
+    verified: bool = False
+
+
+class CreatedCommit(msgspec.Struct, frozen=True):
+    sha: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
+    verification: _Verification = _Verification()
 
 
 class PullEnd(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from m2m.git import Repo
-from m2m.git.branches import Branches
+from m2m.git.branches import Branches, default_branch
 from m2m.project.pins import Pin
 from m2m.project.state.starts import start_of
 from m2m.util.errors import InputError
@@ -53,7 +53,7 @@ class Checkout:
         """The downstream branch that pull requests go to."""
         if self.original:
             return self.original.base_branch
-        return self.named_base or Branches.of(self.repo).main_line() or "main"
+        return self.named_base or default_branch(self.repo) or "main"
 
     def exclusive(self) -> AbstractContextManager[None]:
         """The lock that a run holds while it edits this working tree."""

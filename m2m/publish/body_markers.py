@@ -3,6 +3,7 @@
 The markers are not HTML comments, because other bots delete those, along with everything between two of them.
 """
 
+import os
 import re
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,6 +14,7 @@ BODY_BUDGET = 60_000
 # A person may type on a mark's line. One that they quote, after `>`, is no mark.
 _START = re.compile(r"(?m)^(?!>).*?([*_]?Start of m2m's report \((advance|extract|describe) `(\w+)`\)[^*\n]*\*?)")
 _END = re.compile(r"(?m)^(?!>).*?End of m2m's report\.[*_]?")
+_RUN_LINK = re.compile(r"\n+\[Workflow run and artifacts\]\(\S+\)")
 
 
 class PullKind(StrEnum):
@@ -65,10 +67,19 @@ class Body:
         return BODY_BUDGET - len((self.before + marks + self.after).encode())
 
     def holds(self, part: str) -> bool:
-        return plain(self.part) == plain(part)
+        """Whether m2m's part says the same as `part`. A link to another workflow run is not worth an edit."""
+        return _RUN_LINK.sub("", plain(self.part)) == _RUN_LINK.sub("", plain(part))
 
     def with_part(self, part: str) -> str:
         return self.before + part + self.after
+
+
+def run_link() -> str:
+    """A closing paragraph that links to the GitHub Actions run that m2m is in. Empty outside Actions."""
+    site, repo, run = (os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID"))
+    if not (site and repo and run):
+        return ""
+    return f"\n\n[Workflow run and artifacts]({site}/{repo}/actions/runs/{run})"
 
 
 def plain(text: str) -> str:

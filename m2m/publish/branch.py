@@ -10,6 +10,7 @@ from m2m.publish.body_markers import PullKind
 from m2m.publish.identity import author
 from m2m.publish.pulls import RemoteState, fetch_remote_state
 from m2m.publish.repositories import Repositories
+from m2m.publish.signing import signed_commit, signing_is_set_up
 from m2m.publish.trees import TreeEditor
 from m2m.report.words import one_line, series
 from m2m.util.errors import RunError
@@ -25,14 +26,22 @@ class BranchConflictError(RunError):
 class BotBranch:
     remote: RemoteState
     trees: TreeEditor
+    sign: bool
 
     @classmethod
-    def fetch(cls, repositories: Repositories) -> "BotBranch":
+    def fetch(cls, repositories: Repositories, *, to_push: bool = False) -> "BotBranch":
+        """Fetch the branch. Its new commits are signed only if they are made `to_push`."""
         with repositories.checkout.progress.step(f"Looking at the branch {repositories.settings.branch} and its PRs"):
             return cls(
                 fetch_remote_state(repositories, PullKind.ADVANCE, repositories.settings.branch),
                 TreeEditor(repositories.checkout),
+                sign=to_push and signing_is_set_up(repositories),
             )
+
+    @cached_property
+    def anchor(self) -> str:
+        """The anchor at the branch's tip. Empty if there is no branch."""
+        return (self.remote.tip and self.trees.anchor(self.remote.tip)) or ""
 
     @cached_property
     def work(self) -> str | None:
@@ -85,6 +94,8 @@ class BotBranch:
     def advanced(self, head: str, parent: str, tree: str, message: str) -> str:
         """Commit `tree` on top of `parent`. Returns an existing commit instead if it has the same files."""
         tip = self.remote.tip
+        if tip and self.sign and not self.work and not compose.is_signed(self._repo, tip):
+            tip = None  # It was made before signing was set up.
         if tip and self._repo.is_ancestor(head, tip) and self.trees.same_but_for_durations(tip, tree):
             return tip
         if self.trees.same_but_for_durations(parent, tree):
@@ -114,6 +125,8 @@ class BotBranch:
         if settings.sign_off:
             trailers += (f"Signed-off-by: {person}",)
         text = "\n".join([message, "", *trailers]).strip() + "\n"
+        if self.sign:
+            return signed_commit(self.remote.repositories, tree, parents, text, person)
         return compose.commit(self._repo, tree, parents, text, person)
 
     @property

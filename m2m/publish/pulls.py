@@ -26,6 +26,8 @@ class PullAction(StrEnum):
     """A person closed the PR for this target, so none is opened."""
     CLOSED = "closed"
     """The base branch already has the PR's target."""
+    SUPERSEDED = "superseded"
+    """Another run has moved the PR since this one started, to a target that this one has not reached."""
     UP_TO_DATE = "up-to-date"
     """There is nothing to propose: the upstream has nothing new, or with `--to safe`, nothing safe."""
 
@@ -100,13 +102,16 @@ class RemoteState:
 
 def fetch_remote_state(repositories: Repositories, job: PullKind, branch: str, base: str | None = None) -> RemoteState:
     """Fetch a branch and its base, and find its PRs. An open one that is not m2m's is an error."""
-    base = base or repositories.checkout.base_branch
-    _check_names(repositories, branch, base)
+    named = base or repositories.checkout.named_base
+    _check_names(repositories, branch, named or repositories.checkout.base_branch)
     pulls = []
     if repositories.access.token:
+        repositories = repositories.looked_up()
         pulls = repositories.github.pulls_from(repositories.source, branch)
     else:
         repositories.checkout.progress.notice("GITHUB_TOKEN is not set, so m2m did not look for an existing PR.")
+    base = named or repositories.default_branch or repositories.checkout.base_branch
+    _check_names(repositories, branch, base)
     opened = [_require_own(pull, job) for pull in pulls if pull.is_open]
     base_tip = repositories.origin.fetch(f"refs/heads/{base}")
     if base_tip is None:

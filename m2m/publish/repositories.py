@@ -1,6 +1,6 @@
 """The downstream on GitHub: its API, the repository that PRs go to, and the one that branches are pushed to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from m2m.config.github import GitHubSettings
 from m2m.git.remote import Remote
@@ -22,6 +22,8 @@ class Repositories:
     source: RepoName
     """The repository that holds m2m's branches: the downstream itself, or a fork."""
     source_remote: Remote
+    default_branch: str = ""
+    """The default branch on GitHub, once `looked_up` has asked."""
 
     @classmethod
     def open(cls, checkout: Checkout, settings: GitHubSettings, *, need_token: bool = True) -> "Repositories":
@@ -49,6 +51,18 @@ class Repositories:
             source,
             _remote(checkout, access, push_to),
         )
+
+    def looked_up(self) -> "Repositories":
+        """Ask GitHub for the present names and the default branch. Under an old name, m2m would miss its own PR."""
+        repo, default_branch = self._look_up(self.github.repo)
+        source = repo if self.source == self.github.repo else self._look_up(self.source)[0]
+        return replace(self, github=replace(self.github, repo=repo), source=source, default_branch=default_branch)
+
+    def _look_up(self, name: RepoName) -> tuple[RepoName, str]:
+        found = replace(self.github, repo=name).repository()
+        if found.full_name.lower() != str(name).lower():
+            self.checkout.progress.notice(f"The repository {name} is now {found.full_name}, so m2m uses that name.")
+        return RepoName.parse(found.full_name, "GitHub's full_name"), found.default_branch
 
 
 def _repo_name(configured: str, origin: Location | None) -> RepoName:

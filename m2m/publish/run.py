@@ -11,8 +11,9 @@ from m2m.config.report import ReportSettings
 from m2m.git import compose
 from m2m.project.checkout import Checkout
 from m2m.publish import last_run
-from m2m.publish.body_markers import Body
+from m2m.publish.body_markers import Body, run_link
 from m2m.publish.branch import BotBranch
+from m2m.publish.conflicts import refuse_markers, refuse_unmerged
 from m2m.publish.pulls import SHORT_SHA, Publication, PullAction, WantedPull, sync_pull
 from m2m.publish.repositories import Repositories
 from m2m.publish.start import warn_untracked
@@ -45,13 +46,16 @@ def publish(
     """
     checkout = repositories.checkout
     with checkout.exclusive():
+        refuse_unmerged(checkout.repo)
         head, tree = _head_and_tree(checkout, report)
-        branch = BotBranch.fetch(repositories)
+        branch = BotBranch.fetch(repositories, to_push=not dry_run)
         target = _target(report)
         if not _changes_a_pin(branch, report, head, tree):
             return _close_if_obsolete(branch, inputs, target, dry_run)
         if declined := branch.remote.declined(target):
             return branch.remote.outcome(PullAction.DECLINED, declined, dry_run=dry_run)
+        if _is_superseded(branch, inputs, report):
+            return branch.remote.outcome(PullAction.SUPERSEDED, branch.remote.open, dry_run=dry_run)
         _warn_unpushed(branch, head)
         commit, published = _commit(branch, inputs, report, head, tree)
         if not dry_run and (sent := local if report.branch else tree):
@@ -60,11 +64,16 @@ def publish(
             target=target,
             commit=commit,
             title=_title(inputs.upstream_name, report),
-            text=cache(partial(render_body, published, Templates.of(checkout, inputs.report_settings))),
+            text=cache(partial(_body, published, Templates.of(checkout, inputs.report_settings))),
             draft=not published.verified,
             rewrite=branch.work is None,
         )
         return sync_pull(branch.remote, proposal, dry_run=dry_run)
+
+
+def _body(report: Report, templates: Templates, budget: int) -> str:
+    link = run_link()
+    return render_body(report, templates, budget - len(link.encode())).rstrip() + link
 
 
 def _head_and_tree(checkout: Checkout, report: Report) -> tuple[str, str]:
@@ -118,6 +127,25 @@ def _close_if_obsolete(branch: BotBranch, inputs: PullInputs, anchor: str, dry_r
     return remote.outcome(PullAction.CLOSED, pull, dry_run=dry_run)
 
 
+def _is_superseded(branch: BotBranch, inputs: PullInputs, report: Report) -> bool:
+    """Return whether another run has moved the open PR since this one started, to a target that it has not reached.
+
+    That happens when an old job is run again. A run that started from the PR as it is may move it backward.
+    """
+    pull, target = branch.remote.open, _target(report)
+    mark = Body.parse(pull.body if pull else None).mark
+    if mark is None or report.proposed in (None, branch.anchor):
+        return False
+    # The digests of images have no order.
+    if mark.target == target or (not report.image and _reached(inputs, mark.target, target)):
+        return False
+    branch.trees.checkout.progress.notice(
+        f"Since this run started, another has moved the PR to {mark.target[:SHORT_SHA]}, so m2m publishes nothing. "
+        f"To go to {target[:SHORT_SHA]} all the same, start a new run."
+    )
+    return True
+
+
 def _reached(inputs: PullInputs, target: str, anchor: str) -> bool:
     with suppress(InputError):
         return target == anchor or inputs.upstream().repo.is_ancestor(target, inputs.upstream().resolve(anchor))
@@ -141,6 +169,7 @@ def _commit(branch: BotBranch, inputs: PullInputs, report: Report, head: str, tr
     else:
         origin = last_run.edited_from(checkout, head, tree, parent)
     tracked, untracked = trees.without_untracked(tree, origin)
+    refuse_markers(checkout.repo, origin, tracked)
     warn_untracked(checkout, untracked)
     merged = branch.merge(origin, parent, tracked)
     unseen = [*trees.differences(tracked, merged), *(path for path in untracked if path.endswith(".py"))]

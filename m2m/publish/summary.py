@@ -32,5 +32,7 @@ def _what_happened(done: Publication) -> str:
             return f"PR #{done.pr} for this target was closed unmerged, so none is opened."
         case PullAction.CLOSED:
             return f"{'Would close' if done.dry_run else 'Closed'} PR #{done.pr}: {done.base} has reached its target."
+        case PullAction.SUPERSEDED:
+            return f"PR #{done.pr} has moved to another target since this run started. Nothing was sent."
         case PullAction.UP_TO_DATE:
             return f"{done.base} is at this run's target already. There is nothing to publish."

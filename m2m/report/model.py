@@ -139,6 +139,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """The downstream's HEAD at the run."""
     branch: str | None = None
     """The tip of the bot's branch, if its commits are in `tree`."""
+    proposed: str | None = None
+    """The anchor on the bot's branch when the run started: empty without such a branch, None if m2m did not look."""
     tree: str | None = None
     """The git tree id of the downstream that this report is about."""
     pr: int | None = None

@@ -23,6 +23,7 @@ def setup_lines(setup: Setup, width: int) -> list[str]:
         ("Release", _places(settings.release) if settings.release else "none, so there is one lane"),
         ("Gates", ", ".join(settings.gates.equals) or "none"),
         ("Tests", ", ".join(settings.tests.paths) or "none"),
+        ("Base", settings.github.base or "the default branch"),
     ]
     verbs = _WOULD if setup.dry_run else {}
     done = [(verbs.get(file.action, file.action.capitalize()), file.path) for file in setup.files]

@@ -94,9 +94,8 @@ def _plan(project: Project, request: advance.AdvanceRequest, with_branch: bool, 
         if not bumped.up_to_date:
             plan = plan_range(stage_of(work), work.repo, bumped.span, bumped.analysis.findings, request.everything)
             plan = replace(plan, cells=divide(plan, project.settings.tests, durations))
-        report = replace(
-            bumped.report, branch=start.branch if start else None, tree=plan.tree if plan else bumped.report.tree
-        )
+        report = replace(bumped.report, tree=plan.tree if plan else bumped.report.tree)
+        report = start.noted_in(report) if start else report
         return Planned(head=project.repo.run("rev-parse", "HEAD"), anchor=work.anchor(), report=report, plan=plan)
 
 

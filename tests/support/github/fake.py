@@ -14,6 +14,16 @@ from tests.support.github.server import Handler
 from tests.support.repos import GitRepo
 
 TOKEN = "ghs_MadeUpTokenForTheFakeGitHub0123456789"
+_REQUIRE_SIGNATURES = """#!/bin/sh
+while read -r old new ref; do
+    case $ref in refs/heads/*) ;; *) continue ;; esac
+    for commit in $(git rev-list "$new" --not --branches); do
+        git cat-file commit "$commit" | grep -q ^gpgsig && continue
+        echo "error: GH013: Repository rule violations found for $ref. Commits must have verified signatures." >&2
+        exit 1
+    done
+done
+"""
 
 
 @dataclass
@@ -57,6 +67,10 @@ class FakeGitHub:
         self.root, self.token = root, TOKEN
         self.pulls, self.traffic, self.crashes = [], [], []
         self._faults, self._hooks, self._clones = [], [], 0
+        self.old_names = set()
+        self.permissions = None
+        """Those of an App's token, which has only what was asked for. None for a token that may do anything."""
+        self.is_bot = True
         self.bare = self.add_repository(self.repo)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.fake = self
@@ -80,6 +94,25 @@ class FakeGitHub:
         self.git("init", "-q", "--bare", "--template=", "-b", "main", repo=name)
         return path
 
+    @property
+    def default_branch(self):
+        return self.git("symbolic-ref", "--short", "HEAD")
+
+    def rename(self, name):
+        """Rename or transfer the repository. git still reaches it under the old name, and the API redirects."""
+        (self.root / name).parent.mkdir(exist_ok=True)
+        (self.root / f"{name}.git").symlink_to(self.bare)
+        for pull in self.pulls:
+            pull.source = name if pull.source == self.repo else pull.source
+        self.old_names.add(self.repo)
+        self.repo = name
+
+    def require_signatures(self):
+        """The rule "Require signed commits", on every branch. Like any branch rule, it leaves other refs alone."""
+        (self.bare / "hooks").mkdir(exist_ok=True)
+        (self.bare / "hooks/pre-receive").write_text(_REQUIRE_SIGNATURES)
+        (self.bare / "hooks/pre-receive").chmod(0o755)
+
     def host(self, checkout):
         """Make this GitHub the checkout's `origin`, by path, and push its main branch."""
         checkout.git("remote", "add", "origin", str(self.bare))
@@ -101,10 +134,10 @@ class FakeGitHub:
         checkout.git("push", "-q", "origin", f"HEAD:refs/heads/{branch}")
         return commit
 
-    def git(self, *args, repo=None):
+    def git(self, *args, repo=None, stdin=None):
         """git's output in a bare repository, or None if it fails."""
         folder = self.root / f"{repo or self.repo}.git"
-        done = subprocess.run(["git", "--git-dir", folder, *args], capture_output=True)
+        done = subprocess.run(["git", "--git-dir", folder, *args], input=stdin, capture_output=True)
         return None if done.returncode else os.fsdecode(done.stdout).strip()
 
     def tip(self, branch, repo=None):

@@ -44,6 +44,25 @@ def repository(fake, full_name):
     }
 
 
+def full_repository(fake, full_name):
+    counts = _all("network_count subscribers_count", 0)
+    return repository(fake, full_name) | counts | {"has_discussions": False, "default_branch": fake.default_branch}
+
+
+def git_commit(fake, sha, request, signed):
+    url = f"{fake.api_url}/repos/{fake.repo}/git/commits/{sha}"
+    verdict = {"verified": signed, "reason": "valid" if signed else "unsigned"}
+    return {
+        **_all("sha node_id", sha),
+        **_all("url html_url", url),
+        **_all("author committer", {"name": "bot", "email": "bot@example.invalid", "date": DATE}),
+        "message": request["message"],
+        "tree": {"sha": request["tree"], "url": url},
+        "parents": [{"sha": parent, "url": url, "html_url": url} for parent in request["parents"]],
+        "verification": verdict | _all("signature payload verified_at", None),
+    }
+
+
 def label(fake, name):
     facts = {"id": 1, "node_id": f"L_{name}", "name": name, "color": "ededed", "default": False, "description": ""}
     # The description calls `archived_by` nullable in a way that no validator accepts, so it is never null here.

@@ -1,6 +1,7 @@
 """The fake's endpoints, with the refusals and the traps that GitHub has."""
 
 import re
+from urllib.parse import urlencode
 
 from tests.support.github import payloads
 
@@ -23,7 +24,15 @@ def answer(fake, exchange, token):
     try:
         if token != fake.token:
             raise Refusal(401, "Bad credentials")
-        request = f"{exchange.method} {exchange.path.removeprefix(f'/repos/{fake.repo}')}"
+        name, rest = re.fullmatch(r"(?:/repos/([^/]+/[^/]+)|/repositories/1)?(.*)", exchange.path).groups()
+        if name in fake.old_names:
+            query = f"?{urlencode(exchange.query)}" if exchange.query else ""
+            exchange.headers = {"Location": f"{fake.api_url}/repositories/1{rest}{query}"}
+            raise Refusal(301 if exchange.method == "GET" else 307, "Moved Permanently")
+        exchange.repo = name or fake.repo
+        if not (fake.root / f"{exchange.repo}.git").exists() or (exchange.repo != fake.repo and "/pulls" in rest):
+            raise Refusal(404, "Not Found")
+        request = f"{exchange.method} {rest}"
         for pattern, (status, route) in ROUTES.items():
             if match := re.fullmatch(pattern, request):
                 pulls = [find(fake, int(number)) for number in match.groups()]
@@ -101,8 +110,28 @@ def add_labels(fake, exchange, pull):
 
 def request_reviewers(fake, exchange, pull):
     teams = [f"team:{name}" for name in exchange.body.get("team_reviewers", [])]
+    if teams and fake.permissions is not None and "members" not in fake.permissions:
+        raise invalid(message="Could not resolve to a node with the global id of 'T_1'.")
     pull.reviewers += [name for name in exchange.body.get("reviewers", []) + teams if name not in pull.reviewers]
     return payloads.listed_pull(fake, pull)
+
+
+def create_commit(fake, exchange):
+    """GitHub signs a bot's commit, provided that the request names no author, committer or signature."""
+    body = exchange.body
+    if any(fake.git("cat-file", "-e", name, repo=exchange.repo) is None for name in (body["tree"], *body["parents"])):
+        raise Refusal(422, "Tree SHA does not exist")
+    signed = fake.is_bot and not {"author", "committer", "signature"} & set(body)
+    header = [
+        f"tree {body['tree']}",
+        *(f"parent {parent}" for parent in body["parents"]),
+        "author bot[bot] <bot@users.noreply.github.com> 1767225600 +0000",
+        "committer GitHub <noreply@github.com> 1767225600 +0000",
+        *(["gpgsig -----BEGIN PGP SIGNATURE-----\n \n -----END PGP SIGNATURE-----"] if signed else []),
+    ]
+    text = "\n".join([*header, "", body["message"]]).encode()
+    sha = fake.git("hash-object", "-t", "commit", "-w", "--stdin", repo=exchange.repo, stdin=text)
+    return payloads.git_commit(fake, sha, body, signed)
 
 
 def graphql(fake, exchange):
@@ -115,6 +144,8 @@ def graphql(fake, exchange):
 
 
 ROUTES = {
+    r"GET ": (200, lambda fake, exchange: payloads.full_repository(fake, exchange.repo)),
+    r"POST /git/commits": (201, create_commit),
     r"GET /pulls": (200, list_pulls),
     r"POST /pulls": (201, create_pull),
     r"GET /pulls/(\d+)": (200, lambda fake, exchange, pull: payloads.pull(fake, pull)),

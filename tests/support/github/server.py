@@ -20,6 +20,7 @@ class Exchange:
     answer: object = None
     headers: dict = field(default_factory=dict)
     injected: bool = False
+    repo: str = ""
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -14,7 +14,7 @@ def check(exchange):
     """Raises unless the description has this operation, its parameters, its request and its answer."""
     if exchange.path == "/graphql":
         return
-    template = "/repos/{owner}/{repo}" + re.sub(r"^/repos/[^/]+/[^/]+", "", exchange.path)
+    template = "/repos/{owner}/{repo}" + re.sub(r"^/repos/[^/]+/[^/]+|^/repositories/1", "", exchange.path)
     template = re.sub(r"/(pull|issue)s/\d+", r"/\1s/{\1_number}", template)
     operation = _description()["paths"][template][exchange.method.lower()]
     parameters = {parameter["name"]: parameter for parameter in map(_resolve, operation["parameters"])}
@@ -26,8 +26,8 @@ def check(exchange):
         _validate(exchange.body, schema)
         known = {name for option in schema.get("oneOf", [schema]) for name in option.get("properties", {})}
         assert set(exchange.body) <= known, f"{template} takes no {set(exchange.body) - known}"
-    # Any operation can answer 401, 403 or 404 without listing it, and an injected fault is not GitHub's word.
-    if exchange.status not in (401, 403, 404) and not exchange.injected:
+    # Any operation can redirect, or answer 401, 403 or 404, without listing it. An injected fault is not GitHub's word.
+    if exchange.status not in (301, 307, 401, 403, 404) and not exchange.injected:
         answer = _resolve(operation["responses"][str(exchange.status)])
         if (shape := (template, exchange.method, exchange.status, _shape(exchange.answer))) not in _checked:
             _validate(exchange.answer, answer["content"]["application/json"]["schema"])
