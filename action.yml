@@ -21,7 +21,7 @@ inputs:
     description: Whether a break or a new test failure fails the step
     default: "true"
   python-version:
-    description: The Python that runs m2m
+    description: The Python that runs m2m. If it is empty or cannot be set up, the runner's own is used
     default: "3.12"
   working-directory:
     description: Where the repository is checked out
@@ -64,16 +64,40 @@ runs:
   steps:
     - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       id: python
+      if: inputs.python-version != ''
+      continue-on-error: true # it has no build for many self-hosted systems, which then use their own
       with:
         python-version: ${{ inputs.python-version }}
         update-environment: false # the caller's own Python stays first on the PATH
+    - name: Check git
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: |
+        command -v git > /dev/null || { echo "::error::m2m needs git. Install it on this runner or in its container."; exit 1; }
+        top=$(pwd -P)
+        while [ -n "$top" ] && [ ! -e "$top/.git" ]; do top=${top%/*}; done
+        # In a container, another user owns the checkout.
+        git rev-parse --git-dir &> /dev/null || git config --global --add safe.directory "${top:-$PWD}"
     - name: Install m2m
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        SET_UP: ${{ steps.python.outputs.python-path }}
+        WANTED: ${{ inputs.python-version || '3' }}
       run: |
-        "$PYTHON" -I -m venv "$RUNNER_TEMP/m2m"
-        "$RUNNER_TEMP/m2m/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
+        launch=(env)
+        fits() { "${launch[@]}" "$@" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; }
+        libraries="LD_LIBRARY_PATH=${SET_UP%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        if [ -n "$SET_UP" ] && fits "$SET_UP"; then python=$SET_UP
+        elif fits "python$WANTED"; then python=python$WANTED
+        elif [ -n "$SET_UP" ] && fits "$libraries" "$SET_UP"; then python=$SET_UP launch+=("$libraries")
+        elif fits python3; then python=python3
+        else echo "::error::m2m needs Python 3.11 or later, with venv. Put one on this runner's PATH."; exit 1
+        fi
+        "${launch[@]}" "$python" -I -m venv "$RUNNER_TEMP/m2m"
+        "${launch[@]}" "$RUNNER_TEMP/m2m/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
+        mkdir -p "$RUNNER_TEMP/m2m/path"
+        printf '#!/usr/bin/env bash\nexec %s"$@"\n' "$(printf '%q ' "${launch[@]}" "$RUNNER_TEMP/m2m/bin/m2m")" > "$RUNNER_TEMP/m2m/path/m2m"
+        chmod +x "$RUNNER_TEMP/m2m/path/m2m"
     - name: Run m2m
       id: run
       shell: bash
@@ -85,7 +109,7 @@ runs:
         FAIL_ON_BREAK: ${{ inputs.fail-on-break }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: |
-        m2m="$RUNNER_TEMP/m2m/bin/m2m"
+        m2m="$RUNNER_TEMP/m2m/path/m2m"
         report="$(mktemp -d "$RUNNER_TEMP/report.XXXXXX")/report.json"
         read -ra args <<< "${ARGS//$'\n'/ }"
         code=0

@@ -18,8 +18,12 @@ on:
 
 permissions: {}
 
+# A run displaces the one that waits in its group. So pushes have their own, and m2m's pushes yet another.
 concurrency:
-  group: m2m
+  group: >-
+    m2m${{ github.event_name == 'push' && '-push' || '' }}${{ contains(github.event.head_commit.message, 'M2M-Target:')
+    && (github.event.head_commit.committer.email == github.event.head_commit.author.email
+    || github.event.head_commit.committer.email == 'noreply@github.com') && '-own' || '' }}
   cancel-in-progress: false
 
 defaults:
@@ -32,10 +36,12 @@ env:
 jobs:
   plan:
     name: Analyze and plan
-    # m2m's own push has just been tested. A commit of m2m's that a person amended has another committer.
+    # m2m's own push has just been tested. Its committer is its author, or GitHub if that signed it.
+    # A commit of m2m's that a person amended has another committer.
     if: >-
-      github.event_name != 'push' || !contains(github.event.head_commit.message, 'M2M-Target:')
-      || github.event.head_commit.committer.email != github.event.head_commit.author.email
+      github.event_name != 'push' || !(contains(github.event.head_commit.message, 'M2M-Target:')
+      && (github.event.head_commit.committer.email == github.event.head_commit.author.email
+      || github.event.head_commit.committer.email == 'noreply@github.com'))
     runs-on: "ubuntu-latest"
     permissions:
       contents: read
@@ -51,21 +57,43 @@ jobs:
           ref: "main"
           fetch-depth: 0
           persist-credentials: false
+      - name: Check git
+        run: |
+          command -v git > /dev/null || { echo "::error::m2m needs git. Install it on this runner or in its container."; exit 1; }
+          # In a container, another user owns the checkout.
+          git rev-parse --git-dir &> /dev/null || git config --global --add safe.directory "$(pwd -P)"
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        id: python
+        continue-on-error: true # it has no build for many self-hosted systems, which then use their own
         with:
           python-version: "3.12"
+          update-environment: false # the runner's own Python stays first on the PATH
       - name: Install m2m
+        env:
+          SET_UP: ${{ steps.python.outputs.python-path }}
+          WANTED: "3.12"
         run: |
-          python -I -m venv "$RUNNER_TEMP/m2m"
-          "$RUNNER_TEMP/m2m/bin/pip" install --quiet "${M2M_INSTALL:?set it to git+https://HOST/OWNER/m2m@COMMIT}"
-          mkdir "$RUNNER_TEMP/m2m/path"
-          ln -s ../bin/m2m "$RUNNER_TEMP/m2m/path/m2m"
+          launch=(env)
+          fits() { "${launch[@]}" "$@" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; }
+          libraries="LD_LIBRARY_PATH=${SET_UP%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          if [ -n "$SET_UP" ] && fits "$SET_UP"; then python=$SET_UP
+          elif fits "python$WANTED"; then python=python$WANTED
+          elif [ -n "$SET_UP" ] && fits "$libraries" "$SET_UP"; then python=$SET_UP launch+=("$libraries")
+          elif fits python3; then python=python3
+          else echo "::error::m2m needs Python 3.11 or later, with venv. Put one on this runner's PATH."; exit 1
+          fi
+          "${launch[@]}" "$python" -I -m venv "$RUNNER_TEMP/m2m"
+          "${launch[@]}" "$RUNNER_TEMP/m2m/bin/pip" install --quiet "${M2M_INSTALL:?set it to git+https://HOST/OWNER/m2m@COMMIT}"
+          mkdir -p "$RUNNER_TEMP/m2m/path"
+          printf '#!/usr/bin/env bash\nexec %s"$@"\n' "$(printf '%q ' "${launch[@]}" "$RUNNER_TEMP/m2m/bin/m2m")" > "$RUNNER_TEMP/m2m/path/m2m"
+          chmod +x "$RUNNER_TEMP/m2m/path/m2m"
           echo "$RUNNER_TEMP/m2m/path" >> "$GITHUB_PATH"
-      - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        id: restore
         if: runner.environment == 'github-hosted' # any other runner keeps the folder
         with:
           path: ~/.cache/m2m
-          key: m2m-plan-${{ runner.arch }}-${{ github.run_id }}
+          key: m2m-plan-${{ runner.arch }}-
           restore-keys: m2m-plan-${{ runner.arch }}-
       - name: Plan
         id: plan
@@ -88,6 +116,18 @@ jobs:
           name: m2m-plan
           path: ${{ runner.temp }}/plan
           overwrite: true
+      - name: Trim the cache
+        id: cache
+        if: runner.environment == 'github-hosted'
+        continue-on-error: true # the cache is then not saved
+        run: m2m ci cache
+      - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        if: >-
+          runner.environment == 'github-hosted'
+          && !endsWith(steps.restore.outputs.cache-matched-key, steps.cache.outputs.content)
+        with:
+          path: ~/.cache/m2m
+          key: m2m-plan-${{ runner.arch }}-${{ steps.cache.outputs.content }}
 
   test:
     name: Test ${{ matrix.cell }}
@@ -105,27 +145,50 @@ jobs:
           ref: ${{ needs.plan.outputs.base }}
           fetch-depth: 0
           persist-credentials: false
+      - name: Check git
+        run: |
+          command -v git > /dev/null || { echo "::error::m2m needs git. Install it on this runner or in its container."; exit 1; }
+          # In a container, another user owns the checkout.
+          git rev-parse --git-dir &> /dev/null || git config --global --add safe.directory "$(pwd -P)"
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        id: python
+        continue-on-error: true # it has no build for many self-hosted systems, which then use their own
         with:
           python-version: "3.12"
+          update-environment: false # the runner's own Python stays first on the PATH
       - name: Install m2m
+        env:
+          SET_UP: ${{ steps.python.outputs.python-path }}
+          WANTED: "3.12"
         run: |
-          python -I -m venv "$RUNNER_TEMP/m2m"
-          "$RUNNER_TEMP/m2m/bin/pip" install --quiet "${M2M_INSTALL:?set it to git+https://HOST/OWNER/m2m@COMMIT}"
-          mkdir "$RUNNER_TEMP/m2m/path"
-          ln -s ../bin/m2m "$RUNNER_TEMP/m2m/path/m2m"
+          launch=(env)
+          fits() { "${launch[@]}" "$@" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; }
+          libraries="LD_LIBRARY_PATH=${SET_UP%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          if [ -n "$SET_UP" ] && fits "$SET_UP"; then python=$SET_UP
+          elif fits "python$WANTED"; then python=python$WANTED
+          elif [ -n "$SET_UP" ] && fits "$libraries" "$SET_UP"; then python=$SET_UP launch+=("$libraries")
+          elif fits python3; then python=python3
+          else echo "::error::m2m needs Python 3.11 or later, with venv. Put one on this runner's PATH."; exit 1
+          fi
+          "${launch[@]}" "$python" -I -m venv "$RUNNER_TEMP/m2m"
+          "${launch[@]}" "$RUNNER_TEMP/m2m/bin/pip" install --quiet "${M2M_INSTALL:?set it to git+https://HOST/OWNER/m2m@COMMIT}"
+          mkdir -p "$RUNNER_TEMP/m2m/path"
+          printf '#!/usr/bin/env bash\nexec %s"$@"\n' "$(printf '%q ' "${launch[@]}" "$RUNNER_TEMP/m2m/bin/m2m")" > "$RUNNER_TEMP/m2m/path/m2m"
+          chmod +x "$RUNNER_TEMP/m2m/path/m2m"
           echo "$RUNNER_TEMP/m2m/path" >> "$GITHUB_PATH"
-      - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        id: restore
         if: runner.environment == 'github-hosted' # any other runner keeps the folder
         with:
           path: ~/.cache/m2m
-          key: m2m-${{ matrix.lane }}-${{ matrix.runner }}-${{ runner.arch }}-${{ github.run_id }}
+          key: m2m-${{ matrix.lane }}-${{ matrix.runner }}-${{ runner.arch }}-
           restore-keys: m2m-${{ matrix.lane }}-${{ matrix.runner }}-${{ runner.arch }}-
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           artifact-ids: ${{ needs.plan.outputs.artifact }} # by id, so that no test job can swap it
           path: ${{ runner.temp }}/plan
       - name: Run the tests
+        id: tests
         env:
           CELL: ${{ matrix.cell }}
         run: m2m test run --plan "$RUNNER_TEMP/plan" --cell "$CELL" --out "$RUNNER_TEMP/results"
@@ -135,6 +198,28 @@ jobs:
           name: m2m-cell-${{ matrix.cell }}
           path: ${{ runner.temp }}/results
           overwrite: true
+      - name: Gather the logs # apart from the results, where a log would be read as one
+        if: ${{ !cancelled() && steps.tests.outcome != 'skipped' }}
+        run: m2m ci logs "$RUNNER_TEMP/logs" --since "$RUNNER_TEMP/plan"
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        if: ${{ !cancelled() }}
+        with:
+          name: m2m-logs-${{ matrix.cell }}
+          path: ${{ runner.temp }}/logs
+          if-no-files-found: ignore
+          overwrite: true
+      - name: Trim the cache
+        id: cache
+        if: runner.environment == 'github-hosted'
+        continue-on-error: true # the cache is then not saved
+        run: m2m ci cache
+      - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        if: >-
+          runner.environment == 'github-hosted'
+          && !endsWith(steps.restore.outputs.cache-matched-key, steps.cache.outputs.content)
+        with:
+          path: ~/.cache/m2m
+          key: m2m-${{ matrix.lane }}-${{ matrix.runner }}-${{ runner.arch }}-${{ steps.cache.outputs.content }}
 
   # The only job that can write. It runs no code of the upstream or of this repository, and restores no cache,
   # since a job that ran such code could have written one.
@@ -157,15 +242,36 @@ jobs:
           ref: ${{ needs.plan.outputs.base }}
           fetch-depth: 0
           persist-credentials: false
+      - name: Check git
+        run: |
+          command -v git > /dev/null || { echo "::error::m2m needs git. Install it on this runner or in its container."; exit 1; }
+          # In a container, another user owns the checkout.
+          git rev-parse --git-dir &> /dev/null || git config --global --add safe.directory "$(pwd -P)"
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        id: python
+        continue-on-error: true # it has no build for many self-hosted systems, which then use their own
         with:
           python-version: "3.12"
+          update-environment: false # the runner's own Python stays first on the PATH
       - name: Install m2m
+        env:
+          SET_UP: ${{ steps.python.outputs.python-path }}
+          WANTED: "3.12"
         run: |
-          python -I -m venv "$RUNNER_TEMP/m2m"
-          "$RUNNER_TEMP/m2m/bin/pip" install --quiet "${M2M_INSTALL:?set it to git+https://HOST/OWNER/m2m@COMMIT}"
-          mkdir "$RUNNER_TEMP/m2m/path"
-          ln -s ../bin/m2m "$RUNNER_TEMP/m2m/path/m2m"
+          launch=(env)
+          fits() { "${launch[@]}" "$@" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; }
+          libraries="LD_LIBRARY_PATH=${SET_UP%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          if [ -n "$SET_UP" ] && fits "$SET_UP"; then python=$SET_UP
+          elif fits "python$WANTED"; then python=python$WANTED
+          elif [ -n "$SET_UP" ] && fits "$libraries" "$SET_UP"; then python=$SET_UP launch+=("$libraries")
+          elif fits python3; then python=python3
+          else echo "::error::m2m needs Python 3.11 or later, with venv. Put one on this runner's PATH."; exit 1
+          fi
+          "${launch[@]}" "$python" -I -m venv "$RUNNER_TEMP/m2m"
+          "${launch[@]}" "$RUNNER_TEMP/m2m/bin/pip" install --quiet "${M2M_INSTALL:?set it to git+https://HOST/OWNER/m2m@COMMIT}"
+          mkdir -p "$RUNNER_TEMP/m2m/path"
+          printf '#!/usr/bin/env bash\nexec %s"$@"\n' "$(printf '%q ' "${launch[@]}" "$RUNNER_TEMP/m2m/bin/m2m")" > "$RUNNER_TEMP/m2m/path/m2m"
+          chmod +x "$RUNNER_TEMP/m2m/path/m2m"
           echo "$RUNNER_TEMP/m2m/path" >> "$GITHUB_PATH"
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:

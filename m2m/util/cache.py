@@ -55,6 +55,13 @@ def in_use(cache: Path, max_bytes: float) -> Iterator[None]:
         yield
 
 
+def trim_now(cache: Path, max_bytes: float) -> None:
+    """Bring the cache under a cap, though no trim is due. One that another run is using stays as it is."""
+    mark_used(cache / _MARK)
+    with in_use(cache, max_bytes):
+        pass
+
+
 def trim(cache: Path, max_bytes: float) -> None:
     """Evict the least recently used entries until the rest fit."""
     areas = [area for area in cache.iterdir() if area.is_dir() and not area.is_symlink() and area.name != _TRASH]

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def evaluate(expression, context):
         return f"look_up({token!r})" if is_path else _WORDS.get(token, token)
 
     functions = {"cancelled": lambda: False, "contains": lambda text, part: part in text, "fromJSON": json.loads}
+    functions["endsWith"] = str.endswith
     return eval(" ".join(map(python, _TOKEN.findall(expression))), {"look_up": look_up, **functions})
 
 
@@ -38,7 +40,7 @@ def expand(value, context):
         result = evaluate(match[1], context)
         return result if isinstance(result, str) else json.dumps(result)
 
-    return re.sub(r"\$\{\{(.*?)\}\}", text, str(value))
+    return re.sub(r"\$\{\{(.*?)\}\}", text, str(value), flags=re.DOTALL)
 
 
 def should_run(condition, context, failed):
@@ -70,14 +72,15 @@ class Runner:
     def __init__(self, folder, github=None, install=False):
         self.folder, self.github, self.install = folder, github, install
         self.artifacts, self.jobs, self.lost = {}, {}, lambda name: False
+        self.variables, self.caches = {}, []
+        """The repository's variables, and the keys of its caches."""
+        self.hosted, self.python, self.owner = True, sys.executable, None
+        """`python` is what setup-python gives, or None if it fails. `owner` is a user id to give the checkout to."""
 
     def run_workflow(self, text, event="schedule", ref="main", inputs=None):
         workflow = yaml.safe_load(text)
         assert event in workflow[True]  # YAML reads the key `on` as true
-        author, committer, message = self.github.git("log", "-1", "--format=%ae%n%ce%n%B", ref).split("\n", 2)
-        head = {"message": message, "author": {"email": author}, "committer": {"email": committer}}
-        github = {"event_name": event, "ref_name": ref, "token": self.github.token, "run_id": "1"}
-        context = {"github": github | {"event": {"head_commit": head}}, "inputs": inputs or {}}
+        context = self.event(event, ref) | {"inputs": inputs or {}, "vars": self.variables}
         context["needs"] = needs = {}
         for name, job in workflow["jobs"].items():
             blocked = any(need["result"] != "success" for need in needs.values())
@@ -90,6 +93,12 @@ class Runner:
             needs[name] = {"result": "failure" if any(run.failed for run in runs) else "success"}
             needs[name]["outputs"] = runs[-1].outputs
         return needs
+
+    def event(self, name, ref):
+        author, committer, message = self.github.git("log", "-1", "--format=%ae%n%ce%n%B", ref).split("\n", 2)
+        head = {"message": message, "author": {"email": author}, "committer": {"email": committer}}
+        event = {"head_commit": head} if name == "push" else {}
+        return {"github": {"event_name": name, "ref_name": ref, "token": self.github.token, "event": event}}
 
     def run_action(self, root, checkout, inputs):
         action = yaml.safe_load((root / "action.yml").read_text())
@@ -110,11 +119,17 @@ class Runner:
         folder = self.folder / name
         for part in ("workspace", "temp", "home"):
             (folder / part).mkdir(parents=True)
-        context = context | {"steps": {}, "runner": {"temp": str(folder / "temp"), "environment": "github-hosted"}}
+        runner = {"temp": str(folder / "temp"), "environment": "github-hosted" if self.hosted else "self-hosted"}
+        context = context | {"steps": {}, "runner": runner}
+        shutil.copy(os.environ["GIT_CONFIG_GLOBAL"], folder / "home/gitconfig")
         variables = {key: value for key, value in os.environ.items() if key != "GITHUB_TOKEN"} | {
             "RUNNER_TEMP": str(folder / "temp"),
             "M2M_CACHE_DIR": str(folder / "home/cache"),
+            "GIT_CONFIG_GLOBAL": str(folder / "home/gitconfig"),
             "GITHUB_ACTIONS": "true",
+            "GITHUB_SERVER_URL": "https://github.example.invalid",
+            "GITHUB_REPOSITORY": "acme/plugin",
+            "GITHUB_RUN_ID": str(zlib.crc32(bytes(self.folder))),
             "GITHUB_EVENT_NAME": context["github"].get("event_name", ""),
             "GITHUB_REF_NAME": context["github"].get("ref_name", ""),
             "GITHUB_STEP_SUMMARY": str(folder / "summary"),
@@ -126,20 +141,22 @@ class Runner:
     def run_steps(self, job, steps, outputs):
         for step in steps:
             if not should_run(step.get("if"), job.context, job.failed):
+                job.context["steps"][step.get("id")] = {"outcome": "skipped"}
                 continue
-            succeeded, results = self._shell(job, step) if "run" in step else (True, self._use(job, step))
+            succeeded, results = self._shell(job, step) if "run" in step else self._use(job, step)
             job.context["steps"][step.get("id")] = {
                 "outputs": results,
                 "outcome": "success" if succeeded else "failure",
             }
-            job.failed |= not succeeded
+            job.failed |= not succeeded and not step.get("continue-on-error")
         job.outputs = {name: expand(value, job.context) for name, value in outputs.items()}
         return job
 
     def _shell(self, job, step):
         if step.get("name") == "Install m2m" and not self.install:
             # The real step takes half a minute and the package index, so it has a test of its own.
-            (job.folder / "temp/m2m").symlink_to(sys.prefix)
+            (job.folder / "temp/m2m").mkdir()
+            (job.folder / "temp/m2m/path").symlink_to(Path(sys.executable).parent)
             return True, {}
         files = {name: job.folder / name for name in ("GITHUB_OUTPUT", "GITHUB_PATH")}
         for file in files.values():
@@ -153,8 +170,9 @@ class Runner:
 
     def _use(self, job, step):
         options = {key: expand(value, job.context) for key, value in step["with"].items()}
-        name = step["uses"].partition("@")[0].removeprefix("actions/").replace("-", "_")
-        return getattr(self, f"_{name}")(job, options) or {}
+        name = step["uses"].partition("@")[0].removeprefix("actions/").replace("-", "_").replace("/", "_")
+        outputs = getattr(self, f"_{name}")(job, options)
+        return outputs is not False, outputs or {}
 
     def _checkout(self, job, options):
         assert options["persist-credentials"] == "False"
@@ -168,15 +186,29 @@ class Runner:
             ["checkout", *place],
         ):
             subprocess.run(["git", *args], cwd=job.workspace, check=True, capture_output=True)
+        if self.owner:
+            os.chown(job.workspace, self.owner, -1)
 
     def _setup_python(self, job, options):
-        return {"python-path": sys.executable}
+        if self.python and options.get("update-environment") != "False":
+            job.env["PATH"] = f"{Path(self.python).parent}:{job.env['PATH']}"
+        return {"python-path": str(self.python)} if self.python else False
 
-    def _cache(self, job, options):
-        """Always a miss."""
+    def _cache_restore(self, job, options):
+        """It finds the newest key, and restores no files."""
+        keys = [key for key in self.caches if key.startswith(options["restore-keys"])]
+        return {"cache-matched-key": keys[-1] if keys else ""}
+
+    def _cache_save(self, job, options):
+        self.caches.append(options["key"])
+
+    def _create_github_app_token(self, job, options):
+        self.github.permissions = {key.removeprefix("permission-") for key in options if key.startswith("permission-")}
+        return {"token": self.github.token}
 
     def _upload_artifact(self, job, options):
-        assert options["name"] not in self.artifacts and not re.search(r'[":<>|*?\\/]', options["name"])
+        assert options["name"] not in self.artifacts or options.get("overwrite") == "True"
+        assert not re.search(r'[":<>|*?\\/]', options["name"])
         if Path(options["path"]).exists():
             stored = self.artifacts[options["name"]] = self.folder / "artifacts" / str(len(self.artifacts))
             shutil.copytree(options["path"], stored, ignore=shutil.ignore_patterns(".*"))

@@ -11,7 +11,7 @@ from m2m.cli.output import print_bytes
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(no_args_is_help=True, help="Steps for GitHub Actions workflows.")
-    for command in (report, matrix, anchor):
+    for command in (report, matrix, anchor, logs, cache):
         group.command()(command)
     app.add_typer(group, name="ci")
 
@@ -39,3 +39,23 @@ def anchor(ref: Annotated[str, typer.Argument(metavar="REF", help="A commit or b
     from m2m.commands.ci.steps import anchor_at
 
     print(anchor_at(options.open_project(), ref))
+
+
+def logs(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to copy them to.")],
+    since: Annotated[Path | None, typer.Option(metavar="PATH", help="Leave out logs older than this file.")] = None,
+) -> None:
+    """Copy the pytest, install and bisection logs out of the cache."""
+    from m2m.commands.ci.keep import copy_logs
+
+    for copy in copy_logs(options.open_project(), folder, since):
+        print(copy)
+
+
+def cache() -> None:
+    """Trim the cache for a hosted runner, and set the step output `content`."""
+    from m2m.commands.ci.keep import prepare_cache
+    from m2m.project import Project
+
+    # Not `open_project`: it marks the cache as in use, which prevents trimming.
+    prepare_cache(Project.open(Path.cwd()))

@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from pathlib import PurePosixPath
 
 from m2m.commands.inputs import templates_of
 from m2m.config import Settings
@@ -31,7 +33,8 @@ def render_workflow(project: Project) -> str:
         install=_requirement(workflow.install),
         base=project.base_branch,
         branch=project.settings.github.branch,
-        edits_workflows=_edits_workflows(project.settings),
+        edits_workflows=workflow.edit_workflows or _anchor_is_in_a_workflow(project),
+        asks_a_team=any("/" in name for name in project.settings.github.reviewers),
         has_submodules=(project.root / ".gitmodules").is_file(),
         has_lfs=_has_lfs(project.repo),
         yaml=_yaml,
@@ -39,9 +42,9 @@ def render_workflow(project: Project) -> str:
     )
 
 
-def workflow_notices(settings: Settings) -> list[str]:
+def workflow_notices(project: Project) -> list[str]:
     """What would stop the first scheduled run."""
-    notices = []
+    notices, settings = [], project.settings
     if not settings.workflow.install:
         notices.append(
             "The workflow does not know where to install m2m from. Set `workflow.install` to its git URL and run "
@@ -49,7 +52,7 @@ def workflow_notices(settings: Settings) -> list[str]:
         )
     if not is_url(settings.upstream.repo) or settings.upstream.repo.startswith("file:"):
         notices.append("`upstream.repo` is on this machine. A hosted runner needs its URL there.")
-    if _edits_workflows(settings):
+    if _anchor_is_in_a_workflow(project):
         notices.append(
             "The anchor is in a workflow file, which the default token may not change. "
             "Give m2m an App or a personal token with the `workflows` permission."
@@ -61,8 +64,12 @@ def _has_lfs(repo: Repo) -> bool:
     return bool(repo.run("ls-files", "--", ":(attr:filter=lfs)"))
 
 
-def _edits_workflows(settings: Settings) -> bool:
-    return any(pin.file.startswith(".github/workflows/") for pin in (settings.anchor, *settings.anchor.copies))
+def _anchor_is_in_a_workflow(project: Project) -> bool:
+    anchor = project.settings.anchor
+    files = [place.file for place in (anchor, *anchor.copies)]
+    with suppress(InputError):  # `m2m advance` says what is wrong with the anchor.
+        files += project.checkout.anchor_pin.patterns(project.root)
+    return any(PurePosixPath(file).is_relative_to(".github/workflows") for file in files)
 
 
 def _schedule(cron: str) -> str:

@@ -92,7 +92,7 @@ def set_up(
         if file.action is FileAction.KEPT
     ]
     files += [File(path, FileAction.REPLACED, decode_text(data)) for path, data in moved.items()]
-    notices = (*proposal.notices, *workflow_notices(project.settings), *kept)
+    notices = (*proposal.notices, *workflow_notices(project), *kept)
     return Setup(
         dry_run=dry_run, settings=project.settings, files=tuple(sorted(files, key=lambda f: f.path)), notices=notices
     )

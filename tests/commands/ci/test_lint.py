@@ -26,6 +26,15 @@ VARIANTS = {
         fix = true
         runner = "self-hosted"
     """,
+    "container": f"""
+        [github]
+        reviewers = ["acme/core"]
+        [workflow]
+        python = ""
+        container = "registry.invalid/ci@sha256:{"0" * 64}"
+        container_options = "--device /dev/accel0"
+        edit_workflows = true
+    """,
 }
 
 
@@ -69,3 +78,21 @@ def test_m2m_own_workflow_is_what_init_writes():
     if not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
     assert (ROOT / WORKFLOW).read_text() == render_workflow(Project.open(ROOT))
+
+
+@pytest.mark.parametrize(
+    ("settings", "more"),
+    [
+        ('[github]\nreviewers = ["octocat"]', set()),
+        ('[github]\nreviewers = ["acme/core"]', {"members"}),
+        ("[workflow]\nedit_workflows = true", {"workflows"}),
+        ("copies = [{ file = '.github/**/ci.yml', pattern = 'lib: (.+)' }]", {"workflows"}),
+        ("copies = [{ file = '**/*.yml', pattern = 'other: (.+)' }]", set()),
+    ],
+)
+def test_the_apps_token_has_the_permissions_that_the_settings_need(downstream, settings, more):
+    files = {".github/workflows/ci.yml": "lib: abc\n", "other.yml": "other: abc\n", "pin": "abc\n"}
+    downstream.write({**files, "m2m.toml": f'[anchor]\nfile = "pin"\n{settings}\n'})
+    steps = yaml.safe_load(render_workflow(Project.open(downstream.path)))["jobs"]["publish"]["steps"]
+    [app] = [step["with"] for step in steps if step.get("id") == "app"]
+    assert {key[11:] for key in app if key.startswith("permission-")} == {"contents", "pull-requests", *more}

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from m2m.commands.ci.annotations import annotations
@@ -6,6 +8,7 @@ from m2m.project import Project
 from m2m.report.model import to_json
 from m2m.util.errors import InputError
 from tests.support import reports
+from tests.support.repos import call_m2m
 
 
 def commands(report):
@@ -71,3 +74,18 @@ def test_the_anchor_of_another_commit(downstream):
     assert anchor_at(Project.open(downstream.path), "HEAD~") == "v1"
     with pytest.raises(InputError, match="no commit or branch"):
         anchor_at(Project.open(downstream.path), "--all")
+
+
+def test_the_cache_is_trimmed_for_a_hosted_runner_and_named_by_its_content(downstream, outputs, monkeypatch, capfd):
+    downstream.commit("Start", {"m2m.toml": "[workflow]\ncache_gb = 0.000001\n"})
+    wheels = Project.open(downstream.path).cache / "wheels"
+    wheels.mkdir()
+
+    def content_with(name, size):
+        (wheels / name).write_bytes(b"x" * size)
+        os.utime(wheels / name, (0, 10_000 - size))
+        assert call_m2m(downstream.path, ["ci", "cache"], monkeypatch, capfd).code == 0
+        return outputs()["content"]
+
+    assert content_with("small", 10) == content_with("large", 2000) != content_with("other", 20)
+    assert sorted(path.name for path in wheels.iterdir()) == ["other", "small"]

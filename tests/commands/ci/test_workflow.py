@@ -1,6 +1,8 @@
 """The workflow that `init` writes and the Action, run step by step against the fake GitHub."""
 
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,10 +10,11 @@ import pytest
 import yaml
 
 from m2m.commands.init.propose import Choices
-from m2m.commands.init.render import WORKFLOW
+from m2m.commands.init.render import WORKFLOW, render_workflow
 from m2m.commands.init.write import Overwrite, set_up
+from m2m.project import Project
 from m2m.util.progress import Progress
-from tests.support.actions import Runner
+from tests.support.actions import Runner, expand
 from tests.support.repos import GitRepo
 
 ROOT = Path(__file__).parents[3]
@@ -58,13 +61,22 @@ def test_from_a_scheduled_run_to_a_verified_pull_request(tmp_path, workflow, ups
     )
     assert (night.artifacts["m2m-report"] / "report.json").exists()
     assert github.token not in logs(night)
+    [kept] = [folder for name, folder in night.artifacts.items() if name.startswith("m2m-logs-")]
+    assert "unexpected keyword argument 'loud'" in (kept / "main-current-pytest.log").read_text()
+    assert f"/acme/plugin/actions/runs/{night.jobs['publish'].env['GITHUB_RUN_ID']})" in pull.body
+    assert len(night.caches) == 2
 
+    def group(event, ref):
+        return expand(yaml.safe_load(workflow)["concurrency"]["group"], night.event(event, ref))
+
+    groups = [group("schedule", "main"), group("push", BRANCH)]
     own_push = Runner(tmp_path / "own", github).run_workflow(workflow, "push", BRANCH)
     assert {job["result"] for job in own_push.values()} == {"skipped"}
 
     # A person's fix is tested against the pull request's target, not against what the upstream has landed since.
     upstream.commit("Later", {"lib/__init__.py": ""})
     fix = github.push(BRANCH, "Adapt", {"plugin/__init__.py": FIXED})
+    assert len({*groups, group("push", BRANCH)}) == 3, "A push must displace no run of another kind."
     day = Runner(tmp_path / "day", github)
     jobs = day.run_workflow(workflow, "push", BRANCH)
     assert {job["result"] for job in jobs.values()} == {"success"}, logs(day)
@@ -117,6 +129,67 @@ def test_nothing_new_is_a_green_run_and_no_pull_request(tmp_path, workflow, comm
     jobs = runner.run_workflow(workflow, "workflow_dispatch", inputs={"target": commits[0], "all": False})
     assert [job["result"] for job in jobs.values()] == ["success", "skipped", "success"], logs(runner)
     assert not github.writes
+    again = Runner(tmp_path / "again", github)
+    again.caches, again.lost = list(runner.caches), lambda name: name == "publish"
+    again.run_workflow(workflow, "workflow_dispatch", inputs={"target": commits[0], "all": False})
+    assert again.caches == runner.caches != [], "An unchanged cache is not saved again."
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give the checkout to another user")
+def test_an_app_in_a_self_hosted_container(tmp_path, workflow, downstream, github):
+    """No build of Python, a checkout of another user's, a team to ask, and a rule that requires signatures."""
+    settings = '[github]\nreviewers = ["acme/core"]\nsign_with_api = true'
+    downstream.write({"m2m.toml": downstream.read("m2m.toml").replace("[github]", settings)})
+    set_up(downstream.path, Choices(), Progress(), overwrite=Overwrite.WORKFLOW)
+    downstream.commit("Ask the team")
+    downstream.git("push", "-q")
+    github.require_signatures()
+    runner = Runner(tmp_path / "run", github)
+    runner.hosted, runner.python, runner.owner, runner.variables = False, None, 1234, {"M2M_APP_CLIENT_ID": "1"}
+    jobs = runner.run_workflow(downstream.read(WORKFLOW))
+    assert (jobs["publish"].get("outputs") or {}).get("result") == "broken", logs(runner)
+    assert (github.pulls[0].reviewers, runner.caches) == (["team:core"], [])
+    own_push = Runner(tmp_path / "own", github).run_workflow(downstream.read(WORKFLOW), "push", BRANCH)
+    assert {job["result"] for job in own_push.values()} == {"skipped"}
+
+
+def stand_in_python(path, condition):
+    """It runs only under the shell's `condition`. The m2m that it installs prints its name and its library path."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    m2m = f'#!/bin/sh\necho "{path.name} [$LD_LIBRARY_PATH] $1"\n'
+    install = f"""mkdir -p "$4/bin"; echo '#!/bin/sh' > "$4/bin/pip"; echo '{m2m}' > "$4/bin/m2m" """
+    path.write_text(f'#!/bin/sh\n{condition} || exit 127\n[ "$3" = venv ] || exit 0\n{install}\nchmod +x "$4"/bin/*\n')
+    path.chmod(0o755)
+
+
+@pytest.mark.parametrize("where", ["workflow", "action"])
+@pytest.mark.parametrize(
+    ("set_up_runs", "own", "said"),
+    [
+        ("true", "python3.12", "python [] a b"),
+        ("false", "python3.12", "python3.12 [] a b"),
+        ('[ -n "$LD_LIBRARY_PATH" ]', "python3", "python [TOOLS/lib] a b"),
+        (None, "python3", "python3 [] a b"),
+        (None, "python2", "m2m needs Python 3.11 or later"),
+    ],
+)
+def test_the_python_that_runs_m2m(tmp_path, downstream, where, set_up_runs, own, said):
+    runner, machine, tools = Runner(tmp_path / "run", install=True), tmp_path / "machine", tmp_path / "tool cache"
+    stand_in_python(machine / own, "true")
+    stand_in_python(tools / "bin/python", set_up_runs)
+    for name in ("bash", "env", "mkdir", "chmod"):
+        (machine / name).symlink_to(shutil.which(name))
+    runner.python = set_up_runs and tools / "bin/python"
+    if where == "workflow":
+        steps = yaml.safe_load(render_workflow(Project.open(downstream.path)))["jobs"]["test"]["steps"]
+    else:
+        steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    steps = [step for step in steps if "setup-python" in step.get("uses", "") or step.get("name") == "Install m2m"]
+    env = {"PATH": str(machine), "M2M_INSTALL": ".", "LD_LIBRARY_PATH": ""}
+    job = runner.new_job("job", {"github": {}, "inputs": {"python-version": "3.12"}}, env)
+    runner.run_steps(job, [*steps, {"run": '"$RUNNER_TEMP/m2m/path/m2m" "a b"'}], {})
+    assert said.replace("TOOLS", str(tools)) in job.log
+    assert str(tools) not in job.env["PATH"]
 
 
 def test_the_install_step_takes_m2m_from_the_git_url(tmp_path, workflow):
@@ -143,11 +216,15 @@ def test_the_install_step_takes_m2m_from_the_git_url(tmp_path, workflow):
     job = runner.new_job("job", {"github": {}}, env)
     (job.workspace / "venv.py").write_text("raise SystemExit('code of the repository was run')")
     [install] = [step for step in parsed["jobs"]["publish"]["steps"] if step.get("name") == "Install m2m"]
+    job.context["steps"]["python"] = {"outputs": {"python-path": sys.executable}}
     runner.run_steps(job, [install, {"run": "m2m"}], {})
     assert not job.failed and job.log.endswith("the stand-in\n"), job.log
 
 
 def test_the_action_reports_breaks(tmp_path, workflow, downstream, commits):
+    if os.geteuid() == 0:
+        os.chown(downstream.path, 1234, -1)  # as in a container
+        assert "add it to git's `safe.directory`" in " ".join(downstream.m2m("analyze").stderr.split())
     job = Runner(tmp_path / "run").run_action(ROOT, downstream.path, {})
     assert job.failed, job.log
     assert job.outputs.items() >= {"result": "broken", "breaks": "1", "to": commits[1], "commits": "1"}.items()
