@@ -1,9 +1,11 @@
 """The entry points of the analysis: checking the downstream over a range of the upstream, or on one lane."""
 
+import dataclasses
 import datetime
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,26 +14,39 @@ from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.changes.timeline import Timeline
 from m2m.analysis.changes.wording import counted
 from m2m.analysis.comparison import AnalysisOptions, Comparison
+from m2m.analysis.releases import ReleaseCauses, without_causes
 from m2m.analysis.unseen import unseen_files
 from m2m.analysis.waivers import waive
 from m2m.analysis.workers import without_collector
 from m2m.git.history import Range
-from m2m.model.findings import Analysis, Skipped
+from m2m.model.findings import Analysis, Finding, Skipped
 from m2m.model.images import ImageChange
 from m2m.model.lane import Lane
 from m2m.project.state.waivers import load_waivers
 from m2m.semantic.inference.view import View
+from m2m.semantic.layout import find_roots
 from m2m.semantic.trees import Tree
 from m2m.util.files import read_text
+from m2m.util.progress import Step
 
 
-def analyze_range(analyzer: Analyzer, span: Range, downstream: Tree | None = None) -> Analysis:
-    """What a range changes, and which uses it breaks on the main lane. `downstream` defaults to the working tree."""
+def analyze_range(
+    analyzer: Analyzer, span: Range, downstream: Tree | None = None, *, listing: bool = True, causes: bool = True
+) -> Analysis:
+    """What a range changes, and which uses it breaks on the main lane. `downstream` defaults to the working tree.
+
+    Without `listing`, the changes that affect no use may be left out. Without `causes`, a range of releases is not
+    bisected, and its findings name no version.
+    """
     waivers = load_waivers(analyzer.checkout.state_dir)
-    with without_collector(), analyzer.progress.step(f"Analyzing {counted(len(span.commits), 'commit')}") as step:
+    title = f"Analyzing {counted(len(span.commits), span.step_name)}{f' of {span.package}' if span.package else ''}"
+    with without_collector(), analyzer.progress.step(title) as step:
         comparison = range_views(analyzer, span, downstream)
         paths = _included(comparison.own.blobs, analyzer.exclude)
-        analysis = engine.run(comparison, paths, analyzer.cache, step)
+        analysis = engine.run(comparison, paths, analyzer.cache, step, listing)
+        if span.package:
+            search = ReleaseCauses(analyzer.sources, span, partial(_findings_in, analyzer, comparison.own))
+            analysis = search.added_to(analysis) if causes else without_causes(analysis)
     if image := analyzer.sources.image_change(span):
         analysis = _with_image(analyzer, image, analysis, comparison, paths)
     return _warn_of_skipped(analyzer, waive(analysis, waivers, datetime.date.today(), report_stale=True))
@@ -66,12 +81,18 @@ def analyze_lane(
 
 def range_views(analyzer: Analyzer, span: Range, downstream: Tree | None = None) -> Comparison:
     """The views of the downstream with each end of a range."""
-    repo = analyzer.upstream.repo
+    repo = None if span.package else analyzer.upstream.repo
     with ThreadPoolExecutor(2) as pool:
-        ends = pool.map(analyzer.sources.pinned.files, (span.old, span.new))
+        ends = pool.map(partial(analyzer.sources.files_at, span), (span.old, span.new))
         downstream = downstream or Tree.of_worktree(analyzer.checkout.repo)
         old, new = ends
-    return Comparison(_options(analyzer), downstream, old, new, Timeline(repo, span, new.blobs), analyzer.workspace)
+    timeline = Timeline(repo, span, new.blobs) if repo else Timeline.of_releases(span, old, new)
+    options = _options(analyzer)
+    if not analyzer.sources.settings.packages:
+        # The names are those of all the releases at hand, and these two may lack some.
+        held = (name for name in options.packages if find_roots(old.blobs, name) or find_roots(new.blobs, name))
+        options = dataclasses.replace(options, packages=tuple(held) or options.packages)
+    return Comparison(options, downstream, old, new, timeline, analyzer.workspace)
 
 
 def release_paths(analyzer: Analyzer, downstream: Tree) -> list[str]:
@@ -82,6 +103,11 @@ def release_paths(analyzer: Analyzer, downstream: Tree) -> list[str]:
 def lane_view(analyzer: Analyzer, upstream: Tree, downstream: Tree, version: str | None) -> View:
     """The view of the downstream with one lane's upstream."""
     return Comparison(_options(analyzer, version=version), downstream, upstream, upstream, None, analyzer.workspace).old
+
+
+def _findings_in(analyzer: Analyzer, downstream: Tree, span: Range, paths: set[str]) -> tuple[Finding, ...]:
+    comparison = range_views(analyzer, span, downstream)
+    return engine.run(comparison, _included(paths, ()), analyzer.cache, Step(), listing=False).findings
 
 
 def _options(

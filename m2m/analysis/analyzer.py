@@ -13,20 +13,23 @@ from m2m.util.progress import Progress
 
 @dataclass(frozen=True, kw_only=True)
 class Analyzer:
-    """Where the analysis reads the two code bases, where it keeps its work, and the four settings that steer it."""
+    """Where the analysis reads the two code bases, where it keeps its work, and the settings that steer it."""
 
     checkout: Checkout
     sources: UpstreamSources
     workspace: Workspace
     cache: Path
-    packages: tuple[str, ...]
-    """The upstream's import names."""
     gates: tuple[str, ...]
     """The downstream's functions that test the upstream's version."""
     exclude: tuple[str, ...]
     """Patterns of downstream files that no lane checks."""
     release_exclude: tuple[str, ...]
     """Patterns of downstream files that the release lane does not check."""
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The upstream's import names."""
+        return self.sources.packages
 
     @property
     def progress(self) -> Progress:

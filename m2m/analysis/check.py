@@ -64,9 +64,9 @@ def check(analyzer: Analyzer, base: str | None = None) -> Report:
     return replace(
         new_report(
             "check",
-            Range(commit, commit, (), Relation.SAME),
+            Range(commit, commit, (), Relation.SAME, package=analyzer.sources.settings.index_name or ""),
             analysis,
-            analyzer.upstream.web,
+            analyzer.sources.web,
             analyzer.checkout.release_tag(),
         ),
         base=fork,

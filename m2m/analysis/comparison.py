@@ -125,7 +125,7 @@ class Comparison:
             if self.timeline:
                 edits = (item for edits in self.timeline.edits.values() for item in edits.items())
                 blobs = {blob for path, pair in edits if self._is_wanted(path) for blob in pair if blob}
-                contents |= read(blobs - earlier - wanted, self.timeline.repo.read_blobs)
+                contents |= read(blobs - earlier - wanted, self.timeline.store.read_blobs)
             return contents | latest.result()
 
     def _is_wanted(self, path: str) -> bool:

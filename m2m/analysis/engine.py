@@ -19,12 +19,15 @@ from m2m.semantic.layout import is_packaging_file
 from m2m.util.progress import Step
 
 
-def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: Step) -> Analysis:
-    """Check the downstream files at `paths`, reusing the cached results that still hold."""
+def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: Step, listing: bool = True) -> Analysis:
+    """Check the downstream files at `paths`, reusing the cached results that still hold.
+
+    Without `listing`, the changes that no use is affected by may be left out, which saves most of the work.
+    """
     cached, delta = ResultCache(cache_folder, comparison), comparison.delta
     known = {path: result for path in paths if (result := cached.recall(path))}
     pending = [path for path in paths if path not in known]
-    listed = [] if cached.changes is not None or comparison.options.between_lanes else delta.edited
+    listed = [] if cached.changes is not None or comparison.options.between_lanes or not listing else delta.edited
 
     contents = comparison.contents
     jobs = [WorkItem(partial(_requirements, comparison))]
@@ -37,7 +40,7 @@ def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: 
 
     fresh: dict[str, FileResult] = dict(zip(pending, done, strict=False))
     changes = cached.changes or tuple(change for changes in done[len(pending) :] for change in changes)
-    cached.keep(changes, fresh)
+    cached.keep(changes if listing else cached.changes, fresh)
     results = [*known.values(), *fresh.values()]
     found = [finding for result in results for finding in result.findings]
     findings = in_order([*found, *(f for f in needed if f.file in paths or is_packaging_file(f.file))])

@@ -34,7 +34,9 @@ class ResultCache:
     def __init__(self, cache_folder: Path, comparison: Comparison) -> None:
         self._comparison = comparison
         span = comparison.timeline.span if comparison.timeline else None
-        ends = (span.old, span.new) if span else [sorted(tree.blobs.items()) for tree in comparison.trees]
+        ends: list[object] = [span.old, span.new] if span else []
+        if span is None or span.package:  # Only a commit's id stands for its content.
+            ends += [(sorted(tree.blobs.items()), sorted(tree.compiled)) for tree in comparison.trees]
         tags = [view.metadata.last_tag for view in (comparison.old, comparison.new)]
         self._path = cache_folder / "analysis" / _digest(_own_source(), sys.version, comparison.options, ends, tags)
         context = comparison.context
@@ -48,8 +50,8 @@ class ResultCache:
     def recall(self, path: str) -> FileResult | None:
         return next(filter(self._holds, self._entry.files.get(f"{self._outline}:{path}", ())), None)
 
-    def keep(self, changes: tuple[Change, ...], results: dict[str, FileResult]) -> None:
-        if not results and self._entry.changes is not None:
+    def keep(self, changes: tuple[Change, ...] | None, results: dict[str, FileResult]) -> None:
+        if not results and (changes is None or self._entry.changes is not None):
             return
         files = self._entry.files
         for path, result in results.items():

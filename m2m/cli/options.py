@@ -30,10 +30,15 @@ FromOption = Annotated[
 ToOption = Annotated[
     str | None,
     typer.Option(
-        "--to", metavar="REF", help="The upstream ref to move to: a SHA, tag, branch, latest (default) or safe."
+        "--to",
+        metavar="REF",
+        help="Where to move to: a SHA, tag, branch, version, latest (default) or safe.",
     ),
 ]
-UpstreamOption = Annotated[str | None, typer.Option("--upstream", metavar="URL|PATH", help="The upstream repository.")]
+UpstreamOption = Annotated[
+    str | None,
+    typer.Option("--upstream", metavar="URL|PATH|pypi:NAME", help="The upstream's repository, or its package."),
+]
 PackageOption = Annotated[
     list[str] | None, typer.Option("--package", metavar="NAME", help="An import name of the upstream. Repeats.")
 ]

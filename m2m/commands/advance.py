@@ -177,7 +177,7 @@ def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> Non
     project.anchor_pin.edits(project.root, project.sources.pinned.anchor_for(span))
     load_notes(project.state_dir)
     render_body(
-        new_report("advance", span, Analysis(), project.upstream.web, project.release_tag()), templates_of(project)
+        new_report("advance", span, Analysis(), project.sources.web, project.release_tag()), templates_of(project)
     )
     if request.tests:
         check_settings(stage_of(project))

@@ -59,7 +59,7 @@ class FixPlan:
         resolved = tuple(dict.fromkeys(finding for fixed in fixing.fixed for finding in fixed.findings))
         report = self.ledger.with_reviews(
             project.checkout,
-            new_report("fix", span, self.analysis, project.upstream.web, project.release_tag()),
+            new_report("fix", span, self.analysis, project.sources.web, project.release_tag()),
             fixing.state.tree,
         )
         return FixReport(

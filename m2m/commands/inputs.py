@@ -14,7 +14,6 @@ def analyzer_of(project: Project) -> Analyzer:
         sources=project.sources,
         workspace=project.workspace,
         cache=project.cache,
-        packages=tuple(package.strip() for package in settings.upstream.packages),
         gates=tuple(gate.strip() for gate in settings.gates.equals),
         exclude=settings.analysis.exclude,
         release_exclude=settings.release.exclude if settings.release else (),
@@ -32,7 +31,7 @@ def stage_of(project: Project) -> StageInputs:
         checkout=project.checkout,
         settings=project.settings.tests,
         release=project.settings.release,
-        packages=project.settings.upstream.packages,
+        packages=project.sources.packages,
         upstream=lambda: project.upstream,
         cache=project.cache,
     )

@@ -29,7 +29,7 @@ def analyze_to(project: Project, old: str | None, new: str | None, allow_backwar
     analyze = cache(partial(analyze_range, analyzer_of(project)))
     span, blocker = find_target(project, old, new, analyze, allow_backward=allow_backward)
     return replace(
-        new_report("analyze", span, analyze(span), project.upstream.web, project.release_tag()), blocker=blocker
+        new_report("analyze", span, analyze(span), project.sources.web, project.release_tag()), blocker=blocker
     )
 
 
@@ -66,7 +66,7 @@ def find_target(
         return breaks or (test(span) if test else ())
 
     last, found = _search(line, troubles)
-    return up_to(last), _blocker(line, last + 1, found) if found else None
+    return up_to(last), _blocker(line, last + 1, found, bool(whole.package)) if found else None
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _search(line: _Mainline, troubles: Callable[[int], Sequence[Trouble]]) -> tu
     blocking: list[Trouble] = []
     while unsafe - safe > 1:
         found = troubles(probe)
-        arrivals = [line.arrivals.get(trouble.commit or "", -1) for trouble in found]
+        arrivals = [line.arrivals.get(trouble.version or trouble.commit or "", -1) for trouble in found]
         blamed = [index for index in arrivals if safe < index <= probe]
         if not found:
             safe = probe
@@ -121,10 +121,11 @@ def _search(line: _Mainline, troubles: Callable[[int], Sequence[Trouble]]) -> tu
     return safe, blocking
 
 
-def _blocker(line: _Mainline, index: int, troubles: Sequence[Trouble]) -> Blocker:
+def _blocker(line: _Mainline, index: int, troubles: Sequence[Trouble], is_release: bool) -> Blocker:
     commit = line.commits[index]
     return Blocker(
-        commit=commit.sha,
+        version=commit.sha if is_release else None,
+        commit=None if is_release else commit.sha,
         pr=commit.pr,
         subject=commit.subject,
         remaining=sum(arrival >= index for arrival in line.arrivals.values()),

@@ -1,13 +1,10 @@
 """Loading the settings from `m2m.toml` or `pyproject.toml`, with the command line's options on top."""
 
-import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
+from m2m.config.overrides import Overrides, overridden
 from m2m.config.settings import Settings
 from m2m.config.spelling import tidied
 from m2m.util.documents import check_version, convert, read_document
@@ -15,20 +12,11 @@ from m2m.util.errors import InputError
 from m2m.util.files import read_text
 
 
-@dataclass(frozen=True)
-class Overrides:
-    """The command-line options that replace settings."""
-
-    upstream: str | None = None
-    packages: tuple[str, ...] = ()
-    gates: tuple[str, ...] = ()
-
-
 def load_settings(root: Path, overrides: Overrides | None = None) -> Settings:
     """The settings of the repository at `root`, or the defaults where it has none."""
     document, origin = _find(root)
     check_version(document, origin)
-    return _override(convert(tidied(document, origin), Settings, origin), overrides or Overrides())
+    return overridden(convert(tidied(document, origin), Settings, origin), overrides or Overrides())
 
 
 def _find(root: Path) -> tuple[dict[str, Any], str]:
@@ -52,14 +40,3 @@ def is_in_pyproject(root: Path) -> bool:
     """Whether pyproject.toml has `[tool.m2m]`. It is searched, not parsed, so that a broken one stops nothing."""
     file = root / "pyproject.toml"
     return file.is_file() and re.search(r"(?m)^[ \t]*\[+tool\.m2m[].]", read_text(file)) is not None
-
-
-def _override(settings: Settings, overrides: Overrides) -> Settings:
-    repo = settings.upstream.repo
-    if address := (overrides.upstream or "").strip():
-        # A path on the command line starts from the working directory; one in the settings, from the root.
-        path = os.path.expanduser(address)  # noqa: PTH111 (the method raises for an unknown user)
-        repo = os.path.realpath(path) if os.path.exists(path) else address  # noqa: PTH110 (and this, for a long name)
-    upstream = replace(settings.upstream, repo=repo, packages=overrides.packages or settings.upstream.packages)
-    gates = replace(settings.gates, equals=overrides.gates or settings.gates.equals)
-    return replace(settings, upstream=upstream, gates=gates)

@@ -35,6 +35,12 @@ class Range(msgspec.Struct, frozen=True):
     relation: Relation
     notices: tuple[str, ...] = ()
     """Warnings for the user, such as that the new end does not descend from the old one."""
+    package: str = ""
+    """For a range of releases, the package's name on the index. The ends and each step's `sha` are then versions."""
+
+    @property
+    def step_name(self) -> str:
+        return "release" if self.package else "commit"
 
     @property
     def moves(self) -> bool:

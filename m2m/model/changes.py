@@ -36,6 +36,7 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
 
     symbol: str
     kind: Kind
+    version: str | None = None
     commit: str | None = None
     pr: int | None = None
     detail: str = ""

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from m2m.git.history import Commit
 from m2m.model.changes import Change, DiffLine, Kind
 from m2m.model.images import ImageChange
 from m2m.model.lane import Lane
@@ -47,6 +48,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     use: Use
     severity: Severity
     lane: Lane = Lane.MAIN
+    version: str | None = None
+    """For an upstream from the package index, the first release that has the problem."""
     commit: str | None = None
     pr: int | None = None
     message: str
@@ -141,3 +144,5 @@ class Analysis(msgspec.Struct, frozen=True, kw_only=True):
     coverage: Coverage = Coverage()
     notices: tuple[str, ...] = ()
     image: ImageChange | None = None
+    commits: tuple[Commit, ...] = ()
+    """For a range of releases, the commits that the findings name."""

@@ -54,6 +54,8 @@ class TestResult(msgspec.Struct, frozen=True, kw_only=True):
     lane: Lane
     outcome: Outcome
     verdict: Verdict
+    version: str | None = None
+    """For an upstream from the package index, the release to blame."""
     commit: str | None = None
     pr: int | None = None
     evidence: Evidence | None = None
@@ -74,6 +76,7 @@ class FailureGroup(msgspec.Struct, frozen=True, kw_only=True):
     lane: Lane
     error: str
     tests: tuple[str, ...]
+    version: str | None = None
     commit: str | None = None
     pr: int | None = None
     evidence: Evidence | None = None

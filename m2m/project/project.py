@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from m2m.config import Overrides, Settings, load_settings
+from m2m.config.overrides import overridden
+from m2m.config.upstream import INDEX_PREFIX
 from m2m.git import Repo
 from m2m.git.history import Range, Relation
 from m2m.project.checkout import Checkout
@@ -15,7 +17,7 @@ from m2m.semantic.trees import Tree
 from m2m.semantic.workspace import Workspace
 from m2m.upstream import LATEST, Upstream
 from m2m.upstream.kinds import AnchorReader, UpstreamSources
-from m2m.upstream.release import published_tree
+from m2m.upstream.release import ReleaseStore
 from m2m.util.cache import cache_folder
 from m2m.util.errors import InputError
 from m2m.util.progress import Progress
@@ -32,6 +34,8 @@ class Project:
     workspace: Workspace = field(default_factory=Workspace)
     original: "Project | None" = None
     """The user's own project, if this one is a temporary copy with other files."""
+    parent: "Project | None" = None
+    """The project that this one was made from, if it differs only in its upstream."""
 
     @classmethod
     def open(cls, folder: Path, overrides: Overrides | None = None, progress: Progress | None = None) -> "Project":
@@ -56,14 +60,31 @@ class Project:
     @cached_property
     def sources(self) -> UpstreamSources:
         settings, checkout = self.settings, self.checkout
-        anchor = AnchorReader(settings.anchor.file, checkout.anchor, checkout.base_anchor)
-        published = None
-        if package := settings.release and settings.release.package:
-            python = settings.tests.python_version
-            published = partial(
-                published_tree, package, cache=self.cache, progress=self.progress, root=self.root, python=python
-            )
-        return UpstreamSources(lambda: self.upstream, anchor, settings.images, published, self.cache, self.progress)
+        file = checkout.anchor_pin.settings.file and checkout.anchor_pin.file
+        anchor = AnchorReader(file, checkout.anchor, checkout.base_anchor)
+        package = settings.release and settings.release.package
+        return UpstreamSources(
+            lambda: self.upstream,
+            settings.upstream,
+            self.releases,
+            anchor,
+            settings.images,
+            partial(self.releases.published_tree, package) if package else None,
+            self.cache,
+            self.progress,
+        )
+
+    @cached_property
+    def releases(self) -> ReleaseStore:
+        """The releases of any package, under this project's index settings."""
+        if shared := self.original or self.parent:
+            return shared.releases
+        return ReleaseStore(self.root, self.cache, self.progress, self.settings.tests.python_version)
+
+    def with_dependency(self, name: str) -> "Project":
+        """This project with a package from the index as its upstream. The two share all that they read."""
+        settings = overridden(self.settings, Overrides(f"{INDEX_PREFIX}{name}"))
+        return Project(self.repo, settings, self.cache, self.progress, self.workspace, parent=self)
 
     def anchor_commit(self, commit: str | None = None) -> str:
         """The upstream revision that the anchor names in a downstream commit, or else in the working tree."""

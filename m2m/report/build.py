@@ -19,10 +19,10 @@ from m2m.util.urls import Address
 def new_report(command: str, span: Range, analysis: Analysis, upstream_web: str, release: str | None) -> Report:
     return Report(
         command=command,
-        range=RangeSummary(span.old, span.new, len(span.commits), span.relation),
+        range=RangeSummary(span.old, span.new, len(span.commits), span.relation, span.package or None),
         upstream_web=upstream_web,
         release=release,
-        timeline=span.commits,
+        timeline=analysis.commits if span.package else span.commits,
         image=analysis.image,
         changes=analysis.changes,
         findings=analysis.findings,

@@ -38,6 +38,8 @@ class Links:
     report: Report
 
     def compare(self) -> str:
+        if self.report.range.package:
+            return ""
         return _under(self.report.upstream_web, f"compare/{self.report.range.old}...{self.report.range.new}")
 
     def commit(self, commit: str | None, place: DiffLine | None = None) -> str:

@@ -38,11 +38,12 @@ class Basis(StrEnum):
 
 
 class Cause(msgspec.Struct, frozen=True):
-    commit: str
+    commit: str | None
     pr: int | None
     detail: str = ""
     """What it changed, as clauses with code in backticks."""
     place: DiffLine | None = None
+    version: str | None = None
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
@@ -108,17 +109,25 @@ class RangeSummary(msgspec.Struct, frozen=True):
     old: str = msgspec.field(name="from")
     new: str = msgspec.field(name="to")
     commits: int
+    """The number of steps: commits, or for a package from the index, releases."""
     relation: Relation
+    package: str | None = None
+    """For a range of releases, the package's name on the index. Its ends are then versions."""
+
+    @property
+    def step_name(self) -> str:
+        return "release" if self.package else "commit"
 
 
 class Blocker(msgspec.Struct, frozen=True, kw_only=True):
-    """The upstream commit before which `--to safe` stopped, and what it breaks."""
+    """The upstream commit or release before which `--to safe` stopped, and what it breaks."""
 
-    commit: str
+    version: str | None = None
+    commit: str | None
     pr: int | None
     subject: str
     remaining: int
-    """How many commits are left to take, itself included."""
+    """How many steps are left to take, itself included."""
     findings: tuple[Finding, ...] = ()
     groups: tuple[FailureGroup, ...] = ()
 

@@ -70,7 +70,8 @@ def _rule(kind: Kind) -> dict[str, Any]:
 
 
 def _result(finding: Finding, seen: Counter[str]) -> dict[str, Any]:
-    cause = f" Upstream {cause_label(finding.commit, finding.pr)}." if finding.commit else ""
+    label = cause_label(finding.commit, finding.pr, finding.version)
+    cause = f" Upstream {label}." if finding.commit or finding.version else ""
     place = {
         "artifactLocation": {"uri": quote(os.fsencode(finding.file)), "uriBaseId": "%SRCROOT%"},
         "region": _region(finding),

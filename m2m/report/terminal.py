@@ -68,14 +68,16 @@ def _wrap(line: Line, width: int) -> Iterator[Line]:
 
 def _range(report: Report) -> Iterator[Line]:
     span = report.range
+    target = f"{span.package or 'upstream'} {short(span.new)}"
     if report.blocker and not report.moves:
-        yield Line(f"Not even one commit is safe: the anchor stays at upstream {short(span.new)}", style="bold yellow")
+        yield Line(f"Not even one {span.step_name} is safe: the anchor stays at {target}", style="bold yellow")
     elif not report.moves:
         state = "Checked against" if report.command == "check" else "Already up to date with"
-        yield Line(f"{state} upstream {short(span.new)}", style="bold")
+        yield Line(f"{state} {target}", style="bold")
     else:
         how = {Relation.BEHIND: ", backwards", Relation.DIVERGED: ", diverged"}.get(span.relation, "")
-        yield Line(f"Upstream {short(span.old)}..{short(span.new)}: {count(span.commits, 'commit')}{how}", style="bold")
+        steps = f"{count(span.commits, span.step_name)}{how}"
+        yield Line(f"{span.package or 'Upstream'} {short(span.old)}..{short(span.new)}: {steps}", style="bold")
 
 
 def _image(report: Report) -> Iterator[Line]:
@@ -115,9 +117,11 @@ def _pull(pull: CauseGroup) -> Iterator[Line]:
 
 def _blocker(report: Report) -> Iterator[Line]:
     if blocker := report.blocker:
-        label = cause_label(blocker.commit, blocker.pr)
+        label = cause_label(blocker.commit, blocker.pr, blocker.version)
         pull = CauseGroup(blocker.commit, blocker.pr, label, subject_of(blocker.subject), breaks=list(blocker.findings))
-        yield Line(f"The next blocker, with {count(blocker.remaining, 'commit')} left to take:", style="bold")
+        yield Line(
+            f"The next blocker, with {count(blocker.remaining, report.range.step_name)} left to take:", style="bold"
+        )
         yield from _pull(pull)
         for group in blocker.groups[:_GROUPS_IN_LANE]:
             yield Line(count(len(group.tests), "new failure"), 2, "red")

@@ -73,6 +73,8 @@ def day(seconds: int) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(min(max(seconds, 0), 2**37)))
 
 
-def cause_label(commit: str | None, pr: int | None) -> str:
+def cause_label(commit: str | None, pr: int | None, version: str | None = None) -> str:
+    if version:
+        return f"Release {version}{f', {cause_label(commit, pr)}' if commit else ''}"
     # Never "#12": in the downstream's pull request that would name one of its own issues.
     return f"PR {pr}" if pr else short(commit) if commit else "No single commit"

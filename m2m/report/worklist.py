@@ -57,7 +57,7 @@ def pulls(report: Report) -> list[CauseGroup]:
             pull(group.commit, group.pr).failures.append(group)
     for file in report.files:
         for cause in (cause for row in file.rows if row.origin is Origin.RANGE for cause in row.causes):
-            pull(cause.commit, cause.pr).adapted.add(file.path)
+            pull(cause.commit, cause.pr, cause_label(cause.commit, cause.pr, cause.version)).adapted.add(file.path)
     order = {sha: position for position, sha in enumerate(subjects)}
 
     def rank(each: CauseGroup) -> tuple[int, ...]:
@@ -79,8 +79,8 @@ def inherited_pulls(report: Report) -> list[CauseGroup]:
 
 def label_of(finding: Finding, report: Report) -> str:
     """The heading under which a finding is listed."""
-    if finding.commit:
-        return cause_label(finding.commit, finding.pr)
+    if finding.commit or finding.version:
+        return cause_label(finding.commit, finding.pr, finding.version)
     if finding.lane is Lane.RELEASE:
         return f"On the release lane ({report.release})" if report.release else "On the release lane"
     if report.image and finding.kind is Kind.DEPENDENCY:

@@ -9,8 +9,9 @@ import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cache
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
 import requests
@@ -44,6 +45,17 @@ _CHECK_LOGIN = (
 _Releases = dict[Version, list[Link]]
 
 
+class ListedRelease(NamedTuple):
+    """What an index says of one release."""
+
+    version: Version
+    yanked: bool
+    fits: bool
+    """Whether it has a file for the Python that was asked for."""
+    time: int
+    """When it was uploaded, in seconds since 1970. 0 if the index does not say."""
+
+
 class IndexClient:
     """Reads the indexes that the rules name. Threads may share one: it keeps connections and pages for reuse."""
 
@@ -68,17 +80,21 @@ class IndexClient:
 
     def versions(self, package: str, *, prereleases: bool = False, yanked: bool = False) -> list[Version]:
         """A package's releases, oldest first. Pre-releases and yanked releases are left out unless asked for."""
+        return [
+            each.version
+            for each in self.releases(package)
+            if each.fits and (prereleases or not each.version.is_prerelease) and (yanked or not each.yanked)
+        ]
+
+    def releases(self, package: str) -> list[ListedRelease]:
+        """Every release of a package, oldest first."""
         asked = list(self._search(package))
         if not any(releases for _, releases in asked):
             raise InputError(f"No package {package} was found at: {_listed(asked)}.", "Check the package's name.")
-        found = {
-            version
-            for _, releases in asked
-            for version, links in releases.items()
-            if prereleases or not version.is_prerelease
-            if any((yanked or not link.yanked) and self._is_allowed(link) for link in links)
-        }
-        return sorted(found)
+        found: _Releases = {}
+        for version, links in (item for _, releases in asked for item in releases.items()):
+            found.setdefault(version, []).extend(links)
+        return [self._listed_release(version, found[version]) for version in sorted(found)]
 
     def find_file(self, package: str, version: Version) -> Link:
         """The best file of a release, from the first place that has one. As for uv, `1.0` also matches `1.0+cpu`."""
@@ -116,6 +132,12 @@ class IndexClient:
                 step.update(done, link.size)
         if link.hashes.get(algorithm, digest.hexdigest()).lower() != digest.hexdigest():
             raise RunError(f"{link.filename} does not match the hash that the index gives for it.", "Run m2m again.")
+
+    def _listed_release(self, version: Version, links: list[Link]) -> ListedRelease:
+        allowed, time = list(filter(self._is_allowed, links)), 0
+        with suppress(ValueError):
+            time = int(datetime.fromisoformat(min(link.upload_time for link in links if link.upload_time)).timestamp())
+        return ListedRelease(version, all(link.yanked for link in allowed or links), bool(allowed), time)
 
     def _search(self, package: str) -> Iterator[tuple[str, _Releases]]:
         """Each page that the rules allow, with the package's releases on it. A page is fetched when its turn comes."""

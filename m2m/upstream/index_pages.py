@@ -24,6 +24,7 @@ class Link(msgspec.Struct, frozen=True, rename="kebab"):
     requires_python: str | None = None
     yanked: bool | str | None = False
     """True, or the reason, if its authors have withdrawn it."""
+    upload_time: str | None = None
 
 
 class _Page(msgspec.Struct):
@@ -76,6 +77,7 @@ def _link(attributes: dict[str, str], page: str) -> Link:
         hashes={algorithm: digest} if digest else {},
         requires_python=attributes.get("data-requires-python"),
         yanked="data-yanked" in attributes,
+        upload_time=attributes.get("data-upload-time"),
     )
 
 

@@ -7,17 +7,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from packaging.version import Version
+
 from m2m.config.images import ImageSettings
+from m2m.config.upstream import UpstreamSettings
 from m2m.git.history import Range
 from m2m.model.images import ImageChange, ImageRange
 from m2m.semantic.trees import Tree
 from m2m.upstream.git_source import GitSource
 from m2m.upstream.images.reference import ImageReference, is_reference
 from m2m.upstream.images.source import ImageSource
+from m2m.upstream.index_source import IndexSource
 from m2m.upstream.protocol import UpstreamSource
+from m2m.upstream.release import ReleaseStore
 from m2m.upstream.upstream import Upstream
 from m2m.util.errors import InputError
 from m2m.util.progress import Progress
+from m2m.util.urls import web_address
 
 if TYPE_CHECKING:
     from m2m.upstream.images.ranges import Ranges
@@ -38,12 +44,35 @@ class UpstreamSources:
 
     repository: Callable[[], Upstream]
     """Returns the upstream's git repository, which holds its history."""
+    settings: UpstreamSettings
+    releases: ReleaseStore
     anchor: AnchorReader
     image_settings: ImageSettings
     published: Callable[[str], Tree] | None
     """Returns a release's files from the package index. None where releases are read from git."""
     cache: Path
     progress: Progress
+
+    @cached_property
+    def index(self) -> IndexSource | None:
+        """The upstream's releases, if the settings name it as a package on the index."""
+        name = self.settings.index_name
+        return IndexSource(name, self.releases, self.settings.prereleases) if name else None
+
+    @property
+    def web(self) -> str:
+        """The base of links to the upstream's commits and pull requests, or empty if there is none."""
+        return web_address(self.settings.web or self.settings.git) if self.index else self.repository().web
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The upstream's import names. Without a setting, a package from the index has those of its releases."""
+        named = tuple(package.strip() for package in self.settings.packages)
+        if named or not self.index:
+            return named
+        if not self.index.import_names():
+            self.index.range(self.anchor.now(), self.anchor.now())
+        return self.index.import_names()
 
     @property
     def pinned(self) -> UpstreamSource:
@@ -52,7 +81,11 @@ class UpstreamSources:
 
     def resolve_anchor(self, value: str) -> str:
         """The revision that a value of the anchor names."""
-        self.repository()  # An upstream that is not set is no fault of the anchor's.
+        # An upstream that is not set, or not found, is no fault of the anchor's.
+        if self.index:
+            self.index.steps()
+        else:
+            self.repository()
         try:
             return self._source_of(value).resolve(value)
         except InputError as error:
@@ -60,6 +93,8 @@ class UpstreamSources:
 
     def range(self, old: str | None, new: str) -> Range:
         """The range between two refs. `old` defaults to the anchor on the base branch."""
+        if self.index:
+            return self.index.range(self.resolve_anchor(self.anchor.on_base()) if old is None else old, new)
         if is_reference(anchor := self._anchor_or_empty()):
             base = self.anchor.on_base()
             return self._source_of(anchor, base).range(base if old is None else old, new)
@@ -67,12 +102,25 @@ class UpstreamSources:
             return self._source_of(old).range(old, new)
         return self.pinned.range(self._base_revision() if old is None else old, new)
 
+    def history_of(self, span: Range) -> Range | None:
+        """The commits of a range: for releases, those between their tags. None without a git repository."""
+        if not span.package:
+            return span
+        if not self.settings.git:
+            return None
+        repository = self.repository()
+        return repository.walk(*(repository.release_commit(Version(end)) for end in (span.old, span.new)))
+
+    def files_at(self, span: Range, revision: str) -> Tree:
+        """The upstream's source files at a step of a range."""
+        return (self.index if self.index and span.package else GitSource(self.repository)).files(revision)
+
     def release_files(self, tag: str) -> Tree:
         """The upstream's source files at a release."""
         if self.published:
             return self.published(tag)
-        git = GitSource(self.repository)
-        return git.files(git.resolve(tag))
+        source = self.index or GitSource(self.repository)
+        return source.files(source.resolve(tag))
 
     def image_change(self, span: Range) -> ImageChange | None:
         """How the installed packages differ between the ends of a range. None unless those are images."""
@@ -83,6 +131,8 @@ class UpstreamSources:
         return self.anchor.file if is_reference(self._anchor_or_empty()) else None
 
     def _source_of(self, ref: str, previous: str = "") -> UpstreamSource:
+        if self.index:
+            return self.index
         if is_reference(ref):
             return ImageSource(lambda: self._images, ImageReference.parse(ref), previous or ref)
         return GitSource(self.repository)

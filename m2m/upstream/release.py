@@ -1,42 +1,111 @@
-"""The source of a release on the package index."""
+"""Releases on the package index: listing them, and reading the source of one."""
 
 import re
 import tempfile
 import zlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
 
 import msgspec
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import Version
 
 from m2m.semantic.gates.versions import parse_version
-from m2m.semantic.trees import Tree, is_source
+from m2m.semantic.trees import Tree
 from m2m.upstream.index_rules import IndexRules
+from m2m.upstream.release_contents import ReleaseContents, read_contents
 from m2m.util.cache import mark_used
 from m2m.util.errors import InputError
 from m2m.util.files import write_atomic
 from m2m.util.progress import Progress
 
-_FORMAT = 2
+if TYPE_CHECKING:
+    from m2m.upstream.index import IndexClient, ListedRelease
+
+_FORMAT = 3
 _PYTHON = re.compile(r"(?:c?python)?[@-]?(3\.\d+(?:\.\d+)?)")
 """A request to uv that names one version of Python. A path or a range does not."""
 
 
-def published_tree(package: str, tag: str, cache: Path, progress: Progress, root: Path, python: str = "") -> Tree:
-    """The source of a release on the package index. It is downloaded once.
+@dataclass(frozen=True)
+class Release:
+    """The source of one release."""
 
-    The index settings are those of the project at `root`. `python` is the lane's `tests.python_version`.
+    tree: Tree
+    """Its source files. A wheel's metadata is among them, as a pyproject.toml."""
+    import_names: tuple[str, ...]
+    """Empty if it has no Python source."""
+
+
+class ReleaseStore:
+    """Reads releases under the index settings of the project at `root`. Each is downloaded once, into the cache.
+
+    Threads may share one, and so may runs share the cache. Names must be normalized.
     """
-    name, version = _requirement(package, tag)
-    rules, python = IndexRules.read(root), number[1] if (number := _PYTHON.fullmatch(python)) else ""
-    # Another index may hold other code under the same name and version.
-    entry = cache / "releases" / f"{name}-{version}-py{python}-{rules.fingerprint}.v{_FORMAT}"
-    files = _load(entry)
-    if files is None:
-        files = _fetch(name, version, rules, python, cache, progress)
-        write_atomic(entry, zlib.compress(msgspec.msgpack.encode(files), 1))
-    mark_used(entry)
-    return Tree.of_files(files)
+
+    def __init__(self, root: Path, cache: Path, progress: Progress, python: str = "") -> None:
+        """`python` is the setting `tests.python_version`."""
+        self._root, self._cache, self.progress = root, cache, progress
+        self._python = number[1] if (number := _PYTHON.fullmatch(python)) else ""
+        self._lock = Lock()
+        self._opened: IndexClient | None = None
+        self._listings: dict[str, list[ListedRelease]] = {}
+
+    def listing(self, name: str) -> list["ListedRelease"]:
+        """Every release of a package, oldest first. The index is asked once in a run."""
+        if name not in self._listings:
+            self._listings[name] = self._client().releases(name)
+        return self._listings[name]
+
+    def read(self, name: str, version: Version) -> Release:
+        contents = self._contents(name, version)
+        metadata = {"pyproject.toml": contents.metadata.encode()} if contents.metadata else {}
+        return Release(_tree(contents, metadata), contents.import_names)
+
+    def published_tree(self, package: str, tag: str) -> Tree:
+        """The files of the release that the release lane's tag names."""
+        return _tree(self._contents(*_requirement(package, tag)), {})
+
+    @cached_property
+    def _rules(self) -> IndexRules:
+        return IndexRules.read(self._root)
+
+    def _client(self) -> "IndexClient":
+        from m2m.upstream.index import IndexClient  # requests is slow to import, and a cached release does not need it
+
+        with self._lock:
+            self._opened = self._opened or IndexClient(self._rules, self._python)
+            return self._opened
+
+    def _contents(self, name: str, version: Version) -> ReleaseContents:
+        # Another index may hold other code under the same name and version.
+        entry = self._cache / "releases" / f"{name}-{version}-py{self._python}-{self._rules.fingerprint}.v{_FORMAT}"
+        with suppress(OSError, zlib.error, msgspec.DecodeError):
+            contents = msgspec.msgpack.decode(zlib.decompress(entry.read_bytes()), type=ReleaseContents)
+            mark_used(entry)
+            return contents
+        contents = self._fetch(name, version)
+        write_atomic(entry, zlib.compress(msgspec.msgpack.encode(contents), 1))
+        return contents
+
+    def _fetch(self, name: str, version: Version) -> ReleaseContents:
+        self._cache.mkdir(parents=True, exist_ok=True)
+        with (
+            self.progress.step(f"Downloading {name} {version}") as step,
+            tempfile.TemporaryFile(dir=self._cache) as file,
+        ):
+            link = self._client().find_file(name, version)
+            self._client().download(link, file, step)
+            file.seek(0)
+            return read_contents(file, link.filename, name)
+
+
+def _tree(contents: ReleaseContents, more: dict[str, bytes]) -> Tree:
+    return replace(Tree.of_files(contents.files | more), compiled=contents.compiled)
 
 
 def _requirement(package: str, tag: str) -> tuple[str, Version]:
@@ -50,30 +119,3 @@ def _requirement(package: str, tag: str) -> tuple[str, Version]:
         return canonicalize_name(package, validate=True), version
     except InvalidName as error:
         raise InputError(f"release.package = {package!r} is not a package's name.", "Give the name alone.") from error
-
-
-def _load(entry: Path) -> dict[str, bytes] | None:
-    """The cached files of a release, or None if the entry is missing or corrupt."""
-    try:
-        return msgspec.msgpack.decode(zlib.decompress(entry.read_bytes()), type=dict[str, bytes])
-    except (OSError, zlib.error, msgspec.DecodeError):
-        return None
-
-
-def _fetch(
-    name: str, version: Version, rules: IndexRules, python: str, cache: Path, progress: Progress
-) -> dict[str, bytes]:
-    # requests is slow to import, and a cached release does not need it.
-    from m2m.upstream.archives import read_archive
-    from m2m.upstream.index import IndexClient
-
-    cache.mkdir(parents=True, exist_ok=True)
-    with (
-        IndexClient(rules, python) as client,
-        progress.step(f"Downloading {name} {version}") as step,
-        tempfile.TemporaryFile(dir=cache) as file,
-    ):
-        link = client.find_file(name, version)
-        client.download(link, file, step)
-        file.seek(0)
-        return read_archive(file, link.filename, is_source)

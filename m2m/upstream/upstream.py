@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
+from packaging.version import Version
 
 from m2m.config.upstream import UpstreamSettings
 from m2m.git import Repo
@@ -13,6 +14,7 @@ from m2m.git.branches import Branches
 from m2m.git.history import Range, Relation, descends_from_old, walk
 from m2m.git.repo import FULL_SHA
 from m2m.upstream import refs
+from m2m.upstream.release_tags import release_tags
 from m2m.upstream.sources import LocalRepo, open_source
 from m2m.util.errors import InputError
 from m2m.util.progress import Progress
@@ -38,9 +40,14 @@ class Upstream:
                 "No upstream is set: `upstream.repo` is missing from m2m.toml and pyproject.toml.",
                 "Run `m2m init`, or pass --upstream URL|PATH with --package NAME.",
             )
+        if not settings.git_address:
+            raise InputError(
+                f"This needs the upstream's git repository, and the settings name only {settings.repo}.",
+                "Set `upstream.git` to its URL or path.",
+            )
         if settings.web and not web_address(settings.web):
             raise InputError(f"upstream.web = {settings.web!r} is not a URL.", "Write it as https://HOST/OWNER/NAME.")
-        return cls(open_source(settings.repo, root, cache, progress), settings)
+        return cls(open_source(settings.git_address, root, cache, progress), settings)
 
     @property
     def repo(self) -> Repo:
@@ -49,7 +56,21 @@ class Upstream:
     @property
     def web(self) -> str:
         """The base of links to its commits and pull requests, or empty if there is none."""
-        return web_address(self.settings.web or self.settings.repo)
+        return web_address(self.settings.web or self.settings.git_address)
+
+    def release_tags(self) -> dict[Version, str]:
+        """The tag of each release, as far as it has been fetched."""
+        names = (self.settings.index_name or "", self.web.rpartition("/")[2], *self.settings.packages)
+        return release_tags(self.repo, filter(None, names))
+
+    def release_commit(self, version: Version) -> str:
+        """The commit that a release was tagged at."""
+        if version not in (tags := self.release_tags()):
+            self.source.look_further(str(version))
+            tags = self.release_tags()
+        if version not in tags:
+            raise InputError(f"The upstream's repository has no tag for {version}.", "Check that its tags are fetched.")
+        return self._find(f"refs/tags/{tags[version]}")
 
     @cached_property
     def branch(self) -> str:

@@ -59,7 +59,7 @@ def test_a_release_is_downloaded_once_and_a_corrupt_entry_again(index, project):
     (entry,) = (path for path in project.cache.rglob("lib-1.0*") if path.is_file())
     entry.write_bytes(entry.read_bytes()[:-3])
     assert texts(project.release_tree("1.0")) == SOURCE
-    assert len(index.requests) == 4
+    assert len(index.requests) == 3
 
 
 @pytest.mark.parametrize("variable", ["UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "PIP_EXTRA_INDEX_URL"])
@@ -88,7 +88,7 @@ def test_credentials_are_sent_and_never_shown(index, project, monkeypatch):
         project.release_tree("1.0")
     assert "wrong" not in str(caught.value)
     monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("//", "//user:right@"))
-    assert texts(project.release_tree("1.0")) == SOURCE
+    assert texts(Project.open(project.root).release_tree("1.0")) == SOURCE
 
 
 def test_a_file_that_fails_its_hash_is_refused(index, project):
@@ -117,7 +117,7 @@ def test_the_cache_keeps_apart_the_releases_of_two_indexes(index, project, monke
     assert texts(project.release_tree("1.0")) == SOURCE
     (tmp_path / WHEEL).write_bytes(wheel({"lib/private.py": ""}))
     monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path))
-    assert texts(project.release_tree("1.0")) == {"lib/private.py": ""}
+    assert texts(Project.open(project.root).release_tree("1.0")) == {"lib/private.py": ""}
 
 
 def test_a_release_that_the_lane_s_python_cannot_run_names_the_setting(index, downstream):

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from m2m.git import Repo
 from m2m.git.history import Commit, Range
-from m2m.semantic.trees import is_source
+from m2m.semantic.trees import Tree, is_source
 
 Edit = tuple[str | None, str | None]
 """A file's blob before and after. None where it does not exist."""
@@ -19,10 +21,17 @@ Measure = Callable[[str], tuple[int, set[str]]]
 class Timeline:
     """The source files that each commit of a range changes."""
 
-    repo: Repo
+    store: Repo | Tree
+    """The repository that has the commits. For two releases, with one step between them, the files of the older."""
     span: Range
     last: Mapping[str, str]
     """The source files at the new end."""
+
+    @classmethod
+    def of_releases(cls, span: Range, old: Tree, new: Tree) -> "Timeline":
+        """A range of releases as one step, so that none but its ends is read."""
+        steps = (Commit(span.new, (span.old,), "", 0),) if span.moves else ()
+        return cls(old, replace(span, commits=steps), new.blobs)
 
     @cached_property
     def commits(self) -> dict[str, Commit]:
@@ -31,10 +40,15 @@ class Timeline:
     @cached_property
     def edits(self) -> dict[tuple[str, str], dict[str, Edit]]:
         """What each commit changes against each of its parents."""
+        if isinstance(self.store, Tree):
+            before, after = self.store.blobs, self.last
+            changed = sorted({path for path, _ in before.items() ^ after.items()})
+            step = {path: (before.get(path), after.get(path)) for path in changed}
+            return {(self.span.new, self.span.old): step} if self.span.commits else {}
         pairs = [(commit.sha, parent) for commit in self.span.commits for parent in commit.parents]
         request = "".join(f"{commit} {parent}\n" for commit, parent in pairs).encode()
         options = ("--stdin", "--always", "-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--no-ext-diff")
-        fields = iter(self.repo.run("diff-tree", *options, stdin=request).split("\0") if pairs else ())
+        fields = iter(self.store.run("diff-tree", *options, stdin=request).split("\0") if pairs else ())
         diffs: list[dict[str, Edit]] = []
         for field in fields:
             if not field.startswith(":"):

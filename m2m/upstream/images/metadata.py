@@ -30,10 +30,14 @@ def _valid(name: str, version: str) -> tuple[str, str]:
 def modules_in_record(record: str) -> tuple[str, ...]:
     """The import names in a RECORD. A namespace is shared, so `google/protobuf/` gives `google.protobuf`."""
     try:
-        paths = [row[0].split("/") for row in csv.reader(record.splitlines()) if row]
+        return modules_in_paths([row[0] for row in csv.reader(record.splitlines()) if row])
     except csv.Error:
         return ()
-    matches = ((folders, _MODULE_FILE.fullmatch(file)) for *folders, file in paths)
+
+
+def modules_in_paths(paths: Iterable[str]) -> tuple[str, ...]:
+    """The import names of the files that a distribution installs."""
+    matches = ((folders, _MODULE_FILE.fullmatch(file)) for *folders, file in (path.split("/") for path in paths))
     modules = _importable((*folders, match[1]) for folders, match in matches if match)
     packages = {module[:-1] for module in modules if module[-1] == "__init__"}
     return tuple(sorted({".".join(_outermost(module, packages)) for module in modules}))
