@@ -26,7 +26,7 @@ _MAX_CALLERS = 40
 class Caller(msgspec.Struct):
     """One upstream call, with the arguments that it passes."""
 
-    scope: Scope
+    func: Func
     site: CallSite
     arguments: Arguments
     certain: bool
@@ -34,7 +34,7 @@ class Caller(msgspec.Struct):
 
     @property
     def title(self) -> str:
-        return self.scope.function.qualname if self.scope.function else self.scope.module.name
+        return self.func.function.qualname
 
 
 def callers(
@@ -49,27 +49,27 @@ def callers(
     if edited and view.baseline:
         funcs = (func for func in funcs if not edited.keeps(func.module.path, func.function.bare_code))
     for func in islice(funcs, _MAX_CALLERS):
-        if cls and _is_replaced(view, cls, func):
+        if cls and is_replaced(view, cls, func):
             continue
         for site in calls_in(func.sites):
             if (
                 t.leaf(site.term.callee) == name
                 and not isinstance(site.term.callee, t.Call)
-                and not _allows_old_callees(site)
+                and not allows_old_callees(site)
             ):
                 reach = _reaches(view, func.inner, site.term.callee, target, cls)
                 arguments = arguments_of(view, func.inner, site.term)
                 if reach is not False and not bind_arguments(target, arguments).problems:
-                    yield Caller(func.inner, site, arguments, bool(reach))
+                    yield Caller(func, site, arguments, bool(reach))
 
 
-def _is_replaced(view: View, cls: Class, func: Func) -> bool:
+def is_replaced(view: View, cls: Class, func: Func) -> bool:
     """Whether the downstream's class overrides a method of its base, and never calls it."""
     own = view.classes.method(cls, func.name) if func.owner in view.classes.mro(cls).classes else None
     return own is not None and not own.module.upstream and f".{func.name}(" not in own.function.bare_code
 
 
-def _allows_old_callees(site: CallSite) -> bool:
+def allows_old_callees(site: CallSite) -> bool:
     """Whether a call catches TypeError, or is made only after a look at the callee's signature."""
     links = list(site.guard.chain()) if site.guard else []
     names = (t.leaf(part) for link in links if link.condition for part in t.parts(link.condition))
@@ -116,4 +116,14 @@ def _reaches(view: View, scope: Scope, callee: t.Term, target: Signature, cls: C
         return True
     if cls.module.upstream and any(view.classes.derives(other, cls.symbol) for other in classes):
         return True
+    if any(_implements(view, cls, other) for other in classes):
+        return True
     return None if v.UNKNOWN in receivers else False
+
+
+def _implements(view: View, cls: Class, other: Class) -> bool:
+    """Whether `other` is a `Protocol`, and the upstream's bases of `cls` have every method that it declares."""
+    if not any(t.leaf(getattr(base, "base", base)) == "Protocol" for base in other.definition.bases):
+        return False
+    bases = view.classes.mro(cls).upstream
+    return all(any(each.name in base.definition.members for base in bases) for each in other.definition.methods)

@@ -45,6 +45,11 @@ class ReplacementParameters(Details, frozen=True):
     gaps: tuple[Gap, ...]
     caller: str = ""
     passed: tuple[str, ...] = ()
+    """The original's parameters among the gaps."""
+    positional: int = 0
+    """With `keywords` and `more_keywords`: all that `caller` passes."""
+    keywords: tuple[str, ...] = ()
+    more_keywords: bool = False
 
     def change(self) -> str:
         if self.signature:

@@ -7,9 +7,11 @@ from functools import partial
 
 from m2m.analysis.callers import Caller, callers
 from m2m.analysis.case import Case
+from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.parameters import SignatureChange, outline, renamed_parameters
-from m2m.analysis.changes.shapes import Delivery, ShapeKind, reshaping_between, result_of
+from m2m.analysis.changes.shapes import UNKNOWN, Delivery, ShapeKind, reshaping_between, result_of
 from m2m.analysis.draft import DraftFinding, review
+from m2m.analysis.needs.sources import of_results
 from m2m.analysis.replacement_details import (
     Gap,
     ReplacementForm,
@@ -17,6 +19,8 @@ from m2m.analysis.replacement_details import (
     ReplacementResult,
     ReplacementUnpacked,
 )
+from m2m.analysis.stand_in_misfits import Handover, own_results, stand_in_misfits
+from m2m.analysis.unpacking import newly_refused, own_result, unpackings
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.arguments import Arguments, Given
@@ -27,9 +31,9 @@ from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.values import Class, Func, Ref
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite, Passing, ReturnSite, UnpackSite
+from m2m.semantic.syntax.code import CallSite, Passing, ReturnSite
 
-_RETURNS_SEVERAL = re.compile(r"\breturn (\(|.*,)")
+_GIVES_SEVERAL = re.compile(r"\b(return|yield) (\(|\[|.*,)")
 
 
 @dataclass(frozen=True)
@@ -47,33 +51,54 @@ def misfits(case: Case, name: str, old: ReplacementPair, new: ReplacementPair, u
     yield from _parameters(case, name, old, new, use)
     if old.original.func and new.original.func and new.own.func and name != "__init__":
         by_the_base = list(result_misfits(case, old.original.func, new.original.func, new.own.func, use))
-        yield from by_the_base or _unpacked_wrongly(case, name, old, new, use)
+        if by_the_base and not _still_unpacked(name, new, new.own.func):
+            yield from by_the_base
+        else:
+            yield from _unpacked_wrongly(case, name, old, new, use)
+        yield from _returned_stand_ins(case, name, old, new, new.own.func)
+
+
+def _calls(name: str, side: ReplacementPair, edited: Delta | None = None) -> Iterator[tuple[Func, t.Call]]:
+    """The upstream's calls that are certain to reach the replacement."""
+    found = callers(side.view, name, side.original, side.cls, edited)
+    return ((caller.func, caller.site.term) for caller in found if caller.certain)
+
+
+def _still_unpacked(name: str, new: ReplacementPair, own: Func) -> bool:
+    """Whether each caller that unpacks the result allows for several lengths, the replacement's among them."""
+    result = own_result(new.view, own)
+    ways = unpackings(_calls(name, new), result).values() if result.shape.form is ShapeKind.TUPLE else ()
+    return bool(ways) and all(any(map(result.fits, sites)) and not all(map(result.fits, sites)) for sites in ways)
 
 
 def _unpacked_wrongly(
     case: Case, name: str, old: ReplacementPair, new: ReplacementPair, use: Use
 ) -> Iterator[DraftFinding]:
-    """A finding if upstream callers now unpack another number of values than the replacement returns."""
+    """A finding if upstream callers now unpack another number of values than the replacement gives."""
     own = new.own.func
-    if own is None or name not in case.delta.lost_words or not _RETURNS_SEVERAL.search(own.function.bare_code):
+    if own is None or not _GIVES_SEVERAL.search(own.function.bare_code) or name not in case.delta.called_names:
         return
-    shape = result_of(case.new, own, prefer_body=True).shape
-
-    def refusals(side: ReplacementPair) -> Iterator[tuple[Caller, UnpackSite]]:
-        for caller in callers(side.view, name, side.original, side.cls, case.delta):
-            sites = caller.scope.function.sites if caller.certain and caller.scope.function else ()
-            unpacks = (site for site in sites if isinstance(site, UnpackSite) and site.term is caller.site.term)
-            yield from ((caller, site) for site in unpacks if not site.accepts(shape.length))
-
-    if shape.form is ShapeKind.TUPLE and (found := next(refusals(new), None)) and not any(refusals(old)):
+    result = own_result(case.new, own)
+    if result.shape.form is not ShapeKind.TUPLE:
+        return
+    if found := newly_refused(_calls(name, old, case.delta), _calls(name, new, case.delta), result):
         yield DraftFinding(
-            details=ReplacementUnpacked(new.original.title, found[0].title, found[1].count, shape),
+            details=ReplacementUnpacked(new.original.title, found[0].function.qualname, found[1].count, result.shape),
             symbol=old.original.symbol,
             kind=Kind.RETURN,
             use=use,
             raises="ValueError",
             raised_elsewhere=True,
         )
+
+
+def _returned_stand_ins(
+    case: Case, name: str, old: ReplacementPair, new: ReplacementPair, own: Func
+) -> Iterator[DraftFinding]:
+    """The findings on the downstream's own objects that the replacement returns in place of the upstream's."""
+    for value in own_results(case.new, own) if name in case.delta.called_names else ():
+        needs = of_results(case.old, _calls(name, old)), of_results(case.new, _calls(name, new))
+        yield from stand_in_misfits(case, value, Handover(old.original.symbol, "result", name, *needs))
 
 
 def gaps_in(original: Signature, own: Signature, arguments: Arguments) -> dict[str, Gap]:
@@ -123,6 +148,13 @@ def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Ite
         shape = result.shape if reshaping.delivery is Delivery.RETURNS else result.item
         if shape == reshaping.new or shape.form is ShapeKind.NONE or _returns_a_call_to(own, new.name):
             return
+        if shape.form is ShapeKind.MANY and reshaping.new.form is ShapeKind.TUPLE:
+            # A list unpacks as a tuple does, so only its length matters.
+            written = own_result(case.new, own)
+            shape = written.shape if written.shape.form is ShapeKind.TUPLE and not written.of_items else UNKNOWN
+            if shape != reshaping.new:
+                yield review(draft(details=ReplacementResult(title, reshaping, shape)), when=shape == UNKNOWN)
+            return
         unknown = shape.form is ShapeKind.UNKNOWN
         if unknown or (shape.form is ShapeKind.TUPLE) == (reshaping.old.form is ShapeKind.TUPLE):
             yield review(draft(details=ReplacementResult(title, reshaping, shape)), when=unknown)
@@ -167,7 +199,7 @@ def _parameters(case: Case, name: str, old: ReplacementPair, new: ReplacementPai
         passed = tuple(name for name in found if name in new.original.names)
         silent = not bind_arguments(new.own, caller.arguments).problems
         failing = draft(
-            details=details("caller", tuple(found.values()), caller.title, passed),
+            details=details("caller", tuple(found.values()), caller.title, passed, *_passes(caller.arguments)),
             names=tuple(found),
             raises="" if silent else "TypeError",
             assumes_old_is_right=silent,
@@ -175,6 +207,10 @@ def _parameters(case: Case, name: str, old: ReplacementPair, new: ReplacementPai
         yield review(failing, when=not (caller.certain or changed))
     elif changed and not refused:
         yield from _by_signature(old, new, draft, details)
+
+
+def _passes(arguments: Arguments) -> tuple[int, tuple[str, ...], bool]:
+    return len(arguments.positional), tuple(arguments.keywords), arguments.more_keywords
 
 
 def _by_signature(

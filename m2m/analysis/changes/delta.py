@@ -79,6 +79,13 @@ class Delta:
         return frozenset(_WORD.findall(self._texts[0]))
 
     @cached_property
+    def called_names(self) -> frozenset[str]:
+        """The names that the changed files call or define, on any of their lines at the new end."""
+        # Reading the text backwards lets the search start at each bracket, and not at each word.
+        backwards = "\n".join(new for _, new in self._bare_code.values())[::-1]
+        return frozenset(name[::-1] for name in set(re.findall(r"\((\w+)", backwards)))
+
+    @cached_property
     def lost_attributes(self) -> frozenset[str]:
         """The names that removed lines read as `.name`, and that added lines do not."""
         removed, added = (frozenset(re.findall(r"\.(\w+)", text)) for text in self._texts)

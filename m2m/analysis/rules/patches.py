@@ -10,8 +10,10 @@ from m2m.analysis.callers import mentions_attribute
 from m2m.analysis.case import Case, Missing
 from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.drift import drift
+from m2m.analysis.needs.sources import of_attribute
 from m2m.analysis.replacements import ReplacementPair, misfits
 from m2m.analysis.site_check import checks
+from m2m.analysis.stand_in_misfits import Handover, built_misfits, is_own, stand_in_misfits
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
@@ -23,7 +25,7 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.layout import is_test
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite, Function, StoreSite
+from m2m.semantic.syntax.code import CallSite, ClassDef, Function, StoreSite
 
 _SILENT = "this patch is never read, so it silently does nothing"
 
@@ -169,6 +171,7 @@ def _patch(case: Case, old: v.Value, new: v.Value, name: str, value: t.Term, str
             yield review(draft) if isinstance(case.use_site.site, CallSite) else draft
     elif isinstance(after, Member):
         yield from list(_unread(case, before, after)) or _misfit(case, before, after, (old, new), value)
+        yield from _patched_in(case, before, after, (old, new), value)
 
 
 def _patches_too(case: Case, successor: str | None) -> bool:
@@ -242,6 +245,22 @@ def _misfit(
     if not drafts and old.original.func and new.original.func and new.own.func and not is_test(case.scope.module.path):
         drafts += drift(case, old.original.func, new.original.func, new.own.func, Use.PATCH)
     yield from drafts
+
+
+def _patched_in(
+    case: Case, before: Member, after: Member, owners: tuple[v.Value, v.Value], term: t.Term
+) -> Iterator[DraftFinding]:
+    """The findings on a stand-in for a class or a variable. One for a function is judged by `_misfit` alone."""
+    values = [value for value in case.new.types.of(case.scope, term) if is_own(case.new, value)]
+    originals = case.old.types.of(before.scope, before.term) if values else ()
+    if not values or any(isinstance(original, Func) for original in originals):
+        return
+    old = of_attribute(case.old, class_of(owners[0]) or before.module, before.name)
+    new = of_attribute(case.new, class_of(owners[1]) or after.module, before.name)
+    handover = Handover(before.symbol, "attribute", before.name, old, new, may_bind=before.owner is not None)
+    judge = built_misfits if isinstance(before.definition, ClassDef) else stand_in_misfits
+    for value in values:
+        yield from judge(case, value, handover)
 
 
 def _is_undone(case: Case, name: str) -> bool:

@@ -90,6 +90,13 @@ class StoreSite(Site):
     value: Term
 
 
+class ItemStoreSite(Site):
+    """`target = value`, where the target is a subscript of a global or an attribute, such as a registry."""
+
+    target: Index
+    value: Term
+
+
 class UnpackSite(Site):
     """`a, b = term`, with `count` targets, of which one may be starred."""
 

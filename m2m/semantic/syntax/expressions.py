@@ -9,6 +9,7 @@ from m2m.semantic.syntax.code import (
     CallSite,
     Guard,
     IndexSite,
+    ItemStoreSite,
     NameSite,
     ReadSite,
     ReturnSite,
@@ -74,6 +75,10 @@ class ExpressionReader:
             self.variables.pop(self._attributes.get((base, target.attr), OPAQUE), None)
         elif isinstance(target, ast.Subscript):
             base, key = self.read(target.value), self.read(target.slice)
+            if value is not OPAQUE and isinstance(base, t.Global | t.Attribute | t.Index | t.Call):
+                self._add(
+                    ItemStoreSite(target.lineno, last_line(target), self.guard, t.Index(base, key), value), target
+                )
             self.rebind(target.value, t.DictOf(((None, base), (key, value))))
         elif isinstance(target, ast.Tuple | ast.List):
             self._unpack(target, value)
