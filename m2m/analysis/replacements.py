@@ -9,7 +9,7 @@ from m2m.analysis.callers import Caller, callers
 from m2m.analysis.case import Case
 from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.parameters import SignatureChange, outline, renamed_parameters
-from m2m.analysis.changes.shapes import UNKNOWN, Delivery, ShapeKind, reshaping_between, result_of
+from m2m.analysis.changes.shapes import Delivery, ShapeKind, reshaping_between, result_of
 from m2m.analysis.draft import DraftFinding, review
 from m2m.analysis.needs.sources import of_results
 from m2m.analysis.replacement_details import (
@@ -30,6 +30,7 @@ from m2m.semantic.inference.results import gives_awaitable
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.values import Class, Func, Ref
 from m2m.semantic.inference.view import View
+from m2m.semantic.layout import is_test
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Passing, ReturnSite
 
@@ -96,7 +97,9 @@ def _returned_stand_ins(
     case: Case, name: str, old: ReplacementPair, new: ReplacementPair, own: Func
 ) -> Iterator[DraftFinding]:
     """The findings on the downstream's own objects that the replacement returns in place of the upstream's."""
-    for value in own_results(case.new, own) if name in case.delta.called_names else ():
+    # A test's replacement serves the one caller that the test runs, which source does not show.
+    is_wanted = name in case.delta.called_names and not is_test(own.module.path)
+    for value in own_results(case.new, own) if is_wanted else ():
         needs = of_results(case.old, _calls(name, old)), of_results(case.new, _calls(name, new))
         yield from stand_in_misfits(case, value, Handover(old.original.symbol, "result", name, *needs))
 
@@ -146,14 +149,14 @@ def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Ite
     elif (reshaping := reshaping_between(case.old, old, case.new, new)) and reshaping.new.form is not ShapeKind.NONE:
         result = result_of(case.new, own, prefer_body=True)
         shape = result.shape if reshaping.delivery is Delivery.RETURNS else result.item
-        if shape == reshaping.new or shape.form is ShapeKind.NONE or _returns_a_call_to(own, new.name):
-            return
-        if shape.form is ShapeKind.MANY and reshaping.new.form is ShapeKind.TUPLE:
-            # A list unpacks as a tuple does, so only its length matters.
+        if shape.form is ShapeKind.MANY and reshaping.delivery is Delivery.RETURNS:
             written = own_result(case.new, own)
-            shape = written.shape if written.shape.form is ShapeKind.TUPLE and not written.of_items else UNKNOWN
-            if shape != reshaping.new:
-                yield review(draft(details=ReplacementResult(title, reshaping, shape)), when=shape == UNKNOWN)
+            if written.shape.form is reshaping.new.form is ShapeKind.TUPLE and not written.of_items:
+                # A list unpacks as a tuple does, so only its length matters.
+                if written.shape != reshaping.new:
+                    yield draft(details=ReplacementResult(title, reshaping, written.shape))
+                return
+        if shape == reshaping.new or shape.form is ShapeKind.NONE or _returns_a_call_to(own, new.name):
             return
         unknown = shape.form is ShapeKind.UNKNOWN
         if unknown or (shape.form is ShapeKind.TUPLE) == (reshaping.old.form is ShapeKind.TUPLE):

@@ -15,7 +15,7 @@ from m2m.analysis.replacements import ReplacementPair, misfits
 from m2m.analysis.site_check import checks
 from m2m.analysis.stand_in_misfits import Handover, built_misfits, is_own, stand_in_misfits
 from m2m.model.changes import Kind
-from m2m.model.findings import Use
+from m2m.model.findings import Severity, Use
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.memo import remembered
@@ -259,8 +259,10 @@ def _patched_in(
     new = of_attribute(case.new, class_of(owners[1]) or after.module, before.name)
     handover = Handover(before.symbol, "attribute", before.name, old, new, may_bind=before.owner is not None)
     judge = built_misfits if isinstance(before.definition, ClassDef) else stand_in_misfits
-    for value in values:
-        yield from judge(case, value, handover)
+    drafts = [draft for value in values for draft in judge(case, value, handover)]
+    if case.use_site.func and _is_undone(case, before.name):
+        drafts = [review(draft) for draft in drafts if draft.severity is Severity.BREAK]
+    yield from drafts
 
 
 def _is_undone(case: Case, name: str) -> bool:
