@@ -30,7 +30,7 @@ def try_baseline(project: Project) -> BaselineTrial:
     stage = stage_of(project)
     check_settings(stage)
     anchor = project.anchor_commit()
-    span = project.upstream.walk(anchor, anchor)
+    span = (project.sources.index.range if project.sources.index else project.upstream.walk)(anchor, anchor)
     testing = run_tests(stage, span, Analysis(), everything=True)
     report = with_tests(new_report("test baseline", span, Analysis(), "", project.release_tag()), testing)
     conditions = tuple(each for each in report.conditions if each.lane)

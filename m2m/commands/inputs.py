@@ -33,5 +33,6 @@ def stage_of(project: Project) -> StageInputs:
         release=project.settings.release,
         packages=project.sources.packages,
         upstream=lambda: project.upstream,
+        index=project.sources.index,
         cache=project.cache,
     )

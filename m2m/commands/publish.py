@@ -25,7 +25,9 @@ def publish_report(project: Project, report: Report, *, dry_run: bool = False) -
 
 def _inputs(project: Project) -> PullInputs:
     name = next(iter(project.settings.upstream.packages), "the upstream")
-    return PullInputs(project.settings.report, name, lambda: project.upstream)
+    return PullInputs(
+        project.settings.report, name, lambda: project.upstream, bool(project.settings.upstream.index_name)
+    )
 
 
 @dataclass(frozen=True)

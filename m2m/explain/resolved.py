@@ -42,7 +42,7 @@ def attribute_findings(edits: Sequence[Edit], before: Iterable[Finding], resolve
         by_file[edit.file.old_path].append(edit)
     # Breaks come first, so that a row leads with them.
     for finding in sorted(before, key=lambda finding: finding.severity is not Severity.BREAK):
-        if not finding.commit:
+        if not (cause := finding.commit or finding.version):
             continue
         nearby = by_file[finding.file]
         for edit in nearby:
@@ -57,7 +57,7 @@ def attribute_findings(edits: Sequence[Edit], before: Iterable[Finding], resolve
                 if (_holds(edit, finding) and _answers(edit, finding)) or _stops_patching(edit, finding)
             ]
         for edit in answers:
-            edit.attributions.append(_attribution(finding, finding.commit, edit))
+            edit.attributions.append(_attribution(finding, cause, edit))
 
 
 def taken_up(reviews: Iterable[Finding], edits: Sequence[Edit]) -> list[Finding]:
@@ -65,7 +65,7 @@ def taken_up(reviews: Iterable[Finding], edits: Sequence[Edit]) -> list[Finding]
 
     def answers(edit: Edit, attribution: Attribution, review: Finding) -> bool:
         is_same = attribution.finding is not None and attribution.finding.symbol == review.symbol
-        return attribution.commit == review.commit and (is_same or edit.scope == review.scope != "")
+        return attribution.commit in (review.commit, review.version) and (is_same or edit.scope == review.scope != "")
 
     return [
         review

@@ -187,7 +187,9 @@ def _cause(attributions: list[Attribution]) -> Cause:
     )
     more = len(details) - _DETAILS_OF_A_CAUSE
     detail = "; ".join(details[:_DETAILS_OF_A_CAUSE]) + (f"; and {more} more" if more > 0 else "")
-    return Cause(attributions[0].commit, attributions[0].pr, detail, attributions[0].place)
+    first = attributions[0]
+    version = first.finding.version if first.finding else None
+    return Cause(None if first.commit == version else first.commit, first.pr, detail, first.place, version)
 
 
 def _title(title: str, edits: Iterable[Edit]) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -35,6 +36,7 @@ from m2m.report.files import BODY, JSON, PAGE
 from m2m.report.model import FileStatus, Report
 from m2m.report.words import quote
 from m2m.semantic.trees import Tree, is_source
+from m2m.util.errors import M2MError
 
 _STATUSES = {"A": FileStatus.ADDED, "D": FileStatus.DELETED, "R": FileStatus.RENAMED}
 
@@ -54,7 +56,7 @@ def describe_branch(
     notes = load_notes(analyzer.checkout.state_dir)
     analysis = analysis or analyze_range(analyzer, span)
     report = with_worktree(
-        new_report("describe", span, analysis, analyzer.upstream.web, analyzer.checkout.release_tag()),
+        new_report("describe", span, analysis, analyzer.sources.web, analyzer.checkout.release_tag()),
         analyzer.checkout,
         github,
     )
@@ -95,14 +97,22 @@ def _attribute_to_findings(
 ) -> None:
     """The strongest evidence. Only code counts, in the edits and in the upstream's hunks."""
     paths = {edit.file.old_path for edit in edits}
-    in_code = with_code_hunks(analyzer.upstream.repo, (finding for finding in before if finding.file in paths))
+    placed = [finding for finding in before if finding.file in paths and finding.commit]
+    in_code = with_code_hunks(analyzer.upstream.repo, placed) if placed else {}
     before, resolved = ([in_code.get(finding, finding) for finding in each] for each in (before, resolved))
     attribute_findings([edit for edit in edits if not edit.only_comments], before, resolved)
 
 
 def _attribute_the_rest(analyzer: Analyzer, span: Range, base: str, edits: Sequence[Edit]) -> None:
     """The weaker kinds of evidence, from the strongest down. Each passes over the edits that are explained."""
-    upstream, packages = analyzer.upstream, analyzer.packages
+    history = None
+    with suppress(M2MError):  # The analysis says why a range of releases has no commits.
+        history = analyzer.sources.history_of(span)
+    if history is None:
+        attribute_followers(edits)
+        attach_messages([edit for edit in edits if not edit.attributions], analyzer.checkout.repo, base)
+        return
+    upstream, packages, span = analyzer.upstream, analyzer.packages, history
     names = NameEvidence(upstream.repo, packages, span, edits)
     citations = Citations(upstream.repo, span, [*packages, *filter(None, [upstream.web.rpartition("/")[2]])])
     names.attribute_in_range()

@@ -12,7 +12,7 @@ BODY_BUDGET = 60_000
 """UTF-8 bytes. GitHub's limit is 65,536, in a unit that differs between its endpoints."""
 
 # A person may type on a mark's line. One that they quote, after `>`, is no mark.
-_START = re.compile(r"(?m)^(?!>).*?([*_]?Start of m2m's report \((advance|extract|describe) `(\w+)`\)[^*\n]*\*?)")
+_START = re.compile(r"(?m)^(?!>).*?([*_]?Start of m2m's report \((advance|extract|describe) `([\w.!+]+)`\)[^*\n]*\*?)")
 _END = re.compile(r"(?m)^(?!>).*?End of m2m's report\.[*_]?")
 _RUN_LINK = re.compile(r"\n+\[Workflow run and artifacts\]\(\S+\)")
 
@@ -29,7 +29,7 @@ class BodyMarker:
 
     job: PullKind
     target: str
-    """What the PR is about, as a commit or a digest."""
+    """What the PR is about, as a commit, a digest or a version."""
 
     def around(self, text: str) -> str:
         """Return `text` between a start marker and an end marker."""

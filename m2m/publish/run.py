@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from msgspec.structs import replace
+from packaging.version import InvalidVersion, Version
 
 from m2m.config.report import ReportSettings
 from m2m.git import compose
@@ -35,6 +36,8 @@ class PullInputs:
     upstream_name: str
     upstream: Callable[[], Upstream]
     """Returns the upstream's repository. Only closing a pull request needs it."""
+    from_index: bool = False
+    """Whether targets are versions."""
 
 
 def publish(
@@ -147,7 +150,9 @@ def _is_superseded(branch: BotBranch, inputs: PullInputs, report: Report) -> boo
 
 
 def _reached(inputs: PullInputs, target: str, anchor: str) -> bool:
-    with suppress(InputError):
+    with suppress(InputError, InvalidVersion):
+        if inputs.from_index:
+            return Version(target) <= Version(anchor)
         return target == anchor or inputs.upstream().repo.is_ancestor(target, inputs.upstream().resolve(anchor))
     return False
 
@@ -178,7 +183,8 @@ def _commit(branch: BotBranch, inputs: PullInputs, report: Report, head: str, tr
     subject = (
         f"{branch.remote.repositories.settings.title_prefix.strip()} {_title(inputs.upstream_name, report)}".strip()
     )
-    message = f"{subject}\n\nThe range from {report.range.old} has {count(report.range.commits, 'upstream commit')}."
+    steps = count(report.range.commits, f"upstream {report.range.step_name}")
+    message = f"{subject}\n\nThe range from {report.range.old} has {steps}."
     commit = branch.advanced(head, parent, final, message)
     return commit, at_commit(report, commit)
 
@@ -211,4 +217,6 @@ def _target(report: Report) -> str:
 
 
 def _title(name: str, report: Report) -> str:
+    if report.range.package:
+        return f"Advance {report.range.package} to {report.range.new}"
     return f"Advance {name} to {'image ' if report.image else ''}{_target(report)[:SHORT_SHA]}"

@@ -43,6 +43,8 @@ class Links:
         return _under(self.report.upstream_web, f"compare/{self.report.range.old}...{self.report.range.new}")
 
     def commit(self, commit: str | None, place: DiffLine | None = None) -> str:
+        if self.report.range.package and commit in (self.report.range.old, self.report.range.new):
+            return ""
         return commit_url(self.report.upstream_web, commit, place)
 
     def pull(self, commit: str | None, pr: int | None) -> str:

@@ -156,7 +156,8 @@ def _lane(lane: LaneView, subjects: dict[str, str]) -> Iterator[Line]:
     if not lane.run.finished:
         yield Line(f"Did not finish. {clip(lane.run.problem, 1000)}", 2, "red")
     for group in lane.groups[:_GROUPS_IN_LANE]:
-        cause = f"{group.evidence or 'traced'} to {cause_label(group.commit, group.pr)}" if group.commit else ""
+        label = cause_label(group.commit, group.pr, group.version)
+        cause = f"{group.evidence or 'traced'} to {label}" if group.commit or group.version else ""
         place = f" at {group.finding}" if group.finding else ""
         yield Line(f"{count(len(group.tests), 'new failure')}, {cause or 'cause unknown'}{place}", 2, "red")
         if subject := subjects.get(group.commit or ""):

@@ -53,8 +53,8 @@ def pulls(report: Report) -> list[CauseGroup]:
         entry = pull(finding.commit, finding.pr, label_of(finding, report))
         (entry.breaks if finding.severity is Severity.BREAK else entry.reviews).append(finding)
     for group in report.groups:
-        if group.commit and group.lane not in report.stale:
-            pull(group.commit, group.pr).failures.append(group)
+        if (group.commit or group.version) and group.lane not in report.stale:
+            pull(group.commit, group.pr, cause_label(group.commit, group.pr, group.version)).failures.append(group)
     for file in report.files:
         for cause in (cause for row in file.rows if row.origin is Origin.RANGE for cause in row.causes):
             pull(cause.commit, cause.pr, cause_label(cause.commit, cause.pr, cause.version)).adapted.add(file.path)

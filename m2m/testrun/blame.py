@@ -33,7 +33,8 @@ _Company = Callable[[list[str]], RunRequest]
 class Blamer:
     builder: EnvironmentBuilder
     runner: Runner
-    upstream: Repo
+    upstream: Repo | None
+    """None for a range of releases."""
     span: Range
     progress: Progress
 
@@ -61,6 +62,8 @@ class Blamer:
 
     def dropped_by(self, package: str) -> BlamedCommit:
         """The last commit that removed a package's name from the upstream's requirements."""
+        if self.upstream is None:
+            return BlamedCommit(self.span.new if len(self.span.commits) == 1 else None, evidence=Evidence.MATCHED)
         name = re.sub(r"[^a-z0-9]+", "[-_.]", package)
         files = (":(glob)requirements*", ":(glob)requirements/*", "pyproject.toml", "setup.py", "setup.cfg")
         search = ("-1", "--format=%H", "-i", "--pickaxe-regex", f"-S(^|[^-_.a-z0-9]){name}([^-_.a-z0-9]|$)")
@@ -69,8 +72,10 @@ class Blamer:
 
     def _graph(self) -> CommitGraph:
         span, packages = self.span, self.runner.environment.packages
-        paths = sorted({path for end in (span.old, span.new) for path in package_paths(self.upstream, end, packages)})
         commits = {span.old, *(sha for commit in span.commits for sha in (commit.sha, *commit.parents))}
+        if self.upstream is None:
+            return CommitGraph(span, {version: version for version in commits})
+        paths = sorted({path for end in (span.old, span.new) for path in package_paths(self.upstream, end, packages)})
         return CommitGraph(span, content_ids(self.upstream, commits, paths))
 
     def _probe(self, deadline: float, company: _Company, commit: str, tests: list[str]) -> Run | None:

@@ -147,7 +147,7 @@ class _CellRun:
 
     def _blame(self, runner: Runner, now: Run, record: CellRecord) -> CellRecord:
         plan = self.builder.plan
-        if self.cell.lane is not Lane.MAIN or self.upstream is None or plan.span is None or not plan.span.commits:
+        if self.cell.lane is not Lane.MAIN or plan.span is None or not plan.span.commits:
             return record
         rules = VerdictRules(record, self.settings, plan.edited)
         results = list(now.results.values())

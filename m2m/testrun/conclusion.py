@@ -10,6 +10,7 @@ from m2m.model.findings import Finding
 from m2m.model.testing import Evidence, LaneRun, Outcome, Testing, TestResult, Verdict, is_large_share, parent_of
 from m2m.testrun.causes import Matcher, group, telling_error
 from m2m.testrun.plan import IMPORTED, BlamedCommit, CellRecord, LanePlan, RunPlan
+from m2m.testrun.releases import with_versions
 from m2m.testrun.results import FAILING, RawResult, enclosing, file_of, pattern, weight
 from m2m.testrun.shards import lane_files
 from m2m.testrun.verdicts import VerdictRules
@@ -39,7 +40,8 @@ def conclude(plan: RunPlan, records: Sequence[CellRecord], settings: TestSetting
         groups += group([(test, finding) for test, finding in pairs if test.verdict is Verdict.NEW])
         lanes.append(_summary(plan, lane, own, results))
         notices += _notices(lane, own)
-    return Testing(lanes=tuple(lanes), tests=tuple(tests), groups=tuple(groups), notices=tuple(notices))
+    testing = Testing(lanes=tuple(lanes), tests=tuple(tests), groups=tuple(groups), notices=tuple(notices))
+    return with_versions(testing) if plan.span and plan.span.package else testing
 
 
 def unsound_baseline(record: CellRecord, settings: TestSettings) -> bool:

@@ -9,6 +9,7 @@ from m2m.config.tests import TestSettings
 from m2m.project.checkout import Checkout
 from m2m.testrun.environments.context import BuildContext
 from m2m.upstream import Upstream
+from m2m.upstream.index_source import IndexSource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,8 @@ class StageInputs:
     """The upstream's import names."""
     upstream: Callable[[], Upstream]
     """Opens the upstream. A project that is tested by itself has none."""
+    index: IndexSource | None = None
+    """The upstream's releases, if it comes from the package index. Its repository is then not used."""
     cache: Path
 
     @property

@@ -16,6 +16,7 @@ from m2m.semantic.layout import find_roots
 from m2m.semantic.trees import Tree
 from m2m.testrun.inputs import StageInputs
 from m2m.testrun.plan import LanePlan, RunPlan, UpstreamVersion
+from m2m.testrun.releases import as_steps
 from m2m.testrun.selection.discovery import discover
 from m2m.testrun.selection.select import EVERYTHING, Impact, UpstreamChanges, ask_selector, select
 from m2m.util.errors import InputError, RunError
@@ -24,22 +25,16 @@ from m2m.util.errors import InputError, RunError
 def plan_range(inputs: StageInputs, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool) -> RunPlan:
     """The plan for the working tree of `repo`, as yet without cells."""
     base, tree = inputs.checkout.base_commit(), tree_id(repo)
-    settings, upstream = inputs.settings, inputs.upstream()
+    settings = inputs.settings
     main = LanePlan(
         lane=Lane.MAIN,
-        source=UpstreamVersion(label=upstream.branch, commit=span.new),
-        baseline=UpstreamVersion(label=upstream.branch, commit=span.old),
+        source=_main_source(inputs, span.new),
+        baseline=_main_source(inputs, span.old),
         exclude=settings.main.exclude,
     )
     lanes = (main, *_release_lane(inputs, repo, base))
-    new = Tree.of_commit(upstream.repo, span.new)
-    packages = inputs.packages
-    changes = UpstreamChanges(
-        new,
-        {name: find_roots(new.blobs, name) or find_roots(upstream.repo.files_at(span.old), name) for name in packages},
-        changed_files(upstream.repo, span.old, span.new),
-        "the release moved" if any(lane.source != lane.baseline for lane in lanes[1:]) else "",
-    )
+    changes = _upstream_changes(inputs, span, any(lane.source != lane.baseline for lane in lanes[1:]))
+    findings = as_steps(findings) if span.package else findings
     impact = Impact(findings, _edited(inputs.checkout, repo, base, tree), changes)
     plan = _plan(settings, repo, base, tree, impact, lanes, everything)
     if not plan.selection.reasons:
@@ -47,6 +42,25 @@ def plan_range(inputs: StageInputs, repo: Repo, span: Range, findings: Sequence[
         reasons = dict.fromkeys(plan.selection.known, "no test reaches a change, so all run to show that")
         plan = replace(plan, selection=replace(plan.selection, reasons=reasons, independent=False))
     return replace(plan, span=span)
+
+
+def _main_source(inputs: StageInputs, revision: str) -> UpstreamVersion:
+    if inputs.index:
+        return UpstreamVersion(label=revision, package=inputs.index.name, version=revision)
+    return UpstreamVersion(label=inputs.upstream().branch, commit=revision)
+
+
+def _upstream_changes(inputs: StageInputs, span: Range, release_moves: bool) -> UpstreamChanges:
+    if inputs.index:
+        # Only a release's source is read, and its data and compiled code may have changed too.
+        old, new, files = inputs.index.files(span.old), inputs.index.files(span.new), []
+        release_moves |= span.moves
+    else:
+        repo = inputs.upstream().repo
+        old, new = (Tree.of_commit(repo, end) for end in (span.old, span.new))
+        files = changed_files(repo, span.old, span.new)
+    roots = {name: find_roots(new.blobs, name) or find_roots(old.blobs, name) for name in inputs.packages}
+    return UpstreamChanges(new, roots, files, "the release moved" if release_moves else "")
 
 
 def plan_edits(settings: TestSettings, repo: Repo, base: str) -> RunPlan:
@@ -109,7 +123,7 @@ def _release_lane(inputs: StageInputs, repo: Repo, base: str) -> list[LanePlan]:
 
 
 def release_source(inputs: StageInputs, tag: str) -> UpstreamVersion:
-    package = inputs.release.package if inputs.release else ""
+    package = (inputs.release and inputs.release.package) or (inputs.index and inputs.index.name)
     if not package:
         return UpstreamVersion(label=tag, commit=inputs.upstream().resolve(tag))
     version = parse_version(tag)

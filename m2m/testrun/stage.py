@@ -72,7 +72,7 @@ def run_reached(inputs: StageInputs, folder: Path, base: str) -> Testing:
 def run_cells(inputs: StageInputs, repo: Repo, plan: RunPlan, cells: Sequence[Cell]) -> list[CellRecord]:
     """Side by side, unless they share a device. One never cancels another; only an interrupt does."""
     supervisor, settings = Supervisor(), inputs.settings
-    upstream = inputs.upstream().repo if plan.span else None
+    upstream = inputs.upstream().repo if plan.span and not plan.span.package else None
 
     def run(cell: Cell) -> CellRecord:
         builder = EnvironmentBuilder(inputs.build_context, repo, plan, cell.lane, supervisor)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from m2m.model.findings import Severity
+from m2m.model.findings import Finding, Severity
+from m2m.model.testing import FailureGroup
 from m2m.report.model import Report
 from m2m.report.status import unmet
 from m2m.report.words import cause_label, clip, count, sentence, series
@@ -51,14 +52,14 @@ def _findings(report: Report) -> Iterator[Annotation]:
     for finding in report.findings:
         level = Level.ERROR if finding.severity is Severity.BREAK else Level.WARNING
         title = f"{finding.symbol} ({finding.lane} lane)"
-        message = sentence(finding.message) + _cause(finding.commit, finding.pr)
+        message = sentence(finding.message) + _cause(finding)
         yield Annotation(level, title, message, finding.file, finding.line)
 
 
 def _tests(report: Report) -> Iterator[Annotation]:
     for group in report.groups:
         title = f"{count(len(group.tests), 'new test failure')} ({group.lane} lane)"
-        message = f"{sentence(group.error)}{_cause(group.commit, group.pr)} In {series(group.tests, 3)}."
+        message = f"{sentence(group.error)}{_cause(group)} In {series(group.tests, 3)}."
         yield Annotation(Level.ERROR, title, message, group.tests[0].partition("::")[0] if group.tests else "")
     for run in report.lanes:
         if not run.finished:
@@ -68,8 +69,8 @@ def _tests(report: Report) -> Iterator[Annotation]:
             yield Annotation(Level.ERROR, "The tests prove nothing", f"{sentence(condition.seen)} {condition.remedy}")
 
 
-def _cause(commit: str | None, pr: int | None) -> str:
-    return f" Upstream {cause_label(commit, pr)}." if commit else ""
+def _cause(of: Finding | FailureGroup) -> str:
+    return f" Upstream {cause_label(of.commit, of.pr, of.version)}." if of.commit or of.version else ""
 
 
 def _data(text: str) -> str:

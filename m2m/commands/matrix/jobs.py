@@ -53,6 +53,8 @@ def run(
     folder, written = output_folder(project.checkout, out or source), []
     for commit in (each.commit for lane in planned.plan.lanes for each in (lane.source, lane.baseline) if each.commit):
         project.upstream.resolve(commit)  # this machine's clone may be older than the plan
+    if (index := project.sources.index) and (span := planned.plan.span):
+        index.range(span.old, span.new)  # The import names are those of both ends.
     with project.exclusive():
         if not is_checked_out(project, planned, source):
             apply_patch(project.repo, (source / PATCH).read_bytes())

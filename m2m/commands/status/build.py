@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from m2m.commands.status.lag import BranchHistory, anchor_moves, sample_lag
-from m2m.commands.status.model import Anchor, LastRun, RecordOrigin, ReleaseStatus, Status
+from m2m.commands.status.model import Anchor, LastRun, Latest, RecordOrigin, ReleaseStatus, Status
+from m2m.commands.status.releases import with_release_lag
 from m2m.project import Project
 from m2m.project.state import store
 from m2m.project.state.verified import Verification, VerifiedFile
@@ -20,6 +21,11 @@ from m2m.util.urls import without_credentials
 
 
 def gather_status(project: Project) -> Status:
+    if index := project.sources.index:
+        version = project.anchor_commit()
+        status = with_release_lag(_pins(project), index, version)
+        notices = (*status.notices, *_stale_copies(project))
+        return replace(status, verdicts=tuple(_last_runs(project, version)), notices=notices)
     project.upstream.source.deepen()
     status, source = _pins(project), project.sources.pinned
     try:
@@ -34,7 +40,7 @@ def gather_status(project: Project) -> Status:
     return replace(
         status,
         anchor=replace(status.anchor, commit=commit, time=timeline.point(commit).time),
-        latest=timeline.latest,
+        latest=Latest(timeline.latest.commit, timeline.latest.time),
         lag=timeline.lag(commit, timeline.latest),
         verdicts=tuple(_last_runs(project, commit)),
         history=moves,
@@ -51,7 +57,7 @@ def _pins(project: Project) -> Status:
         committed = pin.read_at(project.repo, "HEAD")
     return Status(
         upstream=without_credentials(project.settings.upstream.repo),
-        branch=project.upstream.branch,
+        branch="" if project.sources.index else project.upstream.branch,
         anchor=Anchor(file=pin.file, value=value, committed=value == committed),
         release=ReleaseStatus(file=release.file, tag=release.read(project.root)) if release else None,
         image=project.sources.pinned.pin_status(),
@@ -88,6 +94,10 @@ def _notices(project: Project, anchor: str, latest: str) -> Iterator[str]:
         yield "The upstream is a shallow clone, so the lag may be greater than shown."
     if project.repo.run("rev-parse", "--is-shallow-repository") == "true":
         yield "This is a shallow clone, so the anchor's history is cut short."
+    yield from _stale_copies(project)
+
+
+def _stale_copies(project: Project) -> Iterator[str]:
     for pin in filter(None, (project.anchor_pin, project.release_pin)):
         try:
             behind = pin.edits(project.root, pin.read(project.root))

@@ -16,6 +16,13 @@ class Point(msgspec.Struct, frozen=True):
     time: datetime
 
 
+class Latest(msgspec.Struct, frozen=True):
+    """The upstream's newest commit or release. An index may give no time."""
+
+    commit: str
+    time: datetime | None
+
+
 class Anchor(msgspec.Struct, frozen=True, kw_only=True):
     file: str
     value: str
@@ -71,7 +78,9 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     anchor: Anchor
     release: ReleaseStatus | None
     image: PinStatus | None
-    latest: Point | None = None
+    package: str | None = None
+    """For an upstream from the index, its name. Each `commit` is then a version, and `commits` counts releases."""
+    latest: Latest | None = None
     lag: Lag | None = None
     verdicts: tuple[LastRun, ...] = ()
     history: tuple[AnchorMove, ...] = ()

@@ -34,9 +34,9 @@ def status_lines(status: Status, width: int, blocks: str = BLOCKS) -> list[str]:
 
 def _rows(status: Status) -> Iterator[tuple[str, str]]:
     anchor, latest, lag = status.anchor, status.latest, status.lag
-    yield "Upstream", f"{status.upstream}, branch {status.branch}"
+    yield "Upstream", status.upstream + (f", branch {status.branch}" if status.branch else "")
     if latest:
-        yield "Latest", f"{short(latest.commit)} of {latest.time:%Y-%m-%d}"
+        yield "Latest", short(latest.commit) + (f" of {latest.time:%Y-%m-%d}" if latest.time else "")
     date = f" of {anchor.time:%Y-%m-%d}" if anchor.time else ""
     yield "Anchor", f"{short(anchor.value)}{date}, in {anchor.file}{'' if anchor.committed else ' (not committed)'}"
     if status.image:
@@ -45,7 +45,8 @@ def _rows(status: Status) -> Iterator[tuple[str, str]]:
         yield "Release", f"{status.release.tag}, in {status.release.file}"
     if lag:
         days = "1 day" if lag.days == 1 else f"{lag.days:g} days"
-        yield "Lag", f"{count(lag.commits, 'commit')}, {days if lag.commits else 'up to date'}"
+        steps = count(lag.commits, "release" if status.package else "commit")
+        yield "Lag", f"{steps}, up to date" if not lag.commits else f"{steps}, {days}" if anchor.time else steps
     for verdict in [_verdict(run, anchor.commit) for run in status.verdicts] or ["none recorded yet"]:
         yield "Verdict", verdict
 

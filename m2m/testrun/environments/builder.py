@@ -101,8 +101,14 @@ class EnvironmentBuilder:
         return builder if builder.day and builder.day < date.today() else None
 
     def at_commit(self, environment: Environment, commit: str) -> Environment:
-        """An environment with the upstream's source at another commit. It replaces the one made before."""
+        """An environment with the upstream's source at another commit or release. It replaces the one made before."""
         home = _emptied(environment.scratch / "probe")
+        if package := self.plan.lane(self.lane).source.package:
+            slot, variables = environment.scratch.parent, environment.extra_variables
+            commands = BuildCommands(self.supervisor, slot, environment.folder, variables)
+            target = ("--target", str(home), f"{package}=={commit}")
+            commands.pip("install", *target, alone=package, python=environment.python)
+            return replace(environment, upstream_home=home, upstream_path=(home,), log_name="bisection.log")
         return replace(self._with_source(environment, commit, home), log_name="bisection.log")
 
     @property
