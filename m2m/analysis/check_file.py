@@ -53,7 +53,7 @@ def check_file(comparison: Comparison, path: str) -> FileResult:
         reached.append(reach)
     findings = [_finding(comparison, *each) for each in without_repeats(found)]
     findings = [finding for finding in findings if is_imported(new, context.downstream_module(finding.file))]
-    blobs = {path: context.downstream.blobs[path] for path in context.reads.downstream_paths()}
+    blobs = {path: context.stamp(path) or "" for path in context.reads.downstream_paths()}
     skipped = unreadable(comparison, module)
     checked, unresolved = reached.count(Resolution.CHECKED), reached.count(Resolution.UNRESOLVED)
     imports = context.import_digest if found else None

@@ -2,11 +2,12 @@
 
 from m2m.analysis.case import Case
 from m2m.analysis.draft import DraftFinding, Protection, protected
+from m2m.analysis.heirs import allow_for_subclasses
 from m2m.analysis.reachability import gated_owner, is_optional, is_reachable
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.inference.patches import is_probed
-from m2m.semantic.syntax.code import Guard, StoreSite
+from m2m.semantic.syntax.code import CallSite, Guard, StoreSite
 
 _CAUGHT_AS = {"ModuleNotFoundError": "ImportError", "KeyError": "LookupError", "IndexError": "LookupError"}
 # Code that catches one of these by name is testing whether something exists.
@@ -24,6 +25,10 @@ def apply_guards(case: Case, draft: DraftFinding) -> DraftFinding | None:
         return None
     if not draft.raises or draft.raised_elsewhere:
         return draft
+    if isinstance(use_site.site, CallSite) and draft.use is Use.CALL and draft.kind in (Kind.SIGNATURE, Kind.FIELD):
+        if (left := allow_for_subclasses(case, use_site.site.term, draft)) is None:
+            return None
+        draft = left
     if draft.severity is Severity.BREAK:
         draft = _review_if_avoidable(case, draft, guards)
     caught = {name for link in guards for name in link.catches}

@@ -64,7 +64,7 @@ class ResultCache:
 
     def _holds(self, result: FileResult) -> bool:
         context = self._comparison.context
-        if any(context.downstream.blobs.get(path) != blob for path, blob in result.read.items()):
+        if any(context.stamp(path) != blob for path, blob in result.read.items()):
             return False
         if result.imports is not None and result.imports != context.import_digest:
             return False

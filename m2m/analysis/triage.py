@@ -11,6 +11,7 @@ from m2m.analysis.case import reaches_upstream
 from m2m.analysis.changes.members import changed_members
 from m2m.analysis.comparison import Comparison
 from m2m.analysis.site_check import SiteCheck, WhichSites
+from m2m.analysis.suppliers import is_supplied_elsewhere
 from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.memo import remembered
@@ -26,6 +27,7 @@ from m2m.semantic.inference.values import (
     Many,
     Mapping,
     Member,
+    Mock,
     Tuple,
     Value,
     Values,
@@ -50,7 +52,7 @@ class Resolution(Enum):
 _Look = tuple[Resolution, bool]
 """How far a site resolves, and whether what it finds may have changed."""
 
-_FOREIGN = frozenset({Value, External, Foreign, Constant, Many, Mapping, Tuple})
+_FOREIGN = frozenset({Value, External, Mock, Foreign, Constant, Many, Mapping, Tuple})
 # Triage runs a quarter of a million times on a large project, and finding an enum's member is slow.
 _CHECKED, _UNRESOLVED, _ELSEWHERE = Resolution
 _NOTHING: _Look = (_ELSEWHERE, False)
@@ -114,16 +116,18 @@ class Triage:
         owners = self.old.types.of(scope, base)
         if owners is not ANYTHING and not _FOREIGN.issuperset(map(type, owners)):
             if look := self._on(owners, self.new.types.of(scope, base), name):
-                return look
+                is_supplied = look[0] is _UNRESOLVED and is_supplied_elsewhere(self.old, owners, name, scope.module)
+                return (_ELSEWHERE, look[1]) if is_supplied else look
         return _UNRESOLVED if name in self._lost and UNKNOWN in owners else _ELSEWHERE, False
 
     @remembered(None)
     def _on(self, owners: Values, now: Values, name: str) -> _Look | None:
-        ours = next((owner for owner in owners if reaches_upstream(self.old, owner)), None)
-        if ours is None:
+        ours = [owner for owner in owners if reaches_upstream(self.old, owner)]
+        if not ours:
             return None
         changed = len(now) != len(owners) or any(self._differs(a, b, name) for a, b in zip(owners, now, strict=True))
-        return self._reach(ours, name), changed
+        reached = {self._reach(owner, name) for owner in ours}
+        return next(each for each in (_CHECKED, _ELSEWHERE, _UNRESOLVED) if each in reached), changed
 
     def _reach(self, owner: Value, name: str) -> Resolution:
         if cls := class_of(owner):

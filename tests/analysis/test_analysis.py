@@ -46,8 +46,8 @@ def test_a_stale_waiver_is_reported_and_one_without_a_reason_is_refused(downstre
 def test_an_edit_costs_only_the_files_that_read_the_edited_one(downstream, old, analyze, monkeypatch):
     downstream.write({"compat.py": "from lib import run\n", "user.py": "from compat import run\nrun(1)\n"})
     assert places(analyze(old)) == [("app.py", 2), ("user.py", 2)]
-    judged, judge_file = [], engine.judge_file
-    monkeypatch.setattr(engine, "judge_file", lambda c, path: judged.append(path) or judge_file(c, path))
+    judged, check_file = [], engine.check_file
+    monkeypatch.setattr(engine, "check_file", lambda c, path: judged.append(path) or check_file(c, path))
     downstream.write({"compat.py": "def run(a): ...\n"})
     assert places(analyze(old)) == [("app.py", 2)]
     assert judged == ["compat.py", "user.py"]
@@ -59,6 +59,13 @@ def test_a_new_import_of_a_gated_module_is_noticed(downstream, old, analyze):
     assert places(analyze(old)) == []
     downstream.write({"other.py": "import app\n"})
     assert places(analyze(old)) == [("app.py", 2)]
+
+
+def test_a_new_caller_in_another_file_is_noticed(downstream, old, analyze):
+    downstream.write({"helper.py": "def start(module):\n    module.run(1)\n", "other.py": ""})
+    assert places(analyze(old)) == [("app.py", 2)]
+    downstream.write({"other.py": "import lib\nfrom helper import start\nstart(lib)\n"})
+    assert places(analyze(old)) == [("app.py", 2), ("helper.py", 2)]
 
 
 def test_a_corrupt_cache_is_rebuilt(tmp_path, old, analyze):

@@ -51,6 +51,12 @@ class ReturnShape(msgspec.Struct, frozen=True):
     item: Shape
     """The shape of what iterating over it, or entering it, gives."""
     is_async: bool
+    listed: int = 0
+    """The length of a list that is written out."""
+
+    def as_tuple(self) -> "ReturnShape":
+        """With a list of several values taken for a tuple, since callers unpack both alike."""
+        return ReturnShape(Shape(ShapeKind.TUPLE, self.listed), self.item, self.is_async) if self.listed > 1 else self
 
 
 class Reshaping(msgspec.Struct, frozen=True):
@@ -83,7 +89,7 @@ def result_of(view: View, func: Func, prefer_body: bool = False) -> ReturnShape:
     """
     declared = results.declared(view, func)
     values = declared
-    if prefer_body or declared == ANYTHING or declared == (v.Many(ANYTHING),):
+    if prefer_body or declared == ANYTHING or _is_bare_container(declared):
         actual = results.from_body(view, func)
         values = actual if declared == ANYTHING or shape_of(view, actual).form is ShapeKind.TUPLE else declared
         if values == ANYTHING and _returns_nothing(func):
@@ -94,7 +100,12 @@ def result_of(view: View, func: Func, prefer_body: bool = False) -> ReturnShape:
         if isinstance(x, v.Many | v.Manager)
     ]
     item = shape_of(view, v.union(inner))
-    return ReturnShape(shape_of(view, values), item, func.function.is_async)
+    lengths = {x.length if isinstance(x, v.Many) else 0 for x in values if x != v.NOTHING}
+    return ReturnShape(shape_of(view, values), item, func.function.is_async, min(lengths) if len(lengths) == 1 else 0)
+
+
+def _is_bare_container(values: Values) -> bool:
+    return len(values) == 1 and isinstance(values[0], v.Many) and values[0].item == ANYTHING
 
 
 def reshaping(old: ReturnShape, new: ReturnShape) -> Reshaping | None:
@@ -106,10 +117,13 @@ def reshaping(old: ReturnShape, new: ReturnShape) -> Reshaping | None:
     return None
 
 
-def reshaping_between(old: View, before: Func, new: View, after: Func) -> Reshaping | None:
+def reshaping_between(old: View, before: Func, new: View, after: Func, lists_alike: bool = False) -> Reshaping | None:
+    """The change in a function's result. With `lists_alike`, a list that is written out counts as a tuple."""
     if before.function.text == after.function.text and before.function.text and not _may_change_indirectly(before):
         return None
     first, second = result_of(old, before), result_of(new, after)
+    if lists_alike and ShapeKind.TUPLE in (first.shape.form, second.shape.form):
+        first, second = first.as_tuple(), second.as_tuple()
     return reshaping(first, second) or _wrapped(before, first, after, second)
 
 
@@ -160,4 +174,4 @@ def _shape(view: View, value: v.Value) -> Shape:
             return Shape(ShapeKind.TUPLE, len(record.fields))
         if mro.externals & {"tuple", "list", "?"} or view.classes.method(value.cls, "__iter__"):
             return Shape(ShapeKind.MANY)
-    return UNKNOWN if value is v.UNKNOWN or isinstance(value, v.External) else Shape(ShapeKind.SINGLE)
+    return UNKNOWN if value is v.UNKNOWN or isinstance(value, v.External | v.Subclasses) else Shape(ShapeKind.SINGLE)

@@ -242,7 +242,9 @@ def _is_callable(case: Case, member: Member) -> bool:
     """
     if isinstance(member.definition, Function):
         results = returned(case.new, v.Func(member.scope, member.definition))
-        return any(isinstance(x, v.Func | Class) or x == v.Foreign("callable") for x in results)
+        return any(
+            isinstance(x, v.Func | Class) or (isinstance(x, v.Foreign) and x.name == "callable") for x in results
+        )
     values = case.new.types.of(member.scope, member.term)
     return not values or not all(isinstance(x, v.Constant | v.Many | v.Mapping) and x != v.NOTHING for x in values)
 

@@ -21,6 +21,7 @@ from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.signatures import of_method
 from m2m.semantic.inference.values import Absent, Class, Func, Member
 from m2m.semantic.inference.view import View
+from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import FunctionSite, is_receiver
 
 
@@ -102,7 +103,7 @@ def method(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
         return
     after = case.new.classes.lookup(cls, name, home)
     if after is Absent.MISSING:
-        yield from _orphaned(case, cls, before)
+        yield from _orphaned(case, cls, before, own)
     elif isinstance(after, Member) and (new := case.new.classes.function_of(after)) and new.module.upstream:
         drafts = list(_uncalled(case, old))
         if name == "__init__":
@@ -176,7 +177,7 @@ def _failing_factories(view: View, cls: Class, own: Func) -> Iterator[tuple[Func
                 yield from [(factory, binding.problems) for binding in bindings if binding.problems][:1]
 
 
-def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[DraftFinding]:
+def _orphaned(case: Case, cls: Class, before: Member, own: Func) -> Iterator[DraftFinding]:
     name, mro = before.name, case.new.classes.mro(cls)
     if name.endswith("__") or not mro.opaque <= case.old.classes.mro(cls).opaque:
         return
@@ -184,7 +185,7 @@ def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[DraftFinding]:
     renamed = case.new.classes.method(cls, (loss.successor or "").rpartition(".")[2])
     if renamed and not renamed.module.upstream:
         return  # It is kept under both names.
-    if case.downstream.calls(name) and not loss.successor:
+    if (case.downstream.calls(name) and not loss.successor) or _is_named_in_its_class(own):
         details = OrphanedOverride(loss, "downstream")
     elif loss.successor or (
         mentions_attribute(case.old, name) and not (mro.opaque and mentions_attribute(case.new, name))
@@ -194,6 +195,13 @@ def _orphaned(case: Case, cls: Class, before: Member) -> Iterator[DraftFinding]:
         details = OrphanedOverride(loss, "unknown")
     draft = msgspec.structs.replace(details.draft(Use.OVERRIDE), assumes_old_is_right=True)
     yield review(draft, when=details.called_by != "nobody")
+
+
+def _is_named_in_its_class(own: Func) -> bool:
+    """Whether the class body builds another member from a method, as `value = property(_get)` does."""
+    members = own.function.owner.members if own.function.owner else {}
+    parts = (part for name, term in members.items() if name != own.name for part in t.parts(term))
+    return any(isinstance(part, t.Defined) and part.definition is own.function for part in parts)
 
 
 def _uncalled(case: Case, old: Func) -> Iterator[DraftFinding]:

@@ -95,7 +95,7 @@ def call(case: Case, site: CallSite) -> Iterator[DraftFinding]:
                 yield review(draft(details=details, names=("async",), raises=raises), when=details.unless is not None)
         elif old.function.text != new.function.text and _only_raises(new) and not _only_raises(old):
             yield review(draft(details=AlwaysRaises(title), kind=Kind.BEHAVIOUR))
-        elif not site.discarded and (reshaping := reshaping_between(case.old, old, case.new, new)):
+        elif not site.discarded and (reshaping := reshaping_between(case.old, old, case.new, new, lists_alike=True)):
             if misuse := _misuse(case, site, reshaping):
                 shape = ResultShape(title, reshaping, misuse.usage, misuse.number)
                 found = draft(details=shape, raises=misuse.raises, assumes_old_is_right=not misuse.certain)

@@ -33,4 +33,5 @@ ATTRIBUTE_SETTERS = frozenset(name for each in FRAMEWORKS for name in each.attri
 MODULE_LOADERS = frozenset(name for each in FRAMEWORKS for name in each.module_loaders)
 SKIPPING_LOADERS = frozenset(name for each in FRAMEWORKS for name in each.skipping_loaders)
 COMPILERS = frozenset(name for each in FRAMEWORKS for name in each.compilers)
+CLOSED_CLASSES = frozenset(name for each in FRAMEWORKS for name in each.closed_classes)
 KERNELS = frozenset(name for each in FRAMEWORKS for name in each.kernels)

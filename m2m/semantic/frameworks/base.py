@@ -115,6 +115,8 @@ class Framework:
     """Decorators that compile a function's source, so that its body cannot hold arbitrary Python."""
     kernels: frozenset[str] = frozenset()
     """Decorators whose function is called as `function[options](...)`."""
+    closed_classes: frozenset[str] = frozenset()
+    """Classes whose methods and items give only the library's own objects or plain data."""
 
     def decorated_record(
         self, view: ViewProtocol, cls: Class, decorator: ClassDecorator, bases: Mapping[Class, Record]
@@ -129,6 +131,10 @@ class Framework:
     def made_class(self, view: ViewProtocol, scope: Scope, factory: str, call: t.Call) -> ClassDef | None:
         """The class that a call makes, as if it had a `class` statement."""
         return None
+
+    def gives_own_object(self, function: str) -> bool:
+        """Whether a function of the library returns only its own objects or plain data, and never its caller's."""
+        return False
 
     def called_method(self, view: ViewProtocol, cls: Class) -> Func | None:
         """The method that runs when an instance is called, for a class whose `__call__` is the library's."""

@@ -20,7 +20,19 @@ _MANY = frozenset(
     {"list", "set", "frozenset", "deque", "sequence", "mutablesequence", "collection", "abstractset"}
     | {"iterable", "iterator", "generator", "asynciterable", "asynciterator", "asyncgenerator"}
 )
-_VAGUE = frozenset({"any", "object", "self", "noreturn", "never", "typealias", "type", "final", "classvar"})
+_VAGUE = frozenset({"any", "object", "self", "noreturn", "never", "typealias", "type", "final", "classvar", "?"})
+# By the last name in lower case, since `typing` has other spellings for them.
+_CLASS_NAMES = {
+    name.rpartition(".")[2].lower(): name
+    for module, names in (
+        ("builtins", "list tuple set frozenset dict"),
+        ("collections", "deque defaultdict OrderedDict"),
+        ("collections.abc", "Iterable Iterator Collection Sequence MutableSequence Mapping MutableMapping"),
+        ("collections.abc", "Generator AsyncIterable AsyncIterator AsyncGenerator"),
+        ("re", "Pattern"),
+    )
+    for name in (f"{module}.{each}" for each in names.split())
+}
 
 
 @run_cache(4096)
@@ -63,7 +75,9 @@ class Annotations:
                 return self.of(scope, bound) if bound else ANYTHING
         if alias := self.alias(scope, term):
             return self.of(alias.scope, alias.term)
-        return union(self._instance(value) for value in self.view.types.of(scope, term)) or ANYTHING
+        if t.leaf(term) == "Self" and scope.function and scope.function.owner:
+            return (v.Instance(v.Class(scope.module.scope, scope.function.owner)),)
+        return union(self.instance(value) for value in self.view.types.of(scope, term)) or ANYTHING
 
     def alias(self, scope: Scope, term: t.Term) -> v.Member | None:
         """The assignment behind a name, where it is a type alias and no class."""
@@ -79,15 +93,18 @@ class Annotations:
             return self.of(scope, term.then)
         return union(self.of(scope, option) for option in self.view.conditions.choose(scope, term))
 
-    def _instance(self, value: v.Value) -> Values:
+    def instance(self, value: v.Value) -> Values:
+        """An instance of a class of either project, or of an external one."""
         if isinstance(value, v.Class):
             return (v.Instance(value),)
-        name = value.name.rpartition(".")[2].lower() if isinstance(value, v.External) else "any"
+        if not isinstance(value, v.External):
+            return ANYTHING
+        name = value.name.rpartition(".")[2].lower()
         if name in _MANY or name == "tuple":
-            return (v.Many(ANYTHING),)
+            return (v.Many(ANYTHING, _CLASS_NAMES.get(name, "")),)
         if name in _MAPPINGS:
-            return (v.Mapping(ANYTHING, ANYTHING),)
-        return ANYTHING if name in _VAGUE else (v.Foreign(name),)
+            return (v.Mapping(ANYTHING, ANYTHING, _CLASS_NAMES.get(name, "")),)
+        return ANYTHING if name in _VAGUE else (v.Foreign(name, _CLASS_NAMES.get(name, value.name)),)
 
     def _generic(self, scope: Scope, base: t.Term, arguments: tuple[t.Term, ...]) -> Values:
         written = t.leaf(base)
@@ -103,19 +120,22 @@ class Annotations:
         if name in ("Optional", "Union"):
             return union([*(self.of(scope, term) for term in arguments), (v.NOTHING,) * (name == "Optional")])
         if name.lower() == "type":
-            return tuple(i.cls if isinstance(i, v.Instance) else v.UNKNOWN for i in self.of(scope, arguments[0]))
+            instances = self.of(scope, arguments[0])
+            heirs = (v.Subclasses(i.cls) for i in instances if isinstance(i, v.Instance))
+            return (*(i.cls if isinstance(i, v.Instance) else v.UNKNOWN for i in instances), *heirs)
         return (_container(name.lower(), refs),)
 
 
 def _container(name: str, refs: tuple[Ref, ...]) -> v.Value:
+    class_name = _CLASS_NAMES.get(name, "")
     if name == "tuple":
         if any(isinstance(ref.term, t.Starred) for ref in refs):
-            return v.Many(ANYTHING)
-        return v.Many(refs[0]) if t.is_literal(refs[-1].term, ...) else v.Tuple(refs)
+            return v.Many(ANYTHING, class_name)
+        return v.Many(refs[0], class_name) if t.is_literal(refs[-1].term, ...) else v.Tuple(refs)
     if name in _MANY:
-        return v.Many(refs[0])
+        return v.Many(refs[0], class_name)
     if name in _MAPPINGS:
-        return v.Mapping(refs[0], refs[-1])
+        return v.Mapping(refs[0], refs[-1], class_name)
     if name in ("awaitable", "coroutine", "future", "task"):
         return v.Awaitable(refs[-1])
-    return v.Manager(refs[0]) if name.endswith("contextmanager") else v.Foreign(name)
+    return v.Manager(refs[0]) if name.endswith("contextmanager") else v.Foreign(name, class_name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import re
 from collections.abc import Iterator
 
 from m2m.semantic.frameworks import ATTRIBUTE_SETTERS, FRAMEWORKS, PLAIN_BASES
@@ -24,6 +25,8 @@ from m2m.semantic.syntax.code import (
 
 # The standard library's bases that add no attribute worth knowing about.
 _PLAIN_BASES = frozenset({"object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum", "Flag"})
+_MAX_HOSTS = 4
+_MIXIN_DEPTH = 2
 _CYCLIC = Mro((), externals=frozenset("?"), opaque=frozenset("?"))
 
 
@@ -104,11 +107,31 @@ class Classes:
 
     @remembered(())
     def mixed_into(self, cls: Class) -> tuple[Class, ...]:
-        """The classes in the same file that combine a downstream mixin with an upstream base."""
+        """The first few classes that combine a downstream mixin with an upstream base, each with another one."""
         if cls.module.upstream or cls.scope.function or self.mro(cls).upstream:
             return ()
-        others = (Class(cls.scope, each) for each in cls.module.outline.classes if len(each.bases) > 1)
-        return tuple(other for other in others if cls in self.mro(other).classes and self.mro(other).upstream)
+        hosts: dict[Class, Class] = {}
+        for other in self._heirs(cls, _MIXIN_DEPTH):
+            if upstream := self.mro(other).upstream:
+                hosts.setdefault(upstream[0], other)
+        return tuple(hosts.values())[:_MAX_HOSTS]
+
+    def _heirs(self, cls: Class, depth: int) -> Iterator[Class]:
+        """The downstream classes that name this one as a base, and those that so name the mixins among them."""
+        for module in self.view.users_of(cls.module, cls.name):
+            if module is not cls.module and not re.search(rf"class \w+\([^)]*\b{cls.name}\b".encode(), module.data):
+                continue
+            for other in (Class(module.scope, each) for each in module.outline.classes if each.bases):
+                if other != cls and cls in self.mro(other).classes:
+                    yield other
+                    if depth and not self.mro(other).upstream:
+                        yield from self._heirs(other, depth - 1)
+
+    def rewrites_body(self, cls: Class) -> bool:
+        """Whether a metaclass, or a base that m2m cannot read, may replace what the class body assigns."""
+        mro = self.mro(cls)
+        has_metaclass = any("metaclass" in base.definition.keywords for base in mro.classes)
+        return has_metaclass or not mro.externals <= {"object", "ABC", "Generic", "Protocol"}
 
     def function_of(self, member: Member) -> Func | None:
         """The function that a member holds, if it holds one."""

@@ -13,6 +13,8 @@ from m2m.semantic.modules import Library, Module
 from m2m.semantic.syntax.blanking import bare_code_of
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 
+_IMPORTERS_OF = "/importers/"
+"""Before a path, it stands for the list of that module's importers, as if that were a file."""
 _COMMENT_IN_BRACKETS = re.compile(rb"\((?>[^#\n]++|\n(?![ \t]*+(?:from|import)\b))*+#")
 _IMPORT = re.compile(rb"\n[ \t]*+(?:from|import|(?:\w++ = )?(?:importlib\.)?import_module)\b[^\n(]*+(?:\([^)]*+)?")
 _STORE = re.compile(rb"\n[ \t]*+(?:(?!self\.)(?>\w++\.)++(\w++) *+=[^=]|setattr\(\s*[\w.]+,\s*[\"'](\w+))")
@@ -50,6 +52,24 @@ class AnalysisContext:
     def import_digest(self) -> str:
         """A hash of `importers`, by which a cached result can tell that they changed."""
         return hashlib.sha256(ascii(sorted(self.importers.items())).encode()).hexdigest()[:16]
+
+    def importing(self, path: str) -> list[str]:
+        """The other files outside the tests that seem to import a module, directly or from its package."""
+        self.reads.note_downstream(_IMPORTERS_OF + path)
+        return self._importing(path)
+
+    def _importing(self, path: str) -> list[str]:
+        direct = self.importers[module_name(path).rpartition(".")[2]]
+        package = f"{path.rpartition('/')[0]}/__init__.py"
+        through = self.importers[module_name(package).rpartition(".")[2]] if package in direct else []
+        return [other for other in dict.fromkeys(direct + through) if other != path]
+
+    def stamp(self, read: str) -> str | None:
+        """What must stay the same for a cached result to hold, for one of `Reads.downstream_paths`."""
+        path = read.removeprefix(_IMPORTERS_OF)
+        if path == read or path not in self.downstream.blobs:
+            return self.downstream.blobs.get(path)
+        return hashlib.sha256(ascii(self._importing(path)).encode()).hexdigest()[:16]
 
     def _import_lines(self, blob: str) -> str:
         """A file's import statements, and perhaps text that looks like one, which its sites then rule out."""

@@ -6,13 +6,15 @@ import builtins
 from collections.abc import Callable
 from typing import Any
 
-from m2m.semantic.frameworks import FRAMEWORKS, KERNELS
+from m2m.semantic.frameworks import CLOSED_CLASSES, FRAMEWORKS, KERNELS
 from m2m.semantic.frameworks.reading import is_decorated
-from m2m.semantic.inference import containers, results
+from m2m.semantic.inference import assigned, containers, results, standard
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
+from m2m.semantic.inference.passed import passed_values
 from m2m.semantic.inference.values import ANYTHING, Absent, Class, Func, Lookup, Member, Ref, Values, informative, union
+from m2m.semantic.layout import is_test
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ClassDef, Function
@@ -90,15 +92,21 @@ class Types:
             return self._of_module(owner, name, reader)
         if cls := class_of(owner):
             return (cls,) if name == "__class__" else self._of_class(owner, cls, name, reader)
+        if isinstance(owner, v.Mock):
+            return assigned.of_mock(self.view, owner, name, reader)
         if isinstance(owner, v.External):
-            return (v.External(f"{owner.name}.{name}"),)
+            return ANYTHING if owner is v.OUTSIDE else (v.External(f"{owner.name}.{name}"),)
         if isinstance(owner, v.Mapping | v.Many):
             return (v.Method(owner, name),)
         if isinstance(owner, v.Namespace):
             return next((self.force(value) for field, value in owner.fields if field == name), ANYTHING)
         if isinstance(owner, Func) and name in ("__func__", "__wrapped__"):
             return (Func(owner.scope, owner.function),)
-        return () if owner == v.NOTHING else ANYTHING
+        return () if owner == v.NOTHING or isinstance(owner, v.Subclasses) else standard.of_attribute(owner, name)
+
+    def is_closed(self, value: v.Value) -> bool:
+        """Whether it is a tensor or the like, whose methods and items give only its library's own objects."""
+        return value is v.OUTSIDE or (isinstance(value, v.Foreign) and value.class_name in CLOSED_CLASSES)
 
     def module(self, name: str) -> v.Value:
         """The value of an imported module: one of either project, or an external name."""
@@ -148,6 +156,10 @@ class Types:
         return (isinstance(found, Member) and self.of(found.scope, found.term)) or ANYTHING
 
     def _of_class(self, owner: v.Value, cls: Class, name: str, reader: Module) -> Values:
+        if isinstance(owner, v.Instance) and not reader.upstream and is_test(reader.path):
+            stand_ins = assigned.assigned_values(self.view, owner, name, reader)
+            if any(isinstance(value, v.Mock | v.Namespace) for value in stand_ins):
+                return standard.widened(stand_ins)
         fallback: Values = ()
         for member in self.view.classes.members(cls, name, owner.after if isinstance(owner, v.Super) else None):
             values = self._replaced(member, reader) or self.of(member.scope, member.term)
@@ -155,7 +167,10 @@ class Types:
                 values = union(self._bound(value, owner, cls) for value in values)
             if informative(values) or isinstance(member.term, t.Typed | t.Defined):
                 return values or ANYTHING
-            fallback = ANYTHING
+            # An enum's members, and what a metaclass is given, are not what the class body shows.
+            is_plain = member.on_instance or not (member.owner and self.view.classes.rewrites_body(member.owner))
+            fallback += values if values and is_plain else ANYTHING
+        fallback = fallback and standard.widened(fallback)
         return fallback or union(self._bound(value, owner, cls) for value in self._added(owner, name)) or ANYTHING
 
     def _replaced(self, member: Member, reader: Module) -> Values:
@@ -164,7 +179,10 @@ class Types:
         return ()
 
     def _bound(self, value: v.Value, owner: v.Value, cls: Class) -> Values:
-        """What a function in a class body becomes when it is read as an attribute."""
+        """What a function or a descriptor in a class body becomes when it is read as an attribute."""
+        if isinstance(value, v.Instance) and not isinstance(owner, Class):
+            getter = self.view.classes.method(value.cls, "__get__")
+            return self.returned(Func(getter.scope, getter.function, value.cls)) if getter else (value,)
         if not isinstance(value, Func) or value.receiver or "staticmethod" in value.function.decorator_names:
             return (value,)
         bound = Func(value.scope, value.function, cls)
@@ -211,8 +229,11 @@ class Types:
             for framework in FRAMEWORKS:
                 if values := framework.injected_argument(self.view, func, term.name):
                     return values
-        if function and function.owner and not scope.module.upstream and function.owner.bases:
-            return self._inherited_annotation(Class(home, function.owner), function.name, term.name)
+            if function.owner and function.owner.bases:
+                inherited = self._inherited_annotation(Class(home, function.owner), function.name, term.name)
+                if inherited != ANYTHING:
+                    return inherited
+            return passed_values(self.view, func, term.name)
         return ANYTHING
 
     def _receivers(self, home: Scope, function: Function, first: str) -> Values:
@@ -221,7 +242,7 @@ class Types:
             return ()
         if function.owner:
             own = Class(home, function.owner)
-            classes = self.view.classes.mixed_into(own)[:1] or (own,)
+            classes = self.view.classes.mixed_into(own) or (own,)
         elif first in ("self", "cls") and not home.module.upstream:
             classes = self.view.patches.hosts(home.module, function)
         else:
@@ -255,19 +276,26 @@ class Types:
         fitting = [
             value
             for value in before
-            if isinstance(value, v.Instance) and any(self.view.classes.derives(value.cls, name) for name in symbols)
+            if (isinstance(value, v.Instance) and any(self.view.classes.derives(value.cls, name) for name in symbols))
+            or v.External(standard.type_name(value)) in classes
         ]
         if not term.holds:
             return tuple(value for value in before if value not in fitting) or ANYTHING
-        narrower = [v.Instance(cls) if isinstance(cls, Class) else v.UNKNOWN for cls in classes]
-        return tuple(fitting) or union([tuple(narrower)]) or ANYTHING
+        narrower = [self._exactly(cls) for cls in classes if not isinstance(cls, v.Subclasses)]
+        return tuple(fitting) or union(narrower) or ANYTHING
+
+    def _exactly(self, cls: v.Value) -> Values:
+        """An instance of a class, unless it is an external one from which an upstream class may well derive."""
+        instances = self.view.annotations.instance(cls)
+        return instances if isinstance(cls, Class) or self.is_closed(instances[0]) else ANYTHING
 
     def _operation(self, scope: Scope, term: t.Operation) -> Values:
         if term.operator == "Or":
             return union([self.of(scope, operand) for operand in term.operands])
-        if term.operator == "Add":
-            return tuple(value for value in self.of(scope, term.operands[0]) if isinstance(value, v.Many)) or ANYTHING
-        return ANYTHING
+        if term.operator in ("Add", "Div"):
+            lefts = self.of(scope, term.operands[0])
+            return union([standard.of_operator(term.operator, left) for left in lefts]) or ANYTHING
+        return (standard.instance(standard.STR),) if term.operator == "Join" else ANYTHING
 
 
 def class_of(value: v.Value) -> Class | None:

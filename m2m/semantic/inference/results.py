@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 
 from m2m.semantic import frameworks
-from m2m.semantic.inference import containers, records
+from m2m.semantic.inference import assigned, containers, records, standard
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.annotations import unquoted
 from m2m.semantic.inference.interface import ViewProtocol
@@ -14,6 +14,7 @@ from m2m.semantic.inference.values import ANYTHING, Func, Ref, Values, union
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ReturnSite, is_receiver
+from m2m.util.run_cache import run_cache
 
 _MODULE_LOADERS = frameworks.MODULE_LOADERS | {"importlib.import_module", "sys.modules.get"}
 _SAME_AS_FIRST = frozenset(
@@ -27,9 +28,24 @@ _SAME_ITEMS = frozenset(f"builtins.{name}" for name in ("list", "tuple", "set", 
 def of_call(view: ViewProtocol, scope: Scope, call: t.Call) -> Values:
     """The values of a call expression."""
     callees = view.types.of(scope, call.callee)
+    if isinstance(call.callee, t.Attribute) and (call.callee.name == "__new__" or callees == ANYTHING):
+        return _of_external_method(view, scope, call, call.callee)
     if callees is ANYTHING:
         return ANYTHING
     return union([_result(view, scope, call, callee) for callee in callees if callee != v.NOTHING]) or ANYTHING
+
+
+def _of_external_method(view: ViewProtocol, scope: Scope, call: t.Call, method: t.Attribute) -> Values:
+    """What a method gives that neither project defines."""
+    if method.name == "__new__" and call.args:
+        return union([view.annotations.instance(cls) for cls in _classes(view, scope, call.args[0])]) or ANYTHING
+    owners = [owner for owner in view.types.of(scope, method.base) if owner != v.NOTHING]
+    results = [(v.OUTSIDE,) if view.types.is_closed(x) else standard.of_method(x, method.name) for x in owners]
+    return union(results) or ANYTHING
+
+
+def _classes(view: ViewProtocol, scope: Scope, term: t.Term) -> list[v.Value]:
+    return [value for value in view.types.of(scope, term) if not isinstance(value, v.Subclasses)]
 
 
 @remembered(ANYTHING)
@@ -57,7 +73,8 @@ def from_body(view: ViewProtocol, func: Func) -> Values:
     scope = func.inner
     exits = [s for s in func.sites if isinstance(s, ReturnSite) and view.conditions.allow(scope, s.guard)]
     if yields := [site for site in exits if site.yields]:
-        return (v.Many(union(view.types.of(scope, site.term) for site in yields)),)
+        class_name = "collections.abc.AsyncGenerator" if func.function.is_async else "collections.abc.Generator"
+        return (v.Many(union(view.types.of(scope, site.term) for site in yields), class_name),)
     receiver = func.receiver and (v.Instance(func.receiver),)
     found = (
         receiver if receiver and _is_own_instance(site.term) else view.types.of(scope, site.term) for site in exits
@@ -106,7 +123,13 @@ def _result(view: ViewProtocol, scope: Scope, call: t.Call, callee: v.Value) -> 
         case v.Class():
             return (v.Instance(callee),)
         case v.Method():
-            return containers.call_method(view, callee)
+            return containers.call_method(view, callee, scope, call.args)
+        case v.Subclasses():
+            return ()
+        case v.Mock():
+            return assigned.called_mock(view, callee, scope.module)
+        case v.External(name) if name in assigned.MOCK_CLASSES:
+            return assigned.made_mock(scope, call)
         case v.Instance(cls) if method := view.classes.call_of(cls):
             return returned(view, method)
         case v.External("types.SimpleNamespace" | "argparse.Namespace") if all(name for name, _ in call.keywords):
@@ -116,9 +139,16 @@ def _result(view: ViewProtocol, scope: Scope, call: t.Call, callee: v.Value) -> 
             return ANYTHING if package[0] == "." else (view.types.module(f"{package}{t.text_of(call.args[0])}"),)
         case v.External(name) if call.args and name in frameworks.CLASS_FACTORIES:
             return (records.made_class(view, scope, name, call) or v.UNKNOWN,)
-        case v.External(name) if call.args:
-            return _standard(view, scope, name, call.args)
+        case v.External(name) if _gives_own_object(name):
+            return (v.OUTSIDE,)
+        case v.External(name):
+            return _standard(view, scope, name, call.args) if call.args else standard.of_function(name)
     return ANYTHING
+
+
+@run_cache(4096)
+def _gives_own_object(function: str) -> bool:
+    return any(each.gives_own_object(function) for each in frameworks.FRAMEWORKS)
 
 
 def _standard(view: ViewProtocol, scope: Scope, name: str, args: tuple[t.Term, ...]) -> Values:
@@ -129,23 +159,25 @@ def _standard(view: ViewProtocol, scope: Scope, name: str, args: tuple[t.Term, .
     if name in _SAME_AS_FIRST:
         return of(scope, args[0])
     if name in _SAME_ITEMS:
-        return (v.Many(containers.items_of(view, of(scope, args[0]))),)
+        return (v.Many(containers.items_of(view, of(scope, args[0])), standard.container_made_by(name)),)
     match name.rpartition("."), args:
         case ("builtins", _, "super"), _:
             return _super(view, scope, args)
         case ("builtins", _, "next"), _:
             return containers.items_of(view, of(scope, args[0]))
         case ("builtins", _, "enumerate"), _:
-            return (v.Many((v.Tuple((ANYTHING, containers.items_of(view, of(scope, args[0])))),)),)
+            return (v.Many((v.Tuple((ANYTHING, containers.items_of(view, of(scope, args[0])))),), standard.ITERATOR),)
         case ("builtins", _, "zip"), _ if not any(isinstance(arg, t.Starred) for arg in args):
-            return (v.Many((v.Tuple(tuple(containers.items_of(view, of(scope, arg)) for arg in args)),)),)
+            return (
+                v.Many((v.Tuple(tuple(containers.items_of(view, of(scope, arg)) for arg in args)),), standard.ITERATOR),
+            )
         case ("builtins", _, "type"), (subject,):
             return tuple(value.cls if isinstance(value, v.Instance) else v.UNKNOWN for value in of(scope, subject))
         case ("builtins", _, "getattr"), (subject, t.Literal(str(attribute)), _):
             return union(view.types.attribute(owner, attribute, scope.module) for owner in of(scope, subject))
         case (_, _, "cast"), (annotation, value) if name.startswith("typing"):
             return _cast(view, scope, annotation, value)
-    return ANYTHING
+    return standard.of_function(name)
 
 
 def _cast(view: ViewProtocol, scope: Scope, annotation: t.Term, value: t.Term) -> Values:
@@ -157,8 +189,15 @@ def _cast(view: ViewProtocol, scope: Scope, annotation: t.Term, value: t.Term) -
 
 def _super(view: ViewProtocol, scope: Scope, args: tuple[t.Term, ...]) -> Values:
     receivers = [value.cls if isinstance(value, v.Instance) else value for value in view.types.of(scope, args[-1])]
-    starts = view.types.of(scope, args[0]) if len(args) == 2 else receivers
-    match receivers, starts:
-        case [v.Class() as cls, *_], [v.Class() as start, *_] if start in view.classes.mro(cls).classes:
-            return (v.Super(cls, start),)
-    return ANYTHING
+    starts = view.types.of(scope, args[0]) if len(args) == 2 else _class_around(scope, args[0]) or receivers
+    if not starts or not isinstance(start := starts[0], v.Class):
+        return ANYTHING
+    heirs = (cls for cls in receivers if isinstance(cls, v.Class) and start in view.classes.mro(cls).classes)
+    return tuple(v.Super(cls, start) for cls in heirs) or ANYTHING
+
+
+def _class_around(scope: Scope, receiver: t.Term) -> Values:
+    """The class whose body holds a bare `super()`. For a mixin, that is not the class of `self`."""
+    nested = receiver.first_of if isinstance(receiver, t.Argument) else None
+    method, home = (nested, scope) if nested else (scope.function, scope.module.scope)
+    return (v.Class(home, method.owner),) if method and method.owner else ()

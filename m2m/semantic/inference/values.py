@@ -47,10 +47,25 @@ class External(Value, frozen=True):
     name: str
 
 
+UNNAMED = "?"
+OUTSIDE = External(UNNAMED)
+"""An object of unknown class that a third-party library made, and that is therefore none of the upstream's."""
+
+
+class Mock(External, frozen=True):
+    """A mock that the call `origin` made, or the one that is reached from it by the attributes in `path`."""
+
+    origin: Ref
+    path: tuple[str, ...]
+
+
 class Foreign(Value, frozen=True):
     """An instance of an external class."""
 
     name: str
+    """The last name of the class, in lower case."""
+    class_name: str = ""
+    """Its dotted name."""
 
 
 class ModuleValue(Value, frozen=True):
@@ -78,6 +93,12 @@ class Class(Value, frozen=True):
 
 class Instance(Value, frozen=True):
     """An instance of a class, or of a subclass."""
+
+    cls: Class
+
+
+class Subclasses(Value, frozen=True):
+    """Stands beside a class that comes from `type[Base]`, and says that any subclass may take its place."""
 
     cls: Class
 
@@ -150,11 +171,18 @@ class Many(Value, frozen=True):
     """A list, set, iterator or tuple of any length."""
 
     item: Later
+    class_name: str = ""
+    """The dotted name of its class, where that is known."""
+    length: int = 0
+    """For a list that is written out, the number of its items."""
 
 
 class Mapping(Value, frozen=True):
     key: Later
     value: Later
+    class_name: str = ""
+    entries: tuple[tuple[object, Ref], ...] = ()
+    """For a dict that is written out, its values by their literal keys."""
 
 
 class Method(Value, frozen=True):
@@ -251,5 +279,5 @@ def union(groups: Iterable[Values]) -> Values:
 
 
 def informative(values: Values) -> bool:
-    """Whether any value is more than an unknown, a constant or an instance of an external class."""
-    return any(value is not UNKNOWN and not isinstance(value, Constant | Foreign) for value in values)
+    """Whether any value is more than an unknown, a constant, a mock or an instance of an external class."""
+    return any(x is not UNKNOWN and x is not OUTSIDE and not isinstance(x, Constant | Foreign | Mock) for x in values)

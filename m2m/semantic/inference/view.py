@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from m2m.semantic.gates.conditions import Conditions
@@ -15,7 +15,7 @@ from m2m.semantic.inference.memo import FOLDERS, Memo
 from m2m.semantic.inference.names import ModuleNames
 from m2m.semantic.inference.patches import Patches
 from m2m.semantic.inference.values import ANYTHING, Values
-from m2m.semantic.layout import without_side_stubs
+from m2m.semantic.layout import is_test, without_side_stubs
 from m2m.semantic.modules import Module
 from m2m.semantic.trees import Tree
 
@@ -82,6 +82,16 @@ class View:
     def downstream_module(self, path: str) -> Module:
         self.context.reads.note_downstream(path)
         return self.context.downstream_module(path)
+
+    def users_of(self, module: Module, word: str) -> Iterator[Module]:
+        """A downstream module, and then those outside the tests that seem to import it and have the word."""
+        yield module
+        context, needle = self.context, word.encode()
+        for path in () if is_test(module.path) else context.importing(module.path):
+            # One that lacks the word counts as read too, since an edit may add it.
+            context.reads.note_downstream(path)
+            if needle in context.modules.contents[context.downstream.blobs[path]]:
+                yield context.downstream_module(path)
 
     def has_module(self, name: str) -> bool:
         """Whether a module can be imported. A folder without `__init__.py` counts."""

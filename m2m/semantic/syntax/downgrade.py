@@ -43,11 +43,48 @@ def _without_type_parameters(node: Definition) -> Definition:
     return node.with_changes(type_parameters=None, whitespace_after_name=padding)
 
 
-def _plain_string(node: cst.CSTNode) -> cst.BaseExpression:
-    return cst.SimpleString('"""' + "\n" * _code(node).count("\n") + '"""')
+def _is_readable(node: cst.CSTNode) -> bool:
+    try:
+        ast.parse(f"({_code(node)})")
+    except SyntaxError:
+        return False
+    return True
+
+
+def _blank(code: str) -> str:
+    return "\n".join(" " * len(line.encode(errors="replace")) for line in code.split("\n"))
+
+
+def _fields(node: cst.CSTNode) -> str:
+    """A string, or a part of one, blanked but for the expressions of its fields, with a comma after each."""
+    code = _code(node)
+    if isinstance(node, cst.ConcatenatedString):
+        left, right = _fields(node.left), _fields(node.right)
+        between = _blank(_code(node.whitespace_between))
+        return _blank("".join(map(_code, node.lpar))) + left + between + right + _blank("".join(map(_code, node.rpar)))
+    if isinstance(node, cst.FormattedString | cst.TemplatedString):
+        start = "".join(map(_code, node.lpar)) + node.start
+        return _blank(start) + "".join(map(_fields, node.parts)) + _blank(node.end + "".join(map(_code, node.rpar)))
+    if isinstance(node, cst.FormattedStringExpression | cst.TemplatedStringExpression):
+        start = "{" + _code(node.whitespace_before_expression)
+        inner = cst.Module([cst.SimpleStatementLine([cst.Expr(node.expression)])]).visit(_Downgrade()).code[:-1]
+        rest = code[len(start) + len(_code(node.expression)) : -1]
+        specs = "".join(map(_fields, node.format_spec or ()))
+        before_specs = _blank(rest[: len(rest) - sum(len(_code(part)) for part in node.format_spec or ())])
+        return _blank(start) + inner.removesuffix(",") + f"{before_specs}{specs} ".replace(" ", ",", 1)
+    return _blank(code)
+
+
+def _as_call(node: cst.CSTNode) -> cst.BaseExpression:
+    """`f"{a} {b}"` as `0( a,  b,)`: a value of unknown type, whose fields keep their lines and columns."""
+    fields = _fields(node)
+    return cst.parse_expression(f"0({fields.replace(' ', '', 2).removesuffix(' ')})")
 
 
 class _Downgrade(cst.CSTTransformer):
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return not isinstance(node, cst.BaseString)  # A string is rewritten whole.
+
     def leave_FunctionDef(self, original_node: cst.FunctionDef, updated_node: cst.FunctionDef) -> cst.FunctionDef:
         return _without_type_parameters(updated_node)
 
@@ -60,16 +97,17 @@ class _Downgrade(cst.CSTTransformer):
     def leave_FormattedString(
         self, original_node: cst.FormattedString, updated_node: cst.FormattedString
     ) -> cst.BaseExpression:
-        try:
-            ast.parse(f"({_code(updated_node)})")
-        except SyntaxError:
-            return _plain_string(original_node)
-        return updated_node
+        return original_node if _is_readable(original_node) else _as_call(original_node)
+
+    def leave_ConcatenatedString(
+        self, original_node: cst.ConcatenatedString, updated_node: cst.ConcatenatedString
+    ) -> cst.BaseExpression:
+        return original_node if _is_readable(original_node) else _as_call(original_node)
 
     def leave_TemplatedString(
         self, original_node: cst.TemplatedString, updated_node: cst.TemplatedString
     ) -> cst.BaseExpression:
-        return _plain_string(original_node)
+        return _as_call(original_node)
 
     def leave_ExceptHandler(
         self, original_node: cst.ExceptHandler, updated_node: cst.ExceptHandler

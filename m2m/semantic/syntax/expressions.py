@@ -28,7 +28,13 @@ UNSEEN = Guard(None)
 RECEIVER = "<receiver>"
 """The variable that holds a method's first argument, for a bare `super()`."""
 _MUTATORS = frozenset({"pop", "update", "setdefault", "append"})
+_MODELLED = (ast.BitOr, ast.Add, ast.Div)
 _SPELLINGS = frozenset({"super", "dict", "getattr", "setattr"})
+_CLASS_NAMES: dict[type, str] = {
+    **dict.fromkeys((ast.List, ast.ListComp), "builtins.list"),
+    **dict.fromkeys((ast.Set, ast.SetComp), "builtins.set"),
+    ast.GeneratorExp: "collections.abc.Iterator",
+}
 # One term for each name, so that all the functions of a module share what it means.
 _global = run_cache(65536)(t.Global)
 
@@ -207,7 +213,7 @@ class ExpressionReader:
         return t.TupleOf(tuple(map(self.read, node.elts)))
 
     def _list(self, node: ast.List | ast.Set) -> Term:
-        return t.ListOf(tuple(map(self.read, node.elts)))
+        return t.ListOf(tuple(map(self.read, node.elts)), (), _CLASS_NAMES[type(node)])
 
     def _dict(self, node: ast.Dict) -> Term:
         pairs = zip(node.keys, node.values, strict=True)
@@ -229,7 +235,8 @@ class ExpressionReader:
             self.read(node.key)
             term: Term = t.DictOf(((OPAQUE, self.read(node.value)),))
         else:
-            term = t.ListOf((self.read(node.elt),), tuple(clauses) if len(node.generators) == 1 else (OPAQUE,))
+            loops = tuple(clauses) if len(node.generators) == 1 else (OPAQUE,)
+            term = t.ListOf((self.read(node.elt),), loops, _CLASS_NAMES[type(node)])
         self.variables, self.guard = outer
         return term
 
@@ -262,7 +269,7 @@ class ExpressionReader:
 
     def _binary(self, node: ast.BinOp) -> Term:
         operands = (self.read(node.left), self.read(node.right))
-        return t.Operation(type(node.op).__name__, operands) if type(node.op) in (ast.BitOr, ast.Add) else OPAQUE
+        return t.Operation(type(node.op).__name__, operands) if type(node.op) in _MODELLED else OPAQUE
 
     def _formatted(self, node: ast.JoinedStr) -> Term:
         pieces = [piece.value if isinstance(piece, ast.FormattedValue) else piece for piece in node.values]

@@ -107,6 +107,8 @@ class ListOf(Term):
     items: tuple[Term, ...]
     loop: tuple[Term, ...] = ()
     """For a comprehension: the `Item` of its loop, then its `if` tests. Several loops are one `OPAQUE`."""
+    class_name: str = "builtins.list"
+    """The dotted name of its class, since a set and a generator expression are read as lists too."""
 
 
 class DictOf(Term):
