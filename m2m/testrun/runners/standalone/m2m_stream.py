@@ -1,6 +1,6 @@
 """A pytest plugin that runs what m2m asks for, and writes a JSON line for each thing that happens.
 
-It runs in the project's environment, so it needs only the standard library, Python 3.8 and pytest 7.
+It runs in the project's environment, so it needs only the standard library, Python 3.8 and pytest 4.6.
 """
 
 from __future__ import annotations
@@ -47,7 +47,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
         for name, value in _SEEDS.items():
             if str(getattr(config.option, name, "")).startswith("default"):
                 setattr(config.option, name, value)
-        config.pluginmanager.register(Stream(request, config.rootpath))
+        root = getattr(config, "rootpath", None) or Path(str(config.rootdir))  # type: ignore[attr-defined]
+        config.pluginmanager.register(Stream(request, root))
     yield
 
 
@@ -57,9 +58,20 @@ class Stream(Channel):  # type: ignore[misc]
         self.folders = {folder.as_posix() for file in self.rank for folder in Path(file).parents}
         self.result: dict[str, Any] = {}
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        path = self.relative(collection_path)
+    # pytest goes by the names of a hook's parameters, and its release 7 renamed this one.
+    if hasattr(pytest, "version_tuple"):
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+            return self.is_ignored(self.relative(collection_path))
+
+    else:
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_ignore_collect(self, path: object) -> bool | None:  # type: ignore[misc]
+            return self.is_ignored(self.relative(path))
+
+    def is_ignored(self, path: str) -> bool | None:
         if path in self.rank or path in self.folders:
             return None
         return True if not self.others or path in self.skip or self.exclude.match(path) else None
@@ -73,7 +85,7 @@ class Stream(Channel):  # type: ignore[misc]
         report = outcome.get_result()
         error = getattr(getattr(getattr(report, "call", None), "excinfo", None), "value", None)
         if type(error).__name__ == "ConftestImportFailure":
-            self.emit("blocked", id=self.relative(Path(error.path).parent), **_explain(report))  # type: ignore[union-attr]
+            self.emit("blocked", id=self.relative(Path(str(error.path)).parent), **_explain(report))  # type: ignore[union-attr]
         else:
             self.emit("collected", id=collector.nodeid, outcome=report.outcome, **_explain(report))
 
