@@ -22,6 +22,7 @@ from m2m.testrun.environments.needs.files import ProjectFiles
 from m2m.testrun.environments.needs.find import find_needs
 from m2m.testrun.environments.needs.indexes import index_arguments
 from m2m.testrun.environments.needs.model import Needs
+from m2m.testrun.environments.needs.pytest_settings import fails_on_warnings
 from m2m.testrun.environments.needs.versions import ProjectVersions
 from m2m.testrun.environments.pythons import Interpreter
 from m2m.testrun.environments.replacements import LaneUpstream
@@ -192,6 +193,8 @@ class Installer:
             {**self._preferred(versions.locked), **earlier},
             request.dates,
             exact=not self.context.settings.install,
+            # pip compiles what it installs, so tests never see the compiler's warnings. The tools that lock do not.
+            compiled=not self._files.tool_lock and fails_on_warnings(self._files, self.context.settings, needs),
         )
         pins, conflicts = Resolver(self.commands, upstream, wanted).install()
         notes = [

@@ -35,6 +35,8 @@ class Wanted:
     """The days after which releases are passed over, in the order to try them. An empty one sets no limit."""
     exact: bool = True
     """Whether to remove what is installed and not wanted."""
+    compiled: bool = False
+    """Whether to write bytecode, as pip does."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,8 @@ class Resolver:
         """From the same inputs as were resolved, since a list of versions would lose each package's index."""
         with self._inputs(resolved) as (wanted, options):
             inputs = [word for each in options for word in (("-r", each) if each.endswith(".toml") else (each,))]
-            self.commands.pip("install", *(["--exact"] if self.wanted.exact else []), "-r", wanted, *inputs)
+            flags = {"--exact": self.wanted.exact, "--compile-bytecode": self.wanted.compiled}
+            self.commands.pip("install", *filter(flags.get, flags), "-r", wanted, *inputs)
 
     @contextmanager
     def _inputs(self, resolved: Resolved) -> Iterator[tuple[str, list[str]]]:

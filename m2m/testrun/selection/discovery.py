@@ -30,10 +30,10 @@ class Suite:
 def discover(root: Path, files: Sequence[str], settings: TestSettings) -> Suite:
     options = pytest_options(root)
     paths = tuple(os.path.normpath(path) for path in settings.paths) or _testpaths(root, options) or (".",)
-    names = _words(options.get("python_files")) or [*_TEST_FILES]
+    names = words_of(options.get("python_files")) or [*_TEST_FILES]
     if settings.framework != "pytest" or settings.command:
         names.append("test*.py")  # unittest's pattern, which takes in `tests.py`
-    not_entered = _words(options.get("norecursedirs")) or _NOT_ENTERED
+    not_entered = words_of(options.get("norecursedirs")) or _NOT_ENTERED
 
     def is_test(file: str, path: str) -> bool:
         *folders, name = (file if path == "." else file.removeprefix(f"{path}/")).split("/")
@@ -42,7 +42,7 @@ def discover(root: Path, files: Sequence[str], settings: TestSettings) -> Suite:
 
     sources = sorted((file for file in files if file.endswith(".py")), key=lambda file: file.split("/"))
     found = (file for path in paths for file in filter(pattern([path]).match, sources) if is_test(file, path))
-    arguments = [*_words(options.get("addopts")), *settings.args]
+    arguments = [*words_of(options.get("addopts")), *settings.args]
     return Suite(paths, tuple(dict.fromkeys(found)), (*_plugins(root, arguments), *_started(settings, options)))
 
 
@@ -53,7 +53,7 @@ def _started(settings: TestSettings, options: dict[str, Any]) -> list[str]:
 
 
 def _testpaths(root: Path, options: dict[str, Any]) -> tuple[str, ...]:
-    globs = [os.path.normpath(glob) for glob in _words(options.get("testpaths"))]
+    globs = [os.path.normpath(glob) for glob in words_of(options.get("testpaths"))]
     inside = [glob for glob in globs if not glob.startswith(("/", ".."))]
     matches = (match for glob in inside for match in ([root] if glob == "." else sorted(root.glob(glob))))
     return tuple(match.relative_to(root).as_posix() for match in matches)
@@ -88,5 +88,6 @@ def _ini(path: Path, section: str) -> dict[str, str] | None:
         return None
 
 
-def _words(value: object) -> list[str]:
+def words_of(value: object) -> list[str]:
+    """The words of one of pytest's settings, which is a list in TOML and may be a text anywhere."""
     return [str(item) for item in value] if isinstance(value, list) else str(value or "").split()

@@ -24,7 +24,8 @@ TOX = """
     extras = cli, absent
     setenv =
         APP_SETTINGS = tests.settings
-        PYTHONPATH = elsewhere
+        PYTHONPATH = {toxinidir}/example
+        PYTHONHOME = elsewhere
     deps =
         {[base]deps}
         poetry
@@ -93,6 +94,22 @@ def found(files, extras=("cli", "docs"), python="3.12", **settings):
         ({"requirements/testing.in": "", "requirements/testing.txt": ""}, ["-e .", "-r requirements/testing.txt"]),
         ({"tests/requirements.txt": "", "requirements-dev.txt": ""}, ["-e .", "-r tests/requirements.txt"]),
         ({"dev_requirements.txt": "", "requirements-docs.txt": ""}, ["-e .", "-r dev_requirements.txt"]),
+        (
+            {"setup.py": "own = ['a>1']\nsetup(tests_require=own + ['b'] + read('list.txt'))"},
+            ["-e .", "a>1", "b"],
+        ),
+        ({"setup.cfg": "[options]\ntests_require =\n  a\n  b"}, ["-e .", "a", "b"]),
+        (
+            {
+                "pyproject.toml": "tool.uv.default-groups=['x']\n[dependency-groups]\nx=['a']\ny=['b']",
+                "uv.lock": "",
+            },
+            ["-e .", "a"],
+        ),
+        (
+            {"pytest.ini": "[pytest]\naddopts = --cov=app -nauto\nasyncio_mode = auto\nrequired_plugins = a>1"},
+            ["-e .", "pytest-cov", "pytest-xdist", "pytest-asyncio", "a>1"],
+        ),
     ],
 )
 def test_test_dependencies_are_found_where_projects_keep_them(project, files, expected):
@@ -104,7 +121,7 @@ def test_tox_gives_the_environment_for_the_python_and_its_variables(project):
     assert "backport" in found(files, python="3.10")[0]
     assert found(files, python="3.14")[0][-1] == "web>=2,<3"
     [needs] = find_needs(files, config.TestSettings(), "3.12", ["cli"])
-    assert needs.variables == {"APP_SETTINGS": "tests.settings"}
+    assert needs.variables == {"APP_SETTINGS": "tests.settings", "PYTHONPATH": f"{files.folder}/example"}
     assert needs.notes == ("The project's test settings ask for the extra 'absent', which it does not have.",)
 
 

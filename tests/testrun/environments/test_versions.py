@@ -1,5 +1,7 @@
 """Which versions a lane and its baseline get. uv really builds them, from an index on loopback."""
 
+import subprocess
+
 import pytest
 
 from m2m.commands.inputs import stage_of
@@ -68,6 +70,13 @@ def test_a_kept_environment_follows_a_file_that_a_requirements_file_includes(pai
     pair.downstream.commit("Lock", {"uv.lock": "version = 9"})
     with pytest.raises(BuildError, match=r"uv\.lock has format 9"):
         builder(pair).current()
+
+
+def test_where_warnings_are_errors_packages_are_compiled_as_by_pip(pair, index):
+    publish(index, "third", "1", {"third.py": r"VERSION = len('\d') - 1"})
+    files = {**TESTS, "requirements.txt": "third", "pytest.ini": "[pytest]\nfilterwarnings = error"}
+    pair.start("", files, python="")
+    assert subprocess.run([builder(pair).current().python, "-Werror", "-c", "import third"]).returncode == 0
 
 
 def test_the_parts_of_a_monorepo_that_the_project_needs_move_together(pair, index):

@@ -10,13 +10,16 @@ from m2m.config.tests import TestSettings
 from m2m.testrun.environments.needs.files import ProjectFiles
 from m2m.testrun.environments.needs.groups import declared_extras, group_lines, group_names, own_requirements
 from m2m.testrun.environments.needs.hatch import hatch_needs
-from m2m.testrun.environments.needs.model import ALL, DEV_NAME, TEST_NAME, Needs
+from m2m.testrun.environments.needs.model import ALL, DEV_NAME, TEST_NAME, Needs, strings
+from m2m.testrun.environments.needs.pytest_settings import plugin_needs
 from m2m.testrun.environments.needs.scripts import nox_needs, workflow_needs
+from m2m.testrun.environments.needs.setuptools import setuptools_needs
 from m2m.testrun.environments.needs.tox import tox_needs
+from m2m.util.toml import lookup
 
 _LIST_NAME = re.compile(r"(?:requirements[-_./](.+)|(.+)[-_./]requirements)\.(txt|in|pip)")
 # These would undo how m2m sets up a lane.
-_NOT_PASSED_ON = re.compile(r"PYTHON|PIP_|UV_|COVERAGE_|VIRTUAL_?ENV|(PATH|HOME)$")
+_NOT_PASSED_ON = re.compile(r"PYTHON(?!PATH|WARNINGS)|PIP_|UV_|COVERAGE_|VIRTUAL_?ENV|(PATH|HOME)$")
 
 
 def find_needs(files: ProjectFiles, settings: TestSettings, python: str, extras: list[str] | None) -> list[Needs]:
@@ -31,8 +34,9 @@ def find_needs(files: ProjectFiles, settings: TestSettings, python: str, extras:
         return [given]
     known = declared_extras(files) if extras is None else extras
     is_given = settings.dependencies is not None or settings.requirements is not None
+    plugins = plugin_needs(files, settings.args) if settings.framework == "pytest" and not is_given else Needs()
     choices = [
-        _written_out(files, needs, known, extras is not None)
+        _written_out(files, needs + plugins, known, extras is not None)
         for needs in ([given] if is_given else _found(files, python, known))
     ]
     return choices[:1] if set(choices[0].lines) == set(choices[-1].lines) else choices
@@ -51,12 +55,19 @@ def _found(files: ProjectFiles, python: str, extras: Sequence[str]) -> list[Need
     # The tools that lock install the group `dev` unasked, so tests come to rely on it.
     if not runner and (files.tool_lock or not named):
         needs += _named(files, DEV_NAME, [] if named else extras)
+        needs += Needs(groups=_default_groups(files)) if files.tool_lock else setuptools_needs(files)
     workflow = workflow_needs(files)
     present = tuple(line for line in workflow.lines if not line.startswith("-r ") or files.read(line[3:]) is not None)
     guessed = replace(workflow, lines=() if runner or files.tool_lock else present)
     if not (needs or guessed):
         guessed = Needs(("-r requirements.txt",) if "requirements.txt" in files.lists else (), groups=(ALL,))
     return [needs + guessed, needs]
+
+
+def _default_groups(files: ProjectFiles) -> tuple[str, ...]:
+    """The groups that `uv sync` is told to install unasked."""
+    groups = lookup(files.pyproject, "tool", "uv", "default-groups")
+    return (ALL,) if groups == "all" else strings(groups)
 
 
 def _named(files: ProjectFiles, name: re.Pattern[str], extras: Sequence[str]) -> Needs:

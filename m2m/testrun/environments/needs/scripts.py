@@ -32,14 +32,25 @@ _TOOLS = re.compile(r"(?i)(pip|uv|wheel|build|poetry|pdm|pipenv|hatch|nox|tox.*|
 
 
 def workflow_needs(files: ProjectFiles) -> Needs:
-    """What the first job that runs the tests installs. A workflow named for tests is looked at first."""
+    """What the first job that runs the tests installs."""
+    jobs = (sum((_of_command(*each) for each in _INSTALLS.findall(job)), Needs()) for job in _testing_jobs(files))
+    return next(filter(None, jobs), Needs())
+
+
+def workflow_commands(files: ProjectFiles) -> Iterator[str]:
+    """The lines that may be commands, of the jobs that run tests in the project's root."""
+    for job in _testing_jobs(files):
+        if not re.search(r"working-directory:|\bcd ", job):
+            lines = (re.sub(r"^\s*(- )?(run:)?\s*", "", line) for line in job.split("\n"))
+            yield from (line for line in lines if not re.match(r"[\w-]+:(\s|$)", line))
+
+
+def _testing_jobs(files: ProjectFiles) -> Iterator[str]:
+    """The text of each job that runs tests. Those of a workflow that is named for tests come first."""
     paths = files.matching(".github/workflows/*.yml", ".github/workflows/*.yaml")
     for path in sorted(paths, key=lambda path: not re.search(r"(test|ci)[^/]*$", path)):
         text = re.sub(r"\\\n", " ", re.sub(r"(?m)(^|\s)#.*", "", files.text(path)))
-        for job in filter(_RUNS_TESTS.search, _JOB.split(text)):
-            if needs := sum((_of_command(*command) for command in _INSTALLS.findall(job)), Needs()):
-                return needs
-    return Needs()
+        yield from filter(_RUNS_TESTS.search, _JOB.split(text))
 
 
 def nox_needs(files: ProjectFiles) -> Needs:

@@ -2,6 +2,8 @@
 
 import configparser
 import re
+import shlex
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -22,16 +24,37 @@ _MAX_DEPTH = 5
 
 def tox_needs(files: ProjectFiles, python: str) -> Needs:
     """For a Python such as `3.12`. Of a matrix, it takes the environment with the newest released versions."""
-    native = lookup(files.pyproject, "tool", "tox", "env_run_base") or files.toml("tox.toml").get("env_run_base")
+    native, root = _native(files), str(files.folder)
     if ini := _ToxIni.find(files):
-        return ini.needs(ini.environment(python))
-    variables = {key: value for key, value in table(lookup(native, "set_env")).items() if isinstance(value, str)}
+        return ini.needs(ini.environment(python), root)
+    stated = table(lookup(native, "set_env")).items()
+    variables = {key: _substituted(value, root) for key, value in stated if isinstance(value, str)}
     return Needs(
         _requirements([_substituted(line) for line in strings(lookup(native, "deps"))]),
         strings(lookup(native, "extras")),
         strings(lookup(native, "dependency_groups")),
         {key: value for key, value in variables.items() if "{" not in value},
     )
+
+
+def tox_commands(files: ProjectFiles) -> list[str]:
+    """The command lines of the environment that runs the tests, unless they start outside the project's root."""
+    if ini := _ToxIni.find(files):
+        name = ini.environment(f"3.{sys.version_info.minor}")
+        return [] if ini.values(name, "changedir") or ini.values(name, "change_dir") else ini.values(name, "commands")
+    commands = None if lookup(_native(files), "change_dir") else lookup(_native(files), "commands")
+    return [_substituted(shlex.join(_spread(each))) for each in commands] if isinstance(commands, list) else []
+
+
+def _native(files: ProjectFiles) -> object:
+    """The settings of every environment, where they are written as TOML."""
+    return lookup(files.pyproject, "tool", "tox", "env_run_base") or files.toml("tox.toml").get("env_run_base")
+
+
+def _spread(command: object) -> Iterator[str]:
+    """The words of a command in TOML, where a table stands for `{posargs}`."""
+    for word in command if isinstance(command, list) else ():
+        yield from [word] if isinstance(word, str) else strings(lookup(word, "default"))
 
 
 def tox_pythons(files: ProjectFiles) -> set[str]:
@@ -72,7 +95,7 @@ class _ToxIni:
             factors = name.split("-")
             return (
                 not any(map(_OTHER_JOB.fullmatch, factors)),
-                not any(map(_UNRELEASED.search, self._values(name, "deps"))),
+                not any(map(_UNRELEASED.search, self.values(name, "deps"))),
                 _python_of(name) == python,
                 any(map(TEST_NAME.fullmatch, factors)),
                 [int(number) for number in re.findall(r"\d+", name)],
@@ -88,13 +111,13 @@ class _ToxIni:
             return best if _python_of(best) or self._section(best) else f"{own}-{best}"
         return "-".join(own if _PYTHON.fullmatch(factor) else factor for factor in best.split("-"))
 
-    def needs(self, name: str) -> Needs:
+    def needs(self, name: str, root: str) -> Needs:
         def words(key: str) -> tuple[str, ...]:
-            return tuple(word for line in self._values(name, key) for word in re.split(r"[\s,]+", line) if word)
+            return tuple(word for line in self.values(name, key) for word in re.split(r"[\s,]+", line) if word)
 
-        settings = (line.partition("=") for key in ("setenv", "set_env") for line in self._values(name, key, "{"))
+        settings = (line.partition("=") for key in ("setenv", "set_env") for line in self.values(name, key, root))
         return Needs(
-            _requirements(self._values(name, "deps")),
+            _requirements(self.values(name, "deps")),
             words("extras"),
             words("dependency_groups"),
             {key.strip(): value.strip() for key, sign, value in settings if sign and "{" not in value},
@@ -105,7 +128,7 @@ class _ToxIni:
         headed = (item for item in self.sections.items() if item[0].startswith("testenv:"))
         return next((keys for head, keys in headed if name in _expanded(head.removeprefix("testenv:"))), {})
 
-    def _values(self, name: str, key: str, root: str = ".") -> list[str]:
+    def values(self, name: str, key: str, root: str = ".") -> list[str]:
         text = (self.sections.get("testenv", {}) | self._section(name)).get(key, "")
         return [_substituted(line, root) for line in self._lines(text, set(name.split("-")), _MAX_DEPTH)]
 
@@ -128,7 +151,8 @@ def _requirements(lines: list[str]) -> tuple[str, ...]:
 
 
 def _substituted(line: str, root: str = ".") -> str:
-    line = re.sub(r"\{(toxinidir|tox_root)\}", root, line).replace("{/}", "/")
+    line = re.sub(r"\{(toxinidir|tox_root)\}", lambda _: root, line).replace("{/}", "/").replace("{:}", ":")
+    line = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line)
     return re.sub(r"\{env:\w+:([^{}]*)\}", r"\1", line)
 
 
