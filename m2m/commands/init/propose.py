@@ -13,7 +13,7 @@ from m2m.commands.init.checkout import ProjectTexts, normalize
 from m2m.commands.init.gates import find_gates
 from m2m.commands.init.install import own_source
 from m2m.commands.init.known import ByName, Known
-from m2m.commands.init.suite import find_tests
+from m2m.commands.init.suite import find_tests, suite_notices
 from m2m.config import Settings
 from m2m.config.analysis import GateSettings
 from m2m.config.github import GitHubSettings
@@ -72,7 +72,7 @@ def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> P
         github=GitHubSettings(base=project.base_branch),
         workflow=msgspec.structs.replace(workflow, schedule=choices.schedule or workflow.schedule),
     )
-    untested = () if tests.paths else ("No tests were found. Set `tests.paths`, or no pull request will be verified.",)
+    untested = suite_notices(checkout, project.root, tests)
     return ProposedSetup(settings, anchors.new_files, unread + anchors.notices + untested, anchors.moved_to)
 
 

@@ -6,8 +6,12 @@ from pathlib import Path, PurePosixPath
 
 from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.django import django_script
+from m2m.commands.init.pytest_command import PytestCommand, find_pytest_command
 from m2m.config.tests import TestSettings
-from m2m.testrun.selection.discovery import discover, pytest_options
+from m2m.report.words import series
+from m2m.testrun.environments.needs.files import ProjectFiles
+from m2m.testrun.results import pattern
+from m2m.testrun.selection.discovery import discover, pytest_options, words_of
 
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 _HAS_TEST = re.compile(r"\bdef test|\bTestCase\b|\bload_tests\b")
@@ -18,15 +22,39 @@ _USUAL_NAMES = ("tests", "test", "testing")
 
 def find_tests(checkout: ProjectTexts, root: Path, given: Sequence[str] = ()) -> TestSettings:
     """The test settings for a project. `given` has the paths that the user chose, if any."""
-    files = [name for name in checkout.texts if _is_test_file(checkout, name)]
+    collected = discover(root, list(checkout.texts), TestSettings()).files
+    files = list(dict.fromkeys([*collected, *(name for name in checkout.texts if _is_test_file(checkout, name))]))
     paths = tuple(given or _paths(checkout, root, files))
     if not files or _uses_pytest(checkout, root, files):
-        return TestSettings(paths=paths)
+        command = find_pytest_command(ProjectFiles(root))
+        return TestSettings(paths=paths if given else _as_in_ci(root, paths, collected, command), args=command.options)
     if script := django_script(checkout):
         return TestSettings(paths=paths, framework="django", script=script)
     if any("unittest" in checkout.texts[name] for name in files):
         return TestSettings(paths=paths, framework="unittest")
     return TestSettings(paths=paths)
+
+
+def suite_notices(checkout: ProjectTexts, root: Path, settings: TestSettings) -> tuple[str, ...]:
+    """What the user should know if the settings leave out tests that plain pytest would run."""
+    if not settings.paths:
+        return ("No tests were found. Set `tests.paths`, or no pull request will be verified.",)
+    covered = pattern(settings.paths)
+    left = [name for name in discover(root, list(checkout.texts), TestSettings()).files if not covered.match(name)]
+    notice = f"The tests in {series(left, 3)} are not run. If your CI runs them, add them to `tests.paths`."
+    return (notice,) if left else ()
+
+
+def _as_in_ci(root: Path, paths: tuple[str, ...], collected: Sequence[str], command: PytestCommand) -> tuple[str, ...]:
+    """`paths`, and whatever else the project's own call of pytest takes in. `collected` is what pytest would find."""
+    options, covered = pytest_options(root), pattern(paths)
+    if command.paths:
+        every = {*paths, *command.paths}
+        return tuple(sorted(path for path in every if not pattern(every - {path}).match(path)))
+    # Any file may hold a doctest.
+    has_doctests = any(word.startswith("--doctest-") for word in (*words_of(options.get("addopts")), *command.options))
+    has_more = has_doctests or (command.takes_all and not all(map(covered.match, collected)))
+    return (".",) if has_more and not options.get("testpaths") else paths
 
 
 def _is_test_file(checkout: ProjectTexts, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from m2m.commands.init.write import FileAction, Setup
 from m2m.config.anchor import AnchorSettings
+from m2m.config.tests import TestSettings
 from m2m.report.labels import labelled, noted
 from m2m.report.words import series
 from m2m.util.urls import without_credentials
@@ -22,7 +23,7 @@ def setup_lines(setup: Setup, width: int) -> list[str]:
         ("Anchor", _places(settings.anchor)),
         ("Release", _places(settings.release) if settings.release else "none, so there is one lane"),
         ("Gates", ", ".join(settings.gates.equals) or "none"),
-        ("Tests", ", ".join(settings.tests.paths) or "none"),
+        ("Tests", _tests(settings.tests)),
         ("Base", settings.github.base or "the default branch"),
     ]
     verbs = _WOULD if setup.dry_run else {}
@@ -31,6 +32,11 @@ def setup_lines(setup: Setup, width: int) -> list[str]:
     if not setup.dry_run and any(file.action is FileAction.CREATED for file in setup.files):
         lines += ["", *labelled([("Next", _NEXT)], width)]
     return lines
+
+
+def _tests(tests: TestSettings) -> str:
+    runner = " ".join(("python", *tests.script) if tests.script else (tests.framework, *tests.args))
+    return f"{', '.join(tests.paths)}, run with `{runner}`" if tests.paths else "none"
 
 
 def _places(pin: AnchorSettings) -> str:

@@ -5,7 +5,7 @@ import pytest
 from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.dependencies import find_candidates, find_packages
 from m2m.commands.init.gates import find_gates
-from m2m.commands.init.suite import find_tests
+from m2m.commands.init.suite import find_tests, suite_notices
 from m2m.util.errors import InputError, RunError
 
 UNREACHABLE = "http://127.0.0.1:9/acme/lib"
@@ -102,6 +102,38 @@ def test_only_an_equality_with_the_upstreams_version_is_a_gate(source, expected)
 def test_test_folders(downstream, files, expected):
     downstream.write(files)
     assert list(find_tests(ProjectTexts(files), downstream.path).paths) == expected
+
+
+def workflow(*steps):
+    return {".github/workflows/ci.yml": "jobs:\n  test:\n    steps:\n" + "".join(f"      - {step}\n" for step in steps)}
+
+
+@pytest.mark.parametrize(
+    ("files", "paths", "args"),
+    [
+        ({}, ["tests"], []),
+        (workflow("name: Run pytest", "run: pip install pytest", "run: pytest tests"), ["tests"], []),
+        (workflow("run: uv run pytest -v --cov app"), ["."], []),
+        (workflow("run: pytest --ignore e2e"), ["tests"], []),
+        (workflow("run: pytest ${{ matrix.folder }}"), ["tests"], []),
+        (workflow("run: pytest -m 'not slow' --ds=app.settings e2e/"), ["e2e", "tests"], ["--ds=app.settings"]),
+        ({"tox.ini": "[testenv]\ncommands = python -W error -m pytest {posargs:tests}"}, ["tests"], ["-Werror"]),
+        ({"tox.ini": "[testenv]\nchangedir = tests\ncommands = pytest"}, ["tests"], []),
+        (
+            {"tox.toml": "env_run_base.commands = [['pytest', '--doctest-modules', { default = ['app'] }]]"},
+            ["app", "tests"],
+            ["--doctest-modules"],
+        ),
+        ({"pytest.ini": "[pytest]\naddopts = --doctest-modules"}, ["."], []),
+    ],
+)
+def test_the_tests_are_those_that_the_projects_ci_runs(downstream, files, paths, args):
+    files = {"tests/test_a.py": "def test_a(): pass", "e2e/test_b.py": "", "app/code.py": "", **files}
+    downstream.write(files)
+    found = find_tests(ProjectTexts(files), downstream.path)
+    assert (list(found.paths), list(found.args)) == (paths, args)
+    notices = suite_notices(ProjectTexts(files), downstream.path, found)
+    assert ("e2e/test_b.py are not run" in " ".join(notices)) == {".", "e2e"}.isdisjoint(paths)
 
 
 DJANGO = "from django.core.management import execute_from_command_line"
