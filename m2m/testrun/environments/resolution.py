@@ -94,6 +94,12 @@ class Resolver:
             with self._inputs(Resolved({**choice[1], **moves}, replacements, overrides)) as (wanted, options):
                 return Resolved(self._compile([wanted, *options], choice[0]), replacements, overrides)
 
+        # With a date, uv drops even a preferred version if the index has no date for one of its files.
+        kept = {name: version for name, version in self.wanted.preferred.items() if name not in self.upstream.names}
+        if self.wanted.dates[0] and kept.keys() - held.keys():
+            with suppress(BuildError):
+                if (same := attempt(("", kept))).pins.keys() <= {*kept, *moves, *self.upstream.names}:
+                    return same
         return first_that_builds(attempt, product(self.wanted.dates, [held, {}] if held else [{}]))
 
     def _compile(self, arguments: Sequence[str], date: str) -> Pins:

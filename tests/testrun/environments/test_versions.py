@@ -151,6 +151,19 @@ def test_an_unsound_baseline_is_tried_with_the_versions_of_the_last_commit(pair,
     assert expected in " ".join(report.notices)
 
 
+def test_a_lane_of_an_earlier_day_keeps_the_baselines_version_whose_date_is_lost(pair, index):
+    index.json = True
+    index.details["pytest-1-py3-none-any.whl"] |= {"upload-time": "2020-01-01T00:00:00Z"}
+    for name, version in [("setuptools", "1"), ("third", "1"), ("third", "2")]:
+        publish(index, name, version)
+    pair.start("", {**TESTS, "requirements.txt": "third"}, "as_of = 2021-01-01", python="")
+    pair.change("Change", "NEW = 1")
+    made = builder(pair)
+    baseline = made.baseline()
+    del index.details["third-2-py3-none-any.whl"]["upload-time"]
+    assert versions(made.current(), "third") == versions(baseline, "third") == ["2"]
+
+
 def test_the_baseline_command_says_whether_the_tests_can_judge_an_upgrade(pair, monkeypatch, capfd):
     pair.start("", {"tests/test_a.py": "import lib, third\ndef test_a(): pass"}, "retries = 0")
     pair.change("Remove everything", "raise ImportError")
