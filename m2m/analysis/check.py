@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from m2m.analysis.analyze import analyze_lane
+from m2m.analysis.analyze import analyze_lane, analyze_range
 from m2m.analysis.analyzer import Analyzer
 from m2m.git.history import Range, Relation
 from m2m.model.findings import Analysis, Finding, Severity
@@ -50,13 +50,20 @@ class Lanes:
 
 
 def check(analyzer: Analyzer, base: str | None = None) -> Report:
-    """With `base`, only the findings that the branch did not have where it left that ref."""
+    """With `base`, only the findings that the branch did not have where it left that ref.
+
+    A branch that moves the anchor is an upgrade, and so also gets the findings of that range.
+    """
     fork = None if base is None else analyzer.checkout.fork_point(base)
     commit, downstream = analyzer.anchor_commit(), Tree.of_worktree(analyzer.checkout.repo)
     analysis = Lanes.at(analyzer, commit, analyzer.checkout.release_tag()).check(downstream)
     every = analysis.findings
     if fork and every:
         analysis = _introduced(analyzer, analysis, downstream, fork)
+    span = Range(commit, commit, (), Relation.SAME, package=analyzer.sources.settings.index_name or "")
+    if fork and analyzer.anchor_commit(fork) != commit:
+        span = analyzer.sources.range(analyzer.checkout.anchor(fork), analyzer.checkout.anchor())
+        analysis = _with_upgrade(analysis, analyze_range(analyzer, span, downstream))
     # One half of an inverted gate may be a break that the base has too.
     shown = {(finding.file, finding.scope) for finding in analysis.findings}
     beside = [finding for finding in every if (finding.file, finding.scope) in shown]
@@ -64,7 +71,7 @@ def check(analyzer: Analyzer, base: str | None = None) -> Report:
     return replace(
         new_report(
             "check",
-            Range(commit, commit, (), Relation.SAME, package=analyzer.sources.settings.index_name or ""),
+            span,
             analysis,
             analyzer.sources.web,
             analyzer.checkout.release_tag(),
@@ -156,6 +163,15 @@ def _introduced(analyzer: Analyzer, analysis: Analysis, downstream: Tree, fork: 
     hidden = len(analysis.findings) - len(findings)
     notices = (f"Not shown: {count(hidden, 'finding')} that the base has too.",) if hidden else ()
     return replace(analysis, findings=findings, notices=analysis.notices + notices)
+
+
+def _with_upgrade(pinned: Analysis, upgrade: Analysis) -> Analysis:
+    """Both analyses. Where both report a line on main, the upgrade's finding stays, since it has a cause."""
+    told = {(f.file, f.line, f.lane, f.severity) for f in upgrade.findings}
+    own = (f for f in pinned.findings if (f.file, f.line, f.lane, f.severity) not in told)
+    waived = tuple(each for each in pinned.waived if each.finding.lane is not Lane.MAIN)
+    both = merged(upgrade, replace(pinned, findings=tuple(own), waived=waived))
+    return replace(both, findings=tuple(sorted(both.findings, key=lambda each: each.severity is not Severity.BREAK)))
 
 
 def _inverted_gates(analyzer: Analyzer, findings: list[Finding], downstream: Tree) -> Iterator[str]:

@@ -174,13 +174,15 @@ def _test(project: Project, bumped: Bumped, request: AdvanceRequest) -> Testing:
 def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> None:
     """Raise now for bad input that a later stage would meet, before any file changes or any test runs."""
     project.base_commit()
-    project.anchor_pin.edits(project.root, project.sources.pinned.anchor_for(span))
     load_notes(project.state_dir)
     render_body(
         new_report("advance", span, Analysis(), project.sources.web, project.release_tag()), templates_of(project)
     )
     if request.tests:
         check_settings(stage_of(project))
+    if not project.is_unpinned:
+        with project.progress.step("Checking that the anchor can move"):
+            project.anchor_pin.edits(project.root, project.sources.pinned.anchor_for(span))
 
 
 def _release_move(project: Project, request: AdvanceRequest, span: Range) -> "ReleaseMove | None":

@@ -11,7 +11,7 @@ def describe(project: Project, base: str | None = None, old: str | None = None, 
     start = project.fork_point(base)
     if old is None and base is not None:
         old = project.anchor(start)
-    if new is None and project.anchor_pin.file and project.anchor() != project.anchor(start):
+    if new is None and project.anchor_pin.settings.file and project.anchor() != project.anchor(start):
         new = project.anchor()
     span = project.range(old, new, allow_backward=True)
     return describe_branch(analyzer_of(project), project.settings.github, span, start)

@@ -12,6 +12,7 @@ class PinLocation(Section, frozen=True):
 
 class AnchorSettings(PinLocation, frozen=True):
     copies: tuple[PinLocation, ...] = ()
+    command: tuple[str, ...] = ()
 
 
 class ReleaseSettings(AnchorSettings, frozen=True):

@@ -36,6 +36,14 @@ class UpstreamSettings(Section, frozen=True):
             ) from None
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """What it may be called on the package index, normalized, the likeliest first."""
+        addresses = filter(None, (self.git_address, self.web))
+        last_parts = (address.rstrip("/").rpartition("/")[2].removesuffix(".git") for address in addresses)
+        guesses = [self.index_name] if self.index_name else [*last_parts, *self.packages]
+        return tuple(dict.fromkeys(canonicalize_name(name.strip()) for name in guesses if name))
+
+    @property
     def git_address(self) -> str:
         """The URL or path of the git repository. Empty if the settings name none."""
         return self.git if self.index_name else self.repo

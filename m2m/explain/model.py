@@ -13,6 +13,7 @@ from m2m.explain.facts import CodeFacts
 from m2m.git.diff import Hunk
 from m2m.model.changes import DiffLine
 from m2m.model.findings import Finding
+from m2m.project.pins.locks import is_lock
 from m2m.report.model import Basis, FileStatus
 from m2m.semantic.syntax.file_names import extent
 
@@ -27,6 +28,10 @@ class ChangedFile:
     old: Code
     new: Code
     hunks: list[Hunk]
+
+    @property
+    def is_lock(self) -> bool:
+        return is_lock(self.path, "\n".join(self.new.lines[:10]).encode(errors="replace"))
 
     @property
     def is_test(self) -> bool:

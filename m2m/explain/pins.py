@@ -27,7 +27,7 @@ class PinMove:
             return edit.file.path == self.file
         # A comment that names the pin must not hide the cause of the code beside it.
         removed, added = edit.lines_as_written if edit.only_comments else (edit.removed_text, edit.added_text)
-        if edit.file.path == self.file and _holds(added, self.new):
+        if (edit.file.path == self.file or (self.file and edit.file.is_lock)) and _holds(added, self.new):
             return True
         return len(added) == len(removed) and _holds(removed, self.old) and _holds(added, self.new)
 

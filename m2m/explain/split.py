@@ -17,6 +17,8 @@ def split(file: ChangedFile, release: str | None) -> list[Edit]:
     if file.status in (FileStatus.ADDED, FileStatus.DELETED) or not file.hunks:
         edits = [_of_hunks(file, Unit.FILE, file.hunks)]
         edits[0].line = 1
+    elif file.is_lock:  # Its tool moves many lines for one package.
+        edits = [_of_hunks(file, Unit.LINES, file.hunks)]
     elif file.old.tree and file.new.tree:
         edits = _Splitter(file).edits() or [_of_hunks(file, Unit.LINES, file.hunks)]
     else:

@@ -16,8 +16,9 @@ from m2m.model.testing import Outcome, Testing, TestResult, Verdict
 from m2m.project.checkout import Checkout
 from m2m.report.words import count, quote, series, short
 from m2m.semantic.layout import DownstreamLayout
-from m2m.testrun.runners.process import Supervisor, inherited_variables
+from m2m.testrun.runners.process import Supervisor
 from m2m.util.errors import InputError, M2MError
+from m2m.util.variables import inherited_variables
 
 TESTS = "selected tests"
 _SHOWN_LINES = 12

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from m2m.config import Overrides, Settings, load_settings
 from m2m.config.overrides import overridden
 from m2m.config.upstream import INDEX_PREFIX
@@ -12,10 +14,12 @@ from m2m.git import Repo
 from m2m.git.history import Range, Relation
 from m2m.project.checkout import Checkout
 from m2m.project.pins import Pin
+from m2m.project.pins.find import anchor_pin, find_anchor
 from m2m.project.state.starts import remember_move
 from m2m.semantic.trees import Tree
 from m2m.semantic.workspace import Workspace
 from m2m.upstream import LATEST, Upstream
+from m2m.upstream.images.reference import is_reference
 from m2m.upstream.kinds import AnchorReader, UpstreamSources
 from m2m.upstream.release import ReleaseStore
 from m2m.util.cache import cache_folder
@@ -45,9 +49,13 @@ class Project:
     @cached_property
     def checkout(self) -> Checkout:
         settings = self.settings
-        anchor = Pin("anchor", settings.anchor, settings.images.name)
-        release = None if settings.release is None else Pin("release", settings.release)
         original = self.original.checkout if self.original else None
+        root, names = self.repo.path, settings.upstream.names
+        place = original.anchor_pin.settings if original else settings.anchor
+        if settings.upstream.index_name and not place.file:
+            place = replace(find_anchor(root, self.repo.working_files(), names), command=place.command)
+        anchor = anchor_pin(root, place, names, settings.images.name)
+        release = None if settings.release is None else Pin("release", settings.release, names=names)
         return Checkout(self.repo, anchor, release, settings.state.dir, settings.github.base, self.progress, original)
 
     @cached_property
@@ -61,7 +69,8 @@ class Project:
     def sources(self) -> UpstreamSources:
         settings, checkout = self.settings, self.checkout
         file = checkout.anchor_pin.settings.file and checkout.anchor_pin.file
-        anchor = AnchorReader(file, checkout.anchor, checkout.base_anchor)
+        needs_version = partial(checkout.anchor_pin.needs_version, self.root)
+        anchor = AnchorReader(file, checkout.anchor, checkout.base_anchor, needs_version)
         package = settings.release and settings.release.package
         return UpstreamSources(
             lambda: self.upstream,
@@ -97,11 +106,19 @@ class Project:
             raise InputError(" ".join(span.notices), "Choose a later target, or pass --allow-backward to go back.")
         return span
 
+    @property
+    def is_unpinned(self) -> bool:
+        """Whether the upstream is a package from the index that the project allows in more than one version."""
+        return bool(self.sources.index) and not self.anchor_pin.settings.file
+
     def move_anchor(self, span: Range) -> tuple[str, ...]:
         """Pin the new end of a range in the working tree. Returns the paths that changed."""
         source = self.sources.pinned
         value = source.anchor_for(span)
-        if not span.moves and value == span.new and self.anchor_commit() == value:
+        if self.is_unpinned:
+            self.progress.notice(f"No lock or exact requirement here pins {span.package}, so no pin is moved.")
+            return ()
+        if not span.moves and not is_reference(value) and self.anchor_commit() == span.new:
             return ()  # It may be spelled as a tag or a short SHA, and nothing calls for another spelling.
         if not self.anchor_pin.read_at(self.repo, "HEAD"):
             remember_move(self.private_dir, self.anchor(), value)

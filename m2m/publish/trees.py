@@ -9,6 +9,7 @@ from m2m.git import compose
 from m2m.git.merge import Merge, merge_trees
 from m2m.git.snapshot import changed_files
 from m2m.project.checkout import Checkout
+from m2m.project.pins.submodule import GITLINK
 from m2m.project.state import durations
 from m2m.report.model import Report
 from m2m.report.verification import committed_path, verified_file
@@ -44,7 +45,9 @@ class TreeEditor:
         repo, pin = self.checkout.repo, self.checkout.anchor_pin
         changes = {}
         for path, entry in compose.entries(repo, tree, self._anchor_files).items():
-            if entry and value:
+            if entry and value and entry.mode == GITLINK:
+                changes[path] = compose.TreeEntry(GITLINK, value)
+            elif entry and value:
                 file, patterns = self._anchor_files[path]
                 # An older version of a file may not hold the value yet. It then merges as any other file does.
                 with suppress(InputError):

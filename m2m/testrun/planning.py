@@ -11,6 +11,7 @@ from m2m.git.snapshot import changed_files, tree_id
 from m2m.model.findings import Finding
 from m2m.model.lane import Lane
 from m2m.project.checkout import Checkout
+from m2m.project.pins.submodule import SubmodulePin
 from m2m.semantic.gates.versions import parse_version
 from m2m.semantic.layout import find_roots
 from m2m.semantic.trees import Tree
@@ -142,7 +143,9 @@ def _edited(checkout: Checkout, repo: Repo, base: str, tree: str) -> list[str]:
         file for file in changed_files(repo, base, tree) if not (file.startswith(state) or file.endswith(".pyc"))
     ]
     moved: dict[str, bytes] = {}
-    for pin in filter(None, (checkout.anchor_pin, checkout.release_pin)):
+    if isinstance(checkout.anchor_pin, SubmodulePin):
+        changed = [file for file in changed if file != checkout.anchor_pin.file]
+    for pin in (pin for pin in (checkout.anchor_pin, checkout.release_pin) if pin and pin.settings.file):
         for file, patterns in pin.patterns(repo.path).items():
             before = moved.get(file) or repo.read_file(base, file) if file in changed else None
             if before is not None:

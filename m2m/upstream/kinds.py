@@ -20,6 +20,7 @@ from m2m.upstream.images.source import ImageSource
 from m2m.upstream.index_source import IndexSource
 from m2m.upstream.protocol import UpstreamSource
 from m2m.upstream.release import ReleaseStore
+from m2m.upstream.tag_source import TagSource, is_version
 from m2m.upstream.upstream import Upstream
 from m2m.util.errors import InputError
 from m2m.util.progress import Progress
@@ -31,11 +32,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class AnchorReader:
-    """Reads the anchor on demand, since some commands need none. Both functions may raise `InputError`."""
+    """Reads the anchor on demand, since some commands need none. Each function may raise `InputError`."""
 
     file: str
     now: Callable[[], str]
     on_base: Callable[[], str]
+    needs_version: Callable[[], bool]
+    """Says whether it stands where only a version can."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,11 @@ class UpstreamSources:
     def range(self, old: str | None, new: str) -> Range:
         """The range between two refs. `old` defaults to the anchor on the base branch."""
         if self.index:
+            if old is None and not self.anchor.file:
+                raise InputError(
+                    f"No lock or exact requirement here pins {self.index.name}.",
+                    "Give the version that the project works with as --from, or set `anchor.file`.",
+                )
             return self.index.range(self.resolve_anchor(self.anchor.on_base()) if old is None else old, new)
         if is_reference(anchor := self._anchor_or_empty()):
             base = self.anchor.on_base()
@@ -135,7 +143,15 @@ class UpstreamSources:
             return self.index
         if is_reference(ref):
             return ImageSource(lambda: self._images, ImageReference.parse(ref), previous or ref)
+        if is_version(ref):
+            return TagSource(self.repository, ref, self._only_releases)
         return GitSource(self.repository)
+
+    @cached_property
+    def _only_releases(self) -> bool:
+        with suppress(InputError):
+            return self.anchor.needs_version()
+        return False
 
     def _anchor_or_empty(self) -> str:
         with suppress(InputError):

@@ -12,11 +12,15 @@ from m2m.semantic.gates.versions import parse_version
 _PLAIN = ("", "rel", "release", "releases", "version")
 
 
-def release_tags(repo: Repo, names: Iterable[str]) -> dict[Version, str]:
-    """The tag of each version. In a monorepo, a tag such as `lib-1.2` counts only if `lib` is among `names`."""
+def release_tags(repo: Repo, names: Iterable[str], at: str = "") -> dict[Version, str]:
+    """The tag of each version, or of those at the commit `at`.
+
+    In a monorepo, a tag such as `lib-1.2` counts only if `lib` is among `names`.
+    """
     own = {canonicalize_name(name) for name in names}
     found: dict[Version, str] = {}
-    for tag in repo.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").split():
+    only = [f"--points-at={at}"] if at else []
+    for tag in repo.run("for-each-ref", "--format=%(refname:strip=2)", *only, "refs/tags").split():
         parts = re.fullmatch(r"(?:(.*?)(?:[-_/@]|==))??[vV]?(\d+[._]\d[\w.!+-]*)", tag)
         prefix = canonicalize_name(parts[1] or "") if parts else ""
         version = parse_version(re.sub(r"(?<=\d)_(?=\d)", ".", parts[2])) if parts else None

@@ -13,6 +13,7 @@ from m2m.git import Repo
 from m2m.git.branches import Branches
 from m2m.git.history import Range, Relation, descends_from_old, walk
 from m2m.git.repo import FULL_SHA
+from m2m.semantic.gates.versions import parse_version
 from m2m.upstream import refs
 from m2m.upstream.release_tags import release_tags
 from m2m.upstream.sources import LocalRepo, open_source
@@ -22,6 +23,7 @@ from m2m.util.urls import web_address
 
 LATEST = "latest"
 _RELEASE_TAG = re.compile(r"v?\d+\.\d+\.\d\w*")
+_BARE_VERSION = re.compile(r"\d+\.\d")
 _TEXT_FILES = (".py", ".pyi", ".toml", ".cfg", ".txt", ".in")
 _DEEPEN = "Run `git fetch --unshallow --tags` in it, or give its URL as the upstream."
 
@@ -58,10 +60,9 @@ class Upstream:
         """The base of links to its commits and pull requests, or empty if there is none."""
         return web_address(self.settings.web or self.settings.git_address)
 
-    def release_tags(self) -> dict[Version, str]:
-        """The tag of each release, as far as it has been fetched."""
-        names = (self.settings.index_name or "", self.web.rpartition("/")[2], *self.settings.packages)
-        return release_tags(self.repo, filter(None, names))
+    def release_tags(self, at: str = "") -> dict[Version, str]:
+        """The tag of each release that has been fetched, or of those at the commit `at`."""
+        return release_tags(self.repo, (*self.settings.names, *self.settings.packages), at)
 
     def release_commit(self, version: Version) -> str:
         """The commit that a release was tagged at."""
@@ -101,6 +102,9 @@ class Upstream:
         self.source.look_further(ref)
         if commit := refs.find(self.repo, ref):
             return commit
+        version = parse_version(ref) if _BARE_VERSION.match(ref) else None
+        if version and version in (tags := self.release_tags()):
+            return self._find(f"refs/tags/{tags[version]}")
         if self.source.shallow:
             raise InputError(f"The upstream is a shallow clone, and has no commit, tag or branch {ref!r}.", _DEEPEN)
         raise refs.unknown(self.repo, ref)

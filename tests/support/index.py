@@ -69,12 +69,14 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(200, "".join(_anchor(f, h, index.details[f]) for f, h in hashes.items()).encode())
 
+    do_HEAD = do_GET
+
     def _send(self, status, body=b"", kind="text/html"):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def log_message(self, *args):
         pass

@@ -19,8 +19,9 @@ from m2m.report.words import clip
 from m2m.semantic.layout import DownstreamLayout
 from m2m.semantic.syntax.file_names import last_name
 from m2m.semantic.syntax.parse import UnreadableSource
-from m2m.testrun.runners.process import Supervisor, inherited_variables
+from m2m.testrun.runners.process import Supervisor
 from m2m.util.errors import InputError
+from m2m.util.variables import inherited_variables
 
 _FEED = ("sh", "-c", 'exec "$@" < "$M2M_WORKLIST"', "sh")
 _SILENCERS = frozenset({"suppress", "skip", "skipif", "skipIf", "skipUnless", "importorskip", "xfail"})

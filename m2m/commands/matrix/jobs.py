@@ -80,7 +80,7 @@ def collect(
         if planned.plan:
             records = read_records(project, planned.plan, Results(results.paths or [str(source)], results.baselines))
             report = with_tests(report, conclude(planned.plan, records, project.settings.tests))
-            project.anchor_pin.move(project.root, planned.anchor)
+            project.anchor_pin.move(project.root, planned.anchor, locks_from=planned.plan.tree)
             save_durations(project.checkout, report.tests)
         advance.save(project, report, folder)
     return report, folder

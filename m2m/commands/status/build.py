@@ -100,8 +100,8 @@ def _notices(project: Project, anchor: str, latest: str) -> Iterator[str]:
 def _stale_copies(project: Project) -> Iterator[str]:
     for pin in filter(None, (project.anchor_pin, project.release_pin)):
         try:
-            behind = pin.edits(project.root, pin.read(project.root))
+            behind = pin.disagreeing(project.root)
         except InputError as error:
             yield error.cause
         else:
-            yield from (f"{file} does not hold the same value as {pin.file}." for file in sorted(behind))
+            yield from (f"{file} does not hold the same value as {pin.file}." for file in behind)

@@ -19,12 +19,12 @@ def find_locks(paths: Iterable[str]) -> list[str]:
     """Those of a project's paths that may lock versions: the tools' own files first, then pip's, shortest first."""
     found = [path for path in paths if path in FORMATS or _NAMED_PYLOCK.fullmatch(path) or _PIP_FILE.fullmatch(path)]
     order = {name: rank for rank, name in enumerate(FORMATS)}
-    return sorted(found, key=lambda path: (order.get(path, len(order)), not _format_of(path), len(path), path))
+    return sorted(found, key=lambda path: (order.get(path, len(order)), not format_of(path), len(path), path))
 
 
 def read_lock(path: str, data: bytes) -> LockFile:
     """The locked packages of a file. Its name tells its format, and any name but a tool's is read as pip's."""
-    form = _format_of(path)
+    form = format_of(path)
     if form is None:
         locked = (RequirementLine(text).locked for text in file_lines(path, data))
         return LockFile(path, "pip", tuple(dict.fromkeys(filter(None, locked))))
@@ -38,7 +38,8 @@ def read_lock(path: str, data: bytes) -> LockFile:
     return LockFile(path, form.tool, packages, str(lookup(document, *form.python_key) or ""))
 
 
-def _format_of(path: str) -> LockFormat | None:
+def format_of(path: str) -> LockFormat | None:
+    """The format of a tool's own lock file, told by its name. None for any other file."""
     name = posixpath.basename(path)
     return FORMATS.get("pylock.toml" if _NAMED_PYLOCK.fullmatch(name) else name)
 

@@ -2,12 +2,16 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from m2m.config.anchor import AnchorSettings, PinLocation
 from m2m.git import Repo
+from m2m.project.lockfiles import LockedPackage
 from m2m.project.pins.images import find_images, name_of
+from m2m.project.pins.locks import LockMove, find_entry, holds, is_lock, value_of
+from m2m.project.pins.requirements import find_requirements, has_hashes, is_requirements_file, takes_only_versions
 from m2m.project.pins.values import WHOLE_FILE, Span, find_values, replace_values
 from m2m.util.errors import InputError
 from m2m.util.files import SavedText, inside, write_all
@@ -25,6 +29,10 @@ class Pin:
     settings: AnchorSettings
     image: str | None = None
     """The name of the container image to look for. Empty means any image, and None that the value is no image."""
+    names: tuple[str, ...] = ()
+    """The normalized names under which a lock or a requirement may list the upstream, the likeliest first."""
+    _relocked: dict[Hashable, dict[str, bytes]] = field(default_factory=dict, compare=False)
+    """What lock tools wrote, so that checking a move and making it run them once."""
 
     @property
     def file(self) -> str:
@@ -38,8 +46,15 @@ class Pin:
 
     def parse(self, data: bytes) -> str:
         """The pinned value, given the content of `file`."""
+        if not self.settings.pattern and is_lock(self.file, data):
+            return value_of(self._entry(self.file, data))
         text = SavedText(self.file, data).text
         values = sorted({text[start:end] for start, end in self._find(text, self.file, self.settings.pattern)})
+        if len(values) > 1 and not self.settings.pattern and find_requirements(text, self.file, self.names):
+            raise InputError(
+                f"{self.file} pins the upstream to both {values[0]!r} and {values[1]!r}.",
+                f"Give `{self.table}.pattern` a group that matches the one to follow.",
+            )
         if len(values) > 1 and not self.settings.pattern:
             raise InputError(
                 f"{self.file} names several images: {values[0]!r} and {values[1]!r}.",
@@ -68,16 +83,45 @@ class Pin:
     def edits(self, root: Path, value: str) -> dict[str, bytes]:
         """The new content of each file under `root` that does not hold `value` yet. Nothing is written."""
         self.read(root)
-        patterns = self.patterns(root)
-        before = {file: self._load(root, file) for file in patterns}
-        after = {file: self.rewrite(file, patterns[file], data, value) for file, data in before.items()}
-        return {file: data for file, data in after.items() if data != before[file]}
+        edits = self._text_edits(root, value)
+        for file, entry in self._stale_locks(root, value).items():
+            key = (root, file, value, self._load(root, file), *edits.items())
+            if key not in self._relocked:
+                self._relocked[key] = LockMove(root, file, entry, value, self.settings.command).edits(edits)
+            edits |= self._relocked[key]
+        return dict(sorted(edits.items(), key=lambda edit: edit[0] == self.file))
 
-    def move(self, root: Path, value: str) -> tuple[str, ...]:
-        """Write `value` to every file, or to none. Returns the paths that changed."""
-        edits = self.edits(root, value)
+    def move(self, root: Path, value: str, locks_from: str | None = None) -> tuple[str, ...]:
+        """Write `value` to every file, or to none. Returns the paths that changed.
+
+        A lock's tool may run the code of packages. To avoid that, name a tree that has the moved locks.
+        """
+        if locks_from is None:
+            edits = self.edits(root, value)
+        else:
+            locks = {file: Repo(root).read_file(locks_from, file) for file in self._stale_locks(root, value)}
+            edits = self._text_edits(root, value) | {file: data for file, data in locks.items() if data}
         write_all({root / file: data for file, data in edits.items()})
         return tuple(sorted(edits))
+
+    def disagreeing(self, root: Path) -> list[str]:
+        """The copies that do not hold the value in `file`."""
+        value = self.read(root)
+        return sorted({*self._text_edits(root, value), *self._stale_locks(root, value)})
+
+    def needs_version(self, root: Path) -> bool:
+        """Whether one of its places takes a version and no commit: a requirement, or a lock's entry from an index."""
+        for file, patterns in self._places(root).items():
+            data = self._load(root, file)
+            if self._is_lock(file, patterns, data):
+                if not self._entry(file, data).commit:
+                    return True
+                continue
+            text = SavedText(file, data).text
+            starts = (start for pattern in patterns for start, _ in self._find(text, file, pattern))
+            if any(takes_only_versions(text, start, file, self.names) for start in starts):
+                return True
+        return False
 
     def patterns(self, root: Path) -> dict[str, list[str]]:
         """The patterns for each file to write. `file` is last, so that an interrupted move can be run again."""
@@ -90,11 +134,44 @@ class Pin:
 
     def rewrite(self, file: str, patterns: list[str], data: bytes, value: str) -> bytes:
         """The content `data` of a file, with `value` wherever the patterns match. Its encoding is kept."""
+        if self._is_lock(file, patterns, data):
+            raise InputError(f"{file} is a lock, which only its own tool writes.")
         saved = SavedText(file, data)
         text = saved.text
         for pattern in patterns:
             text = self._replace(text, file, pattern, value)
         return saved.replaced_by(text)
+
+    def _places(self, root: Path) -> dict[str, list[str]]:
+        """The patterns of the places that are files."""
+        return self.patterns(root)
+
+    def _text_edits(self, root: Path, value: str) -> dict[str, bytes]:
+        places = self._places(root)
+        before = {file: self._load(root, file) for file in places}
+        texts = (file for file, data in before.items() if not self._is_lock(file, places[file], data))
+        after = {file: self.rewrite(file, places[file], before[file], value) for file in texts}
+        return {file: data for file, data in after.items() if data != before[file]}
+
+    def _stale_locks(self, root: Path, value: str) -> dict[str, LockedPackage]:
+        """The entries that do not hold `value`. That of `file` is first, since other locks may be made from it."""
+        places = sorted(self._places(root).items(), key=lambda place: place[0] != self.file)
+        contents = ((file, patterns, self._load(root, file)) for file, patterns in places)
+        entries = {
+            file: self._entry(file, data) for file, patterns, data in contents if self._is_lock(file, patterns, data)
+        }
+        return {file: entry for file, entry in entries.items() if not holds(entry, value)}
+
+    def _is_lock(self, file: str, patterns: list[str], data: bytes) -> bool:
+        return not any(patterns) and is_lock(file, data)
+
+    def _entry(self, file: str, data: bytes) -> LockedPackage:
+        if entry := find_entry(file, data, self.names):
+            return entry
+        raise InputError(
+            f"{file} locks no package called {' or '.join(self.names) or 'like the upstream'}.",
+            "Add the package to the project. If the index has it under another name, set `upstream.repo` to pypi:NAME.",
+        )
 
     def _expand(self, root: Path, copy: PinLocation) -> list[str]:
         setting, glob = f"{self.table}.copies", PurePosixPath(copy.file)
@@ -111,6 +188,8 @@ class Pin:
 
     def _holds(self, root: Path, file: str, pattern: str) -> bool:
         text = SavedText(file, self._load(root, file)).text
+        if not pattern and find_requirements(text, file, self.names):
+            return True
         spans = find_values(text, self._compile(pattern), file)
         if pattern or len(spans) <= 1:
             return bool(spans)
@@ -129,6 +208,13 @@ class Pin:
             ) from error
 
     def _find(self, text: str, file: str, pattern: str, value: str = "") -> list[Span]:
+        if not pattern and (required := find_requirements(text, file, self.names)):
+            return required
+        if not pattern and self.names and is_requirements_file(file):
+            raise InputError(
+                f"{file} does not pin {self.names[0]} to one version or commit.",
+                f"Pin it there, or name a lock file in `{self.table}.file`, or give the file a `pattern`.",
+            )
         spans = find_values(text, self._compile(pattern), file)
         if not spans and pattern:
             raise InputError(
@@ -162,6 +248,11 @@ class Pin:
     def _replace(self, text: str, file: str, pattern: str, value: str) -> str:
         spans = self._find(text, file, pattern, value)
         values = {(start, end): _styled(value, text[start:end]) for start, end in spans}
+        if any(has_hashes(text, end) and text[start:end] != new for (start, end), new in values.items()):
+            raise InputError(
+                f"{file} lists the hashes of the pinned version, which would not fit {value}.",
+                "Give the file no `pattern`, and keep the header that names the tool that wrote it.",
+            )
         text = replace_values(text, values)
         again = find_values(text, self._compile(pattern), file) if pattern else self._find(text, file, pattern, value)
         if [text[start:end] for start, end in again] != [*values.values()]:

@@ -26,9 +26,10 @@ from m2m.testrun.environments.overlay import hide_missing_modules, write_overlay
 from m2m.testrun.environments.pythons import allowed_by, choose_python, installed_pythons, preferred_by
 from m2m.testrun.plan import RunPlan, UpstreamVersion, digest
 from m2m.testrun.runners.failures import last_error
-from m2m.testrun.runners.process import Supervisor, inherited_variables
+from m2m.testrun.runners.process import Supervisor
 from m2m.util.cache import mark_used
 from m2m.util.errors import InputError
+from m2m.util.variables import inherited_variables
 
 
 def lane_settings(settings: TestSettings, lane: Lane) -> LaneSettings:

@@ -11,10 +11,11 @@ from uv import find_uv_bin
 from m2m.testrun.environments.environment import expand
 from m2m.testrun.environments.errors import BuildError
 from m2m.testrun.plan import digest
-from m2m.testrun.runners.process import Supervisor, inherited_variables
+from m2m.testrun.runners.process import Supervisor
 from m2m.upstream.index_rules import IndexRules
 from m2m.util.ansi import strip_ansi
 from m2m.util.urls import without_credentials
+from m2m.util.variables import inherited_variables
 
 # The variables that change what uv picks, or what a compiler or a build backend makes.
 _AFFECTS_BUILDS = re.compile(

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from m2m.testrun.runners.process import STANDALONE, inherited_variables
+from m2m.testrun.runners.process import STANDALONE
+from m2m.util.variables import inherited_variables
 
 # These describe m2m's own process, or point past the scratch home folder.
 _DROPPED = (

@@ -16,12 +16,13 @@ from m2m.testrun.environments.environment import expand
 from m2m.testrun.plan import Selection
 from m2m.testrun.results import file_of, pattern
 from m2m.testrun.runners.failures import last_error
-from m2m.testrun.runners.process import Supervisor, inherited_variables
+from m2m.testrun.runners.process import Supervisor
 from m2m.testrun.selection.discovery import Suite
 from m2m.testrun.selection.reach import ANY_UPSTREAM, Graph, ModuleFile
 from m2m.testrun.selection.traits import Traits
 from m2m.util.errors import RunError
 from m2m.util.files import read_text
+from m2m.util.variables import inherited_variables
 
 EVERYTHING = "every test was asked for"
 _PROSE = re.compile(r"\.(md|rst|adoc)$|^\.github/|^(LICENSE|NOTICE|CODEOWNERS)|^(m2m\.toml|\.gitignore)$")
