@@ -76,8 +76,10 @@ class Missing(Details, frozen=True):
 
     def draft(self, use: Use, raises: str = "") -> DraftFinding:
         loss = self.loss
+        # What the old source names can be used in its place, but replacing that would change more than before.
+        successor = loss.successor or (None if use in (Use.PATCH, Use.OVERRIDE) else loss.named)
         return DraftFinding(
-            details=self, symbol=loss.symbol, kind=loss.kind, use=use, raises=raises, successor=loss.successor
+            details=self, symbol=loss.symbol, kind=loss.kind, use=use, raises=raises, successor=successor
         )
 
 

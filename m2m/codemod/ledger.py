@@ -6,6 +6,7 @@ keep the review that the fix left.
 
 import datetime
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from m2m.analysis.engine import in_order
 from m2m.analysis.waivers import waive
 from m2m.codemod.editing.edits import Edits
+from m2m.codemod.editing.line_map import LineMap
 from m2m.git.history import Range
 from m2m.model.findings import Analysis, Finding
 from m2m.model.lane import Lane
@@ -24,6 +26,9 @@ from m2m.report.model import Report
 from m2m.semantic.trees import Tree
 from m2m.util.errors import InputError
 from m2m.util.files import decode_text
+
+_LINES_KEPT = 40
+"""For each finding. With no limit, the record would grow with the square of a file's findings."""
 
 
 class LedgerEntry(msgspec.Struct, frozen=True):
@@ -56,26 +61,24 @@ class Ledger(store.Stored, frozen=True):
 
     def plus(self, edits: Edits, fixed: Iterable[Finding], reviews: Iterable[Finding]) -> "Ledger":
         """The ledger with one more run's fixes and reviews."""
-
-        def written(path: str) -> tuple[str, ...]:
-            before = set(_lines(edits.originals[path].data))
-            return tuple(line for line in _lines(edits[path].data) if line not in before)
-
-        made = [LedgerEntry(finding, written(finding.file)) for finding in fixed]
-        to_review = [LedgerEntry(finding, (_lines(edits[finding.file].data)[finding.line - 1],)) for finding in reviews]
+        line_map = cache(lambda path: LineMap(edits.originals[path], edits[path]))
+        lines = cache(lambda path: _lines(edits[path].data))
+        made = [LedgerEntry(f, tuple(line_map(f.file).written_near(f.line, _LINES_KEPT))) for f in fixed]
+        to_review = [LedgerEntry(finding, (lines(finding.file)[finding.line - 1],)) for finding in reviews]
         unique = (tuple(dict.fromkeys(each)) for each in ((*self.fixed, *made), (*self.reviews, *to_review)))
         return Ledger(start=self.start, fixed=next(unique), reviews=next(unique))
 
     def automatic(self, tree: Tree) -> list[Finding]:
         """The findings whose fixes are still as m2m wrote them."""
-        return [entry.finding for entry in self.fixed if set(entry.code) <= set(_lines_in(tree, entry.finding.file))]
+        lines = cache(lambda path: set(_lines_in(tree, path)))
+        return [entry.finding for entry in self.fixed if lines(entry.finding.file).issuperset(entry.code)]
 
     def with_reviews(self, checkout: Checkout, report: Report, tree: Tree) -> Report:
         """Add each review whose line is still there, wherever that has moved."""
-        found = []
+        found, lines_in = [], cache(partial(_lines_in, tree))
         for entry in self.reviews:
             finding = entry.finding
-            lines = [n for n, line in enumerate(_lines_in(tree, finding.file), 1) if line in entry.code]
+            lines = [n for n, line in enumerate(lines_in(finding.file), 1) if line in entry.code]
             if lines:
                 line = min(lines, key=lambda number: abs(number - finding.line))
                 found.append(finding.at_line(line))

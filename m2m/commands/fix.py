@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from msgspec.structs import asdict, replace
 
 from m2m.analysis.check import Lanes, with_release_lane
-from m2m.codemod.editing.edits import Edits
 from m2m.codemod.fixing.results import FixReport
 from m2m.codemod.fixing.rounds import Fixing
+from m2m.codemod.fixing.supported import fix_supported
 from m2m.codemod.fixing.tool import find_command, run_command
 from m2m.codemod.fixing.trial import CheckedTree
 from m2m.codemod.ledger import Ledger
@@ -73,7 +73,14 @@ class FixPlan:
         )
 
 
-def fix(project: Project, old: str | None = None, new: str | None = None, dry_run: bool = False) -> FixReport:
+def fix(
+    project: Project,
+    old: str | None = None,
+    new: str | None = None,
+    dry_run: bool = False,
+    *,
+    raise_minimum: bool = False,
+) -> FixReport:
     """Fix the findings of a range, and leave the anchor as it is.
 
     The range ends by default at the anchor, if the working tree has moved it.
@@ -83,26 +90,32 @@ def fix(project: Project, old: str | None = None, new: str | None = None, dry_ru
         new = _moved_anchor(project) if new is None else new
 
         def left_at(span: Range) -> Analysis:
-            return fix_mechanically(project, span, tree, tag).state.of_range
+            return fix_mechanically(project, span, tree, tag, raise_minimum).state.of_range
 
         span, blocker = find_target(project, old, new, left_at, allow_backward=True)
-        plan = plan_fixes(project, span, tree, tag)
+        plan = plan_fixes(project, span, tree, tag, raise_minimum)
         if not dry_run:
             plan.write(project)
     return replace(plan.report(project, span, written=not dry_run), blocker=blocker)
 
 
-def fix_mechanically(project: Project, span: Range, downstream: Tree, tag: str | None) -> Fixing:
+def fix_mechanically(
+    project: Project, span: Range, downstream: Tree, tag: str | None, raise_minimum: bool = False
+) -> Fixing:
     """Work out m2m's own fixes in memory, without `fix.command`."""
-    fixing = Fixing(CheckedTree(Lanes.at(analyzer_of(project), span.new, tag), span, downstream), Edits(downstream))
-    fixing.fix_mechanically()
-    return fixing
+    lanes = Lanes.at(analyzer_of(project), span.new, tag)
+    if tag is not None and raise_minimum:
+        remedy = "Move the release with `m2m advance --release TAG`, or remove `[release]` from the settings."
+        raise InputError(f"--raise-minimum cannot drop old versions while {tag} is the release lane.", remedy)
+    return fix_supported(CheckedTree(lanes, span, downstream), raise_minimum or project.settings.fix.raise_minimum)
 
 
-def plan_fixes(project: Project, span: Range, downstream: Tree, tag: str | None) -> FixPlan:
+def plan_fixes(
+    project: Project, span: Range, downstream: Tree, tag: str | None, raise_minimum: bool = False
+) -> FixPlan:
     """Work out all fixes, including those of `fix.command`. `tag` is where the release lane will be."""
     command = find_command(project.settings.fix, project.root) if project.settings.fix.command else None
-    plan = _plan(project, fix_mechanically(project, span, downstream, tag))
+    plan = _plan(project, fix_mechanically(project, span, downstream, tag, raise_minimum))
     if command and (plan.analysis.findings or plan.fixing.reviews):
         _run_tool(project, command, plan)
         plan = _plan(project, plan.fixing)

@@ -1,4 +1,4 @@
-"""The `[fix]` table: the project's own command for breaks that m2m cannot fix."""
+"""The `[fix]` table: which versions edits must work on, and a command for the breaks that m2m cannot fix."""
 
 from typing import Annotated
 
@@ -10,3 +10,4 @@ from m2m.config.section import Section
 class FixSettings(Section, frozen=True):
     command: tuple[str, ...] = ()
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 1800
+    raise_minimum: bool = False

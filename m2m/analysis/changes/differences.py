@@ -8,8 +8,9 @@ import msgspec
 from m2m.analysis.changes import wording
 from m2m.analysis.changes.losses import Loss
 from m2m.analysis.changes.parameters import SignatureChange, outline
+from m2m.analysis.changes.proofs import source_of
 from m2m.analysis.changes.shapes import reshaping_between
-from m2m.analysis.changes.successors import Successors, counterpart, definitions, source_of
+from m2m.analysis.changes.successors import Successors, counterpart, definitions
 from m2m.model.changes import Kind
 from m2m.semantic.inference import records, signatures
 from m2m.semantic.inference.classes import field_names, fields

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from m2m.analysis.changes.proofs import Proof
 from m2m.analysis.changes.successors import Fate, Successors
 from m2m.model.changes import Kind
 from m2m.semantic.inference.values import Member
@@ -19,14 +20,17 @@ class Loss(msgspec.Struct, frozen=True):
     title: str
     """The name without its module, such as `Runner.step`."""
     module: str
+    proof: Proof | None = None
+    """What shows that `successor` or `named` takes its place. Without it, the successor is only a suggestion."""
+    named: str | None = None
+    """For a removal: what its old source says to use."""
 
     @classmethod
     def of_definition(cls, gone: Member, fate: Fate) -> "Loss":
         """For a name in the module or class that defined it."""
         title = f"{gone.owner.name}.{gone.name}" if gone.owner else gone.name
-        return cls(
-            "member" if gone.owner else "definition", gone.symbol, fate.kind, fate.symbol, title, gone.module.name
-        )
+        what: Literal["member", "definition"] = "member" if gone.owner else "definition"
+        return cls(what, gone.symbol, fate.kind, fate.symbol, title, gone.module.name, fate.proof, fate.named)
 
     @classmethod
     def of(cls, member: Member, successors: Successors) -> "Loss":
@@ -34,11 +38,12 @@ class Loss(msgspec.Struct, frozen=True):
         origin = member if member.owner else successors.old.names.origin(member)
         if not origin.name:
             moved = successors.module(origin.module)
-            return cls("module", origin.symbol, Kind.MOVED if moved else Kind.REMOVED, moved, "", origin.module.name)
+            kind, proof = (Kind.MOVED, Proof.SAME) if moved else (Kind.REMOVED, None)
+            return cls("module", origin.symbol, kind, moved, "", origin.module.name, proof)
         fate = successors.fate(origin)
         if fate.symbol == origin.symbol and (origin is member or origin.module is not member.module):
             what: Literal["star-export", "re-export"] = "star-export" if origin is member else "re-export"
-            return cls(what, member.symbol, fate.kind, fate.symbol, member.name, member.module.name)
+            return cls(what, member.symbol, fate.kind, fate.symbol, member.name, member.module.name, fate.proof)
         return cls.of_definition(origin, fate)
 
     def clause(self) -> str:
@@ -52,8 +57,11 @@ class Loss(msgspec.Struct, frozen=True):
         if self.what == "re-export":
             return f"`{title}` is no longer in `{self.module}`, and is still in `{new_home}`"
         if self.successor is None:
-            return f"`{title}` was removed" + ("" if self.what == "member" else f" from `{self.module}`")
+            removed = f"`{title}` was removed" + ("" if self.what == "member" else f" from `{self.module}`")
+            link = {Proof.ALIAS: "was another name for", Proof.WRAPPER: "only wrapped"}.get(self.proof or Proof.MESSAGE)
+            return f"{removed}, and {link or 'was deprecated in favour of'} `{self.named}`" if self.named else removed
         if self.kind is Kind.MOVED:
-            return f"`{title}` moved from `{self.module}` to `{new_home}`"
+            return f"`{title}` {'moved' if self.proof else 'may have moved'} from `{self.module}` to `{new_home}`"
         nearby = self.what == "member" or new_home == self.module
-        return f"`{title}` was renamed to `{new_name if nearby else self.successor}`"
+        verb = "was renamed" if self.proof else "is gone, and may have been renamed"
+        return f"`{title}` {verb} to `{new_name if nearby else self.successor}`"

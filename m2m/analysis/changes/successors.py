@@ -11,6 +11,8 @@ import msgspec
 
 from m2m.analysis.changes.bodies import statements
 from m2m.analysis.changes.delta import Delta
+from m2m.analysis.changes.named_successors import named_successor
+from m2m.analysis.changes.proofs import Evidence, Proof, source_of
 from m2m.analysis.changes.timeline import Timeline
 from m2m.model.changes import Kind
 from m2m.semantic.inference.classes import field_names
@@ -34,6 +36,10 @@ class Fate(msgspec.Struct, frozen=True):
 
     kind: Kind
     successor: Member | None = None
+    proof: Proof | None = None
+    """What shows that the successor is the real one. Without it, the successor is only likely."""
+    named: str | None = None
+    """For a removal: what its old source says to use, which was there before and may be in another library."""
 
     @property
     def symbol(self) -> str | None:
@@ -56,7 +62,8 @@ class Successors:
         if gone not in self._fates:
             # What the search reads says nothing about which commit broke a use.
             with self.old.context.reads.track_reads(keep=False):
-                self._fates[gone] = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
+                found = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
+                self._fates[gone] = self._proved(gone, found)
         return self._fates[gone]
 
     def predecessor(self, added: Member) -> Member | None:
@@ -72,15 +79,30 @@ class Successors:
         return not isinstance(self.new.names.lookup(member.module.name, member.name), Member)
 
     def module(self, gone: Module) -> str | None:
-        """The module that took over most of the definitions of one that is gone."""
+        """The module that took over most of the definitions of one that is gone, as far as that is proved."""
         defined = list(definitions(gone))[:20]
-        homes = Counter(s.module.name for member in defined if (s := self.fate(member).successor))
+        homes = Counter(s.module.name for member in defined if (s := self._proved_successor(member)))
         return next((name for name, count in homes.most_common(1) if count * 2 > len(defined)), None)
+
+    def _proved_successor(self, gone: Member) -> Member | None:
+        fate = self.fate(gone)
+        return fate.successor if fate.proof else None
+
+    def _proved(self, gone: Member, fate: Fate) -> Fate:
+        """The fate with its proof. What the old source names counts for more than a likeness."""
+        if fate.proof is None and (named := named_successor(self.old, self.new, gone)):
+            return Fate(Kind.FIELD if fate.kind is Kind.FIELD else Kind.REMOVED, None, named.proof, named.symbol)
+        if fate.proof or (successor := fate.successor) is None:
+            return fate
+        evidence = Evidence(self.old, self.new, self.delta, self.timeline)
+        if successor.name == gone.name:
+            return Fate(fate.kind, successor, evidence.of_move(gone, successor, _likeness(gone, successor)))
+        return Fate(fate.kind, successor, evidence.of_rename(gone, successor))
 
     def _of_name(self, gone: Member) -> Fate:
         still = self.new.names.lookup(gone.module.name, gone.name)
         if isinstance(still, Member):
-            return Fate(Kind.MOVED, self.new.names.origin(still))
+            return Fate(Kind.MOVED, self.new.names.origin(still), Proof.SAME)
         homes = self.delta.gained_definitions.get(gone.name, ())
         if same := [member for path in homes for member in self._added(path) if member.name == gone.name]:
             best = max(same, key=lambda member: _likeness(gone, member))
@@ -148,15 +170,6 @@ def counterpart(view: View, cls: Class) -> Class | None:
     for name in rest:
         values = view.types.attribute(values[0], name, cls.module)
     return next((value for value in values if isinstance(value, Class)), None)
-
-
-def source_of(member: Member) -> str:
-    """The text of a definition, or the first line of a variable's assignment."""
-    definition = member.definition
-    if isinstance(definition, Function):
-        return definition.text
-    last = definition.end_line if definition else member.line
-    return "\n".join(member.module.lines[member.line - 1 : last])
 
 
 def _found(lookups: Iterable[object]) -> list[Member]:

@@ -19,6 +19,10 @@ def fix(
     ] = None,
     old: options.FromOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the diff, and write nothing.")] = False,
+    raise_minimum: Annotated[
+        bool,
+        typer.Option("--raise-minimum", help="Edit for the new end alone, and raise the declared minimum to match."),
+    ] = False,
     upstream: options.UpstreamOption = None,
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
@@ -28,7 +32,7 @@ def fix(
     from m2m.codemod.fixing.views import fix_lines
     from m2m.commands import fix as stage
 
-    report = stage.fix(options.open_project(upstream, packages, gates), old, new, dry_run)
+    report = stage.fix(options.open_project(upstream, packages, gates), old, new, dry_run, raise_minimum=raise_minimum)
     if output is not options.Format.TEXT:
         finish(report, output)
     if dry_run and report.diff:

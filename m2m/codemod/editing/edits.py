@@ -27,7 +27,13 @@ class Edits:
 
     def __iter__(self) -> Iterator[SourceFile]:
         """Every Python file as it is now."""
-        return (self[path] for path in self.originals)
+        return (self[path] for path in self.originals if path.endswith(".py"))
+
+    def other_file(self, path: str) -> SourceFile:
+        """A file of the tree that need not be Python, such as pyproject.toml. It can then be `put` like the others."""
+        if path not in self.originals:
+            self.originals[path] = SourceFile(path, self._tree.read(path))
+        return self[path]
 
     def put(self, source: SourceFile) -> None:
         """Record a file's new content. Putting its original back undoes its edits."""

@@ -82,6 +82,13 @@ def with_import(body: Sequence[Statement], new: ImportSpec) -> list[Statement]:
     return body
 
 
+def after_opening(body: Sequence[Statement], added: Sequence[Statement]) -> list[Statement]:
+    """A module's statements with some more just after its opening imports, each in a paragraph of its own."""
+    end = opening_length(body)
+    middle = [spaced(line, 1 if end + n else 0) for n, line in enumerate([*added, *body[end : end + 1]])]
+    return [*body[:end], *middle, *body[end + 1 :]]
+
+
 def with_aliases(
     line: cst.SimpleStatementLine, wanted: Callable[[cst.ImportAlias], bool]
 ) -> cst.SimpleStatementLine | None:

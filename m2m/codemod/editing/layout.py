@@ -143,7 +143,11 @@ def inserted(items: Sequence[Item], index: int, new: Item, opening: cst.BasePare
 def gate_statement(condition: str, then: Sequence[Statement], otherwise: Sequence[Statement]) -> cst.If:
     """`if` and `else`, or the one of them that has a body."""
     if not then:
-        return cst.If(cst.parse_expression(f"not {condition}"), cst.IndentedBlock(otherwise))
+        test = cst.parse_expression(condition)
+        negated = (
+            f"not ({condition})" if isinstance(test, cst.Comparison | cst.BooleanOperation) else f"not {condition}"
+        )
+        return cst.If(cst.parse_expression(negated), cst.IndentedBlock(otherwise))
     gap = [cst.EmptyLine(indent=False)] * isinstance(then[-1], cst.FunctionDef)
     orelse = cst.Else(cst.IndentedBlock(otherwise), leading_lines=gap) if otherwise else None
     return cst.If(cst.parse_expression(condition), cst.IndentedBlock(then), orelse)

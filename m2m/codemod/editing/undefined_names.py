@@ -3,7 +3,7 @@
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -29,9 +29,13 @@ def new_undefined_names(edits: Edits) -> dict[str, set[str]]:
 
     A file without such a name is left out. `SourceFile.checked_against` checks that a file still compiles.
     """
-    paths = edits.paths
-    found = _undefined_names(version for path in paths for version in (edits.originals[path], edits[path]))
-    fresh = {path: set(found[2 * n + 1] - found[2 * n]) for n, path in enumerate(paths)}
+    return newly_undefined([(edits.originals[path], edits[path]) for path in edits.paths])
+
+
+def newly_undefined(versions: Sequence[tuple[SourceFile, SourceFile]]) -> dict[str, set[str]]:
+    """`new_undefined_names` for pairs of a file before and after an edit."""
+    found = _undefined_names(source for pair in versions for source in pair)
+    fresh = {after.path: set(found[2 * n + 1] - found[2 * n]) for n, (_, after) in enumerate(versions)}
     return {path: names for path, names in fresh.items() if names}
 
 

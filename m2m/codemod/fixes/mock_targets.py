@@ -23,9 +23,11 @@ _PATCHERS = frozenset({"patch", "object", "setattr", "delattr"})
 def follow(task: Task) -> Fix | None:
     """Retarget every patch of the symbol in the function, since one finding stands for all of them."""
     finding = task.finding
-    if not finding.successor:
+    if not task.successor():
         return None
-    calls = [p for p in task.work.places(finding.file, CallSite) if t.leaf(p.old.site.term) in _PATCHERS]
+    first, last = next((p.lines for p in task.work.functions_around(finding.file, finding.line)), (finding.line,) * 2)
+    nearby = task.work.places_on(finding.file, CallSite, range(first, last + 1))
+    calls = [place for place in nearby if t.leaf(place.old.site.term) in _PATCHERS]
     scopes = {place.old.scope for place in calls if place.lines[0] == finding.line}
     targets: dict[str, list[Change]] = {}
     for place in calls:

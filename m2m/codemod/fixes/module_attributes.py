@@ -1,14 +1,20 @@
 """`module.name`, read or patched, where the name moved or was renamed."""
 
+from collections.abc import Iterable
+
 import libcst as cst
 
 from m2m.analysis.rules.attributes import MissingAttribute
 from m2m.analysis.rules.patches import MissingPatchTarget, UnreadPatch
-from m2m.codemod.fixing.document import Document, dotted
+from m2m.codemod.editing.imports import ImportSpec
+from m2m.codemod.editing.source_file import UnsafeEdit
+from m2m.codemod.fixing.document import Document, dotted, has_attribute, leaf
+from m2m.codemod.fixing.fallbacks import Fallbacks
 from m2m.codemod.fixing.homes import has, patch_target, public_names
-from m2m.codemod.fixing.model import Change, Fix
-from m2m.codemod.fixing.modules import reach_module
+from m2m.codemod.fixing.model import AddImport, Change, Fix
+from m2m.codemod.fixing.modules import can_import_at_top, free_name, is_outside, reach_module
 from m2m.codemod.fixing.task import FixSite, Task, fixes
+from m2m.model.findings import Use
 from m2m.semantic.inference.values import Member, ModuleValue
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ReadSite, Site, StoreSite
@@ -21,35 +27,66 @@ def follow(task: Task) -> Fix | None:
     if not finding.successor:
         return None
     here = next(filter(None, (_mention(task, place) for place in task.places_on_line(Site) if not place.catches)), None)
-    if here is None:
+    if here is None or not (successor := task.successor()):
         return None
     module, name = here
     places = [p for p in task.work.places(finding.file, Site, name) if _mention(task, p) == here and not p.catches]
     nodes = {node: place for place in places for node in _nodes(task.document, place, name)}
     if not any(place.lines[0] == finding.line for place in nodes.values()):
         return None
-    if any(isinstance(place.old.site, StoreSite) for place in places):
-        target = patch_target(task.old, task.new, f"{module}.{name}", finding.successor)
+    patched = any(isinstance(place.old.site, StoreSite) for place in places)
+    if patched and task.loss and task.loss.named:
+        raise UnsafeEdit(f"the file patches it too, and a patch of `{successor}` would reach other callers")
+    if patched:
+        target = patch_target(task.old, task.new, f"{module}.{name}", successor)
     else:
-        target = _read_target(task, module, finding.successor)
-    home, _, new_name = target.rpartition(".")
-    gated = {node for node, place in nodes.items() if place.release and not has(place.release.view, target)}
-    # A release that has both names still reads the old one.
-    if any(isinstance(place.old.site, StoreSite) for place in places):
-        gated |= {node for node, p in nodes.items() if p.release and has(p.release.view, f"{module}.{name}")}
-    lacking = any(place.release and not place.release.view.has_module(home) for place in places)
-    base, imports = ("", []) if home == module else reach_module(task, home, lacking)
+        target = successor if is_outside(task, successor) else _read_target(task, module, successor)
+    gated = {node for node, place in nodes.items() if _differs(task, place, f"{module}.{name}", target, patched)}
+    if gated and not patched and isinstance(task.work.gate, Fallbacks) and can_import_at_top(task, module):
+        changes = _by_fallback_import(task, nodes, f"{module}.{name}", target)
+    else:
+        changes = _in_place(task, nodes, gated, module, target)
+    others = task.work.findings_on(finding.file, (place.lines[0] for place in nodes.values()))
+    return task.fix(f"uses `{target}`", changes, also=[f for f in others if f.symbol == finding.symbol and f.successor])
 
-    def retarget(node: cst.Attribute) -> cst.Attribute:
+
+def _differs(task: Task, place: FixSite[Site], old: str, target: str, patched: bool) -> bool:
+    """Whether the older lane needs the code as it is. One that has both names still reads the old one."""
+    if place.release is None or not task.new.context.upstream.owns(target):
+        return False
+    view = place.release.view
+    if task.work.supports_unseen or not has(view, target):
+        return True
+    return has(view, old) and (patched or not (task.loss and (task.loss.named or task.loss.what == "re-export")))
+
+
+def _by_fallback_import(task: Task, nodes: Iterable[cst.Attribute], old: str, target: str) -> list[Change]:
+    """One name for both ends, which can stand anywhere, as after the `@` of a decorator."""
+    local = free_name(task, target)
+    uses = [task.replace(node, lambda _: cst.Name(local), False) for node in nodes]
+    return [*uses, AddImport(task.document.path, ImportSpec.of(target, local), True, ImportSpec.of(old, local))]
+
+
+def _in_place(
+    task: Task, nodes: dict[cst.Attribute, FixSite[Site]], gated: set[cst.Attribute], module: str, target: str
+) -> list[Change]:
+    home, _, new_name = target.rpartition(".")
+    releases = (place.release.view for place in nodes.values() if place.release)
+    lacking = bool(gated) and (task.work.supports_unseen or not all(view.has_module(home) for view in releases))
+    base, imports = ("", []) if home == module else reach_module(task, home or target, lacking)
+
+    def retarget(node: cst.Attribute) -> cst.BaseExpression:
+        if not home:
+            return cst.Name(base)
         return node.with_changes(value=cst.Name(base) if base else node.value, attr=cst.Name(new_name))
 
-    changes: list[Change] = [
-        task.replace(node, retarget, node in gated, node if _is_plain_read(place) else None)
-        for node, place in nodes.items()
-    ]
-    lines = {place.lines[0] for place in nodes.values()}
-    also = [f for f in task.work.findings if f.file == finding.file and f.line in lines and f.symbol == finding.symbol]
-    return task.fix(f"uses `{target}`", [*changes, *imports], also=[f for f in also if f.successor])
+    changes: list[Change] = []
+    for node, place in nodes.items():
+        probe = "" if isinstance(place.old.site, StoreSite) or task.finding.use is Use.PATCH else has_attribute(node)
+        changes.append(
+            task.replace(node, retarget, node in gated, node if _is_plain_read(place) else None, probe=probe)
+        )
+    return [*changes, *imports]
 
 
 def _mention(task: Task, place: FixSite[Site]) -> tuple[str, str] | None:
@@ -69,17 +106,18 @@ def _mention(task: Task, place: FixSite[Site]) -> tuple[str, str] | None:
 
 
 def _nodes(document: Document, place: FixSite[Site], name: str) -> list[cst.Attribute]:
-    named = (node for node in document.nodes(cst.Attribute) if node.attr.value == name and dotted(node))
-    found = [node for node in named if document.lines(node)[1] == place.lines[1]]
+    found = [each for each in document.ending_on(cst.Attribute, place.lines[1]) if leaf(each) == name and dotted(each)]
     stores = isinstance(place.old.site, StoreSite)
     found = [node for node in found if document.is_assigned(node) == stores]
     return found if len({dotted(node) for node in found}) == 1 else []
 
 
 def _read_target(task: Task, module: str, successor: str) -> str:
-    """In the same module, if that has the new name."""
+    """In the same module, if that has the successor."""
     nearby = f"{module}.{successor.rpartition('.')[2]}"
-    return nearby if has(task.new, nearby) else public_names(task.new, successor)[0]
+    found = task.new.names.lookup(*nearby.rsplit(".", 1))
+    is_it = isinstance(found, Member) and successor in (found.symbol, task.new.names.origin(found).symbol)
+    return nearby if is_it else public_names(task.new, successor)[0]
 
 
 def _is_plain_read(place: FixSite[Site]) -> bool:

@@ -29,9 +29,10 @@ from m2m.codemod.fixing.replacement import Replacement, replacement_at
 from m2m.codemod.fixing.task import FixSite, Task, fixes
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Severity, Use
-from m2m.semantic.syntax.code import CallSite
+from m2m.semantic.syntax.code import CallSite, StoreSite
 
 _LONGEST_COPY = 80
+_READ_BY_NAME = ("locals", "vars", "eval", "exec")
 
 
 _AT_THE_DEFINITION = (ReplacementParameters, OrphanedOverride, FactoryArguments, MissingPatchTarget)
@@ -65,8 +66,7 @@ class _Edit:
 
     @cached_property
     def function(self) -> cst.FunctionDef:
-        line = self.found.place.lines[0]
-        return next(node for node in self.document.nodes(cst.FunctionDef) if self.document.lines(node)[0] == line)
+        return self.task.function(self.found.place)
 
     @cached_property
     def calls(self) -> dict[cst.Call, FixSite[CallSite]]:
@@ -103,6 +103,8 @@ class _Edit:
         for name in (*self.header.renamed.values(), *(p.name for p in self.header.added)):
             if self.document.variables(name, self.function):
                 raise UnsafeEdit(f"it has another `{name}` already")
+        for name in (*self.header.renamed, *self.header.removed):
+            self._check_only_a_variable(name)
         for name in (*self.header.replaced, *self.header.removed):
             mentions = self.document.variables(name, self.function.body)
             passed = [arg for call in self.calls for arg in call.args if arg.value in mentions]
@@ -117,6 +119,19 @@ class _Edit:
                 )
                 if changed and self.document.code(arg.value) != name:
                     raise UnsafeEdit(f"it passes its own value for `{name}`, which the upstream no longer takes")
+
+    def _check_only_a_variable(self, name: str) -> None:
+        """Raise `UnsafeEdit` if the body depends on how a parameter is spelled, or has another of that name."""
+        document, body = self.document, self.function.body
+        if any(isinstance(document.parent(mention), cst.Param) for mention in document.variables(name, body)):
+            raise UnsafeEdit(f"a function inside it has a `{name}` of its own")
+        if reader := next((word for word in _READ_BY_NAME if document.variables(word, body)), None):
+            raise UnsafeEdit(f"it may read `{name}` by its name, through `{reader}`")
+        strings = (
+            each for decorator in self.function.decorators for each in document.nodes(cst.SimpleString, decorator)
+        )
+        if any(name in re.findall(r"\w+", each.value) for each in strings):
+            raise UnsafeEdit(f"its decorator names `{name}`")
 
     def _arguments(self, call: cst.Call, place: FixSite[CallSite]) -> dict[str, cst.Arg]:
         plain = [arg for arg in call.args if not arg.keyword and not arg.star][self.found.receivers(place) :]
@@ -147,8 +162,8 @@ class _Edit:
         found = self.found
         yield self._inside(self.function, self._new_definition)
         if found.renamed and self.differs and not self.copied and found.release_name == found.name:
-            self.task.need_gate(self.function)
-            yield AddGate(self.document.path, self.function, f"{found.name} = {found.new_name}")
+            condition = self.task.need_gate(self.function)
+            yield AddGate(self.document.path, self.function, condition, f"{found.name} = {found.new_name}")
 
     def _new_definition(self, function: cst.FunctionDef) -> cst.FunctionDef:
         function = self.header.header(self.document.source, function, self.optional)
@@ -187,10 +202,11 @@ class _Edit:
         finding = self.task.finding
         lines = {self.found.place.lines[0], *(line for place in self.found.delegations for line in place.lines)}
         lines |= {self.document.lines(call.func)[1] for call in self.calls}
-        for other in self.task.work.findings:
-            if other.file == finding.file and other.kind in (Kind.SIGNATURE, Kind.RENAMED):
-                assigns = other.use is Use.PATCH and other.symbol == self.found.old.symbol and self._assigns(other)
-                if assigns or (other.line in lines and other.symbol == self.found.old.symbol):
+        work = self.task.work
+        stores = work.places(finding.file, StoreSite) if finding.use is Use.PATCH else ()
+        for other in work.findings_on(finding.file, lines.union(store.lines[0] for store in stores)):
+            if other.kind in (Kind.SIGNATURE, Kind.RENAMED) and other.symbol == self.found.old.symbol:
+                if other.line in lines or (other.use is Use.PATCH and self._assigns(other)):
                     yield other
 
     def _assigns(self, finding: Finding) -> bool:

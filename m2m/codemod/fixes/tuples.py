@@ -50,13 +50,18 @@ def _fix(task: Task, place: FixSite[CallSite], old: Func, new: Func, change: Res
         # The header of a loop or a `with` has no room for a gate, and a starred name fits both lanes.
         if whole or kept != tuple(range(len(kept))):
             raise UnsafeEdit("the lanes differ here, and this line has no room for a gate")
-        names, gated = {len(kept): "*_"}, False
+        names, gated = {len(kept): f"*{_unread(task.document, '_')}"}, False
     changes = (gated and _by_way_of_a_name(task, target, names)) or [
         task.replace(target, partial(_longer, names=names), gated)
     ]
-    dropped = series(f"`{name.lstrip('_')}`" if name.strip("*_") else f"value {n + 1}" for n, name in names.items())
+    dropped = series(_title(name, position) for position, name in names.items())
     note = task.review_note(next(iter(names.values())), f"`m2m fix` made this discard {dropped}, which may be needed")
     return task.fix(f"unpacks {change.new.length} values", changes, [note])
+
+
+def _title(name: str, position: int) -> str:
+    word = name.strip("*_")
+    return f"value {position + 1}" if word in ("", "unused") else f"`{word}`"
 
 
 def _by_way_of_a_name(task: Task, target: cst.BaseExpression, names: dict[int, str]) -> list[Change]:
@@ -69,9 +74,9 @@ def _by_way_of_a_name(task: Task, target: cst.BaseExpression, names: dict[int, s
     free = next((name for name in ("result", "values", "returned") if not document.variables(name, function)), None)
     if last - first < _LONG_CALL or free is None or document.lines(target)[1] != first:
         return []
-    task.need_gate(line)
+    condition = task.need_gate(line)
     old, new = (f"{document.code(node)} = {free}" for node in (target, _longer(target, names)))
-    return [task.replace(target, lambda _: cst.Name(free), False), AddGate(document.path, line, old, new)]
+    return [task.replace(target, lambda _: cst.Name(free), False), AddGate(document.path, line, condition, old, new)]
 
 
 def _target(document: Document, call: cst.Call, change: Reshaping) -> cst.BaseExpression:
@@ -152,8 +157,12 @@ def _discard_name(document: Document, new: Func, position: int, change: Reshapin
     """The upstream's own name for the value, so that a reader sees what is thrown away."""
     returned = _returned(new, change.new.length, False)[position]
     names = sorted({name for text in returned if (name := text.rpartition(".")[2]).isidentifier()})
-    name = f"_{names[0].strip('_')}" if len(names) == 1 else "_"
-    while any(not document.is_assigned(mention) for mention in document.variables(name)):
+    return _unread(document, f"_{names[0].strip('_')}" if len(names) == 1 else "_")
+
+
+def _unread(document: Document, name: str) -> str:
+    """This name or a longer one that nothing reads, such as `_unused` where `_` is gettext's."""
+    while not document.is_only_assigned(name):
         name = "_unused" if name == "_" else f"{name}_"
     return name
 
@@ -164,6 +173,6 @@ def _longer(target: cst.BaseExpression, names: dict[int, str]) -> cst.BaseExpres
     elements = list(target.elements)
     opening = target.lpar[0].whitespace_after if target.lpar else cst.SimpleWhitespace("")
     for position, name in names.items():
-        new = cst.StarredElement(cst.Name("_")) if name == "*_" else cst.Element(cst.Name(name))
+        new = cst.StarredElement(cst.Name(name[1:])) if name[0] == "*" else cst.Element(cst.Name(name))
         elements = inserted(elements, position, new, opening)
     return target.with_changes(elements=elements)

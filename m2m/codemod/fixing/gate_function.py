@@ -3,9 +3,9 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from m2m.codemod.editing.edits import Edits
@@ -14,10 +14,30 @@ from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.gates.lane_values import gate_number
 from m2m.semantic.gates.versions import same_version
 from m2m.semantic.layout import DownstreamLayout, is_test, module_name
-from m2m.semantic.syntax.file_names import bound_name
+from m2m.semantic.syntax.file_names import Function, bound_name
 from m2m.semantic.syntax.parse import UnreadableSource
 
 _IMPORTS_ASKED = 9
+
+
+@dataclass(frozen=True)
+class _Scopes:
+    """Where one file binds the gate function."""
+
+    functions: dict[int, list[Function]]
+    """Those around each line, the outermost first."""
+    binding: set[Function]
+    top: list[ast.stmt]
+
+    @classmethod
+    def of(cls, source: SourceFile, binds: Callable[[ast.AST], bool]) -> "_Scopes":
+        every = [function for functions in source.names.functions.values() for function in functions]
+        around: dict[int, list[Function]] = {}
+        for function in every:
+            for line in range(function.lineno + 1, (function.end_lineno or 0) + 1):
+                around.setdefault(line, []).append(function)
+        binding = {function for function in every if any(map(binds, ast.walk(function)))}
+        return cls(around, binding, list(filter(binds, source.names.module.body)))
 
 
 @dataclass
@@ -25,11 +45,10 @@ class GateFunction:
     files: Edits
     functions: tuple[str, ...]
     tag: str
+    _scopes: dict[str, _Scopes] = field(default_factory=dict)
 
     @cached_property
     def name(self) -> str:
-        if not self.functions:
-            raise UnsafeEdit("the lanes differ here, and `gates.equals` names no gate function")
         return self.functions[0].strip().rpartition(".")[2]
 
     @cached_property
@@ -42,19 +61,16 @@ class GateFunction:
 
     def needed_import(self, source: SourceFile, line: int) -> ImportSpec | None:
         """What a file must import to have a gate at a line. It raises where no import would do."""
-        around = [
-            function
-            for functions in source.names.functions.values()
-            for function in functions
-            if function.lineno < line <= (function.end_lineno or 0)
-        ]
+        if source.path not in self._scopes:
+            self._scopes[source.path] = _Scopes.of(source, self._binds)
+        scopes = self._scopes[source.path]
+        around = scopes.functions.get(line, [])
         for function in reversed(around):
-            if any(self._binds(node) for node in ast.walk(function)):
+            if function in scopes.binding:
                 if any(self._binds(node) and node.lineno < line for node in function.body):
                     return None
                 raise UnsafeEdit(f"`{function.name}` binds `{self.name}` itself, and not before this line")
-        top = [node for node in source.names.module.body if self._binds(node)]
-        if any(around or node.lineno < line for node in top):
+        if any(around or node.lineno < line for node in scopes.top):
             return None
         if source.path in self._imported_first:
             raise UnsafeEdit(f"this runs before `{self.name}` is defined, so it cannot have a gate")

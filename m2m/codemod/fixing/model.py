@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import libcst as cst
@@ -20,6 +21,8 @@ class ReplaceNode:
     """Given the node with the changes inside it made, gives what main needs."""
     host: cst.CSTNode | None = None
     """Where the lanes differ: the expression, statement or function that is written once for each lane."""
+    condition: str = ""
+    """With a host: the test that is true where the old code must run."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Reimport:
     gated: bool
     old: ImportSpec | None = None
     """What the release lane imports, if not the name as it stands."""
+    old_first: bool = False
+    """For a `try` in place of a gate: whether the old end has the new name too, for something else."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class AddImport:
     path: str
     new: ImportSpec
     gated: bool = False
+    old: ImportSpec | None = None
+    """Where the project has no gate function: what to import if `new` fails."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,7 @@ class AddGate:
 
     path: str
     node: cst.CSTNode
+    condition: str
     on_release: str
     on_main: str = ""
 
@@ -76,11 +84,11 @@ class Fix:
     changes: tuple[Change, ...]
     notes: tuple[ReviewNote, ...] = ()
 
-    @property
+    @cached_property
     def paths(self) -> set[str]:
         return {change.path for change in self.changes}
 
-    @property
+    @cached_property
     def nodes(self) -> set[cst.CSTNode]:
         return {change.node for change in self.changes if not isinstance(change, AddImport)}
 

@@ -1,38 +1,58 @@
 """Where the new imports of a file go.
 
 Those of the block that opens the file stay in it, in their sorted place. Those that need a gate follow the block in
-one `if`, which is where linters accept them. Any other import is changed where it stands.
+one `if`, which is where linters accept them. Any other import is changed where it stands. So is one that gets a `try`,
+where the project has no gate function, and one that would have to move past an import with effects.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
 import libcst as cst
 
-from m2m.codemod.editing.imports import ImportSpec, has_neighbour, opening_length, origin_of, with_aliases, with_import
+from m2m.codemod.editing.imports import (
+    ImportSpec,
+    after_opening,
+    has_neighbour,
+    opening_length,
+    origin_of,
+    with_aliases,
+    with_import,
+)
 from m2m.codemod.editing.layout import Statement, comments, gate_statement, spaced, statements, take_out
-from m2m.codemod.fixing.document import Document
+from m2m.codemod.fixing.document import Document, grouped
 from m2m.codemod.fixing.model import AddImport, Change, Reimport
 
 _ORDER_MATTERS = re.compile(r"noqa(?!:)|F401|isort:")
 
 
 class ImportPlan:
-    def __init__(self, document: Document, condition: str, changes: Sequence[Change]) -> None:
+    def __init__(
+        self, document: Document, condition: str, changes: Sequence[Change], acts: Callable[[int], bool]
+    ) -> None:
+        """With an empty `condition`, imports that differ get a `try`. `acts` tells the lines that have effects."""
         self._document, self._condition = document, condition
         self._moves = {change.node: change for change in changes if isinstance(change, Reimport)}
         added = list(dict.fromkeys(change for change in changes if isinstance(change, AddImport)))
         self._added = [change.new for change in added if not change.gated]
-        self._for_main: list[Statement] = [change.new.line for change in added if change.gated]
+        self._for_main: list[Statement] = [change.new.line for change in added if change.gated and not change.old]
+        self._tried = [change for change in added if change.gated and change.old]
         self._loose: dict[Statement, ImportSpec] = {}
         self._blocks: list[cst.If] = []
         self._in_place: set[Statement] = set()
         body = document.source.module.body
         self._opening = body[: opening_length(body)]
         # An import that is there for its effects may patch what an earlier one takes, so nothing moves past it.
-        self._movable = set(takewhile(lambda line: not _ORDER_MATTERS.search(document.code(line)), self._opening[::-1]))
+        edited = {document.nearest(alias, cst.SimpleStatementLine) for alias in self._moves}
+
+        def can_be_passed(line: Statement) -> bool:
+            marked = _ORDER_MATTERS.search(document.code(line))
+            return not marked and (line in edited or not acts(document.lines(line)[0]))
+
+        self._movable = set(takewhile(can_be_passed, self._opening[::-1])) if edited else set(self._opening)
+        self._fixed = set(self._opening) - self._movable
 
     def gate_line(self, change: Change) -> int:
         """The line before which a change needs the gate function."""
@@ -59,7 +79,12 @@ class ImportPlan:
                 body = with_import(others, new)
         for new in self._added:
             body = with_import(body, new)
-        body = self._with_block(body) if self._blocks or self._for_main else body
+        if self._tried:
+            body = after_opening(body, [_tried([each.new.line], [each.old.line]) for each in self._tried if each.old])
+        if self._for_main and not self._condition:
+            body = after_opening(body, [_tried([line], [cst.parse_statement("pass")]) for line in self._for_main])
+        elif self._blocks or self._for_main:
+            body = self._with_block(body)
         return module.with_changes(body=self._with_gate_function(body, gate) if gate else body)
 
     def _with_gate_function(self, body: list[Statement], gate: ImportSpec) -> list[Statement]:
@@ -77,10 +102,12 @@ class ImportPlan:
     def _lines(self, line: cst.SimpleStatementLine, moves: list[Reimport]) -> list[Statement]:
         plain, gated = [move for move in moves if not move.gated], [move for move in moves if move.gated]
         rest = with_aliases(line, lambda alias: alias not in self._moves)
-        loose = line in self._movable and not comments(line)
+        loose = line in self._movable and not comments(line) and self._sorts_safely(plain)
         new = [move.new.line for move in plain] if loose else _new_lines(line, plain)
         lines: list[Statement] = [*filter(None, [rest]), *new]
-        if gated:
+        if gated and not self._condition:
+            lines += _fallbacks(line, gated)
+        elif gated:
             lines.append(gate_statement(self._condition, _old_lines(line, gated), _new_lines(line, gated)))
         lines = [each.with_changes(leading_lines=[] if n else line.leading_lines) for n, each in enumerate(lines)]
         if loose:
@@ -90,6 +117,11 @@ class ImportPlan:
         elif gated:
             self._in_place.add(lines[-1])
         return lines
+
+    def _sorts_safely(self, moves: Sequence[Reimport]) -> bool:
+        """Whether sorting these among their package's imports keeps them after every import with effects."""
+        packages = {move.new.module.partition(".")[0] for move in moves}
+        return not any(origin_of(line).partition(".")[0] in packages for line in self._fixed)
 
     def _with_block(self, body: list[Statement]) -> list[Statement]:
         end = opening_length(body)
@@ -112,6 +144,17 @@ class ImportPlan:
         inside = [*statements(line.body), *statements(line.orelse.body)]
         plain = len(comments(line.with_changes(leading_lines=[]))) == len(comments(*inside))
         return self._document.code(line.test) == self._condition and plain and all(map(origin_of, inside))
+
+
+def _fallbacks(line: cst.SimpleStatementLine, moves: Sequence[Reimport]) -> Iterator[Statement]:
+    """A `try` for the names that moved to one module, and one for each renamed name: they may differ in version."""
+    for group in grouped(moves, lambda move: (move.new.module, move.new.alias or move.old, move.old_first)).values():
+        new, old = _new_lines(line, group), _old_lines(line, group)
+        yield _tried(old, new) if group[0].old_first else _tried(new, old)
+
+
+def _tried(first: Sequence[Statement], second: Sequence[Statement]) -> cst.Try:
+    return cst.Try(cst.IndentedBlock(first), [cst.ExceptHandler(cst.IndentedBlock(second), cst.Name("ImportError"))])
 
 
 def _in_order(lines: Sequence[Statement]) -> list[Statement]:

@@ -50,8 +50,8 @@ def replacement_at(task: Task) -> Replacement | None:
     if finding.use is Use.PATCH:
         return next(filter(None, (_of_patch(task, store) for store in task.places(StoreSite))), None)
     name = finding.symbol.rpartition(".")[2]
-    for place in task.work.places(finding.file, FunctionSite, name):
-        if place.old.site.function.name == name and place.lines[0] <= finding.line <= place.lines[1]:
+    for place in task.work.functions_around(finding.file, finding.line):
+        if place.old.site.function.name == name:
             found = _of_override(task, place)
             if found and finding.use is Use.OVERRIDE:
                 return found
@@ -66,6 +66,8 @@ def _of_override(task: Task, place: FixSite[FunctionSite]) -> Replacement | None
     old, new = _base(place.old, name), _base(place.new, new_name)
     if old is None or new is None or old.symbol != finding.symbol:
         return None
+    if new_name != name:
+        task.successor()
     release = (_base(place.release, new_name) or _base(place.release, name)) if place.release else None
     own = of_method(Func(place.old.scope, place.old.site.function))
     return Replacement(place, own, old, new, release, _delegations(task, place, old))
@@ -102,7 +104,7 @@ def _patched(side: SiteOnLane[StoreSite]) -> Signature | None:
 
 def _delegations(task: Task, function: FixSite[FunctionSite], old: Signature) -> list[FixSite[CallSite]]:
     first, last = function.lines
-    calls = (p for p in task.work.places(function.path, CallSite) if first <= p.lines[0] <= last)
+    calls = task.work.places_on(function.path, CallSite, range(first, last + 1))
     return [call for call in calls if _reaches(call.old, call.old.site.term, old)]
 
 

@@ -1,8 +1,6 @@
 """Fixing in rounds, since one fix may reveal the next finding. The edits stay in memory."""
 
-import difflib
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -12,21 +10,24 @@ from msgspec.structs import replace
 from m2m.analysis.analyze import lane_view, range_views, release_paths
 from m2m.analysis.workers import without_collector
 from m2m.codemod.editing.edits import Edits
+from m2m.codemod.editing.line_map import LineMap
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
-from m2m.codemod.fixes import propose
+from m2m.codemod.fixing.declared_range import DeclaredRange
+from m2m.codemod.fixing.fallbacks import Fallbacks
 from m2m.codemod.fixing.gate_function import GateFunction
 from m2m.codemod.fixing.model import Fix, ReviewNote
+from m2m.codemod.fixing.proposals import by_file, proposals
 from m2m.codemod.fixing.results import Fixed, Left
 from m2m.codemod.fixing.rewrite import rewrite
-from m2m.codemod.fixing.task import FixContext, Task
+from m2m.codemod.fixing.task import FixContext
 from m2m.codemod.fixing.tool import Contribution, contributions
 from m2m.codemod.fixing.trial import CheckedTree, EditTrial, TrialOutcome, removed_by
+from m2m.codemod.fixing.versions import Versions
 from m2m.codemod.fixing.wrap import line_width, wrapped
 from m2m.model.findings import Finding, Severity
 from m2m.model.lane import Lane
 from m2m.report.words import quote, series
 from m2m.semantic.inference.view import View
-from m2m.semantic.syntax.parse import UnreadableSource
 from m2m.semantic.trees import Tree
 
 _MAX_ROUNDS = 10
@@ -36,6 +37,8 @@ _MAX_ROUNDS = 10
 class Fixing:
     state: CheckedTree
     edits: Edits
+    declared: DeclaredRange | None = None
+    """The project's requirement on the upstream, if the edits must work on all that it admits."""
     fixed: list[Fixed] = field(default_factory=list)
     left: list[Left] = field(default_factory=list)
     reviews: list[Finding] = field(default_factory=list)
@@ -57,17 +60,17 @@ class Fixing:
             paths = series(map(quote, sorted(group.paths)), 3)
             self.notices.append(f"The edits of `fix.command` to {paths} were undone: {reason}.")
         for group in kept:
-            self.fixed.append(Fixed("edited by `fix.command`", tuple(removed_by(group, outcome)), by_command=True))
-        removed = {finding for group in kept for finding in removed_by(group, outcome)}
+            self.fixed.append(Fixed("edited by `fix.command`", tuple(removed_by([group], outcome)), by_command=True))
+        removed = set(removed_by(kept, outcome))
         self.left = [each for each in self.left if each.finding not in removed]
         self._accept(outcome, {source.path: source for group in kept for source in group.sources}, [])
 
     def _round(self) -> bool:
-        work, analyzer = _fix_context(self.state), self.state.lanes.analyzer
+        work, analyzer = _fix_context(self.state, self.declared), self.state.lanes.analyzer
         written = cache(partial(_written, work, analyzer.checkout.root))
         width = line_width(analyzer.checkout.root)
         with analyzer.progress.step("Planning the fixes"):
-            fixes, reasons = _propose(work, written)
+            fixes, reasons = proposals(work, written)
 
         @cache  # Wrapping starts processes, so it is not done for each fix that is proposed.
         def finished(path: str, fixes: tuple[Fix, ...]) -> SourceFile:
@@ -76,15 +79,15 @@ class Fixing:
         def sources(chosen: Sequence[Fix]) -> dict[str, SourceFile]:
             # The files with the findings are written last, so that the same command finishes what a kill cut short.
             last = {finding.file for fix in chosen for finding in fix.findings}
-            paths = sorted({path for fix in chosen for path in fix.paths}, key=lambda path: (path in last, path))
-            return {path: finished(path, tuple(fix for fix in chosen if path in fix.paths)) for path in paths}
+            files = by_file(chosen)
+            return {path: finished(path, files[path]) for path in sorted(files, key=lambda path: (path in last, path))}
 
         trial = EditTrial(self.state, {path for fix in fixes for path in fix.paths})
         kept, outcome = trial.select(fixes, lambda chosen: _with_sources(self.state.tree, sources(chosen)))
         reasons |= {finding: reason for fix, reason in trial.undone.items() for finding in fix.findings}
         self.left = [Left(finding, reasons[finding]) for finding in work.findings if finding in reasons]
         self.fixed += (Fixed(fix.summary, fix.findings, fix.gated) for fix in kept)
-        removed = {finding for fix in kept for finding in removed_by(fix, outcome)}
+        removed = set(removed_by(kept, outcome))
         self.reviews += (finding for finding in outcome.gone if finding not in removed and finding.lane is Lane.MAIN)
         self._accept(outcome, sources(kept), [(fix.findings[0], note) for fix in kept for note in fix.notes])
         return bool(kept)
@@ -92,11 +95,12 @@ class Fixing:
     def _accept(
         self, outcome: TrialOutcome, sources: dict[str, SourceFile], notes: list[tuple[Finding, ReviewNote]]
     ) -> None:
+        line_map = cache(lambda path: LineMap(self.edits[path], sources[path]))
+
         def moved(finding: Finding, marker: str = "") -> Finding:
             if finding.file not in sources or finding.file not in self.edits:
                 return finding
-            line = _line_after(self.edits[finding.file], sources[finding.file], finding.line, marker)
-            return finding.at_line(line)
+            return finding.at_line(line_map(finding.file).moved(finding.line, marker))
 
         self.reviews = [*map(moved, self.reviews), *(moved(_review(f, note), note.marker) for f, note in notes)]
         self.left = [replace(each, finding=moved(each.finding)) for each in self.left]
@@ -105,7 +109,7 @@ class Fixing:
         self.state = outcome.state
 
 
-def _fix_context(state: CheckedTree) -> FixContext:
+def _fix_context(state: CheckedTree, declared: DeclaredRange | None) -> FixContext:
     lanes, tree, analyzer = state.lanes, state.tree, state.lanes.analyzer
     supported = set(release_paths(analyzer, tree))
     release = cache(lambda: lane_view(analyzer, lanes.release, tree, lanes.tag) if lanes.release else None)
@@ -113,33 +117,13 @@ def _fix_context(state: CheckedTree) -> FixContext:
     def release_view(path: str) -> View | None:
         return release() if path in supported else None
 
-    files = Edits(tree)
-    gate = GateFunction(files, analyzer.gates, lanes.tag or "")
-    return FixContext(files, range_views(analyzer, state.span, tree), state.of_range.findings, gate, release_view)
-
-
-def _propose(
-    work: FixContext, written: Callable[[str, tuple[Fix, ...]], SourceFile]
-) -> tuple[list[Fix], dict[Finding, str]]:
-    """The fixes that can be written together, and the reason for each finding that a fix had to leave."""
-    fixes: list[Fix] = []
-    reasons: dict[Finding, str] = {}
-    for finding in work.findings:
-        if finding.file not in work.files or any(finding in fix.findings for fix in fixes):
-            continue
-        try:
-            if fix := propose(Task(work, finding)):
-                if any(not fix.nodes.isdisjoint(other.nodes) for other in fixes):
-                    raise UnsafeEdit("it overlaps another edit")
-                for path in fix.paths:
-                    written(path, (*(other for other in fixes if path in other.paths), fix))
-                fixes.append(fix)
-        except UnsafeEdit as reason:
-            reasons[finding] = str(reason)
-        except (SyntaxError, UnreadableSource, RecursionError):
-            reasons[finding] = "a file that it concerns cannot be parsed for editing"
-    done = {finding for fix in fixes for finding in fix.findings}
-    return fixes, {finding: reason for finding, reason in reasons.items() if finding not in done}
+    files, comparison = Edits(tree), range_views(analyzer, state.span, tree)
+    gate: GateFunction | Fallbacks
+    if lanes.tag and analyzer.gates:
+        gate = GateFunction(files, analyzer.gates, lanes.tag)
+    else:
+        gate = Fallbacks(Versions(analyzer, state.span, release, comparison.new), declared)
+    return FixContext(files, comparison, state.of_range.findings, gate, release_view)
 
 
 def _written(work: FixContext, root: Path, path: str, fixes: tuple[Fix, ...]) -> SourceFile:
@@ -160,15 +144,3 @@ def _review(finding: Finding, note: ReviewNote) -> Finding:
     scope = finding.scope if note.path == finding.file else ""
     moved = replace(finding.at_line(note.line), file=note.path, scope=scope, severity=Severity.REVIEW, raises="")
     return moved.worded(finding.change, note.effect)
-
-
-def _line_after(before: SourceFile, after: SourceFile, line: int, marker: str) -> int:
-    """Where a line is after an edit. With a marker, the first line from there on that has it."""
-    texts = ([text.strip() for text in source.data.decode("latin-1").split("\n")] for source in (before, after))
-    old, new = texts
-    start = len(new) - 1
-    for kind, first, end, new_first, _ in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        if first < line <= end:
-            start = new_first + (line - 1 - first if kind == "equal" else 0)
-    has_marker = re.compile(rf"(?<!\w){re.escape(marker)}(?!\w)" if marker else "").search
-    return 1 + next((number for number in range(start, len(new)) if has_marker(new[number])), start)

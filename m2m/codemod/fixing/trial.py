@@ -1,18 +1,24 @@
-"""Checking candidate edits on both lanes, and keeping those that remove their findings and add none."""
+"""Checking candidate edits on both lanes, and keeping those that remove their findings and add none.
+
+A second check, by ruff, looks for names that an edit leaves undefined.
+"""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from m2m.analysis.analyze import analyze_range
 from m2m.analysis.check import Lanes, new_findings
+from m2m.codemod.editing.source_file import SourceFile
+from m2m.codemod.editing.undefined_names import newly_undefined
 from m2m.git.history import Range
 from m2m.model.changes import Kind
 from m2m.model.findings import Analysis, Finding, Severity
 from m2m.model.lane import Lane
+from m2m.report.words import quote, series
 from m2m.semantic.trees import Tree
 
 _LESSER = (Kind.BEHAVIOUR, Kind.LAYOUT, Kind.DEPRECATED)
@@ -42,6 +48,12 @@ class CheckedTree:
     def of_range(self) -> Analysis:
         return analyze_range(self.lanes.analyzer, self.span, self.tree)
 
+    def on(self, lanes: Lanes) -> "CheckedTree":
+        """The same version with another older lane. The range's findings stay, since they are those of main."""
+        other = CheckedTree(lanes, self.span, self.tree)
+        vars(other)["of_range"] = self.of_range
+        return other
+
     def on_lanes(self, paths: Collection[str]) -> Analysis:
         """The uses that fail on either lane. Unlike `of_range`, it includes code that fails at the old end too."""
         return self.lanes.check(self.tree, paths)
@@ -52,6 +64,25 @@ class TrialOutcome:
     state: CheckedTree
     gone: list[Finding]
     added: list[Finding]
+
+    @cached_property
+    def gone_by_place(self) -> dict[Hashable, list[Finding]]:
+        """The findings that are gone, under their symbol and under their line."""
+        table: dict[Hashable, list[Finding]] = {}
+        for finding in self.gone:
+            for key in _places(finding):
+                table.setdefault(key, []).append(finding)
+        return table
+
+    @cached_property
+    def gone_set(self) -> set[Finding]:
+        return set(self.gone)
+
+
+class _Harm(NamedTuple):
+    file: str
+    scope: str
+    reason: str
 
 
 @dataclass
@@ -68,21 +99,21 @@ class EditTrial:
         while pending:
             if not (batch := pending.pop()):
                 continue
-            outcome = self._outcome(apply([*kept, *batch]))
+            tree = apply([*kept, *batch])
+            outcome = self._outcome(tree)
             ineffective = [each for each in batch if not _succeeds(each, outcome)]
-            harm = _harm([*kept, *batch], outcome)
-            suspects = _suspects(batch, harm[0]) if harm else []
-            if ineffective:
-                self.undone |= dict.fromkeys(ineffective, "the edit did not remove the finding")
-                pending.append([each for each in batch if each not in ineffective])
-            elif harm is None:
-                kept, best = [*kept, *batch], outcome
-            elif len(suspects) == 1:
-                self.undone[suspects[0]] = harm[1]
-                pending.append([each for each in batch if each is not suspects[0]])
+            harms = [] if ineffective else [*self._undefined_names(tree), *_harms([*kept, *batch], outcome)]
+            nearest = _Suspects(batch)
+            certain = {found[0]: harm.reason for harm in reversed(harms) if len(found := nearest.to(harm)) == 1}
+            if refused := dict.fromkeys(ineffective, "the edit did not remove the finding") or certain:
+                self.undone.update(refused.items())
+                pending.append([each for each in batch if each not in refused])
+            elif harms:
+                suspects = nearest.to(harms[0])
+                later = dict.fromkeys(suspects[len(suspects) // 2 :])
+                pending += [list(later), [each for each in batch if each not in later]]
             else:
-                later = suspects[len(suspects) // 2 :]
-                pending += [later, [each for each in batch if each not in later]]
+                kept, best = [*kept, *batch], outcome
         return kept, best
 
     @cached_property
@@ -97,6 +128,15 @@ class EditTrial:
     def _on_lanes(self) -> Analysis:
         return self.start.on_lanes(self._watched)
 
+    def _undefined_names(self, tree: Tree) -> Iterator[_Harm]:
+        """The second check, which does not share the blind spots of the analysis that proposed the edits."""
+        start = self.start.tree
+        paths = sorted(path for path in self.edited if tree.blobs.get(path) != start.blobs.get(path))
+        before, after = start.read_many(path for path in paths if path in start.blobs), tree.read_many(paths)
+        versions = [(SourceFile(path, before.get(path, b"")), SourceFile(path, after[path])) for path in paths]
+        for path, names in newly_undefined(versions).items():
+            yield _Harm(path, "", f"the edit would leave {series(map(quote, sorted(names)), 3)} undefined in `{path}`")
+
     def _outcome(self, tree: Tree) -> TrialOutcome:
         start, state = self.start, CheckedTree(self.start.lanes, self.start.span, tree)
         before, after = self._on_lanes, state.on_lanes(self._watched)
@@ -105,39 +145,59 @@ class EditTrial:
         added = new_findings(state.of_range, tree, start.of_range, start.tree)
         added += new_findings(after, tree, before, start.tree)
         # A break stands for the lesser findings on its symbol, which come to light when it is fixed.
-        lesser = [f for f in added if f.severity is Severity.REVIEW and f.kind in _LESSER]
+        lesser = list(filter(_is_lesser, added))
         known, uncovered = ({(f.file, f.symbol) for f in each} for each in (gone, lesser))
-        added = [f for f in added if f not in lesser or (f.file, f.symbol) not in known]
+        added = [f for f in added if not _is_lesser(f) or (f.file, f.symbol) not in known]
         return TrialOutcome(
             state, [f for f in gone if f.kind not in _LESSER or (f.file, f.symbol) not in uncovered], added
         )
 
 
-def removed_by(candidate: CandidateFix, outcome: TrialOutcome) -> list[Finding]:
-    """The findings that a candidate removed, which may be more on a symbol or a line than it named."""
-    if not candidate.findings:
-        return [finding for finding in outcome.gone if finding.file in candidate.paths]
-    named = {(f.file, key, f.kind) for f in candidate.findings for key in (f.symbol, f.line)}
-    return [f for f in outcome.gone if not named.isdisjoint((f.file, key, f.kind) for key in (f.symbol, f.line))]
+def removed_by(candidates: Iterable[CandidateFix], outcome: TrialOutcome) -> list[Finding]:
+    """The findings that some candidates removed, which may be more on a symbol or a line than they named."""
+    files, places = set[str](), dict[Hashable, None]()
+    for candidate in candidates:
+        files |= set() if candidate.findings else candidate.paths
+        places |= dict.fromkeys(key for finding in candidate.findings for key in _places(finding))
+    named = (finding for key in places for finding in outcome.gone_by_place.get(key, ()))
+    return list(dict.fromkeys([*named, *(finding for finding in outcome.gone if finding.file in files)]))
 
 
-def _suspects(batch: list[C], harmed: Finding) -> list[C]:
-    """The candidates nearest to a new finding. One that is undone by mistake is tried again in the next round."""
-    in_file = [each for each in batch if harmed.file in each.paths]
-    in_scope = [each for each in in_file if harmed.scope and harmed.scope in {f.scope for f in each.findings}]
-    return in_scope or in_file or batch
+def _places(finding: Finding) -> list[Hashable]:
+    return [(finding.file, key, finding.kind) for key in (finding.symbol, finding.line)]
+
+
+def _is_lesser(finding: Finding) -> bool:
+    return finding.severity is Severity.REVIEW and finding.kind in _LESSER
+
+
+class _Suspects(Generic[C]):
+    """The candidates of a batch, by file and by function."""
+
+    def __init__(self, batch: list[C]) -> None:
+        self._batch = batch
+        self._near: dict[tuple[str, str], list[C]] = {}
+        for each in batch:
+            for place in {(path, scope) for path in each.paths for scope in ("", *(f.scope for f in each.findings))}:
+                self._near.setdefault(place, []).append(each)
+
+    def to(self, harm: _Harm) -> list[C]:
+        """Those nearest to a harm. One that is undone by mistake is tried again in the next round."""
+        return self._near.get((harm.file, harm.scope)) or self._near.get((harm.file, "")) or self._batch
 
 
 def _succeeds(candidate: CandidateFix, outcome: TrialOutcome) -> bool:
-    removed = removed_by(candidate, outcome)
-    return bool(removed) and all(finding in removed for finding in candidate.findings)
+    if candidate.findings:
+        return outcome.gone_set.issuperset(candidate.findings)
+    return bool(removed_by([candidate], outcome))
 
 
-def _harm(candidates: Sequence[CandidateFix], outcome: TrialOutcome) -> tuple[Finding, str] | None:
-    removed = [finding for candidate in candidates for finding in removed_by(candidate, outcome)]
+def _harms(candidates: Sequence[CandidateFix], outcome: TrialOutcome) -> Iterator[_Harm]:
     for f in outcome.added:
-        return f, f"the edit added a finding on the {f.lane} lane, in `{f.file}`: {f.message}"
+        lane = f"the {f.lane} lane" if f.lane is Lane.MAIN or outcome.state.lanes.tag else "the old end"
+        yield _Harm(f.file, f.scope, f"the edit added a finding on {lane}, in `{f.file}`: {f.message}")
     if all(candidate.findings for candidate in candidates):
+        removed = set(removed_by(candidates, outcome))
         for f in (f for f in outcome.gone if f.severity is Severity.BREAK and f.lane is Lane.MAIN and f not in removed):
-            return f, f"the edit would hide the break at `{f.file}:{f.line}` from the analysis, so fix both together"
-    return None
+            hidden = f"the edit would hide the break at `{f.file}:{f.line}` from the analysis, so fix both together"
+            yield _Harm(f.file, f.scope, hidden)

@@ -29,31 +29,65 @@ def line_width(root: Path) -> int:
 def wrapped(original: SourceFile, source: SourceFile, width: int) -> SourceFile:
     """`source`, with each statement formatted that has a new line longer than `width`.
 
-    ruff takes one range at a time, so each such statement costs a process. A file that has none costs nothing.
+    One process formats the whole file, and only those statements are taken from the result. The file stays as it is if
+    ruff fails, or if that would change its meaning.
     """
     known = set(original.lines)
     long = {n for n, line in enumerate(source.lines, 1) if len(line.rstrip()) > width and line not in known}
-    if long:
-        options = _options(width, original.module.default_indent)
-        for lines in reversed(list(_long_statements(source, long, width))):
-            source = _formatted(source, lines, options)
+    statements = _statements(source) if long else ()
+    wanted = [lines for lines, ends in statements if any(ends.get(n, 0) > width for n in lines if n in long)]
+    if not wanted:
+        return source
+    command = [find_ruff_bin(), "format", *_options(width, original.module.default_indent), "-"]
+    done = subprocess.run(command, input=source.text.encode(), capture_output=True)
+    with suppress(SyntaxError, UnreadableSource, UnsafeEdit):
+        if not done.returncode:
+            result = _with_statements_of(source, source.with_text(done.stdout.decode()), wanted)
+            if ast.dump(result.names.module) == ast.dump(source.names.module):
+                return result
     return source
 
 
-def _long_statements(source: SourceFile, long: set[int], width: int) -> Iterator[range]:
-    """The line numbers of each statement, or block header, whose code passes `width` on one of the `long` lines."""
+def _statements(source: SourceFile) -> Iterator[tuple[range, dict[int, int]]]:
+    """The line numbers of each statement or block header, with the column at which its code ends on each line."""
     lines = (line.rstrip("\r\n") + "\n" for line in source.lines)
-    first, too_long = 0, False
+    first, widths = 0, dict[int, int]()
     with suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(lines.__next__):
             line, column = token.end
             if token.type == tokenize.NEWLINE:
-                if too_long:
-                    yield range(first, line + 1)
-                first, too_long = 0, False
+                yield range(first, line + 1), widths
+                first, widths = 0, {}
             # A comment may tell a linter about this very line, so it is no reason to break one.
             elif token.type not in _LAYOUT:
-                first, too_long = first or token.start[0], too_long or (line in long and column > width)
+                first, widths[line] = first or token.start[0], column
+
+
+def _with_statements_of(source: SourceFile, formatted: SourceFile, wanted: list[range]) -> SourceFile:
+    """`source` with some statements as `formatted` has them. A line that the formatter split into several stays."""
+    starts: dict[int, set[int]] = {}
+    for own, other in zip(_line_openers(source), _line_openers(formatted), strict=False):
+        starts.setdefault(own, set()).add(other)
+    theirs = {lines.start: lines for lines, _ in _statements(formatted)}
+    pieces = list(source.lines)
+    for lines in wanted:
+        if len(found := starts.get(lines.start, set())) == 1 and (new := theirs.get(min(found))):
+            text = "".join(formatted.lines[new.start - 1 : new.stop - 1])
+            if _indent(text) == _indent(pieces[lines.start - 1]):
+                pieces[lines.start - 1 : lines.stop - 1] = [text, *[""] * (len(lines) - 1)]
+    return source.with_text("".join(pieces))
+
+
+def _line_openers(source: SourceFile) -> Iterator[int]:
+    """The first line of each statement, clause and decorator, in an order that formatting does not change."""
+    for node in source.names.nodes:
+        if isinstance(node, ast.stmt | ast.ExceptHandler):
+            yield node.lineno
+            yield from (each.lineno for each in getattr(node, "decorator_list", ()))
+
+
+def _indent(text: str) -> str:
+    return text[: len(text) - len(text.lstrip())]
 
 
 def _options(width: int, indent: str) -> list[str]:
@@ -62,18 +96,3 @@ def _options(width: int, indent: str) -> list[str]:
     # The oldest target keeps ruff from writing syntax that the project's Python may lack.
     settings = ('format.quote-style="preserve"', 'target-version="py37"', f"line-length={width}", style)
     return ["--isolated", "--no-cache", *(f"--config={setting}" for setting in settings)]
-
-
-def _formatted(source: SourceFile, lines: range, options: list[str]) -> SourceFile:
-    """The file with some lines formatted. It stays as it is if ruff fails, or changes other lines or the meaning."""
-    before, after = "".join(source.lines[: lines.start - 1]), "".join(source.lines[lines.stop - 1 :])
-    last_column = len(source.lines[lines[-1] - 1].rstrip("\r\n")) + 1
-    command = [find_ruff_bin(), "format", *options, f"--range={lines.start}:1-{lines[-1]}:{last_column}", "-"]
-    done = subprocess.run(command, input=source.text.encode(), capture_output=True)
-    text = done.stdout.decode()
-    if not done.returncode and text.startswith(before) and text.endswith(after):
-        with suppress(SyntaxError, UnreadableSource, UnsafeEdit):
-            result = source.with_text(text)
-            if ast.dump(result.names.module) == ast.dump(source.names.module):
-                return result
-    return source

@@ -35,6 +35,8 @@ class ImportClause:
 class ImportEffects:
     edits: Edits
     _inert: dict[str, bool] = field(default_factory=dict)
+    _storing: dict[str, bool] = field(default_factory=dict)
+    _loaded: dict[str, list[str]] = field(default_factory=dict)
 
     def must_stay(self, path: str, gate_names: Collection[str]) -> dict[Binding, ImportClause]:
         """The imports of a file that only the removed code read, and whose modules may do something when loaded.
@@ -53,6 +55,32 @@ class ImportEffects:
             and clause.module not in loaded
             and not self._is_harmless(clause, path, clause.binding[1].partition(".")[0] in gate_names)
         }
+
+    def acting_lines(self, path: str) -> set[int]:
+        """The lines of the imports that show an effect: nothing reads the name, or the module assigns elsewhere."""
+        source = self.edits[path]
+        clauses = (clause for clause in self._clauses(source) if clause.unconditional)
+        exports = path.endswith("__init__.py")
+        return {
+            clause.line
+            for clause in clauses
+            if (clause.path and self._patches(clause.path, set()))
+            or not (exports or _reads(source.names, clause.binding) or self._is_harmless(clause, path))
+        }
+
+    def _patches(self, path: str, seen: set[str]) -> bool:
+        """Whether loading a downstream module, or one that it loads, stores into something that it imported."""
+        if path in seen:
+            return False
+        seen.add(path)
+        try:
+            if path not in self._storing:
+                names = self.edits[path].names
+                self._storing[path] = any(_stores_into_import(node, names) for node in _top_level(names.module))
+                self._loaded[path] = [c.path for c in self._clauses(self.edits[path]) if c.path and c.unconditional]
+        except (SyntaxError, UnreadableSource):
+            return True
+        return self._storing[path] or any(self._patches(other, seen) for other in self._loaded[path])
 
     def _is_harmless(self, clause: ImportClause, importer: str, serves_gates: bool = False) -> bool:
         if clause.typing_only:
@@ -118,6 +146,15 @@ def _acts(node: ast.AST) -> bool:
     if isinstance(node, ast.Attribute | ast.Subscript):
         return not isinstance(node.ctx, ast.Load)
     return isinstance(node, ast.AugAssign) or (isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant))
+
+
+def _stores_into_import(node: ast.AST, names: FileNames) -> bool:
+    match node:
+        case ast.Attribute(owner, _, ast.Store()) | ast.Subscript(owner, _, ast.Store()):
+            return bool(names.resolve(owner))
+        case ast.Call(ast.Name("setattr"), [owner, *_]):
+            return bool(names.resolve(owner))
+    return False
 
 
 def _runs_other_code(node: ast.AST, names: FileNames) -> bool:

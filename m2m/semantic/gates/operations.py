@@ -56,6 +56,12 @@ def _is(left: object, right: object) -> bool:
     return left is right
 
 
+def _numbers_in(pattern: str, text: str) -> list[str]:
+    if pattern not in (r"\d+", "[0-9]+"):
+        raise ValueError("another pattern from the downstream's source could take any time")
+    return re.findall(pattern, text)
+
+
 OPERATORS: dict[str, Callable[..., Any]] = {
     "Eq": operator.eq,
     "NotEq": operator.ne,
@@ -74,6 +80,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"builtins.{function.__name__}": function for function in (int, float, str, tuple, list, len)},
+    "re.findall": _numbers_in,
     "packaging.version.Version": Version,
     "packaging.version.parse": Version,
     "pkg_resources.parse_version": Version,

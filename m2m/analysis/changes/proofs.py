@@ -1,0 +1,170 @@
+"""What shows that a likely successor is the real one. Without that it is a suggestion, and `m2m fix` makes no edit."""
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from m2m.analysis.changes.bodies import is_placeholder, statements, tree_of
+from m2m.analysis.changes.delta import Delta
+from m2m.analysis.changes.timeline import Timeline
+from m2m.semantic.inference.values import Member
+from m2m.semantic.inference.view import View
+from m2m.semantic.syntax.blanking import code_of
+from m2m.semantic.syntax.code import Function
+
+_NO_USE = re.compile(r"(import|from|def|async def|class) |\W*\w+,?\W*$(?<!\()")
+_SUBSTANTIAL = 8
+"""With fewer words than this, as in `size = 4`, two definitions may be equal by chance."""
+
+
+class Proof(StrEnum):
+    SAME = "same-definition"
+    CALLERS = "callers"
+    """The commit that removed the name made the upstream's own code use the new one, with no other change."""
+    ALIAS = "alias"
+    WRAPPER = "wrapper"
+    MESSAGE = "message"
+    """A deprecation message names it."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The two ends of a range and its commits, in which to look for a proof."""
+
+    old: View
+    new: View
+    delta: Delta
+    timeline: Timeline | None
+
+    def of_move(self, gone: Member, successor: Member, likeness: float) -> Proof | None:
+        """For a definition of the same name in another module. It may have been edited a little on the way."""
+        if _is_same(gone, successor) or (gone.definition and likeness >= 0.8):
+            return Proof.SAME
+        for path in (path for path, _, _ in self._edits(gone, successor) if path in self.old.files):
+            if path in self.new.files and path not in (gone.module.path, successor.module.path):
+                found = [view.names.own(view.upstream_module(path), gone.name) for view in (self.old, self.new)]
+                origins = [
+                    view.names.origin(m)
+                    for view, m in zip((self.old, self.new), found, strict=True)
+                    if isinstance(m, Member)
+                ]
+                if origins == [gone, successor]:
+                    return Proof.CALLERS
+        return None
+
+    def of_rename(self, gone: Member, successor: Member) -> Proof | None:
+        same = _is_same(gone, successor)
+        if same and (_is_substantial(gone) or _plain(gone.name) == _plain(successor.name)):
+            return Proof.SAME
+        followed = list(self._uses_followed(gone, successor))
+        if any(followed) and _is_used_alike(gone, successor):
+            return Proof.CALLERS
+        # A short definition says little, so the names must be alike, and no use may speak against it.
+        alike = difflib.SequenceMatcher(None, _plain(gone.name), _plain(successor.name)).ratio() > 0.7
+        return Proof.SAME if same and alike and not followed else None
+
+    def _uses_followed(self, gone: Member, successor: Member) -> Iterator[bool]:
+        """For each line that used the old name and went: whether it came back with just the new name in its place."""
+        dot = r"(?<=\.)" if gone.owner else r"\b"
+        word, attribute = (re.compile(rf"{start}{re.escape(gone.name)}\b") for start in (r"\b", dot))
+        own = " ".join(gone.module.lines[gone.line - 1].split())
+        for _, *blobs in self._edits(gone, successor):
+            before, after = (_lines(self.old.context.bare_code(blob)) for blob in blobs)
+            for line in before - after:
+                if attribute.search(line) and not _NO_USE.match(line) and not own.startswith(line):
+                    forms = {pattern.sub(successor.name, line) for pattern in (word, attribute)}
+                    yield any(form in after and form not in before for form in forms)
+
+    def _edits(self, gone: Member, successor: Member) -> Iterator[tuple[str, str, str]]:
+        """The files that mention the old name, with their blobs around each commit that took it from its file."""
+        contents, name = self.delta.contents, gone.name.encode()
+        word = re.compile(rb"\b%b\b" % re.escape(name))
+        whole = {path: (self.old.files.get(path), self.new.files.get(path)) for path in self.delta.paths}
+        for edits in self.timeline.edits.values() if self.timeline else [whole]:
+            counts = [len(word.findall(contents.get(blob or "", b""))) for blob in edits.get(gone.module.path, ())]
+            if counts and counts[0] > counts[1]:
+                for path, (before, after) in edits.items():
+                    if before and name in contents.get(before, b""):
+                        # The code of a file that is gone may have moved along with the definition.
+                        if after := after or edits.get(successor.module.path, (None, None))[1]:
+                            yield path, before, after
+
+
+def source_of(member: Member) -> str:
+    """The text of a definition, or the first line of a variable's assignment."""
+    definition = member.definition
+    if isinstance(definition, Function):
+        return definition.text
+    last = definition.end_line if definition else member.line
+    return "\n".join(member.module.lines[member.line - 1 : last])
+
+
+def _lines(code: str) -> set[str]:
+    return {" ".join(line.split()) for line in code.split("\n")}
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _is_same(gone: Member, successor: Member) -> bool:
+    """Whether two definitions differ only in their name, docstrings, comments and layout."""
+    one, other = gone.definition, successor.definition
+    if isinstance(one, Function) and isinstance(other, Function):
+        if one.decorator_names != other.decorator_names or one.is_async != other.is_async:
+            return False
+        # New parameters at the end are for the rules on calls to judge.
+        headers = [_header(each) for each in (one, other)]
+        if headers[0] != headers[1][: len(headers[0])]:
+            return False
+    return _tokens(gone) == _tokens(successor)
+
+
+def _header(function: Function) -> list[tuple[str, str]]:
+    if (tree := tree_of(function.text)) is None:
+        return []
+    args = tree.args
+    plain = [*args.posonlyargs, *args.args]
+    defaults = [*[None] * (len(plain) - len(args.defaults)), *args.defaults, *args.kw_defaults]
+    return [
+        (arg.arg, ast.dump(value) if value else "")
+        for arg, value in zip([*plain, *args.kwonlyargs], defaults, strict=True)
+    ]
+
+
+def _tokens(member: Member) -> list[str]:
+    definition = member.definition
+    code = "\n".join(statements(definition.text)) if isinstance(definition, Function) else code_of(_whole(member))
+    tokens = re.findall(r"\w+|[^\w\s,]", code.replace('""', "").replace("'", '"'))
+    return ["" if token == member.name else token for token in tokens]
+
+
+def _whole(member: Member) -> str:
+    """`source_of`, with all the lines of a variable's assignment."""
+    lines = [source_of(member)]
+    for line in () if member.definition else member.module.lines[member.line :]:
+        code = code_of("\n".join(lines))
+        if sum(map(code.count, "([{")) <= sum(map(code.count, ")]}")) or len(lines) > 200:
+            break
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _is_substantial(member: Member) -> bool:
+    definition = member.definition
+    if isinstance(definition, Function):
+        returns_a_constant = re.fullmatch(r"return( [\w-]+)?", "\n".join(statements(definition.text)))
+        return not is_placeholder(definition.text) and not returns_a_constant
+    return sum(token.isidentifier() or token.isdigit() for token in _tokens(member)) >= _SUBSTANTIAL
+
+
+def _is_used_alike(gone: Member, successor: Member) -> bool:
+    """False for two functions whose headers show that they give different things."""
+    one, other = gone.definition, successor.definition
+    if not isinstance(one, Function) or not isinstance(other, Function):
+        return True
+    results = [ast.dump(tree.returns) for tree in (tree_of(one.text), tree_of(other.text)) if tree and tree.returns]
+    return len(set(results)) <= 1 and (one.is_async, one.is_property) == (other.is_async, other.is_property)
