@@ -81,10 +81,14 @@ def comments(*nodes: cst.CSTNode) -> list[cst.EmptyLine]:
 def is_pure(node: cst.BaseExpression) -> bool:
     """Whether an expression only reads, so that nothing is lost if it is not evaluated."""
     return not any(
-        isinstance(part, _EFFECTS)
-        or (isinstance(part, cst.Call) and not (isinstance(part.func, cst.Name) and part.func.value in _PURE_BUILTINS))
+        isinstance(part, _EFFECTS) or (isinstance(part, cst.Call) and not _is_pure_call(part))
         for part in descendants(node)
     )
+
+
+def _is_pure_call(call: cst.Call) -> bool:
+    name = call.func.value if isinstance(call.func, cst.Name) else ""
+    return name in _PURE_BUILTINS or (not call.args and name in ("object", "dict", "list", "set", "tuple"))
 
 
 def without(

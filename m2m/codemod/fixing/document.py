@@ -56,6 +56,17 @@ class Document:
         texts = (*(each.value for each in strings), *(each.value for each in self.nodes(cst.FormattedStringText)))
         return {word for text in texts for word in re.findall(r"\w+", text)}
 
+    @cached_property
+    def key_readers(self) -> dict[str, int]:
+        """A line for each string that may look up a key, as in `d["a"]`, `d.get("a")` and `"a" in d`."""
+        found = {}
+        for node in self.nodes(cst.SimpleString):
+            parent = self.parent(node)
+            looks_up = isinstance(parent, cst.Arg) and leaf(self.parent(parent)) in ("get", "pop", "setdefault")
+            if (looks_up or isinstance(parent, cst.Index | cst.Comparison)) and (text := text_of(node)):
+                found[text] = self.lines(node)[0]
+        return found
+
     def shows_its_name(self, node: cst.CSTNode) -> bool:
         """Whether its spelling becomes text, as in `f"{name=}"`."""
         return any(isinstance(outer, cst.FormattedStringExpression) and outer.equal for outer in self.around(node))

@@ -1,14 +1,20 @@
 """What became of an upstream parameter, as far as its source proves it."""
 
 import ast
+import difflib
 import re
 from collections.abc import Iterator
 
-from m2m.analysis.changes.bodies import is_placeholder, statements, tree_of
+from m2m.analysis.changes.bodies import is_placeholder, tree_of
+from m2m.analysis.changes.notices import is_notice
 from m2m.analysis.changes.parameters import renamed_parameters
+from m2m.codemod.fixing.parameter_uses import are_alike, uses
 from m2m.semantic.inference.signatures import Signature
+from m2m.semantic.inference.values import Member, Ref
 from m2m.semantic.inference.view import View
-from m2m.semantic.syntax.code import Function
+from m2m.semantic.syntax import terms as t
+
+_MAPS_KEYWORDS = re.compile(r"(?i)renam|alias|deprecat\w*_(kw|arg|param)")
 
 
 def declaration(signature: Signature, name: str) -> tuple[ast.expr | None, ast.expr | None]:
@@ -38,7 +44,32 @@ def same_slots(old: Signature, new: Signature) -> dict[str, str]:
 
 def renamed(old: Signature, new: Signature) -> dict[str, str]:
     """The parameters of `same_slots` that the body uses as before, which shows that they were only renamed."""
-    return {was: now for was, now in same_slots(old, new).items() if _is_used_alike(old, new, was, now)}
+    pairs = same_slots(old, new).items()
+    return {was: now for was, now in pairs if _is_renamed_in_place(old, new, was, now)}
+
+
+def successor(old: Signature, new: Signature, name: str) -> str | None:
+    """The parameter that does the job of one that is gone: the old code hands the value to it, or it is used alike."""
+    if named := {other for other in _handed_to(old, name) if other in new.names}:
+        return named.pop() if len(named) == 1 else None
+    if name not in old.names:
+        return None
+    fresh = (now for now in new.names if now not in old.names and _slot(old, name)[1:] == _slot(new, now)[1:])
+    alike = [now for now in fresh if _is_used_alike(old, new, name, now)]
+    return renamed(old, new).get(name) or (alike[0] if len(alike) == 1 else None)
+
+
+def is_default(view: View, signature: Signature, name: str, value: Ref, code: str) -> bool:
+    """Whether an argument is the parameter's default: the same literal, or a name for the same definition."""
+    default = declaration(signature, name)[1]
+    if default is not None and (is_literal(default) or ast.unparse(default) in ("[]", "{}")):
+        return ast.unparse(default) == _normal(code)
+    written = next((p.default for p in signature.parameters if p.name == name), None)
+    if written is None:
+        return False
+    found = [view.types.binding(signature.scope, written), view.types.binding(value.scope, value.term)]
+    origins = [view.names.origin(member) for member in found if isinstance(member, Member)]
+    return len(origins) == 2 and origins[0] == origins[1]
 
 
 def is_ignored(view: View, signature: Signature, name: str) -> bool:
@@ -62,29 +93,59 @@ def _slot(signature: Signature, name: str) -> list[object]:
     return [passing, *(ast.dump(node) if node else "" for node in declaration(signature, name))]
 
 
-def _is_used_alike(old: Signature, new: Signature, was: str, now: str) -> bool:
-    if not old.func or not new.func:
-        return _words(was) & _words(now) != set()
-    before, after = _uses([old.func.function], was, now), _uses([new.func.function], now, was)
-    if not before and not after:
-        # An abstract method says nothing, so its implementations in the same module speak for it.
-        before, after = _uses(list(_namesakes(old)), was, now), _uses(list(_namesakes(new)), now, was)
-    return before == after or 2 * len(before & after) > max(len(before), len(after))
+def _is_renamed_in_place(old: Signature, new: Signature, was: str, now: str) -> bool:
+    """Where the module shows no use, the same place, type and default count only with a name that is much the same."""
+    alike = _is_used_alike(old, new, was, now)
+    return difflib.SequenceMatcher(None, was, now).ratio() > 0.7 if alike is None else alike
 
 
-def _words(name: str) -> set[str]:
-    return {word[:4] for word in name.lower().split("_") if word}
+def _is_used_alike(old: Signature, new: Signature, was: str, now: str) -> bool | None:
+    """None if nothing shows it. A value that is only stored or handed on is followed through its module."""
+    if old.func and new.func:
+        alike = are_alike(uses([old.func.function], was), uses([new.func.function], now))
+        if alike is not None:
+            return alike
+    before, after = (side.module.outline.functions for side in (old, new))
+    return are_alike(uses(before, was, attributes=True), uses(after, now, attributes=True))
 
 
-def _namesakes(signature: Signature) -> Iterator[Function]:
-    return (each for each in signature.module.outline.functions if signature.func and each.name == signature.func.name)
+def _handed_to(signature: Signature, name: str) -> Iterator[str]:
+    """The parameters to which the code gives the value of a deprecated one, if it does nothing else with that."""
+    func = signature.func
+    if func is None or (tree := tree_of(func.function.text)) is None:
+        return
+    for mark in func.function.decorators:
+        if isinstance(mark, t.Call) and _MAPS_KEYWORDS.search(t.leaf(mark)) and not t.keyword_of(mark, "mapping"):
+            words = {t.text_of(part) for part in t.parts(mark)} | {key for key, _ in mark.keywords}
+            yield from (other for other in signature.names if name in words and other in words and other != name)
+    targets, others = set(), 0
+    pending: list[ast.AST] = list(tree.body)
+    while pending:
+        match node := pending.pop():
+            case ast.Assign([ast.Name(target)], value) if _is_value_of(value, name) and target in signature.names:
+                targets.add(target)
+            case ast.If(_, body, orelse):
+                pending += [*body, *orelse]
+            case ast.stmt() if not is_notice(node) and not isinstance(node, ast.Raise | ast.Delete):
+                others += any(_is_value_of(part, name) for part in ast.walk(node))
+    yield from () if others else targets
 
 
-def _uses(functions: list[Function], name: str, other: str) -> set[str]:
-    """The statements that mention a name, with both names left out: an attribute or a key may keep the old one."""
-    word, either = (re.compile(rf"\b({names})\b") for names in (re.escape(name), f"{name}|{other}"))
-    lines = (line.strip() for function in functions for line in statements(function.text))
-    return {either.sub("?", line) for line in lines if word.search(line)}
+def _is_value_of(node: ast.AST, name: str) -> bool:
+    """`name`, `kwargs["name"]` or `kwargs.pop("name")`."""
+    match node:
+        case ast.Name(word) | ast.Subscript(ast.Name(), ast.Constant(word)):
+            return word == name
+        case ast.Call(ast.Attribute(ast.Name(), "pop" | "get"), [ast.Constant(word), *_]):
+            return word == name
+    return False
+
+
+def _normal(code: str) -> str:
+    try:
+        return ast.unparse(ast.parse(f"({code})", mode="eval"))
+    except SyntaxError:
+        return code
 
 
 def _is_unread(tree: ast.AST, name: str) -> bool:
@@ -100,22 +161,13 @@ def _is_popped_unread(tree: ast.AST, name: str) -> bool:
             case ast.Expr(ast.Call(ast.Attribute(_, "pop"), [ast.Constant(key), *_])) if key == name:
                 pops += 1
             case ast.If(ast.Compare(ast.Constant(key), [ast.In()]), body, []) if key == name:
-                tests += all(_only_warns(each) or ".pop(" in ast.unparse(each) for each in body)
+                tests += all(is_notice(each) or ".pop(" in ast.unparse(each) for each in body)
     return pops > 0 and mentions == pops + tests
 
 
 def _working(node: ast.AST) -> Iterator[ast.AST]:
     """Every node of a tree, except those that only give a warning."""
-    if not _only_warns(node):
+    if not is_notice(node):
         yield node
         for child in ast.iter_child_nodes(node):
             yield from _working(child)
-
-
-def _only_warns(node: ast.AST) -> bool:
-    match node:
-        case ast.If(test, body, []) if not any(isinstance(part, ast.Call) for part in ast.walk(test)):
-            return all(map(_only_warns, body))
-        case ast.Expr(ast.Call(ast.Attribute(attr=callee) | ast.Name(id=callee))):
-            return callee.startswith("warn")
-    return isinstance(node, ast.Import)

@@ -50,7 +50,7 @@ def test_case(title, change, edit, upstream, downstream, tmp_path):
     release, main = upstream_files(change, "+", "1.0"), upstream_files(change, "-", "1.1.dev0")
     anchor = upstream.commit("Release", release)
     upstream.git("tag", "v1.0")
-    upstream.commit("Change (#7)", dict.fromkeys(release) | main)
+    change = upstream.commit("Change (#7)", dict.fromkeys(release) | main)
     one_lane, before, after = title.endswith("(one lane)"), side(edit, "+"), side(edit, "-")
     settings = SETTINGS.partition("[release]")[0] if one_lane else SETTINGS
     own = {"pkg/__init__.py": "", "pkg/helper.py": "NAME = 1\n", "pkg/utils.py": GATE_FUNCTION, "app.py": before}
@@ -74,5 +74,6 @@ def test_case(title, change, edit, upstream, downstream, tmp_path):
     assert (again.edited, again.findings) == ((), report.findings)
     if not one_lane:
         assert printed(downstream, release, tmp_path / "release") == expected
+        downstream.write({"anchor": change})
         assert retire_in_worktree(analyzer_of(project), "1.0", dry_run=False).left == ()
         assert printed(downstream, main, tmp_path / "main") == expected
