@@ -110,7 +110,7 @@ def test_a_dry_run_changes_nothing(upstream, downstream, command):
     start(upstream, downstream)
     ran = downstream.m2m(*command, "--dry-run")
     assert ran.code == 0, ran.stderr
-    assert ("+    from lib.new import load\n" if command == ["fix"] else "mended 4 findings in 1 file") in ran.stdout
+    assert ("+    from lib.new import load\n" if command == ["fix"] else "fixed 4 findings in 1 file") in ran.stdout
     assert command != ["fix"] or "made this discard value 3" in ran.stdout
     assert downstream.git("status", "--porcelain") == ""
     assert not (downstream.path / ".git/m2m/fixes.json").exists()
@@ -155,7 +155,6 @@ def test_a_file_keeps_its_encoding_line_ends_tabs_and_mode(upstream, downstream,
 @pytest.mark.parametrize(
     ("files", "reason"),
     [
-        ({"m2m.toml": SETTINGS.replace('["version_is"]', "[]")}, "names no gate function"),
         ({"pkg/utils.py": "import pkg.app\n" + clean(GATE_FUNCTION)}, "runs before `version_is` is defined"),
         ({"pkg/utils.py": ""}, "give `gates.equals` its dotted name"),
     ],

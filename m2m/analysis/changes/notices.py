@@ -15,10 +15,19 @@ def is_notice(node: ast.AST) -> bool:
     """Whether a statement only gives a warning, or imports a module for one."""
     match node:
         case ast.If(test, body, []) if not any(isinstance(part, ast.Call) for part in ast.walk(test)):
-            return all(map(is_notice, body))
+            return all(is_notice(line) or _is_message(line, body) for line in body)
         case ast.Expr(ast.Call() as call):
             return announces(call)
     return isinstance(node, ast.Import)
+
+
+def _is_message(line: ast.stmt, block: list[ast.stmt]) -> bool:
+    """Whether a statement puts a text in a variable for a warning in the same block."""
+    match line:
+        case ast.Assign([ast.Name(name)], ast.Constant(str()) | ast.JoinedStr()):
+            parts = (part for other in block if other is not line and is_notice(other) for part in ast.walk(other))
+            return any(isinstance(part, ast.Name) and part.id == name for part in parts)
+    return False
 
 
 def announces(node: ast.expr) -> bool:

@@ -90,14 +90,15 @@ class Successors:
 
     def _proved(self, gone: Member, fate: Fate) -> Fate:
         """The fate with its proof. What the old source names counts for more than a likeness."""
-        if fate.proof is None and (named := named_successor(self.old, self.new, gone)):
+        if (successor := fate.successor) and not fate.proof:
+            evidence = Evidence(self.old, self.new, self.delta, self.timeline)
+            if successor.name == gone.name:
+                fate = Fate(fate.kind, successor, evidence.of_move(gone, successor, _likeness(gone, successor)))
+            else:
+                fate = Fate(fate.kind, successor, evidence.of_rename(gone, successor))
+        if not fate.proof and (named := named_successor(self.old, self.new, gone)):
             return Fate(Kind.FIELD if fate.kind is Kind.FIELD else Kind.REMOVED, None, named.proof, named.symbol)
-        if fate.proof or (successor := fate.successor) is None:
-            return fate
-        evidence = Evidence(self.old, self.new, self.delta, self.timeline)
-        if successor.name == gone.name:
-            return Fate(fate.kind, successor, evidence.of_move(gone, successor, _likeness(gone, successor)))
-        return Fate(fate.kind, successor, evidence.of_rename(gone, successor))
+        return fate
 
     def _of_name(self, gone: Member) -> Fate:
         still = self.new.names.lookup(gone.module.name, gone.name)

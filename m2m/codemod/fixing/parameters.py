@@ -60,10 +60,14 @@ def successor(old: Signature, new: Signature, name: str) -> str | None:
 
 
 def is_default(view: View, signature: Signature, name: str, value: Ref, code: str) -> bool:
-    """Whether an argument is the parameter's default: the same literal, or a name for the same definition."""
+    """Whether an argument is the parameter's default: the same literal, or a name for the same definition.
+
+    One false value is as good as another for a parameter that is only tested.
+    """
     default = declaration(signature, name)[1]
     if default is not None and (is_literal(default) or ast.unparse(default) in ("[]", "{}")):
-        return ast.unparse(default) == _normal(code)
+        texts = {ast.unparse(default), _normal(code)}
+        return len(texts) == 1 or (texts <= {"None", "False", "0"} and _is_only_tested(signature, name))
     written = next((p.default for p in signature.parameters if p.name == name), None)
     if written is None:
         return False
@@ -146,6 +150,17 @@ def _normal(code: str) -> str:
         return ast.unparse(ast.parse(f"({code})", mode="eval"))
     except SyntaxError:
         return code
+
+
+def _is_only_tested(signature: Signature, name: str) -> bool:
+    """Whether nothing but a parameter's truth is read."""
+    func = signature.func
+    if func is None or func.owner or "locals()" in func.function.text or not (tree := tree_of(func.function.text)):
+        return False
+    tests = {node.test for node in ast.walk(tree) if isinstance(node, ast.If | ast.IfExp | ast.While)}
+    tests |= {node.operand for node in ast.walk(tree) if isinstance(node, ast.UnaryOp) and type(node.op) is ast.Not}
+    reads = (node for node in _working(tree) if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
+    return all(node in tests for node in reads if node.id == name)
 
 
 def _is_unread(tree: ast.AST, name: str) -> bool:

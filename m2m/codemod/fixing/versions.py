@@ -31,16 +31,22 @@ class Versions:
     def old(self) -> Version | None:
         """Where only the last tag before it is known, that tag."""
         view = self.old_view()
+        if self.span.package:
+            return parse_version((view and view.context.version) or self.span.old)
         value = _stated(view, self.packages) if view else None
         return value.tag if isinstance(value, AfterTag) else value
 
     @cached_property
     def new(self) -> Version | None:
+        if self.span.package:
+            return parse_version(self.span.new)
         value = _stated(self.new_view, self.packages)
         return value if isinstance(value, Version) else None
 
     def first_with(self, finding: Finding) -> Version | None:
         """The first version that breaks a use: the earliest tag after its commit, or else the new end's."""
+        if self.span.package:
+            return parse_version(finding.version or self.span.new)
         commit = finding.commit or self.span.new
         if commit not in self._first:
             done = self.analyzer.upstream.repo.attempt("tag", "--contains", commit)
