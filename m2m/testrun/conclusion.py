@@ -1,5 +1,6 @@
 """From the records of a plan's cells to verdicts. A local run and a matrix both end here."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from m2m.config.tests import TestSettings
 from m2m.model.findings import Finding
 from m2m.model.testing import Evidence, LaneRun, Outcome, Testing, TestResult, Verdict, is_large_share, parent_of
+from m2m.report.words import quote, series
 from m2m.testrun.causes import Matcher, group, telling_error
 from m2m.testrun.plan import IMPORTED, BlamedCommit, CellRecord, LanePlan, RunPlan
 from m2m.testrun.releases import with_versions
@@ -16,6 +18,7 @@ from m2m.testrun.shards import lane_files
 from m2m.testrun.verdicts import VerdictRules
 
 _UNKNOWN_FILE = "reach unknown: it is not a Python test file that m2m knew of"
+_OPTIONAL_MODULE = re.compile(r"could not import '(\w+)")  # as `pytest.importorskip` says it
 
 
 def conclude(plan: RunPlan, records: Sequence[CellRecord], settings: TestSettings) -> Testing:
@@ -172,5 +175,11 @@ def _summary(plan: RunPlan, lane: LanePlan, records: list[CellRecord], tests: li
 def _notices(lane: LanePlan, records: list[CellRecord]) -> Iterator[str]:
     for note in dict.fromkeys(note for record in records for note in record.notes):
         yield f"On the {lane.lane} lane: {note}"
+    skips = (result.error for record in records for result in record.results if result.outcome is Outcome.SKIPPED)
+    if modules := sorted({found[1] for error in skips if (found := _OPTIONAL_MODULE.search(error))}):
+        yield (
+            f"On the {lane.lane} lane, the tests that need {series(map(quote, modules), 5)} were skipped, and say "
+            f"nothing of this upstream. To run them, add the packages to `tests.{lane.lane}.dependencies`."
+        )
     for problem in dict.fromkeys(record.baseline_problem for record in records if record.baseline_problem):
         yield f"On the {lane.lane} lane, a failure with no baseline counts as new. {problem}"

@@ -99,3 +99,12 @@ def test_a_retry_and_the_baseline_start_from_the_same_files_and_keep_the_same_co
     report = pair.advance()
     assert [(test.verdict, test.commit) for test in report.tests] == [("new", commit)] * 5
     assert f"{commit[:8]}: Change" in [line.text.strip() for line in lay_out(worklist(report), 100)]
+
+
+def test_a_module_that_tests_are_skipped_for_is_named(pair):
+    optional = "import pytest\npytest.importorskip('absent.part')\ndef test_b(): pass"
+    pair.start("", {"tests/test_a.py": "import lib\ndef test_a(): pass", "tests/test_b.py": optional})
+    pair.change("Change", "NEW = 1")
+    report = pair.advance()
+    assert report.verified
+    assert "the tests that need `absent` were skipped" in " ".join(report.notices)
