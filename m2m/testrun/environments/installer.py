@@ -1,6 +1,7 @@
 """Building a lane's virtual environment with uv, and keeping it for as long as nothing that went into it changes."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -31,6 +32,9 @@ from m2m.testrun.environments.uv_limits import uv_limits_lifted
 from m2m.testrun.environments.wheels import UpstreamWheels
 from m2m.testrun.plan import UpstreamVersion, digest
 from m2m.util.files import write_atomic
+
+# What setuptools-scm, versioneer and their like fall back to.
+_NO_TAG_VERSION = re.compile(r"0(\.0)*($|\+|\.post)|0\.[01](\.[01])?\.dev")
 
 
 @dataclass(frozen=True)
@@ -204,11 +208,24 @@ class Installer:
         ]
         if moved := versions.moved(pins, upstream.names):
             notes.append(f"These packages could not stay at their locked versions: {series(moved, 5)}.")
+        notes += self._untagged(upstream)
         if number:
             notes.append(
                 "The extras and groups that the project's workflows install did not resolve, and are left out."
             )
         return Installation(interpreter, pins, versions.locked, number, needs.variables, (*needs.notes, *notes))
+
+    def _untagged(self, upstream: LaneUpstream) -> list[str]:
+        """A note if the upstream takes its version from git's tags, and this copy of it has none."""
+        commit, installed = self.request.upstream.commit, SitePackages(self.commands.venv).distributions
+        built = ((name, installed[name].version) for name in sorted(upstream.names & installed.keys()))
+        guessed = [f"{name} {version}" for name, version in built if _NO_TAG_VERSION.match(version)]
+        if not (commit and guessed) or self.context.upstream().attempt("describe", "--tags", commit).code == 0:
+            return []
+        return [
+            f"No tag of the upstream leads to {commit[:8]}, so it was built as {guessed[0]}. Code that checks its "
+            "version takes it for a very old one. Fetch the tags into `upstream.repo`."
+        ]
 
     def _preferred(self, locked: Mapping[str, LockedPackage]) -> dict[str, str]:
         """The baseline's versions, except where the lock has changed since."""

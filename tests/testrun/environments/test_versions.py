@@ -97,6 +97,29 @@ def test_the_parts_of_a_monorepo_that_the_project_needs_move_together(pair, inde
     assert [path.name for path in made.at_commit(lane, pair.old).upstream_path] == ["api", "export", "sdk", "unused"]
 
 
+def test_a_workspace_gets_its_own_members_and_not_their_releases(pair, index):
+    for name in ("core", "third"):
+        publish(index, name, "1")
+    more = "[dependency-groups]\ndev = ['third']\n[tool.uv.sources]\ncore.workspace = true"
+    members = {
+        "core": packaging("core", []),
+        "web": packaging("web", ["core"], more),
+        "old": packaging("old", ["gone"]),
+    }
+    files = {f"parts/{name}/{path}": text for name, each in members.items() for path, text in each.items()}
+    root = "[tool.uv.workspace]\nmembers = ['parts/*']\nexclude = ['parts/old']"
+    pair.start("", {**TESTS, **files, "pyproject.toml": root}, python="")
+    lane = builder(pair).current()
+    assert versions(lane, "core", "third") == [None, "1"]
+    assert [file.parent.name for file in sorted(lane.folder.glob("parts/*/generated.py"))] == ["core", "web"]
+
+
+def test_an_upstream_that_lacks_the_tags_for_its_version_is_noted(pair, index):
+    pair.start({"lib/__init__.py": "", **packaging("thelib", [])}, TESTS, python="")
+    pair.upstream.git("tag", "--delete", "v1.0")
+    assert "it was built as thelib 0." in builder(pair).current().notes[0]
+
+
 def test_a_package_and_the_release_come_from_the_index_that_they_are_pinned_to(pair, index, monkeypatch):
     monkeypatch.delenv("UV_NO_CONFIG")
     publish(index, "third", "9")

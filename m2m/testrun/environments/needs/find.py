@@ -15,6 +15,7 @@ from m2m.testrun.environments.needs.pytest_settings import plugin_needs
 from m2m.testrun.environments.needs.scripts import nox_needs, workflow_needs
 from m2m.testrun.environments.needs.setuptools import setuptools_needs
 from m2m.testrun.environments.needs.tox import tox_needs
+from m2m.testrun.environments.needs.workspace import workspace_needs
 from m2m.util.toml import lookup
 
 _LIST_NAME = re.compile(r"(?:requirements[-_./](.+)|(.+)[-_./]requirements)\.(txt|in|pip)")
@@ -61,6 +62,7 @@ def _found(files: ProjectFiles, python: str, extras: Sequence[str]) -> list[Need
     guessed = replace(workflow, lines=() if runner or files.tool_lock else present)
     if not (needs or guessed):
         guessed = Needs(("-r requirements.txt",) if "requirements.txt" in files.lists else (), groups=(ALL,))
+    needs += workspace_needs(files)
     return [needs + guessed, needs]
 
 
