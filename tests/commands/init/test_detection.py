@@ -92,6 +92,10 @@ def test_only_an_equality_with_the_upstreams_version_is_a_gate(source, expected)
         ({"pyproject.toml": "[tool.pytest.ini_options]\ntestpaths = ['qa/', 'gone']", "qa/a.py": ""}, ["qa"]),
         ({"setup.cfg": "[tool:pytest]\ntestpaths = qa it", "qa/a.py": "", "it/b.py": ""}, ["qa", "it"]),
         ({"tox.ini": "not ini", "pyproject.toml": "[", "test/test_a.py": ""}, ["test"]),
+        ({"test.py": "import unittest\nclass A(unittest.TestCase): pass"}, ["test.py"]),
+        ({"tests/tests.py": "def test_a(): pass", "tests/helpers.py": ""}, ["tests/tests.py"]),
+        ({"tests/testA.py": "import unittest\nclass A(unittest.TestCase): pass"}, ["tests"]),
+        ({"pytest.ini": "[pytest]\npython_files = check_*.py", "qa/check_a.py": ""}, ["qa"]),
         ({"a.py": "", "tests.py": "def is_even(): pass"}, []),
         (
             {"tests/test_a.py": "", "pkg/__init__.py": "", "pkg/a/tests.py": "def test_a(): pass"},
