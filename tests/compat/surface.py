@@ -95,8 +95,8 @@ def document_types():
     """The types of all that m2m prints or stores, settings included. Each has a `schema` or a `version` number."""
     found = set()
     for module in pkgutil.walk_packages(m2m.__path__, "m2m."):
-        # The runners' plugins are imported by pytest, in a lane's own interpreter.
-        if not module.name.endswith(("__main__", "plugin")):
+        # The runners' plugins are imported in a lane's own interpreter.
+        if not module.name.endswith(("__main__", "plugin")) and ".standalone" not in module.name:
             values = vars(importlib.import_module(module.name)).values()
             found |= {value for value in values if isinstance(value, type(msgspec.Struct))}
     numbered = (kind for kind in found if {"schema", "version"} & set(kind.__struct_fields__))

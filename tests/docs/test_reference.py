@@ -35,7 +35,8 @@ def test_exit_codes():
 
 def test_variables():
     [rows] = REFERENCE.tables("Variable")
-    source = "".join(path.read_text() for path in (ROOT / "m2m").rglob("*.py"))
+    # The standalone modules run in a lane's interpreter, where they read what m2m itself has set.
+    source = "".join(path.read_text() for path in (ROOT / "m2m").rglob("*.py") if path.parent.name != "standalone")
     read = set(re.findall(r'environ\.get\("((?:M2M|GITHUB)_\w+)', source))
     stated = {re.split(r"[=*]", name)[0] for name in first_column(rows)}
     assert read <= stated

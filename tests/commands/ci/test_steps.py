@@ -31,7 +31,8 @@ def test_breaks_and_failures_are_errors_and_reviews_are_warnings():
 
 
 def test_a_lane_that_did_not_finish_is_an_error():
-    report = reports.with_results(reports.report(findings=()), runs=[reports.lane_run(finished=False, problem="lost")])
+    runs = [reports.lane_run(finished=False, problem="lost")]
+    report = reports.with_results(reports.report(findings=(), release=None), runs=runs)
     assert commands(report) == ["::error title=The main lane did not finish::lost"]
 
 
