@@ -29,23 +29,30 @@ def analyze(
     upstream: str | None = None,
     packages: Sequence[str] = (),
     gates: Sequence[str] = (),
+    name: str | None = None,
 ) -> Report:
-    """`m2m analyze` for the repository that holds `folder`. The last three arguments override its settings."""
-    with _opened(folder, Overrides(upstream, _names(packages), _names(gates))) as project:
+    """`m2m analyze` for the repository that holds `folder`. The last four arguments are its options."""
+    with _opened(folder, Overrides(upstream, _names(packages), _names(gates), name)) as project:
         return analyze_to(project, old, new)
 
 
-def check(folder: _Folder = ".", *, base: str | None = None) -> Report:
+def check(folder: _Folder = ".", *, base: str | None = None, name: str | None = None) -> Report:
     """`m2m check`."""
-    with _opened(folder) as project:
+    with _opened(folder, Overrides(name=name)) as project:
         return _check.check(analyzer_of(project), base)
 
 
 def advance(
-    folder: _Folder = ".", *, new: str | None = None, fix: bool = False, tests: bool = True, dry_run: bool = False
+    folder: _Folder = ".",
+    *,
+    new: str | None = None,
+    fix: bool = False,
+    tests: bool = True,
+    dry_run: bool = False,
+    name: str | None = None,
 ) -> Report:
     """`m2m advance`. It moves the anchor and writes the PR body, and publishes nothing."""
-    with _opened(folder) as project:
+    with _opened(folder, Overrides(name=name)) as project:
         return _advance.advance(project, _advance.AdvanceRequest(new=new, fix=fix, tests=tests, dry_run=dry_run))[0]
 
 

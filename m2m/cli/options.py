@@ -39,6 +39,12 @@ UpstreamOption = Annotated[
     str | None,
     typer.Option("--upstream", metavar="URL|PATH|pypi:NAME", help="The upstream's repository, or its package."),
 ]
+NameOption = Annotated[
+    str | None,
+    typer.Option(
+        "--name", metavar="NAME", envvar="M2M_UPSTREAM_NAME", help="One of several upstreams in the settings."
+    ),
+]
 PackageOption = Annotated[
     list[str] | None, typer.Option("--package", metavar="NAME", help="An import name of the upstream. Repeats.")
 ]
@@ -51,9 +57,12 @@ FormatOption = Annotated[Format, typer.Option("--format", help="What to put on s
 
 
 def open_project(
-    upstream: str | None = None, packages: list[str] | None = None, gates: list[str] | None = None
+    upstream: str | None = None,
+    packages: list[str] | None = None,
+    gates: list[str] | None = None,
+    name: str | None = None,
 ) -> Project:
-    overrides = Overrides(upstream, tuple(packages or ()), tuple(gates or ()))
+    overrides = Overrides(upstream, tuple(packages or ()), tuple(gates or ()), name)
     return holding_cache(Project.open(Path.cwd(), overrides, terminal_progress()))
 
 

@@ -24,7 +24,7 @@ def publish_report(project: Project, report: Report, *, dry_run: bool = False) -
 
 
 def _inputs(project: Project) -> PullInputs:
-    name = next(iter(project.settings.upstream.packages), "the upstream")
+    name = project.settings.upstream.name or next(iter(project.settings.upstream.packages), "the upstream")
     return PullInputs(
         project.settings.report, name, lambda: project.upstream, bool(project.settings.upstream.index_name)
     )

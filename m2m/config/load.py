@@ -14,9 +14,22 @@ from m2m.util.files import read_text
 
 def load_settings(root: Path, overrides: Overrides | None = None) -> Settings:
     """The settings of the repository at `root`, or the defaults where it has none."""
+    return overridden(read_settings(root), overrides or Overrides())
+
+
+def read_settings(root: Path) -> Settings:
+    """The settings as they are written, before one of several upstreams is chosen."""
     document, origin = _find(root)
     check_version(document, origin)
-    return overridden(convert(tidied(document, origin), Settings, origin), overrides or Overrides())
+    settings = convert(tidied(document, origin), Settings, origin)
+    if settings.upstream.name:
+        raise InputError(f"{origin}: `upstream.name` is set.", "To name an upstream, write it as [upstreams.NAME].")
+    if settings.upstreams and not settings.upstream.repo and (settings.anchor.file or settings.release):
+        raise InputError(
+            f"{origin}: [anchor] and [release] belong to [upstream], which is not set.",
+            "Write them as [upstreams.NAME.anchor] and [upstreams.NAME.release].",
+        )
+    return settings
 
 
 def _find(root: Path) -> tuple[dict[str, Any], str]:

@@ -21,6 +21,8 @@ class UpstreamSettings(Section, frozen=True):
     packages: tuple[str, ...] = ()
     max_commits: Annotated[int, Meta(gt=0)] = 20_000
     prereleases: bool = False
+    name: str = ""
+    """The NAME of the `[upstreams.NAME]` table that these came from."""
 
     @property
     def index_name(self) -> str | None:

@@ -31,6 +31,8 @@ class Checkout:
     progress: Progress
     original: "Checkout | None" = None
     """The user's own working tree, if this one is a temporary copy of it."""
+    upstream_name: str = ""
+    """Which of several upstreams the pins are for. Each has a private folder of its own."""
 
     @property
     def root(self) -> Path:
@@ -44,8 +46,12 @@ class Checkout:
     @cached_property
     def private_dir(self) -> Path:
         """m2m's folder inside this working tree's git folder: never tracked, and never published."""
+        return self._git_folder / "upstreams" / self.upstream_name if self.upstream_name else self._git_folder
+
+    @cached_property
+    def _git_folder(self) -> Path:
         if self.original:
-            return self.original.private_dir
+            return self.original._git_folder
         return Path(self.repo.run("rev-parse", "--absolute-git-dir")) / "m2m"
 
     @cached_property
@@ -57,7 +63,7 @@ class Checkout:
 
     def exclusive(self) -> AbstractContextManager[None]:
         """The lock that a run holds while it edits this working tree."""
-        return locked(self.private_dir / "run.lock", "this working tree", self.progress, LOCK_WAIT)
+        return locked(self._git_folder / "run.lock", "this working tree", self.progress, LOCK_WAIT)
 
     def base_commit(self) -> str:
         """The commit at which HEAD left the base branch."""

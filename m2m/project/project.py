@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from m2m.config import Overrides, Settings, load_settings
-from m2m.config.overrides import overridden
 from m2m.config.upstream import INDEX_PREFIX
 from m2m.git import Repo
 from m2m.git.history import Range, Relation
@@ -54,19 +53,31 @@ class Project:
         place = original.anchor_pin.settings if original else settings.anchor
         if settings.upstream.index_name and not place.file:
             place = replace(find_anchor(root, self.repo.working_files(), names), command=place.command)
-        anchor = anchor_pin(root, place, names, settings.images.name)
-        release = None if settings.release is None else Pin("release", settings.release, names=names)
-        return Checkout(self.repo, anchor, release, settings.state.dir, settings.github.base, self.progress, original)
+        table = f"upstreams.{settings.upstream.name}." if settings.upstream.name else ""
+        anchor = anchor_pin(root, place, names, settings.images.name, f"{table}anchor")
+        release = None if settings.release is None else Pin(f"{table}release", settings.release, names=names)
+        return Checkout(
+            self.repo,
+            anchor,
+            release,
+            settings.state.dir,
+            settings.github.base,
+            self.progress,
+            original,
+            settings.upstream.name,
+        )
 
     @cached_property
     def upstream(self) -> Upstream:
         """The upstream's git repository. It is cloned on first use."""
         if self.original:
             return self.original.upstream
+        self._require_choice()
         return Upstream.open(self.settings.upstream, self.root, self.cache, self.progress)
 
     @cached_property
     def sources(self) -> UpstreamSources:
+        self._require_choice()
         settings, checkout = self.settings, self.checkout
         file = checkout.anchor_pin.settings.file and checkout.anchor_pin.file
         needs_version = partial(checkout.anchor_pin.needs_version, self.root)
@@ -92,7 +103,7 @@ class Project:
 
     def with_dependency(self, name: str) -> "Project":
         """This project with a package from the index as its upstream. The two share all that they read."""
-        settings = overridden(self.settings, Overrides(f"{INDEX_PREFIX}{name}"))
+        settings = load_settings(self.root, Overrides(f"{INDEX_PREFIX}{name}"))
         return Project(self.repo, settings, self.cache, self.progress, self.workspace, parent=self)
 
     def anchor_commit(self, commit: str | None = None) -> str:
@@ -125,6 +136,10 @@ class Project:
         with self.progress.step(f"Moving the anchor in {self.anchor_pin.file} to {source.shorten(value)}"):
             return self.anchor_pin.move(self.root, value)
 
+    def _require_choice(self) -> None:
+        if (names := self.settings.upstreams) and not self.settings.upstream.repo and not self.settings.upstream.name:
+            raise InputError(f"The settings have several upstreams: {', '.join(names)}.", "Choose one with --name.")
+
     # Shorthands for the parts above, which document them.
 
     @property
@@ -141,6 +156,7 @@ class Project:
 
     @property
     def anchor_pin(self) -> Pin:
+        self._require_choice()
         return self.checkout.anchor_pin
 
     @property
@@ -161,6 +177,7 @@ class Project:
         return self.checkout.fork_point(base)
 
     def anchor(self, commit: str | None = None) -> str:
+        self._require_choice()
         return self.checkout.anchor(commit)
 
     def release_tag(self, commit: str | None = None) -> str | None:

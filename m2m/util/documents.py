@@ -80,7 +80,9 @@ def _suggest(key: str, location: str, kind: type) -> str:
     """A remedy for an unknown key: the key that was probably meant, or the table that it belongs in."""
     key, names = key.lower().replace("-", "_"), _field_names(kind, location)
     nearest = difflib.get_close_matches(key, names, n=1, cutoff=0.85)
-    homes = [] if nearest else [table for table in _field_names(kind, "") if key in _field_names(kind, table)]
+    tables = _fields(msgspec.inspect.type_info(kind))
+    fixed = (name for name, info in tables.items() if not isinstance(info, msgspec.inspect.DictType))
+    homes = [] if nearest else [table for table in fixed if key in _field_names(kind, table)]
     if homes:
         return f"Did you mean {' or '.join(f'`{table}.{key}`' for table in homes)}?"
     if nearest := nearest or difflib.get_close_matches(key, names, n=1):

@@ -32,6 +32,7 @@ def advance(
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
     output: options.FormatOption = options.Format.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Analyze the range, bump the anchor, test both lanes, and write the PR body."""
     from m2m.commands import advance as stages
@@ -39,7 +40,7 @@ def advance(
     from m2m.publish.summary import summarize
     from m2m.report.files import BODY
 
-    project = options.open_project(upstream, packages, gates)
+    project = options.open_project(upstream, packages, gates, name)
     request = stages.AdvanceRequest(
         old=old,
         new=new,

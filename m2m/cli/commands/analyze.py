@@ -18,8 +18,9 @@ def analyze(
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
     output: options.FormatOption = options.Format.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Say what the upstream range changes, and which lines here it breaks."""
     from m2m.commands.safe import analyze_to
 
-    finish(analyze_to(options.open_project(upstream, packages, gates), old, new, backward), output)
+    finish(analyze_to(options.open_project(upstream, packages, gates, name), old, new, backward), output)

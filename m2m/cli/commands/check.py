@@ -20,10 +20,11 @@ def check(
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
     output: options.FormatOption = options.Format.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Check the working tree against both lanes as they are pinned now."""
     from m2m.analysis import check as stage
     from m2m.commands.inputs import analyzer_of
 
-    project = options.open_project(upstream, packages, gates)
+    project = options.open_project(upstream, packages, gates, name)
     finish(stage.check(analyzer_of(project), base), output)

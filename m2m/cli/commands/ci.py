@@ -19,11 +19,12 @@ def register(app: typer.Typer) -> None:
 def report(
     path: Annotated[Path, typer.Argument(metavar="REPORT", help="A report.json, or the folder that holds it.")],
     published: Annotated[Path | None, typer.Option(metavar="FILE", help="What `m2m publish` printed as JSON.")] = None,
+    name: options.NameOption = None,
 ) -> None:
     """Turn a report into annotations, a job summary and step outputs."""
     from m2m.commands.ci.steps import show_report
 
-    commands = show_report(options.open_project(), path, published)
+    commands = show_report(options.open_project(name=name), path, published)
     print_bytes("".join(f"{command}\n" for command in commands).encode(errors="replace"))
 
 
@@ -34,21 +35,25 @@ def matrix(path: Annotated[Path, typer.Argument(metavar="FILE", help="What `m2m 
     set_matrix(path)
 
 
-def anchor(ref: Annotated[str, typer.Argument(metavar="REF", help="A commit or branch of this repository.")]) -> None:
+def anchor(
+    ref: Annotated[str, typer.Argument(metavar="REF", help="A commit or branch of this repository.")],
+    name: options.NameOption = None,
+) -> None:
     """Print the anchor that a commit holds."""
     from m2m.commands.ci.steps import anchor_at
 
-    print(anchor_at(options.open_project(), ref))
+    print(anchor_at(options.open_project(name=name), ref))
 
 
 def logs(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to copy them to.")],
     since: Annotated[Path | None, typer.Option(metavar="PATH", help="Leave out logs older than this file.")] = None,
+    name: options.NameOption = None,
 ) -> None:
     """Copy the pytest, install and bisection logs out of the cache."""
     from m2m.commands.ci.keep import copy_logs
 
-    for copy in copy_logs(options.open_project(), folder, since):
+    for copy in copy_logs(options.open_project(name=name), folder, since):
         print(copy)
 
 

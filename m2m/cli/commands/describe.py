@@ -33,6 +33,7 @@ def describe(
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
     output: options.FormatOption = options.Format.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Write the pull request body for the diff from --base to the working tree."""
     from m2m.commands.describe import describe as describe_diff
@@ -40,7 +41,7 @@ def describe(
     from m2m.explain.results import with_earlier_results
     from m2m.report.files import BODY, output_folder, write_report
 
-    project = options.open_project(upstream, packages, gates)
+    project = options.open_project(upstream, packages, gates, name)
     folder = output_folder(project.checkout, out)
     refresh = Refresh.of(project, pr) if pr else None
     with refresh.files(base) if refresh else nullcontext((project, base)) as (work, start):

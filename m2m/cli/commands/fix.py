@@ -27,12 +27,15 @@ def fix(
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
     output: options.FormatOption = options.Format.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Edit the code to fix the breaks that can be fixed automatically, and check each edit."""
     from m2m.codemod.fixing.views import fix_lines
     from m2m.commands import fix as stage
 
-    report = stage.fix(options.open_project(upstream, packages, gates), old, new, dry_run, raise_minimum=raise_minimum)
+    report = stage.fix(
+        options.open_project(upstream, packages, gates, name), old, new, dry_run, raise_minimum=raise_minimum
+    )
     if output is not options.Format.TEXT:
         finish(report, output)
     if dry_run and report.diff:

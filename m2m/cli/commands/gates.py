@@ -24,13 +24,14 @@ def gates(
     packages: options.PackageOption = None,
     functions: options.GateOption = None,
     output: SummaryFormatOption = SummaryFormat.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """List the version gates with their value on each lane, or remove those of a release."""
     from m2m.codemod.gates.survey import survey
     from m2m.codemod.gates.views import retirement_lines, survey_lines
     from m2m.commands.inputs import analyzer_of
 
-    project = options.open_project(upstream, packages, functions)
+    project = options.open_project(upstream, packages, functions, name=name)
     if version is None:
         found = survey(analyzer_of(project))
         return print_json(found) if output is SummaryFormat.JSON else print_sections(survey_lines(found))

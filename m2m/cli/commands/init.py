@@ -19,7 +19,8 @@ def _option(name: str, metavar: str, text: str) -> Any:
 
 
 def init(
-    upstream: Annotated[str, _option("--upstream", "URL|PATH", "The upstream repository. Default: detected.")] = "",
+    upstream: Annotated[str, _option("--upstream", "URL|PATH|pypi:NAME", "The upstream. Default: detected.")] = "",
+    name: Annotated[str, _option("--name", "NAME", "Add it to the settings as one of several upstreams.")] = "",
     branch: Annotated[str, _option("--branch", "NAME", "The upstream branch to follow.")] = "",
     packages: options.PackageOption = None,
     anchor: Annotated[str, _option("--anchor", "FILE", "The file that holds the anchor, or is to.")] = "",
@@ -47,6 +48,7 @@ def init(
 
     choices = Choices(
         upstream=upstream,
+        name=name.strip(),
         branch=branch,
         packages=tuple(packages or ()),
         gates=tuple(gates or ()),

@@ -21,6 +21,7 @@ def publish(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be sent, and send nothing.")] = False,
     output: SummaryFormatOption = SummaryFormat.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Push a finished run's branch, and open or update its PR."""
     from m2m.commands.publish import publish_report
@@ -28,7 +29,7 @@ def publish(
     from m2m.publish.summary import summarize
     from m2m.report.files import load_report
 
-    project = options.open_project()
+    project = options.open_project(name=name)
     report = load_report(out) if out else last_run(project.checkout)
     done = publish_report(project, report, dry_run=dry_run)
     show(done, output, lambda width: [summarize(done)])

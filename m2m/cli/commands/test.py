@@ -23,12 +23,12 @@ def register(app: typer.Typer) -> None:
     app.add_typer(group, name="test")
 
 
-def baseline(output: SummaryFormatOption = SummaryFormat.TEXT) -> None:
+def baseline(output: SummaryFormatOption = SummaryFormat.TEXT, name: options.NameOption = None) -> None:
     """Build the environment at the anchor and run every test, to see whether they can judge an upgrade."""
     from m2m.commands.baseline import trial_lines, try_baseline
     from m2m.util.errors import Exit
 
-    trial = try_baseline(options.open_project())
+    trial = try_baseline(options.open_project(name=name))
     summary.show(trial, output, lambda width: trial_lines(trial, width))
     raise typer.Exit(Exit.OK if trial.sound else Exit.UNFINISHED)
 
@@ -42,6 +42,7 @@ def plan(
     pr: Annotated[bool, typer.Option("--pr", help="Include what people pushed to the bot's branch.")] = False,
     out: OutOption = None,
     output: SummaryFormatOption = SummaryFormat.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Analyze the range, bump the anchor, select tests, and divide them into a matrix of cells."""
     from m2m.commands.advance import AdvanceRequest
@@ -49,7 +50,7 @@ def plan(
     from m2m.commands.matrix.summary import describe_plan
 
     request = AdvanceRequest(old=old, new=new, allow_backward=backward, fix=fix, everything=everything, out=out)
-    planned, folder = jobs.plan(options.open_project(), request, with_branch=pr)
+    planned, folder = jobs.plan(options.open_project(name=name), request, with_branch=pr)
     if output is SummaryFormat.TEXT:
         print_sections(describe_plan(planned, folder))
     else:
@@ -65,13 +66,14 @@ def run(
         Path | None, typer.Option("--out", metavar="DIR", help="Where to write. Default: beside the plan.")
     ] = None,
     output: SummaryFormatOption = SummaryFormat.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Run one cell (one machine's share of the tests). `collect` decides what its failures mean."""
     from m2m.commands.matrix import jobs
     from m2m.commands.matrix.summary import describe_cell
     from m2m.util.errors import Exit
 
-    written = jobs.run(options.open_project(), plan, cells or (), out)
+    written = jobs.run(options.open_project(name=name), plan, cells or (), out)
     if output is SummaryFormat.TEXT:
         print_sections(describe_cell(record, file) for record, file in written)
     else:
@@ -95,6 +97,7 @@ def collect(
     everything: Annotated[bool, typer.Option("--all", help="Without a plan: expect every test in the logs.")] = False,
     out: OutOption = None,
     output: options.FormatOption = options.Format.TEXT,
+    name: options.NameOption = None,
 ) -> None:
     """Merge results into the report and the PR body that `advance` would have written."""
     from m2m.commands.advance import AdvanceRequest
@@ -103,7 +106,7 @@ def collect(
     from m2m.report.files import BODY
 
     given, request = Results(results or (), baselines or ()), AdvanceRequest(new=new, everything=everything, out=out)
-    report, folder = jobs.collect(options.open_project(), plan, given, request)
+    report, folder = jobs.collect(options.open_project(name=name), plan, given, request)
     show(report, output)
     options.say(f"PR body: {options.shown(folder / BODY)}", output)
     raise typer.Exit(report.exit_code)

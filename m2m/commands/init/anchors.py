@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.dependencies import required_version
 from m2m.commands.init.known import ByName, Known
@@ -11,8 +13,13 @@ from m2m.commands.init.leftovers import leftover_notices
 from m2m.commands.init.locked import locked_upstream, release_tag
 from m2m.commands.init.mentions import PinMention, PinRole, find_mentions
 from m2m.config.anchor import AnchorSettings, PinLocation, ReleaseSettings
+from m2m.git import compose
 from m2m.project import Project
+from m2m.project.lockfiles.read import format_of
 from m2m.project.pins import Pin
+from m2m.project.pins.find import anchor_pin
+from m2m.project.pins.locks import is_lock
+from m2m.project.pins.submodule import SubmodulePin
 from m2m.report.words import short
 from m2m.util.errors import InputError
 from m2m.util.files import inside
@@ -49,6 +56,8 @@ def propose_anchors(
     project: Project, checkout: ProjectTexts, known: Known, choices: AnchorChoices, force: bool
 ) -> Anchors:
     """The anchor and the release that the project has, or a new anchor. With `force`, `--from` moves one it has."""
+    if tooled := _lock_or_submodule(project, known, choices):
+        return _existing(Anchors(tooled, None), known, choices.start, force)
     mentions = find_mentions(checkout, known)
     found = [one for one in mentions if one.role is not PinRole.FIXED]
     main = _given_anchor(project.root, known, choices, found) if choices.file else _best_anchor(known, found)
@@ -62,13 +71,38 @@ def propose_anchors(
     if main is None and force and choices.start and (project.root / file).is_file():
         main = PinMention(file, "")  # It holds a commit that this upstream lacks.
     if main:
-        anchor = AnchorSettings(file=main.file, pattern=main.pattern, copies=_locations(copies))
+        locks = _locks_holding(project, known, main.commit)
+        texts = (place for place in _locations(copies) if place.file not in locks)
+        places = (*texts, *(PinLocation(file=file) for file in locks if file != main.file))
+        anchor = AnchorSettings(file=main.file, pattern=main.pattern, copies=places)
         return _existing(Anchors(anchor, release, {}, notices), known, choices.start, force)
     if not (choices.file or choices.start):
         _refuse_second_anchor(checkout, known)
     commit, why = _starting_point(project, checkout, known, choices.start, tag)
     started = f"The new anchor starts at {short(commit)}, {why}. Nothing has been verified against it yet."
     return Anchors(AnchorSettings(file=file), release, {file: f"{commit}\n"}, (started, *notices))
+
+
+def _lock_or_submodule(project: Project, known: Known, choices: AnchorChoices) -> AnchorSettings | None:
+    """The lock or submodule that the user named, or else a submodule that is at one of the upstream's commits."""
+    if choices.pattern or choices.release:
+        return None
+    root, names = project.root, tuple(map(canonicalize_name, known.distributions))
+    has_submodules = (root / ".gitmodules").is_file() and project.repo.find_commit("HEAD")
+    for file in [choices.file] if choices.file else compose.submodules(project.repo, "HEAD") if has_submodules else []:
+        pin, path = anchor_pin(root, AnchorSettings(file=file), names), inside(root, file, "--anchor")
+        if choices.file and (isinstance(pin, SubmodulePin) or (path.is_file() and is_lock(file, path.read_bytes()))):
+            known.resolve(pin.read(root))
+            return pin.settings
+        if isinstance(pin, SubmodulePin) and known.commit(pin.read(root), file):
+            return pin.settings
+    return None
+
+
+def _locks_holding(project: Project, known: Known, commit: str | None) -> list[str]:
+    """The tools' own locks that have the upstream at a commit, and so must move with the anchor."""
+    locked = locked_upstream(project.root, filter(format_of, project.repo.working_files()), known.distributions)
+    return list(dict.fromkeys(path for path, package in locked if commit and package.commit == commit))
 
 
 def _existing(anchors: Anchors, known: Known, start: str, force: bool) -> Anchors:

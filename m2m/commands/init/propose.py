@@ -10,6 +10,7 @@ import msgspec
 from m2m.commands.init import dependencies
 from m2m.commands.init.anchors import AnchorChoices, propose_anchors
 from m2m.commands.init.checkout import ProjectTexts, normalize
+from m2m.commands.init.from_index import index_anchors
 from m2m.commands.init.gates import find_gates
 from m2m.commands.init.install import own_source
 from m2m.commands.init.known import ByName, Known
@@ -17,7 +18,7 @@ from m2m.commands.init.suite import find_tests, suite_notices
 from m2m.config import Settings
 from m2m.config.analysis import GateSettings
 from m2m.config.github import GitHubSettings
-from m2m.config.upstream import UpstreamSettings
+from m2m.config.upstream import INDEX_PREFIX, UpstreamSettings
 from m2m.config.workflow import WorkflowSettings
 from m2m.project import Project
 from m2m.report.words import count, series
@@ -35,6 +36,7 @@ class Choices:
     """What the user said. The rest is detected."""
 
     upstream: str = ""
+    name: str = ""
     branch: str = ""
     packages: tuple[str, ...] = ()
     gates: tuple[str, ...] = ()
@@ -58,8 +60,14 @@ def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> P
         checkout = ProjectTexts.read(blank.repo)
     address = _from_root(choices.upstream or _choose_upstream(checkout, blank.root, ask), blank.root)
     project = replace(blank, settings=Settings(upstream=UpstreamSettings(repo=address, branch=choices.branch)))
-    upstream, known, unread = _read_upstream(project, checkout, choices.packages)
-    anchors = propose_anchors(project, checkout, known, choices.anchors, force)
+    unread: tuple[str, ...]
+    if index := project.sources.index:
+        anchors, unread = index_anchors(project, index, choices.anchors, force), ()
+        upstream = UpstreamSettings(repo=f"{INDEX_PREFIX}{index.name}", packages=choices.packages)
+        names = _names(index.name, UpstreamSettings(packages=index.import_names()))
+    else:
+        upstream, known, unread = _read_upstream(project, checkout, choices.packages)
+        anchors, names = propose_anchors(project, checkout, known, choices.anchors, force), known.names
     tests = find_tests(checkout, project.root, _given_tests(project.root, choices.tests))
     question = "Git URL from which the workflow installs m2m (empty to set it later)"
     workflow = WorkflowSettings(install=choices.install or own_source() or (ask(question, "") if ask else ""))
@@ -67,7 +75,7 @@ def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> P
         upstream=upstream,
         anchor=anchors.anchor,
         release=anchors.release,
-        gates=GateSettings(equals=choices.gates or tuple(find_gates(checkout, known.names))),
+        gates=GateSettings(equals=choices.gates or tuple(find_gates(checkout, names))),
         tests=tests,
         github=GitHubSettings(base=project.base_branch),
         workflow=msgspec.structs.replace(workflow, schedule=choices.schedule or workflow.schedule),
@@ -87,7 +95,7 @@ def _choose_upstream(checkout: ProjectTexts, root: Path, ask: Ask | None) -> str
     listed = [f"{one.url or one.name} (imported by {count(one.importers, 'file')})" for one in candidates[:3]]
     raise InputError(
         "Cannot tell which repository is the upstream." + (f" The likeliest: {series(listed)}." if listed else ""),
-        "Run `m2m init --upstream URL|PATH`.",
+        "Run `m2m init --upstream URL|PATH`, or name a package from the index as pypi:NAME.",
     )
 
 

@@ -20,8 +20,13 @@ _CRON = re.compile(r"(?:[\d*,/-]+ ){3}[\w*,/-]+ [\w*,/-]+")
 _CRON_LIMITS = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 
 
-def render_settings(settings: Settings) -> str:
-    return Templates().render("init/m2m.toml.j2", settings=settings, toml=_toml)
+def render_settings(settings: Settings, name: str = "", shared: bool = True) -> str:
+    """With a `name`, as one of several upstreams. Without `shared`, only the tables that belong to the upstream."""
+    return Templates().render("init/m2m.toml.j2", settings=settings, name=name, shared=shared, toml=_toml)
+
+
+def workflow_path(settings: Settings) -> str:
+    return WORKFLOW.replace(".yml", f"-{name}.yml") if (name := settings.upstream.name) else WORKFLOW
 
 
 def render_workflow(project: Project) -> str:
@@ -29,6 +34,7 @@ def render_workflow(project: Project) -> str:
     return templates_of(project).render(
         "init/workflow.yml.j2",
         workflow=workflow,
+        upstream_name=project.settings.upstream.name,
         schedule=_schedule(workflow.schedule),
         install=_requirement(workflow.install),
         base=project.base_branch,

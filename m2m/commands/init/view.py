@@ -19,7 +19,7 @@ def setup_lines(setup: Setup, width: int) -> list[str]:
     branch = f", branch {settings.upstream.branch}" if settings.upstream.branch else ""
     found = [
         ("Upstream", without_credentials(settings.upstream.repo) + branch),
-        ("Packages", ", ".join(settings.upstream.packages)),
+        ("Packages", ", ".join(settings.upstream.packages) or "those of each release"),
         ("Anchor", _places(settings.anchor)),
         ("Release", _places(settings.release) if settings.release else "none, so there is one lane"),
         ("Gates", ", ".join(settings.gates.equals) or "none"),

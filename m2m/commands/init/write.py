@@ -6,11 +6,14 @@ from enum import StrEnum
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import asdict
 
 from m2m.commands.init.propose import Ask, Choices, ProposedSetup, propose
-from m2m.commands.init.render import SETTINGS, WORKFLOW, render_settings, render_workflow, workflow_notices
+from m2m.commands.init.render import SETTINGS, render_settings, render_workflow, workflow_notices, workflow_path
 from m2m.config import Settings, load_settings
-from m2m.config.load import is_in_pyproject
+from m2m.config.load import is_in_pyproject, read_settings
+from m2m.config.named_upstream import NamedUpstream
+from m2m.config.upstreams import check_name, chosen, upstream_names
 from m2m.git import Repo
 from m2m.project import Project
 from m2m.util.cache import cache_folder
@@ -61,26 +64,42 @@ def set_up(
 ) -> Setup:
     """Write the settings, the workflow and an anchor if there is none. Bad input stops it before the first write."""
     blank = Project(Repo.containing(folder), Settings(), cache_folder(), progress)
+    if overwrite is Overwrite.EVERYTHING and choices.name:
+        raise InputError(
+            "--force would replace the settings of every upstream.", "Edit the table, or leave out --force."
+        )
     if overwrite is Overwrite.EVERYTHING and is_in_pyproject(blank.root):
         raise InputError(
             "pyproject.toml holds m2m's settings, and m2m does not rewrite that file.",
             "Delete its [tool.m2m] tables, then run `m2m init` again.",
         )
     existing = _existing_settings(blank) if overwrite is not Overwrite.EVERYTHING else None
-    if existing and choices != Choices():
+    if choices.name:
+        _check_addition(blank, choices.name, existing)
+    elif existing and choices != Choices():
         raise InputError(
             f"{existing} already holds m2m's settings, and nothing was overwritten.",
-            "Edit them there, or delete them and run `m2m init` again.",
+            "Edit them there, or delete them and run `m2m init` again. To add a second upstream, give --name NAME.",
         )
     force = overwrite is Overwrite.EVERYTHING
     if force and choices.anchors.start and not choices.upstream:
         choices = _with_same_upstream(choices, blank.root)
-    proposal = ProposedSetup(load_settings(blank.root)) if existing else propose(blank, choices, ask, force)
-    project = replace(blank, settings=proposal.settings)
-    texts = {**proposal.new_files, WORKFLOW: render_workflow(project)}
+    is_new = not existing or bool(choices.name)
+    proposal = propose(blank, choices, ask, force) if is_new else ProposedSetup(read_settings(blank.root))
+    written = proposal.settings
+    if choices.name:
+        written = _with_table(read_settings(blank.root) if existing else None, choices.name, written)
+    names = [choices.name] if choices.name else upstream_names(written)
+    projects = [replace(blank, settings=chosen(written, name)) for name in names]
+    project, workflows = projects[0], {workflow_path(each.settings): render_workflow(each) for each in projects}
+    files = [_planned(project, path, text, None) for path, text in proposal.new_files.items()]
+    files += [_planned(project, path, text, overwrite) for path, text in workflows.items()]
+    # The settings come last, so that the next run finishes a killed one.
     if not existing:
-        texts[SETTINGS] = render_settings(project.settings)  # last, so that the next run finishes a killed one
-    files = [_planned(project, path, text, overwrite) for path, text in texts.items()]
+        files.append(_planned(project, SETTINGS, render_settings(proposal.settings, choices.name), overwrite))
+    elif choices.name:
+        added = render_settings(proposal.settings, choices.name, shared=False).rstrip()
+        files.append(File(SETTINGS, FileAction.REPLACED, f"{read_text(blank.root / SETTINGS).rstrip()}\n\n{added}\n"))
     moved = project.anchor_pin.edits(project.root, proposal.anchor_moves_to) if proposal.anchor_moves_to else {}
     write_all({project.root / path: data for path, data in moved.items() if not dry_run})
     for file in files:
@@ -96,6 +115,24 @@ def set_up(
     return Setup(
         dry_run=dry_run, settings=project.settings, files=tuple(sorted(files, key=lambda f: f.path)), notices=notices
     )
+
+
+def _check_addition(project: Project, name: str, existing: str | None) -> None:
+    check_name(name)
+    if existing not in (None, SETTINGS):
+        raise InputError(
+            f"{existing} holds m2m's settings, and m2m does not rewrite that file.",
+            f"Add [tool.m2m.upstreams.{name}] there, then run `m2m init --update-workflow`.",
+        )
+    if existing and name in read_settings(project.root).upstreams:
+        raise InputError(f"{existing} already has [upstreams.{name}].", "Edit it there, or give another --name.")
+
+
+def _with_table(existing: Settings | None, name: str, own: Settings) -> Settings:
+    """The settings as they are once the upstream of `own` is written as `[upstreams.NAME]`."""
+    table = NamedUpstream(**asdict(own.upstream), anchor=own.anchor, release=own.release, gates=own.gates)
+    shared = existing or Settings(tests=own.tests, github=own.github, workflow=own.workflow)
+    return msgspec.structs.replace(shared, upstreams={**shared.upstreams, name: table})
 
 
 def _with_same_upstream(choices: Choices, root: Path) -> Choices:
@@ -128,8 +165,8 @@ def _existing_settings(project: Project) -> str | None:
     return pyproject.name if isinstance(tool, dict) and "m2m" in tool else None
 
 
-def _planned(project: Project, name: str, text: str, overwrite: Overwrite) -> File:
-    """What is to happen to a file that should hold `text`."""
+def _planned(project: Project, name: str, text: str, overwrite: Overwrite | None) -> File:
+    """What is to happen to a file that should hold `text`. With no `overwrite`, it is a new anchor."""
     path = inside(project.root, name, "The file")
     if path.is_dir() or any(parent.is_file() for parent in path.parents):
         raise InputError(f"Cannot write {name}: something else has its place.", "Move that away.")
@@ -137,6 +174,6 @@ def _planned(project: Project, name: str, text: str, overwrite: Overwrite) -> Fi
         return File(name, FileAction.CREATED, text)
     if read_text(path) == text:
         return File(name, FileAction.UNCHANGED, text)
-    if name not in (SETTINGS, WORKFLOW):
+    if overwrite is None:
         raise InputError(f"{name} exists, and holds no commit of this upstream.", "Correct it, or give --anchor FILE.")
     return File(name, FileAction.KEPT if overwrite is Overwrite.NOTHING else FileAction.REPLACED, text)

@@ -13,9 +13,11 @@ from m2m.semantic.gates.versions import same_version
 from m2m.util.files import decode_text
 
 
-def anchor_pin(root: Path, settings: AnchorSettings, names: tuple[str, ...], image: str | None = None) -> Pin:
+def anchor_pin(
+    root: Path, settings: AnchorSettings, names: tuple[str, ...], image: str | None = None, table: str = "anchor"
+) -> Pin:
     is_submodule = bool(settings.file) and (root / ".gitmodules").is_file() and (root / settings.file).is_dir()
-    return (SubmodulePin if is_submodule else Pin)("anchor", settings, image, names)
+    return (SubmodulePin if is_submodule else Pin)(table, settings, image, names)
 
 
 def find_anchor(root: Path, paths: Iterable[str], names: tuple[str, ...]) -> AnchorSettings:

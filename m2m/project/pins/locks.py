@@ -100,7 +100,8 @@ class LockMove:
             self._write(manifests)
             self._run(tool, "lock", *self._keeping_options(tool))
         elif words := _recorded_command(data):
-            has_output = any(word.startswith(("-o", "--output-file")) for word in words)
+            # pip-compile leaves out only its default. uv's output may have been redirected.
+            has_output = words[0] != "uv" or any(word.startswith(("-o", "--output-file")) for word in words)
             output = [] if has_output else [f"--output-file={self.file}"]
             upgrade = [] if {"--frozen", "--locked"} & set(words) else ["--upgrade-package", wanted]
             self._run(*words, *output, *upgrade, folder=self.root)

@@ -25,7 +25,7 @@ class Pin:
     """The anchor or the release tag: one file that holds the value, and any others that hold copies of it."""
 
     table: str
-    """The table of the settings that describes it: `anchor` or `release`."""
+    """The table of the settings that describes it: `anchor` or `release`, perhaps under `upstreams.NAME`."""
     settings: AnchorSettings
     image: str | None = None
     """The name of the container image to look for. Empty means any image, and None that the value is no image."""

@@ -3,9 +3,11 @@ from packaging.version import Version
 
 from m2m.commands.init.anchors import AnchorChoices
 from m2m.commands.init.locked import release_tag
-from m2m.commands.init.write import Overwrite
+from m2m.commands.init.propose import Choices
+from m2m.commands.init.write import Overwrite, set_up
 from m2m.project import Project
 from m2m.util.errors import InputError
+from m2m.util.progress import Progress
 
 OTHER = "0123456789" * 4
 
@@ -235,3 +237,11 @@ def test_every_spelling_of_a_repeated_pin_moves_and_older_values_are_reported(in
 def test_a_pin_that_no_pattern_singles_out_is_reported(init, commits):
     files = {"lib-release-tag": "v1.0\n", "ci.sh": "LIB_TAG=v1.0\nLIB_TAG=v0.9\n"}
     assert any("No pattern tells the release" in notice and "ci.sh:1" in notice for notice in init(files).notices)
+
+
+def test_a_submodule_at_an_upstream_commit_is_the_anchor(upstream, downstream):
+    upstream.commit("Start", {"motor/__init__.py": ""})
+    downstream.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(upstream.path), "vendor/motor")
+    downstream.commit("Start", {"app.py": "import motor\n"})
+    setup = set_up(downstream.path, Choices(upstream=str(upstream.path)), Progress(), dry_run=True)
+    assert setup.settings.anchor.file == "vendor/motor"
