@@ -32,6 +32,7 @@ ABSTRACT_BASES = frozenset(name for each in FRAMEWORKS for name in each.abstract
 ATTRIBUTE_SETTERS = frozenset(name for each in FRAMEWORKS for name in each.attribute_setters)
 MODULE_LOADERS = frozenset(name for each in FRAMEWORKS for name in each.module_loaders)
 SKIPPING_LOADERS = frozenset(name for each in FRAMEWORKS for name in each.skipping_loaders)
+DEVICES = frozenset(name for each in FRAMEWORKS for name in each.devices)
 COMPILERS = frozenset(name for each in FRAMEWORKS for name in each.compilers)
 CLOSED_CLASSES = frozenset(name for each in FRAMEWORKS for name in each.closed_classes)
 KERNELS = frozenset(name for each in FRAMEWORKS for name in each.kernels)

@@ -111,6 +111,8 @@ class Framework:
     """Functions that import and return the module which their first argument names."""
     skipping_loaders: frozenset[str] = frozenset()
     """Those of `module_loaders` that skip the code after them if the module is missing."""
+    devices: frozenset[str] = frozenset()
+    """The kinds of hardware that code on this library branches on, in lower case."""
     compilers: frozenset[str] = frozenset()
     """Decorators that compile a function's source, so that its body cannot hold arbitrary Python."""
     kernels: frozenset[str] = frozenset()

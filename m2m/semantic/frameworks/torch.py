@@ -7,6 +7,7 @@ from m2m.semantic.inference.values import Class, Func
 
 class Torch(Framework):
     attribute_setters = frozenset({"register_buffer", "register_parameter", "register_module", "add_module"})
+    devices = frozenset({"cuda", "rocm", "hip", "xpu", "mps", "xla", "tpu", "hpu", "mtia", "npu"})
     compilers = frozenset({"torch.jit.script", "torch.jit.script_method"})
     closed_classes = frozenset({"torch.Tensor"})
 
