@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -104,6 +105,10 @@ class DownstreamQueries:
     def imports(self, name: str) -> bool:
         """Whether code imports this name, or reaches it through its module or by a dotted path."""
         return self.has(name, rf"(\bimport (\([^)]*|[^\n]*)|[.:])\b{name}\b")
+
+    def names(self, word: str) -> bool:
+        """Whether code has this name, or a string that is this word."""
+        return " " in word or self.has(word, rf"\b{re.escape(word)}\b")
 
     def has(self, literal: str, pattern: str) -> bool:
         """Whether code matches `pattern`. Every match must contain `literal`, which is quick to find."""

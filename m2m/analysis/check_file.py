@@ -10,7 +10,7 @@ from m2m.analysis.comparison import Comparison
 from m2m.analysis.draft import DraftFinding, Protection, protected
 from m2m.analysis.guards import apply_guards
 from m2m.analysis.reachability import is_imported
-from m2m.analysis.repeats import without_repeats
+from m2m.analysis.repeats import without_explained_drift, without_repeats
 from m2m.analysis.site_check import SiteCheck
 from m2m.analysis.stubs import allow_for_stub
 from m2m.analysis.triage import Resolution, Triage
@@ -52,6 +52,7 @@ def check_file(comparison: Comparison, path: str) -> FileResult:
             reach = Resolution.UNRESOLVED
         reached.append(reach)
     findings = [_finding(comparison, *each) for each in without_repeats(found)]
+    findings = without_explained_drift(findings)
     findings = [finding for finding in findings if is_imported(new, context.downstream_module(finding.file))]
     blobs = {path: context.stamp(path) or "" for path in context.reads.downstream_paths()}
     skipped = unreadable(comparison, module)
@@ -123,7 +124,9 @@ def _finding(comparison: Comparison, case: Case, rule: SiteCheck | None, draft: 
         again = rule.run(replace(case, new=view), use_site.site) if rule else ()
         same = [other for other in again if draft.recurs_in(other)]
         # What was only worth a look at an earlier commit did not break there.
-        return max((other.size for other in same if Severity.BREAK is other.severity or not is_break), default=0)
+        return max(
+            (draft.size_in(other) for other in same if Severity.BREAK is other.severity or not is_break), default=0
+        )
 
     cause = cause_in(comparison, *blamed_commit(comparison, measure), draft.symbol, draft.names)
     lines = draft.lines or (use_site.scope.line(use_site.site.line), use_site.scope.line(use_site.site.end_line))

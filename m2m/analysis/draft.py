@@ -86,8 +86,8 @@ class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):
     lines: tuple[int, int] | None = None
     """Where to report it, if not at the site."""
     file: str | None = None
-    size: int = 1
-    """For drift, the number of statements that changed. The commit that adds most to it is blamed."""
+    statements: tuple[str, ...] = ()
+    """For drift, those that came and went. The commit that brings most of them is blamed."""
     assumes_old_is_right: bool = False
     """Whether it only shows that the two ends differ, and not which of them the downstream was written for."""
     caveats: tuple[Caveat, ...] = ()
@@ -99,6 +99,10 @@ class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):
         overlap = not self.names or not other.names or not set(self.names).isdisjoint(other.names)
         same = (self.symbol, self.use, self.lines) == (other.symbol, other.use, other.lines)
         return same and overlap and (self.kind is Kind.BEHAVIOUR) == (other.kind is Kind.BEHAVIOUR)
+
+    def size_in(self, other: "DraftFinding") -> int:
+        """How much of this problem `other` has. What a later commit of the range took back does not count."""
+        return len(set(self.statements) & set(other.statements)) if self.statements else 1
 
     def sentences(self) -> tuple[str, str]:
         """The finding's `change` and `effect`."""

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 from m2m.analysis.case import Case
 from m2m.analysis.changes import wording
 from m2m.analysis.changes.bodies import difference, is_placeholder, statements
+from m2m.analysis.changes.edits import Version, edits_for
 from m2m.analysis.draft import Details, DraftFinding
 from m2m.analysis.replacements import delegates
 from m2m.model.changes import Kind
@@ -65,18 +66,23 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Dra
     removed, added = difference(old.function.text, new.function.text)
     if not (removed or added) or is_placeholder(old.function.text) or is_placeholder(own.function.text):
         return
-    present = {_without_gates(case, own, line.strip()) for line in statements(own.function.text)}
+    present = _lines_of(case, own)
     if present.issuperset(added) and present.isdisjoint(set(removed) - set(added)) and added:
         return
     helpers: Sequence[Func | None] = _helpers_with(own, removed, added) if use is Use.OVERRIDE else []
+    extracted = _new_functions(case, new, added)
     for helper in helpers or [None]:
+        version = Version(_lines_of(case, helper) if helper else present, case.downstream.names)
+        edits = edits_for(old.function.text, new.function.text, version, extracted)
+        if not (edits.removed or edits.added):
+            continue
         details = BodyDrift(
             old.function.qualname,
             "partial-copy" if helper else "copy" if use is Use.COPY else "replaces",
-            len(removed),
-            len(added),
-            _names_not_in(old, added),
-            _names_not_in(new, removed),
+            len(edits.removed),
+            len(edits.added),
+            _names_not_in(old, edits.added),
+            _names_not_in(new, edits.removed),
         )
         yield DraftFinding(
             details=details,
@@ -85,9 +91,21 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Dra
             use=Use.COPY if helper else use,
             severity=Severity.REVIEW,
             lines=(helper.function.line, helper.function.end_line) if helper else None,
-            size=details.size,
+            statements=(*edits.removed, *edits.added),
             assumes_old_is_right=True,
         )
+
+
+def _lines_of(case: Case, own: Func) -> frozenset[str]:
+    return frozenset(_without_gates(case, own, line.strip()) for line in statements(own.function.text))
+
+
+def _new_functions(case: Case, func: Func, added: tuple[str, ...]) -> dict[str, str]:
+    """The text of each function beside this one that the range brings, and that the added statements name."""
+    names = set(_NAME.findall("\n".join(added))) & case.delta.gained_definitions.keys()
+    before = case.old.module(func.module.name) if names else None
+    names -= {each.name for each in before.outline.functions} if before else set()
+    return {each.name: each.text for each in func.module.outline.functions if each.name in names}
 
 
 def _without_gates(case: Case, own: Func, line: str) -> str:

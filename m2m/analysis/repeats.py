@@ -5,8 +5,9 @@ from typing import TypeVar
 
 from m2m.analysis.case import Case
 from m2m.analysis.draft import DraftFinding
+from m2m.analysis.drift import BodyDrift
 from m2m.model.changes import Kind
-from m2m.model.findings import Severity, Use
+from m2m.model.findings import Finding, Severity, Use
 from m2m.semantic.syntax.code import ImportSite
 
 T = TypeVar("T")
@@ -22,6 +23,7 @@ def without_repeats(found: list[tuple[Case, T, DraftFinding]]) -> list[tuple[Cas
     replaced = {draft.symbol for _, _, draft in found if draft.use in (Use.OVERRIDE, Use.PATCH)}
     broken_lines = {(draft.file, _line(case, draft)) for case, _, draft in found if draft.severity is Severity.BREAK}
     unpacked_lines = {_line(case, draft) for case, _, draft in found if draft.kind is Kind.LAYOUT and draft.raises}
+    patched = {draft.symbol for _, _, draft in found if draft.use is Use.PATCH and isinstance(draft.details, BodyDrift)}
     kept: dict[Hashable, tuple[Case, T, DraftFinding]] = {}
     for case, rule, draft in ordered:
         if draft.kind is Kind.LAYOUT and draft.severity is Severity.REVIEW and draft.symbol in broken:
@@ -32,10 +34,26 @@ def without_repeats(found: list[tuple[Case, T, DraftFinding]]) -> list[tuple[Cas
             continue
         if draft.use is Use.COPY and not draft.lines and draft.symbol in replaced:
             continue
+        if draft.use is Use.OVERRIDE and isinstance(draft.details, BodyDrift) and draft.symbol in patched:
+            continue
         if draft.use in (Use.ATTRIBUTE, Use.CALL) and draft.symbol in imported and draft.raises == "AttributeError":
             continue
         kept.setdefault(_key(case, draft), (case, rule, draft))
     return list(kept.values())
+
+
+def without_explained_drift(findings: list[Finding]) -> list[Finding]:
+    """The findings of one file, without drift of one statement in a function that has a finding for the same commit."""
+    others = [finding for finding in findings if finding.rule != BodyDrift.rule and finding.commit]
+
+    def is_explained(finding: Finding) -> bool:
+        drift = BodyDrift.of(finding)
+        inside = (f for f in others if f.file == finding.file and finding.line < f.line <= finding.end_line)
+        return bool(drift and drift.added <= 1 and drift.removed <= 2) and any(
+            f.commit == finding.commit for f in inside
+        )
+
+    return [finding for finding in findings if not is_explained(finding)]
 
 
 def _line(case: Case, draft: DraftFinding) -> int:
@@ -46,6 +64,8 @@ def _key(case: Case, draft: DraftFinding) -> Hashable:
     """What two drafts share if they report the same cause."""
     if draft.severity is Severity.REVIEW and draft.kind in (Kind.LAYOUT, Kind.DEPRECATED):
         return draft.symbol, draft.kind
+    if draft.kind is Kind.BEHAVIOUR and draft.names:
+        return draft.symbol, type(draft.details), draft.names
     if isinstance(site := case.use_site.site, ImportSite) and draft.symbol == site.term.module:
         return draft.symbol, case.scope
     if draft.raises == "NameError":

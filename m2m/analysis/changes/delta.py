@@ -17,6 +17,7 @@ _WORD = re.compile(r"\w+")
 _DEFINED = re.compile(
     r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(?:[ \t]*self\.| {0,4})(\w+) *(?::|=[^=])(?!.*,$)", re.MULTILINE
 )
+_CALLED = re.compile(r"\b(\w++)\(")
 _BOUND = re.compile(r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(\w+)\s*[:=]", re.MULTILINE)
 
 
@@ -100,6 +101,11 @@ class Delta:
     def gained_definitions(self) -> dict[str, list[str]]:
         """The names that added lines may bind in a module, each with the files that have those lines."""
         return self._homes(1, _BOUND)
+
+    @cached_property
+    def gained_calls(self) -> dict[str, list[str]]:
+        """The names that added lines call, each with the files that have those lines."""
+        return self._homes(1, _CALLED)
 
     def _homes(self, side: int, pattern: re.Pattern[str]) -> dict[str, list[str]]:
         homes: dict[str, list[str]] = {}

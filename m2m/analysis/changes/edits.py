@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -16,7 +16,7 @@ _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(rf"{_STRING}|\w+")
 _TEXT = re.compile(rf"(?:\b[rf]+)?({_STRING})")
 _DIAGNOSTIC = re.compile(r"(\w+\.)*_?(log|logger|logging|LOG|LOGGER)\.\w+\(|assert |(from|import) ")
-_BRANCH = re.compile(r"(if|elif|while|for|async for|case) ")
+_BRANCH = re.compile(r"(if|elif|case) ")
 _CASE = re.compile(r"(?:el)?if .*?(?:(?:==| in) [(\[]?('[^']+')|isinstance\([\w.]+, \(?([A-Z]\w+))|case ('[^']+')")
 _NEGATION = re.compile(r" (not|or|!=) ")
 _LOCAL = re.compile(r"(\w+) = ")
@@ -63,10 +63,11 @@ class Version:
         return not _NEGATION.search(header) and (for_a_case or not _devices(_words(header)) <= _devices(self.words))
 
 
-def edits_for(old: str, new: str, version: Version) -> Edits:
+def edits_for(old: str, new: str, version: Version, helpers: Mapping[str, str]) -> Edits:
     """The edits between two texts of a function that a downstream's version may need too.
 
-    The section on drift in the rule reference lists what is left out.
+    `helpers` has the text of each new function that the new body calls. The rule reference, under Drift, lists
+    what is left out.
     """
     before, after = statements(old), statements(new)
     was, now = Counter(map(_plain, before)), Counter(map(_plain, after))
@@ -77,8 +78,9 @@ def edits_for(old: str, new: str, version: Version) -> Edits:
             continue
         gone = [line.strip() for line in before[start:end] if _acts(line) and was[_plain(line)] > now[_plain(line)]]
         come = [n for n in range(first, last) if _acts(after[n]) and now[_plain(after[n])] > was[_plain(after[n])]]
-        shared = [line for line in gone if _still_has(version, line, [after[n].strip() for n in come])]
-        if gone and not shared:
+        fresh = [after[n].strip() for n in come]
+        shared = [line for line in gone if _still_has(version, line, fresh)]
+        if gone and (not shared or _names_a_value(gone, fresh) or _extracts(before, fresh, helpers)):
             continue
         around = before[max(start - _NEIGHBOURS, 0) : end + _NEIGHBOURS]
         if not gone and len(before) > _SHORT_BODY and not any(version.counterpart(line.strip()) for line in around):
@@ -98,9 +100,26 @@ def _still_has(version: Version, line: str, replacements: Sequence[str]) -> bool
     lost, gained = _words(line) - _words(new), _words(new) - _words(line)
     if own == new or (own != line and (lost.isdisjoint(_words(own)) if lost else gained <= _words(own))):
         return False
-    is_wider = not lost and gained and _BRANCH.match(line) and any(word[0] == "'" or word[0].isupper() for word in gained)
-    cases = (word.strip("'") for word in gained if word[0] == "'" or word[0].isupper())
-    return not is_wider or any(map(version.project_names, cases))
+    if not lost and gained and gained <= DEVICES - _devices(version.words):
+        return False
+    # A condition that only lists more cases matters where the downstream names one of them.
+    cases = [word.strip("'") for word in gained if word[0] == "'" or (word[0].isupper() and not iskeyword(word))]
+    return bool(lost) or not cases or not _BRANCH.match(line) or any(map(version.project_names, cases))
+
+
+def _names_a_value(gone: Sequence[str], fresh: Sequence[str]) -> bool:
+    """Whether one statement became two, of which the first only gives a name to a part of it."""
+    if len(gone) != 1 or len(fresh) != 2 or not (local := _LOCAL.match(fresh[0])):
+        return False
+    return re.sub(rf"\b{local[1]}\b", lambda _: fresh[0][local.end() :], fresh[1]) == gone[0]
+
+
+def _extracts(old: Sequence[str], fresh: Sequence[str], helpers: Mapping[str, str]) -> bool:
+    """Whether statements gave way to a new function, and neither they nor it have a word that the old body lacks."""
+    words = frozenset().union(*map(_words, fresh))
+    bodies = [line for name in words & helpers.keys() for line in statements(helpers[name]) if _acts(line)]
+    known = frozenset(helpers).union(*map(_words, old))
+    return bool(bodies) and words.union(*map(_words, bodies)) <= known
 
 
 def _may_run(version: Version, old: Collection[str], lines: Sequence[str], position: int) -> bool:

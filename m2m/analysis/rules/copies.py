@@ -1,5 +1,6 @@
 """A downstream function that was copied from an upstream one whose body then changed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -18,6 +19,7 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import FunctionSite
 
 _MIN_SHARED_LINES = 4
+_MAX_RIVALS = 12
 
 
 @checks(FunctionSite)
@@ -36,7 +38,20 @@ def function(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
         return
     now = find(case.new, Member(old.scope, old.name, t.Defined(old.function), old.function.line, old.owner))
     if isinstance(now, Member) and (new := case.new.classes.function_of(now)):
-        yield from drift(case, old, new, own, Use.COPY)
+        drafts = list(drift(case, old, new, own, Use.COPY))
+        yield from drafts if drafts and not _has_another_source(case, lines, old) else ()
+
+
+def _has_another_source(case: Case, lines: frozenset[str], old: Func) -> bool:
+    """Whether a file that the range leaves alone has a function which is closer, or several that are as close."""
+    line = max(sorted(lines & distinctive_lines(old.function.code)), key=lambda each: '"' not in each and len(each))
+    paths = [
+        path for path in case.old.context.matching(case.old.files, line, re.escape(line)) if path not in case.delta.code
+    ]
+    funcs = (Func(m.scope, f) for m in map(case.old.upstream_module, paths[:_MAX_RIVALS]) for f in m.outline.functions)
+    rivals = [_overlap(lines, func) for func in funcs if func.name == old.name]
+    own_overlap = _overlap(lines, old)
+    return any(each > own_overlap for each in rivals) or rivals.count(own_overlap) > 1
 
 
 def _named_alike(old: Func, own: Func) -> bool:

@@ -11,6 +11,7 @@ from m2m.analysis.case import Case, Missing
 from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.drift import drift
 from m2m.analysis.needs.sources import of_attribute
+from m2m.analysis.patch_reach import bypassed
 from m2m.analysis.replacements import ReplacementPair, misfits
 from m2m.analysis.site_check import checks
 from m2m.analysis.stand_in_misfits import Handover, built_misfits, is_own, stand_in_misfits
@@ -172,6 +173,7 @@ def _patch(case: Case, old: v.Value, new: v.Value, name: str, value: t.Term, str
     elif isinstance(after, Member):
         yield from list(_unread(case, before, after)) or _misfit(case, before, after, (old, new), value)
         yield from _patched_in(case, before, after, (old, new), value)
+        yield from bypassed(case, after) if isinstance(new, ModuleValue) else ()
 
 
 def _patches_too(case: Case, successor: str | None) -> bool:
