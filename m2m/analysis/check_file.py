@@ -10,7 +10,7 @@ from m2m.analysis.comparison import Comparison
 from m2m.analysis.draft import DraftFinding, Protection, protected
 from m2m.analysis.guards import apply_guards
 from m2m.analysis.reachability import is_imported
-from m2m.analysis.repeats import without_explained_drift, without_repeats
+from m2m.analysis.repeats import without_overlap, without_repeats
 from m2m.analysis.site_check import SiteCheck
 from m2m.analysis.stubs import allow_for_stub
 from m2m.analysis.triage import Resolution, Triage
@@ -19,6 +19,7 @@ from m2m.model.lane import Lane
 from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax.code import ImportSite
+from m2m.semantic.syntax.terms import OPAQUE, leaf
 
 
 class FileResult(msgspec.Struct, frozen=True):
@@ -26,7 +27,8 @@ class FileResult(msgspec.Struct, frozen=True):
 
     findings: tuple[Finding, ...]
     checked: int
-    unresolved: int
+    unresolved: tuple[tuple[int, str], ...]
+    """The line and the last name of each use that could not be resolved."""
     skipped: tuple[Skipped, ...]
     read: dict[str, str]
     """The downstream files that it depends on, itself included, with their blob ids."""
@@ -42,6 +44,7 @@ def check_file(comparison: Comparison, path: str) -> FileResult:
     module, downstream = new.downstream_module(path), DownstreamQueries(context)
     found: list[tuple[Case, SiteCheck | None, DraftFinding]] = []
     triage, reached, every = Triage(comparison).select, [], comparison.options.between_lanes
+    unresolved, unknown = [], Resolution.UNRESOLVED
     for use_site in use_sites(module):
         try:
             reach, rules = triage(use_site.scope, use_site.site)
@@ -49,16 +52,17 @@ def check_file(comparison: Comparison, path: str) -> FileResult:
                 case = Case(use_site, old, new, comparison.delta, comparison.successors, downstream)
                 found += _drafts(comparison, case, rules)
         except RecursionError:
-            reach = Resolution.UNRESOLVED
+            reach = unknown
         reached.append(reach)
-    findings = [_finding(comparison, *each) for each in without_repeats(found)]
-    findings = without_explained_drift(findings)
+        if reach is unknown:
+            unresolved.append((use_site.scope.line(use_site.site.line), leaf(getattr(use_site.site, "term", OPAQUE))))
+    findings = without_overlap([_finding(comparison, *each) for each in without_repeats(found)])
     findings = [finding for finding in findings if is_imported(new, context.downstream_module(finding.file))]
     blobs = {path: context.stamp(path) or "" for path in context.reads.downstream_paths()}
     skipped = unreadable(comparison, module)
-    checked, unresolved = reached.count(Resolution.CHECKED), reached.count(Resolution.UNRESOLVED)
+    checked = reached.count(Resolution.CHECKED)
     imports = context.import_digest if found else None
-    return FileResult(tuple(findings), checked, unresolved, skipped, blobs, downstream.asked, imports)
+    return FileResult(tuple(findings), checked, tuple(unresolved), skipped, blobs, downstream.asked, imports)
 
 
 def to_finding(

@@ -86,8 +86,8 @@ class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):
     lines: tuple[int, int] | None = None
     """Where to report it, if not at the site."""
     file: str | None = None
-    statements: tuple[str, ...] = ()
-    """For drift, those that came and went. The commit that brings most of them is blamed."""
+    parts: tuple[str, ...] = ()
+    """For drift, the statements that came and went, and the new names. The commit that brings most is blamed."""
     assumes_old_is_right: bool = False
     """Whether it only shows that the two ends differ, and not which of them the downstream was written for."""
     caveats: tuple[Caveat, ...] = ()
@@ -102,7 +102,7 @@ class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):
 
     def size_in(self, other: "DraftFinding") -> int:
         """How much of this problem `other` has. What a later commit of the range took back does not count."""
-        return len(set(self.statements) & set(other.statements)) if self.statements else 1
+        return len(set(self.parts) & set(other.parts)) if self.parts else 1
 
     def sentences(self) -> tuple[str, str]:
         """The finding's `change` and `effect`."""

@@ -91,7 +91,7 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Dra
             use=Use.COPY if helper else use,
             severity=Severity.REVIEW,
             lines=(helper.function.line, helper.function.end_line) if helper else None,
-            statements=(*edits.removed, *edits.added),
+            parts=(*edits.removed, *edits.added, *details.now_uses),
             assumes_old_is_right=True,
         )
 

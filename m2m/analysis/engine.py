@@ -9,13 +9,14 @@ from typing import Any
 
 from m2m.analysis.check_file import FileResult, check_file
 from m2m.analysis.comparison import Comparison
+from m2m.analysis.coverage import coverage_of
 from m2m.analysis.drift import BodyDrift
 from m2m.analysis.listing import list_changes
 from m2m.analysis.result_cache import ResultCache
 from m2m.analysis.workers import WorkItem, run_jobs
 from m2m.model.changes import Change, Kind
-from m2m.model.findings import Analysis, Coverage, Finding, Severity
-from m2m.semantic.layout import is_packaging_file
+from m2m.model.findings import Analysis, Finding, Severity
+from m2m.semantic.layout import is_packaging_file, is_test
 from m2m.util.progress import Step
 
 
@@ -44,28 +45,25 @@ def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: 
     results = [*known.values(), *fresh.values()]
     found = [finding for result in results for finding in result.findings]
     findings = in_order([*found, *(f for f in needed if f.file in paths or is_packaging_file(f.file))])
+    changes = _with_those_found(changes, findings)
     return Analysis(
-        changes=_with_those_found(changes, findings),
+        changes=changes,
         findings=findings,
         skipped=tuple(
             sorted(
                 {each for result in results for each in result.skipped}, key=lambda s: (s.upstream, s.file, s.reason)
             )
         ),
-        coverage=Coverage(len(paths), sum(r.checked for r in results), sum(r.unresolved for r in results)),
+        coverage=coverage_of(comparison, known | fresh, changes, findings),
     )
 
 
 def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """Breaks by place, then reviews: those about a contract, then drift with the largest first."""
+    """Breaks by place, then reviews with the most pressing first."""
 
     def rank(finding: Finding) -> tuple[Any, ...]:
-        drift = finding.kind is Kind.BEHAVIOUR
-        weight = body.size if (body := BodyDrift.of(finding)) else 0
         return (
-            finding.severity is not Severity.BREAK,
-            drift,
-            -weight,
+            () if finding.severity is Severity.BREAK else _review_rank(finding),
             finding.file,
             finding.line,
             finding.symbol,
@@ -74,6 +72,13 @@ def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
     unique = {(f.file, f.line, f.symbol, f.kind, f.use, f.names): f for f in sorted(findings, key=rank, reverse=True)}
     return tuple(sorted(unique.values(), key=rank))
+
+
+def _review_rank(finding: Finding) -> tuple[int, ...]:
+    """Code before tests. In each: possible errors, other contracts, behaviour, drift by its size, then deprecations."""
+    drift = BodyDrift.of(finding)
+    tier = {Kind.BEHAVIOUR: 3 if drift else 2, Kind.DEPRECATED: 4}.get(finding.kind, 0 if finding.raises else 1)
+    return is_test(finding.file), tier, -drift.size if drift else 0
 
 
 def _requirements(comparison: Comparison) -> list[Finding]:

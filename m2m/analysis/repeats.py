@@ -42,18 +42,24 @@ def without_repeats(found: list[tuple[Case, T, DraftFinding]]) -> list[tuple[Cas
     return list(kept.values())
 
 
-def without_explained_drift(findings: list[Finding]) -> list[Finding]:
-    """The findings of one file, without drift of one statement in a function that has a finding for the same commit."""
-    others = [finding for finding in findings if finding.rule != BodyDrift.rule and finding.commit]
+def without_overlap(findings: list[Finding]) -> list[Finding]:
+    """The findings of one file, where drift in a function and a finding inside it report one change only once.
 
-    def is_explained(finding: Finding) -> bool:
-        drift = BodyDrift.of(finding)
-        inside = (f for f in others if f.file == finding.file and finding.line < f.line <= finding.end_line)
-        return bool(drift and drift.added <= 1 and drift.removed <= 2) and any(
-            f.commit == finding.commit for f in inside
-        )
-
-    return [finding for finding in findings if not is_explained(finding)]
+    Drift of a single statement gives way to the finding. A larger one stands for the reviews on the names that it lists.
+    """
+    drifts = {finding: drift for finding in findings if (drift := BodyDrift.of(finding))}
+    repeated = set()
+    for outer, drift in drifts.items():
+        inside = [
+            f for f in findings if f not in drifts and f.file == outer.file and outer.line < f.line <= outer.end_line
+        ]
+        if drift.added <= 1 and drift.removed <= 2 and any(f.commit and f.commit == outer.commit for f in inside):
+            repeated.add(outer)
+        else:
+            repeated.update(
+                f for f in inside if f.kind is Kind.BEHAVIOUR and f.names and set(f.names) <= set(drift.now_uses)
+            )
+    return [finding for finding in findings if finding not in repeated]
 
 
 def _line(case: Case, draft: DraftFinding) -> int:

@@ -84,7 +84,9 @@ class CallbackArguments(Details, frozen=True):
         return f"`{self.caller}` now calls {target} with {wording.joined(passed)}"
 
     def effect(self, raises: str) -> str:
-        return f"`{self.callback}` does not take that, which raises {raises}"
+        gaps = [*map(Gap, self.refused), *(Gap(name, required=True) for name in self.missing)]
+        gaps += [Gap("")] if self.too_many else []
+        return f"this {gaps_clause(gaps) or 'does not take that'}, so the call raises {raises}"
 
 
 class CallbackResult(Details, frozen=True):

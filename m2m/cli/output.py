@@ -47,7 +47,7 @@ def print_sections(sections: "Iterable[Section]") -> None:
     print_bytes("\n".join([*texts, ""]).encode(sys.stdout.encoding or "utf-8", errors="replace"))
 
 
-def show(report: "Report", output: Format) -> None:
+def show(report: "Report", output: Format, unresolved: bool = False) -> None:
     if output is Format.JSON:
         print_json(report)
     elif output is Format.SARIF:
@@ -57,10 +57,10 @@ def show(report: "Report", output: Format) -> None:
     else:
         from m2m.report.terminal import worklist
 
-        print_sections(worklist(report))
+        print_sections(worklist(report, unresolved))
 
 
-def finish(report: "Report", output: Format) -> NoReturn:
+def finish(report: "Report", output: Format, unresolved: bool = False) -> NoReturn:
     """Show a report, and exit with its code."""
-    show(report, output)
+    show(report, output, unresolved)
     raise typer.Exit(report.exit_code)

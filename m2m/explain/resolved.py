@@ -46,9 +46,9 @@ def attribute_findings(edits: Sequence[Edit], before: Iterable[Finding], resolve
             continue
         nearby = by_file[finding.file]
         for edit in nearby:
-            if finding.kind is Kind.BEHAVIOUR and (_holds(edit, finding) or edit.old_scope == _subject(finding)):
+            if finding.is_drift and (_holds(edit, finding) or edit.old_scope == _subject(finding)):
                 edit.replaces = _subject(finding)
-        if finding in gone and finding.kind is not Kind.BEHAVIOUR:
+        if finding in gone and not finding.is_drift:
             answers = _resolvers(finding, nearby, edits)
         else:
             answers = [
@@ -82,7 +82,7 @@ def taken_up(reviews: Iterable[Finding], edits: Sequence[Edit]) -> list[Finding]
 def _stops_patching(edit: Edit, finding: Finding) -> bool:
     """Whether main no longer installs the stand-in whose original changed."""
     dropped = {value for target, value in edit.before.assigns.items() if target not in edit.after.assigns}
-    return finding.kind is Kind.BEHAVIOUR and finding.scope in dropped
+    return finding.is_drift and finding.scope in dropped
 
 
 def _holds(edit: Edit, finding: Finding) -> bool:
@@ -148,7 +148,7 @@ def _detail(edit: Edit, finding: Finding) -> str:
     came, went = _shared_names(edit, finding)
     if not (came or went):
         came, went = (set(filter(is_distinctive, names)) for names in _changed_names(finding))
-    if finding.kind is not Kind.BEHAVIOUR or not (came or went):
+    if not finding.is_drift or not (came or went):
         return finding.change or finding.message
     names = sorted(came or went, key=lambda name: (-len(name), name))[:2]
     function = ".".join(finding.symbol.split(".")[-2:])
@@ -160,7 +160,7 @@ def _attribution(finding: Finding, commit: str, edit: Edit) -> Attribution:
         why = f"It used {quote(_subject(finding))}, which can no longer be imported"
     elif _stops_patching(edit, finding):
         why = f"Otherwise the patch hides that change to {quote(_subject(finding))}"
-    elif finding.kind is Kind.BEHAVIOUR:
+    elif finding.is_drift:
         how = "is a copy of" if finding.use is Use.COPY else "replaces"
         why = f"This {how} the upstream's {quote(_subject(finding))}, so it must make the same change itself"
     elif finding.kind is Kind.DEPRECATED:

@@ -89,6 +89,11 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
         return self.rule, self.symbol, self.kind, self.use, self.severity, self.raises, self.names
 
     @property
+    def is_drift(self) -> bool:
+        """Whether it is about a body that the downstream replaces or copies. Stored findings may have no rule."""
+        return self.kind is Kind.BEHAVIOUR and self.rule in ("body-drift", "")
+
+    @property
     def identifiers(self) -> set[str]:
         """Every name of code that the finding holds, without its modules."""
         texts = (self.symbol, self.successor or "", *self.names, *_texts_in(self.details))
@@ -126,12 +131,25 @@ class Skipped(msgspec.Struct, frozen=True):
     upstream: bool = False
 
 
+class UnresolvedUse(msgspec.Struct, frozen=True):
+    """A use that could not be resolved, and whose name is that of something which the range changes."""
+
+    file: str
+    line: int
+    name: str
+    symbols: tuple[str, ...]
+    """The changed symbols of that name."""
+
+
 class Coverage(msgspec.Struct, frozen=True):
     """How many files and uses were checked, so that having no findings is not mistaken for having no risk."""
 
     files: int = 0
     checked: int = 0
     unresolved: int = 0
+    touched: tuple[UnresolvedUse, ...] = ()
+    unused: tuple[str, ...] = ()
+    """The upstream's packages, if the downstream uses none of them."""
 
 
 class Analysis(msgspec.Struct, frozen=True, kw_only=True):

@@ -24,7 +24,7 @@ _RULES = {
     Kind.LAYOUT: "The order of an upstream structure's fields changed",
     Kind.PROTOCOL: "The upstream needs more of an object that it is given",
     Kind.ABSTRACT: "An upstream base class has a new abstract method",
-    Kind.BEHAVIOUR: "The body of an upstream function changed",
+    Kind.BEHAVIOUR: "The body, a default or the errors of an upstream function changed",
     Kind.DEPRECATED: "An upstream name was deprecated",
     Kind.DEPENDENCY: "The upstream's requirements changed",
 }

@@ -4,21 +4,24 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from m2m.git.history import Relation
 from m2m.model.findings import Finding
 from m2m.model.lane import Lane
 from m2m.model.testing import Verdict
 from m2m.report.model import Report
+from m2m.report.reach import no_use, reach
 from m2m.report.status import Batch, LaneView, doubts, lane_views, unmet
-from m2m.report.words import cause_label, clip, count, one_line, sentence, series, short
-from m2m.report.worklist import CauseGroup, by_change, pulls, subject_of
+from m2m.report.words import cause_label, clip, count, one_line, quote, sentence, series, short
+from m2m.report.worklist import CauseGroup, by_change, label_of, pulls, subject_of
 from m2m.upstream.images.reference import ImageReference
 from m2m.util.errors import Exit
 
 # Reviews are suspicions. Beside breaks they get only a few lines, so that the breaks stay on the screen.
-_REVIEWS_BESIDE_BREAKS = 8
-_REVIEWS_ALONE = 40
+_REVIEWS_BESIDE_BREAKS = 5
+_REVIEWS_ALONE = 15
+_PLACES_IN_REVIEW = 3
 _TESTS_IN_GROUP = 3
 _GROUPS_IN_LANE = 20
 _PACKAGES_IN_LIST = 12
@@ -36,17 +39,24 @@ class Line:
 Section = Iterable[Line]
 
 
-def worklist(report: Report) -> list[Section]:
+def worklist(report: Report, unresolved: bool = False) -> list[Section]:
+    """The sections to print. `unresolved` adds the unresolved uses whose names the range touches."""
     entries = pulls(report)
     sections = [
         _range(report),
         _image(report),
         *(_pull(pull) for pull in entries if pull.breaks),
         _reviews(report, entries),
+        _unresolved(report) if unresolved else (),
         _blocker(report),
     ]
     subjects = {commit.sha: subject_of(commit.subject) for commit in report.timeline}
-    return [*sections, *(_lane(lane, subjects) for lane in lane_views(report)), _notes(report), _summary(report)]
+    return [
+        *sections,
+        *(_lane(lane, subjects) for lane in lane_views(report)),
+        _notes(report),
+        _summary(report, unresolved),
+    ]
 
 
 def lay_out(sections: Iterable[Section], width: int) -> list[Line]:
@@ -105,14 +115,16 @@ def _heading(pull: CauseGroup, indent: int, style: str) -> Line:
 
 def _pull(pull: CauseGroup) -> Iterator[Line]:
     yield _heading(pull, 0, "bold red")
-    for change, findings in by_change(pull.breaks).items():
-        yield Line(change, 2)
-        effects = defaultdict(list)
-        for finding in findings:
-            effects[finding.effect].append(finding)
-        for effect, places in effects.items():
-            yield from (Line(_place(finding), 4, "cyan", wrap=False) for finding in places)
-            yield Line(effect, 6, "dim")
+    for findings in by_change(pull.breaks):
+        yield Line(findings[0].change or findings[0].message, 2)
+        yield from _places(findings, 4)
+
+
+def _places(findings: list[Finding], indent: int) -> Iterator[Line]:
+    """The places of one change. Its effect follows them, once for each run of places that share it."""
+    for effect, places in groupby(sorted(findings, key=lambda f: (f.use, f.effect)), key=lambda f: f.effect):
+        yield from (Line(_place(finding), indent, "cyan", wrap=False) for finding in places)
+        yield Line(effect, indent + 2, "dim")
 
 
 def _blocker(report: Report) -> Iterator[Line]:
@@ -133,21 +145,39 @@ def _place(finding: Finding) -> str:
 
 
 def _reviews(report: Report, entries: list[CauseGroup]) -> Iterator[Line]:
-    total = len(report.reviews)
-    if not total:
+    """The first changes to review, in the analysis's order of rank, each under its cause."""
+    groups = by_change(report.reviews)
+    limit = _REVIEWS_BESIDE_BREAKS if report.breaks else _REVIEWS_ALONE
+    causes = {pull.label: pull for pull in entries}
+    shown = defaultdict(list)
+    for findings in groups[:limit]:
+        shown[label_of(findings[0], report)].append(findings)
+    if shown:
+        yield Line("To review: not known to be broken, but worth a look", style="bold yellow")
+    for label, changes in shown.items():
+        yield _heading(causes[label], 2, "yellow")
+        for findings in changes:
+            yield Line(clip(findings[0].change or findings[0].message), 4)
+            yield from _places(findings[:_PLACES_IN_REVIEW], 6)
+            if rest := len(findings[_PLACES_IN_REVIEW:]):
+                yield Line(f"and {count(rest, 'more place')}", 6, "dim")
+    if left := groups[limit:]:
+        places = count(sum(map(len, left)), "place")
+        yield Line(f"and {count(len(left), 'more change')} in {places}; --format json lists them all", 2, "dim")
+
+
+def _unresolved(report: Report) -> Iterator[Line]:
+    if not report.coverage.touched:
+        yield Line("No unresolved use has a name that the range changes.", style="bold")
         return
-    room = limit = _REVIEWS_BESIDE_BREAKS if report.breaks else _REVIEWS_ALONE
-    yield Line("To review: not known to be broken, but worth a look", style="bold yellow")
-    for pull in entries:
-        shown = pull.reviews[:room]
-        room -= len(shown)
-        if shown:
-            yield _heading(pull, 2, "yellow")
-        for change, findings in by_change(shown).items():
-            yield Line(clip(change), 4)
-            yield from (Line(_place(finding), 6, "cyan", wrap=False) for finding in findings)
-    if total > limit:
-        yield Line(f"and {total - limit:,} more; --format json lists them all", 2, "dim")
+    yield Line("Not checked: unresolved uses of names that the range changes", style="bold yellow")
+    details = {change.symbol: change.detail for change in report.changes}
+    for name, group in groupby(report.coverage.touched, key=lambda use: use.name):
+        uses = list(group)
+        symbol, *others = uses[0].symbols
+        also = f" (and {count(len(others), 'other change')} to a {quote(name)})" if others else ""
+        yield Line(f"{clip(details.get(symbol) or quote(symbol))}{also}", 2)
+        yield from (Line(f"{use.file}:{use.line}", 4, "cyan", wrap=False) for use in uses)
 
 
 def _lane(lane: LaneView, subjects: dict[str, str]) -> Iterator[Line]:
@@ -192,17 +222,19 @@ def _notes(report: Report) -> Iterator[Line]:
     yield from (Line(f"Note: {notice}") for notice in report.notices)
 
 
-def _summary(report: Report) -> Iterator[Line]:
-    coverage, breaks = report.coverage, report.breaks
-    if coverage.files:
-        checked = f"Checked {count(coverage.checked, 'use')} in {count(coverage.files, 'file')}"
-        yield Line(f"{checked}; {coverage.unresolved:,} could not be resolved.", style="dim")
-    parts = [
-        f"{count(len(breaks), 'break')} in {count(len({f.file for f in breaks}), 'file')}" if breaks else "no breaks"
-    ]
+def _summary(report: Report, listed: bool) -> Iterator[Line]:
+    breaks, touched = report.breaks, len(report.coverage.touched)
+    yield Line(sentence(reach(report)), style="dim")
+    if touched and not listed:
+        hint = (
+            f"The range changes a name in {count(touched, 'unresolved use')}: `m2m analyze --unresolved` shows where."
+        )
+        yield Line(hint, style="dim")
+    found = f"{count(len(breaks), 'break')} in {count(len({f.file for f in breaks}), 'file')}"
+    parts = [found if breaks else no_use(report) or "no breaks"]
     parts += [f"{len(report.reviews):,} to review"] if report.reviews else []
     parts += [f"{len(report.waived):,} waived"] if report.waived else []
-    style = "bold red" if report.exit_code else "bold green"
+    style = "bold red" if report.exit_code else "bold yellow" if report.coverage.unused else "bold green"
     yield Line(sentence(", ".join(parts)), style=style)
     if report.verified:
         yield Line("Verified: the tests ran to the end on every lane, with no new failure.", style=style)

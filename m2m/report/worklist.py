@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from m2m.model.changes import Kind
@@ -93,9 +94,9 @@ def subject_of(subject: str) -> str:
     return re.sub(r"\s*\(#\d+\)\s*$", "", subject)
 
 
-def by_change(findings: list[Finding]) -> dict[str, list[Finding]]:
-    """Group findings by the upstream change, so that each change is printed once."""
+def by_change(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Group findings by rule, symbol and cause, in the order of each group's first finding."""
     groups = defaultdict(list)
-    for finding in findings:
-        groups[finding.change or finding.message].append(finding)
-    return groups
+    for f in findings:
+        groups[f.rule or f.kind, f.symbol, f.names, f.commit, f.version].append(f)
+    return list(groups.values())

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from m2m.cli.options import Format
 from m2m.cli.output import finish
-from m2m.model.findings import Skipped, Waived
+from m2m.model.findings import Coverage, Skipped, UnresolvedUse, Waived
 from m2m.report.sarif import to_sarif
 from m2m.report.terminal import lay_out, worklist
 from tests.support.reports import failing_report, finding, report, result, review, with_results
@@ -33,16 +33,42 @@ def test_the_worklist_says_each_change_once_and_ends_with_one_summary():
         "  PR 102 (cccccccc): Flush on save",
         "    the body of `Store.save` changed",
         "      plugin/store.py:7",
+        f"        {review().effect}",
         "",
-        "Checked 20 uses in 4 files; 3 could not be resolved.",
+        "Checked 20 uses in 4 files; 3 could not be resolved; no file skipped.",
         "2 breaks in 1 file, 1 to review.",
     ]
 
 
 def test_reviews_do_not_drown_the_breaks():
-    lines = shown(report(findings=(finding(), *(review(line=n) for n in range(200)))))
-    assert len(lines) < 30
-    assert "  and 192 more; --format json lists them all" in lines
+    reviews = (review(line=n, symbol=f"lib.f{n // 10}") for n in range(200))
+    lines = shown(report(findings=(finding(), *reviews)))
+    assert len(lines) < 50
+    assert lines.count("      and 7 more places") == 5
+    assert "  and 15 more changes in 150 places; --format json lists them all" in lines
+
+
+def test_findings_are_grouped_by_rule_symbol_and_cause_whatever_their_wording():
+    same = [finding(line=1, change="one wording"), finding(line=2, change="another wording")]
+    lines = shown(report(findings=(*same, finding(line=3, change="one wording", symbol="lib.other"))))
+    assert [line for line in lines if "wording" in line] == ["  one wording", "  one wording"]
+    assert lines[4:6] == ["    plugin/runner.py:1", "    plugin/runner.py:2"]
+
+
+def test_no_breaks_comes_with_its_reach():
+    coverage = Coverage(4, 20, 3, (UnresolvedUse("plugin/a.py", 9, "load", ("lib.load",)),))
+    value = report(command="analyze", findings=(), coverage=coverage, skipped=(Skipped("b.py", "bad syntax"),))
+    assert shown(value, 120)[-3:] == [
+        "Checked 20 uses in 4 files; 3 could not be resolved; 1 file skipped.",
+        "The range changes a name in 1 unresolved use: `m2m analyze --unresolved` shows where.",
+        "No breaks.",
+    ]
+    assert "    plugin/a.py:9" in [line.text for line in lay_out(worklist(value, unresolved=True), 80)]
+
+
+def test_an_unused_package_is_not_called_unbroken():
+    lines = shown(report(command="analyze", findings=(), coverage=Coverage(4, unused=("lib",))))
+    assert lines[-2:] == ["Read 4 files; no file skipped.", "Nothing here uses `lib`, so there was nothing to check."]
 
 
 def test_lanes_show_their_failures_by_cause():

@@ -137,6 +137,8 @@ def _is_filled_in(signature: Signature, name: str, default: str, other: str) -> 
     body = [line.strip() for line in statements(signature.func.function.text)] if signature.func else []
     tested = any(f"{name} is None" in line or f"{name} is not None" in line or f"{name} or " in line for line in body)
     sets = any(name in line and (f"= {other}" in line or line.endswith(f" {other}")) for line in body)
+    # The setting may have moved to the object, whose own default m2m does not follow.
+    sets = sets or f"{name} = self.{name}" in body
     return (tested and sets) or (other == "False" and not tested)
 
 

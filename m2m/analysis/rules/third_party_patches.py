@@ -46,12 +46,10 @@ def assigned(case: Case, site: StoreSite) -> Iterator[DraftFinding]:
 
 
 def _new_users(case: Case, path: str, target: str) -> Iterator[Func]:
-    """The functions of a module that have started to call `target`, if the patching file imports that module."""
+    """The functions that call `target` in a module which did not before, and which the patching file imports."""
     name = case.new.context.upstream.name_of(path) or ""
     if not re.search(rf"\b(from|import) {re.escape(name)}(?![\w.])", case.scope.module.bare_code):
         return
     old, new = case.old.module(name), case.new.module(name)
-    if old and new:
-        without = {each.qualname for each in old.outline.functions if f"{target}(" not in each.bare_code}
-        functions = (each for each in new.outline.functions if each.qualname in without)
-        yield from (Func(new.scope, each) for each in functions if f"{target}(" in each.bare_code)
+    if old and new and f"{target}(" not in old.bare_code:
+        yield from (Func(new.scope, each) for each in new.outline.functions if f"{target}(" in each.bare_code)

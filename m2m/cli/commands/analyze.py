@@ -1,5 +1,7 @@
 """The options and output of `m2m analyze`."""
 
+from typing import Annotated
+
 import typer
 
 from m2m.cli import options
@@ -17,10 +19,13 @@ def analyze(
     upstream: options.UpstreamOption = None,
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
+    unresolved: Annotated[
+        bool, typer.Option("--unresolved", help="Also list the unresolved uses whose names the range changes.")
+    ] = False,
     output: options.FormatOption = options.Format.TEXT,
     name: options.NameOption = None,
 ) -> None:
     """Say what the upstream range changes, and which lines here it breaks."""
     from m2m.commands.safe import analyze_to
 
-    finish(analyze_to(options.open_project(upstream, packages, gates, name), old, new, backward), output)
+    finish(analyze_to(options.open_project(upstream, packages, gates, name), old, new, backward), output, unresolved)
