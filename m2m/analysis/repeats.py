@@ -45,7 +45,7 @@ def without_repeats(found: list[tuple[Case, T, DraftFinding]]) -> list[tuple[Cas
 def without_overlap(findings: list[Finding]) -> list[Finding]:
     """The findings of one file, where drift in a function and a finding inside it report one change only once.
 
-    Drift of a single statement gives way to the finding. A larger one stands for the reviews on the names that it lists.
+    Drift of one statement gives way to the finding. A larger one stands for the reviews on the names that it lists.
     """
     drifts = {finding: drift for finding in findings if (drift := BodyDrift.of(finding))}
     repeated = set()

@@ -80,3 +80,15 @@ def test_the_repair_of_a_syntax_error_is_not_the_cause(upstream, downstream, ana
     upstream.commit("Oops (#2)", {"lib.py": "def run(): ...\nclass (:\n"})
     upstream.commit("Repair (#3)", {"lib.py": "def run(): ...\nclass A: ...\n"})
     assert [f.pr for f in analyze(old).findings] == [1]
+
+
+def test_drift_is_blamed_on_what_stays_and_not_on_a_larger_change_that_was_reverted(upstream, downstream, analyze):
+    def job(*steps):
+        return "class Job:\n    def run(self):\n" + "".join(f"        self.{step}()\n" for step in steps)
+
+    downstream.commit("Start", {"app.py": "import lib\n" + job("load").replace("Job", "Mine(lib.Job)")})
+    old = upstream.commit("Start", {"lib.py": job("load")})
+    culprit = upstream.commit("Check (#1)", {"lib.py": job("load", "check")})
+    upstream.commit("Try more (#2)", {"lib.py": job("load", "check", "warm", "trace", "flush")})
+    upstream.commit("Revert (#3)", {"lib.py": job("load", "check")})
+    assert [finding.commit for finding in analyze(old).findings] == [culprit]

@@ -33,7 +33,6 @@ def test_the_worklist_says_each_change_once_and_ends_with_one_summary():
         "  PR 102 (cccccccc): Flush on save",
         "    the body of `Store.save` changed",
         "      plugin/store.py:7",
-        f"        {review().effect}",
         "",
         "Checked 20 uses in 4 files; 3 could not be resolved; no file skipped.",
         "2 breaks in 1 file, 1 to review.",

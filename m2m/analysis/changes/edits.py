@@ -134,7 +134,9 @@ def _with_an_effect(lines: Sequence[str], added: list[int], version: Version, re
     for position in reversed(added):
         line, local = lines[position].strip(), _LOCAL.match(lines[position].strip())
         if line.endswith(":") and not replaces:
-            has_effect = any(line in _blocks_around(lines, n) for n in kept)
+            # The version may have what the block holds, under another condition.
+            held = [n for n in range(position + 1, len(lines))[:1] if lines[n].strip() in version.lines]
+            has_effect = any(line in _blocks_around(lines, n) for n in (*kept, *held))
         elif local and local[1] not in version.words:
             has_effect = any(local[1] in _words(lines[n]) for n in kept)
         else:
