@@ -187,7 +187,7 @@ class Runner:
         ):
             subprocess.run(["git", *args], cwd=job.workspace, check=True, capture_output=True)
         if self.owner:
-            os.chown(job.workspace, self.owner, -1)
+            subprocess.run(["chown", "-R", str(self.owner), job.workspace], check=True)
 
     def _setup_python(self, job, options):
         if self.python and options.get("update-environment") != "False":

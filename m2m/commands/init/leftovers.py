@@ -6,6 +6,7 @@ from m2m.commands.init.known import Known
 from m2m.commands.init.mentions import PinMention, PinRole
 from m2m.report.words import series, short
 from m2m.semantic.gates.versions import parse_version
+from m2m.semantic.layout import is_test
 
 _MAX_PLACES = 10
 
@@ -33,8 +34,12 @@ def _about_commit(known: Known, one: PinMention, anchor: PinMention | None) -> s
 
 
 def _about_release(one: PinMention, release: PinMention | None, anchor: PinMention | None) -> str:
-    if release is None or (anchor and one.can_hold_commit and one.value == anchor.value):
+    if one.file.endswith(".py") and is_test(one.file):
+        return ""  # Tests make up versions.
+    if anchor and one.can_hold_commit and one.value == anchor.value:
         return ""
+    if release is None:
+        return "No release lane was set up (see --release), though a release is named"
     if one.version == release.version:
         return "No pattern tells the release from the values around it" if one.role is PinRole.FIXED else ""
     found, supported = parse_version(one.value), parse_version(release.value)

@@ -234,6 +234,11 @@ def test_every_spelling_of_a_repeated_pin_moves_and_older_values_are_reported(in
     assert downstream.git("diff") == ""
 
 
+def test_a_release_that_the_upstream_has_no_tag_for_is_reported_unless_a_test_made_it_up(init):
+    notices = init({"Dockerfile": "ARG LIB_TAG=v7.0\n", "tests/test_a.py": "LIB_VERSION = '8.0'\n"}).notices
+    assert any("a release is named in Dockerfile:1 (v7.0). " in notice for notice in notices)
+
+
 def test_a_pin_that_no_pattern_singles_out_is_reported(init, commits):
     files = {"lib-release-tag": "v1.0\n", "ci.sh": "LIB_TAG=v1.0\nLIB_TAG=v0.9\n"}
     assert any("No pattern tells the release" in notice and "ci.sh:1" in notice for notice in init(files).notices)
