@@ -25,6 +25,8 @@ _SETUP_FILE = re.compile(
 )
 _LAST_WORD = re.compile(r"""[\w.-]+["']?[ \t]*(?:=|:-?|@)?[ \t]*["']?$""")
 _NAMES_A_REF = re.compile(r"(?i)tag|ref|rev|release|branch|version")
+# Words that stand before any project's pin, such as the fields of a workflow's input.
+_ANY_PROJECTS = re.compile(r"(?i)commit|sha|checkout|-b\b|default|(required|type): *\w+")
 _RECORDS = re.compile(r"^\.m2m/|(^|/)(m2m\.toml|m2m\.yml|verified\.json|report\.json)$")
 MAX_CONTEXT_LINES = 6
 MAX_LINE_LENGTH = 500
@@ -155,7 +157,7 @@ def _contexts(before: str) -> Iterator[str]:
 def _is_specific(context: str) -> bool:
     """A bare `ref` or `rev` would also catch the next dependency that is added to the file."""
     words = _NAMES_A_REF.sub("", _ANY_PIN.sub("", context))
-    return re.search(r"[a-zA-Z]", re.sub(r"(?i)commit|sha|checkout|default|-b\b", "", words)) is not None
+    return re.search(r"[a-zA-Z]", _ANY_PROJECTS.sub("", words)) is not None
 
 
 def _literal(context: str) -> str:

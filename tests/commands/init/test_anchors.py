@@ -229,6 +229,7 @@ def test_every_spelling_of_a_repeated_pin_moves_and_older_values_are_reported(in
     downstream.commit("Expected", holding(commits[2], "2.0"))
     downstream.write(holding(commits[1], "1.0"))
     checkout = Project.open(downstream.path).checkout
+    assert r"\blib_ref:\s+type:" in downstream.read("m2m.toml"), "A new input's default must not match."
     checkout.anchor_pin.move(downstream.path, commits[2])
     checkout.release_pin.move(downstream.path, "v2.0")
     assert downstream.git("diff") == ""
