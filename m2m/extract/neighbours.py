@@ -18,8 +18,9 @@ from m2m.semantic.syntax.parse import UnreadableSource, decode_source, parse
 _PROSE = re.compile(r".*\.(md|rst|adoc)|(CHANGE|HISTORY|NEWS|AUTHORS|CONTRIBUTORS)\w*(\.txt)?", re.IGNORECASE)
 # The sides of a scratch merge are labelled with commit ids, which tells its markers from a file's own text.
 _OPENING = rb"^<{7} [0-9a-f]{40,64}[^\n]*\n"
+_MIDDLE = rb"^\|{7} (?:[0-9a-f]{7}|constructed merge base)[^\n]*\n"  # The words are those of git before 2.38.
 _REGION = re.compile(
-    _OPENING + rb"(.*?)^\|{7} [0-9a-f]{7}[^\n]*\n(.*?)^={7}\r?\n(.*?)^>{7} [0-9a-f]{40,64}[^\n]*\n",
+    _OPENING + rb"(.*?)" + _MIDDLE + rb"(.*?)^={7}\r?\n(.*?)^>{7} [0-9a-f]{40,64}[^\n]*\n",
     re.DOTALL | re.MULTILINE,
 )
 _MARKER = re.compile(rb"^(<{7}|\|{7}|>{7}) (ours|base|theirs)\b", re.MULTILINE)

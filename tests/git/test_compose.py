@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from m2m.extract.neighbours import regions
 from m2m.git import Repo, compose, merge
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -16,7 +17,7 @@ def repo(downstream):
 @pytest.fixture(params=["new git", "old git"])
 def merge_trees(request, monkeypatch):
     if request.param == "old git":
-        monkeypatch.setattr(merge, "_MERGE_TREE", ("merge-tree", "--an-option-that-it-lacks"))
+        monkeypatch.setattr(merge, "_MERGE_TREE", ("merge-tree", "--an-option-that-it-lacks", "-z"))
     return merge.merge_trees
 
 
@@ -43,6 +44,7 @@ def test_a_conflict_gives_each_side_and_a_tree_with_markers(repo, merge_trees):
     sides = [compose.entries(repo, tree, ["a.txt", "é/b.txt"]) for tree in (base, ours, theirs)]
     assert merged.unmerged == tuple(merge.Unmerged(path, *(side[path] for side in sides)) for path in sides[0])
     assert re.match(rb"<{7} \w+\nours\n\|{7} ", repo.read_file(merged.tree, "a.txt"))
+    assert regions(repo.read_file(merged.tree, "a.txt"))[0].theirs == (b"theirs\n",)
 
 
 def test_a_scratch_checkout_shares_the_repository_and_leaves_no_trace(repo, downstream, tmp_path):
