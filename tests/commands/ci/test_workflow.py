@@ -87,18 +87,26 @@ def test_from_a_scheduled_run_to_a_verified_pull_request(tmp_path, workflow, ups
     assert (record["to"], record["result"]) == (commits[1], "verified")
 
 
-def test_the_bot_can_make_the_mechanical_fixes(tmp_path, workflow, upstream, downstream, commits, github):
+def test_an_app_makes_the_mechanical_fixes_in_a_container(tmp_path, workflow, upstream, downstream, commits, github):
+    """No build of Python, a checkout of another user's, a team to ask, and a rule that requires signatures."""
     upstream.git("reset", "-q", "--hard", commits[0])
     upstream.commit("Move greet (#8)", {"lib/__init__.py": "", "lib/words.py": upstream.read("lib/__init__.py")})
-    downstream.write({"m2m.toml": downstream.read("m2m.toml") + "fix = true\n"})
+    settings = '[github]\nreviewers = ["acme/core"]\nsign_with_api = true'
+    downstream.write({"m2m.toml": downstream.read("m2m.toml").replace("[github]", settings) + "fix = true\n"})
     set_up(downstream.path, Choices(), Progress(), overwrite=Overwrite.WORKFLOW)
     downstream.commit("Let the bot fix")
     downstream.git("push", "-q")
+    github.require_signatures()
     runner = Runner(tmp_path / "run", github)
+    runner.hosted, runner.python, runner.variables = False, None, {"M2M_APP_CLIENT_ID": "1"}
+    runner.owner = 1234 if os.geteuid() == 0 else None  # Only root can give files away.
     jobs = runner.run_workflow(downstream.read(WORKFLOW))
     assert {job["result"] for job in jobs.values()} == {"success"}, logs(runner)
     assert github.read(BRANCH, "plugin/__init__.py").startswith("from lib.words import greet\n")
     assert not github.pulls[0].draft and "(automatic)" in github.pulls[0].body
+    assert (github.pulls[0].reviewers, runner.caches) == (["team:core"], [])
+    own_push = Runner(tmp_path / "own", github).run_workflow(downstream.read(WORKFLOW), "push", BRANCH)
+    assert {job["result"] for job in own_push.values()} == {"skipped"}
 
 
 def test_a_push_that_amends_m2ms_commit_starts_a_run(tmp_path, workflow, downstream, github):
@@ -133,24 +141,6 @@ def test_nothing_new_is_a_green_run_and_no_pull_request(tmp_path, workflow, comm
     again.caches, again.lost = list(runner.caches), lambda name: name == "publish"
     again.run_workflow(workflow, "workflow_dispatch", inputs={"target": commits[0], "all": False})
     assert again.caches == runner.caches != [], "An unchanged cache is not saved again."
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give the checkout to another user")
-def test_an_app_in_a_self_hosted_container(tmp_path, workflow, downstream, github):
-    """No build of Python, a checkout of another user's, a team to ask, and a rule that requires signatures."""
-    settings = '[github]\nreviewers = ["acme/core"]\nsign_with_api = true'
-    downstream.write({"m2m.toml": downstream.read("m2m.toml").replace("[github]", settings)})
-    set_up(downstream.path, Choices(), Progress(), overwrite=Overwrite.WORKFLOW)
-    downstream.commit("Ask the team")
-    downstream.git("push", "-q")
-    github.require_signatures()
-    runner = Runner(tmp_path / "run", github)
-    runner.hosted, runner.python, runner.owner, runner.variables = False, None, 1234, {"M2M_APP_CLIENT_ID": "1"}
-    jobs = runner.run_workflow(downstream.read(WORKFLOW))
-    assert (jobs["publish"].get("outputs") or {}).get("result") == "broken", logs(runner)
-    assert (github.pulls[0].reviewers, runner.caches) == (["team:core"], [])
-    own_push = Runner(tmp_path / "own", github).run_workflow(downstream.read(WORKFLOW), "push", BRANCH)
-    assert {job["result"] for job in own_push.values()} == {"skipped"}
 
 
 def stand_in_python(path, condition):
