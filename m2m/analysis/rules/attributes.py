@@ -13,11 +13,12 @@ from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.results import returned
+from m2m.semantic.inference.served_by_classes import serves_any
 from m2m.semantic.inference.values import Class, Member
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Function, IndexSite, ReadSite, StoreSite
 
-Provider = Literal["outside-base", "outside-code", "subclass"]
+Provider = Literal["outside-base", "outside-code", "subclass", "run-time"]
 
 
 class MissingAttribute(Missing, frozen=True):
@@ -35,6 +36,7 @@ class MissingAttribute(Missing, frozen=True):
         unless = {
             "outside-base": "a base class outside the upstream has it",
             "outside-code": "the upstream sets it from outside the class's own methods",
+            "run-time": "the class serves it at run time, through `__getattr__` or `setattr`",
             "subclass": f"the object is a `{self.subclass}` or another subclass that still has it",
         }
         return f"this fails with {raises} unless {unless[self.provider]}"
@@ -105,7 +107,7 @@ def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
         if not isinstance(before, Member) or not before.module.upstream:
             continue
         after = case.new.types.lookup(new, term.name)
-        if isinstance(after, Member) and isinstance(new, Class) and after.on_instance and not before.on_instance:
+        if isinstance(after, Member) and isinstance(new, Class) and _left_the_class(case, before, after, new):
             yield _instance_only(case, before, new, use)
         elif isinstance(after, Member):
             yield from _method_or_value(case, site, before, after, new)
@@ -113,6 +115,33 @@ def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
             provider, subclass = _other_provider(case, before, new)
             details = MissingAttribute(case.loss(before), site.called, provider, subclass)
             yield review(details.draft(use, "AttributeError"), when=provider is not None)
+        elif _is_left_to_run_time(case, old, new, term.name) and not _set_nearby(case, site):
+            yield review(MissingAttribute(case.loss(before), site.called, "run-time", "").draft(use, "AttributeError"))
+
+
+def _left_the_class(case: Case, before: Member, after: Member, cls: Class) -> bool:
+    """Whether a name that had a value on the class is now set on instances, or only declared for them."""
+    if before.on_instance or after.on_instance:
+        return after.on_instance and not before.on_instance
+    if not t.alternatives(before.term) or after.module.is_stub or t.alternatives(after.term):
+        return False
+    mro = case.new.classes.mro(cls)
+    members = [member for member in case.new.classes.members(cls, after.name) if not member.on_instance]
+    if mro.opaque or any(base.definition.keywords for base in mro.classes):
+        return False
+    is_declared = all(not t.alternatives(member.term) for member in members)
+    return is_declared and "ClassVar" not in map(t.leaf, t.parts(after.term))
+
+
+def _is_left_to_run_time(case: Case, old: v.Value, new: v.Value, name: str) -> bool:
+    """Whether an object's code no longer has the name at all, and only what it always served by name could give it."""
+    if not (isinstance(old, v.Instance) and isinstance(new, v.Instance) and case.still_exists(new)):
+        return False
+    mro, word = case.new.classes.mro(new.cls), re.compile(rf"\b{re.escape(name)}\b")
+    if mro.opaque - case.old.classes.mro(old.cls).opaque or case.new.types.has(new, name) is not None:
+        return False
+    is_open = serves_any(case.old, old.cls) and serves_any(case.new, new.cls)
+    return is_open and not any(word.search(base.module.bare_code) for base in mro.upstream)
 
 
 def _instance_only(case: Case, before: Member, cls: Class, use: Use) -> DraftFinding:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from m2m.semantic.frameworks import ATTRIBUTE_SETTERS, FRAMEWORKS, PLAIN_BASES
+from m2m.semantic.inference import served_by_classes
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import Absent, Class, External, Func, Lookup, Member, Mro
@@ -14,11 +15,9 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import (
     CallSite,
     Function,
-    FunctionSite,
     Passing,
     SelfStore,
     Site,
-    StoreSite,
     find_self_stores,
     is_receiver,
 )
@@ -69,9 +68,17 @@ class Classes:
         if found := next(self.members(cls, name, after), None):
             return found
         mro = self.mro(cls)
-        if any(hasattr(getattr(builtins, base, object), name) for base in ("object", *mro.externals)):
+        if _is_builtin_member(mro, name):
             return Absent.UNKNOWN
-        return Absent.UNKNOWN if "?" in mro.externals or any(map(_is_open, mro.classes)) else Absent.MISSING
+        return Absent.UNKNOWN if "?" in mro.externals else served_by_classes.on_instance(self.view, cls, name)
+
+    @remembered(Absent.UNKNOWN)
+    def lookup_on_class(self, cls: Class, name: str) -> Lookup:
+        """`lookup` for the class itself, which has nothing that only its instances serve."""
+        found, mro = self.lookup(cls, name, None), self.mro(cls)
+        if found is not Absent.UNKNOWN or "?" in mro.externals or _is_builtin_member(mro, name) or hasattr(type, name):
+            return found
+        return served_by_classes.on_class(self.view, cls, name)
 
     def members(self, cls: Class, name: str, after: Class | None = None) -> Iterator[Member]:
         """Each place where a class or a base binds a name, in MRO order."""
@@ -181,24 +188,8 @@ def _setters(cls: Class) -> dict[str, list[Function]]:
     return cls.definition.setters(ATTRIBUTE_SETTERS)
 
 
-def _is_open(cls: Class) -> bool:
-    """Whether a class has attributes that its source does not name."""
-    sites = (site for method in cls.definition.dynamic_setters for site in cls.scope.sites(method))
-    return "__getattr__" in cls.definition.members or any(map(_sets_any_name, sites))
-
-
-def _sets_any_name(site: Site) -> bool:
-    """Whether a site sets attributes of `self` by a computed name, or through `__dict__`."""
-    match site:
-        case StoreSite(base=owner, name="__dict__"):
-            return is_receiver(owner)
-        case CallSite(term=t.Call(t.Attribute(t.Attribute(owner, "__dict__"), "update"))):
-            return is_receiver(owner)
-        case CallSite(term=t.Call(callee, (owner, name, *_))) if t.leaf(callee) in ("setattr", "__setattr__"):
-            return is_receiver(owner) and t.text_of(name) is None
-        case FunctionSite(function=nested) if not nested.owner:
-            return any(map(_sets_any_name, nested.sites))
-    return False
+def _is_builtin_member(mro: Mro, name: str) -> bool:
+    return any(hasattr(getattr(builtins, base, object), name) for base in ("object", *mro.externals))
 
 
 def _linearize(orders: list[list[Class]]) -> list[Class]:

@@ -74,6 +74,8 @@ class Types:
         """The definition behind `owner.name`, before any monkey patch."""
         if isinstance(owner, v.ModuleValue):
             return self.view.names.lookup(owner.name, name)
+        if isinstance(owner, Class):
+            return self.view.classes.lookup_on_class(owner, name)
         if cls := class_of(owner):
             return self.view.classes.lookup(cls, name, owner.after if isinstance(owner, v.Super) else None)
         return Absent.UNKNOWN

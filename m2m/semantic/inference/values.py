@@ -265,6 +265,8 @@ class Absent(Enum):
     """The name is certainly not there."""
     UNKNOWN = auto()
     """It may come from somewhere that m2m cannot read."""
+    UNLISTED = auto()
+    """Only data that exists at run time could supply it. A look-up settles this as one of the other two."""
 
 
 Lookup = Member | Absent
