@@ -21,11 +21,12 @@ def _members(classes: tuple[Class, ...], others: tuple[Class, ...]) -> set[tuple
     members: set[tuple[str, str, object]] = set()
     for cls in (cls for cls in classes if cls not in others):
         frozen = any(t.keyword_of(decorator, "frozen") for decorator in cls.definition.decorators)
-        members.update((name, cls.name, _fingerprint(term) or frozen) for name, term in cls.definition.members.items())
+        members.update((name, cls.name, (_fingerprint(term), frozen)) for name, term in cls.definition.members.items())
         members.update((name, cls.name, "field") for name in field_names(cls))
     return members
 
 
 def _fingerprint(term: t.Term) -> object:
     definition = term.definition if isinstance(term, t.Defined) else None
-    return (definition.text, definition.decorator_names) if isinstance(definition, Function) else None
+    is_declared = isinstance(term, t.Typed) and term.value is t.UNBOUND and "declared"
+    return (definition.text, definition.decorator_names) if isinstance(definition, Function) else is_declared

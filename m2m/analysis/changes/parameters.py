@@ -45,6 +45,8 @@ class SignatureChange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
     now_by_position: tuple[str, ...] = ()
     extra: Extra | None = None
     """What it now does with an unknown keyword, if that changed."""
+    lost_decorators: tuple[str, ...] = ()
+    """Set only where the parameters stayed, so that a decorator must have made the difference."""
 
     @classmethod
     def between(cls, old: Signature, new: Signature) -> "SignatureChange":
@@ -66,6 +68,7 @@ class SignatureChange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
             now_by_keyword=tuple(now.name for was, now in kept if now.passing is Passing.KEYWORD is not was.passing),
             now_by_position=tuple(now.name for was, now in kept if now.passing is Passing.POSITION is not was.passing),
             extra=new.rules.extra if new.rules.extra is not old.rules.extra else None,
+            lost_decorators=_lost_decorators(old, new) if outline(old) == outline(new) else (),
         )
 
     def clause(self) -> str:
@@ -82,9 +85,17 @@ class SignatureChange(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=T
         ):
             parts += [phrase.format(listed(names), noun=noun + "s" * (len(names) > 1))] if names else []
         parts += [f"now {self.extra.value}s unknown keywords"] if self.extra else []
+        parts += [f"lost or changed the decorator {listed(self.lost_decorators)}"] if self.lost_decorators else []
         clause = f"`{self.function}` {joined(parts or [f'takes its {noun}s in another order'])}"
-        is_short = max(len(self.old), len(self.new)) <= _MAX_SIGNATURE_WIDTH
+        is_short = self.old != self.new and max(len(self.old), len(self.new)) <= _MAX_SIGNATURE_WIDTH
         return f"{clause} (was `{self.old}`, now `{self.new}`)" if is_short else clause
+
+
+def _lost_decorators(old: Signature, new: Signature) -> tuple[str, ...]:
+    if not (old.func and new.func) or old.func.function.decoration == new.func.function.decoration:
+        return ()
+    before, after = old.func.function.decorator_names, new.func.function.decorator_names
+    return tuple(sorted(before - after or before))
 
 
 def _keywords(signature: Signature) -> list[str]:

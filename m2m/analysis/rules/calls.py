@@ -1,6 +1,6 @@
 """A call whose arguments no longer fit, or now land on other parameters."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 import msgspec
@@ -17,6 +17,7 @@ from m2m.semantic.frameworks.base import Excuse
 from m2m.semantic.inference.arguments import Arguments, arguments_of, holds_parameter, keywords_in
 from m2m.semantic.inference.binding import Mismatch
 from m2m.semantic.inference.calls import Landing, Passage, Problem, bind_arguments, callees, follow
+from m2m.semantic.inference.decorators import TRANSPARENT, Effect, wrappings
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.values import Func
@@ -26,9 +27,6 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite
 
 _MAX_HOPS = 3
-_HARMLESS_MARKS = frozenset(
-    {"staticmethod", "classmethod", "abstractmethod", "override", "final", "cache", "lru_cache"}
-)
 
 
 class Refusal(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -64,7 +62,7 @@ class Forwarding(msgspec.Struct, frozen=True):
         return f"`{self.function}` now passes {passed} on to `{self.to}`, which does not take that"
 
 
-Adapter = Literal["handler", "decorator"] | Excuse
+Adapter = Literal["handler"] | Excuse
 
 
 class RefusedArguments(Details, frozen=True):
@@ -119,18 +117,34 @@ class ShiftedArgument(Details, frozen=True):
 
 
 class IgnoredKeyword(Details, frozen=True):
-    """A keyword now falls into a `**kwargs` that nothing reads."""
+    """A keyword now falls into a `**kwargs`, and nothing asks for it by name."""
 
     rule: ClassVar[str] = "ignored-keyword"
     signature: SignatureChange
     keyword: str
     rest: str
+    is_read: bool = False
+    """Whether the `**kwargs` is stored, or goes on to code that m2m cannot read."""
 
     def change(self) -> str:
         return self.signature.clause()
 
     def effect(self, raises: str) -> str:
-        return f"`{self.keyword}` now falls into `**{self.rest}`, which is never read"
+        fate = "where no code asks for it by name" if self.is_read else "which is never read"
+        return f"`{self.keyword}` now falls into `**{self.rest}`, {fate}"
+
+
+class UnknownKeywords(Details, frozen=True):
+    """A call spreads a dict of unknown keys into a function that no longer takes just any keyword."""
+
+    rule: ClassVar[str] = "unknown-keywords"
+    function: str
+
+    def change(self) -> str:
+        return f"`{self.function}` no longer takes keywords that it does not name"
+
+    def effect(self, raises: str) -> str:
+        return f"this call raises {raises} if the dict that it spreads has any other key"
 
 
 @checks(CallSite)
@@ -195,7 +209,8 @@ def _compare(
     before, after = follow(case.old, old, old_given), follow(case.new, new, new_given)
     # A kernel launch, `kernel[grid](...)`, takes options that no signature lists, so old problems do not count.
     known = {(problem.mismatch, problem.name): problem.handled for problem in before.problems}
-    if any(not problem.handled for problem in before.problems) and not (new.func and new.func.launched):
+    is_refused = any(not problem.handled and problem.name not in old_given.listed for problem in before.problems)
+    if is_refused and not (new.func and new.func.launched):
         return
     # A mismatch that was tolerated, and no longer is, counts as new.
     problems = [p for p in after.problems if (p.mismatch, p.name) not in known or known[p.mismatch, p.name] > p.handled]
@@ -205,6 +220,24 @@ def _compare(
         yield shifted
     else:
         yield from _ignored(before, after)
+        if new_given.more_keywords and before.takes_any_keyword and not after.takes_any_keyword:
+            yield from _closed(before, after)
+
+
+def _closed(before: Passage, after: Passage) -> Iterator[DraftFinding]:
+    """A finding on the function that was the last to take any keyword."""
+    opened = (each for each in reversed(before.signatures) if each.module.upstream)
+    if (old := next(opened, None)) and not any(each.module.is_stub for each in after.signatures):
+        yield review(
+            DraftFinding(
+                details=UnknownKeywords(old.title),
+                symbol=old.symbol,
+                kind=Kind.SIGNATURE,
+                use=Use.CALL,
+                raises=after.signatures[-1].rules.error,
+                assumes_old_is_right=True,
+            )
+        )
 
 
 def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[DraftFinding]:
@@ -219,7 +252,7 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[D
     adapter: Adapter | None = None
     if all(problem.handled for problem in problems):
         adapter = next((problem.unless for problem in problems if problem.unless), "handler")
-    elif new.func and old.func and has_adapter(new.func, old.func, names if not new.func.launched else ()):
+    elif new.func and old.func and _may_adapt(case.new, new.func, old.func):
         adapter = "decorator"
     details = RefusedArguments(
         refusal=Refusal.of(problems),
@@ -239,11 +272,16 @@ def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[D
     yield review(draft, when=adapter is not None)
 
 
-def has_adapter(func: Func, before: Func | None = None, names: Collection[str] = ()) -> bool:
-    """Whether it has a decorator that may change what it takes: a new one, or one that is told one of `names`."""
-    told = (t.text_of(part) for decorator in func.function.decorators for part in t.parts(decorator))
+def has_adapter(func: Func, before: Func | None = None) -> bool:
+    """Whether it has a decorator that may change what it takes or gives, which `before` did not have."""
     known = before.function.decorator_names if before else frozenset()
-    return bool(func.function.decorator_names - known - _HARMLESS_MARKS) or any(text in names for text in told if text)
+    return bool(func.function.decorator_names - known - TRANSPARENT)
+
+
+def _may_adapt(view: View, func: Func, before: Func) -> bool:
+    """Whether it has a decorator of unknown effect on its arguments, which `before` did not have."""
+    known = before.function.decorator_names
+    return any(Effect.UNKNOWN in each.effects and each.name not in known for each in wrappings(view, func))
 
 
 def _changed_link(before: Passage, problem: Problem) -> tuple[Signature, Signature] | None:
@@ -301,7 +339,20 @@ def _shifted(before: Passage, after: Passage) -> DraftFinding | None:
 def _is_shift(old: Landing, new: Landing) -> bool:
     """Whether an argument lands on another parameter, and not on the same one under a new name."""
     was, now = old.parameter.name, new.parameter.name
-    return old.signature.module.upstream and was != now and (was in new.signature.names or now in old.signature.names)
+    if not old.signature.module.upstream or was == now:
+        return False
+    return now in old.signature.names or (was in new.signature.names and not _are_one(new.signature, was, now))
+
+
+def _are_one(signature: Signature, first: str, second: str) -> bool:
+    """Whether a function takes either of two parameters for the other, as it does while one is the other's old name."""
+    sites = signature.func.sites if signature.func else []
+    terms = (getattr(site, "value", None) or getattr(site, "term", t.OPAQUE) for site in sites)
+    for part in (part for term in terms for part in t.parts(term)):
+        options = part.operands if isinstance(part, t.Operation) and part.operator == "Or" else t.alternatives(part)
+        if {first, second} <= {option.name for option in options if isinstance(option, t.Argument)}:
+            return True
+    return False
 
 
 def _is_named_alike(landing: Landing) -> bool:
@@ -311,15 +362,16 @@ def _is_named_alike(landing: Landing) -> bool:
 
 def _ignored(before: Passage, after: Passage) -> Iterator[DraftFinding]:
     olds = {landing.given.key: landing for landing in before.landings}
-    for new in after.swallowed:
-        if (old := olds.get(new.given.key)) and old.signature.module.upstream:
+    kept = {landing.given.key for landing in after.landings}
+    for new in (*after.swallowed, *after.unclaimed):
+        if (old := olds.get(new.given.key)) and old.signature.module.upstream and new.given.key not in kept:
             signature = SignatureChange.between(old.signature, new.signature)
             yield review(
                 DraftFinding(
                     symbol=old.signature.symbol,
                     kind=Kind.SIGNATURE,
                     use=Use.CALL,
-                    details=IgnoredKeyword(signature, str(new.given.key), new.parameter.name),
+                    details=IgnoredKeyword(signature, str(new.given.key), new.parameter.name, new in after.unclaimed),
                     names=(old.parameter.name,),
                 )
             )

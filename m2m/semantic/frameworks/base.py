@@ -14,8 +14,8 @@ from m2m.semantic.syntax.code import ClassDef, Parameter
 
 Options = Mapping[str, Ref]
 """The keywords of a call, or the entries of a dict."""
-Excuse = Literal["validator", "environment", "alias"]
-"""What may make a call work although it does not fit: a validator, the environment, or an alias that is computed."""
+Excuse = Literal["validator", "environment", "alias", "decorator"]
+"""What may make a call work although it does not fit: a validator, the environment, a computed alias or a decorator."""
 
 
 class ClassDecorator(msgspec.Struct, frozen=True):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from m2m.semantic.inference.constants import texts_of
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.values import Func, Member, Ref
 from m2m.semantic.modules import Scope
@@ -34,12 +35,16 @@ class Arguments:
     more_keywords: bool = False
     dropped: set[str] = field(default_factory=set)
     """Keywords that were popped on some path."""
+    spread: set[str] = field(default_factory=set)
+    """Keywords that come from a dict, in which they may be set on some paths only."""
+    listed: set[str] = field(default_factory=set)
+    """Those of `spread` that a constant list allows, and that the dict need not have."""
 
     def numbered(self) -> Arguments:
         """A copy in which the `key` of each argument is its position or keyword."""
         positional = [Given(given.value, given.label, n) for n, given in enumerate(self.positional)]
         keywords = {name: Given(given.value, name, name) for name, given in self.keywords.items()}
-        return Arguments(positional, keywords, self.more_positions, self.more_keywords, self.dropped)
+        return replace(self, positional=positional, keywords=keywords)
 
 
 def arguments_of(
@@ -113,6 +118,7 @@ class _Keywords:
         self.into.dropped |= gone & set(self.into.keywords)
         self.into.keywords = {name: given for name, given in self.into.keywords.items() if name not in gone} | before
         self.into.more_keywords |= self._emptied
+        self.into.spread |= self.into.keywords.keys() - before.keys()
 
     def _visit(self, scope: Scope, term: t.Term, depth: int) -> None:
         if term in self._seen or term is t.UNBOUND:
@@ -128,6 +134,9 @@ class _Keywords:
                 self._popped.discard(name)
             elif key is not None:
                 self.into.more_keywords = True
+                for name in sorted((texts_of(self.view, scope, key) or set()) - self.into.keywords.keys()):
+                    self.into.keywords[name] = Given(Ref(scope, t.OPAQUE), name)
+                    self.into.listed.add(name)
         if isinstance(term, t.Without):
             self._popped.add(t.text_of(term.key) or "")
             self._emptied |= t.text_of(term.key) is None

@@ -10,14 +10,16 @@ import msgspec
 from m2m.semantic.frameworks.base import Excuse, Extra
 from m2m.semantic.inference.arguments import Arguments, Given, arguments_of, holds_parameter
 from m2m.semantic.inference.binding import Binding, Mismatch, bind
+from m2m.semantic.inference.decorators import Effect, wrappings
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.signatures import Signature, constructor, signature_of
 from m2m.semantic.inference.values import Class, Func, Instance, Super, Values
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite, Guard, Parameter, Passing, is_receiver
+from m2m.semantic.syntax.code import CallSite, ClassDef, Guard, Parameter, Passing, is_receiver
 
 _MAX_FORWARDS = 6
+_OBJECT = ClassDef("object", 1, 1, (), {}, (), None)
 _CATCHES_TYPE_ERROR = frozenset({"TypeError", "Exception", "BaseException"})
 
 
@@ -56,6 +58,10 @@ class Passage:
     signatures: list[Signature] = field(default_factory=list)
     swallowed: list[Landing] = field(default_factory=list)
     """Keywords that fall into a `**kwargs` which nothing reads."""
+    unclaimed: list[Landing] = field(default_factory=list)
+    """Keywords that fall into a `**kwargs` which is read, by code that does not name them."""
+    takes_any_keyword: bool = False
+    """Whether some `**kwargs` on the way is the end of it, so that no known signature limits the keywords."""
 
 
 def callees(view: ViewProtocol, scope: Scope, callee: t.Term, receiver: Class | None = None) -> list[Signature]:
@@ -102,11 +108,12 @@ def _follow(
     view: ViewProtocol, route: tuple[Signature, ...], arguments: Arguments, passage: Passage, handled: bool
 ) -> None:
     signature = route[-1]
-    binding = bind_arguments(signature, arguments)
+    binding, adapted = _bind_through_decorators(view, signature, arguments)
     passage.signatures.append(signature)
+    passage.takes_any_keyword |= signature.rules.extra is not Extra.FORBID
     for mismatch, name in binding.problems:
         if _is_callers(mismatch, name, arguments) and (problem := _problem(route, mismatch, name, handled)):
-            passage.problems.append(problem)
+            passage.problems.append(Problem(mismatch, name, route, True, "decorator") if name in adapted else problem)
     rest = Arguments(more_positions=arguments.more_positions, more_keywords=arguments.more_keywords)
     for key, parameter in binding.landed.items():
         given = arguments.positional[key] if isinstance(key, int) else arguments.keywords[key]
@@ -120,19 +127,47 @@ def _follow(
         _forward(view, route, signature.func, rest, passage, handled)
 
 
+def _bind_through_decorators(
+    view: ViewProtocol, signature: Signature, arguments: Arguments
+) -> tuple[Binding, set[str]]:
+    """Bind a call as the function's decorators hand it on. Also returns the keywords that they may take or supply."""
+    binding, func = bind_arguments(signature, arguments), signature.func
+    if not (binding.problems and func and func.function.decorators) or func.launched:
+        return binding, set()
+    decorators = wrappings(view, func)
+    if any(Effect.NAMES_POSITIONS in each.effects for each in decorators) and not signature.rest(Passing.REST):
+        either = (
+            msgspec.structs.replace(p, passing=Passing.EITHER) if p.passing is Passing.KEYWORD else p
+            for p in signature.parameters
+        )
+        binding = bind_arguments(Signature(func, fields=tuple(either), rules=signature.rules), arguments)
+    adapted = {name for each in decorators for name in each.keywords}
+    if not adapted.isdisjoint(name for kind, name in binding.problems if kind is Mismatch.UNEXPECTED):
+        # A keyword that a decorator takes may become any that is missing.
+        adapted.update(name for kind, name in binding.problems if kind is Mismatch.MISSING)
+    return binding, adapted
+
+
 def _forward(
     view: ViewProtocol, route: tuple[Signature, ...], func: Func, rest: Arguments, passage: Passage, handled: bool
 ) -> None:
     names = [parameter.name for parameter in func.header.parameters if parameter.is_rest]
+    sink, is_passed_on = route[-1].rest(Passing.REST_KEYWORDS), False
     for site in func.sites:
         if isinstance(site, CallSite) and _forwards(site.term, names) and view.conditions.allow(func.inner, site.guard):
             arguments = arguments_of(view, func.inner, site.term, dict.fromkeys(names, rest))
             for callee in _callees_within(view, func, site.term.callee):
                 if all(callee.source != earlier.source for earlier in route):
+                    is_passed_on |= sink is not None and _forwards(site.term, [sink.name])
                     _follow(view, (*route, callee), arguments, passage, handled or catches_type_error(site.guard))
-    sink = route[-1].rest(Passing.REST_KEYWORDS)
-    if sink and not _is_read(func, sink.name):
-        passage.swallowed += (Landing(given, route[-1], sink) for given in rest.keywords.values())
+    if sink is None or is_passed_on:
+        return
+    passage.takes_any_keyword = True
+    on_the_way = [each.func.function for each in route if each.func]
+    for name, given in rest.keywords.items():
+        if any(name in each.decoration or re.search(rf"[\"']{re.escape(name)}[\"']", each.code) for each in on_the_way):
+            continue
+        (passage.unclaimed if _is_read(func, sink.name) else passage.swallowed).append(Landing(given, route[-1], sink))
 
 
 def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Signature]:
@@ -144,8 +179,23 @@ def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Sign
     elif cls and isinstance(callee, t.Attribute) and is_receiver(callee.base):
         values = view.types.attribute(Instance(cls), callee.name, func.module)
     if values is None:
-        return callees(view, func.inner, callee, cls)
+        return callees(view, func.inner, callee, cls) or _object_init(view, func, callee)
     return [found for value in values if (found := signature_of(view, value))]
+
+
+def _object_init(view: ViewProtocol, func: Func, callee: t.Term) -> list[Signature]:
+    """The constructor of `object`, which takes nothing, if that is where a `super().__init__` ends."""
+    match callee, func.receiver, func.owner:
+        case t.Attribute(t.Call(t.Global("super")), "__init__"), Class() as cls, Class() as owner:
+            mro = view.classes.mro(cls)
+            is_last = owner in mro.classes and not any(_may_construct(base) for base in mro.after(owner))
+            if is_last and mro.externals <= {"object", "ABC", "Generic"}:
+                return [Signature(Class(cls.scope, _OBJECT), fields=())]
+    return []
+
+
+def _may_construct(cls: Class) -> bool:
+    return "__init__" in cls.definition.members or bool(cls.definition.decorators or cls.definition.keywords)
 
 
 def _forwards(call: t.Call, names: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The strings that constants hold: the items of a list of names, the keys of a table, and the variable of a loop over one."""
+"""The strings that constants hold: a list of names, the keys of a table, and the variable of a loop over either."""
 
 from __future__ import annotations
 

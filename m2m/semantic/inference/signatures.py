@@ -41,6 +41,8 @@ class Signature(msgspec.Struct, eq=False):
         """True only if every call binds to both in the same way."""
         if self.rules != other.rules:
             return False
+        if self.func and other.func and self.func.function.decoration != other.func.function.decoration:
+            return False
         texts = [side.func.function.text for side in (self, other) if side.func]
         if len(texts) == 2 and texts[0] and texts[0] == texts[1]:
             return self.bound == other.bound

@@ -204,6 +204,13 @@ class Function:
         return frozenset(map(leaf, self.decorators))
 
     @lazy
+    def decoration(self) -> tuple[str, ...]:
+        """The names, keywords and strings in its decorators, by which a change to them shows."""
+        inside = [part for decorator in self.decorators for part in parts(decorator)]
+        keywords = [key or "" for part in inside if isinstance(part, Call) for key, _ in part.keywords]
+        return (*(text_of(part) or leaf(part) for part in inside), *keywords)
+
+    @lazy
     def may_forward(self) -> bool:
         """Whether it may have `*args` or `**kwargs`. This is quicker to tell than to parse its header."""
         return not self.text or hints.may_take_rest(self.text)

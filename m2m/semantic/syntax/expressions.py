@@ -232,8 +232,8 @@ class ExpressionReader:
                 clauses.append(self.read(test))
                 self.assume(test, clauses[-1], True)
         if isinstance(node, ast.DictComp):
-            self.read(node.key)
-            term: Term = t.DictOf(((OPAQUE, self.read(node.value)),))
+            key = _picked(self.read(node.key), clauses[1:])
+            term: Term = t.DictOf(((key, self.read(node.value)),))
         else:
             loops = tuple(clauses) if len(node.generators) == 1 else (OPAQUE,)
             term = t.ListOf((self.read(node.elt),), loops, _CLASS_NAMES[type(node)])
@@ -306,6 +306,18 @@ def last_line(node: ast.expr | ast.stmt) -> int:
 
 def _is_builtin(call: t.Call, name: str, arguments: int) -> bool:
     return isinstance(call.callee, t.Global) and call.callee.name == name and len(call.args) == arguments
+
+
+def _picked(key: Term, tests: list[Term]) -> Term:
+    """The keys of a dict comprehension. They are opaque under a test that may depend on what the callee takes."""
+    for test in tests:
+        match test:
+            case t.Operation("In", (_, t.Argument())) | t.Operation("IsNot", (_, t.Literal())):
+                continue
+            case t.Operation("In", (item, allowed)) if item is key and isinstance(key, t.Index) and len(tests) == 1:
+                return t.Item(allowed)
+        return OPAQUE
+    return key
 
 
 def _plain(term: Term) -> Term:
