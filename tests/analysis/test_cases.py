@@ -98,7 +98,7 @@ def is_plain(example):
     """One upstream file of classes and functions, which nothing patches."""
     text = "".join([*example.old.values(), *example.new.values(), *example.downstream.values()])
     special = re.search(
-        r"^(lib\.)?\w+ = |^def __getattr__|patch|TYPE_CHECKING|type \w+ =|def \w+\[", text, re.MULTILINE
+        r"^(lib\.)?\w+ = |^def __getattr__|globals\(|patch|TYPE_CHECKING|type \w+ =|def \w+\[", text, re.MULTILINE
     )
     return example.old.keys() == example.new.keys() == {MAIN} and not special
 

@@ -134,7 +134,7 @@ def _wrapped(before: Func, old: ReturnShape, after: Func, new: ReturnShape) -> R
     single, several = (before, after) if old.shape == UNKNOWN else (after, before)
     returned = {ast.dump(value) for value in _returned(single)}
     items = {ast.dump(item) for value in _returned(several) if isinstance(value, ast.Tuple) for item in value.elts}
-    if returned.isdisjoint(items):
+    if returned.isdisjoint(items) or any(isinstance(value, ast.Tuple) for value in _returned(single)):
         return None
     shapes = [Shape(ShapeKind.SINGLE) if result.shape == UNKNOWN else result.shape for result in (old, new)]
     return Reshaping(Delivery.RETURNS, *shapes)

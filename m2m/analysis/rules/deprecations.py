@@ -12,10 +12,11 @@ from m2m.analysis.rules.calls import signature_pairs
 from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
+from m2m.semantic.inference.decorators import Effect, wrappings
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.values import Class, Func, Member, ModuleValue
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite, ClassDef, ClassSite, Function, Guard, ImportSite, ReadSite, Site
+from m2m.semantic.syntax.code import CallSite, ClassDef, ClassSite, Function, Guard, ImportSite, Passing, ReadSite, Site
 
 _DEPRECATED = re.compile(r"eprecat|^FutureWarning$|Remov\w*Warning$")
 
@@ -27,8 +28,12 @@ class Deprecated(Details, frozen=True):
     name: str
     keyword: str = ""
     """Set where only passing this keyword is deprecated."""
+    by_position: bool = False
+    """Whether it is passing `keyword` by position that is deprecated."""
 
     def change(self) -> str:
+        if self.by_position:
+            return f"`{self.name}` now takes `{self.keyword}` by keyword, and by position only through a decorator"
         return f"`{self.name}{f'({self.keyword}=...)' if self.keyword else ''}` became deprecated"
 
     def effect(self, raises: str) -> str:
@@ -78,10 +83,23 @@ def called(case: Case, site: CallSite) -> Iterator[DraftFinding]:
         symbol = old.symbol.removesuffix(".__init__")
         if _is_deprecated(new) and not _is_deprecated(old):
             yield _draft(symbol, old.title, Use.CALL)
+        elif name := _no_longer_by_position(case, site.term, old, new):
+            yield replace(_draft(symbol, old.title, Use.CALL), details=Deprecated(old.title, name, by_position=True))
         elif old.func and new.func and "warn" in new.func.function.text != old.func.function.text:
             for name in (name for name, _ in site.term.keywords if name):
                 if _warned(new.func.sites, name) and not _warned(old.func.sites, name):
                     yield _draft(symbol, old.title, Use.CALL, name)
+
+
+def _no_longer_by_position(case: Case, call: t.Call, old: Signature, new: Signature) -> str | None:
+    """The first parameter that the call passes by position, and that only a decorator now takes in that way."""
+    if not (new.func and new.func.function.decorators) or old.takes_the_same(new) or new.rest(Passing.REST):
+        return None
+    before, after = (sum(p.passing < Passing.KEYWORD for p in side.parameters) for side in (old, new))
+    if not after < len(call.args) <= before or old.names[: len(call.args)] != new.names[: len(call.args)]:
+        return None
+    is_taken = any(Effect.NAMES_POSITIONS in each.effects for each in wrappings(case.new, new.func))
+    return new.names[after] if is_taken else None
 
 
 def _served_with_a_warning(case: Case, module: str, name: str, use: Use) -> Iterator[DraftFinding]:

@@ -163,6 +163,8 @@ def _forward(
     if sink is None or is_passed_on:
         return
     passage.takes_any_keyword = True
+    if func.module.is_stub:
+        return
     on_the_way = [each.func.function for each in route if each.func]
     for name, given in rest.keywords.items():
         if any(name in each.decoration or re.search(rf"[\"']{re.escape(name)}[\"']", each.code) for each in on_the_way):

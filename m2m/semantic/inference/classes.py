@@ -76,8 +76,10 @@ class Classes:
     def lookup_on_class(self, cls: Class, name: str) -> Lookup:
         """`lookup` for the class itself, which has nothing that only its instances serve."""
         found, mro = self.lookup(cls, name, None), self.mro(cls)
-        if found is not Absent.UNKNOWN or "?" in mro.externals or _is_builtin_member(mro, name) or hasattr(type, name):
+        if isinstance(found, Member) or "?" in mro.externals or _is_builtin_member(mro, name):
             return found
+        if hasattr(type, name):
+            return Absent.UNKNOWN
         return served_by_classes.on_class(self.view, cls, name)
 
     def members(self, cls: Class, name: str, after: Class | None = None) -> Iterator[Member]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from m2m.semantic.frameworks import CLOSED_CLASSES, FRAMEWORKS, KERNELS
 from m2m.semantic.frameworks.reading import is_decorated
-from m2m.semantic.inference import assigned, containers, results, standard
+from m2m.semantic.inference import assigned, containers, results, served_by_modules, standard
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
@@ -149,7 +149,8 @@ class Types:
         module = self.view.module(owner.name)
         if module and isinstance(typing_only := self.view.names.own(module, name), Member):
             return self.of(typing_only.scope, typing_only.term)
-        return self._added(owner, name) or self.view.substitute_for(owner.name, name)
+        added = self._added(owner, name) or served_by_modules.enabled_by_import(self.view, owner, name, reader)
+        return added or self.view.substitute_for(owner.name, name)
 
     def _stubbed(self, owner: v.ModuleValue, name: str) -> Values:
         """What the stub beside a module says of a name that its source does not explain, such as a compiled one."""

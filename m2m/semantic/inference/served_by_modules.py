@@ -10,7 +10,7 @@ from m2m.semantic.inference.computed_stores import GLOBALS, ComputedStore, compu
 from m2m.semantic.inference.getattr_hooks import Answer, strongest
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
-from m2m.semantic.inference.values import Absent, Func, Lookup, Member, ModuleValue
+from m2m.semantic.inference.values import Absent, Func, Lookup, Member, ModuleValue, Values
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ImportSite, ItemStoreSite, StoreSite
@@ -34,6 +34,15 @@ def lookup(view: ViewProtocol, module: Module, name: str) -> Lookup:
 def answer(view: ViewProtocol, module: Module, name: str) -> Answer:
     """What all of a module's ways to serve a name give for it."""
     return strongest(_answers(view, module, name))
+
+
+def enabled_by_import(view: ViewProtocol, owner: ModuleValue, name: str, reader: Module) -> Values:
+    """What a module that the reader imports sets on another, as a switch for an experimental feature does."""
+    for module in () if reader.upstream else _sources(view, reader):
+        for site in module.outline.sites if module.upstream and name.encode() in module.data else ():
+            if isinstance(site, StoreSite) and site.name == name and owner in view.types.of(module.scope, site.base):
+                return view.types.of(module.scope, site.value)
+    return ()
 
 
 def _answers(view: ViewProtocol, module: Module, name: str) -> Iterator[Answer]:
@@ -122,7 +131,7 @@ def _lazy_table(view: ViewProtocol, module: Module) -> dict[str, str]:
     """The home of each name in a dict such as `{"submodule": ["Name", ...]}` that the module hands to a call."""
     calls = (site.term for site in module.outline.sites if isinstance(site, CallSite))
     tables = {part for call in calls for part in t.parts(call) if isinstance(part, t.DictOf)}
-    homes = {}
+    homes: dict[str, str] = {}
     for key, names in (entry for table in sorted(tables, key=lambda each: each.line) for entry in table.entries):
         if (text := t.text_of(key)) and isinstance(names, t.ListOf | t.TupleOf):
             if view.has_module(home := f"{module.name}.{text.lstrip('.')}"):
