@@ -15,6 +15,7 @@ from m2m.analysis.suppliers import is_supplied_elsewhere
 from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.memo import remembered
+from m2m.semantic.inference.standard import type_name
 from m2m.semantic.inference.values import (
     ANYTHING,
     UNKNOWN,
@@ -91,6 +92,11 @@ class Triage:
             name = t.leaf(site.term.callee)
             reach, changed = (_ELSEWHERE, True) if name in _INDIRECT else self._call(scope, site.term)
             callee = name if name in self._callees else ""
+        elif type(site) is code.OperatorSite:
+            reach = _ELSEWHERE
+            changed = self._operand(scope, site.term) or (site.other is not None and self._operand(scope, site.other))
+        elif type(site) is code.UnpackSite:
+            reach, changed = _ELSEWHERE, self._evaluate(scope, site.term)[1]
         elif type(site) is code.NameSite:
             reach, changed = _ELSEWHERE, self._may_name_upstream(scope, site.term)
         elif type(site) is code.StoreSite:
@@ -113,12 +119,29 @@ class Triage:
         return self.old.context.upstream.owns(bound.module) if type(bound) is t.Imported else bool(outline.stars)
 
     def _attribute(self, scope: Scope, base: t.Term, name: str) -> _Look:
-        owners = self.old.types.of(scope, base)
+        owners, may_differ = self._evaluate(scope, base)
         if owners is not ANYTHING and not _FOREIGN.issuperset(map(type, owners)):
             if look := self._on(owners, self.new.types.of(scope, base), name):
                 is_supplied = look[0] is _UNRESOLVED and is_supplied_elsewhere(self.old, owners, name, scope.module)
                 return (_ELSEWHERE, look[1]) if is_supplied else look
-        return _UNRESOLVED if name in self._lost and UNKNOWN in owners else _ELSEWHERE, False
+        is_retyped = may_differ and _classes(owners) != _classes(self.new.types.of(scope, base))
+        return _UNRESOLVED if name in self._lost and UNKNOWN in owners else _ELSEWHERE, is_retyped
+
+    def _evaluate(self, scope: Scope, term: t.Term) -> tuple[Values, bool]:
+        """A term's values at the old end, and whether they come from any file that differs at the new one."""
+        reads = self.memo.reads
+        outer, reads.mask = reads.mask, 0
+        try:
+            return self.old.types.of(scope, term), bool(reads.mask & self.memo.differing)
+        finally:
+            reads.mask |= outer
+
+    def _operand(self, scope: Scope, term: t.Term) -> bool:
+        values, may_differ = self._evaluate(scope, term)
+        if not may_differ and Instance not in map(type, values):
+            return False
+        now = self.new.types.of(scope, term)
+        return Instance in map(type, values) or _classes(values) != _classes(now)
 
     @remembered(None)
     def _on(self, owners: Values, now: Values, name: str) -> _Look | None:
@@ -143,6 +166,7 @@ class Triage:
             return (
                 name in changed_members(self.new, self.old, before, after)
                 or name[0].isupper()
+                or self.old.classes.mro(before).externals != self.new.classes.mro(after).externals
                 or type(old) is not type(new)
             )
         return True
@@ -175,6 +199,10 @@ class Triage:
         cls = Class(scope, function.owner) if function.owner and function.owner.bases else None
         home = cls and declaring(self.old, cls, function.name, cls)
         return home is not None and home.module.upstream
+
+
+def _classes(values: Values) -> list[object]:
+    return [type_name(value) or type(value) for value in values]
 
 
 def _is_upstream(callee: Value) -> bool:

@@ -62,13 +62,14 @@ class Memo:
         self.reads = reads
         self.answers: dict[Hashable, tuple[Any, int]] = {}
         self._reusable = baseline.answers if baseline else {}
-        self._differing = differing
+        self.differing = differing
+        """The bits of the files in which the two views differ."""
         self._open: dict[Hashable, int] = {}
 
     def answer(self, key: Hashable, compute: Callable[..., Any], arguments: tuple[Any, ...], in_cycle: Any) -> Any:
         """Compute and keep the answer for a key that is not among `answers`. In a cycle, return `in_cycle`."""
         reads = self.reads
-        if self._differing and (known := self._reusable.get(key)) and not known[1] & self._differing:
+        if self.differing and (known := self._reusable.get(key)) and not known[1] & self.differing:
             self.answers[key] = known
             reads.mask |= known[1]
             return known[0]

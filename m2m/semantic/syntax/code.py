@@ -97,6 +97,17 @@ class ItemStoreSite(Site):
     value: Term
 
 
+class OperatorSite(Site):
+    """An operator, a `with`, a loop or a builtin such as `len`, which calls the special `method` of `term`."""
+
+    term: Term
+    method: str
+    other: Term | None = None
+    """The right operand of a binary operator."""
+    builtin: str = ""
+    """The name by which a builtin is called, which the module may have bound to something else."""
+
+
 class UnpackSite(Site):
     """`a, b = term`, with `count` targets, of which one may be starred."""
 

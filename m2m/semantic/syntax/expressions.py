@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from m2m.semantic.syntax import operators
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import (
     CallSite,
@@ -11,6 +12,7 @@ from m2m.semantic.syntax.code import (
     IndexSite,
     ItemStoreSite,
     NameSite,
+    OperatorSite,
     ReadSite,
     ReturnSite,
     Site,
@@ -29,6 +31,7 @@ RECEIVER = "<receiver>"
 """The variable that holds a method's first argument, for a bare `super()`."""
 _MUTATORS = frozenset({"pop", "update", "setdefault", "append"})
 _MODELLED = (ast.BitOr, ast.Add, ast.Div)
+_WRITTEN_OUT = frozenset({Term, t.Literal, t.ListOf, t.TupleOf, t.DictOf})
 _SPELLINGS = frozenset({"super", "dict", "getattr", "setattr"})
 _CLASS_NAMES: dict[type, str] = {
     **dict.fromkeys((ast.List, ast.ListComp), "builtins.list"),
@@ -81,6 +84,7 @@ class ExpressionReader:
             self.variables.pop(self._attributes.get((base, target.attr), OPAQUE), None)
         elif isinstance(target, ast.Subscript):
             base, key = self.read(target.value), self.read(target.slice)
+            self.operate(target, base, "__setitem__")
             if value is not OPAQUE and isinstance(base, t.Global | t.Attribute | t.Index | t.Call):
                 self._add(
                     ItemStoreSite(target.lineno, last_line(target), self.guard, t.Index(base, key), value), target
@@ -113,6 +117,16 @@ class ExpressionReader:
             key = test.args[0].id if isinstance(test.args[0], ast.Name) else _plain(subject)
             if key is not OPAQUE:
                 self.variables[key] = t.Narrowed(subject, classes, holds)
+
+    def operate(self, node: ast.expr, term: Term, method: str, other: Term | None = None, builtin: str = "") -> Term:
+        """Note that a special method of `term` is called, unless no operand's type can depend on other code."""
+        if type(term) not in _WRITTEN_OUT or (other is not None and type(other) not in _WRITTEN_OUT):
+            self._add(OperatorSite(node.lineno, last_line(node), self.guard, term, method, other, builtin), node)
+        return term
+
+    def iterate(self, node: ast.expr, is_async: bool = False) -> Term:
+        """Read what a loop goes over."""
+        return self.operate(node, self.read(node), "__aiter__" if is_async else "__iter__")
 
     def _add(self, site: Site, node: ast.expr) -> None:
         site.column, site.end_column = node.col_offset, node.end_col_offset
@@ -174,6 +188,8 @@ class ExpressionReader:
         if type(callee) is t.Global and callee.name in _SPELLINGS:
             if special := self._builtin(node, call, callee.name):
                 return special
+        if type(callee) is t.Global and len(args) == 1 and callee.name in operators.BUILTINS:
+            self.operate(node, args[0], operators.BUILTINS[callee.name], None, callee.name)
         self._add(CallSite(node.lineno, node.end_lineno or node.lineno, self.guard, call), node)
         if isinstance(func, ast.Attribute) and func.attr in _MUTATORS and isinstance(callee, t.Attribute):
             self.rebind(func.value, _mutated(callee, call))
@@ -197,7 +213,7 @@ class ExpressionReader:
         return None
 
     def _subscript(self, node: ast.Subscript) -> Term:
-        base, part = self.read(node.value), node.slice
+        base, part = self.operate(node, self.read(node.value), "__getitem__"), node.slice
         if type(part) is ast.Slice:
             bounds = tuple([self.read(bound) if bound else NONE for bound in (part.lower, part.upper, part.step)])
             return OPAQUE if base is OPAQUE else t.Sliced(base, bounds)
@@ -226,7 +242,7 @@ class ExpressionReader:
         self.variables = dict(self.variables)
         clauses: list[Term] = []
         for loop in node.generators:
-            clauses.append(t.Item(self.read(loop.iter)))
+            clauses.append(t.Item(self.iterate(loop.iter, bool(loop.is_async))))
             self.assign(loop.target, clauses[-1])
             for test in loop.ifs:
                 clauses.append(self.read(test))
@@ -265,10 +281,13 @@ class ExpressionReader:
         operand = self.read(node.operand)
         if isinstance(node.op, ast.USub) and isinstance(operand, t.Literal) and isinstance(operand.value, int):
             return t.Literal(-operand.value)
+        if type(node.op) in operators.UNARY:
+            self.operate(node, operand, operators.UNARY[type(node.op)])
         return t.Operation("Not", (operand,)) if isinstance(node.op, ast.Not) else OPAQUE
 
     def _binary(self, node: ast.BinOp) -> Term:
         operands = (self.read(node.left), self.read(node.right))
+        self.operate(node, operands[0], f"__{operators.BINARY[type(node.op)]}__", operands[1])
         return t.Operation(type(node.op).__name__, operands) if type(node.op) in _MODELLED else OPAQUE
 
     def _formatted(self, node: ast.JoinedStr) -> Term:
@@ -277,6 +296,11 @@ class ExpressionReader:
 
     def _compare(self, node: ast.Compare) -> Term:
         sides = [self.read(node.left), *[self.read(side) for side in node.comparators]]
+        for n, op in enumerate(map(type, node.ops)):
+            if op in operators.ORDERINGS:
+                self.operate(node, sides[n], operators.ORDERINGS[op], sides[n + 1])
+            elif op is ast.In or op is ast.NotIn:
+                self.operate(node, sides[n + 1], "__contains__")
         links = [t.Operation(type(op).__name__, (sides[n], sides[n + 1])) for n, op in enumerate(node.ops)]
         return links[0] if len(links) == 1 else t.Operation("And", tuple(links))
 
@@ -287,6 +311,9 @@ class ExpressionReader:
 
     def _await(self, node: ast.Await) -> Term:
         value = self.read(node.value)
+        # A call that is awaited stays the last site, and `async-changed` checks it.
+        if type(value) is not t.Call:
+            self.operate(node, value, "__await__")
         calls = t.alternatives(value)
         for site in self.sites:
             if isinstance(site, CallSite) and site.term in calls:
@@ -295,7 +322,7 @@ class ExpressionReader:
 
     def _yield(self, node: ast.Yield | ast.YieldFrom) -> Term:
         value = self.read(node.value) if node.value else NONE
-        value = t.Item(value) if isinstance(node, ast.YieldFrom) else value
+        value = t.Item(self.operate(node, value, "__iter__")) if isinstance(node, ast.YieldFrom) else value
         self.sites.append(ReturnSite(node.lineno, last_line(node), self.guard, value, yields=True))
         return OPAQUE
 
@@ -372,5 +399,5 @@ _READERS: dict[type, Callable[[ExpressionReader, Any], Term]] = {
     ast.YieldFrom: _R._yield,
     ast.Lambda: lambda reader, node: reader.read_lambda(node),
     ast.Await: _R._await,
-    ast.Starred: lambda reader, node: t.Starred(reader.read(node.value)),
+    ast.Starred: lambda reader, node: t.Starred(reader.iterate(node.value)),
 }

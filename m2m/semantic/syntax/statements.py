@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from m2m.semantic.syntax import operators
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Guard, ImportSite, ReadSite, ReturnSite
 from m2m.semantic.syntax.expressions import NONE, ExpressionReader, Variables, last_line
@@ -57,6 +58,7 @@ class StatementReader(ExpressionReader):
 
     def _augmented(self, node: ast.AugAssign) -> None:
         before, value = self.read(node.target), self.read(node.value)
+        self.operate(node.target, before, f"__i{operators.BINARY[type(node.op)]}__", value)
         if isinstance(node.op, ast.BitOr):
             self.rebind(node.target, t.DictOf(((None, before), (None, value))))
         elif isinstance(node.op, ast.Add) and isinstance(value, t.ListOf | t.TupleOf):
@@ -67,7 +69,8 @@ class StatementReader(ExpressionReader):
     def _delete(self, node: ast.Delete) -> None:
         for target in node.targets:
             if isinstance(target, ast.Subscript):
-                self.rebind(target.value, t.Without(self.read(target.value), self.read(target.slice)))
+                base = self.operate(target, self.read(target.value), "__delitem__")
+                self.rebind(target.value, t.Without(base, self.read(target.slice)))
             elif isinstance(target, ast.Name):
                 self.variables.pop(target.id, None)
 
@@ -127,7 +130,9 @@ class StatementReader(ExpressionReader):
         self.variables, self.guard = _merge(OPAQUE, self.variables, before), guard
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        head = self.read(node.test if isinstance(node, ast.While) else node.iter)
+        head = (
+            self.read(node.test) if isinstance(node, ast.While) else self.iterate(node.iter, type(node) is ast.AsyncFor)
+        )
         before, guard = dict(self.variables), self.guard
         if isinstance(node, ast.While):
             self.assume(node.test, head, True)
@@ -159,6 +164,7 @@ class StatementReader(ExpressionReader):
         catches: tuple[str, ...] = ()
         for item in node.items:
             manager = self.read(item.context_expr)
+            self.operate(item.context_expr, manager, "__enter__" if type(node) is ast.With else "__aenter__")
             if isinstance(manager, t.Call) and t.leaf(manager) in ("suppress", "raises", "assertRaises"):
                 catches += tuple(name for arg in manager.args for name in _exception_names(arg))
             if item.optional_vars:

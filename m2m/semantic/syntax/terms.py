@@ -210,9 +210,14 @@ def parts(term: Term) -> Iterator[Term]:
     seen, stack = {term}, [term]
     while stack:
         yield (term := stack.pop())
-        inner = [each for each in _terms_in(msgspec.structs.astuple(term)) if each not in seen]
+        inner = [each for each in children(term) if each not in seen]
         seen.update(inner)
         stack += inner
+
+
+def children(term: Term) -> Iterator[Term]:
+    """The terms directly inside a term."""
+    return _terms_in(msgspec.structs.astuple(term))
 
 
 def _terms_in(value: object) -> Iterator[Term]:
