@@ -5,12 +5,15 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from lzma import LZMAError
 from typing import IO
 
 from m2m.util.errors import RunError
 
 MAX_SOURCE = 1 << 30
+WHEEL_DATA = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
+"""The start of the paths in a wheel that are installed as if they stood at its root."""
 
 # zipfile passes on the errors of its codecs, and raises RuntimeError for a member that is marked as encrypted.
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError, OSError, RuntimeError, ValueError)
@@ -20,7 +23,7 @@ _Member = tuple[str, int, Callable[[], bytes]]
 
 def read_archive(file: IO[bytes], filename: str, wanted: Callable[[str], bool]) -> dict[str, bytes]:
     """The wanted files, by their path once installed (a wheel) or from the project's root (an sdist)."""
-    prefix = re.compile(r"^[^/]+\.data/(purelib|platlib)/" if filename.endswith(".whl") else r"^(\./)?[^/]+/")
+    prefix = WHEEL_DATA if filename.endswith(".whl") else re.compile(r"^(\./)?[^/]+/")
     members = _tar_members if filename.endswith(".tar.gz") else _zip_members
     files, total = {}, 0
     try:
@@ -44,8 +47,7 @@ def read_archive(file: IO[bytes], filename: str, wanted: Callable[[str], bool]) 
 def _zip_members(file: IO[bytes]) -> Iterator[_Member]:
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
-            with archive.open(member) as content:
-                yield member.filename, member.file_size, content.read
+            yield member.filename, member.file_size, partial(archive.read, member)
 
 
 def _tar_members(file: IO[bytes]) -> Iterator[_Member]:

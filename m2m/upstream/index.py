@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import IO, NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
@@ -103,7 +103,7 @@ class IndexClient:
             asked.append((page, releases))
             for match in sorted(wanted.filter(releases, prereleases=True), reverse=True):
                 if allowed := list(filter(self._is_allowed, releases[match])):
-                    return min(allowed, key=self._rank)
+                    return min(allowed, key=self._rank).resolved()
                 unfit += releases[match]
         if unfit:
             needs = next((f" It needs Python {link.requires_python}." for link in unfit if link.requires_python), "")
@@ -132,6 +132,20 @@ class IndexClient:
                 step.update(done, link.size)
         if link.hashes.get(algorithm, digest.hexdigest()).lower() != digest.hexdigest():
             raise RunError(f"{link.filename} does not match the hash that the index gives for it.", "Run m2m again.")
+
+    def read_tail(self, link: Link, length: int) -> tuple[bytes, int] | None:
+        """The last bytes of a file, which no hash covers, and its size. None where the server sends no parts."""
+        if local_path(link.url):
+            return None
+        with self._get(link.url, "*/*", {"Range": f"bytes=-{length}", "Accept-Encoding": "identity"}) as response:
+            size = response.headers.get("Content-Range", "").rpartition("/")[2]
+            if response.status_code != 206 or not size.isdecimal():
+                return None
+            data = b""
+            for chunk in response.iter_content(_CHUNK):
+                if len(data := data + chunk) > length:
+                    return None
+            return data, int(size)
 
     def _listed_release(self, version: Version, links: list[Link]) -> ListedRelease:
         allowed, time = list(filter(self._is_allowed, links)), 0
@@ -180,12 +194,12 @@ class IndexClient:
             yield from response.iter_content(_CHUNK)
 
     @contextmanager
-    def _get(self, url: str, accept: str) -> Iterator[requests.Response]:
+    def _get(self, url: str, accept: str, headers: dict[str, str] | None = None) -> Iterator[requests.Response]:
         """A response to read from. Whatever goes wrong with it becomes an error that shows no credentials."""
         try:
             with self._session.get(
                 url,
-                headers={"Accept": accept},
+                headers={"Accept": accept, **(headers or {})},
                 auth=_login(url),
                 stream=True,
                 timeout=_TIMEOUT,
@@ -215,15 +229,26 @@ def _by_release(links: list[Link]) -> dict[str, _Releases]:
     found: dict[str, _Releases] = {}
     for link in links:
         with suppress(ValueError):
-            is_wheel = link.filename.endswith(".whl")
-            name, version = parse_wheel_filename(link.filename)[:2] if is_wheel else parse_sdist_filename(link.filename)
+            parts = link.filename.split("-", 2)
+            name, version = _wheel_release(*parts[:2]) if _tags(link) else parse_sdist_filename(link.filename)
             found.setdefault(name, {}).setdefault(version, []).append(link)
     return found
 
 
 def _tags(link: Link) -> frozenset[Tag]:
     """A wheel's tags. An sdist has none."""
-    return parse_wheel_filename(link.filename)[3] if link.filename.endswith(".whl") else frozenset()
+    return _wheel_tags(link.filename.split("-", 2)[-1]) if link.filename.endswith(".whl") else frozenset()
+
+
+# The two halves of a wheel's name recur on a page, and parsing each name whole would be most of the time to read it.
+@lru_cache(4096)
+def _wheel_release(name: str, version: str) -> tuple[str, Version]:
+    return parse_wheel_filename(f"{name}-{version}-py3-none-any.whl")[:2]
+
+
+@lru_cache(4096)
+def _wheel_tags(ending: str) -> frozenset[Tag]:
+    return parse_wheel_filename(f"name-0-{ending}")[3]
 
 
 def _runs_on(link: Link, python: Version) -> bool:

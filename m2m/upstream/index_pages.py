@@ -25,6 +25,14 @@ class Link(msgspec.Struct, frozen=True, rename="kebab"):
     yanked: bool | str | None = False
     """True, or the reason, if its authors have withdrawn it."""
     upload_time: str | None = None
+    page: str = ""
+    """The address that `url` may be relative to. A page lists thousands of files, so few are ever resolved."""
+
+    def resolved(self) -> "Link":
+        try:
+            return msgspec.structs.replace(self, url=absolute_url(self.url, self.page)) if self.page else self
+        except ValueError as error:
+            raise RunError(f"{shown_url(self.page)} is not a package index's page.", _REMEDY) from error
 
 
 class _Page(msgspec.Struct):
@@ -45,7 +53,7 @@ def json_links(data: bytes, page: str) -> list[Link]:
     """The files on a JSON page, whose own URL is `page`."""
     try:
         files = msgspec.json.decode(data, type=_Page).files
-        return [msgspec.structs.replace(link, url=absolute_url(link.url, page)) for link in files]
+        return [msgspec.structs.replace(link, page=page) for link in files]
     except (msgspec.DecodeError, ValueError) as error:
         raise RunError(f"{shown_url(page)} is not a package index's page.", _REMEDY) from error
 
@@ -73,7 +81,8 @@ def _link(attributes: dict[str, str], page: str) -> Link:
     algorithm, _, digest = fragment.partition("=")
     return Link(
         filename=unquote(urlsplit(url).path.rpartition("/")[2]),
-        url=absolute_url(url, page),
+        url=url,
+        page=page,
         hashes={algorithm: digest} if digest else {},
         requires_python=attributes.get("data-requires-python"),
         yanked="data-yanked" in attributes,

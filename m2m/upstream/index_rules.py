@@ -74,7 +74,10 @@ class IndexRules:
     certificates: str = ""
     uv_variables: Mapping[str, str] = field(default_factory=dict)
     """The variables to add to uv's environment, so that it follows pip's settings too."""
-    _sources: Mapping[str, list[tuple[str, PackageIndex]]] = field(default_factory=dict)
+    sources: Mapping[str, list[tuple[str, PackageIndex]]] = field(default_factory=dict)
+    """For each package that is pinned to an index: each marker, and the index that goes with it."""
+    last_resorts: tuple[PackageIndex, ...] = ()
+    """The indexes to ask after the default one."""
     _variables: Variables = field(default_factory=dict)
 
     @classmethod
@@ -95,13 +98,13 @@ class IndexRules:
             first_index_only=strategy == "first-index",
             certificates=variables.get("SSL_CERT_FILE", ""),
             uv_variables=added,
-            _sources={} if is_on(variables.get("UV_NO_SOURCES", "")) else _read_sources(root),
+            sources={} if is_on(variables.get("UV_NO_SOURCES", "")) else _read_sources(root),
             _variables=variables,
         )
 
     def pinned(self, package: str, python: str = "") -> PackageIndex | None:
         """The index that `tool.uv.sources` names for a package, on this machine and a Python such as `3.12`."""
-        sources = self._sources.get(canonicalize_name(package), ())
+        sources = self.sources.get(canonicalize_name(package), ())
         return next((index for marker, index in sources if _holds(marker, python)), None)
 
     def places_for(self, package: str, python: str = "") -> list[PackageIndex]:
@@ -112,11 +115,13 @@ class IndexRules:
             return [pinned]
         default = next((index for index in self.indexes if index.default), None) or PackageIndex(_public_index())
         others = [index for index in self.indexes if not index.default]
-        return [index for index in (*self.find_links, *others, default) if not index.explicit]
+        return [index for index in (*self.find_links, *others, default, *self.last_resorts) if not index.explicit]
 
     def address(self, index: PackageIndex) -> str:
-        """The index's URL, with the login from `UV_INDEX_<NAME>_USERNAME` and `_PASSWORD` if they are set."""
-        prefix = f"UV_INDEX_{re.sub(r'[^A-Z0-9]', '_', index.name.upper())}"
+        """The index's URL, with the login from `UV_INDEX_<NAME>_USERNAME` and `_PASSWORD` or from Poetry's."""
+        name = re.sub(r"[^A-Z0-9]", "_", index.name.upper())
+        poetry = f"POETRY_HTTP_BASIC_{name}"
+        prefix = poetry if f"{poetry}_PASSWORD" in self._variables else f"UV_INDEX_{name}"
         login = [quote(self._variables.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")]
         if not any(login) or local_path(index.url):
             return index.url
@@ -136,7 +141,7 @@ class IndexRules:
     @property
     def fingerprint(self) -> str:
         """A short digest for cache keys. It changes with the places and their order, and not with a login."""
-        rules = (self.find_links, self.indexes, self.no_index, self.first_index_only, self._sources)
+        rules = (self.find_links, self.indexes, self.no_index, self.first_index_only, self.sources, self.last_resorts)
         text = without_credentials(repr(rules))
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -246,6 +251,11 @@ def _url(place: str, folder: Path) -> str:
     if "://" in place:
         return place
     return Path(os.path.normpath(folder / os.path.expanduser(place))).as_uri()  # noqa: PTH111 (as in `_home`)
+
+
+def is_public(url: str) -> bool:
+    """Whether an address is that of the index that is used when nothing names another."""
+    return url.rstrip("/") == _public_index().rstrip("/")
 
 
 @cache

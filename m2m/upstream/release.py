@@ -5,7 +5,7 @@ import tempfile
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -17,7 +17,9 @@ from packaging.version import Version
 from m2m.semantic.gates.versions import parse_version
 from m2m.semantic.trees import Tree
 from m2m.upstream.index_rules import IndexRules
-from m2m.upstream.release_contents import ReleaseContents, read_contents
+from m2m.upstream.release_contents import ReleaseContents, all_names, read_contents, wheel_names
+from m2m.upstream.remote_zip import member_names
+from m2m.upstream.tool_indexes import with_tool_indexes
 from m2m.util.cache import mark_used
 from m2m.util.errors import InputError
 from m2m.util.files import write_atomic
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from m2m.upstream.index import IndexClient, ListedRelease
 
 _FORMAT = 3
+_SMALL = 1 << 18
+"""A wheel of fewer bytes is fetched whole, since its source may be wanted next."""
 _PYTHON = re.compile(r"(?:c?python)?[@-]?(3\.\d+(?:\.\d+)?)")
 """A request to uv that names one version of Python. A path or a range does not."""
 
@@ -66,13 +70,29 @@ class ReleaseStore:
         metadata = {"pyproject.toml": contents.metadata.encode()} if contents.metadata else {}
         return Release(_tree(contents, metadata), contents.import_names)
 
+    def import_names(self, name: str, version: Version) -> tuple[str, ...]:
+        """What a release makes importable, compiled or not. Of a large wheel, only the list of files is fetched."""
+        entry = self._entry(name, version, "names")
+        with suppress(OSError, msgspec.DecodeError):
+            names = msgspec.json.decode(entry.read_bytes(), type=tuple[str, ...])
+            mark_used(entry)
+            return names
+        members = None
+        if not self._entry(name, version).exists():
+            link = self._client().find_file(name, version)
+            if link.filename.endswith(".whl") and (link.size or _SMALL) >= _SMALL:
+                members = member_names(partial(self._client().read_tail, link))
+        names = all_names(self._contents(name, version), name) if members is None else wheel_names(members, name)
+        write_atomic(entry, msgspec.json.encode(names))
+        return names
+
     def published_tree(self, package: str, tag: str) -> Tree:
         """The files of the release that the release lane's tag names."""
         return _tree(self._contents(*_requirement(package, tag)), {})
 
     @cached_property
     def _rules(self) -> IndexRules:
-        return IndexRules.read(self._root)
+        return with_tool_indexes(IndexRules.read(self._root), self._root)
 
     def _client(self) -> "IndexClient":
         from m2m.upstream.index import IndexClient  # requests is slow to import, and a cached release does not need it
@@ -81,9 +101,13 @@ class ReleaseStore:
             self._opened = self._opened or IndexClient(self._rules, self._python)
             return self._opened
 
-    def _contents(self, name: str, version: Version) -> ReleaseContents:
+    def _entry(self, name: str, version: Version, kind: str = "source") -> Path:
         # Another index may hold other code under the same name and version.
-        entry = self._cache / "releases" / f"{name}-{version}-py{self._python}-{self._rules.fingerprint}.v{_FORMAT}"
+        key = f"{name}-{version}-py{self._python}-{self._rules.fingerprint}"
+        return self._cache / "releases" / f"{key}.{kind}.v{_FORMAT}"
+
+    def _contents(self, name: str, version: Version) -> ReleaseContents:
+        entry = self._entry(name, version)
         with suppress(OSError, zlib.error, msgspec.DecodeError):
             contents = msgspec.msgpack.decode(zlib.decompress(entry.read_bytes()), type=ReleaseContents)
             mark_used(entry)

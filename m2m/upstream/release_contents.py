@@ -10,7 +10,7 @@ from typing import IO
 import msgspec
 
 from m2m.semantic.trees import is_source
-from m2m.upstream.archives import read_archive
+from m2m.upstream.archives import WHEEL_DATA, read_archive
 from m2m.upstream.images.metadata import modules_in_paths
 
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA|PKG-INFO")
@@ -49,6 +49,17 @@ def read_contents(file: IO[bytes], filename: str, package: str) -> ReleaseConten
         _import_names(files, package, is_wheel),
         _as_pyproject(stated.decode(errors="replace")) if is_wheel or "pyproject.toml" not in files else "",
     )
+
+
+def wheel_names(members: Iterable[str], package: str) -> tuple[str, ...]:
+    """The import names of a wheel with these files, compiled modules included."""
+    return _libraries((WHEEL_DATA.sub("", path) for path in members), package.replace("-", "_"))
+
+
+def all_names(contents: ReleaseContents, package: str) -> tuple[str, ...]:
+    """The import names of a release, compiled modules included."""
+    loose = (path.removesuffix(".py") for path in contents.compiled if "/" not in path)
+    return tuple(sorted({*contents.import_names, *loose})) or wheel_names(contents.compiled, package)
 
 
 def _import_names(paths: Collection[str], package: str, is_wheel: bool) -> tuple[str, ...]:

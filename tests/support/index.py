@@ -37,6 +37,7 @@ class Index(HTTPServer):
         self.files, self.hashes, self.requests = {}, {}, []
         self.details = {}
         self.json = False
+        self.ranges = False
         self.authorization = None
 
     def add(self, filename, data, requires_python="", yanked=False):
@@ -58,6 +59,10 @@ class _Handler(BaseHTTPRequestHandler):
         hashes = {file: digest for file, digest in index.hashes.items() if file.startswith(f"{name}-")}
         if self.headers["Authorization"] != index.authorization:
             self._send(401)
+        elif name in index.files and index.ranges and (wanted := self.headers["Range"]):
+            data = index.files[name]
+            part = data[int(wanted.removeprefix("bytes=")) :]
+            self._send(206, part, whole=len(data))
         elif name in index.files:
             self._send(200, index.files[name])
         elif not (hashes and self.path.startswith("/simple/")):
@@ -71,8 +76,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def _send(self, status, body=b"", kind="text/html"):
+    def _send(self, status, body=b"", kind="text/html", whole=0):
         self.send_response(status)
+        if whole:
+            self.send_header("Content-Range", f"bytes {whole - len(body)}-{whole - 1}/{whole}")
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

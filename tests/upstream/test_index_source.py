@@ -1,11 +1,13 @@
 """`--upstream pypi:NAME`, against an index on loopback."""
 
 import pytest
+from packaging.version import Version
 
 from m2m import api
+from m2m.project import Project
 from m2m.upstream import archives
 from m2m.util.errors import InputError, RunError
-from tests.support.index import sdist, serve_index, wheel
+from tests.support.index import running_index, sdist, serve_index, wheel
 from tests.support.packages import publish
 from tests.support.repos import call_m2m
 
@@ -166,3 +168,33 @@ def test_a_login_is_used_and_never_shown(index, app, monkeypatch, capfd):
     assert "HTTP 401" in refused.stderr
     assert "motor 1.0..2.0: 1 release\n\nRelease 2.0\n" in done.stdout
     assert "hunter2" not in refused.stderr + done.stderr + done.stdout
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_import_names_need_only_the_end_of_a_wheel(index, app, ranges):
+    index.ranges = ranges
+    files = {f"gears/{'x' * 200}{number}.py": "" for number in range(700)}
+    publish(index, "motor", "1.0", {"gears/__init__.py": "", "_fast.abi3.so": "", "tests/a.py": "", **files})
+    project = Project.open(app.path)
+    assert project.releases.import_names("motor", Version("1.0")) == ("_fast", "gears")
+    assert any(project.cache.glob("releases/*.source.*")) != ranges
+    index.requests.clear()
+    assert Project.open(app.path).releases.import_names("motor", Version("1.0")) == ("_fast", "gears")
+    assert not index.requests
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("pyproject.toml", '[[tool.poetry.source]]\nname = "own"\nurl = "URL"\npriority = "supplemental"'),
+        ("pyproject.toml", '[[tool.pdm.source]]\nname = "own"\nurl = "URL"'),
+        ("Pipfile", 'source = [{name = "a"}, {name = "own", url = "URL"}]\n[packages.motor]\nindex = "own"'),
+        ("requirements.txt", "--extra-index-url URL\nmotor>=1\n"),
+    ],
+)
+def test_the_indexes_of_the_project_s_own_tool_are_asked(index, app, file, text):
+    with running_index() as own:
+        release(own, "1.0", BOTH)
+        release(own, "2.0", SECOND)
+        app.write({file: text.replace("URL", own.url)})
+        assert causes(analyze(app)) == {"gears.first": "2.0"}
