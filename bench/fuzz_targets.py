@@ -244,7 +244,7 @@ def extraction(data: bytes) -> None:
     assert not neighbours.regions(marked) or neighbours.has_markers(neighbours.relabel(marked, SHA))
     paths = [os.fsdecode(ours)] if ours else []
     message = provenance.with_source(os.fsdecode(head), OTHER_SHA, paths, (), "")
-    assert provenance.Logged(SHA, message).carries(OTHER_SHA, paths)
+    assert provenance.LoggedCommit(SHA, message).carries(OTHER_SHA, paths)
 
 
 def _zip(files: dict[str, bytes]) -> bytes:
@@ -312,7 +312,8 @@ def gate_conditions(data: bytes) -> None:
     except (SyntaxError, UnreadableSource):
         return
     for site in sites:
-        assert site.check is None or site.check.value("1.2.0") in (True, False, None)
+        assert site.line >= 1
+        assert site.text
     old, new = (Tree.of_files({"lib/__init__.py": b"__version__ = '1.0'\ndef run(%b): ..." % p}) for p in (b"a", b""))
     comparison = Comparison(AnalysisOptions(("lib",), ("version_is",)), Tree.of_files({"app.py": data}), old, new, None)
     with tempfile.TemporaryDirectory() as cache:

@@ -51,7 +51,7 @@ _HOLDS = re.compile(
 )
 _WRITES = re.compile(
     rb"\b(?:global|nonlocal|setattr|delattr|globals)\b"
-    rb"|(?<![\w.])(?!self\.)\w++(?:\.\w++)++ *+[-+*/|&]?=(?!=)|\bdel \w++\."
+    rb"|(?<![\w.])(?!self\.)\w++(?>\.\w++)++ *+[-+*/|&]?=(?!=)|\bdel \w++\."
 )
 _PLUGIN_MARK = re.compile(rb"\bmark\.(?!(?:skip|skipif|xfail|parametrize|filterwarnings)\b)\w+|getfixturevalue")
 _BUILT_IN_FIXTURES = frozenset(

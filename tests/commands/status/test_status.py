@@ -74,7 +74,8 @@ def test_an_uncommitted_anchor_that_is_up_to_date(downstream, commits):
 
 def test_verdicts_come_from_the_commit_the_bots_branch_and_the_last_run(downstream, commits):
     project = Project.open(downstream.path)
-    passed = reports.with_results(reports.report(findings=(), release=None), reports.result("test_a"))
+    clean = reports.report(findings=(), release=None)
+    passed = reports.with_results(clean, reports.result("test_a"), runs=[reports.lane_run()])
     assert "none recorded yet" in text(downstream)
 
     downstream.commit("Record", dict([verified_file(project.checkout, over(commits[0], commits[5], passed))]))

@@ -63,7 +63,7 @@ def test_a_newly_released_third_party_package_is_not_blamed_on_the_bump(pair, in
 
 def test_a_damaged_environment_is_built_again(pair, index):
     publish(index, "third", "1", {"third.py": "VERSION = 1"})
-    files = {"tests/test_a.py": "import third\ndef test_a(): assert third.VERSION"}
+    files = {"tests/test_a.py": "import lib, third\ndef test_a(): assert third.VERSION"}
     pair.start("", files, 'dependencies = ["third"]\nfixed_budget = 0', python="")
     pair.change("Change", "NEW = True")
     assert pair.advance().verified
