@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -65,7 +66,7 @@ def with_import(body: Sequence[Statement], new: ImportSpec) -> list[Statement]:
     body, end = list(body), opening_length(body)
     clauses = {index: found for index, line in enumerate(body[:end]) if (found := _import_from(line, new.module))}
     present = ((each.evaluated_name, each.evaluated_alias or "") for _, names in clauses.values() for each in names)
-    if (new.name, new.alias) in present:
+    if (new.name, new.alias) in present or any(_is_line(line, new) for line in body[:end]):
         return body
     plain = [index for index, (_, names) in clauses.items() if not any(each.asname for each in names)]
     if plain and new.name and not new.alias:
@@ -77,6 +78,17 @@ def with_import(body: Sequence[Statement], new: ImportSpec) -> list[Statement]:
         if gap:
             body[index] = body[index].with_changes(leading_lines=body[index].leading_lines[gap:])
         body.insert(index, spaced(new.line, gap))
+    elif _is_standard(new.module) and (
+        others := [n for n in range(end) if origin_of(body[n]) not in ("", "__future__")]
+    ):
+        # The standard library's paragraph comes first.
+        own = [n for n in others if _is_standard(origin_of(body[n]))]
+        index = next((n for n in own if _rank(body[n]) > _rank(new.line)), own[-1] + 1 if own else others[0])
+        line = new.line
+        if index == others[0]:
+            line = line.with_changes(leading_lines=body[index].leading_lines)
+            body[index] = body[index].with_changes(leading_lines=[cst.EmptyLine(indent=False)] * (not own))
+        body.insert(index, line)
     else:
         body[end : end + 1] = [spaced(new.line, 1 if end else 0), *(spaced(line, 1) for line in body[end : end + 1])]
     return body
@@ -221,6 +233,14 @@ def _import_from(line: Statement, module: str) -> tuple[cst.ImportFrom, list[cst
 def _neighbours(body: Sequence[Statement], new: ImportSpec) -> list[int]:
     package = new.module.partition(".")[0]
     return [index for index in range(opening_length(body)) if origin_of(body[index]).partition(".")[0] == package]
+
+
+def _is_line(line: Statement, new: ImportSpec) -> bool:
+    return isinstance(line, cst.SimpleStatementLine) and line.body[0].deep_equals(new.line.body[0])
+
+
+def _is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
 
 
 def _rank(line: Statement) -> tuple[bool, str]:

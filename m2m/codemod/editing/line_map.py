@@ -19,8 +19,8 @@ class LineMap:
 
     def moved(self, line: int, marker: str = "") -> int:
         """Where a line is after the edit. With a marker, the first line from there on that has it."""
-        kind, first, _, new_first, _ = self._runs[self._run_at(line)]
-        start = min(new_first + (line - 1 - first if kind == "equal" else 0), len(self._new) - 1)
+        _, first, end, new_first, new_end = self._runs[self._run_at(line)]
+        start = min(new_first + (line - 1 - first if end - first == new_end - new_first else 0), len(self._new) - 1)
         has_marker = re.compile(rf"(?<!\w){re.escape(marker)}(?!\w)" if marker else "").search
         return 1 + next((n for n in range(start, len(self._new)) if has_marker(self._new[n])), start)
 

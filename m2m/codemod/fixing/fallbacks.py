@@ -5,14 +5,12 @@ the file then keeps in a constant. That needs only the standard library, since t
 """
 
 import ast
-import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import libcst as cst
 
 from m2m.codemod.editing.imports import ImportSpec, after_opening, opening_length, origin_of, with_import
-from m2m.codemod.editing.layout import Statement
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.declared_range import DeclaredRange
 from m2m.codemod.fixing.document import Document
@@ -52,7 +50,7 @@ class Fallbacks:
             return module
         body = list(module.body)
         for name in self._source[0]:
-            body = _with_module(body, name, first=name != self._package)
+            body = with_import(body, ImportSpec(name))
         definition = cst.parse_statement(f"{self._constant} = {self._value}")
         return module.with_changes(body=after_opening(body, [definition]))
 
@@ -98,16 +96,3 @@ class Fallbacks:
             raise UnsafeEdit(
                 "the two ends need a test of the version, and the upstream may be missing as the file loads"
             )
-
-
-def _with_module(body: list[Statement], name: str, first: bool) -> list[Statement]:
-    """The statements with `import name`. With `first` it leads the imports, as one of the standard library does."""
-    opening, line = body[: opening_length(body)], ImportSpec(name).line
-    if any(each.with_changes(leading_lines=()).deep_equals(line) for each in opening):
-        return body
-    start = next((n for n, each in enumerate(opening) if origin_of(each) not in ("", "__future__")), None)
-    if start is None or not first:
-        return with_import(body, ImportSpec(name))
-    gap = [cst.EmptyLine(indent=False)] * (origin_of(body[start]).partition(".")[0] not in sys.stdlib_module_names)
-    following = body[start].with_changes(leading_lines=gap)
-    return [*body[:start], line.with_changes(leading_lines=body[start].leading_lines), following, *body[start + 1 :]]

@@ -71,14 +71,14 @@ class Rebinding:
         return self.old.name_of(key) or (key if isinstance(key, str) else f"argument {key + 1}")
 
     def _plan_positions(self) -> None:
-        """An argument stays positional as long as its place is right. From then on, each gets a keyword."""
+        """An argument stays positional as long as its place is the same. From then on, each gets a keyword."""
         place, by_keyword = 0, False
         for key in range(len(self.old.given.positional)):
             was, lands_on = self.old.name_of(key), self.new.name_of(place)
             name = was if was is None or was == lands_on or self.new.takes_keyword(was) else self._successor(key)
             if was is not None and name is None:
                 self._drop(key)
-            elif name == lands_on and not by_keyword:
+            elif name == lands_on and not by_keyword and (place == key or not self.new.takes_keyword(name or "")):
                 place += 1
             elif name is not None and self.new.takes_keyword(name):
                 self.keywords[key], by_keyword = name, True

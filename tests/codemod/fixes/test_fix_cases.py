@@ -51,16 +51,18 @@ def test_case(title, change, edit, upstream, downstream, tmp_path):
     anchor = upstream.commit("Release", release)
     upstream.git("tag", "v1.0")
     change = upstream.commit("Change (#7)", dict.fromkeys(release) | main)
-    one_lane, before, after = title.endswith("(one lane)"), side(edit, "+"), side(edit, "-")
+    declared = re.search(r"\((lib>=.*)\)$", title)
+    one_lane, before, after = declared or title.endswith("(one lane)"), side(edit, "+"), side(edit, "-")
     settings = SETTINGS.partition("[release]")[0] if one_lane else SETTINGS
     own = {"pkg/__init__.py": "", "pkg/helper.py": "NAME = 1\n", "pkg/utils.py": GATE_FUNCTION, "app.py": before}
+    own |= {"requirements.txt": declared[1]} if declared else {}
     downstream.commit("Start", {"m2m.toml": settings, "anchor": anchor, "release": "v1.0", **own})
     expected = printed(downstream, release, tmp_path / "release")
 
     project = Project.open(downstream.path)
     report = fix(project)
 
-    assert downstream.read("app.py") == after, [left.reason for left in report.left]
+    assert downstream.read("app.py") == after, "\n".join([report.diff, *(left.reason for left in report.left)])
     reasons = {left.finding.line: left.reason for left in report.left}
     assert reasons.keys() == marks(after, "left").keys(), reasons
     assert all(part in reasons[line] for line, part in marks(after, "left").items()), reasons
@@ -72,8 +74,9 @@ def test_case(title, change, edit, upstream, downstream, tmp_path):
     assert printed(downstream, main, tmp_path / "main") == expected
     again = fix(project)
     assert (again.edited, again.findings) == ((), report.findings)
-    if not one_lane:
+    if declared or not one_lane:
         assert printed(downstream, release, tmp_path / "release") == expected
+    if not one_lane:
         downstream.write({"anchor": change})
         assert retire_in_worktree(analyzer_of(project), "1.0", dry_run=False).left == ()
         assert printed(downstream, main, tmp_path / "main") == expected
