@@ -8,6 +8,7 @@ from m2m.analysis.changes.proofs import Proof
 from m2m.analysis.changes.successors import Fate, Successors
 from m2m.model.changes import Kind
 from m2m.semantic.inference.values import Member
+from m2m.semantic.syntax.code import Function
 
 
 class Loss(msgspec.Struct, frozen=True):
@@ -24,13 +25,16 @@ class Loss(msgspec.Struct, frozen=True):
     """What shows that `successor` or `named` takes its place. Without it, the successor is only a suggestion."""
     named: str | None = None
     """For a removal: what its old source says to use."""
+    body_changed: bool = False
+    """Whether it is a function that only its callers tie to the successor, since its code is not the same."""
 
     @classmethod
     def of_definition(cls, gone: Member, fate: Fate) -> "Loss":
         """For a name in the module or class that defined it."""
         title = f"{gone.owner.name}.{gone.name}" if gone.owner else gone.name
         what: Literal["member", "definition"] = "member" if gone.owner else "definition"
-        return cls(what, gone.symbol, fate.kind, fate.symbol, title, gone.module.name, fate.proof, fate.named)
+        changed = fate.proof is Proof.CALLERS and isinstance(gone.definition, Function)
+        return cls(what, gone.symbol, fate.kind, fate.symbol, title, gone.module.name, fate.proof, fate.named, changed)
 
     @classmethod
     def of(cls, member: Member, successors: Successors) -> "Loss":

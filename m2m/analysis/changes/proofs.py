@@ -61,7 +61,7 @@ class Evidence:
             return Proof.SAME
         followed = list(self._uses_followed(gone, successor))
         if any(followed) and _is_used_alike(gone, successor):
-            return Proof.CALLERS
+            return Proof.SAME if same else Proof.CALLERS
         # A short definition says little, so the names must be alike, and no use may speak against it.
         alike = difflib.SequenceMatcher(None, _plain(gone.name), _plain(successor.name)).ratio() > 0.7
         return Proof.SAME if same and alike and not followed else None

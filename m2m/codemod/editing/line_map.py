@@ -3,6 +3,7 @@
 import difflib
 import re
 from bisect import bisect_left
+from itertools import chain
 
 from m2m.codemod.editing.source_file import SourceFile
 from m2m.util.files import decode_text
@@ -18,11 +19,12 @@ class LineMap:
         self._known = set(old)
 
     def moved(self, line: int, marker: str = "") -> int:
-        """Where a line is after the edit. With a marker, the first line from there on that has it."""
+        """Where a line is after the edit. With a marker, the next line that has it, or else the last before."""
         _, first, end, new_first, new_end = self._runs[self._run_at(line)]
         start = min(new_first + (line - 1 - first if end - first == new_end - new_first else 0), len(self._new) - 1)
         has_marker = re.compile(rf"(?<!\w){re.escape(marker)}(?!\w)" if marker else "").search
-        return 1 + next((n for n in range(start, len(self._new)) if has_marker(self._new[n])), start)
+        numbers = chain(range(start, len(self._new)), reversed(range(start)))
+        return 1 + next((number for number in numbers if has_marker(self._new[number])), start)
 
     def written_near(self, line: int, most: int) -> list[str]:
         """Up to `most` of the lines that the edit wrote: the first from a line on, or else the first in the file."""

@@ -59,7 +59,7 @@ def _check_subclasses(task: Task, own: Func) -> None:
     for path in task.work.mentioning(owner.name if own.name == "__init__" else f"def {own.name}("):
         for place in task.work.places(path, ClassSite):
             cls = Class(place.old.scope, place.old.site.definition)
-            heir = cls != owner and task.old.classes.derives(cls, owner.symbol)
+            heir = cls != owner and owner in task.old.classes.mro(cls).classes
             if heir and (own.name == "__init__" or own.name in cls.definition.members):
                 raise UnsafeEdit(f"the subclass `{cls.name}` would have to change with it")
 

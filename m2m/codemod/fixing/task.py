@@ -22,7 +22,7 @@ from m2m.codemod.fixing.fallbacks import Fallbacks
 from m2m.codemod.fixing.gate_function import GateFunction
 from m2m.codemod.fixing.model import Change, Fix, ReplaceNode, ReviewNote
 from m2m.codemod.gates.import_effects import ImportEffects
-from m2m.model.findings import Finding
+from m2m.model.findings import Finding, Use
 from m2m.semantic.frameworks import COMPILERS
 from m2m.semantic.frameworks.reading import is_decorated
 from m2m.semantic.inference.values import Func, Values
@@ -267,10 +267,18 @@ class Task:
         self, summary: str, changes: Sequence[Change], notes: Sequence[ReviewNote] = (), also: Sequence[Finding] = ()
     ) -> Fix:
         """The fix made of these changes. `also` are the other findings that they remove."""
-        if (loss := self.loss) and loss.proof is Proof.MESSAGE and loss.named:
-            effect = f"`m2m fix` made this use `{loss.named}`, as the deprecation message says, but its code differs"
-            notes = (*notes, self.review_note(loss.named.rpartition(".")[2], effect))
+        notes = (*notes, *self._other_code())
         return Fix(summary, tuple(dict.fromkeys((self.finding, *also))), tuple(changes), tuple(notes))
+
+    def _other_code(self) -> Iterator[ReviewNote]:
+        """A review where a function's successor is proved by something other than its code, which differs."""
+        loss, finding = self.loss, self.finding
+        if not loss or not finding.successor or finding.use in (Use.OVERRIDE, Use.PATCH):
+            return
+        if loss.proof is Proof.MESSAGE or loss.body_changed:
+            reason = "the deprecation message says" if loss.proof is Proof.MESSAGE else "the upstream's own callers do"
+            effect = f"`m2m fix` made this use `{finding.successor}`, as {reason}, but its code differs"
+            yield self.review_note(finding.successor.rpartition(".")[2], effect)
 
     def review_note(self, marker: str, effect: str) -> ReviewNote:
         return ReviewNote(self.finding.file, self.finding.line, marker, effect)

@@ -37,7 +37,7 @@ def test_only_the_specifier_changes(path, text, before, after):
 
 
 def test_a_requirement_that_cannot_be_found_in_the_text_is_refused():
-    with pytest.raises(UnsafeEdit, match="setup.py"):
+    with pytest.raises(UnsafeEdit, match="cannot rewrite"):
         raised("setup.py", 'setup(install_requires=["my-" "lib>=1.0"])\n')
 
 
