@@ -3,19 +3,23 @@
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import product
 
 from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.successors import Successors
 from m2m.analysis.changes.timeline import Timeline
 from m2m.model.lane import Lane
+from m2m.semantic.frameworks import MODULE_ALIASES
 from m2m.semantic.gates.lane_version import ProjectMetadata
 from m2m.semantic.inference.context import AnalysisContext
 from m2m.semantic.inference.memo import Reads
+from m2m.semantic.inference.module_aliases import aliases_in
 from m2m.semantic.inference.values import ANYTHING, Member, ModuleValue, Values
 from m2m.semantic.inference.view import View
 from m2m.semantic.layout import DownstreamLayout, UpstreamLayout, is_packaging_file, package_roots, without_side_stubs
+from m2m.semantic.modules import Library
 from m2m.semantic.trees import Tree
 from m2m.semantic.workspace import Workspace
 from m2m.util.errors import InputError
@@ -65,9 +69,9 @@ class Comparison:
         touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
         reads = Reads(sorted({*differing, *filter(self._layout.name_of, touched)}))
         gates = frozenset(options.gates)
-        self.context = AnalysisContext(
-            self._workspace.library(self.contents), self._layout, own, gates, options.version, reads
-        )
+        library = self._workspace.library(self.contents)
+        self._layout = _with_aliases(self._layout, library, own, before, self._latest)
+        self.context = AnalysisContext(library, self._layout, own, gates, options.version, reads)
         self.old = View(self.context, before, None, self._resolve_old_name, ProjectMetadata(old, options.packages))
         self.new = View(
             self.context, self._latest, self.old, self._resolve_lost_name, ProjectMetadata(new, options.packages)
@@ -157,6 +161,18 @@ class Comparison:
             if isinstance(found := view.names.lookup(member.module.name, member.name), Member):
                 return view.types.of(found.scope, found.term) or ANYTHING
         return view.types.of(origin.scope, origin.term) or ANYTHING
+
+
+def _with_aliases(
+    layout: UpstreamLayout, library: Library, own: DownstreamLayout, *ends: Mapping[str, str]
+) -> UpstreamLayout:
+    """The layout with the top-level names under which either end offers one of its own modules."""
+    found = dict(MODULE_ALIASES)
+    for package, files in product(layout.packages, ends):
+        for path in files.keys() & layout.paths_of(package):
+            found |= aliases_in(library.module(package, path, files[path], upstream=True))
+    outside = (alias for alias, real in found.items() if layout.owns(real) and not layout.owns(alias))
+    return replace(layout, aliases=tuple(sorted(alias for alias in outside if not own.path_of(alias))))
 
 
 def _layout(packages: tuple[str, ...], old: Tree, new: Tree) -> UpstreamLayout:

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from m2m.analysis import entry_points
 from m2m.analysis.check_file import FileResult, check_file
 from m2m.analysis.comparison import Comparison
 from m2m.analysis.coverage import coverage_of
@@ -31,7 +32,7 @@ def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: 
     listed = [] if cached.changes is not None or comparison.options.between_lanes or not listing else delta.edited
 
     contents = comparison.contents
-    jobs = [WorkItem(partial(_requirements, comparison))]
+    jobs = [WorkItem(partial(_packaging, comparison))]
     jobs += (WorkItem(partial(check_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in pending)
     # Listing may outline every version of a file, but parses few function bodies.
     edits = Counter(chain.from_iterable(timeline.edits.values() if (timeline := comparison.timeline) else ()))
@@ -79,6 +80,10 @@ def _review_rank(finding: Finding) -> tuple[int, ...]:
     drift = BodyDrift.of(finding)
     tier = {Kind.BEHAVIOUR: 3 if drift else 2, Kind.DEPRECATED: 4}.get(finding.kind, 0 if finding.raises else 1)
     return is_test(finding.file), tier, -drift.size if drift else 0
+
+
+def _packaging(comparison: Comparison) -> list[Finding]:
+    return [*_requirements(comparison), *entry_points.findings(comparison)]
 
 
 def _requirements(comparison: Comparison) -> list[Finding]:

@@ -8,7 +8,7 @@ from m2m.analysis.draft import DraftFinding
 from m2m.analysis.drift import BodyDrift
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Severity, Use
-from m2m.semantic.syntax.code import ImportSite
+from m2m.semantic.syntax.code import DottedTextSite, ImportSite
 
 T = TypeVar("T")
 
@@ -26,6 +26,8 @@ def without_repeats(found: list[tuple[Case, T, DraftFinding]]) -> list[tuple[Cas
     patched = {draft.symbol for _, _, draft in found if draft.use is Use.PATCH and isinstance(draft.details, BodyDrift)}
     kept: dict[Hashable, tuple[Case, T, DraftFinding]] = {}
     for case, rule, draft in ordered:
+        if isinstance(case.use_site.site, DottedTextSite) and not draft.raises and draft.symbol in broken:
+            continue
         if draft.kind is Kind.LAYOUT and draft.severity is Severity.REVIEW and draft.symbol in broken:
             continue
         if draft.kind is Kind.BEHAVIOUR and (draft.file, _line(case, draft)) in broken_lines:

@@ -12,6 +12,7 @@ from m2m.analysis.changes.members import changed_members
 from m2m.analysis.comparison import Comparison
 from m2m.analysis.site_check import SiteCheck, WhichSites
 from m2m.analysis.suppliers import is_supplied_elsewhere
+from m2m.semantic.frameworks import REGISTRIES
 from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.memo import remembered
@@ -57,6 +58,7 @@ _FOREIGN = frozenset({Value, External, Mock, Foreign, Constant, Many, Mapping, T
 # Triage runs a quarter of a million times on a large project, and finding an enum's member is slow.
 _CHECKED, _UNRESOLVED, _ELSEWHERE = Resolution
 _NOTHING: _Look = (_ELSEWHERE, False)
+_REGISTRIES = tuple(REGISTRIES)
 _INDIRECT = frozenset({"partial", "to_thread", "replace", "Thread", "Process", "__init__"})
 """Calls that reach something other than the value of their callee."""
 
@@ -101,6 +103,8 @@ class Triage:
             reach, changed = _ELSEWHERE, self._may_name_upstream(scope, site.term)
         elif type(site) is code.StoreSite:
             reach, changed = self._store(scope, site)
+        elif type(site) is code.DottedTextSite:
+            reach, changed = _ELSEWHERE, self.old.context.upstream.owns(site.path.replace(":", "."))
         elif type(site) is code.ImportSite:
             reach, changed = self._import(scope, site.term)
         else:
@@ -174,10 +178,11 @@ class Triage:
     def _call(self, scope: Scope, call: t.Call) -> _Look:
         values = self.old.types.of(scope, call.callee)
         if values is ANYTHING or _FOREIGN.issuperset(map(type, values)):
-            return _NOTHING
+            is_registered = values and type(values[0]) is External and values[0].name.startswith(_REGISTRIES)
+            return (_ELSEWHERE, True) if is_registered else _NOTHING
         callees = [x for x in values if type(x) in (Func, Class, Instance)]
         if all(map(self._is_plain_and_own, callees)) and not (callees and t.DictOf in map(type, call.args)):
-            return _NOTHING
+            return _ELSEWHERE, not self._lost.keys().isdisjoint(t.texts_passed(call))
         counts = type(call.callee) is not t.Attribute and any(map(_is_upstream, callees))
         return _CHECKED if counts else _ELSEWHERE, True
 

@@ -96,6 +96,8 @@ class UpstreamLayout:
 
     packages: tuple[str, ...]
     roots: tuple[str, ...]
+    aliases: tuple[str, ...] = ()
+    """Top-level names under which the packages offer a module of their own."""
     _names: dict[str, str | None] = field(default_factory=dict)
     _paths: dict[str, list[str]] = field(default_factory=dict)
 
@@ -106,17 +108,20 @@ class UpstreamLayout:
 
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:
-        return tuple(f"{package}." for package in self.packages)
+        return tuple(f"{package}." for package in (*self.packages, *self.aliases))
 
     def owns(self, module: str) -> bool:
-        return module in self.packages or module.startswith(self._prefixes)
+        return module in self.packages or module in self.aliases or module.startswith(self._prefixes)
+
+    def _has_files_of(self, module: str) -> bool:
+        return any(f"{module}.".startswith(f"{package}.") for package in self.packages)
 
     def name_of(self, path: str) -> str | None:
         """The module at a path, if it is one of the upstream's."""
         if path not in self._names:
             is_code = path.endswith((".py", ".pyi"))
             names = (module_name(path, root) for root in self.roots if is_code and path.startswith(root))
-            self._names[path] = next(filter(self.owns, names), None)
+            self._names[path] = next(filter(self._has_files_of, names), None)
         return self._names[path]
 
     def paths_of(self, module: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -128,6 +128,17 @@ class Scope:
         except UnreadableSource as error:
             self.module.record_parse_error(str(error))
             return _ANY_ARGUMENTS
+
+
+def sites_mentioning(module: Module, word: str) -> Iterator[tuple[Scope, Site]]:
+    """The sites at the top of a module, and those of each function whose text has the word."""
+    for site in module.outline.sites:
+        yield module.scope, site
+    for function in module.outline.functions:
+        if word in function.text:
+            scope = module.scope.enter(function)
+            for site in scope.sites(function):
+                yield scope, site
 
 
 class Library:

@@ -10,13 +10,14 @@ from m2m.analysis.changes import wording
 from m2m.analysis.changes.bodies import same_code
 from m2m.analysis.changes.parameters import SignatureChange, outline
 from m2m.analysis.draft import Details, DraftFinding, review
+from m2m.analysis.rest_keywords import closed_to_keywords, ignored_keywords
 from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.frameworks.base import Excuse
-from m2m.semantic.inference.arguments import Arguments, arguments_of, holds_parameter, keywords_in
+from m2m.semantic.inference.arguments import Arguments, arguments_of
 from m2m.semantic.inference.binding import Mismatch
-from m2m.semantic.inference.calls import Landing, Passage, Problem, bind_arguments, callees, follow
+from m2m.semantic.inference.calls import Landing, Passage, Problem, callees, follow
 from m2m.semantic.inference.decorators import TRANSPARENT, Effect, wrappings
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import Signature
@@ -25,8 +26,6 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite
-
-_MAX_HOPS = 3
 
 
 class Refusal(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -116,37 +115,6 @@ class ShiftedArgument(Details, frozen=True):
         return f"the argument for `{self.meant_for}` now lands on `{self.lands_on}`{others}, with no error"
 
 
-class IgnoredKeyword(Details, frozen=True):
-    """A keyword now falls into a `**kwargs`, and nothing asks for it by name."""
-
-    rule: ClassVar[str] = "ignored-keyword"
-    signature: SignatureChange
-    keyword: str
-    rest: str
-    is_read: bool = False
-    """Whether the `**kwargs` is stored, or goes on to code that m2m cannot read."""
-
-    def change(self) -> str:
-        return self.signature.clause()
-
-    def effect(self, raises: str) -> str:
-        fate = "where no code asks for it by name" if self.is_read else "which is never read"
-        return f"`{self.keyword}` now falls into `**{self.rest}`, {fate}"
-
-
-class UnknownKeywords(Details, frozen=True):
-    """A call spreads a dict of unknown keys into a function that no longer takes just any keyword."""
-
-    rule: ClassVar[str] = "unknown-keywords"
-    function: str
-
-    def change(self) -> str:
-        return f"`{self.function}` no longer takes keywords that it does not name"
-
-    def effect(self, raises: str) -> str:
-        return f"this call raises {raises} if the dict that it spreads has any other key"
-
-
 @checks(CallSite)
 def arguments(case: Case, site: CallSite) -> Iterator[DraftFinding]:
     call = unwrapped(site.term)
@@ -157,10 +125,7 @@ def arguments(case: Case, site: CallSite) -> Iterator[DraftFinding]:
         if t.leaf(site.term) in ("partial", "replace") and call is not site.term:
             for side in given:
                 side.more_positions = side.more_keywords = True
-        yield from _compare(case, old, new, *given)
-    for position, term in enumerate(call.args):
-        if isinstance(term, t.DictOf) and term.line:
-            yield from _handed_on(case, call, position, term)
+        yield from compare_calls(case, old, new, *given)
 
 
 def unwrapped(call: t.Call) -> t.Call:
@@ -203,9 +168,10 @@ def _may_change(signature: Signature) -> bool:
     return signature.module.upstream or signature.func is None or signature.forwards
 
 
-def _compare(
+def compare_calls(
     case: Case, old: Signature, new: Signature, old_given: Arguments, new_given: Arguments
 ) -> Iterator[DraftFinding]:
+    """The findings on one call, given its callee and its arguments at each end."""
     before, after = follow(case.old, old, old_given), follow(case.new, new, new_given)
     # A kernel launch, `kernel[grid](...)`, takes options that no signature lists, so old problems do not count.
     known = {(problem.mismatch, problem.name): problem.handled for problem in before.problems}
@@ -219,25 +185,9 @@ def _compare(
     elif shifted := _shifted(before, after):
         yield shifted
     else:
-        yield from _ignored(before, after)
+        yield from ignored_keywords(before, after)
         if new_given.more_keywords and before.takes_any_keyword and not after.takes_any_keyword:
-            yield from _closed(before, after)
-
-
-def _closed(before: Passage, after: Passage) -> Iterator[DraftFinding]:
-    """A finding on the function that was the last to take any keyword."""
-    opened = (each for each in reversed(before.signatures) if each.module.upstream)
-    if (old := next(opened, None)) and not any(each.module.is_stub for each in after.signatures):
-        yield review(
-            DraftFinding(
-                details=UnknownKeywords(old.title),
-                symbol=old.symbol,
-                kind=Kind.SIGNATURE,
-                use=Use.CALL,
-                raises=after.signatures[-1].rules.error,
-                assumes_old_is_right=True,
-            )
-        )
+            yield from closed_to_keywords(before, after)
 
 
 def _refused(case: Case, before: Passage, problems: list[Problem]) -> Iterator[DraftFinding]:
@@ -358,64 +308,3 @@ def _are_one(signature: Signature, first: str, second: str) -> bool:
 def _is_named_alike(landing: Landing) -> bool:
     """Whether the argument is named for the parameter that takes it."""
     return landing.given.label.strip("_") == landing.parameter.name.strip("_")
-
-
-def _ignored(before: Passage, after: Passage) -> Iterator[DraftFinding]:
-    olds = {landing.given.key: landing for landing in before.landings}
-    kept = {landing.given.key for landing in after.landings}
-    for new in (*after.swallowed, *after.unclaimed):
-        if (old := olds.get(new.given.key)) and old.signature.module.upstream and new.given.key not in kept:
-            signature = SignatureChange.between(old.signature, new.signature)
-            yield review(
-                DraftFinding(
-                    symbol=old.signature.symbol,
-                    kind=Kind.SIGNATURE,
-                    use=Use.CALL,
-                    details=IgnoredKeyword(signature, str(new.given.key), new.parameter.name, new in after.unclaimed),
-                    names=(old.parameter.name,),
-                )
-            )
-
-
-def _handed_on(case: Case, call: t.Call, position: int, keywords: t.DictOf) -> Iterator[DraftFinding]:
-    """The findings on a dict of keywords that is built here, and that another function spreads into a call."""
-    for func, name in _receivers(case.new, case.scope, call, position):
-        for scope, spreading, parameter in _spreads(case.new, func, name, _MAX_HOPS):
-            for old, new in signature_pairs(case, scope, spreading.callee):
-                given = [
-                    arguments_of(view, scope, spreading, {parameter: keywords_in(view, case.scope, keywords)})
-                    for view in (case.old, case.new)
-                ]
-                line = case.scope.line(keywords.line)
-                for draft in _compare(case, old, new, *given):
-                    if set(draft.names) & set(keywords_in(case.new, case.scope, keywords).keywords):
-                        yield _at_dict(draft, line, scope.function.name if scope.function else "")
-
-
-def _at_dict(draft: DraftFinding, line: int, spreader: str) -> DraftFinding:
-    details = draft.details
-    if isinstance(details, RefusedArguments):
-        details = msgspec.structs.replace(details, via_dict=spreader)
-    return msgspec.structs.replace(draft, details=details, lines=(line, line))
-
-
-def _receivers(view: View, scope: Scope, call: t.Call, position: int) -> Iterator[tuple[Func, str]]:
-    """The downstream functions that a call reaches, each with its parameter at this position."""
-    for signature in callees(view, scope, call.callee):
-        if signature.func and not signature.module.upstream:
-            parameter = bind_arguments(signature, arguments_of(view, scope, call)).landed.get(position)
-            if parameter and not parameter.is_rest:
-                yield signature.func, parameter.name
-
-
-def _spreads(view: View, func: Func, name: str, hops: int) -> Iterator[tuple[Scope, t.Call, str]]:
-    """The calls into which a function, or one that it passes the dict to, spreads its parameter `name`."""
-    for site in func.sites:
-        if not isinstance(site, CallSite) or not view.conditions.allow(func.inner, site.guard):
-            continue
-        call = unwrapped(site.term)
-        if any(key is None and holds_parameter(term, name) for key, term in call.keywords):
-            yield func.inner, call, name
-        for position in (n for n, term in enumerate(call.args) if hops and holds_parameter(term, name)):
-            for receiver, parameter in _receivers(view, func.inner, call, position):
-                yield from _spreads(view, receiver, parameter, hops - 1)

@@ -44,7 +44,9 @@ def checked_arguments(case: Case, site: CallSite) -> Iterator[DraftFinding]:
         if text == old.func.function.text or "raise" not in text or wrappings(case.new, new.func):
             continue
         found = _rejection(case, case.new, new, site)
-        if found and not _rejection(case, case.old, old, site):
+        # A caller that catches this very error already expects it.
+        caught = {name for link in site.guard.chain() for name in link.catches} if site.guard else set()
+        if found and found.error not in caught and not _rejection(case, case.old, old, site):
             yield DraftFinding(
                 details=RejectedArgument(new.title, found.passed, found.left_out),
                 symbol=old.symbol,

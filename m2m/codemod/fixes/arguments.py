@@ -7,7 +7,8 @@ from typing import Any
 
 import libcst as cst
 
-from m2m.analysis.rules.calls import IgnoredKeyword, RefusedArguments, ShiftedArgument
+from m2m.analysis.rest_keywords import IgnoredKeyword
+from m2m.analysis.rules.calls import RefusedArguments, ShiftedArgument
 from m2m.codemod.editing.layout import is_pure, without, without_arguments
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import leaf, text_of, with_text

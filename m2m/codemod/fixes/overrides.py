@@ -16,8 +16,9 @@ from m2m.analysis.changes import wording
 from m2m.analysis.changes.bodies import difference
 from m2m.analysis.changes.parameters import outline
 from m2m.analysis.replacement_details import ReplacementParameters
+from m2m.analysis.rest_keywords import IgnoredKeyword
 from m2m.analysis.rules.attributes import MissingAttribute
-from m2m.analysis.rules.calls import IgnoredKeyword, RefusedArguments, ShiftedArgument
+from m2m.analysis.rules.calls import RefusedArguments, ShiftedArgument
 from m2m.analysis.rules.overrides import FactoryArguments, OrphanedOverride
 from m2m.analysis.rules.patches import MissingPatchTarget
 from m2m.codemod.editing.source_file import UnsafeEdit

@@ -8,6 +8,7 @@ from m2m.semantic.frameworks.named_tuples import NamedTuples
 from m2m.semantic.frameworks.numba import Numba
 from m2m.semantic.frameworks.pydantic import Pydantic
 from m2m.semantic.frameworks.pytest import Pytest
+from m2m.semantic.frameworks.setuptools import Setuptools
 from m2m.semantic.frameworks.torch import Torch
 from m2m.semantic.frameworks.triton import Triton
 from m2m.semantic.frameworks.typed_dicts import TypedDicts
@@ -20,6 +21,7 @@ FRAMEWORKS: tuple[Framework, ...] = (
     Numba(),
     Pydantic(),
     Pytest(),
+    Setuptools(),
     Torch(),
     Triton(),
     TypedDicts(),
@@ -33,6 +35,8 @@ ATTRIBUTE_SETTERS = frozenset(name for each in FRAMEWORKS for name in each.attri
 MODULE_LOADERS = frozenset(name for each in FRAMEWORKS for name in each.module_loaders)
 SKIPPING_LOADERS = frozenset(name for each in FRAMEWORKS for name in each.skipping_loaders)
 DEVICES = frozenset(name for each in FRAMEWORKS for name in each.devices)
+MODULE_ALIASES = dict(pair for each in FRAMEWORKS for pair in each.module_aliases)
+REGISTRIES = {prefix: each for each in FRAMEWORKS for prefix in each.registries}
 COMPILERS = frozenset(name for each in FRAMEWORKS for name in each.compilers)
 CLOSED_CLASSES = frozenset(name for each in FRAMEWORKS for name in each.closed_classes)
 KERNELS = frozenset(name for each in FRAMEWORKS for name in each.kernels)

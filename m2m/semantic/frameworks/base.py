@@ -8,7 +8,7 @@ import msgspec
 
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.values import Class, Func, Ref, Values
-from m2m.semantic.modules import Scope
+from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ClassDef, Parameter
 
@@ -113,6 +113,12 @@ class Framework:
     """Those of `module_loaders` that skip the code after them if the module is missing."""
     devices: frozenset[str] = frozenset()
     """The kinds of hardware that code on this library branches on, in lower case."""
+    module_aliases: tuple[tuple[str, str], ...] = ()
+    """A top-level name, and the module of the library that an import hook serves under it."""
+    registries: frozenset[str] = frozenset()
+    """The prefixes, with their last dot, under which a registered function is called as `NAMESPACE.NAME`."""
+    registering_words: tuple[str, ...] = ()
+    """A file that `registered` can find something in has one of these."""
     compilers: frozenset[str] = frozenset()
     """Decorators that compile a function's source, so that its body cannot hold arbitrary Python."""
     kernels: frozenset[str] = frozenset()
@@ -141,6 +147,10 @@ class Framework:
     def called_method(self, view: ViewProtocol, cls: Class) -> Func | None:
         """The method that runs when an instance is called, for a class whose `__call__` is the library's."""
         return None
+
+    def registered(self, view: ViewProtocol, module: Module, namespace: str, name: str) -> list[Func | None]:
+        """What a module registers under a name in one of `registries`. None stands for one that has no function."""
+        return []
 
     def supplied_arguments(self, view: ViewProtocol, kernel: Func) -> set[str]:
         """The parameters of a kernel that its decorators fill in."""

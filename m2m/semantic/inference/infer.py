@@ -133,7 +133,7 @@ class Types:
         """The modules or classes on which a patch would give this value an attribute."""
         if cls := class_of(owner):
             return list(self.view.classes.mro(cls).upstream)
-        return [owner] if isinstance(owner, v.ModuleValue) else []
+        return [owner] if isinstance(owner, v.ModuleValue) and self.view.has_module(owner.name) else []
 
     def _added(self, owner: v.Value, name: str) -> Values:
         patches = (self.view.patches.addition(host, name) for host in self._hosts(owner))

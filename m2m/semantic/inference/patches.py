@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import Class, Func, ModuleValue, MonkeyPatch, Values
-from m2m.semantic.modules import Module, Scope
+from m2m.semantic.modules import Module, Scope, sites_mentioning
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import Function, ReadSite, Site, StoreSite
+from m2m.semantic.syntax.code import Function, ImportSite, ReadSite, Site, StoreSite
 
 _NAMED = (t.Global, t.Defined, t.Imported, t.Attribute, t.When)
 
@@ -35,15 +33,15 @@ def _adds_if_missing(site: StoreSite) -> bool:
     return False
 
 
-def sites_mentioning(module: Module, word: str) -> Iterator[tuple[Scope, Site]]:
-    """The sites at the top of a module, and those of each function whose text has the word."""
-    for site in module.outline.sites:
-        yield module.scope, site
-    for function in module.outline.functions:
-        if word in function.text:
-            scope = module.scope.enter(function)
-            for site in scope.sites(function):
-                yield scope, site
+def _imports(patch: MonkeyPatch, owner: ModuleValue | Class) -> bool:
+    """Whether a patch's file always imports the original first."""
+    module = patch.scope.module
+    return isinstance(owner, ModuleValue) and any(
+        isinstance(site, ImportSite)
+        and (site.guard, site.term.name, module.absolute(site.term.module)) == (None, patch.site.name, owner.name)
+        and site.line < patch.scope.line(patch.site.line)
+        for site in module.outline.sites
+    )
 
 
 class Patches:
@@ -69,7 +67,7 @@ class Patches:
         if name not in self.view.context.patchers:
             return None
         patches = (patch for patch in self._on(owner, name) if not is_probed(patch.site, name))
-        return next((patch for patch in patches if not self._reads(patch, owner)), None)
+        return next((patch for patch in patches if not self._reads(patch, owner) and not _imports(patch, owner)), None)
 
     @remembered(())
     def hosts(self, module: Module, function: Function) -> tuple[Class, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
+from m2m.semantic.frameworks import MODULE_ALIASES
 from m2m.semantic.gates.conditions import Conditions
 from m2m.semantic.gates.lane_version import LaneVersion, ProjectMetadata
 from m2m.semantic.inference.annotations import Annotations
@@ -12,6 +13,7 @@ from m2m.semantic.inference.classes import Classes
 from m2m.semantic.inference.context import AnalysisContext
 from m2m.semantic.inference.infer import Types
 from m2m.semantic.inference.memo import FOLDERS, Memo
+from m2m.semantic.inference.module_aliases import aliases_in, real_name
 from m2m.semantic.inference.names import ModuleNames
 from m2m.semantic.inference.patches import Patches
 from m2m.semantic.inference.values import ANYTHING, Values
@@ -62,6 +64,17 @@ class View:
         if not self.context.upstream.owns(name):
             path = self.context.downstream.path_of(name)
             return self.downstream_module(path) if path else None
+        return self._file_of(name) or self._aliased(name)
+
+    def _aliased(self, name: str) -> Module | None:
+        """The module that a package above it, or one of the upstream's top packages, offers under this name."""
+        parents = [name.rsplit(".", up)[0] for up in range(1, name.count(".") + 1)]
+        for holder in filter(None, map(self._file_of, (*parents, *self.context.upstream.packages))):
+            if real := real_name(aliases_in(holder), name):
+                return self._file_of(real)
+        return self._file_of(real) if (real := real_name(MODULE_ALIASES, name)) else None
+
+    def _file_of(self, name: str) -> Module | None:
         paths = self.context.upstream.paths_of(name)
         present = next((path for path in paths if path in self.files), None)
         for path in paths:

@@ -108,6 +108,13 @@ class OperatorSite(Site):
     """The name by which a builtin is called, which the module may have bound to something else."""
 
 
+class DottedTextSite(Site):
+    """A string that has the form of a path to an object, such as `lib.jobs.Job` or `name = lib.jobs:run`."""
+
+    term: Term
+    path: str
+
+
 class UnpackSite(Site):
     """`a, b = term`, with `count` targets, of which one may be starred."""
 

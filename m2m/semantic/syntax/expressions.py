@@ -1,6 +1,7 @@
 """Turning expressions into terms, and noting the sites in them."""
 
 import ast
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ from m2m.semantic.syntax import operators
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import (
     CallSite,
+    DottedTextSite,
     Guard,
     IndexSite,
     ItemStoreSite,
@@ -32,6 +34,7 @@ RECEIVER = "<receiver>"
 _MUTATORS = frozenset({"pop", "update", "setdefault", "append"})
 _MODELLED = (ast.BitOr, ast.Add, ast.Div)
 _WRITTEN_OUT = frozenset({Term, t.Literal, t.ListOf, t.TupleOf, t.DictOf})
+_DOTTED_PATH = re.compile(r"(?:[\w.-]++ *= *)?([A-Za-z_]\w*+(?:[.:][A-Za-z_]\w*+)++)")
 _SPELLINGS = frozenset({"super", "dict", "getattr", "setattr"})
 _CLASS_NAMES: dict[type, str] = {
     **dict.fromkeys((ast.List, ast.ListComp), "builtins.list"),
@@ -151,7 +154,10 @@ class ExpressionReader:
         return OPAQUE
 
     def _constant(self, node: ast.Constant) -> Term:
-        return t.Literal(node.value)
+        term = t.Literal(value := node.value)
+        if type(value) is str and ("." in value or ":" in value) and (match := _DOTTED_PATH.fullmatch(value)):
+            self._add(DottedTextSite(node.lineno, last_line(node), self.guard, term, match[1]), node)
+        return term
 
     def _name(self, node: ast.Name) -> Term:
         term = self.variables.get(node.id)

@@ -182,6 +182,12 @@ def keyword_of(term: Term, name: str) -> Term | None:
     return next((value for key, value in term.keywords if key == name), None) if isinstance(term, Call) else None
 
 
+def texts_passed(call: Call) -> list[str]:
+    """The literal strings among a call's arguments."""
+    terms = (*call.args, *[value for _, value in call.keywords]) if call.keywords else call.args
+    return [term.value for term in terms if type(term) is Literal and type(term.value) is str]
+
+
 def is_literal(term: Term | None, value: object) -> bool:
     return isinstance(term, Literal) and term.value == value
 
