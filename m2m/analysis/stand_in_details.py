@@ -105,3 +105,18 @@ class CallbackResult(Details, frozen=True):
 
     def effect(self, raises: str) -> str:
         return f"`{self.callback}` returns {self.own}, so that fails"
+
+
+class CallbackAwaited(Details, frozen=True):
+    """The upstream now awaits the result of a callback that is not async."""
+
+    rule: ClassVar[str] = "callback-awaited"
+    caller: str
+    parameter: str
+    via: Via
+
+    def change(self) -> str:
+        return f"`{self.caller}` now awaits {_given(self.via, self.parameter)}"
+
+    def effect(self, raises: str) -> str:
+        return f"this is not async, so that raises {raises}"

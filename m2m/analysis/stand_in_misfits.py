@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from m2m.analysis.callers import calls_in
 from m2m.analysis.case import Case
 from m2m.analysis.changes.shapes import ShapeKind
 from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.needs.collector import CALLED, Need, Needs
 from m2m.analysis.needs.sources import of_results
-from m2m.analysis.stand_in_details import CallbackArguments, CallbackResult, StandInAttribute, Via
+from m2m.analysis.stand_in_details import CallbackArguments, CallbackAwaited, CallbackResult, StandInAttribute, Via
 from m2m.analysis.unpacking import newly_refused, own_result
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
@@ -28,6 +29,7 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ReturnSite
 
+_ASKS_IF_ASYNC = re.compile(r"\bis_?(awaitable|coroutine|async)|\bAwaitable\)")
 # A mock has any attribute.
 _STANDARD = sys.stdlib_module_names - {"unittest"}
 
@@ -123,6 +125,7 @@ def _called(case: Case, value: v.Value, handover: Handover, name: str) -> Iterat
         if not isinstance(value, Class):
             value = own.func
             yield from (at(value, draft) for draft in _unpacked(case, own.func, handover, old, new))
+            yield from (at(value, draft) for draft in _awaited(case, own.func, handover, old, new))
     yield from built_misfits(case, value, handover, name)
 
 
@@ -167,6 +170,21 @@ def _unpacked(case: Case, func: Func, handover: Handover, old: Need, new: Need) 
         caller, title = found[0].function.qualname, func.function.qualname
         details = CallbackResult(caller, handover.name, title, found[1].count, own.shape, handover.via)
         yield handover.draft(details, Kind.RETURN, "")
+
+
+def _awaited(case: Case, func: Func, handover: Handover, old: Need, new: Need) -> Iterator[DraftFinding]:
+    if func.function.is_async or not (old.calls and new.calls) or any(_must_await(*call) for call in old.calls):
+        return
+    if all(_must_await(*call) for call in new.calls) and results.gives_awaitable(case.new, func) is False:
+        details = CallbackAwaited(new.calls[0][0].function.qualname, handover.name, handover.via)
+        # Another decorator may make it async.
+        yield review(handover.draft(details, Kind.RETURN, "TypeError", "async"), when=len(func.function.decorators) > 1)
+
+
+def _must_await(func: Func, call: t.Call) -> bool:
+    """Whether a function awaits a call, without asking first whether it can."""
+    awaits = any(site.awaited for site in calls_in(func.sites) if site.term is call)
+    return awaits and not _ASKS_IF_ASYNC.search(func.module.bare_code)
 
 
 def _lacking(case: Case, value: v.Value, handover: Handover, name: str) -> Iterator[DraftFinding]:

@@ -21,6 +21,8 @@ from m2m.semantic.layout import is_test
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite
 
+_TYPE_TESTS = frozenset({"isinstance", "issubclass", "callable"})
+
 
 class NewError(Details, frozen=True):
     """The function now raises an error on a condition about its arguments, which this call may meet."""
@@ -108,12 +110,16 @@ def _reached(
         met, names = each.is_reached(constants), each.names & set(new.names)
         # Without constants, only a test of nothing but what this call has always passed is worth a look.
         is_about_it = bool(names) and names <= set(given) & set(old.names) and _only_tests(each, names)
+        is_about_it = is_about_it and any(v.UNKNOWN in values[name] for name in names)
         if met or (met is None and is_about_it and not is_test(case.scope.module.path)):
             yield NewError(new.title, each.error, each.condition, bool(met)), tuple(sorted(names))
 
 
 def _only_tests(found: Raise, parameters: set[str]) -> bool:
-    return all(name in parameters or hasattr(builtins, name) or name[0].isupper() for name in found.names)
+    """Whether a condition is about the values of these parameters alone. Their types are left to other rules."""
+    return _TYPE_TESTS.isdisjoint(found.names) and all(
+        name in parameters or hasattr(builtins, name) or name[0].isupper() for name in found.names
+    )
 
 
 def _bases(view: View, func: Func, error: str) -> set[str]:

@@ -67,12 +67,17 @@ def subclass(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
 
 
 def _hooks(case: Case, cls: Class, line: int) -> Iterator[DraftFinding]:
-    for name in sorted(changed_members(case.new, case.old, cls, cls)):
+    methods = (each for base in case.new.classes.mro(cls).upstream for each in base.definition.methods)
+    raising = {each.name for each in methods if "raise NotImplementedError" in each.text}
+    changed = changed_members(case.new, case.old, cls, cls) if raising else frozenset()
+    for name in sorted(name for name in raising if name in changed or name in case.delta.gained_calls):
         hook = case.new.classes.method(cls, name)
         if hook is None or not _only_raises(hook) or "abstractmethod" in hook.function.decorator_names:
             continue
         before = case.old.classes.method(cls, name)
-        calls = [] if before and _only_raises(before) else _calls_to(case.new, cls, hook)
+        calls = _calls_to(case.new, cls, hook)
+        if calls and before and _only_raises(before) and list(callers(case.old, name, of_method(before), cls)):
+            continue
         caller = max(calls, key=lambda each: _is_on_an_old_path(case, cls, each), default=None)
         certain = caller is not None and _is_on_an_old_path(case, cls, caller)
         # A test's subclass writes only the hooks that the test reaches.

@@ -1,5 +1,6 @@
 """An override that no longer fits its base, or that the upstream no longer calls."""
 
+import re
 from collections.abc import Iterator
 from typing import ClassVar, Literal
 
@@ -24,6 +25,8 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import FunctionSite, is_receiver
 
+_BUILDS = re.compile(r"cls\(|\.__class__|type\(self\)")
+
 
 class AccidentalOverride(Details, frozen=True):
     """A new upstream method has the name of a method that the subclass already had."""
@@ -42,7 +45,7 @@ class AccidentalOverride(Details, frozen=True):
 
 
 class FactoryArguments(Details, frozen=True):
-    """An inherited class method now passes arguments that the subclass's constructor does not take."""
+    """An inherited method now passes arguments that the subclass's constructor does not take."""
 
     rule: ClassVar[str] = "factory-arguments"
     factory: str
@@ -147,7 +150,7 @@ def _collision(case: Case, cls: Class, own: Func) -> Iterator[DraftFinding]:
 
 
 def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterator[DraftFinding]:
-    """A finding if an inherited class method calls this constructor with arguments that no longer fit.
+    """A finding if an inherited method calls this constructor with arguments that no longer fit.
 
     Otherwise a subclass may give its constructor any parameters.
     """
@@ -170,11 +173,19 @@ def _built_by_a_factory(case: Case, cls: Class, own: Func, base: Func) -> Iterat
 
 def _failing_factories(view: View, cls: Class, own: Func) -> Iterator[tuple[Func, list[tuple[Mismatch, str]]]]:
     for base in view.classes.mro(cls).upstream:
-        for factory in (Func(base.scope, each) for each in base.definition.methods if "cls(" in each.bare_code):
-            if factory.function.is_class_method and view.classes.method(cls, factory.name) == factory:
-                calls = (site.term for site in calls_in(factory.sites) if is_receiver(site.term.callee))
+        for factory in (Func(base.scope, each) for each in base.definition.methods if _BUILDS.search(each.text)):
+            if view.classes.method(cls, factory.name) == factory:
+                calls = (site.term for site in calls_in(factory.sites) if _is_own_class(factory, site.term.callee))
                 bindings = (bind_arguments(of_method(own), arguments_of(view, factory.inner, call)) for call in calls)
                 yield from [(factory, binding.problems) for binding in bindings if binding.problems][:1]
+
+
+def _is_own_class(method: Func, term: t.Term) -> bool:
+    """Whether a term is `cls`, `type(self)` or `self.__class__`."""
+    match term:
+        case t.Attribute(base, "__class__") | t.Call(t.Global("type"), (base,)):
+            return is_receiver(base)
+    return method.function.is_class_method and is_receiver(term)
 
 
 def _orphaned(case: Case, cls: Class, before: Member, own: Func) -> Iterator[DraftFinding]:
