@@ -28,6 +28,12 @@ CHECK = "def test_NN():\n    import M\n    assert M.value() == 1\n"
 STATE = "SEEN = {{}}\ndef put():\n    SEEN[{}] = 1\ndef get():\n    return SEEN[1]\n"
 LEAK = "FACTOR = 1\ndef poke():\n    global FACTOR\n    FACTOR = {}\n"
 READ = "import pathlib\ndef value():\n    return int((pathlib.Path(__file__).parent / {!r}).read_text())\n"
+DEFAULT = "ONE = {}\ndef value(given=ONE):\n    return given\n"
+BODY = "class Base:\n    size = {}\nclass Box(Base):\n    pass\nbox = Box()\ndef value():\n    return box.size\n"
+OVERRIDE = "class Base:\n    def get(self):\n        return 1\nclass Box(Base):\n    {}\ndef value():\n    return Box().get()\n"
+AT_IMPORT = "def make():\n    return {}\nKEPT = make()\ndef value():\n    return KEPT\n"
+CACHED = "import functools\ndef make():\n    return {}\n@functools.cache\ndef value():\n    return make()\n"
+FIRST = "def test_first_NN():\n    import M\n    M.value()\n"
 GET = "def test_get_NN():\n    import M\n    assert M.get()\n"
 SUBTESTS = """
     import unittest
@@ -99,6 +105,29 @@ FEATURES = {
             "from os import getenv\ndef test_get_NN():\n    assert getenv('VNN', '1') == '1'\n",
         )
     ),
+    "constant": Feature(("import M\ndef test_NN():\n    assert M.LIMIT == 1\n",), "LIMIT = 1\n", "LIMIT = 2\n"),
+    "default value": Feature((CHECK,), DEFAULT.format(1), DEFAULT.format(2)),
+    "class body": Feature((CHECK,), BODY.format(1), BODY.format(2)),
+    "new override": Feature((CHECK,), OVERRIDE.format("pass"), OVERRIDE.format("def get(self):\n        return 2")),
+    "made at import": Feature((CHECK,), AT_IMPORT.format(1), AT_IMPORT.format(2)),
+    "behind a cache": Feature((FIRST, CHECK), CACHED.format(1), CACHED.format(2)),
+    "shared fixture": Feature(
+        (
+            "import pytest\n@pytest.fixture(scope='module')\ndef fixNN():\n    import M\n    return M.value()\n"
+            "def test_first_NN(fixNN):\n    pass\ndef test_NN(fixNN):\n    assert fixNN == 1\n",
+        )
+    ),
+    "new leak": Feature(
+        ("def test_poke_NN():\n    import M\n    M.poke(M.SEEN)\n", "def test_see_NN():\n    import M\n    assert not M.SEEN\n"),
+        "SEEN = []\ndef poke(seen):\n    pass\n",
+        "SEEN = []\ndef poke(seen):\n    seen.append(1)\n",
+    ),
+    "fails only in company": Feature(
+        ("def test_put_NN():\n    import M\n    M.SEEN.append(1)\n", CHECK),
+        "SEEN = []\ndef value():\n    return 1 + 0 * len(SEEN)\n",
+        "SEEN = []\ndef value():\n    return 1 + len(SEEN)\n",
+    ),
+    "forked": Feature(("def test_NN():\n    import os\n    if not (child := os.fork()):\n        import M\n        os._exit(M.value())\n    assert os.waitpid(child, 0)[1] == 256\n",)),
     "cold cache": Feature(
         (CHECK,),
         new="import os\ndef value():\n    if os.path.exists('cNN'):\n        return 1\n    os.mkdir('cNN')\n",
@@ -127,7 +156,7 @@ class Example:
 def example(seed: int) -> Example:
     chance = random.Random(seed)
     old = {"lib/__init__.py": "", "lib/other.py": "X = 1\n"}
-    change = {"lib/other.py": "X = 2\n"}
+    change = chance.choice([{"lib/other.py": "X = 2\n"}] * 4 + [{"lib/other.py": "X = 1  # one\n", "README.md": "Hi"}])
     # Enough passing tests that an old failure or two is no large share.
     passing = "".join(f"def test_{number}():\n    pass\n" for number in range(4))
     downstream = defaultdict(str, {f"tests/test_{chance.choice('0z')}.py": "import lib.other\n" + passing})

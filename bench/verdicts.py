@@ -3,20 +3,22 @@
     python -m bench.verdicts 0 2000
 
 Plain pytest runs at both ends of each bump. m2m then gives three verdicts: from a run of its own, from pytest's logs,
-and from pytest's JUnit files. None may verify a bump that pytest shows to be worse. Where pytest passes with the same
+and from pytest's JUnit files. For each odd seed, its own run selects by a record that it made at the old end.
+None may verify a bump that pytest shows to be worse. Where pytest passes with the same
 results at both ends, each must verify it. Prints a line for each counterexample, and exits 1 if there is one.
 """
 
 import argparse
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -27,6 +29,8 @@ from msgspec.structs import replace
 from bench.verdict_projects import PLUGIN, Example, example
 from bench.warm_pytest import WarmPytest
 from m2m.commands.inputs import stage_of
+from m2m.commands.record import record
+from m2m.git import Repo
 from m2m.model.findings import Analysis
 from m2m.model.lane import Lane
 from m2m.project import Project
@@ -37,21 +41,9 @@ from m2m.testrun.planning import plan_range
 from m2m.testrun.runners.process import Supervisor
 from m2m.testrun.shards import whole_lanes
 from m2m.testrun.stage import run_cells
+from m2m.util.errors import RunError
 
-_UNUSED_PLUGINS = [
-    "cacheprovider",
-    "debugging",
-    "doctest",
-    "faulthandler",
-    "legacypath",
-    "logging",
-    "pastebin",
-    "setuponly",
-    "setupplan",
-    "stepwise",
-    "threadexception",
-    "unraisableexception",
-]
+_SELECTED = ("not narrowed", "narrowed", "narrowed, then widened", "needed no test")
 
 Results = dict[str, str]
 """What plain pytest said of each phase of each test, and of each subtest."""
@@ -99,10 +91,11 @@ class Checker:
                 self._plain(case, folder / "new", case.old | case.change),
             )
             with mock.patch.dict(os.environ, M2M_CACHE_DIR=str(folder / "cache")):
-                verified = _verdicts(case, folder, everything=seed % 4 == 0)
+                verified, selected = _verdicts(case, folder, everything=seed % 4 == 0, recorded=seed % 2 == 1)
         passing = not any(outcome.startswith("failed") for outcome in old.values())
         kind = "worse" if is_worse(old, new) else "clean" if passing and old == new else "no worse"
         self.totals.update([kind, *(f"{kind}, {route}" for route, answer in verified.items() if answer)])
+        self.totals.update([selected, f"{selected}, {kind}"])
         wrong = [route for route, answer in verified.items() if kind == ("worse" if answer else "clean")]
         self.totals["counterexamples"] += bool(wrong)
         said = "verified a worse" if kind == "worse" else "refused a clean"
@@ -114,6 +107,7 @@ class Checker:
         for kind in ("worse", "clean", "no worse"):
             verified = "/".join(str(totals[f"{kind}, {route}"]) for route in ("run", "log", "xml"))
             parts.append(f"{totals[kind]} {kind} (verified {verified})")
+        parts += [f"{totals[how]} {how} ({totals[f'{how}, worse']} worse)" for how in _SELECTED]
         return f"{'; '.join(parts)}; {totals['counterexamples']} counterexamples"
 
     def _plain(self, case: Example, folder: Path, upstream: dict[str, str]) -> Results:
@@ -125,8 +119,8 @@ class Checker:
         return json.loads((folder / "seen").read_text())
 
 
-def _verdicts(case: Example, folder: Path, everything: bool) -> dict[str, bool]:
-    """Whether m2m verifies the bump, by each route. There is no analysis, so the tests alone decide."""
+def _verdicts(case: Example, folder: Path, everything: bool, recorded: bool) -> tuple[dict[str, bool], str]:
+    """Whether m2m verifies the bump, by each route, and how it selected. With no analysis, the tests alone decide."""
     _commit(folder / "upstream", case.old, case.change)
     variables = "".join(f'env.{name} = "{value}"\n' for name, value in _variables(case).items())
     settings = (
@@ -135,23 +129,27 @@ def _verdicts(case: Example, folder: Path, everything: bool) -> dict[str, bool]:
     )
     _commit(folder / "downstream", case.downstream | {"m2m.toml": settings, "anchor": "v0\n"})
     project = Project.open(folder / "downstream")
+    if recorded:
+        with suppress(RunError):  # where no test passes
+            record(project, (), None)
     span = project.range(None, None)
     report = new_report("advance", span, Analysis(), "", None)
     plan = plan_range(stage_of(project), project.repo, span, (), everything)
     plan = replace(plan, cells=whole_lanes(plan))
     records = {"run": run_cells(stage_of(project), project.repo, plan, plan.cells)}
+    [lane], widened = plan.lanes, any(each.widened for each in records["run"])
     for kind in ("log", "xml"):
         records[kind] = with_imported(
             plan, Lane.MAIN, [], [folder / f"new/tests.{kind}"], [folder / f"old/tests.{kind}"]
         )
     tests = project.settings.tests
-    return {route: with_tests(report, conclude(plan, each, tests)).verified for route, each in records.items()}
+    verified = {route: with_tests(report, conclude(plan, each, tests)).verified for route, each in records.items()}
+    return verified, _SELECTED[3 if lane.not_needed else 2 if widened else bool(lane.spared)]
 
 
 def _variables(case: Example) -> dict[str, str]:
     # Not `PYTEST_PLUGINS=lib.fixtures`: as with an installed plugin, nothing in the project names the module.
-    unused = "".join(f"-pno:{name} " for name in _UNUSED_PLUGINS)
-    return {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": unused + f"-p{PLUGIN}" * case.has_plugin}
+    return {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": f"-p{PLUGIN}" * case.has_plugin}
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
@@ -183,6 +181,16 @@ def checker() -> Iterator[Checker]:
             answers[tuple(command)] = run(supervisor, command, *more)
         return answers[tuple(command)]
 
+    attempt, listed = Repo.attempt, {}
+
+    def list_once(repo: Repo, *words: str, **more: Any) -> Any:
+        """What a repository holds under an object's id never changes."""
+        if words[0] not in ("ls-tree", "cat-file", "diff-tree") or not re.search(r"[0-9a-f]{40}", f"{words}{more}"):
+            return attempt(repo, *words, **more)
+        if (key := (repo.path, words, more.get("stdin"))) not in listed:
+            listed[key] = attempt(repo, *words, **more)
+        return listed[key]
+
     with closing(WarmPytest()) as pytest:
 
         @contextmanager
@@ -196,7 +204,7 @@ def checker() -> Iterator[Checker]:
                 with start(supervisor, command, cwd, env, log, **more) as child:
                     yield child
 
-        with mock.patch.multiple(Supervisor, start=warm, run=ask_once):
+        with mock.patch.multiple(Supervisor, start=warm, run=ask_once), mock.patch.object(Repo, "attempt", list_once):
             yield Checker(pytest)
 
 

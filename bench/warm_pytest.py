@@ -15,6 +15,21 @@ from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+UNUSED_PLUGINS = [
+    "cacheprovider",
+    "debugging",
+    "doctest",
+    "faulthandler",
+    "legacypath",
+    "logging",
+    "pastebin",
+    "setuponly",
+    "setupplan",
+    "stepwise",
+    "threadexception",
+    "unraisableexception",
+]
+
 
 class WarmPytest:
     """The client. It runs one command at a time, to its end."""
@@ -69,8 +84,22 @@ def _warm_up() -> None:
         )
 
 
+def _configure_ahead() -> None:
+    """Register pytest's own plugins and their options once, which is a third of a short run. Each fork gets a copy."""
+    from _pytest import config
+
+    ready = config.get_config([word for name in UNUSED_PLUGINS for word in ("-p", f"no:{name}")])
+
+    def get_config(args: Sequence[str] = (), plugins: object = None, **_: object) -> config.Config:
+        ready.invocation_params = config.Config.InvocationParams(args=args, plugins=None, dir=Path.cwd())
+        return ready
+
+    config.get_config = get_config
+
+
 def _serve() -> None:
     _warm_up()
+    _configure_ahead()
     gc.disable()
     gc.freeze()
     for line in sys.stdin.buffer:

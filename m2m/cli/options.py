@@ -52,6 +52,9 @@ GateOption = Annotated[
     list[str] | None, typer.Option("--gate", metavar="NAME", help="A function that tests the version. Repeats.")
 ]
 BackwardOption = Annotated[bool, typer.Option("--allow-backward", help="Accept a target behind the anchor.")]
+SmokeOption = Annotated[
+    bool, typer.Option("--smoke", help="Only a few tests that reach each finding and each edit. It never verifies.")
+]
 FixOption = Annotated[bool, typer.Option("--fix", help="Also fix the breaks that can be fixed automatically.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="What to put on standard output.")]
 

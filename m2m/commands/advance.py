@@ -31,6 +31,7 @@ from m2m.report.files import output_folder, write_report
 from m2m.report.model import Report
 from m2m.report.verification import remember
 from m2m.semantic.trees import Tree
+from m2m.testrun.record.keeping import refresh
 from m2m.testrun.stage import check_settings, run_tests
 from m2m.util.errors import InputError, RunError
 
@@ -50,6 +51,8 @@ class AdvanceRequest:
     tests: bool = True
     everything: bool = False
     """Whether to run every test in place of the selection."""
+    smoke: bool = False
+    """Whether to run only a few tests that reach each finding and each edit."""
     dry_run: bool = False
     out: Path | None = None
 
@@ -108,6 +111,8 @@ def save(project: Project, report: Report, folder: Path) -> None:
     """Write the report, and record the run for `m2m publish` and `m2m status`."""
     _write(project, report, folder)
     remember_run(project.checkout, report)
+    if report.verified:
+        refresh(project.checkout, report.range.new)
     if report.moves:
         remember(project.checkout, report)
 
@@ -168,11 +173,15 @@ def _try_out(project: Project, request: AdvanceRequest, tried: dict[str, Testing
 
 
 def _test(project: Project, bumped: Bumped, request: AdvanceRequest) -> Testing:
-    return run_tests(stage_of(project), bumped.span, bumped.analysis, everything=request.everything)
+    return run_tests(
+        stage_of(project), bumped.span, bumped.analysis, everything=request.everything, smoke=request.smoke
+    )
 
 
 def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> None:
     """Raise now for bad input that a later stage would meet, before any file changes or any test runs."""
+    if request.smoke and request.everything:
+        raise InputError("--smoke asks for few tests, and --all for every test.", "Give only one of them.")
     project.base_commit()
     load_notes(project.state_dir)
     render_body(

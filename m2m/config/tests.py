@@ -22,6 +22,7 @@ class Route(Section, frozen=True):
     paths: tuple[str, ...]
     runner: str
     shards: Annotated[int, msgspec.Meta(ge=1)] = 1
+    costly: bool = True
 
 
 class TestSettings(Section, frozen=True):

@@ -110,6 +110,12 @@ class LaneRun(msgspec.Struct, frozen=True, kw_only=True):
     selected_files: int = 0
     total_files: int = 0
     packages: tuple[PackageChange, ...] = ()
+    not_needed: str = ""
+    """Why the lane needed no test, as a clause."""
+    left_out: tuple[str, ...] = ()
+    """How many tests were not run, and on what evidence."""
+    smoke: bool = False
+    """Whether only a smoke set was run."""
 
 
 class Condition(msgspec.Struct, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ from m2m.git.merge import Merge, merge_trees
 from m2m.git.snapshot import changed_files
 from m2m.project.checkout import Checkout
 from m2m.project.pins.submodule import GITLINK
-from m2m.project.state import durations
+from m2m.project.state import durations, record
 from m2m.report.model import Report
 from m2m.report.verification import committed_path, verified_file
 from m2m.util.errors import InputError
@@ -23,17 +23,18 @@ class TreeEditor:
     checkout: Checkout
 
     def with_records(self, tree: str, report: Report) -> str:
-        """The tree with a run's result, and with the test durations that the checkout has measured."""
+        """The tree with a run's result, and with the test durations and the record of tests that the checkout has."""
         repo = self.checkout.repo
         path, result = verified_file(self.checkout, report)
         records = {path: result}
-        if (measured := self.checkout.root / self._durations).is_file() and not measured.is_symlink():
-            records[self._durations] = measured.read_bytes()
+        for name in self._measured:
+            if (measured := self.checkout.root / name).is_file() and not measured.is_symlink():
+                records[name] = measured.read_bytes()
         return compose.overlay(repo, tree, {path: compose.store(repo, data) for path, data in records.items()})
 
     def same_but_for_durations(self, one: str, other: str) -> bool:
-        """Return whether only the test durations differ. They change on every run, and are not worth a push."""
-        return set(changed_files(self.checkout.repo, one, other)) <= {self._durations}
+        """Return whether only measurements differ. They may change on every run, and are not worth a push."""
+        return set(changed_files(self.checkout.repo, one, other)) <= set(self._measured)
 
     def anchor(self, tree: str) -> str | None:
         """Return the anchor in a tree, or None if it has none that can be read."""
@@ -91,7 +92,11 @@ class TreeEditor:
     @cached_property
     def _records(self) -> tuple[str, ...]:
         """The files that only m2m writes."""
-        return committed_path(self.checkout), self._durations
+        return committed_path(self.checkout), *self._measured
+
+    @cached_property
+    def _measured(self) -> tuple[str, ...]:
+        return self._durations, str(PurePosixPath(self._durations).with_name(record.FILE))
 
     @cached_property
     def _durations(self) -> str:

@@ -1,7 +1,6 @@
 """The conditions for "Verified". Each is something that was seen, and a report is verified when all are met.
 
-To add a condition, write a function and list it in `_OF_LANE` or `conditions`. To accept another kind of evidence for
-one, such as a range that needs no test, record that evidence on `LaneRun` and give the function a branch for it.
+To add a condition, write a function and list it in `_OF_LANE` or `conditions`.
 """
 
 from collections import Counter
@@ -41,8 +40,13 @@ def _condition(name: str, lane: Lane | None, seen: _Seen) -> Condition:
 
 
 def _of_lane(run: LaneRun, tests: list[TestResult]) -> Iterator[Condition]:
+    if run.not_needed and not tests:
+        yield _condition("no-test-needed", run.lane, _Seen(f"the {run.lane} lane needs no test: {run.not_needed}"))
+        return
     counted = [test for test in tests if not test.accepted]
-    return (_condition(name, run.lane, check(run, counted)) for name, check in _OF_LANE.items())
+    yield from (_condition(name, run.lane, check(run, counted)) for name, check in _OF_LANE.items())
+    if run.smoke:
+        yield _condition("tested", run.lane, _Seen(f"only a smoke set ran on {run.lane}", "Run without `--smoke`."))
 
 
 def _no_breaks(report: Report) -> _Seen:

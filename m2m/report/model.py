@@ -206,7 +206,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
             return Exit.BROKEN
         # Stale results, and a lane without any, were not asked to prove anything.
         current = {run.lane for run in self.lanes} - set(self.stale)
-        unmet = any(not each.met and (each.lane in current if each.lane else current) for each in self.conditions)
+        asked = (each for each in self.conditions if each.id != "tested")  # nor was a smoke set
+        unmet = any(not each.met and (each.lane in current if each.lane else current) for each in asked)
         return (
             Exit.UNFINISHED if unmet or any(not run.finished and run.lane in current for run in self.lanes) else Exit.OK
         )

@@ -71,7 +71,8 @@ def lane_views(report: Report) -> list[LaneView]:
     for run in report.lanes:
         tests = [test for test in report.tests if test.lane is run.lane]
         groups = [group for group in report.groups if group.lane is run.lane]
-        views.append(LaneView(run, run.lane in report.stale, tests, groups, _batches(tests, groups), _tally(tests)))
+        tally = f"no test needed, since {run.not_needed}" if run.not_needed and not tests else _tally(tests)
+        views.append(LaneView(run, run.lane in report.stale, tests, groups, _batches(tests, groups), tally))
     return views
 
 
@@ -83,7 +84,7 @@ def untested_lanes(report: Report) -> list[Lane]:
 def doubts(report: Report) -> list[str]:
     """Why the report is not verified, in clauses. With no reason left, it is."""
     reasons = [each.seen for each in unmet(report)]
-    reasons += [] if report.tests else ["no tests were run"]
+    reasons += [] if report.tests or any(run.not_needed for run in report.lanes) else ["no tests were run"]
     return ["the tests prove nothing", *reasons] if report.exit_code is Exit.UNFINISHED else reasons
 
 

@@ -183,6 +183,7 @@ def _unresolved(report: Report) -> Iterator[Line]:
 def _lane(lane: LaneView, subjects: dict[str, str]) -> Iterator[Line]:
     stale = " (stale)" if lane.stale else ""
     yield Line(f"Tests on {lane.name} at {short(lane.run.upstream)}{stale}: {lane.tally}", style="bold")
+    yield from (Line(f"Left out: {note}.", 2, "dim") for note in lane.run.left_out)
     if not lane.run.finished:
         yield Line(f"Did not finish. {clip(lane.run.problem, 1000)}", 2, "red")
     for group in lane.groups[:_GROUPS_IN_LANE]:
@@ -237,7 +238,9 @@ def _summary(report: Report, listed: bool) -> Iterator[Line]:
     style = "bold red" if report.exit_code else "bold yellow" if report.coverage.unused else "bold green"
     yield Line(sentence(", ".join(parts)), style=style)
     if report.verified:
-        yield Line("Verified: the tests ran to the end on every lane, with no new failure.", style=style)
+        where = "lane that needs them" if any(run.not_needed for run in report.lanes) else "lane"
+        ran = f"the tests ran to the end on every {where}, with no new failure"
+        yield Line(f"Verified: {ran if report.tests else 'nothing changed that a test could notice'}.", style=style)
         for lane in (None, *(run.lane for run in report.lanes)):
             yield Line(sentence("; ".join(each.seen for each in report.conditions if each.lane is lane)), 2, "dim")
     elif report.lanes or report.command == "advance":

@@ -16,7 +16,8 @@ from m2m.testrun.conclusion import unsound_baseline
 from m2m.testrun.environments.builder import EnvironmentBuilder
 from m2m.testrun.environments.environment import Environment
 from m2m.testrun.environments.errors import BuildError
-from m2m.testrun.plan import Cell, CellRecord
+from m2m.testrun.plan import Cell, CellRecord, LanePlan
+from m2m.testrun.record.watching import read_run, surprises
 from m2m.testrun.results import Run
 from m2m.testrun.runners.failures import signature
 from m2m.testrun.runners.launch import RunRequest
@@ -28,15 +29,20 @@ from m2m.util.progress import Progress
 
 
 def run_cell(
-    builder: EnvironmentBuilder, cell: Cell, settings: TestSettings, upstream: Repo | None, progress: Progress
+    builder: EnvironmentBuilder,
+    cell: Cell,
+    settings: TestSettings,
+    upstream: Repo | None,
+    progress: Progress,
+    settled: frozenset[str] = frozenset(),
 ) -> CellRecord:
-    """Run a cell. `upstream` is the repository to bisect in, if the plan has a range."""
+    """Run a cell, less its `settled` tests. `upstream` is the repository to bisect in, if the plan has a range."""
     with locked(builder.slot.with_suffix(".lock"), f"the {cell.lane} lane", progress):
         start = time.monotonic()
-        record = _CellRun(builder, cell, settings, upstream, progress).run()
+        record = _CellRun(builder, cell, settings, upstream, progress, settled).run()
         if unsound_baseline(record, settings) and (dated := builder.as_of_last_commit()):
             progress.notice(f"The {cell.lane} lane's baseline is broken, so older versions of the packages are tried.")
-            second = _CellRun(dated, cell, settings, upstream, progress).run()
+            second = _CellRun(dated, cell, settings, upstream, progress, settled).run()
             if not unsound_baseline(second, settings) or _passes(second) > _passes(record):
                 record = second
             else:
@@ -52,10 +58,13 @@ class _CellRun:
     settings: TestSettings
     upstream: Repo | None
     progress: Progress
+    settled: frozenset[str]
+    widened: str = ""
+    """Why the tests that the record spares are run too."""
 
     def run(self) -> CellRecord:
         lane = self.cell.lane
-        record = CellRecord(cell=self.cell.id, lane=lane)
+        record = CellRecord(cell=self.cell.id, lane=lane, widened=self.widened)
         try:
             with self.progress.step(f"Preparing the {lane} lane"):
                 runner = self._runner(self.builder.current())
@@ -67,7 +76,8 @@ class _CellRun:
             if early and self.settings.shared_device:
                 wait([early])
             with self.progress.step(f"Testing the {lane} lane") as step:
-                now = runner.run(self._request, step)
+                now = runner.run(dataclasses.replace(self._request, traced=self._lane.traced), step)
+        watched = read_run(self.builder, runner.environment, now) if self._lane.traced else None
         results = tuple(now.results.values())
         record = replace(record, results=results, problem=now.problem, upstream_imported=now.upstream_imported)
         record = self._retry(runner, now, replace(record, notes=runner.environment.notes))
@@ -76,9 +86,12 @@ class _CellRun:
                 record = self._compare(runner.environment, *(early.result() if early else self._survey()), now, record)
         except (BuildError, GitError) as error:
             record = replace(record, baseline_problem=f"The baseline could not be built. {_told(error)}")
+        if watched and self._spared and (why := next(surprises(self._lane, record, watched, runner.environment), "")):
+            self.progress.notice(f"The tests that the record left out are run too, because {why}.")
+            return dataclasses.replace(self, widened=why).run()
         if now.problem or any(result.failed or result.outcome is Outcome.NOT_RUN for result in results):
             self.progress.notice(f"The output of the {lane} lane's tests is in {runner.environment.log}")
-        return self._blame(runner, now, record)
+        return self._blame(runner, now, replace(record, trace=watched.trace if watched else None))
 
     def _runner(self, environment: Environment) -> Runner:
         plan = self.builder.plan
@@ -87,8 +100,17 @@ class _CellRun:
 
     @property
     def _request(self) -> RunRequest:
-        elsewhere = frozenset(self.builder.plan.selection.known) - set(self.cell.files)
-        return RunRequest(self.cell.files, others=self.cell.others, skip=elsewhere)
+        files = (*self.cell.files, *self.cell.idle)
+        elsewhere = frozenset(self.builder.plan.selection.known) - set(files)
+        return RunRequest(files, others=self.cell.others, skip=elsewhere, spared=self._spared | self.settled)
+
+    @property
+    def _lane(self) -> LanePlan:
+        return self.builder.plan.lane(self.cell.lane)
+
+    @property
+    def _spared(self) -> frozenset[str]:
+        return frozenset(() if self.widened else self._lane.spared)
 
     def _retry(self, runner: Runner, now: Run, record: CellRecord) -> CellRecord:
         """Repeat the run as far as its last failure. Only a test that passes in the same company is flaky."""
@@ -114,8 +136,7 @@ class _CellRun:
     @property
     def _unchanged(self) -> bool:
         """Whether the lane is its own baseline, so that only its failures need another look."""
-        lane = self.builder.plan.lane(self.cell.lane)
-        return lane.source == lane.baseline and not self.builder.plan.edited
+        return self._lane.source == self._lane.baseline and not self.builder.plan.edited
 
     @property
     def _surveys_early(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from m2m.testrun.causes import Matcher, group, telling_error
 from m2m.testrun.plan import IMPORTED, BlamedCommit, CellRecord, LanePlan, RunPlan
 from m2m.testrun.releases import with_versions
 from m2m.testrun.results import FAILING, RawResult, enclosing, file_of, pattern, weight
+from m2m.testrun.selection.savings import reason_for
 from m2m.testrun.shards import lane_files
 from m2m.testrun.verdicts import VerdictRules
 
@@ -79,7 +81,8 @@ class _Explainer:
 
     def __init__(self, plan: RunPlan, lane: LanePlan, settings: TestSettings) -> None:
         self._lane, self._settings, self._edited = lane.lane, settings, plan.edited
-        self._reasons = plan.selection.reasons
+        self._reason = partial(reason_for, plan, lane)
+        self._spared = set(lane.spared)
         self._matcher = Matcher(plan.findings, lane.lane)
         self._numbers = {commit.sha: commit.pr for commit in plan.span.commits} if plan.span else {}
 
@@ -94,11 +97,16 @@ class _Explainer:
                 verdict=verdict,
                 seconds=round(result.seconds, 3),
                 error=result.error,
-                reason=self._reasons.get(file_of(result.id), _UNKNOWN_FILE),
+                reason=self._why_run(parent_of(result.id), record),
                 note=note,
                 accepted=accepted,
             )
             yield self._blamed(test, result, record) if verdict in (Verdict.NEW, Verdict.NOT_RUN) else (test, None)
+
+    def _why_run(self, test: str, record: CellRecord) -> str:
+        if record.widened and test in self._spared:
+            return f"run after all, because {record.widened}"
+        return self._reason(test) or _UNKNOWN_FILE
 
     def _blamed(self, test: TestResult, result: RawResult, record: CellRecord) -> tuple[TestResult, Finding | None]:
         finding = self._matcher.match(result)
@@ -120,7 +128,7 @@ def _gaps(plan: RunPlan, lane: LanePlan, records: list[CellRecord], reported: se
     by_cell = {record.cell: record for record in records}
     for cell in (cell for cell in plan.cells if cell.lane is lane.lane):
         record = by_cell.get(cell.id)
-        if record and record.built:
+        if record and record.built and record.rounds:
             continue
         cause = f"The cell {cell.id} sent no results."
         if stand_in := record or by_cell.get(IMPORTED):
@@ -128,11 +136,11 @@ def _gaps(plan: RunPlan, lane: LanePlan, records: list[CellRecord], reported: se
         missing = [file for file in cell.files if file not in covered]
         covered.update(missing)
         reported.update(missing)
-        yield _not_run(lane, missing, cause, built=record is None)
+        yield _not_run(lane, missing, cause, built=record is None or record.built)
     excluded, files = pattern(lane.exclude), {*plan.selection.known, *map(file_of, reported)}
     absent = [
         name
-        for name in plan.selection.required
+        for name in (() if lane.not_needed else plan.selection.required)
         if not (excluded.match(name) or name in covered or file_of(name) in reported)
         and not any(map(pattern([name]).match, files))
     ]
@@ -154,9 +162,10 @@ def _summary(plan: RunPlan, lane: LanePlan, records: list[CellRecord], tests: li
     arrived = {record.cell for record in records}
     if absent := [cell.id for cell in plan.cells if cell.lane is lane.lane and arrived.isdisjoint({cell.id, IMPORTED})]:
         problems.append(f"The cell {absent[0]} sent no results.")
-    if not tests and (lane_files(plan, lane) or not plan.selection.known):
+    if not tests and not lane.not_needed and (lane_files(plan, lane) or not plan.selection.known):
         problems.append("The runner found no tests to run. Check `tests.paths` and `tests.args`.")
     watched = [record.upstream_imported for record in records if record.results]
+    all_widened = bool(lane.spared) and {parent_of(test.id) for test in tests}.issuperset(lane.spared)
     return LaneRun(
         lane=lane.lane,
         upstream=lane.source.commit or lane.source.version,
@@ -169,6 +178,9 @@ def _summary(plan: RunPlan, lane: LanePlan, records: list[CellRecord], tests: li
         selected_files=len(lane_files(plan, lane)),
         total_files=len(plan.selection.known),
         packages=tuple(dict.fromkeys(change for record in records for change in record.packages)),
+        not_needed=lane.not_needed,
+        left_out=() if lane.not_needed or all_widened else lane.left_out,
+        smoke=plan.smoke and not lane.not_needed,
     )
 
 
@@ -181,5 +193,7 @@ def _notices(lane: LanePlan, records: list[CellRecord]) -> Iterator[str]:
             f"On the {lane.lane} lane, the tests that need {series(map(quote, modules), 5)} were skipped, and say "
             f"nothing of this upstream. To run them, add the packages to `tests.{lane.lane}.dependencies`."
         )
+    for why in dict.fromkeys(record.widened for record in records if record.widened):
+        yield f"On the {lane.lane} lane, tests that the record left out were run after all, because {why}."
     for problem in dict.fromkeys(record.baseline_problem for record in records if record.baseline_problem):
         yield f"On the {lane.lane} lane, a failure with no baseline counts as new. {problem}"

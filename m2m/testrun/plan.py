@@ -1,6 +1,7 @@
 """What is to be tested, and what one machine found. Both travel between the jobs of a workflow."""
 
 import hashlib
+from enum import StrEnum
 
 import msgspec
 
@@ -8,6 +9,7 @@ from m2m.git.history import Range
 from m2m.model.findings import Finding
 from m2m.model.lane import Lane
 from m2m.model.testing import Evidence, PackageChange
+from m2m.project.state.record import Record
 from m2m.testrun.results import RawResult
 
 IMPORTED = "imported"
@@ -23,12 +25,41 @@ class UpstreamVersion(msgspec.Struct, frozen=True, kw_only=True):
     version: str = ""
 
 
-class LanePlan(msgspec.Struct, frozen=True, kw_only=True):
+class Stage(StrEnum):
+    """The cells of a stage are worth starting once those of the earlier stages have no new failure."""
+
+    CHEAP = "cheap"
+    SMOKE = "smoke"
+    REST = "rest"
+
+    @property
+    def order(self) -> int:
+        return list(Stage).index(self)
+
+
+# `LanePlan` and `Cell` omit their defaults, so that a new field does not change the fingerprint of a stored plan.
+class LanePlan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     lane: Lane
     source: UpstreamVersion
     baseline: UpstreamVersion
     """What the base branch had on this lane."""
-    exclude: tuple[str, ...] = ()
+    exclude: tuple[str, ...]
+    not_needed: str = ""
+    """Why the lane needs no test, as a clause."""
+    left_out: tuple[str, ...] = ()
+    """How many tests do not run, and on what evidence."""
+    spared: tuple[str, ...] = ()
+    """The recorded tests that do not run."""
+    idle: tuple[str, ...] = ()
+    """The selected files all of whose tests are spared."""
+    state: dict[str, tuple[str, ...]] = {}
+    """The state that each test left when it was recorded."""
+    unread_state: tuple[str, ...] = ()
+    """The recorded state that cannot matter to a spared test."""
+    unpassed: tuple[str, ...] = ()
+    """The tests that did not pass when they were recorded."""
+    traced: bool = False
+    """Whether to record the run."""
 
 
 class Selection(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,9 +73,13 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     """Tests and paths that were asked for by name."""
     independent: bool = False
     """Whether no two selected files can share state. Only then do they run in the order of `reasons`."""
+    tests: dict[str, str] = {}
+    """Why each single test was selected for the main lane, where there is a record."""
+    smoke: tuple[str, ...] = ()
+    """The files that costly runners take first."""
 
 
-class Cell(msgspec.Struct, frozen=True, kw_only=True):
+class Cell(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The share of one lane that one machine runs."""
 
     id: str
@@ -54,6 +89,9 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     files: tuple[str, ...]
     others: bool
     """Whether this is the lane's one cell that runs tests outside `Selection.known`."""
+    idle: tuple[str, ...] = ()
+    """Files that are imported as in a full run, and in which only a test that the record lacks is run."""
+    stage: Stage = Stage.CHEAP
 
 
 class RunPlan(msgspec.Struct, frozen=True, kw_only=True):
@@ -69,6 +107,10 @@ class RunPlan(msgspec.Struct, frozen=True, kw_only=True):
     lanes: tuple[LanePlan, ...]
     cells: tuple[Cell, ...] = ()
     notices: tuple[str, ...] = ()
+    smoke: bool = False
+    """Whether only a smoke set runs."""
+    minutes: dict[str, float] = {}
+    """How long the tests of each cell are expected to take, where that is known."""
 
     def lane(self, lane: Lane) -> LanePlan:
         return next(each for each in self.lanes if each.lane is lane)
@@ -112,6 +154,12 @@ class CellRecord(msgspec.Struct, frozen=True, kw_only=True):
     problem: str = ""
     baseline_problem: str = ""
     seconds: float = 0.0
+    trace: Record | None = None
+    """What the tests ran, if the lane is traced."""
+    widened: str = ""
+    """Why the spared tests were run after all, as a clause."""
+    rounds: int = 1
+    """How many runs went into it. 0 where it stands for results that are stale."""
 
 
 def digest(*values: object) -> str:

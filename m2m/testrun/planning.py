@@ -16,14 +16,16 @@ from m2m.semantic.gates.versions import parse_version
 from m2m.semantic.layout import find_roots
 from m2m.semantic.trees import Tree
 from m2m.testrun.inputs import StageInputs
-from m2m.testrun.plan import LanePlan, RunPlan, UpstreamVersion
+from m2m.testrun.plan import LanePlan, RunPlan, Selection, UpstreamVersion
 from m2m.testrun.releases import as_steps
-from m2m.testrun.selection.discovery import discover
-from m2m.testrun.selection.select import EVERYTHING, Impact, UpstreamChanges, ask_selector, select
-from m2m.util.errors import InputError, RunError
+from m2m.testrun.selection.chooser import BumpChooser, Chooser
+from m2m.testrun.selection.select import EVERYTHING, Impact, UpstreamChanges
+from m2m.util.errors import InputError
 
 
-def plan_range(inputs: StageInputs, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool) -> RunPlan:
+def plan_range(
+    inputs: StageInputs, repo: Repo, span: Range, findings: Sequence[Finding], everything: bool, smoke: bool = False
+) -> RunPlan:
     """The plan for the working tree of `repo`, as yet without cells."""
     base, tree = inputs.checkout.base_commit(), tree_id(repo)
     settings = inputs.settings
@@ -37,12 +39,18 @@ def plan_range(inputs: StageInputs, repo: Repo, span: Range, findings: Sequence[
     changes = _upstream_changes(inputs, span, any(lane.source != lane.baseline for lane in lanes[1:]))
     findings = as_steps(findings) if span.package else findings
     impact = Impact(findings, _edited(inputs.checkout, repo, base, tree), changes)
-    plan = _plan(settings, repo, base, tree, impact, lanes, everything)
-    if not plan.selection.reasons:
-        # Only a test that passed can verify the bump.
-        reasons = dict.fromkeys(plan.selection.known, "no test reaches a change, so all run to show that")
-        plan = replace(plan, selection=replace(plan.selection, reasons=reasons, independent=False))
-    return replace(plan, span=span)
+    return BumpChooser(inputs, Chooser(settings, repo, base, tree, impact), span).plan(lanes, everything, smoke)
+
+
+def plan_recording(inputs: StageInputs, span: Range) -> RunPlan:
+    """The plan that records every test of the working tree on the main lane. `span` starts and ends at the anchor."""
+    repo, settings = inputs.checkout.repo, inputs.settings
+    version = UpstreamVersion(label=inputs.upstream().branch, commit=span.new)
+    lane = LanePlan(lane=Lane.MAIN, source=version, baseline=version, exclude=settings.main.exclude, traced=True)
+    chooser = Chooser(settings, repo, inputs.checkout.base_commit(), tree_id(repo), Impact((), (), UpstreamChanges()))
+    paths, files = chooser.suite.paths, chooser.suite.files
+    selection = Selection(paths=paths, known=files, reasons=dict.fromkeys(files, EVERYTHING))
+    return replace(chooser.plan_of(selection, (lane,)), span=span)
 
 
 def _main_source(inputs: StageInputs, revision: str) -> UpstreamVersion:
@@ -73,39 +81,8 @@ def plan_edits(settings: TestSettings, repo: Repo, base: str) -> RunPlan:
         baseline=UpstreamVersion(),
         exclude=settings.main.exclude,
     )
-    return _plan(settings, repo, base, tree, Impact((), changed_files(repo, base, tree), UpstreamChanges()), (lane,))
-
-
-def _plan(
-    settings: TestSettings,
-    repo: Repo,
-    base: str,
-    tree: str,
-    impact: Impact,
-    lanes: tuple[LanePlan, ...],
-    everything: bool = False,
-) -> RunPlan:
-    downstream = Tree.of_commit(repo, tree)
-    asked = dict.fromkeys(settings.always, "always run")
-    rest, notices = EVERYTHING if everything else "", []
-    if settings.command and not everything:
-        rest = "reach unknown: m2m cannot see what `tests.command` loads"
-    elif settings.selector and not everything:
-        try:
-            asked = dict.fromkeys(ask_selector(settings, repo.path, impact), "chosen by `tests.selector`") | asked
-        except RunError as error:
-            rest = "reach unknown: `tests.selector` failed"
-            notices.append(f"Every test was selected, because {error.cause}")
-    return RunPlan(
-        base=base,
-        tree=tree,
-        edited=tuple(impact.edited),
-        span=None,
-        findings=tuple(impact.findings),
-        selection=select(discover(repo.path, list(downstream.blobs), settings), downstream, impact, asked, rest),
-        lanes=lanes,
-        notices=tuple(notices),
-    )
+    chooser = Chooser(settings, repo, base, tree, Impact((), changed_files(repo, base, tree), UpstreamChanges()))
+    return chooser.without_removed(chooser.by_imports((lane,)))
 
 
 def _release_lane(inputs: StageInputs, repo: Repo, base: str) -> list[LanePlan]:

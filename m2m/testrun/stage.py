@@ -19,6 +19,7 @@ from m2m.testrun.environments.builder import EnvironmentBuilder, given_python
 from m2m.testrun.inputs import StageInputs
 from m2m.testrun.plan import Cell, CellRecord, RunPlan
 from m2m.testrun.planning import plan_edits, plan_range, release_source
+from m2m.testrun.record.keeping import prepare_refresh
 from m2m.testrun.runners.process import Supervisor
 from m2m.testrun.shards import whole_lanes
 from m2m.testrun.verdicts import infrastructure_patterns
@@ -53,32 +54,41 @@ def _check_runner(settings: TestSettings) -> None:
 
 
 def run_tests(
-    inputs: StageInputs, span: Range, analysis: Analysis, *, everything: bool = False, folder: Path | None = None
+    inputs: StageInputs,
+    span: Range,
+    analysis: Analysis,
+    *,
+    everything: bool = False,
+    smoke: bool = False,
+    folder: Path | None = None,
 ) -> Testing:
     """Test the working tree of `folder` on each lane, with the main lane at the new end of `span`."""
     repo = Repo(folder) if folder else inputs.checkout.repo
     with inputs.checkout.progress.step("Selecting tests"):
-        plan = plan_range(inputs, repo, span, analysis.findings, everything)
-    testing = _run_here(inputs, repo, plan)
-    remember_durations(inputs.checkout, testing.tests)
+        plan = plan_range(inputs, repo, span, analysis.findings, everything, smoke)
+    testing, records = run_here(inputs, repo, plan)
+    remember_durations(inputs.checkout, plan, testing.tests)
+    prepare_refresh(inputs, plan, records)
     return testing
 
 
 def run_reached(inputs: StageInputs, folder: Path, base: str) -> Testing:
     """Run the tests that reach a file that differs between the commit `base` and the working tree of `folder`."""
-    return _run_here(inputs, Repo(folder), plan_edits(inputs.settings, Repo(folder), base))
+    return run_here(inputs, Repo(folder), plan_edits(inputs.settings, Repo(folder), base))[0]
 
 
-def run_cells(inputs: StageInputs, repo: Repo, plan: RunPlan, cells: Sequence[Cell]) -> list[CellRecord]:
+def run_cells(
+    inputs: StageInputs, repo: Repo, plan: RunPlan, cells: Sequence[Cell], settled: frozenset[str] = frozenset()
+) -> list[CellRecord]:
     """Side by side, unless they share a device. One never cancels another; only an interrupt does."""
     supervisor, settings = Supervisor(), inputs.settings
     upstream = inputs.upstream().repo if plan.span and not plan.span.package else None
 
     def run(cell: Cell) -> CellRecord:
         builder = EnvironmentBuilder(inputs.build_context, repo, plan, cell.lane, supervisor)
-        return run_cell(builder, cell, settings, upstream, inputs.checkout.progress)
+        return run_cell(builder, cell, settings, upstream, inputs.checkout.progress, settled)
 
-    with ThreadPoolExecutor(1 if settings.shared_device else len(cells)) as pool:
+    with ThreadPoolExecutor(1 if settings.shared_device else len(cells) or 1) as pool:
         try:
             futures = [pool.submit(run, cell) for cell in cells]
             wait(futures)
@@ -89,6 +99,7 @@ def run_cells(inputs: StageInputs, repo: Repo, plan: RunPlan, cells: Sequence[Ce
     return [future.result() for future in futures]
 
 
-def _run_here(inputs: StageInputs, repo: Repo, plan: RunPlan) -> Testing:
+def run_here(inputs: StageInputs, repo: Repo, plan: RunPlan) -> tuple[Testing, list[CellRecord]]:
     plan = replace(plan, cells=whole_lanes(plan))
-    return conclude(plan, run_cells(inputs, repo, plan, plan.cells), inputs.settings)
+    records = run_cells(inputs, repo, plan, plan.cells)
+    return conclude(plan, records, inputs.settings), records

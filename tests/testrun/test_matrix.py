@@ -29,7 +29,7 @@ def test_four_cells_on_fresh_checkouts_give_the_report_of_a_local_run(pair, tmp_
     target = pair.change("Change (#7)", "NEW = True")
     plan, results = tmp_path / "plan", tmp_path / "results"
 
-    planned = run_m2m(clone(pair, tmp_path / "planner"), "test", "plan", "--out", plan, "--format", "json")
+    planned = run_m2m(clone(pair, tmp_path / "planner"), "test", "plan", "--all", "--out", plan, "--format", "json")
     cells = planned.json["matrix"]["include"]
     assert [(cell["lane"], cell["shard"]) for cell in cells] == [
         ("main", 1),
@@ -43,7 +43,7 @@ def test_four_cells_on_fresh_checkouts_give_the_report_of_a_local_run(pair, tmp_
     last = clone(pair, tmp_path / "collector")
     collected = run_m2m(last, "test", "collect", "--plan", plan, results, "--format", "json")
 
-    pair.advance(everything=False)
+    pair.advance()
     local = json.loads(pair.downstream.read(".m2m/out/report.json"))
     for report in (local, document := collected.json):
         for entry in (*report["tests"], *report["lanes"]):

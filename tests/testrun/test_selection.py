@@ -85,7 +85,8 @@ SUITE = {"tests/test_back.py": "import lib.back", "tests/test_still.py": "import
     ("change", "edits", "expected"),
     [
         ({"docs/index.md": "x", "tests/test_own.py": "x", **BACK}, {}, {"test_back"}),
-        ({"docs/index.md": "x"}, {}, {"test_back", "test_still", "test_plain"}),
+        ({"docs/index.md": "x"}, {}, set()),
+        ({"lib/lazy.py": "X = 1"}, {}, {"test_back", "test_still", "test_plain"}),
         ({"lib/prompt.md": "x"}, {}, {"test_back", "test_still"}),
         ({"prompt.txt": "x"}, {}, {"test_back", "test_still"}),
         ({"setup.cfg": "[options.entry_points]\npytest11 = x"}, {}, {"test_back", "test_still", "test_plain"}),

@@ -23,6 +23,7 @@ def advance(
     fix: options.FixOption = False,
     no_tests: Annotated[bool, typer.Option("--no-tests", help="Run no tests.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Run every test in place of the selection.")] = False,
+    smoke: options.SmokeOption = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Leave the working tree as it is.")] = False,
     pr: Annotated[bool, typer.Option("--pr", help="Then publish: push the branch, and open or update its PR.")] = False,
     out: Annotated[
@@ -49,6 +50,7 @@ def advance(
         fix=fix,
         tests=not no_tests,
         everything=everything,
+        smoke=smoke,
         dry_run=dry_run,
         out=out,
     )

@@ -17,8 +17,10 @@ OutOption = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Wh
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, help="Try the tests, or run them in three parts for a CI matrix.")
-    for command in (baseline, plan, run, collect):
+    group = typer.Typer(
+        no_args_is_help=True, help="Try or record the tests, or run them in three parts for a CI matrix."
+    )
+    for command in (baseline, record, plan, run, collect):
         group.command()(command)
     app.add_typer(group, name="test")
 
@@ -33,11 +35,31 @@ def baseline(output: SummaryFormatOption = SummaryFormat.TEXT, name: options.Nam
     raise typer.Exit(Exit.OK if trial.sound else Exit.UNFINISHED)
 
 
+def record(
+    given: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...", help="In place of a run here: cells' files or folders, or coverage.py data."
+        ),
+    ] = None,
+    plan: PlanOption = None,
+    output: SummaryFormatOption = SummaryFormat.TEXT,
+    name: options.NameOption = None,
+) -> None:
+    """Run the tests at the anchor, and store which code each one runs, so that a bump needs only some of them."""
+    from m2m.commands import record as recording
+
+    recorded = recording.record(options.open_project(name=name), given or (), plan)
+    summary.show(recorded, output, lambda width: recording.recorded_lines(recorded, width))
+
+
 def plan(
     new: options.ToOption = None,
     old: options.FromOption = None,
     backward: options.BackwardOption = False,
     everything: AllOption = False,
+    smoke: options.SmokeOption = False,
+    recording: Annotated[bool, typer.Option("--record", help="Plan a run at the anchor for `test record`.")] = False,
     fix: options.FixOption = False,
     pr: Annotated[bool, typer.Option("--pr", help="Include what people pushed to the bot's branch.")] = False,
     out: OutOption = None,
@@ -49,8 +71,10 @@ def plan(
     from m2m.commands.matrix import jobs
     from m2m.commands.matrix.summary import describe_plan
 
-    request = AdvanceRequest(old=old, new=new, allow_backward=backward, fix=fix, everything=everything, out=out)
-    planned, folder = jobs.plan(options.open_project(name=name), request, with_branch=pr)
+    request = AdvanceRequest(
+        old=old, new=new, allow_backward=backward, fix=fix, everything=everything, smoke=smoke, out=out
+    )
+    planned, folder = jobs.plan(options.open_project(name=name), request, with_branch=pr, recording=recording)
     if output is SummaryFormat.TEXT:
         print_sections(describe_plan(planned, folder))
     else:
@@ -65,6 +89,12 @@ def run(
     out: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="Where to write. Default: beside the plan.")
     ] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Run only what failed or did not run in the results under --out, and merge.")
+    ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit 1 on a new failure or a broken import, and start no later stage.")
+    ] = False,
     output: SummaryFormatOption = SummaryFormat.TEXT,
     name: options.NameOption = None,
 ) -> None:
@@ -73,11 +103,15 @@ def run(
     from m2m.commands.matrix.summary import describe_cell
     from m2m.util.errors import Exit
 
-    written = jobs.run(options.open_project(name=name), plan, cells or (), out)
+    project = options.open_project(name=name)
+    written = jobs.run(project, plan, cells or (), out, again=again, check=check)
     if output is SummaryFormat.TEXT:
         print_sections(describe_cell(record, file) for record, file in written)
     else:
         print_json({"schema": 1, "cells": [{"cell": record.cell, "file": str(file)} for record, file in written]})
+    if check and (reason := jobs.reason_to_stop(project, plan, [record for record, _ in written])):
+        project.progress.notice(f"No later stage should start: {reason}.")
+        raise typer.Exit(Exit.BROKEN)
     raise typer.Exit(Exit.OK if all(record.built for record, _ in written) else Exit.UNFINISHED)
 
 

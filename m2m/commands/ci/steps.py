@@ -10,6 +10,7 @@ from m2m.project import Project
 from m2m.report.body import render_body
 from m2m.report.files import load_report
 from m2m.report.verification import result_of
+from m2m.testrun.plan import Stage
 from m2m.util.documents import read_document
 from m2m.util.errors import InputError
 
@@ -45,6 +46,9 @@ def set_matrix(path: Path) -> None:
     if not isinstance(matrix, dict) or not isinstance(matrix.get("include"), list):
         raise InputError(f"{path} holds no matrix.", "Give the output of `m2m test plan --format json`.")
     set_outputs({"matrix": json.dumps(matrix), "cells": len(matrix["include"])})
+    for stage in Stage:
+        cells = [cell for cell in matrix["include"] if isinstance(cell, dict) and cell.get("stage") == stage]
+        set_outputs({f"{stage}-matrix": json.dumps({"include": cells}), f"{stage}-cells": len(cells)})
 
 
 def anchor_at(project: Project, ref: str) -> str:

@@ -43,6 +43,7 @@ def render_workflow(project: Project) -> str:
         asks_a_team=any("/" in name for name in project.settings.github.reviewers),
         has_submodules=(project.root / ".gitmodules").is_file(),
         has_lfs=_has_lfs(project.repo),
+        has_stages=any(route.costly for route in project.settings.tests.routes),
         yaml=_yaml,
         gh=lambda expression: "${{ " + expression + " }}",
     )

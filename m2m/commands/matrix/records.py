@@ -1,6 +1,6 @@
 """The files that `test run` writes, and all else that `test collect` takes results from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from m2m.testrun.imported import with_imported
 from m2m.testrun.plan import CellRecord, RunPlan
 from m2m.util.errors import InputError
 
-_CELL_FILES = "cell-*.json"
+CELL_FILES = "cell-*.json"
 
 
 class CellFile(store.Stored, frozen=True, kw_only=True):
@@ -30,7 +30,7 @@ class Results:
 
 
 def save_record(folder: Path, plan: RunPlan, record: CellRecord) -> Path:
-    file = folder / _CELL_FILES.replace("*", record.cell)
+    file = folder / CELL_FILES.replace("*", record.cell)
     store.save(file, CellFile(plan=plan.fingerprint(), record=record))
     return file
 
@@ -41,7 +41,7 @@ def read_records(project: Project, plan: RunPlan, results: Results) -> list[Cell
     )
     foreign = [(lane, file) for lane, file in given if file.suffix != ".json"]
     ours = [file for _, file in given if file.suffix == ".json" and file.exists()]
-    cells = {record.cell: record for record in _cell_records(project, plan, ours)}
+    cells = latest_records(project, plan, ours)
     records = []
     for lane in (each.lane for each in plan.lanes):
         own = [cells[cell.id] for cell in plan.cells if cell.lane is lane and cell.id in cells]
@@ -60,20 +60,25 @@ def _files(plan: RunPlan, text: str) -> list[tuple[Lane, Path]]:
     # The cells' folder is missing when none of them got as far as uploading.
     is_folder = path.is_dir() or not (path.exists() or path.suffix)
     files = (
-        sorted(file for glob in (_CELL_FILES, "*.xml", "*.log") for file in path.rglob(glob)) if is_folder else [path]
+        sorted(file for glob in (CELL_FILES, "*.xml", "*.log") for file in path.rglob(glob)) if is_folder else [path]
     )
     return [(Lane(name), file) for file in files]
 
 
-def _cell_records(project: Project, plan: RunPlan, files: Sequence[Path]) -> Iterator[CellRecord]:
+def latest_records(project: Project, plan: RunPlan, files: Sequence[Path]) -> dict[str, CellRecord]:
+    """For each cell, its record from the latest round. One from another plan gives way to a record that says so."""
     fingerprint, lanes = plan.fingerprint(), {cell.id: cell.lane for cell in plan.cells}
+    records = []
     for file in files:
         try:
             loaded = store.load(file, CellFile)
         except InputError as error:
             project.progress.notice(f"A cell's file was left out. {error.cause}")
             continue
-        if loaded.plan == fingerprint and lanes.get(loaded.record.cell) is loaded.record.lane:
-            yield loaded.record
-        else:
-            project.progress.notice(f"{file} was left out, since it is from another plan.")
+        record, known = loaded.record, lanes.get(loaded.record.cell) is loaded.record.lane
+        if loaded.plan != fingerprint or not known:
+            project.progress.notice(f"{file} is stale, and was left out: it is from another plan.")
+            problem = f"The results of the cell {record.cell} are stale: they are for another tree, upstream or plan."
+            record = CellRecord(cell=record.cell, lane=record.lane, problem=problem, rounds=0)
+        records += [record] if known else []
+    return {record.cell: record for record in sorted(records, key=lambda record: record.rounds)}

@@ -3,10 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from m2m.commands.matrix.planned import Planned
+from m2m.commands.matrix.planned import Planned, RunnerLoad
 from m2m.report.terminal import Line, Section, worklist
 from m2m.report.words import count, one_line, short
-from m2m.testrun.plan import CellRecord
+from m2m.testrun.plan import CellRecord, LanePlan, RunPlan
 
 
 def describe_plan(planned: Planned, folder: Path) -> list[Section]:
@@ -15,20 +15,31 @@ def describe_plan(planned: Planned, folder: Path) -> list[Section]:
         return list(worklist(planned.report))
     if plan is None:
         return [[Line("The anchor is up to date, so there is nothing to test.")]]
-    selection, target = plan.selection, short(planned.report.range.new)
-    total = count(len(selection.known), "test file")
-    reasons = Counter(selection.reasons.values())
+    files = {file for cell in plan.cells for file in cell.files}
+    total = count(len(plan.selection.known), "test file")
+    reasons = Counter(reason for file, reason in plan.selection.reasons.items() if file in files)
     return [
         [
-            Line(f"Selected {len(selection.reasons):,} of {total} for {target}", style="bold"),
-            *(Line(f"{count(files, 'file')}: {one_line(reason)}", 2) for reason, files in reasons.items()),
+            Line(f"Selected {len(files):,} of {total} for {short(planned.report.range.new)}", style="bold"),
+            *(Line(f"{count(number, 'file')}: {one_line(reason)}", 2) for reason, number in reasons.items()),
+            *(line for lane in plan.lanes for line in _savings(lane)),
         ],
-        [
-            Line(count(len(plan.cells), "cell"), style="bold"),
-            *(Line(f"{cell.id}: {count(len(cell.files), 'file')}", 2) for cell in plan.cells),
-        ],
+        *(_stage(plan, load) for load in planned.runners()),
         [*(Line(one_line(notice)) for notice in plan.notices), Line(f"Plan: {folder}")],
     ]
+
+
+def _savings(lane: LanePlan) -> list[Line]:
+    if lane.not_needed:
+        return [Line(f"The {lane.lane} lane needs no test: {lane.not_needed}.", 2)]
+    return [Line(f"Left out on {lane.lane}: {note}.", 2) for note in lane.left_out]
+
+
+def _stage(plan: RunPlan, load: RunnerLoad) -> Section:
+    cells = [cell for cell in plan.cells if (cell.stage, cell.runner) == (load.stage, load.runner)]
+    time = "not timed yet" if load.minutes is None else f"about {load.minutes:g} minutes of tests"
+    title = Line(f"Stage {load.stage} on {load.runner}: {count(load.cells, 'cell')}, {time}", style="bold")
+    return [title, *(Line(f"{cell.id}: {count(len(cell.files), 'file')}", 2) for cell in cells)]
 
 
 def describe_cell(record: CellRecord, file: Path) -> Section:

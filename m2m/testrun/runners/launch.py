@@ -23,6 +23,10 @@ class RunRequest:
     skip: frozenset[str] = frozenset()
     ids: frozenset[str] | None = None
     """If given, only these tests, and the tests of these files, are run. The rest are just collected."""
+    spared: frozenset[str] = frozenset()
+    """Tests that are just collected, whatever `ids` says."""
+    traced: bool = False
+    """Whether to note which code each test runs."""
 
     @classmethod
     def of(cls, tests: Iterable[str]) -> "RunRequest":

@@ -10,6 +10,7 @@ from pathlib import Path
 from m2m.config.tests import TestSettings
 from m2m.testrun.environments.environment import Environment
 from m2m.testrun.plan import Selection
+from m2m.testrun.record.traces import start_tracing
 from m2m.testrun.results import Run
 from m2m.testrun.runners.command import run_command
 from m2m.testrun.runners.imports import check_imports
@@ -19,7 +20,7 @@ from m2m.testrun.runners.starting_files import StartingFiles
 from m2m.testrun.runners.stream import run_streaming
 from m2m.util.progress import Step
 
-_HELPERS = ("sitecustomize.py", "m2m_events.py", "m2m_unittest.py", "m2m_django.py")
+_HELPERS = ("sitecustomize.py", "m2m_events.py", "m2m_unittest.py", "m2m_django.py", "m2m_trace.py", "m2m_state.py")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Runner:
         notes.write_bytes(b"")
         # Not under `scratch`, whose path is too long for a socket's.
         with tempfile.TemporaryDirectory(prefix="m2m", ignore_cleanup_errors=True) as temporary:
-            variables = self._variables(notes, temporary)
+            variables = self._variables(notes, temporary) | (start_tracing(self.environment) if request.traced else {})
             launch = Launch(
                 self.environment, self.supervisor, self.settings, self.selection, self.exclude, variables, self.deadline
             )

@@ -212,7 +212,8 @@ class _Attempt:
         if self.advanced and left:
             return RunRequest.of(left)
         # A test that the first process found may be missing from a later one.
-        asked = () if self.request.ids is None else (test for test in self.run.found if test in self.request.ids)
+        wanted = (self.request.ids or frozenset()) - self.request.spared
+        asked = (test for test in self.run.found if test in wanted)
         for test in (*left, *asked):
             results.setdefault(test, RawResult(test, Outcome.NOT_RUN, error=self.cause))
         return None

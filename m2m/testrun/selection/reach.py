@@ -56,6 +56,11 @@ class Graph:
             and (module in writers or traits.holds_state or not writers.isdisjoint(self.importers(module)))
         ]
 
+    def source(self, path: str) -> bytes:
+        """The text of a downstream file."""
+        traits = self._modules.get(ModuleFile(path))
+        return traits.source if traits else b""
+
     def importers(self, module: ModuleFile) -> list[ModuleFile]:
         return self._importers.get(module, [])
 

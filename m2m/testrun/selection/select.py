@@ -1,35 +1,20 @@
 """Choosing the tests that a bump may affect, the most directly hit first."""
 
 import re
-import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-import msgspec
-
-from m2m.config.tests import TestSettings
 from m2m.model.findings import Finding, Severity
 from m2m.semantic.trees import Tree
-from m2m.testrun.environments.environment import expand
 from m2m.testrun.plan import Selection
 from m2m.testrun.results import file_of, pattern
-from m2m.testrun.runners.failures import last_error
-from m2m.testrun.runners.process import Supervisor
 from m2m.testrun.selection.discovery import Suite
+from m2m.testrun.selection.harmless import NOT_SHIPPED
 from m2m.testrun.selection.reach import ANY_UPSTREAM, Graph, ModuleFile
 from m2m.testrun.selection.traits import Traits
-from m2m.util.errors import RunError
-from m2m.util.files import read_text
-from m2m.util.variables import inherited_variables
 
 EVERYTHING = "every test was asked for"
 _PROSE = re.compile(r"\.(md|rst|adoc)$|^\.github/|^(LICENSE|NOTICE|CODEOWNERS)|^(m2m\.toml|\.gitignore)$")
-_NOT_SHIPPED = re.compile(
-    r"^(docs?|tests?|testing|examples?|benchmarks?|\.[^/]+)/|^\.[^/]+$|^[^/]+\.(md|rst|adoc)$|^(LICENSE|NOTICE)"
-)
-"""Outside its packages, the upstream's files that neither an import nor a build is expected to read."""
 _PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
@@ -59,10 +44,9 @@ class Impact:
     upstream: UpstreamChanges
 
 
-def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, str], rest: str = "") -> Selection:
+def select(suite: Suite, graph: Graph, impact: Impact, asked: Mapping[str, str], rest: str = "") -> Selection:
     """`asked` has the reason for each glob or id that must run. `rest`, if given, is a reason to run all others."""
     reasons: dict[str, str] = {}
-    graph = _graph(suite, downstream, impact)
     for tier in _tiers(graph, impact):
         for file in suite.files:
             if ModuleFile(file) in tier:
@@ -71,7 +55,7 @@ def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, s
     for glob, reason in asked.items():
         for file in filter(pattern([file_of(glob)]).match, suite.files):
             reasons.setdefault(file, reason)
-    if rest := rest or _reason_for_all(suite, downstream, impact):
+    if rest:
         reasons |= {file: rest for file in suite.files if file not in reasons}
     independent = rest != EVERYTHING and not _add_company(graph, suite, reasons)
     if rest == EVERYTHING:
@@ -80,7 +64,7 @@ def select(suite: Suite, downstream: Tree, impact: Impact, asked: Mapping[str, s
     return Selection(paths=suite.paths, known=suite.files, reasons=reasons, required=required, independent=independent)
 
 
-def _reason_for_all(suite: Suite, downstream: Tree, impact: Impact) -> str:
+def reason_for_all(suite: Suite, downstream: Tree, impact: Impact) -> str:
     """Why any test at all may be affected, if that is so."""
     among_tests = pattern(path for path in suite.paths if path != ".")
     for file in impact.edited:
@@ -95,7 +79,7 @@ def _reason_for_all(suite: Suite, downstream: Tree, impact: Impact) -> str:
 
 
 def _is_packaging(path: str) -> bool:
-    return path.rpartition("/")[2] in _PACKAGING and not _NOT_SHIPPED.search(path)
+    return path.rpartition("/")[2] in _PACKAGING and not NOT_SHIPPED.search(path)
 
 
 def _is_plugin(tree: Tree, declares: Callable[[str], bool]) -> bool:
@@ -114,7 +98,7 @@ def _add_company(graph: Graph, suite: Suite, reasons: dict[str, str]) -> bool:
     return any(len(files) > 1 and files[0] in reasons for files, _ in groups)
 
 
-def _graph(suite: Suite, downstream: Tree, impact: Impact) -> Graph:
+def import_graph(suite: Suite, downstream: Tree, impact: Impact) -> Graph:
     upstream, prefixes = impact.upstream, impact.upstream.prefixes
     modules: dict[ModuleFile, Traits | None] = {}
     sides = ((False, downstream, impact.edited, ("",)), (True, upstream.tree, upstream.files, prefixes))
@@ -158,7 +142,7 @@ def _changed_modules(upstream: UpstreamChanges) -> dict[ModuleFile, str]:
     opaque = [
         path
         for path in upstream.files
-        if (not path.endswith(".py") if path.startswith(prefixes) else not _NOT_SHIPPED.search(path))
+        if (not path.endswith(".py") if path.startswith(prefixes) else not NOT_SHIPPED.search(path))
     ]
     if cause := upstream.wholesale or (f"its `{opaque[0]}` changed" if opaque else ""):
         modules = (ModuleFile(path, True) for path in upstream.tree.blobs if path.startswith(prefixes))
@@ -166,21 +150,3 @@ def _changed_modules(upstream: UpstreamChanges) -> dict[ModuleFile, str]:
     if seeds or upstream.files:
         seeds[ANY_UPSTREAM] = "reach unknown: the upstream changed, and some of it is loaded without an import"
     return seeds
-
-
-def ask_selector(settings: TestSettings, root: Path, impact: Impact) -> list[str]:
-    """The paths and ids that the project's own selector prints. `M2M_IMPACT` names a JSON file for it to read."""
-    document = {"schema": 1, "edited": impact.edited, "upstream": impact.upstream.files, "findings": impact.findings}
-    inherited = inherited_variables()
-    with tempfile.TemporaryDirectory(prefix="m2m-selector-") as scratch:
-        question, answer, log = (Path(scratch, name) for name in ("impact.json", "answer", "log"))
-        question.write_bytes(msgspec.json.encode(document))
-        variables = inherited | expand(settings.env, inherited) | {"M2M_IMPACT": str(question)}
-        deadline = time.monotonic() + settings.timeout
-        with Supervisor().start(settings.selector, root, variables, log, stdout=answer) as child:
-            while (code := child.poll()) is None and time.monotonic() < deadline:
-                pass
-            if code != 0:
-                ending = "took too long" if code is None else f"exited with code {code}"
-                raise RunError(f"`tests.selector` {ending}: {last_error(child.output())}".rstrip(": "))
-        return [line.strip().removeprefix("./") for line in read_text(answer).splitlines() if line.strip()]

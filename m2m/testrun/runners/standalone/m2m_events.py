@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections import Counter
 from json import dumps, loads
 from os import getpid, write  # bound now, since a test may replace them in `os`
@@ -25,10 +26,14 @@ class Channel:
         self.skip = set(request["skip"])
         self.exclude = re.compile(request["exclude"])
         self.ids = None if request["ids"] is None else set(request["ids"])
+        self.spared = set(request["spared"])
+        self.tracer: Any = getattr(sys.modules.get("m2m_trace"), "tracer", None)
         self.subtests: Counter[tuple[str, str]] = Counter()
 
     def emit(self, kind: str, **fields: Any) -> None:
         if getpid() == self.pid:
+            if self.tracer:
+                self.tracer.follow(kind, fields.get("id", ""))
             write(self.events, dumps({"kind": kind, **fields}, ensure_ascii=False).encode(errors="replace") + b"\n")
 
     def subtest(self, test: str, label: str, result: dict[str, Any]) -> None:
@@ -47,7 +52,7 @@ class Channel:
         return (file in self.rank or (self.others and file not in self.skip)) and not self.exclude.match(test)
 
     def is_to_run(self, test: str) -> bool:
-        return self.ids is None or test in self.ids or file_of(test) in self.ids
+        return test not in self.spared and (self.ids is None or test in self.ids or file_of(test) in self.ids)
 
 
 def file_of(test: str) -> str:

@@ -36,6 +36,14 @@ _FORCED = {
 _SEEDS = {"randomly_seed": 1, "random_order_seed": "1"}
 
 
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+    # pytest-cov would take the place of the tracer.
+    if "M2M_TRACE" in os.environ and hasattr(early_config.known_args_namespace, "no_cov"):
+        early_config.known_args_namespace.no_cov = True
+    yield
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     # Taken out of the environment, so that a pytest started by a test does not answer in our place.
@@ -57,6 +65,8 @@ class Stream(Channel):  # type: ignore[misc]
         super().__init__(request_file, root)
         self.folders = {folder.as_posix() for file in self.rank for folder in Path(file).parents}
         self.result: dict[str, Any] = {}
+        self.fixtures: list[Any] = []
+        """The shared fixtures that are being set up."""
 
     # pytest goes by the names of a hook's parameters, and its release 7 renamed this one.
     if hasattr(pytest, "version_tuple"):
@@ -110,8 +120,26 @@ class Stream(Channel):  # type: ignore[misc]
         self.result = {"outcome": "not-run", "seconds": 0.0}
         self.emit("started", id=nodeid)
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        """A fixture that is kept runs once, and counts for every test that gets it."""
+        if not self.tracer or fixturedef.scope == "function":
+            yield
+            return
+        self.fixtures.append(fixturedef)
+        self.tracer.follow("fixture", _fixture_name(fixturedef))
+        outcome = yield
+        self.fixtures.pop()
+        if not outcome.excinfo:
+            self.tracer.state.add(outcome.get_result(), frozenset([fixturedef.argname]))
+        self.tracer.follow(*(("fixture", _fixture_name(self.fixtures[-1])) if self.fixtures else ("resumed", "")))
+
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
+        if self.tracer and call.when != "teardown":
+            for fixture in getattr(getattr(item, "_request", None), "_fixture_defs", {}).values():
+                if getattr(fixture, "scope", "") != "function":
+                    self.tracer.note("fixture", _fixture_name(fixture))
         # pytest sets this attribute where a `skip` or `skipif` mark applies.
         if call.when == "setup" and call.excinfo and getattr(call.excinfo.value, "_use_item_location", False):
             self.result["marked"] = True
@@ -139,6 +167,10 @@ class Stream(Channel):  # type: ignore[misc]
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
         self.emit("end")
+
+
+def _fixture_name(fixture: Any) -> str:
+    return f"{getattr(fixture, 'baseid', '')}::{getattr(fixture, 'argname', '')}"
 
 
 def _explain(report: pytest.TestReport | pytest.CollectReport) -> dict[str, str]:

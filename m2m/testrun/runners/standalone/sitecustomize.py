@@ -76,4 +76,8 @@ if os.environ.get("M2M_IMPORTS"):
     _watcher = ImportWatcher(os.environ.get("M2M_PACKAGES", "").split(), os.environ["M2M_IMPORTS"])
     sys.meta_path.insert(0, _watcher)
     atexit.register(_watcher.finish)
+if os.environ.get("M2M_TRACE"):
+    import m2m_trace
+
+    m2m_trace.start()
 _run_hidden_sitecustomize()

@@ -1,0 +1,75 @@
+"""The tests that depend on each other through the state that one leaves and another reads."""
+
+from collections import Counter, defaultdict
+from collections.abc import Set
+from pathlib import PurePosixPath
+
+from m2m.testrun.record.parts import Part
+from m2m.testrun.record.sources import Sources
+from m2m.testrun.record.usage import ANYTHING, Place, State, Usage
+
+
+class Company:
+    def __init__(self, usage: Usage, sources: Sources) -> None:
+        self._usage = usage
+        self._states = states = {
+            text: State.parse(text)
+            for texts in (usage.prepared, *(each.left for each in usage.tests.values()))
+            for text in texts
+        }
+        read = {
+            place: [text for text, state in states.items() if _may_read(place, part, state)]
+            for place in usage.places
+            if (part := sources.part(place))
+        }
+        values = Counter(state.name for state in states.values())
+        self._caches = {text for text, state in states.items() if state.is_cached and values[state.name] == 1}
+        """What always has one value, which a test that runs alone computes for itself."""
+        self._readers = defaultdict(set, {ANYTHING: set(usage.tests)})
+        for name, test in usage.tests.items():
+            for text in set().union(*(read.get(place, ()) for place in test.used)):
+                self._readers[text].add(name)
+
+    def add_readers(self, reasons: dict[str, str], affected: Set[Place]) -> None:
+        """What an affected test or fixture leaves behind, as in a cache, affects the tests that read it.
+
+        Plain data that a test leaves is not followed here, since the run shows whether it is the same as before.
+        """
+        prepared = (text for text, used in self._usage.prepared.items() if not affected.isdisjoint(used))
+        queue = [(text, "a shared fixture") for text in sorted(prepared)]
+        queue += [pair for name in reasons for pair in self._opaque(name)]
+        done = set()
+        for text, writer in queue:
+            for reader in () if text in done else sorted(self._readers[text] - reasons.keys()):
+                reasons[reader] = f"may read {State.parse(text).label}, as left by {writer}"
+                queue += self._opaque(reader)
+            done.add(text)
+
+    def add_writers(self, reasons: dict[str, str]) -> None:
+        """A selected test runs after those whose leftovers it may read, as it would in the whole suite."""
+        size = -1
+        while size != (size := len(reasons)):
+            wanted = {text for text, readers in self._readers.items() if not readers.isdisjoint(reasons)} - self._caches
+            for name, test in self._usage.tests.items():
+                if not wanted.isdisjoint(test.left):
+                    reasons.setdefault(name, "leaves state that a selected test may read")
+            for text in sorted(wanted.intersection(self._usage.prepared)):
+                users = [name for name, test in self._usage.tests.items() if self._usage.prepared[text] <= test.used]
+                if users and reasons.keys().isdisjoint(users):
+                    reasons[min(users)] = "has a fixture that sets state which a selected test may read"
+
+    def unread(self, spared: Set[str]) -> list[str]:
+        """The recorded state that any selected test may leave, since it cannot matter to a spared one."""
+        return sorted(text for text in self._states if text in self._caches or self._readers[text].isdisjoint(spared))
+
+    def _opaque(self, test: str) -> list[tuple[str, str]]:
+        return [(text, f"`{test}`") for text in sorted(self._usage.tests[test].left) if not State.parse(text).digest]
+
+
+def _may_read(place: Place, part: Part, state: State) -> bool:
+    """`from module import name` keeps the value that it got, whatever is assigned to the module's variable later."""
+    mentions = part.call_mentions
+    if state.name != part.name and state.name not in mentions.every:
+        return False
+    is_at_home = state.module in ("", PurePosixPath(place.path.removesuffix("/__init__.py")).stem)
+    return is_at_home or state.name in mentions.attributes or state.name in mentions.methods

@@ -1,0 +1,227 @@
+"""From the parts that changed to all parts that may behave otherwise when they run.
+
+Calls need no tracing here, since the record has them. What it lacks is reads: of a constant, of a class, or of an
+object that an import made. Those are followed by name, so that two things of one name count as one.
+"""
+
+import sys
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from m2m.testrun.record.parts import Mentions, Part, PartKind, Parts
+from m2m.testrun.record.sources import Sources
+from m2m.testrun.record.usage import LOADED, Place, Usage
+
+_READS_ANY = frozenset(["vars", "dir", "globals", "__dict__", "getmembers", "eval", "exec"])
+_READS_DOCS = frozenset(["__doc__", "getdoc", "getsource", "help"])
+_GENERATED = ("__version__", "version", "__version_tuple__", "version_tuple")
+
+
+class CannotNarrow(Exception):
+    """The record cannot tell which tests a change affects. The message says why, as a clause."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why a place matters, as the object of "runs"."""
+
+    text: str
+    direct: bool = False
+
+
+class Spread:
+    """Give it the changes, then ask for `affected`."""
+
+    def __init__(self, usage: Usage, sources: Sources, own_packages: Collection[str]) -> None:
+        self._usage, self._sources, self._own_packages = usage, sources, {"", *own_packages}
+        self._places = usage.places
+        self._files = {place.file for place in self._places}
+        sources.load(self._files)
+        self._modules = {file: parts for file in sorted(self._files) if (parts := sources.parts(file))}
+        self._hit: dict[Place, Cause] = {}
+        self._rebound: set[Place] = set()
+        self._names: dict[str, str] = {}
+        """What each name that may stand for something else has to do with a change."""
+        methods = (part.name for parts in self._modules.values() for part in parts.by_key.values() if part.owner)
+        self._methods = {*methods, *dir(str), *dir(bytes), *dir(dict), *dir(list), *dir(set)}
+        """The names for which `thing.name()` calls a method, so that the record shows which one."""
+        self._variables: dict[Place, dict[str, str]] = {file: {} for file in self._files}
+        self._documented: dict[str, str] = {}
+        self.whole_files: dict[str, str] = {}
+        """The downstream's files with a statement that may do something else, and why."""
+
+    def compare(self, file: Place, old: Parts | None, new: Parts | None, verb: str) -> None:
+        """Take in two versions of a module. None stands for one that is missing or cannot be read."""
+        origin = f"{file.label}, which {verb}"
+        self.hit(file, origin)
+        if old is None or new is None:
+            self._replace_module(file, [each for each in (old, new) if each], origin)
+        elif file in self._files:
+            for key in sorted(old.by_key.keys() | new.by_key.keys()):
+                place = file.with_key(key)
+                self._compare_part(place, old.by_key.get(key), new.by_key.get(key), f"{place.label}, which {verb}")
+
+    def hit(self, place: Place, text: str, direct: bool = True) -> None:
+        self._hit.setdefault(place, Cause(text, direct))
+
+    def hit_line(self, file: Place, line: int, text: str) -> None:
+        for place in self._sources.at_line(file, line) if file in self._files else ():
+            self.hit(place, text)
+            if (part := self._sources.part(place)) and part.kind is not PartKind.FUNCTION:
+                self._rebind(place, part, text)
+
+    def affected(self) -> dict[Place, Cause]:
+        """Each place whose running may now have another result."""
+        size = -1
+        while size != (size := len(self._hit) + len(self._rebound) + len(self._names) - len(self._methods)):
+            for file, parts in self._modules.items():
+                for key, part in parts.by_key.items():
+                    self._visit(file.with_key(key), part, parts)
+        for file in sorted(self._files):
+            # What the test of an `if` ran belongs to no part.
+            if causes := sorted(
+                self._hit[each].text for each in self._usage.imports.get(file, ()) if each in self._hit
+            ):
+                raise CannotNarrow(f"importing {file.label} runs {causes[0]}")
+        if name := min(self._usage.foreign.intersection(self._names), default=""):
+            raise CannotNarrow(f"another package may read `{name}`, which depends on {self._names[name]}")
+        return self._hit
+
+    def _replace_module(self, file: Place, versions: list[Parts], origin: str) -> None:
+        path = PurePosixPath(file.path)
+        self._names.setdefault(path.parent.name if path.stem == "__init__" else path.stem, origin)
+        if file not in self._files:
+            return
+        for place in (place for place in self._places if place.file == file):
+            self.hit(place, origin)
+        for parts in versions:
+            for key, part in parts.by_key.items():
+                self._rebind(file.with_key(key), part, origin)
+        if not versions:
+            self._names |= dict.fromkeys(_GENERATED, origin)
+
+    def _compare_part(self, place: Place, old: Part | None, new: Part | None, origin: str) -> None:
+        part = new or old
+        assert part
+        if old and new and old.text == new.text:
+            if old.docstrings != new.docstrings:
+                self._documented.setdefault(part.name, origin)
+                if part.is_decorated:
+                    self._rebind(place, part, origin)
+            return
+        self.hit(place, origin)
+        if not (old and new and old.header == new.header) or part.is_decorated:
+            self._rebind(place, part, origin)
+        if not old and part.owner:
+            self._add_method(place, part, origin)
+        if place in self._places:
+            before, after = (each.effects.statements if each else {} for each in (old, new))
+            self._check_outside(place, {(before | after)[text] for text in before.keys() ^ after.keys()}, origin)
+            for name in (name for each in (old, new) if each and before != after for name in each.effects.shared):
+                self._bind(place.file, name, origin)
+
+    def _add_method(self, place: Place, part: Part, origin: str) -> None:
+        """It takes the calls that went to a method of a base class, which may be another package's."""
+        if not any(other.key.endswith(f".{part.name}") for other in self._places):
+            self._methods.discard(part.name)
+        for other in self._places:
+            if other.key.endswith(f".{part.name}") and not part.name.startswith("__"):
+                self.hit(other, f"a method that may give way to {origin}")
+        owner = self._sources.part(place.with_key(part.owner))
+        if owner and any(getattr(node, "bases", None) for node in owner.nodes) and not part.name.startswith("_"):
+            self._rebind(place.with_key(part.owner), owner, origin)
+
+    def _visit(self, place: Place, part: Part, parts: Parts) -> None:
+        if place not in self._rebound and (origin := self._at_import(place, part, parts)):
+            self._rebind(place, part, origin)
+        if part.key == "*" and parts.sources["*"] not in sys.stdlib_module_names:
+            self._variables[place.file] = self._names | self._variables[place.file]
+        if place in self._places and place not in self._hit and (origin := self._read(place, part.call_mentions)):
+            self.hit(place, f"{place.label}, which may depend on {origin}", direct=False)
+
+    def _at_import(self, place: Place, part: Part, parts: Parts) -> str:
+        """The change on which a statement depends, if there is one."""
+        if part.kind is PartKind.IMPORT and not part.guards and parts.sources.get(part.key) in sys.stdlib_module_names:
+            return ""
+        if part.key == "__all__":
+            return ""
+        ran = (self._hit[each].text for each in sorted(self._usage.imports.get(place, ())) if each in self._hit)
+        return self._read(place, part.import_mentions) or next(ran, "").rpartition("may depend on ")[2]
+
+    def _read(self, place: Place, mentions: Mentions) -> str:
+        variables = self._variables[place.file]
+        found = [variables[name] for name in mentions.variables.intersection(variables)]
+        found += [self._names[name] for name in mentions.attributes.intersection(self._names)]
+        if called := mentions.methods.intersection(self._names):
+            imported = self._modules[place.file].sources
+            # A call that is expected to fail does not get as far as the function.
+            plain = set() if "TypeError" in mentions.variables else self._methods
+            calls = (
+                name for root, name in mentions.calls if name in called and (root in imported or name not in plain)
+            )
+            found += [self._names[name] for name in calls]
+        if not _READS_ANY.isdisjoint(mentions.every):
+            found += variables.values()
+        if not _READS_DOCS.isdisjoint(mentions.every):
+            found += [self._documented[name] for name in mentions.every.intersection(self._documented)]
+        return min(found, default="")
+
+    def _rebind(self, place: Place, part: Part, origin: str) -> None:
+        """The statements of a part may bind another value, and have other effects."""
+        if place in self._rebound:
+            return
+        self._rebound.add(place)
+        if part.kind is PartKind.OTHER or (part.key == "*" and place.file.with_key(LOADED) in self._places):
+            raise CannotNarrow(f"a statement of {place.file.label} may act on any test, and depends on {origin}")
+        self.hit(place, f"{place.label}, which may depend on {origin}", direct=False)
+        if not place.upstream and part.kind in (PartKind.ASSIGNMENT, PartKind.CLASS):
+            self.whole_files.setdefault(place.path, origin)
+        parts = self._modules.get(place.file)
+        if parts and part.kind is PartKind.ASSIGNMENT:
+            called = {name for name in part.callees if parts.sources.get(name) not in sys.stdlib_module_names}
+            self._check_outside(place, called, origin)
+        owner = parts.by_key.get(part.owner) if parts else None
+        if owner and part.name.startswith("__"):
+            self._rebind(place.with_key(part.owner), owner, origin)
+        elif part.key == "__getattr__":
+            self._names.setdefault(PurePosixPath(place.path.removesuffix("/__init__.py")).stem, origin)
+        else:
+            self._bind(place.file, part.name, origin)
+            self._methods -= {part.name} if part.is_decorated else set()
+        for key in parts.by_key if parts and part.kind is PartKind.CLASS else ():
+            if key.startswith(f"{part.key}."):
+                self.hit(place.with_key(key), f"a method of {place.label}, which may depend on {origin}", direct=False)
+        for file, name in self._side_effects(place, part, origin):
+            self._methods.discard(name)
+            self._bind(file, name, origin)
+
+    def _side_effects(self, place: Place, part: Part, origin: str) -> Iterator[tuple[Place, str]]:
+        """The names of what a statement may alter, by itself or through the functions that it ran."""
+        ran = [(each, found) for each in self._usage.imports.get(place, ()) if (found := self._sources.part(each))]
+        if any(function.effects.given for _, function in ran):
+            yield from ((place.file, name) for name in part.handed_over if self._is_object(place.file, name))
+        for each, function in ran:
+            self._check_outside(each, set(function.effects.statements.values()), origin)
+            names = function.effects.shared | function.effects.given
+            # A decorator may have kept the result for later callers.
+            yield from ((each.file, name) for name in (*names, *[function.name] * function.is_decorated))
+
+    def _is_object(self, file: Place, name: str) -> bool:
+        """Whether a variable holds something that a call can alter, as opposed to a module, a class or a function."""
+        part = self._sources.part(file.with_key(name))
+        if part and part.kind is PartKind.IMPORT:
+            found = (parts.by_key.get(name) for parts in self._modules.values())
+            return any(each and each.kind is PartKind.ASSIGNMENT for each in found)
+        return bool(part and (part.kind is PartKind.ASSIGNMENT or part.is_decorated))
+
+    def _check_outside(self, place: Place, roots: set[str], origin: str) -> None:
+        """The state of other packages is not watched, so code that alters it may affect any test."""
+        parts = self._modules.get(place.file)
+        for root in sorted(roots):
+            if parts and parts.sources.get(root, "") not in self._own_packages:
+                raise CannotNarrow(f"{place.label} may alter `{root}` for all tests, and depends on {origin}")
+
+    def _bind(self, file: Place, name: str, origin: str) -> None:
+        self._names.setdefault(name, origin)
+        self._variables[file].setdefault(name, origin)

@@ -1,0 +1,164 @@
+"""Selection by a record. One project is recorded once, and each case then changes its upstream in another way."""
+
+import json
+import sqlite3
+
+import pytest
+
+from m2m.commands.inputs import stage_of
+from m2m.commands.record import record
+from m2m.project.state.record import from_ranges, to_ranges
+from m2m.testrun.planning import plan_range
+from m2m.util.errors import InputError
+from tests.support.verdicts import by_name
+
+CORE = """
+import functools, os, pathlib
+LIMIT = 3
+DOUBLE = LIMIT * 2
+def plain(): return 1
+def unused(): return 1
+def limited(): return DOUBLE
+def slow(): return 2
+@functools.cache
+def cached(): return slow()
+def build(): return 4
+BUILT = build()
+def load(): return 5
+def remote(): return 6
+def text(): return (pathlib.Path(__file__).parent / "data.txt").read_text()
+def poke(seen): pass
+SEEN = []
+class Base:
+    size = 7
+    def get(self): return 8
+class Box(Base): pass
+"""
+TESTS = """
+import subprocess, sys, pytest
+from lib import core
+@pytest.fixture(scope="module")
+def model(): return core.load()
+def test_plain(): assert core.plain() == 1
+def test_constant(): assert core.limited() == 6
+def test_fills_cache(): core.cached()
+def test_reads_cache(): assert core.cached() == 2
+def test_import_time(): assert core.BUILT == 4
+def test_makes_fixture(model): pass
+def test_gets_fixture(model): assert model == 5
+def test_process(): subprocess.run([sys.executable, "-c", "from lib import core; core.remote()"], check=True)
+def test_data(): core.text()
+def test_class(): assert core.Box.size == 7
+def test_method(): assert core.Box().get() == 8
+def test_poke(): core.poke(getattr(core, "SE" + "EN"))
+def test_nothing_seen(): assert not core.SEEN
+"""
+LIB = {"lib/__init__.py": "", "lib/core.py": CORE, "lib/data.txt": "a"}
+SETTINGS = "fixed_budget = 0\nbisect_budget = 0\nretries = 0"
+
+
+def edited(old, new):
+    assert old in CORE
+    return {"lib/core.py": CORE.replace(old, new)}
+
+
+def planned(pair, change, smoke=False):
+    """The plan for one change to the upstream as it was recorded."""
+    pair.upstream.git("reset", "-q", "--hard", pair.old)
+    pair.change("Change", change)
+    project = pair.project
+    return plan_range(stage_of(project), project.repo, project.range(None, None), (), False, smoke)
+
+
+def chosen(plan):
+    return {test.rpartition("::test_")[2] for test in plan.selection.tests}
+
+
+def test_a_record_selects_the_tests_that_can_notice_each_change_and_a_verified_run_refreshes_it(pair):
+    pair.start(LIB, {"tests/test_a.py": TESTS}, SETTINGS)
+    assert record(pair.project, (), None).tests == 13
+    pair.downstream.commit("Record", {})
+    for change, expected in [
+        (edited("plain(): return 1", "plain(): return 0"), {"plain"}),
+        (edited("LIMIT = 3", "LIMIT = 4"), {"constant"}),
+        (edited("return 2", "return 0"), {"fills_cache", "reads_cache"}),
+        (edited("return 4", "return 0"), {"import_time"}),
+        (edited("return 5", "return 0"), {"makes_fixture", "gets_fixture"}),
+        (edited("return 6", "return 0"), {"process"}),
+        (edited("size = 7", "size = 0"), {"class", "method"}),
+        (edited("class Box(Base): pass", "class Box(Base):\n    def get(self): pass"), {"class", "method"}),
+        ({"lib/data.txt": "b"}, {"data"}),
+    ]:
+        # `test_poke` reads the module by a computed name.
+        assert chosen(planned(pair, change)) - {"poke"} == expected, change
+    for change, why in [
+        ({"lib/kernel.c": ""}, "compiled"),
+        (edited("SEEN = []", "SEEN = []\nos.environ['A'] = '1'"), "may act on any test"),
+    ]:
+        plan = planned(pair, change)
+        assert not plan.lanes[0].spared
+        assert why in plan.notices[0]
+
+    pair.downstream.write({"tests/test_a.py": TESTS + "def test_added(): pass"})
+    target = planned(pair, edited("plain(): return 1", "plain(): return 1 + 0")).span.new
+    report = pair.advance(everything=False)
+
+    assert {name: test.reason for name, test in by_name(report).items()} == {
+        "test_plain": "runs `plain` in the upstream's `lib/core.py`, which changed",
+        "test_added": "the record does not have it",
+        "test_poke": "runs `test_poke` in `tests/test_a.py`, which may depend on `test_added` in `tests/test_a.py`, "
+        "which was edited",
+    }
+    assert report.verified
+    assert "Left out: 11 of 13 recorded tests" in pair.downstream.read(".m2m/out/pr-body.md")
+    refreshed = json.loads(pair.downstream.read(".m2m/record.json"))
+    assert (refreshed["upstream"], len(refreshed["tests"])) == (target, 14)
+
+    planned(pair, edited("poke(seen): pass", "poke(seen): seen.append(1)"))
+    leaked = by_name(pair.advance(everything=False))["test_nothing_seen"]
+    assert (leaked.verdict, leaked.reason[:13]) == ("new", "run after all")
+    assert json.loads(pair.downstream.read(".m2m/record.json")) == refreshed
+
+    pair.downstream.commit("Need more", {"requirements.txt": "more", "anchor": pair.old})
+    assert "it is stale" in planned(pair, {"lib/data.txt": "b"}).notices[0]
+    pair.downstream.write({".m2m/record.json": '{"version": 1, "shared": "0-99999999999"}'})
+    assert "it cannot be read" in planned(pair, {"lib/data.txt": "b"}).notices[0]
+
+
+def coverage_file(path, rows):
+    """The tables of coverage.py's documented schema."""
+    with sqlite3.connect(path) as data:
+        data.executescript(
+            "create table file (id, path); create table context (id, context);"
+            "create table line_bits (file_id, context_id, numbits); create table arc (file_id, context_id, fromno, tono)"
+        )
+        for number, (context, name, line) in enumerate(rows):
+            data.execute("insert into file values (?, ?)", (number, name))
+            data.execute("insert into context values (?, ?)", (number, context))
+            data.execute("insert into line_bits values (?, ?, ?)", (number, number, (1 << line).to_bytes(9, "little")))
+    data.close()
+    return path
+
+
+def test_coverage_data_from_another_machine_makes_a_record_and_serves_a_smoke_set(pair, tmp_path):
+    lib = "def one():\n    return 1\ndef two():\n    return 2\ndef prepare():\n    return 3\n"
+    tests = "import lib, app\ndef test_one():\n    assert lib.one()\ndef test_two():\n    assert app.run()\n"
+    pair.start(lib, {"tests/test_a.py": tests, "app.py": "import lib\ndef run():\n    return lib.two() or 0\n"})
+    theirs, ours = "/opt/venv/site-packages/lib/__init__.py", "/build/project/tests/test_a.py"
+    one, two = "tests/test_a.py::test_one|", "tests/test_a.py::test_two|"
+    rows = [(one + "run", ours, 3), (two + "run", ours, 5), (two + "run", "/build/project/app.py", 3)]
+    with pytest.raises(InputError, match="no line of the upstream"):
+        record(pair.project, [coverage_file(tmp_path / "own", rows)], None)
+    rows += [("", theirs, 1), (one + "run", theirs, 2), (two + "run", theirs, 4), (one + "setup", theirs, 6)]
+
+    record(pair.project, [coverage_file(tmp_path / ".coverage", rows)], None)
+
+    assert planned(pair, lib.replace("return 2", "return 0")).lanes[0].spared == (one[:-1],)
+    assert not planned(pair, lib.replace("return 3", "return 0")).lanes[0].spared
+    pair.downstream.write({"app.py": "import lib\ndef run():\n    return lib.two()\n"})
+    assert chosen(planned(pair, lib.replace("return 1", "return 0"), smoke=True)) == {"two"}
+
+
+def test_ranges_read_back_as_they_were_written():
+    assert to_ranges([7, 0, 1, 2, 9, 10]) == "0-2,7,9-10"
+    assert from_ranges("0-2,7,9-10", 11) == [0, 1, 2, 7, 9, 10]
