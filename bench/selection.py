@@ -1,13 +1,14 @@
 """Measures selection by a record on a real project: how much it saves, and whether it loses a failure.
 
-    python -m bench.selection DOWNSTREAM commits [--to REF]
+    python -m bench.selection DOWNSTREAM commits [--to REF] [--every N]
     python -m bench.selection DOWNSTREAM changes FIRST_SEED END_SEED
 
 DOWNSTREAM is a scratch clone with m2m's settings, a committed anchor, and `tests.python` naming an environment that
 has its test dependencies. The upstream's clone gets loose commits, and the record is replaced.
 
 `commits` takes the upstream one first-parent commit at a time, and prints the share of the tests that each selects. It
-records again after each commit that needed a test, as a verified run would.
+records again after each commit that needed a test, as a verified run would. To be quicker, `--every N` records after
+every Nth of those, and in between takes the last record as if it had been made at the commit's parent.
 
 `changes` makes one random change to a function or a constant of the upstream for each seed, and runs plain pytest on
 the whole suite. Each test that newly fails must be among those selected. Exits 1 if one is not.
@@ -25,6 +26,8 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from m2m.commands.inputs import stage_of
 from m2m.commands.record import record
@@ -54,7 +57,7 @@ def plan_for(project: Project, span: Range) -> tuple[RunPlan, set[str], set[str]
     return plan, tests, {test for test in tests.difference(main.spared) if file_of(test) in files}
 
 
-def by_commit(project: Project, target: str) -> int:
+def by_commit(project: Project, target: str, every: int) -> int:
     upstream, start, shares, counts = project.upstream, project.anchor_commit(), [], Counter[str]()
     commits = upstream.repo.run(
         "rev-list", "--first-parent", "--reverse", f"{start}..{upstream.resolve(target)}"
@@ -66,7 +69,9 @@ def by_commit(project: Project, target: str) -> int:
             shares.append(len(selected) / len(tests))
             counts["none" if not selected else "all" if selected == tests else "some"] += 1
             print(f"{new[:8]} {len(selected):4} of {len(tests)} {' '.join(plan.notices)}", flush=True)
-            if selected:
+            path = project.state_dir / FILE
+            store.save(path, replace(store.load(path, Record), upstream=new))
+            if selected and (counts["some"] + counts["all"]) % every == 0:
                 project.move_anchor(span)
                 try:
                     record(Project.open(project.root), (), None)
@@ -175,9 +180,10 @@ def main() -> int:
     parser.add_argument("job", choices=["commits", "changes"])
     parser.add_argument("seeds", type=int, nargs="*", default=[0, 50])
     parser.add_argument("--to", default="main")
+    parser.add_argument("--every", type=int, default=1)
     args = parser.parse_args()
     project = Project.open(args.downstream.resolve())
-    return by_commit(project, args.to) if args.job == "commits" else by_change(project, range(*args.seeds))
+    return by_commit(project, args.to, args.every) if args.job == "commits" else by_change(project, range(*args.seeds))
 
 
 if __name__ == "__main__":

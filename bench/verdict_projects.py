@@ -151,6 +151,8 @@ class Example:
     story: list[str]
     """The names of its features. A `*` marks those that the upstream changes."""
     has_plugin: bool
+    rewrites: bool
+    """Whether pytest rewrites its assertions, which takes a fifth of the time."""
 
 
 def example(seed: int) -> Example:
@@ -179,4 +181,4 @@ def example(seed: int) -> Example:
         story.append(name + "*" * (number in changed))
     has_plugin = "plugin fixture" in names
     old |= {"lib/fixtures.py": dedent(FIXTURES)} if has_plugin else {}
-    return Example(old, change, dict(downstream), story, has_plugin)
+    return Example(old, change, dict(downstream), story, has_plugin, chance.random() < 0.2)

@@ -11,7 +11,6 @@ results at both ends, each must verify it. Prints a line for each counterexample
 import argparse
 import json
 import os
-import re
 import resource
 import subprocess
 import sys
@@ -149,7 +148,10 @@ def _verdicts(case: Example, folder: Path, everything: bool, recorded: bool) -> 
 
 def _variables(case: Example) -> dict[str, str]:
     # Not `PYTEST_PLUGINS=lib.fixtures`: as with an installed plugin, nothing in the project names the module.
-    return {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": f"-p{PLUGIN}" * case.has_plugin}
+    return {
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTEST_ADDOPTS": "--assert=plain " * (not case.rewrites) + f"-p{PLUGIN}" * case.has_plugin,
+    }
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
@@ -184,8 +186,8 @@ def checker() -> Iterator[Checker]:
     attempt, listed = Repo.attempt, {}
 
     def list_once(repo: Repo, *words: str, **more: Any) -> Any:
-        """What a repository holds under an object's id never changes."""
-        if words[0] not in ("ls-tree", "cat-file", "diff-tree") or not re.search(r"[0-9a-f]{40}", f"{words}{more}"):
+        """No ref of an example's repositories moves once they are made."""
+        if words[0] not in ("ls-tree", "cat-file", "diff-tree", "rev-parse", "for-each-ref") or more.get("env"):
             return attempt(repo, *words, **more)
         if (key := (repo.path, words, more.get("stdin"))) not in listed:
             listed[key] = attempt(repo, *words, **more)

@@ -13,7 +13,10 @@ import threading
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
 
 UNUSED_PLUGINS = [
     "cacheprovider",
@@ -97,9 +100,35 @@ def _configure_ahead() -> None:
     config.get_config = get_config
 
 
+def _skip_repeated_work() -> None:
+    """Compile m2m's helpers once, and search only those of pytest's own plugins whose fixtures the examples use."""
+    from _pytest.fixtures import FixtureManager
+
+    helpers = (Path(__file__).parents[1] / "m2m/testrun/runners/standalone").glob("*.py")
+    compiled = {text: compile(text, path, "exec") for path in helpers if (text := path.read_bytes())}
+    to_code, search = SourceFileLoader.source_to_code, FixtureManager.parsefactories
+
+    def source_to_code(loader: SourceFileLoader, data: bytes, path: str, **more: Any) -> CodeType:
+        return _moved(compiled[data], path) if data in compiled else to_code(loader, data, path, **more)
+
+    def parsefactories(manager: FixtureManager, *args: Any, **named: Any) -> None:
+        holder = args[0] if args else named.get("holder")
+        name = holder.__name__ if isinstance(holder, ModuleType) else type(holder).__module__
+        if hasattr(type(holder), "nodeid") or not name.startswith(("_pytest.", "m2m_")) or name == "_pytest.subtests":
+            search(manager, *args, **named)
+
+    SourceFileLoader.source_to_code, FixtureManager.parsefactories = source_to_code, parsefactories
+
+
+def _moved(code: CodeType, path: str) -> CodeType:
+    inner = tuple(_moved(each, path) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_filename=path, co_consts=inner)
+
+
 def _serve() -> None:
     _warm_up()
     _configure_ahead()
+    _skip_repeated_work()
     gc.disable()
     gc.freeze()
     for line in sys.stdin.buffer:

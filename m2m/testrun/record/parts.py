@@ -11,6 +11,7 @@ from functools import cached_property
 from m2m.testrun.record.effects import Effects, Function, effects_of, is_plain_decorator, root_of
 
 NAMELESS = "<statements>"
+AS_SCRIPT = "<main>"
 _WORDS = re.compile(r"[\w.:]{1,200}")
 _ANNOTATIONS = ("annotation", "returns")
 _NOT_AT_RUN_TIME = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING")
@@ -21,6 +22,8 @@ class PartKind(Enum):
     CLASS = auto()
     IMPORT = auto()
     ASSIGNMENT = auto()
+    SCRIPT = auto()
+    """What runs only where the module is the program."""
     OTHER = auto()
 
 
@@ -155,7 +158,9 @@ class Parts:
 
     def _add_all(self, body: Iterable[ast.stmt], owner: str, guards: list[ast.AST], branch: str) -> None:
         for node in body:
-            if isinstance(node, ast.If | ast.Try):
+            if isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'" and not node.orelse:
+                self._add({AS_SCRIPT: node}, node, PartKind.SCRIPT, guards, branch)
+            elif isinstance(node, ast.If | ast.Try):
                 self._add_branches(node, owner, guards, branch)
             elif isinstance(node, Function | ast.ClassDef):
                 kind = PartKind.CLASS if isinstance(node, ast.ClassDef) else PartKind.FUNCTION

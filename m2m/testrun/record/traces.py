@@ -15,6 +15,7 @@ import msgspec
 from m2m.model.testing import Outcome, parent_of
 from m2m.semantic.layout import find_roots
 from m2m.testrun.environments.environment import Environment
+from m2m.testrun.record.parts import AS_SCRIPT
 from m2m.testrun.record.sources import Sources
 from m2m.testrun.record.usage import ANYTHING, LOADED, METADATA, Place, TestUsage, Usage
 from m2m.testrun.results import Run, file_of
@@ -118,8 +119,8 @@ class Traces:
             return
         elif kind == "failed":
             self.failed_imports.add(file)
-        elif kind == "loaded":
-            own.used.add(file.with_key(LOADED))
+        elif kind in ("loaded", "script"):
+            own.used.add(file.with_key(LOADED if kind == "loaded" else AS_SCRIPT))
         elif kind == "at-import" and (module := self._place(fields[2])):
             for statement in self._sources.at_line(module, fields[3]):
                 self._usage.imports[statement].update(set(self._sources.at_line(file, fields[1])) - {statement})

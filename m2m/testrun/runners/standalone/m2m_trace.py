@@ -128,7 +128,9 @@ class Tracer:
         else:
             self.note("loaded", self.own[code.co_filename])
             # The statements of a script are no import: the tests themselves may run inside one.
-            if frame.f_globals.get("__name__") != "__main__":
+            if frame.f_globals.get("__name__") == "__main__":
+                self.note("script", self.own[code.co_filename])
+            else:
                 self.loading.append(frame)
                 self.called.clear()
 
