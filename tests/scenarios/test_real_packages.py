@@ -69,7 +69,7 @@ def test_typer_against_click_8_2(upstream, downstream, tmp_path, package_index):
         },
     )
 
-    ran = downstream.m2m("advance", "--format", "json")
+    ran = downstream.m2m("advance", "--all", "--format", "json")
 
     breaks = [finding for finding in ran.json["findings"] if finding["severity"] == "break"]
     assert {(f["file"], f["line"], f["symbol"].rpartition(".")[2], f["use"]) for f in breaks} == {

@@ -130,7 +130,8 @@ def coverage_file(path, rows):
     with sqlite3.connect(path) as data:
         data.executescript(
             "create table file (id, path); create table context (id, context);"
-            "create table line_bits (file_id, context_id, numbits); create table arc (file_id, context_id, fromno, tono)"
+            "create table line_bits (file_id, context_id, numbits);"
+            "create table arc (file_id, context_id, fromno, tono)"
         )
         for number, (context, name, line) in enumerate(rows):
             data.execute("insert into file values (?, ?)", (number, name))
