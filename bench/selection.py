@@ -68,7 +68,7 @@ def by_commit(project: Project, target: str, every: int) -> int:
             plan, tests, selected = plan_for(project, span := upstream.walk(old, new))
             shares.append(len(selected) / len(tests))
             counts["none" if not selected else "all" if selected == tests else "some"] += 1
-            print(f"{new[:8]} {len(selected):4} of {len(tests)} {' '.join(plan.notices)}", flush=True)
+            print(f"{new[:8]} {len(selected):4} of {len(tests)} {_commonest_reason(plan)}", flush=True)
             path = project.state_dir / FILE
             store.save(path, replace(store.load(path, Record), upstream=new))
             if selected and (counts["some"] + counts["all"]) % every == 0:
@@ -81,6 +81,10 @@ def by_commit(project: Project, target: str, every: int) -> int:
         project.repo.run("checkout", "--", project.settings.anchor.file)
     print(f"{len(shares)} commits, mean share {statistics.mean(shares):.1%}, selecting {dict(counts)}")
     return 0
+
+
+def _commonest_reason(plan: RunPlan) -> str:
+    return " ".join(plan.notices or (reason for reason, _ in Counter(plan.selection.tests.values()).most_common(2)))
 
 
 def edits(tree: ast.Module) -> Iterator[tuple[str, str, ast.AST]]:

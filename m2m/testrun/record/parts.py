@@ -179,11 +179,14 @@ class Parts:
                 self._add({NAMELESS: node}, node, PartKind.OTHER, guards, branch)
 
     def _altered(self, node: ast.stmt) -> str:
-        """The module's own object of which a statement sets an attribute or an item, if that is all it does."""
-        name = root_of(node.targets[0]) if isinstance(node, ast.Assign) and len(node.targets) == 1 else ""
-        first = self.by_key[name].nodes[0] if name in self.by_key else None
-        is_made_here = isinstance(getattr(first, "value", None), ast.Call | ast.Dict | ast.List)
-        return name if is_made_here else ""
+        """The object, made in this module, of which a statement sets an attribute or an item, or calls a method."""
+        match node:
+            case ast.Assign(targets=[target]) | ast.Expr(value=ast.Call(func=ast.Attribute() as target)):
+                part = self.by_key.get(root_of(target))
+            case _:
+                return ""
+        is_made_here = part and isinstance(getattr(part.nodes[0], "value", None), ast.Call | ast.Dict | ast.List)
+        return part.key if part and (is_made_here or part.is_decorated) else ""
 
     def _add_branches(self, node: ast.If | ast.Try, owner: str, guards: list[ast.AST], branch: str) -> None:
         own: list[ast.AST]
