@@ -22,6 +22,7 @@ from m2m.testrun.results import Run
 from m2m.testrun.runners.failures import signature
 from m2m.testrun.runners.launch import RunRequest
 from m2m.testrun.runners.runner import Runner
+from m2m.testrun.second_try import better_record
 from m2m.testrun.verdicts import VerdictRules
 from m2m.util.errors import M2MError
 from m2m.util.locks import locked
@@ -43,11 +44,7 @@ def run_cell(
         if unsound_baseline(record, settings) and (dated := builder.as_of_last_commit()):
             progress.notice(f"The {cell.lane} lane's baseline is broken, so older versions of the packages are tried.")
             second = _CellRun(dated, cell, settings, upstream, progress, settled).run()
-            if not unsound_baseline(second, settings) or _passes(second) > _passes(record):
-                record = second
-            else:
-                note = f"The packages of {dated.day}, the day of the last commit, did no better. {second.problem}"
-                record = replace(record, notes=(*record.notes, note.strip()))
+            record = better_record(record, second, dated.day, settings)
         return replace(record, seconds=round(time.monotonic() - start, 1))
 
 
@@ -181,10 +178,6 @@ class _CellRun:
         dropped = {package: blamer.dropped_by(package) for package in set(lost.values())}
         blamed = blamer.bisect([result for result in new if result.id not in lost], self._request, now)
         return replace(record, culprits=blamed | {test: dropped[package] for test, package in lost.items()})
-
-
-def _passes(record: CellRecord) -> int:
-    return sum(result.outcome is Outcome.PASSED for result in record.results)
 
 
 def _told(error: M2MError) -> str:
