@@ -170,7 +170,9 @@ class _CellRun:
         rules = VerdictRules(record, self.settings, plan.edited)
         results = list(now.results.values())
         # A conftest that no longer imports has a commit to blame too, though its tests have no verdict.
-        blocked = [result for result in results if result.outcome is Outcome.NOT_RUN and result.frames]
+        unrun_before = {result.id for result in record.baseline if result.outcome is Outcome.NOT_RUN}
+        unrun = (result for result in results if result.outcome is Outcome.NOT_RUN and result.id not in unrun_before)
+        blocked = [result for result in unrun if result.frames]
         failures = (result for result in results if result.failed and not rules.failed_before(result))
         new = [*blocked, *(result for result in failures if rules.rule_on(result).verdict is Verdict.NEW)]
         blamer = Blamer(self.builder, runner, self.upstream, plan.span, self.progress)
