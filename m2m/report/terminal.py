@@ -232,7 +232,8 @@ def _summary(report: Report, listed: bool) -> Iterator[Line]:
         )
         yield Line(hint, style="dim")
     found = f"{count(len(breaks), 'break')} in {count(len({f.file for f in breaks}), 'file')}"
-    parts = [found if breaks else no_use(report) or "no breaks"]
+    fails = any(test.verdict is Verdict.NEW for test in report.tests)
+    parts = [found if breaks else no_use(report) or ("no breaks that the source shows" if fails else "no breaks")]
     parts += [f"{len(report.reviews):,} to review"] if report.reviews else []
     parts += [f"{len(report.waived):,} waived"] if report.waived else []
     style = "bold red" if report.exit_code else "bold yellow" if report.coverage.unused else "bold green"
