@@ -18,7 +18,7 @@ from m2m.report.words import count, quote
 from m2m.semantic.gates.sites import find_gates
 from m2m.semantic.syntax.parse import UnreadableSource
 from m2m.semantic.trees import Tree
-from m2m.util.errors import M2MError
+from m2m.util.errors import InputError, M2MError
 from m2m.util.files import decode_text
 
 
@@ -61,8 +61,12 @@ def check(analyzer: Analyzer, base: str | None = None) -> Report:
     if fork and every:
         analysis = _introduced(analyzer, analysis, downstream, fork)
     span = Range(commit, commit, (), Relation.SAME, package=analyzer.sources.settings.index_name or "")
-    if fork and analyzer.anchor_commit(fork) != commit:
-        span = analyzer.sources.range(analyzer.checkout.anchor(fork), analyzer.checkout.anchor())
+    try:
+        if fork and analyzer.anchor_commit(fork) != commit:
+            span = analyzer.sources.range(analyzer.checkout.anchor(fork), analyzer.checkout.anchor())
+    except InputError as error:  # The branch may add the dependency, or mend an anchor that was lost.
+        analysis = replace(analysis, notices=(*analysis.notices, f"No upgrade from the base is judged. {error.cause}"))
+    if span.moves:
         analysis = _with_upgrade(analysis, analyze_range(analyzer, span, downstream))
     # One half of an inverted gate may be a break that the base has too.
     shown = {(finding.file, finding.scope) for finding in analysis.findings}

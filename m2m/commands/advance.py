@@ -30,6 +30,7 @@ from m2m.report.build import new_report, with_tests
 from m2m.report.files import output_folder, write_report
 from m2m.report.model import Report
 from m2m.report.verification import remember
+from m2m.semantic.gates.versions import parse_version
 from m2m.semantic.trees import Tree
 from m2m.testrun.record.keeping import refresh
 from m2m.testrun.stage import check_settings, run_tests
@@ -190,6 +191,11 @@ def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> Non
     if request.tests:
         check_settings(stage_of(project))
     if not project.is_unpinned:
+        if span.package and not parse_version(anchor := project.anchor()):
+            raise InputError(
+                f"The anchor in {project.anchor_pin.file} is {anchor[:12]}, and not a version of {span.package}.",
+                "To move it, name the upstream by its git repository.",
+            )
         with project.progress.step("Checking that the anchor can move"):
             project.anchor_pin.edits(project.root, project.sources.pinned.anchor_for(span))
 

@@ -55,7 +55,7 @@ def plan_recording(inputs: StageInputs, span: Range) -> RunPlan:
 
 def _main_source(inputs: StageInputs, revision: str) -> UpstreamVersion:
     if inputs.index:
-        return UpstreamVersion(label=revision, package=inputs.index.name, version=revision)
+        return UpstreamVersion(label=inputs.index.name, package=inputs.index.name, version=revision)
     return UpstreamVersion(label=inputs.upstream().branch, commit=revision)
 
 

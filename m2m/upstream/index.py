@@ -6,23 +6,21 @@ HTTP client. uv itself has no command that lists releases, or that downloads an 
 
 import hashlib
 import platform
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cache, lru_cache
 from typing import IO, NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
 import requests
-from packaging.specifiers import Specifier, SpecifierSet
-from packaging.tags import Tag, platform_tags
-from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
+from packaging.specifiers import Specifier
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 from requests.adapters import HTTPAdapter
 from requests.auth import HTTPBasicAuth
 from urllib3.util import Retry
 
+from m2m.upstream.index_files import Releases, by_release, platform_rank, runs_on, tags_of
 from m2m.upstream.index_pages import Link, absolute_url, html_links, json_links, local_links, shown_url
 from m2m.upstream.index_rules import IndexRules, PackageIndex
 from m2m.util.errors import InputError, RunError
@@ -41,8 +39,6 @@ _CHECK_LOGIN = (
     "Give the index's login in UV_INDEX_<NAME>_USERNAME and UV_INDEX_<NAME>_PASSWORD, in its URL, or in .netrc."
     " If it answers so for any package that it lacks, add the status to its `ignore-error-codes` in uv's settings."
 )
-
-_Releases = dict[Version, list[Link]]
 
 
 class ListedRelease(NamedTuple):
@@ -64,7 +60,7 @@ class IndexClient:
         self._rules, self._python = rules, python
         # `3.12` stands for its newest patch release, which is what uv would install.
         self._python_version = Version(f"{python}.99" if python else platform.python_version().rstrip("+"))
-        self._pages: dict[str, dict[str, _Releases]] = {}
+        self._pages: dict[str, dict[str, Releases]] = {}
         self._session = requests.Session()
         retry = Retry(
             total=2, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504), respect_retry_after_header=False
@@ -91,7 +87,7 @@ class IndexClient:
         asked = list(self._search(package))
         if not any(releases for _, releases in asked):
             raise InputError(f"No package {package} was found at: {_listed(asked)}.", "Check the package's name.")
-        found: _Releases = {}
+        found: Releases = {}
         for version, links in (item for _, releases in asked for item in releases.items()):
             found.setdefault(version, []).extend(links)
         return [self._listed_release(version, found[version]) for version in sorted(found)]
@@ -153,7 +149,7 @@ class IndexClient:
             time = int(datetime.fromisoformat(min(link.upload_time for link in links if link.upload_time)).timestamp())
         return ListedRelease(version, all(link.yanked for link in allowed or links), bool(allowed), time)
 
-    def _search(self, package: str) -> Iterator[tuple[str, _Releases]]:
+    def _search(self, package: str) -> Iterator[tuple[str, Releases]]:
         """Each page that the rules allow, with the package's releases on it. A page is fetched when its turn comes."""
         name = canonicalize_name(package)
         for index in self._rules.places_for(name, self._python):
@@ -162,11 +158,11 @@ class IndexClient:
             if releases and self._rules.first_index_only and index not in self._rules.find_links:
                 return
 
-    def _releases_at(self, index: PackageIndex, name: str) -> tuple[str, _Releases]:
+    def _releases_at(self, index: PackageIndex, name: str) -> tuple[str, Releases]:
         address = self._rules.address(index)
         page = address if index.format == "flat" else f"{address.rstrip('/')}/{name}/"
         if page not in self._pages:
-            self._pages[page] = _by_release(self._links(page, index.ignore_error_codes))
+            self._pages[page] = by_release(self._links(page, index.ignore_error_codes))
         return page, self._pages[page].get(name, {})
 
     def _links(self, page: str, absent: tuple[int, ...]) -> list[Link]:
@@ -214,73 +210,14 @@ class IndexClient:
             raise RunError(f"Cannot read {shown_url(url)}: {cause}.", remedy) from None
 
     def _is_allowed(self, link: Link) -> bool:
-        return not self._python or _runs_on(link, self._python_version)
+        return not self._python or runs_on(link, self._python_version)
 
     def _rank(self, link: Link) -> tuple[bool, bool, bool, int, int, str]:
         """Lower is better."""
-        tags = _tags(link)
+        tags = tags_of(link)
         python_2 = bool(tags) and all(tag.interpreter[2:3] == "2" for tag in tags)
-        unfit = not _runs_on(link, self._python_version)
-        return bool(link.yanked), unfit, python_2, _platform_rank(tags), link.size or 0, link.filename
-
-
-def _by_release(links: list[Link]) -> dict[str, _Releases]:
-    """Wheels and sdists, by package and version. Other files are left out."""
-    found: dict[str, _Releases] = {}
-    for link in links:
-        with suppress(ValueError):
-            parts = link.filename.split("-", 2)
-            name, version = _wheel_release(*parts[:2]) if _tags(link) else parse_sdist_filename(link.filename)
-            found.setdefault(name, {}).setdefault(version, []).append(link)
-    return found
-
-
-def _tags(link: Link) -> frozenset[Tag]:
-    """A wheel's tags. An sdist has none."""
-    return _wheel_tags(link.filename.split("-", 2)[-1]) if link.filename.endswith(".whl") else frozenset()
-
-
-# The two halves of a wheel's name recur on a page, and parsing each name whole would be most of the time to read it.
-@lru_cache(4096)
-def _wheel_release(name: str, version: str) -> tuple[str, Version]:
-    return parse_wheel_filename(f"{name}-{version}-py3-none-any.whl")[:2]
-
-
-@lru_cache(4096)
-def _wheel_tags(ending: str) -> frozenset[Tag]:
-    return parse_wheel_filename(f"name-0-{ending}")[3]
-
-
-def _runs_on(link: Link, python: Version) -> bool:
-    """Whether a file's tags and `requires-python` allow a Python. Like uv, this ignores an upper bound."""
-    with suppress(ValueError):
-        bounds = (each for each in SpecifierSet(link.requires_python or "") if each.operator in (">=", ">", "~=", "=="))
-        if any(python < Version(bound.version.removesuffix(".*")) for bound in bounds):
-            return False
-    tags = _tags(link)
-    return not tags or any(_tag_allows(tag, python) for tag in tags)
-
-
-def _tag_allows(tag: Tag, python: Version) -> bool:
-    """packaging lists the tags of one platform, and any platform's wheel has source that can be read."""
-    match = re.fullmatch(rf"(py|cp){python.major}(\d*)", tag.interpreter)
-    if not match:
-        return False
-    minor = int(match[2] or python.minor)
-    return minor <= python.minor if match[1] == "py" or tag.abi == "abi3" else minor == python.minor
-
-
-def _platform_rank(tags: frozenset[Tag]) -> int:
-    """Even another platform's wheel beats an sdist, because it has the modules that the build generates."""
-    platforms = {tag.platform for tag in tags}
-    if "any" in platforms:
-        return 0
-    return 3 if not platforms else 2 if platforms.isdisjoint(_own_platforms()) else 1
-
-
-@cache
-def _own_platforms() -> frozenset[str]:
-    return frozenset(platform_tags())
+        unfit = not runs_on(link, self._python_version)
+        return bool(link.yanked), unfit, python_2, platform_rank(tags), link.size or 0, link.filename
 
 
 def _login(url: str) -> HTTPBasicAuth | None:
@@ -298,5 +235,5 @@ def _check_size(link: Link, size: int) -> None:
         )
 
 
-def _listed(asked: list[tuple[str, _Releases]]) -> str:
+def _listed(asked: list[tuple[str, Releases]]) -> str:
     return ", ".join(shown_url(page) for page, _ in asked) or "no index"

@@ -62,7 +62,9 @@ class Upstream:
 
     def release_tags(self, at: str = "") -> dict[Version, str]:
         """The tag of each release that has been fetched, or of those at the commit `at`."""
-        return release_tags(self.repo, (*self.settings.names, *self.settings.packages), at)
+        only = [f"--points-at={at}"] if at else []
+        tags = self.repo.run("for-each-ref", "--format=%(refname:strip=2)", *only, "refs/tags").split()
+        return release_tags(tags, (*self.settings.names, *self.settings.packages))
 
     def release_commit(self, version: Version) -> str:
         """The commit that a release was tagged at."""

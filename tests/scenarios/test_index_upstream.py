@@ -76,3 +76,23 @@ def test_check_reads_the_pinned_release(m2m, downstream):
     assert m2m("check").code == 0
     downstream.write({"requirements.txt": "motor==2.0\n"})
     assert [finding["file"] for finding in m2m("check", "--format", "json").json["findings"]] == ["app.py"]
+
+
+def test_fix_leaves_the_pin(m2m, downstream):
+    assert m2m("fix", "--upstream", "pypi:motor", "--to", "2.0").code == 0
+    assert downstream.git("diff", "--name-only") == "app.py"
+
+
+def test_check_takes_a_branch_that_adds_the_package(m2m, downstream):
+    downstream.commit("Drop it", {"requirements.txt": "other==1\n"})
+    downstream.write({"requirements.txt": "motor==1.0\n"})
+    done = m2m("check", "--base", "main")
+    assert done.code == 0
+    assert "No upgrade from the base is judged" in done.stdout
+
+
+def test_a_commit_is_not_replaced_by_a_version(m2m, downstream):
+    downstream.commit("Pin a commit", {"m2m.toml": '[anchor]\nfile = "pin"\n', "pin": "0a" * 20})
+    done = m2m("advance", "--upstream", "pypi:motor", "--from", "1.0", "--no-tests")
+    assert (done.code, downstream.read("pin")) == (2, "0a" * 20)
+    assert "not a version of motor" in done.stderr

@@ -10,7 +10,7 @@ from m2m.commands.init.checkout import ProjectTexts
 from m2m.commands.init.dependencies import required_version
 from m2m.commands.init.known import ByName, Known
 from m2m.commands.init.leftovers import leftover_notices
-from m2m.commands.init.locked import locked_upstream, release_tag
+from m2m.commands.init.locked import locked_upstream
 from m2m.commands.init.mentions import PinMention, PinRole, find_mentions
 from m2m.config.anchor import AnchorSettings, PinLocation, ReleaseSettings
 from m2m.git import compose
@@ -21,6 +21,7 @@ from m2m.project.pins.find import anchor_pin
 from m2m.project.pins.locks import is_lock
 from m2m.project.pins.submodule import SubmodulePin
 from m2m.report.words import short
+from m2m.upstream.release_tags import release_tags
 from m2m.util.errors import InputError
 from m2m.util.files import inside
 
@@ -189,7 +190,7 @@ def _starting_point(
     for path, package in locked:
         if package.commit and (commit := known.commit(package.commit, package.name)):
             return commit, f"the commit that {path} locks"
-        if package.version and (tag := release_tag(known.tags(), package.name, package.version)):
+        if package.version and (tag := release_tags(known.tags(), [package.name]).get(package.version)):
             return known.resolve(f"refs/tags/{tag}"), f"the release {package.version} that {path} locks"
     version = release.value if release else required_version(checkout, known.names)
     if version and known.has_tag(version):

@@ -2,10 +2,10 @@ import pytest
 from packaging.version import Version
 
 from m2m.commands.init.anchors import AnchorChoices
-from m2m.commands.init.locked import release_tag
 from m2m.commands.init.propose import Choices
 from m2m.commands.init.write import Overwrite, set_up
 from m2m.project import Project
+from m2m.upstream.release_tags import release_tags
 from m2m.util.errors import InputError
 from m2m.util.progress import Progress
 
@@ -105,7 +105,7 @@ def test_a_new_anchor_starts_at_what_is_known_to_work(init, commits, downstream,
 
 @pytest.mark.parametrize("tag", ["1.2", "v1.2.0", "rel_1_2", "lib2-core==1.2", "core/v1.2", "lib2-core-1.2"])
 def test_the_locked_release_is_found_however_its_tag_is_spelled(tag):
-    assert release_tag(["other==1.2", "v1.20", "nightly", tag], "lib2-core", Version("1.2")) == tag
+    assert release_tags(["other==1.2", "v1.20", "nightly", tag], ["lib2-core"])[Version("1.2")] == tag
 
 
 def test_a_locked_version_without_a_tag_is_named(init):
