@@ -13,6 +13,8 @@ from pathlib import Path
 
 import yaml
 
+from tests.support.warm import warm_m2m
+
 _TOKEN = re.compile(r"'[^']*'|[\w.-]+\(?|&&|\|\||[!=]=|\S")
 _WORDS = {"&&": "and", "||": "or", "!": "not", "true": "True", "false": "False"}
 
@@ -156,7 +158,7 @@ class Runner:
         if step.get("name") == "Install m2m" and not self.install:
             # The real step takes half a minute and the package index, so it has a test of its own.
             (job.folder / "temp/m2m").mkdir()
-            (job.folder / "temp/m2m/path").symlink_to(Path(sys.executable).parent)
+            (job.folder / "temp/m2m/path").symlink_to(warm_m2m().parent)
             return True, {}
         files = {name: job.folder / name for name in ("GITHUB_OUTPUT", "GITHUB_PATH")}
         for file in files.values():

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from m2m.cli import main
+from tests.support.warm import warm_m2m
 
 
 class GitRepo:
@@ -66,7 +67,7 @@ class Ran:
 
 
 def run_m2m(cwd, *args, env=None):
-    command = [sys.executable, "-P", "-m", "m2m", *map(str, args)]
+    command = [warm_m2m(), *map(str, args)]
     done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
     return Ran(done.returncode, done.stdout, done.stderr)
 
