@@ -9,6 +9,7 @@ import libcst as cst
 
 from m2m.analysis.rest_keywords import IgnoredKeyword
 from m2m.analysis.rules.calls import RefusedArguments, ShiftedArgument
+from m2m.analysis.rules.deprecations import Deprecated
 from m2m.codemod.editing.layout import is_pure, without, without_arguments
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.document import leaf, text_of, with_text
@@ -28,9 +29,11 @@ from m2m.semantic.syntax.code import CallSite, Site
 Entry = cst.Arg | cst.DictElement
 
 
-@fixes(RefusedArguments, ShiftedArgument, IgnoredKeyword)
+@fixes(RefusedArguments, ShiftedArgument, IgnoredKeyword, Deprecated)
 def follow(task: Task) -> Fix | None:
     finding = task.finding
+    if (deprecated := Deprecated.of(finding)) and not deprecated.by_position:
+        return None
     if (details := RefusedArguments.of(finding)) and details.via_dict is not None:
         return _at_dict(task, details.via_dict)
     for place in task.places(CallSite):
@@ -41,7 +44,8 @@ def follow(task: Task) -> Fix | None:
 
 def _at_call(task: Task, place: FixSite[CallSite]) -> Fix | None:
     old, new = Route.of_call(place.old), Route.of_call(place.new)
-    if not old or not new or all(signature.symbol != task.finding.symbol for signature in old.passage.signatures):
+    meant = (task.finding.symbol, f"{task.finding.symbol}.__init__")
+    if not old or not new or all(signature.symbol not in meant for signature in old.passage.signatures):
         return None
     entry = cache(partial(_entry, task, task.call(place)))
     own = [each.module.path for each in old.passage.signatures if not each.module.upstream]

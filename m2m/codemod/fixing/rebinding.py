@@ -76,9 +76,10 @@ class Rebinding:
         for key in range(len(self.old.given.positional)):
             was, lands_on = self.old.name_of(key), self.new.name_of(place)
             name = was if was is None or was == lands_on or self.new.takes_keyword(was) else self._successor(key)
+            is_in_place = place == key and self.new.takes_position(place)
             if was is not None and name is None:
                 self._drop(key)
-            elif name == lands_on and not by_keyword and (place == key or not self.new.takes_keyword(name or "")):
+            elif name == lands_on and not by_keyword and (is_in_place or not self.new.takes_keyword(name or "")):
                 place += 1
             elif name is not None and self.new.takes_keyword(name):
                 self.keywords[key], by_keyword = name, True

@@ -51,6 +51,13 @@ class Route:
         receiver = self.receiver(key)
         return receiver[1] if receiver else None
 
+    def takes_position(self, position: int) -> bool:
+        """False where only a decorator, which is there for a time, hands that position to a keyword-only parameter."""
+        receiver = self.receiver(position)
+        return not receiver or all(
+            p.passing is not Passing.KEYWORD for p in receiver[0].parameters if p.name == receiver[1]
+        )
+
     def takes_keyword(self, name: str) -> bool:
         listed = (each for signature in self.passage.signatures for each in signature.parameters)
         return any(each.name == name and each.passing in (Passing.EITHER, Passing.KEYWORD) for each in listed)
