@@ -3,13 +3,13 @@
 import ast
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
 from m2m.analysis.changes.bodies import is_placeholder, statements, tree_of
 from m2m.analysis.changes.delta import Delta
-from m2m.analysis.changes.timeline import Timeline
+from m2m.analysis.changes.timeline import Edit, Timeline
 from m2m.semantic.inference.values import Member
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.blanking import code_of
@@ -43,7 +43,9 @@ class Evidence:
         """For a definition of the same name in another module. It may have been edited a little on the way."""
         if _is_same(gone, successor) or (gone.definition and likeness >= 0.8):
             return Proof.SAME
-        for path in (path for path, _, _ in self._edits(gone, successor) if path in self.old.files):
+        name, contents = gone.name.encode(), self.delta.contents
+        paths = (path for edits in self._commits(gone) for path in edits if path in self.old.files)
+        for path in (path for path in paths if name in contents[self.old.files[path]]):
             if path in self.new.files and path not in (gone.module.path, successor.module.path):
                 found = [view.names.own(view.upstream_module(path), gone.name) for view in (self.old, self.new)]
                 origins = [
@@ -71,26 +73,33 @@ class Evidence:
         dot = r"(?<=\.)" if gone.owner else r"\b"
         word, attribute = (re.compile(rf"{start}{re.escape(gone.name)}\b") for start in (r"\b", dot))
         own = " ".join(gone.module.lines[gone.line - 1].split())
-        for _, *blobs in self._edits(gone, successor):
-            before, after = (_lines(self.old.context.bare_code(blob)) for blob in blobs)
-            for line in before - after:
+        for edits in self._commits(gone):
+            # The code around a use may have gone to another file in the same commit.
+            old, new = (self._changed_lines(edits, each.name, side) for side, each in enumerate((gone, successor)))
+            for line in old:
                 if attribute.search(line) and not _NO_USE.match(line) and not own.startswith(line):
-                    forms = {pattern.sub(successor.name, line) for pattern in (word, attribute)}
-                    yield any(form in after and form not in before for form in forms)
+                    yield any(pattern.sub(successor.name, line) in new for pattern in (word, attribute))
 
-    def _edits(self, gone: Member, successor: Member) -> Iterator[tuple[str, str, str]]:
-        """The files that mention the old name, with their blobs around each commit that took it from its file."""
-        contents, name = self.delta.contents, gone.name.encode()
-        word = re.compile(rb"\b%b\b" % re.escape(name))
-        whole = {path: (self.old.files.get(path), self.new.files.get(path)) for path in self.delta.paths}
-        for edits in self.timeline.edits.values() if self.timeline else [whole]:
+    def _changed_lines(self, edits: Mapping[str, Edit], name: str, side: int) -> set[str]:
+        """The lines with a name that files have only before a commit or, where `side` is 1, only after it."""
+        found: set[str] = set()
+        for blobs in edits.values():
+            if name.encode() in self.delta.contents.get(blobs[side] or "", b""):
+                codes = (self.old.context.bare_code(blob) if blob else "" for blob in (blobs[side], blobs[1 - side]))
+                own, other = ({" ".join(line.split()) for line in code.split("\n") if name in line} for code in codes)
+                found |= own - other
+        return found
+
+    def _whole_range(self) -> dict[str, Edit]:
+        return {path: (self.old.files.get(path), self.new.files.get(path)) for path in self.delta.paths}
+
+    def _commits(self, gone: Member) -> Iterator[Mapping[str, Edit]]:
+        """The edits of each commit that took mentions of the old name from its file."""
+        word, contents = re.compile(rb"\b%b\b" % re.escape(gone.name.encode())), self.delta.contents
+        for edits in self.timeline.edits.values() if self.timeline else [self._whole_range()]:
             counts = [len(word.findall(contents.get(blob or "", b""))) for blob in edits.get(gone.module.path, ())]
             if counts and counts[0] > counts[1]:
-                for path, (before, after) in edits.items():
-                    if before and name in contents.get(before, b""):
-                        # The code of a file that is gone may have moved along with the definition.
-                        if after := after or edits.get(successor.module.path, (None, None))[1]:
-                            yield path, before, after
+                yield edits
 
 
 def source_of(member: Member) -> str:
@@ -100,10 +109,6 @@ def source_of(member: Member) -> str:
         return definition.text
     last = definition.end_line if definition else member.line
     return "\n".join(member.module.lines[member.line - 1 : last])
-
-
-def _lines(code: str) -> set[str]:
-    return {" ".join(line.split()) for line in code.split("\n")}
 
 
 def _plain(name: str) -> str:

@@ -30,8 +30,7 @@ def follow(task: Task) -> Fix | None:
     if here is None or not (successor := task.successor()):
         return None
     module, name = here
-    places = [p for p in task.work.places(finding.file, Site, name) if _mention(task, p) == here and not p.catches]
-    nodes = {node: place for place in places for node in _nodes(task.document, place, name)}
+    places, nodes = task.work.once((finding.file, finding.symbol, here), lambda: _mentions(task, here))
     if not any(place.lines[0] == finding.line for place in nodes.values()):
         return None
     patched = any(isinstance(place.old.site, StoreSite) for place in places)
@@ -87,6 +86,13 @@ def _in_place(
             task.replace(node, retarget, node in gated, node if _is_plain_read(place) else None, probe=probe)
         )
     return [*changes, *imports]
+
+
+def _mentions(task: Task, here: tuple[str, str]) -> tuple[list[FixSite[Site]], dict[cst.Attribute, FixSite[Site]]]:
+    """The file's sites with this module and name, and their nodes."""
+    every = task.work.places(task.finding.file, Site, here[1])
+    places = [place for place in every if _mention(task, place) == here and not place.catches]
+    return places, {node: place for place in places for node in _nodes(task.document, place, here[1])}
 
 
 def _mention(task: Task, place: FixSite[Site]) -> tuple[str, str] | None:

@@ -6,6 +6,7 @@ from functools import partial
 import libcst as cst
 
 from m2m.codemod.editing.source_file import UnsafeEdit
+from m2m.codemod.fixing.document import grouped
 from m2m.codemod.fixing.headers import HeaderChange, positional
 from m2m.codemod.fixing.model import Change, ReviewNote
 from m2m.codemod.fixing.replacement import Replacement
@@ -15,7 +16,7 @@ from m2m.semantic.inference.calls import callees
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.values import UNKNOWN, Class, Func
 from m2m.semantic.layout import is_test
-from m2m.semantic.syntax.code import CallSite, ClassSite, ReadSite
+from m2m.semantic.syntax.code import CallSite, ClassSite, Function, ReadSite
 
 
 def follow_callers(
@@ -33,13 +34,13 @@ def follow_callers(
     changes: list[Change] = []
     troubles: list[ReviewNote] = []
     word = own.owner.name if own.owner and own.name == "__init__" else own.name
-    for path in task.work.mentioning(word):
-        for place in task.work.places(path, CallSite, word):
-            if signature := _signature(place, own):
-                trouble = _trouble(place, signature, header, needs_values=bool(found.delegations) or not optional)
-                troubles += [ReviewNote(path, place.lines[0], word, trouble)] if trouble else []
-                changes += [] if trouble else _keywords(task, place, header, copied, function)
-        for read in task.work.places(path, ReadSite, word) if found.renamed else ():
+    callers = task.work.once(("callers", word), lambda: grouped(_calls(task, word), lambda call: call[0]))
+    for _, place, signature in callers.get((own.module.path, own.function), ()):
+        trouble = _trouble(place, signature, header, needs_values=bool(found.delegations) or not optional)
+        troubles += [ReviewNote(place.path, place.lines[0], word, trouble)] if trouble else []
+        changes += [] if trouble else _keywords(task, place, header, copied, function)
+    for path in task.work.mentioning(word) if found.renamed else ():
+        for read in task.work.places(path, ReadSite, word):
             values = read.old.values(read.old.site.term) if read.old.site.term.name == word else ()
             if any(isinstance(value, Func) and value.is_same(own) for value in values):
                 changes += _renames(task, read, found, copied, function)
@@ -56,17 +57,28 @@ def follow_callers(
 def _check_subclasses(task: Task, own: Func) -> None:
     if (owner := own.owner) is None:
         return
-    for path in task.work.mentioning(owner.name if own.name == "__init__" else f"def {own.name}("):
+    word = owner.name if own.name == "__init__" else f"def {own.name}("
+    heirs = task.work.once(("heirs", word), lambda: grouped(_heirs(task, word), lambda pair: pair[0]))
+    for _, cls in heirs.get(owner, ()):
+        if own.name == "__init__" or own.name in cls.definition.members:
+            raise UnsafeEdit(f"the subclass `{cls.name}` would have to change with it")
+
+
+def _heirs(task: Task, word: str) -> Iterator[tuple[Class, Class]]:
+    """Each base with its subclass, for the classes of the files that have a word."""
+    for path in task.work.mentioning(word):
         for place in task.work.places(path, ClassSite):
             cls = Class(place.old.scope, place.old.site.definition)
-            heir = cls != owner and owner in task.old.classes.mro(cls).classes
-            if heir and (own.name == "__init__" or own.name in cls.definition.members):
-                raise UnsafeEdit(f"the subclass `{cls.name}` would have to change with it")
+            yield from ((base, cls) for base in task.old.classes.mro(cls).classes if base != cls)
 
 
-def _signature(place: FixSite[CallSite], own: Func) -> Signature | None:
-    signatures = callees(place.old.view, place.old.scope, place.old.site.term.callee)
-    return next((each for each in signatures if each.func and each.func.is_same(own)), None)
+def _calls(task: Task, word: str) -> Iterator[tuple[tuple[str, Function], FixSite[CallSite], Signature]]:
+    """The calls in the functions that have a word, each with the file and the definition that it may reach."""
+    for path in task.work.mentioning(word):
+        for place in task.work.places(path, CallSite, word):
+            signatures = callees(place.old.view, place.old.scope, place.old.site.term.callee)
+            reached = {(each.module.path, each.func.function): each for each in reversed(signatures) if each.func}
+            yield from ((key, place, signature) for key, signature in reached.items())
 
 
 def _trouble(place: FixSite[CallSite], signature: Signature, header: HeaderChange, needs_values: bool) -> str:
@@ -96,8 +108,8 @@ def _renames(
     task: Task, place: FixSite[ReadSite], found: Replacement, copied: bool, function: cst.FunctionDef
 ) -> Iterator[Change]:
     document = task.work.document(place.path)
-    for node in document.nodes(cst.Attribute):
-        if node.attr.value == found.name and document.lines(node)[1] == place.lines[0]:
+    for node in document.ending_on(cst.Attribute, place.lines[0]):
+        if node.attr.value == found.name:
             yield _change(task, place.path, node.attr, found.new_name, copied and place.release is not None, function)
 
 
