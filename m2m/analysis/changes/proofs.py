@@ -74,21 +74,24 @@ class Evidence:
         word, attribute = (re.compile(rf"{start}{re.escape(gone.name)}\b") for start in (r"\b", dot))
         own = " ".join(gone.module.lines[gone.line - 1].split())
         for edits in self._commits(gone):
-            # The code around a use may have gone to another file in the same commit.
             old, new = (self._changed_lines(edits, each.name, side) for side, each in enumerate((gone, successor)))
-            for line in old:
+            # The function around a use may have gone to another file in the same commit.
+            added = {(where, line) for path, function, line in new for where in (path, function) if where}
+            for path, function, line in old:
                 if attribute.search(line) and not _NO_USE.match(line) and not own.startswith(line):
-                    yield any(pattern.sub(successor.name, line) in new for pattern in (word, attribute))
+                    forms = {pattern.sub(successor.name, line) for pattern in (word, attribute)}
+                    yield any((where, form) in added for where in (path, function) for form in forms)
 
-    def _changed_lines(self, edits: Mapping[str, Edit], name: str, side: int) -> set[str]:
-        """The lines with a name that files have only before a commit or, where `side` is 1, only after it."""
-        found: set[str] = set()
-        for blobs in edits.values():
+    def _changed_lines(self, edits: Mapping[str, Edit], name: str, side: int) -> Iterator[tuple[str, str, str]]:
+        """The lines with a name that are there only before a commit or, where `side` is 1, only after it.
+
+        Each comes with its file and its function.
+        """
+        for path, blobs in edits.items():
             if name.encode() in self.delta.contents.get(blobs[side] or "", b""):
                 codes = (self.old.context.bare_code(blob) if blob else "" for blob in (blobs[side], blobs[1 - side]))
-                own, other = ({" ".join(line.split()) for line in code.split("\n") if name in line} for code in codes)
-                found |= own - other
-        return found
+                own, other = (set(_lines_with(code, name)) for code in codes)
+                yield from ((path, function, line) for function, line in own - other)
 
     def _whole_range(self) -> dict[str, Edit]:
         return {path: (self.old.files.get(path), self.new.files.get(path)) for path in self.delta.paths}
@@ -109,6 +112,18 @@ def source_of(member: Member) -> str:
         return definition.text
     last = definition.end_line if definition else member.line
     return "\n".join(member.module.lines[member.line - 1 : last])
+
+
+def _lines_with(code: str, name: str) -> Iterator[tuple[str, str]]:
+    """Each line that has a name, after the function that it is in."""
+    function = ""
+    for line in code.split("\n"):
+        if header := re.match(r"\s*(?:async )?def (\w+)", line):
+            function = _plain(header[1])
+        elif line[:1].isalpha():
+            function = ""
+        if name in line:
+            yield function, " ".join(line.split())
 
 
 def _plain(name: str) -> str:

@@ -16,6 +16,7 @@ from m2m.codemod.fixing.fallbacks import Fallbacks
 from m2m.codemod.fixing.model import Change, Fix, ReviewNote
 from m2m.codemod.fixing.replacement import replacement_at
 from m2m.codemod.fixing.task import Task, fixes
+from m2m.model.findings import Severity
 
 Definition = cst.FunctionDef | cst.Lambda
 
@@ -60,11 +61,12 @@ def for_an_override(task: Task) -> Fix | None:
     changes: list[Change] = [task.replace(call, partial(_passing_on, name=name), False) for call in calls]
     changes.append(task.replace(function, partial(_with_rest, name=name), False))
     lines = (line for place in found.delegations for line in range(place.lines[0], place.lines[1] + 1))
-    if any(other.symbol == task.finding.symbol for other in task.work.findings_on(task.finding.file, lines)):
+    also = [other for other in task.work.findings_on(task.finding.file, lines) if other.symbol == task.finding.symbol]
+    if any(other.severity is Severity.BREAK for other in also):
         # Its call lacks a required value as far as the analysis can see, so the parameters must be spelled out.
         return None
     summary = f"`{found.name}` {'passes on' if calls else 'takes'} `**{name}`, for {wording.listed(names)}"
-    return task.fix(summary, changes, [] if calls else [_ignores(task, name, names)])
+    return task.fix(summary, changes, [] if calls else [_ignores(task, name, names)], also)
 
 
 def _ignores(task: Task, name: str, keywords: tuple[str, ...]) -> ReviewNote:
