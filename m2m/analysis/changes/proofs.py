@@ -75,12 +75,17 @@ class Evidence:
         own = " ".join(gone.module.lines[gone.line - 1].split())
         for edits in self._commits(gone):
             old, new = (self._changed_lines(edits, each.name, side) for side, each in enumerate((gone, successor)))
-            # The function around a use may have gone to another file in the same commit.
+            # A function may have gone to another file in the same commit, and top-level code along with the definition.
             added = {(where, line) for path, function, line in new for where in (path, function) if where}
             for path, function, line in old:
                 if attribute.search(line) and not _NO_USE.match(line) and not own.startswith(line):
                     forms = {pattern.sub(successor.name, line) for pattern in (word, attribute)}
-                    yield any((where, form) in added for where in (path, function) for form in forms)
+                    places = (
+                        path,
+                        function,
+                        successor.module.path if path == gone.module.path and not function else path,
+                    )
+                    yield any((where, form) in added for where in places for form in forms)
 
     def _changed_lines(self, edits: Mapping[str, Edit], name: str, side: int) -> Iterator[tuple[str, str, str]]:
         """The lines with a name that are there only before a commit or, where `side` is 1, only after it.
