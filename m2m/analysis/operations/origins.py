@@ -134,4 +134,5 @@ def _sources(case: Case, ref: Ref) -> Iterator[Ref]:
     elif isinstance(definition, Func) and not definition.module.upstream:
         yield from (Ref(definition.inner, site.term) for site in definition.sites if isinstance(site, ReturnSite))
     if isinstance(term, t.Argument) and (function := term.first_of or scope.function) and not scope.module.upstream:
-        yield from passed_arguments(case.old, Func(scope if term.first_of else scope.module.scope, function), term.name)
+        func = Func(scope if term.first_of else scope.module.scope, function)
+        yield from (argument for argument, _ in passed_arguments(case.old, func, term.name))

@@ -15,6 +15,7 @@ from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.arguments import arguments_of
 from m2m.semantic.inference.calls import bind_arguments
+from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.standard import type_name
 from m2m.semantic.inference.values import Func, Ref
@@ -71,6 +72,9 @@ def _misfit(
     assert old.func
     assert new.func
     took, takes = _declared(case.old, old, was), _declared(case.new, new, now)
+    is_retyped = takes != v.ANYTHING and described(case.old, took, 0) != described(case.new, takes, 0)
+    if not is_retyped and set(_needs(case.new, new.func, now.name)) <= set(_needs(case.old, old.func, was.name)):
+        return
     passed = _standard(case.new.types.force(argument))
     values = passed or _standard(took)
     if not values or (passed and _standard(case.old.types.force(argument)) != passed):
@@ -109,15 +113,19 @@ def _fits(view: View, declared: v.Values, value: v.Value) -> bool | None:
 
 
 def _refused(view: View, func: Func, name: str, values: v.Values) -> str:
-    """An attribute or operator that a function always uses on a parameter, and that none of the values allows."""
-    for site in func.sites:
-        if isinstance(site, ReadSite):
-            subject, needed = site.term.base, site.term.name
-        elif isinstance(site, OperatorSite) and site.other is None:
-            subject, needed = site.term, site.method
-        else:
-            continue
-        if isinstance(subject, t.Argument) and subject.name == name and site.guard is None:
-            if all(support.allows(view, value, needed) is False for value in values):
-                return needed
-    return ""
+    """One of `_needs` that none of the values allows."""
+    needs = _needs(view, func, name)
+    return next((each for each in needs if all(support.allows(view, x, each) is False for x in values)), "")
+
+
+@remembered(())
+def _needs(view: View, func: Func, name: str) -> tuple[str, ...]:
+    """The attributes and special methods that a function always uses on a parameter."""
+    found = []
+    for site in (site for site in func.sites if site.guard is None):
+        match site:
+            case ReadSite(term=t.Attribute(t.Argument(subject), needed)) if subject == name:
+                found.append(needed)
+            case OperatorSite(term=t.Argument(subject), method=needed, other=None) if subject == name:
+                found.append(needed)
+    return tuple(found)

@@ -64,7 +64,12 @@ class ChangedType(Details, frozen=True):
 @checks(ReadSite)
 def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     base, name = site.term.base, site.term.name
-    if _has_same_type(case, base) or is_probed(site, name) or _is_lost_member(case, base, name):
+    if (
+        name.startswith("__")
+        or _has_same_type(case, base)
+        or is_probed(site, name)
+        or _is_lost_member(case, base, name)
+    ):
         return
     yield from _misused(case, base, name, "AttributeError", partial(support.has, name=name))
 

@@ -71,7 +71,7 @@ def called(case: Case, site: CallSite) -> Iterator[DraftFinding]:
 def inherited(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
     """A method that came from a standard base, such as `dict`, from which the class no longer derives."""
     name = site.term.name
-    for old, new in _same_classes(case, site.term.base):
+    for old, new in () if name.startswith("__") else _same_classes(case, site.term.base):
         if case.old.classes.mro(old.cls).external_names - case.new.classes.mro(new.cls).external_names:
             if not isinstance(case.old.types.lookup(old, name), v.Member) and support.has(case.new, new, name) is False:
                 yield from _lost(case, site.term.base, name, name)

@@ -14,6 +14,7 @@ from m2m.semantic.inference.values import Absent, Class, External, Func, Lookup,
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import (
     CallSite,
+    ClassDef,
     Function,
     Passing,
     SelfStore,
@@ -130,7 +131,7 @@ class Classes:
         for module in self.view.users_of(cls.module, cls.name):
             if module is not cls.module and not re.search(rf"class \w+\([^)]*\b{cls.name}\b".encode(), module.data):
                 continue
-            for other in (Class(module.scope, each) for each in module.outline.classes if each.bases):
+            for other in (Class(module.scope, each) for each in module.outline.classes if _names_base(each, cls.name)):
                 if other != cls and cls in self.mro(other).classes:
                     yield other
                     if depth and not self.mro(other).upstream:
@@ -146,6 +147,10 @@ class Classes:
         """The function that a member holds, if it holds one."""
         values = self.view.types.of(member.scope, member.term)
         return next((value for value in reversed(values) if isinstance(value, Func)), None)
+
+
+def _names_base(definition: ClassDef, name: str) -> bool:
+    return any(t.leaf(base.base if isinstance(base, t.Index) else base) == name for base in definition.bases)
 
 
 def own_members(cls: Class, name: str) -> Iterator[Member]:

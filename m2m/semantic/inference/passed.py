@@ -3,58 +3,64 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.standard import widened
-from m2m.semantic.inference.values import ANYTHING, Class, Func, Ref, Values, union
+from m2m.semantic.inference.values import Class, Func, Ref, Values, informative, union
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, FunctionSite, Passing, Site
 
 MAX_CALLS = 8
-"""How many calls of one function are read. Others tend to pass the same."""
+"""How many calls with a function's name are read. Others tend to pass the same."""
 
 
 def passed_values(view: ViewProtocol, func: Func, name: str) -> Values:
-    """The values that a downstream function's callers pass for a parameter."""
-    arguments = passed_arguments(view, func, name)
-    return widened(union([view.types.force(ref) for ref in arguments])) if arguments else ANYTHING
+    """The values that a downstream function's callers on this lane pass for a parameter."""
+    found = []
+    for argument, site in passed_arguments(view, func, name):
+        values = view.types.force(argument)
+        # Conditions are slow to evaluate, and matter only for a value that could lead to a finding.
+        if not informative(values) or view.conditions.allow(argument.scope, site.guard):
+            found.append(values)
+    return widened(union(found))
 
 
-def passed_arguments(view: ViewProtocol, func: Func, name: str) -> list[Ref]:
+def passed_arguments(view: ViewProtocol, func: Func, name: str) -> list[tuple[Ref, CallSite]]:
     """The argument for a parameter in each call that gives one."""
     parameters = func.header.parameters
     position = next((n for n, each in enumerate(parameters) if each.name == name and not each.is_rest), None)
     if position is None:
         return []
     found = []
-    for scope, call, bound in _calls(view, func):
-        leading = call.args[: position - bound + 1] if parameters[position].passing is not Passing.KEYWORD else ()
-        if keyword := t.keyword_of(call, name):
-            found.append(Ref(scope, keyword))
+    for scope, site, bound in _calls(view, func):
+        leading = site.term.args[: position - bound + 1] if parameters[position].passing is not Passing.KEYWORD else ()
+        if keyword := t.keyword_of(site.term, name):
+            found.append((Ref(scope, keyword), site))
         elif t.Starred in map(type, leading):
-            found.append(Ref(scope, t.OPAQUE))
+            found.append((Ref(scope, t.OPAQUE), site))
         elif leading and len(leading) == position - bound + 1:
-            found.append(Ref(scope, leading[-1]))
+            found.append((Ref(scope, leading[-1]), site))
     return found
 
 
 @remembered(())
-def _calls(view: ViewProtocol, func: Func) -> tuple[tuple[Scope, t.Call, bool], ...]:
-    """The calls that reach a function on this lane, each with whether a receiver takes the first parameter."""
+def _calls(view: ViewProtocol, func: Func) -> tuple[tuple[Scope, CallSite, bool], ...]:
+    """The first calls that reach a function, each with whether a receiver takes the first parameter."""
+    calls = ((scope, site, _reaches(view, scope, site.term, func)) for scope, site in _candidates(view, func))
+    return tuple((scope, site, bound) for scope, site, bound in calls if bound is not None)
+
+
+@remembered(())
+def _candidates(view: ViewProtocol, func: Func) -> tuple[tuple[Scope, CallSite], ...]:
+    """The first calls of anything with the function's name. This needs no inference, and so is never in a cycle."""
     owner = func.function.owner
     word = owner.name if owner and func.name == "__init__" else func.name
-    is_private = word.startswith("_") and not owner
-    found = []
-    for module in [func.module] if is_private or not func.function.text else view.users_of(func.module, word):
-        for scope, site in _calls_named(module, word):
-            bound = _reaches(view, scope, site.term, func)
-            if bound is not None and view.conditions.allow(scope, site.guard):
-                found.append((scope, site.term, bound))
-            if len(found) == MAX_CALLS:
-                return tuple(found)
-    return tuple(found)
+    is_local = (word.startswith("_") and not owner) or not func.function.text
+    modules = [func.module] if is_local else view.users_of(func.module, word)
+    return tuple(islice((call for module in modules for call in _calls_named(module, word)), MAX_CALLS))
 
 
 def _reaches(view: ViewProtocol, scope: Scope, call: t.Call, func: Func) -> bool | None:
