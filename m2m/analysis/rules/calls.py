@@ -175,13 +175,18 @@ def compare_calls(
     before, after = follow(case.old, old, old_given), follow(case.new, new, new_given)
     # A kernel launch, `kernel[grid](...)`, takes options that no signature lists, so old problems do not count.
     known = {(problem.mismatch, problem.name): problem.handled for problem in before.problems}
-    is_refused = any(not problem.handled and problem.name not in old_given.listed for problem in before.problems)
-    if is_refused and not (new.func and new.func.launched):
+    refused = {p.mismatch for p in before.problems if not p.handled and p.name not in old_given.listed}
+    # A decorator that supplies arguments hides where the positional ones land, but not which keywords are taken.
+    is_supplied = refused == {Mismatch.MISSING} and old.func is not None and bool(wrappings(case.old, old.func))
+    if refused and not is_supplied and not (new.func and new.func.launched):
         return
     # A mismatch that was tolerated, and no longer is, counts as new.
     problems = [p for p in after.problems if (p.mismatch, p.name) not in known or known[p.mismatch, p.name] > p.handled]
+    problems = [problem for problem in problems if not is_supplied or problem.mismatch is Mismatch.UNEXPECTED]
     if problems:
         yield from _refused(case, before, problems)
+    elif is_supplied:
+        return
     elif shifted := _shifted(before, after):
         yield shifted
     else:

@@ -15,7 +15,7 @@ from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, FunctionSite, Passing, ReturnSite, Site
 
-_TRANSPARENT_MODULES = ("abc.", "typing.", "typing_extensions.", "contextlib.", "warnings.")
+_TRANSPARENT_PREFIXES = ("abc.", "typing.", "typing_extensions.", "contextlib.", "warnings.", "functools.wraps")
 TRANSPARENT = frozenset({"staticmethod", "classmethod", "abstractmethod", "override", "final", "cache", "lru_cache"})
 _SAME_FUNCTION = frozenset({"cast", "update_wrapper", "partial", "classmethod", "staticmethod"})
 _MOST_HELPERS = 3
@@ -84,7 +84,7 @@ class _Reader:
             self._read(value, helpers)
 
     def _read(self, value: Value, helpers: int) -> None:
-        if isinstance(value, External) and value.name.startswith(_TRANSPARENT_MODULES):
+        if isinstance(value, External) and value.name.startswith(_TRANSPARENT_PREFIXES):
             self.effects.add(Effect.KEEPS)
         elif isinstance(value, Class | Instance) and helpers:
             call = self.view.classes.method(value if isinstance(value, Class) else value.cls, "__call__")
@@ -119,7 +119,7 @@ class _Reader:
         rests = {p.passing: p.name for p in wrapper.header.parameters if p.is_rest}
         args, kwargs = rests.get(Passing.REST, ""), rests.get(Passing.REST_KEYWORDS, "")
         calls = [site.term for site in wrapper.sites if isinstance(site, CallSite)]
-        onward = [call for call in calls if isinstance(call.callee, t.Argument | t.Attribute) and _spreads(call)]
+        onward = [call for call in calls if not isinstance(call.callee, t.Global | t.Imported) and _spreads(call)]
         if not rests or not onward:
             return False
         named = [p.name for p in wrapper.header.parameters if not p.is_rest][1 if wrapper.function.owner else 0 :]
