@@ -207,10 +207,20 @@ def _other_provider(case: Case, lost: Member, owner: v.Value) -> tuple[Provider 
     if case.new.classes.mro(cls).opaque and isinstance(definition, Function):
         if f"super().{lost.name}(" in definition.bare_code:
             return "outside-base", ""
+    if definition is None and not lost.on_instance and _may_be_for_an_outside_base(case, cls, lost):
+        return "outside-base", ""
     if definition is None and _set_from_outside(case, cls, lost.name):
         return "outside-code", ""
     subclass = _subclass_with(case, cls, lost.name) if isinstance(owner, v.Instance) and cls.module.upstream else None
     return ("subclass", subclass.name) if subclass else (None, "")
+
+
+def _may_be_for_an_outside_base(case: Case, cls: Class, lost: Member) -> bool:
+    """Whether a class attribute seems to have overridden one of an outside base, since its file never read it."""
+    if all(hasattr(builtins, base) for base in case.new.classes.mro(cls).opaque) or not t.alternatives(lost.term):
+        return False
+    is_constant = lost.name.isupper() or lost.name.startswith("_")
+    return not is_constant and not re.search(rf"\.{re.escape(lost.name)}\b(?! *=[^=])", lost.module.bare_code)
 
 
 def _set_from_outside(case: Case, cls: Class, name: str) -> bool:
