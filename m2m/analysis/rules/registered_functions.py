@@ -41,7 +41,15 @@ def registered(case: Case, site: CallSite) -> Iterator[DraftFinding]:
         for prefix, framework in REGISTRIES.items():
             if isinstance(callee, External) and callee.name.startswith(prefix):
                 namespace, name, *_ = [*callee.name.removeprefix(prefix).split("."), ""]
-                yield from _compare(case, site, framework, prefix, namespace, name) if name else ()
+                drafts = list(_compare(case, site, framework, prefix, namespace, name)) if name else []
+                # The downstream may register the name itself.
+                if drafts and not case.downstream.has(name, _quoted(name)):
+                    yield from drafts
+
+
+def _quoted(name: str) -> str:
+    """A pattern for the name in a string, with or without its namespace or its schema."""
+    return rf"""["':]{re.escape(name)}[("'.]"""
 
 
 def _compare(
@@ -51,8 +59,7 @@ def _compare(
     candidates = _registering(case.delta, framework.registering_words)
     paths = [path for path, code in candidates.items() if name in code and word.search(code)]
     before = _registrations(case.old, framework, paths, namespace, name)
-    quoted = rf"""["':]{word.pattern}[("'.]"""
-    if not before or case.downstream.has(name, quoted):
+    if not before:
         return
     after = _registrations(case.new, framework, paths, namespace, name)
     old, new = (next((func for _, func in side if func), None) for side in (before, after))
@@ -60,7 +67,7 @@ def _compare(
         given = [arguments_of(view, case.scope, site.term) for view in (case.old, case.new)]
         yield from compare_calls(case, of_function(old, False), of_function(new, False), *given)
     # One that the upstream still calls has moved to compiled code.
-    elif not after and not case.new.search_upstream(name, rf"{quoted}|\b{re.escape(namespace)}\.{word.pattern}"):
+    elif not after and not case.new.search_upstream(name, rf"{_quoted(name)}|\b{re.escape(namespace)}\.{word.pattern}"):
         yield DraftFinding(
             details=MissingRegistration(f"{prefix}{namespace}.{name}"),
             symbol=old.symbol if old else f"{before[0][0].name}.{name}",
