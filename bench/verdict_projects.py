@@ -78,7 +78,7 @@ FEATURES = {
         downstream={"tests/pNN.pkl": "cM\nvalue\n."},
     ),
     "needs an earlier test": Feature(("def test_put_NN():\n    import M\n    M.put()\n", GET), STATE.format(1), STATE.format(2)),
-    "needs an earlier import": Feature(("import M\nM.put()\n", GET), STATE.format(1), STATE.format(2)),
+    "needs an earlier import": Feature(("import M\nM.put()\ndef test_put_NN():\n    pass\n", GET), STATE.format(1), STATE.format(2)),
     "skips without an earlier test": Feature(
         ("def test_put_NN():\n    import M\n    M.put()\n", "def test_get_NN():\n    import M, pytest\n    1 in M.SEEN or pytest.skip()\n"),
         STATE.format(1),

@@ -2,16 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Set
-from pathlib import PurePosixPath
 
 from m2m.testrun.record.parts import Part
 from m2m.testrun.record.sources import Sources
-from m2m.testrun.record.usage import ANYTHING, Place, State, Usage
+from m2m.testrun.record.usage import ANYTHING, Place, State, TestUsage, Usage
 
 
 class Company:
     def __init__(self, usage: Usage, sources: Sources) -> None:
-        self._usage = usage
+        self._usage, self._sources = usage, sources
+        self._parts = {place: part for place in usage.places if (part := sources.part(place))}
         self._states = states = {
             text: State.parse(text)
             for texts in (usage.prepared, *(each.left for each in usage.tests.values()))
@@ -19,8 +19,7 @@ class Company:
         }
         read = {
             place: [text for text, state in states.items() if _may_read(place, part, state)]
-            for place in usage.places
-            if (part := sources.part(place))
+            for place, part in self._parts.items()
         }
         values = Counter(state.name for state in states.values())
         self._caches = {text for text, state in states.items() if state.is_cached and values[state.name] == 1}
@@ -37,12 +36,12 @@ class Company:
         """
         prepared = (text for text, used in self._usage.prepared.items() if not affected.isdisjoint(used))
         queue = [(text, "a shared fixture") for text in sorted(prepared)]
-        queue += [pair for name in reasons for pair in self._opaque(name)]
+        queue += [pair for name in reasons for pair in self._opaque(name, affected)]
         done = set()
         for text, writer in queue:
             for reader in () if text in done else sorted(self._readers[text] - reasons.keys()):
                 reasons[reader] = f"may read {State.parse(text).label}, as left by {writer}"
-                queue += self._opaque(reader)
+                queue += self._opaque(reader, affected)
             done.add(text)
 
     def add_writers(self, reasons: dict[str, str]) -> None:
@@ -62,8 +61,30 @@ class Company:
         """The recorded state that any selected test may leave, since it cannot matter to a spared one."""
         return sorted(text for text in self._states if text in self._caches or self._readers[text].isdisjoint(spared))
 
-    def _opaque(self, test: str) -> list[tuple[str, str]]:
-        return [(text, f"`{test}`") for text in sorted(self._usage.tests[test].left) if not State.parse(text).digest]
+    def _opaque(self, test: str, affected: Set[Place]) -> list[tuple[str, str]]:
+        own = self._usage.tests[test]
+        left = (text for text in sorted(own.left) if not self._states[text].digest)
+        return [(text, f"`{test}`") for text in left if not self._is_own_work(text, own, affected)]
+
+    def _outer_names(self, place: Place) -> set[str]:
+        """What a function mentions, less its own variables."""
+        mentions, parts = self._parts[place].call_mentions, self._sources.parts(place)
+        return mentions.attributes | mentions.variables.intersection(parts.by_key if parts else ())
+
+    def _is_own_work(self, name: str, test: TestUsage, affected: Set[Place]) -> bool:
+        """Whether state is the cache of a function that calls nothing affected, and reads nothing that tests leave."""
+        ran = {place: self._parts[place] for place in test.used if place in self._parts}
+        reached = {place for place, part in ran.items() if part.name == name and part.is_decorated}
+        if not reached or test.unseen or any(place not in ran for place in affected & test.used):
+            return False
+        names, size = set[str](), -1
+        while size != (size := len(reached)):
+            names = {word for place in reached for word in self._outer_names(place)}
+            reached |= {place for place, part in ran.items() if part.name in names or part.owner in names}
+        # An operator calls a special method without naming it.
+        implicit = {place for place, part in ran.items() if part.name.startswith("__") and part.name != "__init__"}
+        others = {state.name for state in self._states.values()} - {name}
+        return affected.isdisjoint(reached | implicit) and names.isdisjoint(others)
 
 
 def _may_read(place: Place, part: Part, state: State) -> bool:
@@ -71,5 +92,5 @@ def _may_read(place: Place, part: Part, state: State) -> bool:
     mentions = part.call_mentions
     if state.name != part.name and state.name not in mentions.every:
         return False
-    is_at_home = state.module in ("", PurePosixPath(place.path.removesuffix("/__init__.py")).stem)
-    return is_at_home or state.name in mentions.attributes or state.name in mentions.methods
+    is_at_home = state.module in ("", place.stem)
+    return is_at_home or state.name in mentions.attributes

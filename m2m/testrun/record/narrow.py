@@ -11,7 +11,7 @@ from m2m.model.lane import Lane
 from m2m.testrun.record.company import Company
 from m2m.testrun.record.sources import Sources
 from m2m.testrun.record.spread import CannotNarrow, Cause, Spread
-from m2m.testrun.record.usage import LOADED, METADATA, Place, Usage
+from m2m.testrun.record.usage import ENTRY_POINTS, LOADED, METADATA, Place, Usage
 from m2m.testrun.results import file_of
 from m2m.testrun.selection.harmless import UpstreamFiles
 
@@ -89,6 +89,8 @@ class Narrowing:
                     spread.hit(Place(True, str(folder)), f"code that lists the upstream's `{folder}`, which changed")
         # A build may write its version into the metadata, and into files that git does not have.
         spread.hit(METADATA, "code that reads the upstream's metadata")
+        if self._is_built_otherwise:
+            spread.hit(ENTRY_POINTS, "code that reads the upstream's entry points")
         for file in sorted(modules):
             if not any(file in sources.blobs for sources in (self.now, *self.earlier)):
                 spread.compare(file, None, None, "is generated")
@@ -141,14 +143,15 @@ class Narrowing:
         if users and reasons.keys().isdisjoint(users):
             reasons[users[0]] = "shows that the upstream can be used"
 
+    @cached_property
+    def _is_built_otherwise(self) -> bool:
+        paths = (file.path for file, _ in self._changed if file.upstream)
+        return any(not self.upstream.is_inside(path) and not self.upstream.is_unused(path) for path in paths)
+
     def _modules_to_import(self) -> Iterator[Place]:
         files = {file for file, _ in self._changed}
-        built_otherwise = any(
-            file.upstream and not self.upstream.is_inside(file.path) and not self.upstream.is_unused(file.path)
-            for file in files
-        )
         for place in sorted(self._places):
-            if place.key == LOADED and (place.file in files or (built_otherwise and place.upstream)):
+            if place.key == LOADED and (place.file in files or (self._is_built_otherwise and place.upstream)):
                 yield place.file
 
 

@@ -9,11 +9,11 @@ from enum import Enum, auto
 from functools import cached_property
 
 from m2m.testrun.record.effects import Effects, Function, effects_of, is_plain_decorator, root_of
+from m2m.testrun.record.mentions import Mentions, mentions_in
 
 NAMELESS = "<statements>"
 AS_SCRIPT = "<main>"
-_WORDS = re.compile(r"[\w.:]{1,200}")
-_ANNOTATIONS = ("annotation", "returns")
+_KEEPS = re.compile(r"cache|memo|lazy|once|singleton", re.IGNORECASE)
 _NOT_AT_RUN_TIME = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING")
 
 
@@ -25,24 +25,6 @@ class PartKind(Enum):
     SCRIPT = auto()
     """What runs only where the module is the program."""
     OTHER = auto()
-
-
-@dataclass(frozen=True)
-class Mentions:
-    variables: frozenset[str] = frozenset()
-    """The names that are looked up in its own module."""
-    attributes: frozenset[str] = frozenset()
-    """The names that may be another module's: attributes, imported names, and words in strings."""
-    calls: frozenset[tuple[str, str]] = frozenset()
-    """For an attribute that is only called, such as `a.b.c()`: its first name and its last."""
-
-    @cached_property
-    def methods(self) -> frozenset[str]:
-        return frozenset(name for _, name in self.calls)
-
-    @cached_property
-    def every(self) -> frozenset[str]:
-        return self.variables | self.attributes | self.methods
 
 
 @dataclass
@@ -95,13 +77,13 @@ class Part:
         """What it reads while its module is imported."""
         # A decorator may act on the annotations, as a class's may on those of its fields.
         typed = self._signatures if self.is_decorated else []
-        return _mentions([*self.guards, *self._at_import, *typed], annotations=self.kind is not PartKind.ASSIGNMENT)
+        return mentions_in([*self.guards, *self._at_import, *typed], annotations=self.kind is not PartKind.ASSIGNMENT)
 
     @cached_property
     def call_mentions(self) -> Mentions:
         """What it reads when it is called. A statement is called only through a lambda or the like in it."""
         if self.kind is PartKind.FUNCTION:
-            return _mentions([*self._bodies, *(function.args for function in self.functions)])
+            return mentions_in([*self._bodies, *(function.args for function in self.functions)])
         return self.import_mentions
 
     @cached_property
@@ -110,8 +92,13 @@ class Part:
 
     @property
     def is_decorated(self) -> bool:
-        """Whether a decorator may do anything with it, such as keep its results."""
+        """Whether a decorator may do anything with it, such as register it."""
         return not all(is_plain_decorator(each) for function in self.functions for each in function.decorator_list)
+
+    @property
+    def is_cached(self) -> bool:
+        """Whether a decorator is named like one that keeps its results."""
+        return any(_KEEPS.search(ast.unparse(each)) for function in self.functions for each in function.decorator_list)
 
     @cached_property
     def callees(self) -> set[str]:
@@ -253,31 +240,3 @@ def _run_at_import(node: ast.stmt) -> Iterator[ast.AST]:
 
 def _is_text(node: ast.stmt) -> bool:
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
-
-
-def _mentions(nodes: Iterable[ast.AST], annotations: bool = False) -> Mentions:
-    variables, attributes, stack = set(), set(), list(nodes)
-    calls: dict[ast.AST, tuple[str, str]] = {}
-    imported = set()
-    while stack:
-        match node := stack.pop():
-            case ast.Name(id=name) | ast.arg(arg=name):
-                variables.add(name)
-            case ast.Attribute(attr=name) if node not in calls:
-                attributes.add(name)
-            case ast.Call(func=ast.Attribute(attr=name) as callee):
-                calls[callee] = (root_of(callee), name)
-            case ast.alias(name=name, asname=alias):
-                attributes.update(name.split("."))
-                imported.add(alias or name.partition(".")[0])
-            case ast.ImportFrom(module=str(name)):
-                attributes.update(name.split("."))
-            case ast.Constant(value=str(text)) if _WORDS.fullmatch(text):
-                attributes.update(re.split(r"[.:]", text))
-            case ast.Call(func=ast.Name(id="getattr" | "hasattr"), args=[_, name_node, *_]):
-                variables.update([] if isinstance(name_node, ast.Constant) else ["vars"])
-        for label, value in ast.iter_fields(node):
-            if annotations or label not in _ANNOTATIONS:
-                stack += [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, ast.AST)]
-    attributes.update(name for root, name in calls.values() if root in imported)
-    return Mentions(frozenset(variables), frozenset(attributes), frozenset(calls.values()))

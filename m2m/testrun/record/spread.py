@@ -7,14 +7,12 @@ object that an import made. Those are followed by name, so that two things of on
 import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
-from m2m.testrun.record.parts import Mentions, Part, PartKind, Parts
+from m2m.testrun.record.names import ChangedNames
+from m2m.testrun.record.parts import Part, PartKind, Parts
 from m2m.testrun.record.sources import Sources
 from m2m.testrun.record.usage import LOADED, Place, Usage
 
-_READS_ANY = frozenset(["vars", "dir", "globals", "__dict__", "getmembers", "eval", "exec"])
-_READS_DOCS = frozenset(["__doc__", "getdoc", "getsource", "help"])
 _GENERATED = ("__version__", "version", "__version_tuple__", "version_tuple")
 
 
@@ -34,20 +32,14 @@ class Spread:
     """Give it the changes, then ask for `affected`."""
 
     def __init__(self, usage: Usage, sources: Sources, own_packages: Collection[str]) -> None:
-        self._usage, self._sources, self._own_packages = usage, sources, {"", *own_packages}
+        self._usage, self._sources = usage, sources
         self._places = usage.places
         self._files = {place.file for place in self._places}
         sources.load(self._files)
         self._modules = {file: parts for file in sorted(self._files) if (parts := sources.parts(file))}
         self._hit: dict[Place, Cause] = {}
         self._rebound: set[Place] = set()
-        self._names: dict[str, str] = {}
-        """What each name that may stand for something else has to do with a change."""
-        methods = (part.name for parts in self._modules.values() for part in parts.by_key.values() if part.owner)
-        self._methods = {*methods, *dir(str), *dir(bytes), *dir(dict), *dir(list), *dir(set)}
-        """The names for which `thing.name()` calls a method, so that the record shows which one."""
-        self._variables: dict[Place, dict[str, str]] = {file: {} for file in self._files}
-        self._documented: dict[str, str] = {}
+        self._names = ChangedNames(self._modules, own_packages)
         self.whole_files: dict[str, str] = {}
         """The downstream's files with a statement that may do something else, and why."""
 
@@ -74,7 +66,7 @@ class Spread:
     def affected(self) -> dict[Place, Cause]:
         """Each place whose running may now have another result."""
         size = -1
-        while size != (size := len(self._hit) + len(self._rebound) + len(self._names) - len(self._methods)):
+        while size != (size := len(self._hit) + len(self._rebound) + self._names.size):
             for file, parts in self._modules.items():
                 for key, part in parts.by_key.items():
                     self._visit(file.with_key(key), part, parts)
@@ -84,13 +76,12 @@ class Spread:
                 self._hit[each].text for each in self._usage.imports.get(file, ()) if each in self._hit
             ):
                 raise CannotNarrow(f"importing {file.label} runs {causes[0]}")
-        if name := min(self._usage.foreign.intersection(self._names), default=""):
-            raise CannotNarrow(f"another package may read `{name}`, which depends on {self._names[name]}")
+        if name := min(self._usage.foreign.intersection(self._names.origins), default=""):
+            raise CannotNarrow(f"another package may read `{name}`, which depends on {self._names.origins[name]}")
         return self._hit
 
     def _replace_module(self, file: Place, versions: list[Parts], origin: str) -> None:
-        path = PurePosixPath(file.path)
-        self._names.setdefault(path.parent.name if path.stem == "__init__" else path.stem, origin)
+        self._names.add_module(file, origin)
         if file not in self._files:
             return
         for place in (place for place in self._places if place.file == file):
@@ -98,15 +89,15 @@ class Spread:
         for parts in versions:
             for key, part in parts.by_key.items():
                 self._rebind(file.with_key(key), part, origin)
-        if not versions:
-            self._names |= dict.fromkeys(_GENERATED, origin)
+        for name in () if versions else _GENERATED:
+            self._names.add_variable(file, name, origin)
 
     def _compare_part(self, place: Place, old: Part | None, new: Part | None, origin: str) -> None:
         part = new or old
         assert part
         if old and new and old.text == new.text:
             if old.docstrings != new.docstrings:
-                self._documented.setdefault(part.name, origin)
+                self._names.add_docstring(part.name, origin)
                 if part.is_decorated:
                     self._rebind(place, part, origin)
             return
@@ -119,12 +110,12 @@ class Spread:
             before, after = (each.effects.statements if each else {} for each in (old, new))
             self._check_outside(place, {(before | after)[text] for text in before.keys() ^ after.keys()}, origin)
             for name in (name for each in (old, new) if each and before != after for name in each.effects.shared):
-                self._bind(place.file, name, origin)
+                self._names.add_member(place.file, name, origin)
 
     def _add_method(self, place: Place, part: Part, origin: str) -> None:
         """It takes the calls that went to a method of a base class, which may be another package's."""
         if not any(other.key.endswith(f".{part.name}") for other in self._places):
-            self._methods.discard(part.name)
+            self._names.add_member(place.file, part.name, origin)
         for other in self._places:
             if other.key.endswith(f".{part.name}") and not part.name.startswith("__"):
                 self.hit(other, f"a method that may give way to {origin}")
@@ -133,39 +124,24 @@ class Spread:
             self._rebind(place.with_key(part.owner), owner, origin)
 
     def _visit(self, place: Place, part: Part, parts: Parts) -> None:
-        if place not in self._rebound and (origin := self._at_import(place, part, parts)):
+        if place not in self._rebound and (origin := self._at_import(place, part)):
             self._rebind(place, part, origin)
         if part.key == "*" and parts.sources["*"] not in sys.stdlib_module_names:
-            self._variables[place.file] = self._names | self._variables[place.file]
-        if place in self._places and place not in self._hit and (origin := self._read(place, part.call_mentions)):
-            self.hit(place, f"{place.label}, which may depend on {origin}", direct=False)
+            self._names.add_star_import(place.file)
+        if place in self._places and place not in self._hit:
+            if origin := self._names.read_by(place.file, part.call_mentions):
+                self.hit(place, f"{place.label}, which may depend on {origin}", direct=False)
 
-    def _at_import(self, place: Place, part: Part, parts: Parts) -> str:
+    def _at_import(self, place: Place, part: Part) -> str:
         """The change on which a statement depends, if there is one."""
-        if part.kind is PartKind.IMPORT and not part.guards and parts.sources.get(part.key) in sys.stdlib_module_names:
-            return ""
         if part.key == "__all__":
             return ""
+        if part.kind is PartKind.IMPORT:
+            origin = self._names.imported_by(place.file, part)
+        else:
+            origin = self._names.read_by(place.file, part.import_mentions)
         ran = (self._hit[each].text for each in sorted(self._usage.imports.get(place, ())) if each in self._hit)
-        return self._read(place, part.import_mentions) or next(ran, "").rpartition("may depend on ")[2]
-
-    def _read(self, place: Place, mentions: Mentions) -> str:
-        variables = self._variables[place.file]
-        found = [variables[name] for name in mentions.variables.intersection(variables)]
-        found += [self._names[name] for name in mentions.attributes.intersection(self._names)]
-        if called := mentions.methods.intersection(self._names):
-            imported = self._modules[place.file].sources
-            # A call that is expected to fail does not get as far as the function.
-            plain = set() if "TypeError" in mentions.variables else self._methods
-            calls = (
-                name for root, name in mentions.calls if name in called and (root in imported or name not in plain)
-            )
-            found += [self._names[name] for name in calls]
-        if not _READS_ANY.isdisjoint(mentions.every):
-            found += variables.values()
-        if not _READS_DOCS.isdisjoint(mentions.every):
-            found += [self._documented[name] for name in mentions.every.intersection(self._documented)]
-        return min(found, default="")
+        return origin or next(ran, "").rpartition("may depend on ")[2]
 
     def _rebind(self, place: Place, part: Part, origin: str) -> None:
         """The statements of a part may bind another value, and have other effects."""
@@ -185,27 +161,37 @@ class Spread:
         if owner and part.name.startswith("__"):
             self._rebind(place.with_key(part.owner), owner, origin)
         elif part.key == "__getattr__":
-            self._names.setdefault(PurePosixPath(place.path.removesuffix("/__init__.py")).stem, origin)
+            self._names.add_module(place.file, origin)
+        elif part.owner:
+            self._names.add_member(place.file, part.name, origin, calls_recorded=not part.is_decorated)
         else:
-            self._bind(place.file, part.name, origin)
-            self._methods -= {part.name} if part.is_decorated else set()
+            self._names.add_variable(place.file, part.name, origin)
         for key in parts.by_key if parts and part.kind is PartKind.CLASS else ():
             if key.startswith(f"{part.key}."):
                 self.hit(place.with_key(key), f"a method of {place.label}, which may depend on {origin}", direct=False)
         for file, name in self._side_effects(place, part, origin):
-            self._methods.discard(name)
-            self._bind(file, name, origin)
+            self._names.add_member(file, name, origin)
 
     def _side_effects(self, place: Place, part: Part, origin: str) -> Iterator[tuple[Place, str]]:
         """The names of what a statement may alter, by itself or through the functions that it ran."""
         ran = [(each, found) for each in self._usage.imports.get(place, ()) if (found := self._sources.part(each))]
         if any(function.effects.given for _, function in ran):
-            yield from ((place.file, name) for name in part.handed_over if self._is_object(place.file, name))
+            for name in (name for name in part.handed_over if self._is_object(place.file, name)):
+                self._alter(place.file, name, origin)
         for each, function in ran:
             self._check_outside(each, set(function.effects.statements.values()), origin)
-            names = function.effects.shared | function.effects.given
+            is_changed = each in self._hit and self._hit[each].direct
+            names = function.effects.shared | (function.effects.given if is_changed else set())
+            names = {name for name in names if not name.startswith("__")}  # such as a wrapper's `__doc__`
             # A decorator may have kept the result for later callers.
-            yield from ((each.file, name) for name in (*names, *[function.name] * function.is_decorated))
+            yield from ((each.file, name) for name in (*names, *[function.name] * function.is_cached))
+
+    def _alter(self, file: Place, name: str, origin: str) -> None:
+        """An object that was imported is altered in its own module too."""
+        part = self._sources.part(file.with_key(name))
+        is_imported = part is not None and part.kind is PartKind.IMPORT
+        for home in [file, *(each for each, parts in self._modules.items() if is_imported and name in parts.by_key)]:
+            self._names.add_variable(home, name, origin)
 
     def _is_object(self, file: Place, name: str) -> bool:
         """Whether a variable holds something that a call can alter, as opposed to a module, a class or a function."""
@@ -217,11 +203,6 @@ class Spread:
 
     def _check_outside(self, place: Place, roots: set[str], origin: str) -> None:
         """The state of other packages is not watched, so code that alters it may affect any test."""
-        parts = self._modules.get(place.file)
         for root in sorted(roots):
-            if parts and parts.sources.get(root, "") not in self._own_packages:
+            if self._names.is_foreign(place.file, root):
                 raise CannotNarrow(f"{place.label} may alter `{root}` for all tests, and depends on {origin}")
-
-    def _bind(self, file: Place, name: str, origin: str) -> None:
-        self._names.setdefault(name, origin)
-        self._variables[file].setdefault(name, origin)

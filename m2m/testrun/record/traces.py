@@ -17,7 +17,7 @@ from m2m.semantic.layout import find_roots
 from m2m.testrun.environments.environment import Environment
 from m2m.testrun.record.parts import AS_SCRIPT
 from m2m.testrun.record.sources import Sources
-from m2m.testrun.record.usage import ANYTHING, LOADED, METADATA, Place, TestUsage, Usage
+from m2m.testrun.record.usage import ANYTHING, ENTRY_POINTS, LOADED, METADATA, Place, TestUsage, Usage
 from m2m.testrun.results import Run, file_of
 
 _Context = tuple[str, str]
@@ -165,7 +165,8 @@ class Traces:
     def _find_place(self, name: str) -> Place | None:
         path = Path(name)
         if ".dist-info/" in name:
-            return METADATA if self._describes_upstream(path.parent) else None
+            place = ENTRY_POINTS if path.name == ENTRY_POINTS.path else METADATA
+            return place if self._describes_upstream(path.parent) else None
         if path.is_relative_to(folder := self._environment.folder.resolve()):
             place = Place(False, path.relative_to(folder).as_posix())
             return place if place in self._sources.blobs else None

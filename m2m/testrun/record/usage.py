@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from m2m.project.state.record import Record, RecordedTest, from_ranges, to_ranges
@@ -31,6 +32,11 @@ class Place(NamedTuple):
     @property
     def file(self) -> "Place":
         return Place(self.upstream, self.path)
+
+    @property
+    def stem(self) -> str:
+        """The last name of its module."""
+        return PurePosixPath(self.path.removesuffix("/__init__.py")).stem
 
     def with_key(self, key: str) -> "Place":
         return Place(self.upstream, self.path, key)
@@ -67,7 +73,8 @@ class State(NamedTuple):
 
 
 METADATA = Place(True, "METADATA")
-"""Stands for the files that describe the installed upstream, such as its version."""
+"""Stands for the file with the installed upstream's version."""
+ENTRY_POINTS = Place(True, "entry_points.txt")
 
 
 @dataclass

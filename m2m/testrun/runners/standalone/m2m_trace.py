@@ -157,7 +157,7 @@ class Tracer:
         handlers = {
             "open": lambda path, _, flags: self.on_write(path) if flags & _WRITING else self.on_read(path),
             "sqlite3.connect": self.on_database,
-            "os.mkdir": lambda path, *_: self.on_write(path),
+            "os.mkdir": lambda path, *_: self.on_write(path, is_folder=True),
             "os.rename": lambda _, path, *__: self.on_write(path),
             "os.listdir": self.on_read,
             "os.scandir": self.on_read,
@@ -200,10 +200,11 @@ class Tracer:
             ):
                 self.use(frame, realpath(path), 0)
 
-    def on_write(self, name: Any) -> None:
+    def on_write(self, name: Any, is_folder: bool = False) -> None:
         path = _path(name)
         if path and not self.ours.match(path) and not _SCRATCH.search(path):
-            self.writers[path] = self.test
+            if not is_folder:  # pytest makes one temporary folder for all tests, and lists it for each
+                self.writers[path] = self.test
             if path.startswith(self.prefixes) or not path.startswith(self.temporary):
                 self.written.add(path)
                 if self.pending is None:
