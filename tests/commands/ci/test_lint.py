@@ -11,6 +11,7 @@ import yaml
 
 from m2m.commands.init.render import WORKFLOW, render_workflow
 from m2m.project import Project
+from tests.support.actions import should_run
 
 ROOT = Path(__file__).parents[3]
 VARIANTS = {
@@ -25,6 +26,10 @@ VARIANTS = {
         target = "safe"
         fix = true
         runner = "self-hosted"
+    """,
+    "staged": """
+        [tests]
+        routes = [{paths = ["tests/gpu"], runner = "gpu"}]
     """,
     "container": f"""
         [github]
@@ -96,3 +101,21 @@ def test_the_apps_token_has_the_permissions_that_the_settings_need(downstream, s
     steps = yaml.safe_load(render_workflow(Project.open(downstream.path)))["jobs"]["publish"]["steps"]
     [app] = [step["with"] for step in steps if step.get("id") == "app"]
     assert {key[11:] for key in app if key.startswith("permission-")} == {"contents", "pull-requests", *more}
+
+
+@pytest.mark.parametrize(
+    ("cheap", "smoke", "keep_going", "started"),
+    [
+        ("success", "success", False, ["smoke", "rest"]),
+        ("success", "failure", False, ["smoke"]),
+        ("failure", "skipped", False, []),
+        ("failure", "failure", True, ["smoke", "rest"]),
+    ],
+)
+def test_a_costly_stage_starts_only_after_no_new_failure(downstream, cheap, smoke, keep_going, started):
+    downstream.write({"m2m.toml": VARIANTS["staged"]})
+    jobs = yaml.safe_load(render_workflow(Project.open(downstream.path)))["jobs"]
+    needs = {"plan": {"result": "success"}, "test": {"result": cheap}, "smoke": {"result": smoke}}
+    context = {"needs": needs, "inputs": {"keep_going": keep_going}}
+    assert [name for name in ("smoke", "rest") if should_run(jobs[name]["if"], context, True)] == started
+    assert [name for name, job in jobs.items() if "--check" in str(job)] == ["test", "smoke"]
