@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: One of analyze, check, describe, fix and advance
+    description: One of deps, downstreams, analyze, check, describe, fix and advance
     default: analyze
   to:
     description: The upstream SHA, tag or branch to go to, or latest, or safe
@@ -15,7 +15,7 @@ inputs:
     description: More options, separated by spaces or line ends, such as --no-tests --pr
     default: ""
   token:
-    description: The token for --pr. Without it, m2m gets none
+    description: The token for --pr, with which deps and downstreams comment on the pull request. Without it, m2m gets none
     default: ""
   fail-on-break:
     description: Whether a break or a new test failure fails the step
@@ -29,7 +29,7 @@ inputs:
 
 outputs:
   result:
-    description: verified, broken, unfinished or untested
+    description: verified, broken, unfinished or untested, or passed after deps --test
     value: ${{ steps.run.outputs.result }}
   verified:
     description: true only if tests ran to the end on every lane, with no break and no new failure
@@ -108,10 +108,21 @@ runs:
         ARGS: ${{ inputs.args }}
         FAIL_ON_BREAK: ${{ inputs.fail-on-break }}
         GITHUB_TOKEN: ${{ inputs.token }}
+        PR: ${{ github.event.pull_request.number }}
+        BASE: ${{ github.event.pull_request.base.sha }}
       run: |
         m2m="$RUNNER_TEMP/m2m/path/m2m"
         report="$(mktemp -d "$RUNNER_TEMP/report.XXXXXX")/report.json"
         read -ra args <<< "${ARGS//$'\n'/ }"
+        if [ "$COMMAND" = deps ] || [ "$COMMAND" = downstreams ]; then
+          if [ -n "$GITHUB_TOKEN" ] && [[ " ${args[*]} " == *" --test "* ]]; then
+            echo "::error::--test runs the pull request's code, so it takes no token. Comment from another job."
+            exit 2
+          fi
+          # The pull request's own values come first, so that args can override them.
+          [ "$COMMAND" = deps ] && start=--base || start=--from
+          args=(${BASE:+"$start=$BASE"} ${PR:+${GITHUB_TOKEN:+"--pr=$PR"}} "${args[@]}")
+        fi
         code=0
         "$m2m" "$COMMAND" ${TO:+"--to=$TO"} "${args[@]}" --format json > "$report" || code=$?
         if [ -s "$report" ]; then

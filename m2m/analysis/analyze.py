@@ -31,25 +31,32 @@ from m2m.util.progress import Step
 
 
 def analyze_range(
-    analyzer: Analyzer, span: Range, downstream: Tree | None = None, *, listing: bool = True, causes: bool = True
+    analyzer: Analyzer,
+    span: Range,
+    downstream: Tree | None = None,
+    *,
+    listing: bool = True,
+    causes: bool = True,
+    stale_waivers: bool = True,
 ) -> Analysis:
     """What a range changes, and which uses it breaks on the main lane. `downstream` defaults to the working tree.
 
     Without `listing`, the changes that affect no use may be left out. Without `causes`, a range of releases is not
-    bisected, and its findings name no version.
+    bisected, and its findings name no version. Without `stale_waivers`, a waiver that matches nothing may be for
+    another analysis, and gets no notice.
     """
     waivers = load_waivers(analyzer.checkout.state_dir)
     title = f"Analyzing {counted(len(span.commits), span.step_name)}{f' of {span.package}' if span.package else ''}"
     with without_collector(), analyzer.progress.step(title) as step:
         comparison = range_views(analyzer, span, downstream)
-        paths = _included(comparison.own.blobs, analyzer.exclude)
+        paths = included(comparison.own.blobs, analyzer.exclude)
         analysis = engine.run(comparison, paths, analyzer.cache, step, listing)
         if span.package:
             search = ReleaseCauses(analyzer.sources, span, partial(_findings_in, analyzer, comparison.own))
             analysis = search.added_to(analysis) if causes else without_causes(analysis)
     if image := analyzer.sources.image_change(span):
         analysis = _with_image(analyzer, image, analysis, comparison, paths)
-    return _warn_of_skipped(analyzer, waive(analysis, waivers, datetime.date.today(), report_stale=True))
+    return _warn_of_skipped(analyzer, waive(analysis, waivers, datetime.date.today(), report_stale=stale_waivers))
 
 
 def analyze_lane(
@@ -68,7 +75,7 @@ def analyze_lane(
     options = _options(
         analyzer, lane, version or analyzer.checkout.release_tag() if on_release else None, between_lanes=True
     )
-    paths = [path for path in _included(downstream.blobs, excluded) if only is None or path in only]
+    paths = [path for path in included(downstream.blobs, excluded) if only is None or path in only]
     with without_collector(), analyzer.progress.step(f"Checking {len(paths):,} files on the {lane} lane") as step:
         analysis = engine.run(
             Comparison(options, downstream, other or upstream, upstream, None, analyzer.workspace),
@@ -97,7 +104,7 @@ def range_views(analyzer: Analyzer, span: Range, downstream: Tree | None = None)
 
 def release_paths(analyzer: Analyzer, downstream: Tree) -> list[str]:
     """The files that the release lane supports."""
-    return _included(downstream.blobs, analyzer.release_exclude)
+    return included(downstream.blobs, analyzer.release_exclude)
 
 
 def lane_view(analyzer: Analyzer, upstream: Tree, downstream: Tree, version: str | None) -> View:
@@ -107,7 +114,7 @@ def lane_view(analyzer: Analyzer, upstream: Tree, downstream: Tree, version: str
 
 def _findings_in(analyzer: Analyzer, downstream: Tree, span: Range, paths: set[str]) -> tuple[Finding, ...]:
     comparison = range_views(analyzer, span, downstream)
-    return engine.run(comparison, _included(paths, ()), analyzer.cache, Step(), listing=False).findings
+    return engine.run(comparison, included(paths, ()), analyzer.cache, Step(), listing=False).findings
 
 
 def _options(
@@ -116,7 +123,8 @@ def _options(
     return AnalysisOptions(analyzer.packages, analyzer.gates, lane, version, between_lanes)
 
 
-def _included(files: Iterable[str], excluded: Iterable[str]) -> list[str]:
+def included(files: Iterable[str], excluded: Iterable[str]) -> list[str]:
+    """The Python files that no pattern excludes."""
     folders = (pattern.strip().replace("\\", "/").removeprefix("./").rstrip("/") for pattern in excluded)
     patterns = [pattern for folder in folders for pattern in (folder, f"{folder}/*")]
     paths = (path for path in files if path.endswith(".py"))
@@ -136,7 +144,7 @@ def _with_image(
 def _warn_of_skipped(analyzer: Analyzer, analysis: Analysis) -> Analysis:
     """The analysis, with the files that the working tree does not show among those that it skipped."""
     unseen = unseen_files(analyzer.checkout.repo)
-    hidden = (Skipped(path, unseen[path]) for path in _included(unseen, analyzer.exclude))
+    hidden = (Skipped(path, unseen[path]) for path in included(unseen, analyzer.exclude))
     analysis = replace(analysis, skipped=(*analysis.skipped, *hidden))
     for skipped in analysis.skipped:
         whose = "the upstream's " if skipped.upstream else ""

@@ -46,18 +46,38 @@ def without_collector() -> Iterator[None]:
 
 def run_jobs(jobs: Sequence[WorkItem], step: Step) -> list[Any]:
     """Run the jobs, in several processes if they are large enough, and return their results in order."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     size = sum(job.size for job in jobs)
-    workers = min(cores, _MAX_WORKERS, size // _MIN_BYTES_EACH)
-    if (workers < 2 and size <= _MAX_BYTES_AT_ONCE) or not hasattr(os, "fork"):
+    workers = min(_most_workers(), size // _MIN_BYTES_EACH)
+    if (workers < 2 and size <= _MAX_BYTES_AT_ONCE) or not _can_fork():
         outcomes = (job.work() for job in jobs)
     else:
         groups = _groups(jobs, _MAX_BYTES_AT_ONCE)
-        outcomes = (result for group in groups for result in _in_processes(group, workers))
+        outcomes = (result for group in groups for result in _in_processes(group, workers, _BATCH))
+    return _collected(outcomes, len(jobs), step)
+
+
+def run_each(analyses: Sequence[Callable[[], Any]], step: Step) -> list[Any]:
+    """Run whole analyses side by side. Each worker keeps what it has read for its next one, and starts no others."""
+    workers = min(_most_workers(), len(analyses))
+    if workers < 2 or not _can_fork():
+        return _collected((work() for work in analyses), len(analyses), step)
+    return _collected(_in_processes(list(map(WorkItem, analyses)), workers, 1), len(analyses), step)
+
+
+def _most_workers() -> int:
+    return min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, _MAX_WORKERS)
+
+
+def _can_fork() -> bool:
+    """Only a worker sees jobs here."""
+    return hasattr(os, "fork") and not _jobs
+
+
+def _collected(outcomes: Iterator[Any], total: int, step: Step) -> list[Any]:
     results = []
     for result in outcomes:
         results.append(result)
-        step.update(len(results), len(jobs))
+        step.update(len(results), total)
     return results
 
 
@@ -68,7 +88,7 @@ def _groups(jobs: Sequence[WorkItem], most: int) -> Iterator[list[WorkItem]]:
         yield [job for job, _ in group]
 
 
-def _in_processes(jobs: Sequence[WorkItem], workers: int) -> Iterator[Any]:
+def _in_processes(jobs: Sequence[WorkItem], workers: int, batch: int) -> Iterator[Any]:
     global _jobs
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
@@ -77,7 +97,7 @@ def _in_processes(jobs: Sequence[WorkItem], workers: int) -> Iterator[Any]:
     _jobs = jobs
     pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (os.getpid(),))
     try:
-        yield from pool.map(_run, range(len(jobs)), chunksize=_BATCH)
+        yield from pool.map(_run, range(len(jobs)), chunksize=batch)
     except BrokenProcessPool as error:
         raise RunError("An analysis process was killed.", "Check that the machine has free memory.") from error
     finally:

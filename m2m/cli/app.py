@@ -27,13 +27,13 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Keep a downstream project working against a fast-moving upstream."""
+    """Say which of your lines an upgrade breaks, and keep a project working against a fast-moving upstream."""
 
 
 def build_app(wanted: str = "") -> typer.Typer:
     """The Typer application. Given the name of a command, it loads only that one, which is quicker."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(epilog="New here? Run `m2m demo`, then `m2m init` in your project.")(_root)
+    app.callback(epilog="New here? Run `m2m deps` in your project, or `m2m demo`.")(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [wanted] if wanted in names else names:
         importlib.import_module(f"{commands.__name__}.{name}").register(app)

@@ -5,6 +5,7 @@ import msgspec
 from m2m.config.analysis import AnalysisSettings, GateSettings
 from m2m.config.anchor import AnchorSettings, ReleaseSettings
 from m2m.config.cache import CacheSettings
+from m2m.config.downstreams import DownstreamSettings
 from m2m.config.extract import ExtractSettings
 from m2m.config.fix import FixSettings
 from m2m.config.github import GitHubSettings
@@ -22,6 +23,7 @@ class Settings(Section, frozen=True):
     version: int = 1
     upstream: UpstreamSettings = UpstreamSettings()
     upstreams: dict[str, NamedUpstream] = msgspec.field(default_factory=dict)
+    downstreams: DownstreamSettings = DownstreamSettings()
     anchor: AnchorSettings = AnchorSettings()
     release: ReleaseSettings | None = None
     gates: GateSettings = GateSettings()

@@ -18,3 +18,5 @@ class WorkflowSettings(Section, frozen=True):
     container_options: str = ""
     edit_workflows: bool = False
     cache_gb: Annotated[float, Meta(ge=0)] = 2  # GitHub gives a repository 10 GB for all its workflows
+    deps_comment: bool = False
+    deps_test: bool = False

@@ -39,6 +39,8 @@ class Project:
     """The user's own project, if this one is a temporary copy with other files."""
     parent: "Project | None" = None
     """The project that this one was made from, if it differs only in its upstream."""
+    store: ReleaseStore | None = None
+    """What `releases` gives, if not the store with the root's index settings."""
 
     @classmethod
     def open(cls, folder: Path, overrides: Overrides | None = None, progress: Progress | None = None) -> "Project":
@@ -97,9 +99,16 @@ class Project:
     @cached_property
     def releases(self) -> ReleaseStore:
         """The releases of any package, under this project's index settings."""
+        if self.store:
+            return self.store
         if shared := self.original or self.parent:
             return shared.releases
         return ReleaseStore(self.root, self.cache, self.progress, self.settings.tests.python_version)
+
+    def for_many_releases(self, folder: Path) -> "Project":
+        """This project with the index settings of one of its folders. Single downloads show no progress."""
+        store = ReleaseStore(folder, self.cache, Progress(), self.settings.tests.python_version)
+        return Project(self.repo, self.settings, self.cache, self.progress, self.workspace, store=store)
 
     def with_dependency(self, name: str) -> "Project":
         """This project with a package from the index as its upstream. The two share all that they read."""

@@ -50,13 +50,13 @@ def load_report(path: Path) -> Report:
     except (ValueError, RecursionError):
         # The slow way reads what an editor has saved, and explains what is wrong.
         document = read_document(file)
-        _check_schema(document.get("schema"), file)
+        check_schema(document.get("schema"), file)
         report = convert(document, Report, str(file))
-    _check_schema(report.schema, file)
+    check_schema(report.schema, file)
     return report
 
 
-def _check_schema(schema: object, file: Path) -> None:
+def check_schema(schema: object, file: Path) -> None:
     if schema != SCHEMA:
         raise InputError(
             f"{file} has schema {schema!r}, and this m2m reads schema {SCHEMA}.",

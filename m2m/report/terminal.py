@@ -34,6 +34,8 @@ class Line:
     style: str = ""
     """In rich's notation."""
     wrap: bool = True
+    aligned: bool = False
+    """Whether it is a row of a table, whose spaces stay. Each cell must have been through `one_line`."""
 
 
 Section = Iterable[Line]
@@ -70,7 +72,7 @@ def lay_out(sections: Iterable[Section], width: int) -> list[Line]:
 
 def _wrap(line: Line, width: int) -> Iterator[Line]:
     # GitHub Actions obeys a log line that starts with `::`, even after spaces, and `##[` anywhere in one.
-    text = one_line(line.text).replace("##[", "## [")
+    text = (line.text if line.aligned else one_line(line.text)).replace("##[", "## [")
     room = max(width - line.indent if line.wrap else len(text), 20)
     for piece in textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False):
         yield Line(" " * line.indent + ("> " if piece.startswith("::") else "") + piece, style=line.style)

@@ -30,16 +30,21 @@ from m2m.util.files import inside
 def check_settings(inputs: StageInputs, here: bool = True) -> None:
     """Refuse bad test settings before anything is changed. `here` says whether the tests run on this machine."""
     settings = inputs.settings
-    for key, paths in (("tests.paths", settings.paths), ("tests.requirements", settings.requirements or ())):
-        for path in paths:
-            if Path(path).is_absolute() or not inside(inputs.checkout.root, path, key).exists():
-                raise InputError(f"{key} has {path!r}, which is not in the repository.", "Give a path from its root.")
-    infrastructure_patterns(settings)
-    _check_runner(settings)
+    check_own_settings(settings, inputs.checkout.root)
     if tag := inputs.checkout.release_tag():
         release_source(inputs, tag)
     for lane in (Lane.MAIN, Lane.RELEASE)[: 2 if tag else 1] if here else ():
         given_python(settings, inputs.checkout.root, lane)
+
+
+def check_own_settings(settings: TestSettings, root: Path) -> None:
+    """Refuse the bad test settings that concern no lane."""
+    for key, paths in (("tests.paths", settings.paths), ("tests.requirements", settings.requirements or ())):
+        for path in paths:
+            if Path(path).is_absolute() or not inside(root, path, key).exists():
+                raise InputError(f"{key} has {path!r}, which is not in the repository.", "Give a path from its root.")
+    infrastructure_patterns(settings)
+    _check_runner(settings)
 
 
 def _check_runner(settings: TestSettings) -> None:

@@ -72,6 +72,9 @@ class IndexClient:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._session.close()
 
     def versions(self, package: str, *, prereleases: bool = False, yanked: bool = False) -> list[Version]:

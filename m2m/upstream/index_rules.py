@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -26,6 +27,8 @@ from m2m.util.toml import lookup, read_toml
 from m2m.util.urls import local_path, without_credentials
 
 T = TypeVar("T")
+
+_ASKING_UV = Lock()
 
 
 class PackageIndex(msgspec.Struct, frozen=True, rename="kebab"):
@@ -258,9 +261,14 @@ def is_public(url: str) -> bool:
     return url.rstrip("/") == _public_index().rstrip("/")
 
 
-@cache
 def _public_index() -> str:
-    """The index that uv uses when nothing names another."""
+    """The index that uv uses when nothing names another. One thread asks, and the others wait for its answer."""
+    with _ASKING_UV:
+        return _ask_uv()
+
+
+@cache
+def _ask_uv() -> str:
     options = ("--offline", "--no-cache", "--no-config", "--no-header", "--emit-index-url", "--python", sys.executable)
     variables = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
     command = [find_uv_bin(), "pip", "compile", *options, "-"]

@@ -86,6 +86,11 @@ class ReleaseStore:
         write_atomic(entry, msgspec.json.encode(names))
         return names
 
+    def disconnect(self) -> None:
+        """Close the open connections, which forked processes must not share. The store can still be used."""
+        if self._opened:
+            self._opened.close()
+
     def published_tree(self, package: str, tag: str) -> Tree:
         """The files of the release that the release lane's tag names."""
         return _tree(self._contents(*_requirement(package, tag)), {})

@@ -62,6 +62,11 @@ def all_names(contents: ReleaseContents, package: str) -> tuple[str, ...]:
     return tuple(sorted({*contents.import_names, *loose})) or wheel_names(contents.compiled, package)
 
 
+def source_import_names(paths: Collection[str], package: str) -> tuple[str, ...]:
+    """The import names of a project that is not built, such as a repository."""
+    return _import_names(paths, package, is_wheel=False)
+
+
 def _import_names(paths: Collection[str], package: str, is_wheel: bool) -> tuple[str, ...]:
     plain = package.replace("-", "_")
     found = _libraries((path for path in paths if path.endswith(".py")), plain)

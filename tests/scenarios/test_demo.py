@@ -1,6 +1,6 @@
 import pytest
 
-from m2m.commands.demo import run_demo
+from m2m.commands.demo import run_demo, run_deps_demo
 from m2m.util.errors import InputError
 from m2m.util.progress import Progress
 from tests.support.repos import run_m2m
@@ -29,3 +29,13 @@ def test_the_demo_writes_into_no_folder_that_holds_something(tmp_path):
     (tmp_path / "mine").touch()
     with pytest.raises(InputError, match="not an empty folder"):
         run_demo(tmp_path, Progress())
+
+
+def test_the_demo_has_a_dependency_with_each_result(tmp_path):
+    rows = [(row.name, row.result, row.furthest_clear) for row in run_deps_demo(tmp_path, Progress()).dependencies]
+    assert rows == [
+        ("ledger", "broken", "1.5"),
+        ("courier", "review", None),
+        ("slugs", "clear", "3.1"),
+        ("tidy", "unused", None),
+    ]

@@ -100,12 +100,15 @@ class Runner:
         author, committer, message = self.github.git("log", "-1", "--format=%ae%n%ce%n%B", ref).split("\n", 2)
         head = {"message": message, "author": {"email": author}, "committer": {"email": committer}}
         event = {"head_commit": head} if name == "push" else {}
-        return {"github": {"event_name": name, "ref_name": ref, "token": self.github.token, "event": event}}
+        for pull in (pull for pull in self.github.pulls if name == "pull_request" and pull.branch == ref):
+            event = {"pull_request": {"number": pull.number, "base": {"sha": self.github.tip(pull.base)}}}
+        facts = {"event_name": name, "ref_name": ref, "sha": self.github.tip(ref), "token": self.github.token}
+        return {"github": facts | {"event": event}}
 
-    def run_action(self, root, checkout, inputs):
+    def run_action(self, root, checkout, inputs, event=None):
         action = yaml.safe_load((root / "action.yml").read_text())
         context = {"inputs": {name: one["default"] for name, one in action["inputs"].items()} | inputs, "github": {}}
-        job = self.new_job("action", context, {"GITHUB_ACTION_PATH": str(root)})
+        job = self.new_job("action", context | (event or {}), {"GITHUB_ACTION_PATH": str(root)})
         job.workspace.rmdir()
         job.workspace.symlink_to(checkout)
         return self.run_steps(job, action["runs"]["steps"], {k: v["value"] for k, v in action["outputs"].items()})

@@ -31,6 +31,9 @@ def init(
     tests: Annotated[list[str] | None, _option("--tests", "PATH", "A folder of tests. Repeats.")] = None,
     install: Annotated[str, _option("--install", "URL", "The git URL from which the workflow installs m2m.")] = "",
     schedule: Annotated[str, _option("--schedule", "CRON", "When the workflow runs, in UTC.")] = "",
+    deps: Annotated[
+        bool, typer.Option("--deps", help="Write only the workflow that checks Dependabot's and Renovate's PRs.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, even at a terminal.")] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Overwrite the settings and the workflow, and with --from the anchor.")
@@ -43,8 +46,8 @@ def init(
     from m2m.cli.progress import terminal_progress
     from m2m.commands.init.anchors import AnchorChoices
     from m2m.commands.init.propose import Choices
-    from m2m.commands.init.view import setup_lines
-    from m2m.commands.init.write import Overwrite, set_up
+    from m2m.commands.init.view import file_lines, setup_lines
+    from m2m.commands.init.write import Overwrite, set_up, set_up_deps
 
     choices = Choices(
         upstream=upstream,
@@ -58,6 +61,10 @@ def init(
         schedule=schedule,
     )
     overwrite = Overwrite.EVERYTHING if force else Overwrite.WORKFLOW if update else Overwrite.NOTHING
+    if deps:
+        written = set_up_deps(Path.cwd(), choices, terminal_progress(), overwrite, dry_run)
+        show(written, output, lambda width: file_lines(written, width))
+        return
     ask = _ask if not yes and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
     setup = set_up(Path.cwd(), choices, terminal_progress(), ask, overwrite, dry_run)
     show(setup, output, lambda width: setup_lines(setup, width))

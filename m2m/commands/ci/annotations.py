@@ -36,8 +36,12 @@ class Annotation:
 
 
 def annotations(report: Report) -> list[Annotation]:
+    notices = (Annotation(Level.NOTICE, "m2m", notice) for notice in report.notices)
+    return within_limits([*_findings(report), *_tests(report), *notices])
+
+
+def within_limits(everything: list[Annotation]) -> list[Annotation]:
     """What GitHub will show. Where a level has too many, its last annotation counts the others."""
-    everything = [*_findings(report), *_tests(report), *(Annotation(Level.NOTICE, "m2m", n) for n in report.notices)]
     shown = []
     for level in Level:
         alike = [one for one in everything if one.level is level]

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from m2m.report.words import one_line
 
+SUMMARY_BYTES = 1_000_000
+"""GitHub drops a summary of more than 1 MiB."""
+
 
 def set_outputs(outputs: Mapping[str, object]) -> None:
     # A line end in a value would start another output.

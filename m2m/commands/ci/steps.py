@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from m2m.commands.ci.annotations import annotations
-from m2m.commands.ci.runner import add_summary, set_outputs
+from m2m.commands.ci.runner import SUMMARY_BYTES, add_summary, set_outputs
 from m2m.commands.inputs import templates_of
 from m2m.project import Project
 from m2m.report.body import render_body
@@ -14,12 +14,14 @@ from m2m.testrun.plan import Stage
 from m2m.util.documents import read_document
 from m2m.util.errors import InputError
 
-SUMMARY_BYTES = 1_000_000
-"""GitHub drops a summary of more than 1 MiB."""
-
 
 def show_report(project: Project, path: Path, published: Path | None) -> list[str]:
     """Write a report's job summary and step outputs, and return its annotations as workflow commands."""
+    document = read_document(path) if path.suffix == ".json" and path.is_file() else {}
+    if document.get("command") in ("deps", "downstreams"):
+        from m2m.commands.ci.tables import show_table
+
+        return show_table(project, document, path)
     report = load_report(path)
     # The file is empty or missing when GitHub refused, and then the report matters all the more.
     publication = read_document(published) if published and published.is_file() and published.stat().st_size else {}

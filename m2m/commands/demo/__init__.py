@@ -1,4 +1,4 @@
-"""`m2m demo`: running `advance` on a small example upstream and downstream."""
+"""`m2m demo`: running `deps` on a small application, and `advance` on a small upstream and downstream."""
 
 import tempfile
 from dataclasses import replace
@@ -6,6 +6,9 @@ from pathlib import Path
 
 from m2m.commands.advance import AdvanceRequest, advance
 from m2m.commands.demo.example import build_example
+from m2m.commands.demo.shop import build_shop
+from m2m.commands.deps.model import DepsReport
+from m2m.commands.deps.run import DepsRequest, check_dependencies
 from m2m.project import Project
 from m2m.report.model import Report
 from m2m.util.errors import InputError
@@ -21,3 +24,10 @@ def run_demo(folder: Path | None, progress: Progress) -> tuple[Report, Path]:
         downstream = build_example(folder)
     project = replace(Project.open(downstream, progress=progress), cache=folder / "cache")
     return advance(project, AdvanceRequest(out=folder / "out"))
+
+
+def run_deps_demo(folder: Path, progress: Progress) -> DepsReport:
+    """`folder` is the one that `run_demo` has worked in."""
+    with progress.step("Building an application, shop, and the releases of its dependencies"):
+        shop = build_shop(folder)
+    return check_dependencies(replace(Project.open(shop, progress=progress), cache=folder / "cache"), DepsRequest())

@@ -35,7 +35,7 @@ class Example(msgspec.Struct, frozen=True):
 def build_example(folder: Path) -> Path:
     """Returns the downstream, which is anchored at the upstream's first commit."""
     example = msgspec.toml.decode(resources.files(__package__).joinpath("example.toml").read_bytes(), type=Example)
-    upstream = _start(folder / "engine", example.upstream)
+    upstream = start_repository(folder / "engine", example.upstream)
     _git(upstream, "tag", _RELEASE)
     anchor = upstream.run("rev-parse", "HEAD")
     for day, pull in enumerate(example.pulls, 1):
@@ -45,10 +45,11 @@ def build_example(folder: Path) -> Path:
         _commit(upstream, pull.subject, day)
     settings = f"{example.downstream['m2m.toml']}python = {json.dumps(sys.executable, ensure_ascii=False)}\n"
     pins = {"engine-main.commit": f"{anchor}\n", "engine-release.tag": f"{_RELEASE}\n", "m2m.toml": settings}
-    return _start(folder / "plugin", example.downstream | pins).path
+    return start_repository(folder / "plugin", example.downstream | pins).path
 
 
-def _start(path: Path, files: dict[str, str]) -> Repo:
+def start_repository(path: Path, files: dict[str, str]) -> Repo:
+    """A new repository with one commit."""
     for name, text in files.items():
         _write(path / name, text)
     repo = Repo(path)

@@ -33,20 +33,27 @@ def render_workflow(project: Project) -> str:
     workflow = project.settings.workflow
     return templates_of(project).render(
         "init/workflow.yml.j2",
-        workflow=workflow,
+        **workflow_values(project),
         upstream_name=project.settings.upstream.name,
         schedule=_schedule(workflow.schedule),
-        install=_requirement(workflow.install),
         base=project.base_branch,
         branch=project.settings.github.branch,
         edits_workflows=workflow.edit_workflows or _anchor_is_in_a_workflow(project),
         asks_a_team=any("/" in name for name in project.settings.github.reviewers),
-        has_submodules=(project.root / ".gitmodules").is_file(),
-        has_lfs=_has_lfs(project.repo),
         has_stages=any(route.costly for route in project.settings.tests.routes),
-        yaml=_yaml,
-        gh=lambda expression: "${{ " + expression + " }}",
     )
+
+
+def workflow_values(project: Project) -> dict[str, object]:
+    """What the template of every workflow gets."""
+    return {
+        "workflow": project.settings.workflow,
+        "install": _requirement(project.settings.workflow.install),
+        "has_submodules": (project.root / ".gitmodules").is_file(),
+        "has_lfs": _has_lfs(project.repo),
+        "yaml": _yaml,
+        "gh": lambda expression: "${{ " + expression + " }}",
+    }
 
 
 def workflow_notices(project: Project) -> list[str]:

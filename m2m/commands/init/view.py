@@ -26,12 +26,16 @@ def setup_lines(setup: Setup, width: int) -> list[str]:
         ("Tests", _tests(settings.tests)),
         ("Base", settings.github.base or "the default branch"),
     ]
-    verbs = _WOULD if setup.dry_run else {}
-    done = [(verbs.get(file.action, file.action.capitalize()), file.path) for file in setup.files]
-    lines = [*labelled(found, width), "", *labelled(done, width), *noted(setup.notices, width)]
+    lines = [*labelled(found, width), "", *file_lines(setup, width)]
     if not setup.dry_run and any(file.action is FileAction.CREATED for file in setup.files):
         lines += ["", *labelled([("Next", _NEXT)], width)]
     return lines
+
+
+def file_lines(setup: Setup, width: int) -> list[str]:
+    verbs = _WOULD if setup.dry_run else {}
+    done = [(verbs.get(file.action, file.action.capitalize()), file.path) for file in setup.files]
+    return [*labelled(done, width), *noted(setup.notices, width)]
 
 
 def _tests(tests: TestSettings) -> str:

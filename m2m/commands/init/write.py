@@ -8,6 +8,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict
 
+from m2m.commands.init.deps import DEPS_WORKFLOW, render_deps_workflow, wants_deps_workflow
+from m2m.commands.init.install import own_source
 from m2m.commands.init.propose import Ask, Choices, ProposedSetup, propose
 from m2m.commands.init.render import SETTINGS, render_settings, render_workflow, workflow_notices, workflow_path
 from m2m.config import Settings, load_settings
@@ -92,6 +94,7 @@ def set_up(
     names = [choices.name] if choices.name else upstream_names(written)
     projects = [replace(blank, settings=chosen(written, name)) for name in names]
     project, workflows = projects[0], {workflow_path(each.settings): render_workflow(each) for each in projects}
+    workflows |= {DEPS_WORKFLOW: render_deps_workflow(project)} if wants_deps_workflow(project) else {}
     files = [_planned(project, path, text, None) for path, text in proposal.new_files.items()]
     files += [_planned(project, path, text, overwrite) for path, text in workflows.items()]
     # The settings come last, so that the next run finishes a killed one.
@@ -115,6 +118,25 @@ def set_up(
     return Setup(
         dry_run=dry_run, settings=project.settings, files=tuple(sorted(files, key=lambda f: f.path)), notices=notices
     )
+
+
+def set_up_deps(folder: Path, choices: Choices, progress: Progress, overwrite: Overwrite, dry_run: bool) -> Setup:
+    """Write only the workflow for `m2m deps`, which needs no upstream and no settings."""
+    if choices != Choices(install=choices.install):
+        raise InputError("--deps sets up no upstream.", "Of the options that describe one, give it only --install.")
+    project = Project.open(folder, progress=progress)
+    install = choices.install or project.settings.workflow.install or own_source()
+    workflow = msgspec.structs.replace(project.settings.workflow, install=install)
+    project = replace(project, settings=msgspec.structs.replace(project.settings, workflow=workflow))
+    file = _planned(project, DEPS_WORKFLOW, render_deps_workflow(project), overwrite)
+    if not dry_run and file.action in (FileAction.CREATED, FileAction.REPLACED):
+        write_atomic(project.root / file.path, file.text)
+    notices = {
+        f"{file.path} differs. `m2m init --deps --update-workflow` rewrites it.": file.action is FileAction.KEPT,
+        "The workflow does not know where to install m2m from. Give its git URL as --install, or set the repository "
+        "variable M2M_INSTALL.": not install,
+    }
+    return Setup(dry_run=dry_run, settings=project.settings, files=(file,), notices=tuple(filter(notices.get, notices)))
 
 
 def _check_addition(project: Project, name: str, existing: str | None) -> None:

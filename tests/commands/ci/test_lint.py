@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from m2m.commands.init.deps import render_deps_workflow
 from m2m.commands.init.render import WORKFLOW, render_workflow
 from m2m.project import Project
 from tests.support.actions import should_run
@@ -25,6 +26,8 @@ VARIANTS = {
         install = "https://h.invalid/m2m@abc"
         target = "safe"
         fix = true
+        deps_comment = true
+        deps_test = true
         runner = "self-hosted"
     """,
     "staged": """
@@ -56,6 +59,7 @@ def workflows(downstream):
     for name, settings in VARIANTS.items():
         downstream.write({"m2m.toml": settings})
         downstream.write({f".github/workflows/{name}.yml": render_workflow(Project.open(downstream.path))})
+        downstream.write({f".github/workflows/{name}.deps.yml": render_deps_workflow(Project.open(downstream.path))})
     return [*ROOT.glob(".github/workflows/*.y*ml"), *downstream.path.glob(".github/workflows/*")]
 
 

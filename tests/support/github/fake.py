@@ -43,6 +43,14 @@ class Pull:
 
 
 @dataclass
+class Comment:
+    id: int
+    pull: int
+    author: str
+    body: str
+
+
+@dataclass
 class Fault:
     request: str
     times: int
@@ -67,6 +75,7 @@ class FakeGitHub:
         self.root, self.token = root, TOKEN
         self.pulls, self.traffic, self.crashes = [], [], []
         self._faults, self._hooks, self._clones = [], [], 0
+        self.comments = []
         self.old_names = set()
         self.permissions = None
         """Those of an App's token, which has only what was asked for. None for a token that may do anything."""
@@ -160,6 +169,10 @@ class FakeGitHub:
         self.pulls.append(pull)
         self.head_of(pull)
         return pull
+
+    def comment(self, pull, author, body):
+        self.comments.append(Comment(len(self.comments) + 1, pull.number, author, body))
+        return self.comments[-1]
 
     def close(self, pull):
         self.head_of(pull)

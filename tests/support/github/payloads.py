@@ -26,6 +26,27 @@ def user(fake, login):
     return _links(_USER_LINKS, f"{fake.api_url}/users/{login}") | facts
 
 
+def account(fake, login):
+    unset = _all("bio blog company email hireable location name", None)
+    counts = _all("followers following public_gists public_repos", 0)
+    return user(fake, login) | unset | counts | _all("created_at updated_at", DATE) | {"user_view_type": "public"}
+
+
+def comment(fake, comment):
+    url = f"{fake.api_url}/repos/{fake.repo}/issues"
+    return {
+        **_all("created_at updated_at", DATE),
+        "id": comment.id,
+        "node_id": f"IC_{comment.id}",
+        "url": f"{url}/comments/{comment.id}",
+        "issue_url": f"{url}/{comment.pull}",
+        "html_url": f"{fake.url}/{fake.repo}/pull/{comment.pull}#issuecomment-{comment.id}",
+        "author_association": "NONE",
+        "body": comment.body,
+        "user": user(fake, comment.author) | {"type": "Bot" if comment.author.endswith("[bot]") else "User"},
+    }
+
+
 def repository(fake, full_name):
     owner, name = full_name.split("/")
     return {

@@ -108,6 +108,27 @@ def add_labels(fake, exchange, pull):
     return [payloads.label(fake, name) for name in pull.labels]
 
 
+def list_comments(fake, exchange, pull):
+    return [payloads.comment(fake, each) for each in page(exchange, fake.comments) if each.pull == pull.number]
+
+
+def add_comment(fake, exchange, pull):
+    return payloads.comment(fake, fake.comment(pull, "m2m[bot]" if fake.is_bot else "owner", exchange.body["body"]))
+
+
+def edit_comment(fake, exchange):
+    """A token that may write can edit anybody's comment."""
+    comment = fake.comments[int(exchange.path.rpartition("/")[2]) - 1]
+    comment.body = exchange.body["body"]
+    return payloads.comment(fake, comment)
+
+
+def own_user(fake, exchange):
+    if fake.is_bot:
+        raise Refusal(403, "Resource not accessible by integration")
+    return payloads.account(fake, "owner")
+
+
 def request_reviewers(fake, exchange, pull):
     teams = [f"team:{name}" for name in exchange.body.get("team_reviewers", [])]
     if teams and fake.permissions is not None and "members" not in fake.permissions:
@@ -154,5 +175,9 @@ ROUTES = {
     r"GET /pulls/(\d+)/files": (200, list_files),
     r"POST /pulls/(\d+)/requested_reviewers": (201, request_reviewers),
     r"POST /issues/(\d+)/labels": (200, add_labels),
+    r"GET /issues/(\d+)/comments": (200, list_comments),
+    r"POST /issues/(\d+)/comments": (201, add_comment),
+    r"PATCH /issues/comments/\d+": (200, edit_comment),
+    r"GET /user": (200, own_user),
     r"POST /graphql": (200, graphql),
 }

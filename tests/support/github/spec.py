@@ -16,8 +16,9 @@ def check(exchange):
         return
     template = "/repos/{owner}/{repo}" + re.sub(r"^/repos/[^/]+/[^/]+|^/repositories/1", "", exchange.path)
     template = re.sub(r"/(pull|issue)s/\d+", r"/\1s/{\1_number}", template)
+    template = "/user" if exchange.path == "/user" else re.sub(r"/comments/\d+", "/comments/{comment_id}", template)
     operation = _description()["paths"][template][exchange.method.lower()]
-    parameters = {parameter["name"]: parameter for parameter in map(_resolve, operation["parameters"])}
+    parameters = {parameter["name"]: parameter for parameter in map(_resolve, operation.get("parameters", ()))}
     for name, value in exchange.query.items():
         assert name in parameters, f"{template} has no parameter {name}"
         _validate(int(value) if value.isdigit() else value, parameters[name]["schema"])

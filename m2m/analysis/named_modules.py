@@ -1,0 +1,80 @@
+"""Which modules a project imports or names, found from its text alone. It tells a used package from an unused one."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+from m2m.semantic.layout import is_packaging_file
+from m2m.semantic.syntax.imports import scan
+
+NOT_ANALYZED = (".ipynb", ".pyx")
+"""The endings of the files that may import a package, and that the analysis does not read."""
+_DRIVER = re.compile(rb"""["']\w++\+(\w++)(?:://|["'])""")
+"""The module in a URL's scheme, as in `postgresql+psycopg://`."""
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Where a project refers to one package."""
+
+    imports: tuple[Place, ...] = ()
+    others: tuple[str, ...] = ()
+    """The files that have its name only in a string, and the notebooks and Cython files that import it."""
+
+    def __bool__(self) -> bool:
+        return bool(self.imports or self.others)
+
+    @property
+    def files(self) -> set[str]:
+        return {place.file for place in self.imports} | set(self.others)
+
+
+class NamedModules:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._imports: dict[str, set[Place]] = defaultdict(set)
+        self._others: dict[str, set[str]] = defaultdict(set)
+        for path, data in files.items():
+            if path.endswith((".py", *NOT_ANALYZED)):
+                self._add(path, _cells(data) if path.endswith(".ipynb") else data)
+
+    def usage(self, import_names: Iterable[str]) -> Usage:
+        names = list(import_names)
+        imports = {place for name in names for place in self._imports.get(name, ())}
+        others = {path for name in names for path in self._others.get(name, ())}
+        return Usage(tuple(sorted(imports)), tuple(sorted(others - {place.file for place in imports})))
+
+    def _add(self, path: str, source: bytes) -> None:
+        found = scan(source, path)
+        for each in found.imports:
+            for name in {*_with_parents(each.module), *(f"{each.module}.{member}" for member in each.names)}:
+                if path.endswith(".py"):
+                    self._imports[name].add(Place(path, each.line))
+                else:
+                    self._others[name].add(path)
+        # The strings of a setup.py are its requirements.
+        mentions = [*found.mentions, *map(bytes.decode, _DRIVER.findall(source))]
+        for mention in () if is_packaging_file(path.rpartition("/")[2]) else mentions:
+            for name in _with_parents(mention):
+                self._others[name].add(path)
+
+
+def _with_parents(module: str) -> Iterator[str]:
+    return accumulate(module.split("."), "{}.{}".format)
+
+
+def _cells(notebook: bytes) -> bytes:
+    """The code of a notebook."""
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        cells = (cell for cell in json.loads(notebook)["cells"] if cell["cell_type"] == "code")
+        return "\n".join("".join(cell["source"]) for cell in cells).encode()
+    return b""

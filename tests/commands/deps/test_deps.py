@@ -1,0 +1,131 @@
+import json
+import sys
+
+import pytest
+
+from tests.commands.deps.conftest import APP, pins
+from tests.support.packages import publish
+
+JSON = ("--format", "json")
+
+
+def results(ran):
+    return {row["name"]: row["result"] for row in ran.json["dependencies"]}
+
+
+def row(ran, name):
+    return next(each for each in ran.json["dependencies"] if each["name"] == name)
+
+
+def test_each_locked_package_is_checked_against_its_newest_release(m2m):
+    ran = m2m("deps", *JSON)
+    assert ran.code == 1
+    assert results(ran) == {
+        "motor": "broken",
+        "clock": "clear",
+        "paint": "clear",
+        "spare": "unused",
+        "wheel2": "unused",
+    }
+    expected = {"from": "1.0", "to": "2.0", "furthest_clear": "1.1", "furthest_unbroken": "1.2"}
+    assert row(ran, "motor").items() >= expected.items()
+    assert [(f["dependency"], f["file"], f["line"], f["version"]) for f in ran.json["findings"]] == [
+        ("motor", "app.py", 3, "2.0")
+    ]
+    text = m2m("deps", "Motor", "paint").stdout
+    assert "paint    1.0     2.0     clear   2 uses checked" in text
+    assert "Clear up to 1.1; no break up to 1.2." in text
+    assert "clock" not in text
+
+
+def test_a_base_gives_the_versions_that_differ(m2m, downstream):
+    assert m2m("deps", "--base", "main", *JSON).json["dependencies"] == []
+    downstream.write({"requirements.txt": "motor==1.2\npaint==2.0\nwheel2==1.0\n"})
+    ran = m2m("deps", "--base", "main", *JSON)
+    assert (ran.code, results(ran)) == (0, {"clock": "review", "motor": "review", "paint": "clear"})
+    assert (row(ran, "clock")["to"], ran.json["removed"]) == (None, ["clock", "spare"])
+
+
+def test_a_package_that_cannot_be_read_is_not_checked_and_the_rest_go_on(m2m, downstream, index):
+    index.hashes["clock-2.0-py3-none-any.whl"] = "0" * 64
+    for version in ("1.0", "2.0"):
+        publish(index, "native", version, {"native.cpython-311-x86_64-linux-gnu.so": "ELF"})
+        publish(index, "typo", version, {"typo.py": "def f(): pass\n" if version == "1.0" else "def f(:\n"})
+    lock = pins("1.0", ["clock", "paint", "native", "typo", "unknown"])
+    downstream.write({"requirements.txt": lock, "more.py": "import native, typo\nnative.run()\ntypo.f()\n"})
+    ran = m2m("deps", *JSON)
+    reasons = {each["name"]: each["reason"] for each in ran.json["dependencies"] if each["result"] == "not-checked"}
+    words = {"clock": "hash", "native": "no Python source", "typo": "Could not analyze", "unknown": "No package"}
+    assert {name: words[name] in reason for name, reason in reasons.items()} == dict.fromkeys(words, True)
+    assert (ran.code, results(ran)["paint"]) == (3, "clear")
+
+
+@pytest.mark.parametrize(
+    ("files", "result"),
+    [
+        ({"settings.py": 'APPS = ["spare"]\n'}, "review"),
+        ({"settings.py": 'DATABASE = "sql+spare://host/name"\n'}, "review"),
+        ({"a.ipynb": json.dumps({"cells": [{"cell_type": "code", "source": ["import spare\n"]}]})}, "review"),
+        ({"lazy.py": "def f():\n    from spare import A\n"}, "broken"),
+        ({"setup.py": 'setup(install_requires=["spare"])\n', "b.py": "# import spare\nimport spare2\n"}, "unused"),
+    ],
+)
+def test_only_a_package_that_nothing_names_is_unused(m2m, downstream, files, result):
+    downstream.write(files)
+    assert results(m2m("deps", "spare", *JSON)) == {"spare": result}
+
+
+def test_the_lock_may_be_in_a_folder(m2m, downstream):
+    nested = {"api/requirements.txt": pins("1.0", ["motor"]), "api/main.py": "import gears\n"}
+    downstream.commit("Add a service", nested)
+    assert results(m2m("deps", *JSON, folder="api")) == {"motor": "clear"}
+    downstream.write({"api/requirements.txt": pins("2.0", ["motor"])})
+    assert m2m("deps", "--base", "main", *JSON).json["locks"] == ["api/requirements.txt"]
+
+
+@pytest.mark.parametrize(
+    ("files", "args", "words"),
+    [
+        ({"uv.lock": "version = 2\n"}, (), "format 2"),
+        ({"requirements.txt": "motor>=1\n"}, (), "No lock file"),
+        ({}, ("moter",), "Did you mean motor?"),
+        ({}, ("--base", "nowhere"), "no commit, branch or tag"),
+        ({}, ("--test",), "needs --base"),
+    ],
+)
+def test_bad_input(m2m, downstream, files, args, words):
+    downstream.write(files)
+    ran = m2m("deps", *args)
+    assert (ran.code, ran.stdout, words in ran.stderr) == (2, "", True), ran.stderr
+
+
+def test_fix_edits_the_code_and_reports_what_is_left(m2m, downstream):
+    downstream.write({"requirements.txt": pins("2.0")})
+    ran = m2m("deps", "motor", "--base", "main", "--fix", *JSON)
+    assert (ran.code, results(ran), ran.json["edited"]) == (0, {"motor": "clear"}, ["app.py"])
+    assert downstream.read("app.py") == APP.replace("gears.old", "gears.new")
+
+
+def test_the_tests_name_the_package_that_broke_a_name_and_the_one_that_broke_behaviour(m2m, downstream):
+    files = {
+        "m2m.toml": f"[tests]\npython = '{sys.executable}'\nretries = 0\n",
+        "tests/test_a.py": """
+            import clock, paint
+            def test_name():
+                import app
+            def test_behaviour():
+                assert clock.tick() == 1
+            def test_fine():
+                assert paint.red() == "red"
+        """,
+    }
+    downstream.commit("Test", files)
+    downstream.write({"requirements.txt": pins("2.0")})
+    ran = m2m("deps", "--base", "main", "--test", *JSON)
+    blamed = {test["id"].partition("::")[2]: (test["dependency"], test["evidence"]) for test in ran.json["tests"]}
+    assert blamed == {
+        "test_name": ("motor", "matched"),
+        "test_behaviour": ("clock", "bisected"),
+        "test_fine": (None, None),
+    }
+    assert (ran.code, [name for name, result in results(ran).items() if result == "broken"]) == (1, ["clock", "motor"])
