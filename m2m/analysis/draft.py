@@ -87,7 +87,7 @@ class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):
     """Where to report it, if not at the site."""
     file: str | None = None
     parts: tuple[str, ...] = ()
-    """For drift, the statements that came and went, and the new names. The commit that brings most is blamed."""
+    """For drift, the statements that came and went. The commit that brings most of them is blamed."""
     assumes_old_is_right: bool = False
     """Whether it only shows that the two ends differ, and not which of them the downstream was written for."""
     caveats: tuple[Caveat, ...] = ()

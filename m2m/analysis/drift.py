@@ -91,7 +91,8 @@ def drift(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[Dra
             use=Use.COPY if helper else use,
             severity=Severity.REVIEW,
             lines=(helper.function.line, helper.function.end_line) if helper else None,
-            parts=(*edits.removed, *edits.added, *details.now_uses),
+            # A new call belongs to the commit that brought it, whichever changed its arguments later.
+            parts=(*edits.removed, *(line.partition("(")[0] for line in edits.added)),
             assumes_old_is_right=True,
         )
 

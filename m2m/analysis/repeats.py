@@ -55,8 +55,8 @@ def without_overlap(findings: list[Finding]) -> list[Finding]:
         inside = [
             f for f in findings if f not in drifts and f.file == outer.file and outer.line < f.line <= outer.end_line
         ]
-        if drift.added <= 1 and drift.removed <= 2 and any(f.commit and f.commit == outer.commit for f in inside):
-            repeated.add(outer)
+        if drift.added <= 1 and drift.removed <= 2:
+            repeated.update(outer for f in inside if f.commit and f.commit == outer.commit)
         else:
             repeated.update(
                 f for f in inside if f.kind is Kind.BEHAVIOUR and f.names and set(f.names) <= set(drift.now_uses)

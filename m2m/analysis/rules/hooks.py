@@ -12,6 +12,7 @@ from m2m.semantic.inference import values as v
 from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.values import Class, Func
 from m2m.semantic.inference.view import View
+from m2m.semantic.layout import is_test
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import ClassSite, FunctionSite, StoreSite
@@ -64,7 +65,10 @@ def class_attributes(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
 @checks(StoreSite, WhichSites.ALWAYS)
 def on_an_object(case: Case, site: StoreSite) -> Iterator[DraftFinding]:
     """A value that is assigned to an attribute of an instance. One on a module or a class is a patch."""
-    for old, new in case.pairs(site.base) if isinstance(site.value, _MAY_BE_OWN) else ():
+    # A test fills in only what the one method that it calls will read.
+    if not isinstance(site.value, _MAY_BE_OWN) or is_test(case.scope.module.path):
+        return
+    for old, new in case.pairs(site.base):
         if isinstance(old, v.Instance) and isinstance(new, v.Instance):
             changed = case.old.classes.mro(old.cls).classes != case.new.classes.mro(new.cls).classes
             if changed and not case.old.classes.method(old.cls, site.name):
