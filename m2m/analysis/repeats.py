@@ -50,7 +50,7 @@ def without_overlap(findings: list[Finding]) -> list[Finding]:
     Drift of one statement gives way to the finding. A larger one stands for the reviews on the names that it lists.
     """
     drifts = {finding: drift for finding in findings if (drift := BodyDrift.of(finding))}
-    repeated = set()
+    repeated: set[Finding] = set()
     for outer, drift in drifts.items():
         inside = [
             f for f in findings if f not in drifts and f.file == outer.file and outer.line < f.line <= outer.end_line
