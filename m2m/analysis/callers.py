@@ -21,6 +21,7 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, FunctionSite, Site
 
 _MAX_CALLERS = 40
+_SIGNATURE_READERS = INSPECTORS - {"callable", "dir", "vars"}
 
 
 class Caller(msgspec.Struct):
@@ -73,7 +74,7 @@ def allows_old_callees(site: CallSite) -> bool:
     """Whether a call catches TypeError, or is made only after a look at the callee's signature."""
     links = list(site.guard.chain()) if site.guard else []
     names = (t.leaf(part) for link in links if link.condition for part in t.parts(link.condition))
-    return any("TypeError" in link.catches for link in links) or not INSPECTORS.isdisjoint(names)
+    return any("TypeError" in link.catches for link in links) or not _SIGNATURE_READERS.isdisjoint(names)
 
 
 def calls_in(sites: list[Site]) -> Iterator[CallSite]:
