@@ -180,6 +180,9 @@ def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Sign
         values = (cls,)
     elif cls and isinstance(callee, t.Attribute) and is_receiver(callee.base):
         values = view.types.attribute(Instance(cls), callee.name, func.module)
+    elif isinstance(callee, t.Attribute) and isinstance(callee.base, t.Call) and t.leaf(callee.base) == "__new__":
+        # The object is of whichever subclass was called or picked, and that may take more.
+        return []
     if values is None:
         return callees(view, func.inner, callee, cls) or _object_init(view, func, callee)
     return [found for value in values if (found := signature_of(view, value))]
