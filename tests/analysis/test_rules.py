@@ -34,7 +34,7 @@ def test_each_id_is_declared_once_and_has_a_section_in_the_reference():
 
 
 def findings_outside_markdown(tmp_path, upstream, downstream, analyze):
-    """Those of the rules that need a history, an image or a single lane, which a Markdown case cannot give."""
+    """Those of the rules that need a history, an image, a single lane or a packaging file."""
     code = "import yaml\nfrom lib import f, g\nf(1)\n"
     downstream.commit("Start", {"app.py": code, "requirements.txt": "numpy<2\n"})
     old = upstream.commit("Start", {"lib.py": "", "requirements.txt": "PyYAML\nnumpy\n"})
@@ -43,6 +43,9 @@ def findings_outside_markdown(tmp_path, upstream, downstream, analyze):
     own, lane = Tree.of_files({"app.py": code.encode()}), Tree.of_files({MAIN: b"def f(): ...\n"})
     comparison = Comparison(AnalysisOptions(("lib",), between_lanes=True), own, lane, lane, None)
     yield from engine.run(comparison, ["app.py"], tmp_path, Step()).findings
+    own = Tree.of_files({"pyproject.toml": b'[project.entry-points."lib.plugins"]\nmine = "app:load"\n'})
+    reader = Tree.of_files({MAIN: b'GROUP = "lib.plugins"\n'})
+    yield from engine.run(Comparison(AnalysisOptions(("lib",)), own, reader, lane, None), [], tmp_path, Step()).findings
     yield from dropped_imports([ImagePackage("pyyaml", "6.0", None, ("yaml",))], comparison, ["app.py"], "")
 
 
