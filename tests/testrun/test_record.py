@@ -29,6 +29,10 @@ def remote(): return 6
 def text(): return (pathlib.Path(__file__).parent / "data.txt").read_text()
 def poke(seen): pass
 SEEN = []
+HANDLERS = {}
+def handler(function):
+    HANDLERS[function.__name__] = function
+    return function
 class Base:
     size = 7
     def get(self): return 8
@@ -50,6 +54,7 @@ def test_process(): subprocess.run([sys.executable, "-c", "from lib import core;
 def test_data(): core.text()
 def test_class(): assert core.Box.size == 7
 def test_method(): assert core.Box().get() == 8
+def test_registry(): assert not core.HANDLERS
 def test_poke(): core.poke(getattr(core, "SE" + "EN"))
 def test_nothing_seen(): assert not core.SEEN
 """
@@ -76,7 +81,7 @@ def chosen(plan):
 
 def test_a_record_selects_the_tests_that_can_notice_each_change_and_a_verified_run_refreshes_it(pair):
     pair.start(LIB, {"tests/test_a.py": TESTS}, SETTINGS)
-    assert record(pair.project, (), None).tests == 13
+    assert record(pair.project, (), None).tests == 14
     pair.downstream.commit("Record", {})
     for change, expected in [
         (edited("plain(): return 1", "plain(): return 0"), {"plain"}),
@@ -87,12 +92,17 @@ def test_a_record_selects_the_tests_that_can_notice_each_change_and_a_verified_r
         (edited("return 6", "return 0"), {"process"}),
         (edited("size = 7", "size = 0"), {"class", "method"}),
         (edited("class Box(Base): pass", "class Box(Base):\n    def get(self): pass"), {"class", "method"}),
+        ({"lib/core.py": CORE + "@handler\ndef added(): pass"}, {"registry"}),
         ({"lib/data.txt": "b"}, {"data"}),
     ]:
         # `test_poke` reads the module by a computed name.
         assert chosen(planned(pair, change)) - {"poke"} == expected, change
     for change, why in [
         ({"lib/kernel.c": ""}, "compiled"),
+        (
+            {"lib/__init__.py": "from . import patch", "lib/patch.py": "import os\nos.umask(0)"},
+            "an import of it changed",
+        ),
         (edited("SEEN = []", "SEEN = []\nos.environ['A'] = '1'"), "may act on any test"),
     ]:
         plan = planned(pair, change)
@@ -110,9 +120,9 @@ def test_a_record_selects_the_tests_that_can_notice_each_change_and_a_verified_r
         "which was edited",
     }
     assert report.verified
-    assert "Left out: 11 of 13 recorded tests" in pair.downstream.read(".m2m/out/pr-body.md")
+    assert "Left out: 12 of 14 recorded tests" in pair.downstream.read(".m2m/out/pr-body.md")
     refreshed = json.loads(pair.downstream.read(".m2m/record.json"))
-    assert (refreshed["upstream"], len(refreshed["tests"])) == (target, 14)
+    assert (refreshed["upstream"], len(refreshed["tests"])) == (target, 15)
 
     planned(pair, edited("poke(seen): pass", "poke(seen): seen.append(1)"))
     leaked = by_name(pair.advance(everything=False))["test_nothing_seen"]

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from m2m.model.findings import Finding, Severity
 from m2m.model.lane import Lane
 from m2m.testrun.record.company import Company
+from m2m.testrun.record.loading import acting_modules
 from m2m.testrun.record.sources import Sources
 from m2m.testrun.record.spread import CannotNarrow, Cause, Spread
 from m2m.testrun.record.usage import ENTRY_POINTS, LOADED, METADATA, Place, Usage
@@ -87,6 +88,9 @@ class Narrowing:
                 self._check_followed(file)
                 for folder in () if both else PurePosixPath(file.path).parents:
                     spread.hit(Place(True, str(folder)), f"code that lists the upstream's `{folder}`, which changed")
+        versions = ((old.parts(file), self.now.parts(file)) for file, old in self._changed if file in modules)
+        for file in acting_modules(((old, new) for old, new in versions if old and new), modules, self.now):
+            raise CannotNarrow(f"{file.label} may act on any test when it is imported, and an import of it changed")
         # A build may write its version into the metadata, and into files that git does not have.
         spread.hit(METADATA, "code that reads the upstream's metadata")
         if self._is_built_otherwise:

@@ -104,6 +104,10 @@ class Spread:
         self.hit(place, origin)
         if not (old and new and old.header == new.header) or part.is_decorated:
             self._rebind(place, part, origin)
+        if part.key == "__all__":
+            listed, now_listed = (each.import_mentions.words if each else set() for each in (old, new))
+            for name in sorted(listed ^ now_listed):
+                self._names.add_variable(place.file, name, origin)
         if not old and part.owner:
             self._add_method(place, part, origin)
         if place in self._places:
@@ -174,7 +178,8 @@ class Spread:
 
     def _side_effects(self, place: Place, part: Part, origin: str) -> Iterator[tuple[Place, str]]:
         """The names of what a statement may alter, by itself or through the functions that it ran."""
-        ran = [(each, found) for each in self._usage.imports.get(place, ()) if (found := self._sources.part(each))]
+        places = self._usage.imports.get(place, set()) | (self._named_by(part) if self._hit[place].direct else set())
+        ran = [(each, found) for each in sorted(places) if (found := self._sources.part(each))]
         if any(function.effects.given for _, function in ran):
             for name in (name for name in part.handed_over if self._is_object(place.file, name)):
                 self._alter(place.file, name, origin)
@@ -185,6 +190,23 @@ class Spread:
             names = {name for name in names if not name.startswith("__")}  # such as a wrapper's `__doc__`
             # A decorator may have kept the result for later callers.
             yield from ((each.file, name) for name in (*names, *[function.name] * function.is_cached))
+
+    def _named_by(self, part: Part) -> set[Place]:
+        """The functions that a changed statement may run at import, which the record cannot have."""
+        mentions = part.import_mentions
+        called = part.callees | {read.name for read in mentions.reads if read.called}
+        names = mentions.every if part.kind is PartKind.CLASS or part.is_decorated else called
+        hooks = ("__init_subclass__", "__new__") if part.kind is PartKind.CLASS else ("__init__",)
+        return (
+            {
+                file.with_key(key)
+                for file, parts in self._modules.items()
+                for key, each in parts.by_key.items()
+                if each.functions and (each.name in names or (each.name in hooks and each.owner in names))
+            }
+            if names
+            else set()
+        )
 
     def _alter(self, file: Place, name: str, origin: str) -> None:
         """An object that was imported is altered in its own module too."""
