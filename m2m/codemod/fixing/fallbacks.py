@@ -37,7 +37,7 @@ class Fallbacks:
         numbers = list(first.release[:3]) if first else []
         while numbers and not numbers[-1]:
             numbers.pop()
-        if old is None or not tuple(numbers) > old.release[:3]:
+        if old is None or not tuple(numbers) > old.release[:3] or self._is_stale:
             raise UnsafeEdit("the two ends need different code, and their version numbers do not tell them apart")
         if document.path not in self._checked:
             self._check_room(document)
@@ -72,6 +72,13 @@ class Fallbacks:
             return ("re", self._package), f"{self._package}.__version__"
         name = self.declared.name if self.declared else self._package
         return ("re", "importlib.metadata"), f'importlib.metadata.version("{name}")'
+
+    @cached_property
+    def _is_stale(self) -> bool:
+        """Whether the upstream's `__version__` is the same at both ends, whatever its packaging files say."""
+        views = filter(None, (self.versions.old_view(), self.versions.new_view))
+        facts = [view.version.attribute(self._package, "__version__") for view in views]
+        return self._package in self._source[0] and facts[0] is not None and facts[0] == facts[-1]
 
     @property
     def _value(self) -> str:

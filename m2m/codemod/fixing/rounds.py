@@ -72,7 +72,7 @@ class Fixing:
         with analyzer.progress.step("Planning the fixes"):
             fixes, reasons = proposals(work, written)
 
-        @cache  # Wrapping starts processes, so it is not done for each fix that is proposed.
+        @cache  # Wrapping starts a process, so it is not done for each fix that is proposed.
         def finished(path: str, fixes: tuple[Fix, ...]) -> SourceFile:
             return wrapped(work.document(path).source, written(path, fixes), width)
 
