@@ -103,6 +103,10 @@ def _value(task: Task, node: cst.BaseExpression) -> str:
 def _changes(task: Task, plan: Rebinding, entry: Callable[[Key], Entry], gated: bool) -> Iterator[Change]:
     for key, name in plan.keywords.items():
         yield task.replace(entry(key), partial(_renamed, name=name), gated)
+    # libcst lets no positional argument follow a keyword, even one that is about to go.
+    first = min((key for key in plan.keywords if isinstance(key, int)), default=None)
+    for key in (key for key in plan.dropped if first is not None and isinstance(key, int) and key > first):
+        yield task.replace(entry(key), partial(_renamed, name="dropped"), gated)
     # Keywords first, and then from the last position down, so that each drop leaves the others where they are.
     for key in sorted(plan.dropped, key=lambda key: (0, -key) if isinstance(key, int) else (-1, 0)):
         yield task.replace(task.document.parent(entry(key)), partial(_dropped, key=key), gated)

@@ -128,11 +128,25 @@ def _handed_to(signature: Signature, name: str) -> Iterator[str]:
         match node := pending.pop():
             case ast.Assign([ast.Name(target)], value) if _is_value_of(value, name) and target in signature.names:
                 targets.add(target)
-            case ast.If(_, body, orelse):
+            case ast.If(test, body, orelse) if _asks_if_given(test):
                 pending += [*body, *orelse]
             case ast.stmt() if not is_notice(node) and not isinstance(node, ast.Raise | ast.Delete):
                 others += any(_is_value_of(part, name) for part in ast.walk(node))
     yield from () if others else targets
+
+
+def _asks_if_given(test: ast.expr) -> bool:
+    """Whether a test is one such as `size is not None` or `"size" in kwargs`, and so weighs no values."""
+    match test:
+        case ast.Name() | ast.Compare(ast.Constant(), [ast.In() | ast.NotIn()], [ast.Name()]):
+            return True
+        case ast.Compare(ast.Name(), [ast.Is() | ast.IsNot()]) | ast.Compare(
+            ast.Name(), [ast.Eq() | ast.NotEq()], [ast.Constant()]
+        ):
+            return True
+        case ast.BoolOp(_, values):
+            return all(map(_asks_if_given, values))
+    return False
 
 
 def _is_value_of(node: ast.AST, name: str) -> bool:

@@ -41,6 +41,11 @@ class Rebinding:
         for problem in self._after(self.new).passage.problems:
             if problem.mismatch is Mismatch.MISSING:
                 raise UnsafeEdit(f"it needs a value for `{problem.name}`, which m2m does not guess")
+            if problem.mismatch is Mismatch.TWICE:
+                raise UnsafeEdit(f"it would pass `{problem.name}` twice")
+            # The analysis is silent on a call that fails at both ends, so the trial would not catch this.
+            if not problem.handled and all(problem.name != known.name for known in self.old.passage.problems):
+                raise UnsafeEdit("the call would still not fit")
         names = [*self.keywords.values(), *(key for key in self.new.given.keywords if self._stays(key))]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise UnsafeEdit(f"it would pass `{twice}` twice")
