@@ -61,9 +61,11 @@ def test_outputs_and_summary_are_written_even_if_publishing_failed(tmp_path, dow
 
 
 def test_the_matrix_is_one_line_with_its_size(tmp_path, outputs):
-    (tmp_path / "plan.json").write_text('{"matrix": {"include": [\n{"cell": "a"}]}}')
+    (tmp_path / "plan.json").write_text('{"matrix": {"include": [\n{"cell": "a", "stage": "rest"}]}}')
     set_matrix(tmp_path / "plan.json")
-    assert outputs() == {"matrix": '{"include": [{"cell": "a"}]}', "cells": "1"}
+    one, none = '{"include": [{"cell": "a", "stage": "rest"}]}', '{"include": []}'
+    empty = {"cheap-matrix": none, "cheap-cells": "0", "smoke-matrix": none, "smoke-cells": "0"}
+    assert outputs() == {"matrix": one, "cells": "1", "rest-matrix": one, "rest-cells": "1", **empty}
     (tmp_path / "plan.json").write_text("{}")
     with pytest.raises(InputError, match="holds no matrix"):
         set_matrix(tmp_path / "plan.json")
