@@ -27,7 +27,8 @@ HANG = 2
 MAX_INPUT = 4096
 GUIDES = {
     "anchors": "project.pins util.files",
-    "logs": "testrun.runners.logs testrun.runners.failures testrun.results util.files",
+    "logs": "testrun.runners.logs testrun.runners.failures testrun.runners.tracebacks testrun.results util.files",
+    "tracebacks": "testrun.runners.tracebacks testrun.runners.roots testrun.runners.failures testrun.paths",
     "junit": "testrun.runners.junit testrun.runners.failures",
     "addresses": "upstream.images.reference util.urls",
     "image_layers": "upstream.images.layers upstream.images.metadata",

@@ -24,6 +24,7 @@ from m2m.config.anchor import AnchorSettings
 from m2m.explain.requirements import requirements_in
 from m2m.extract import neighbours, provenance
 from m2m.git import Repo, changes, diff, history
+from m2m.model.testing import Outcome
 from m2m.project.pins import Pin
 from m2m.publish.body_markers import Body, BodyMarker, PullKind
 from m2m.semantic.gates.sites import find_gates
@@ -34,9 +35,12 @@ from m2m.semantic.syntax.downgrade import downgrade
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source
 from m2m.semantic.syntax.summarize import outline_of
 from m2m.semantic.trees import Tree
-from m2m.testrun.runners.failures import signature
+from m2m.testrun.paths import RepositoryFiles
+from m2m.testrun.runners.failures import failure, printed_in, root_signature, signature
 from m2m.testrun.runners.junit import parse_junit
 from m2m.testrun.runners.logs import parse_log
+from m2m.testrun.runners.roots import MAX_ROOTS, is_out_of_memory
+from m2m.testrun.runners.tracebacks import MAX_DEPTH, MAX_ERROR
 from m2m.upstream import index
 from m2m.upstream.archives import read_archive
 from m2m.upstream.images import layers, metadata
@@ -99,11 +103,35 @@ def anchors(data: bytes) -> None:
     '=== test session starts ===\nt/a.py::b Fatal Python error: Aborted\n  File "t/a.py", line 3 in b\n',
     "ImportError while loading conftest '/a/conftest.py'.\nE   ImportError: no\n=== ERRORS ===\n"
     "___ ERROR collecting t/a.py ___\n",
+    '=== test session starts ===\nt/a.py::b [0]   File "a.py", line 1, in f\n[0] OSError: 1\nFAILED\n1 failed in 1s\n',
 )
 def logs(data: bytes) -> None:
     for test, result in parse_log(decode_text(data)).results.items():
         assert test == result.id
         assert "\n" not in signature(result)
+
+
+@target(
+    'E   RuntimeError: no\0(W pid=1) ERROR 01-02 03:04:05 [a.py:1]   File "/x/site-packages/a/b.py", line 3, in f\n'
+    '[rank1]:   File "C:\\src\\a\\b.py", line 4\n(W pid=1) ERROR 01-02 03:04:06 [a.py:1] KeyError: 1\n'
+    "[rank1]: torch.OutOfMemoryError: 2.5 GiB\n"
+    "[rank1]: During handling of the above exception, another exception occurred:\n",
+    "a/b.py:3: in f\nE   OSError\nThe above exception was the direct cause of the following exception:\n"
+    '  |   File "a/b.py", line 1, in f\n  | ExceptionGroup: g (1 sub-exception)\n'
+    '    |   File "b.py", line 2\n    | A: b\n',
+    "\0Exception ignored in: f\nTraceback (most recent call last):\n"
+    '  File "/lib/python3.9/b.py", line 1, in f\nEOFError',
+)
+def tracebacks(data: bytes) -> None:
+    """A test's traceback, and then its output."""
+    text, _, output = data.decode(errors="replace").partition("\0")
+    roots = failure("t/a.py::b", Outcome.FAILED, text, printed=printed_in(output)).roots
+    files = RepositoryFiles(["src/a/b.py"], ["b.py"])
+    assert len(roots) <= MAX_ROOTS
+    for root in roots:
+        assert len(root.error) <= MAX_ERROR and len(root.frames) <= MAX_DEPTH and "\n" not in root_signature(root)
+        assert all(found.line == frame.line for frame in root.frames if (found := files.locate(frame)))
+        is_out_of_memory(root.error)
 
 
 @target(

@@ -70,6 +70,23 @@ class TestResult(msgspec.Struct, frozen=True, kw_only=True):
     """Whether `tests.known_failures` names it, so that it validates nothing and blocks nothing."""
 
 
+class SourceLine(msgspec.Struct, frozen=True, kw_only=True):
+    """A frame of a traceback, as a line of the downstream or of the upstream."""
+
+    file: str
+    line: int
+    upstream: bool
+
+
+class Suspect(msgspec.Struct, frozen=True, kw_only=True):
+    """A commit of the range that changed a function in a traceback. Nothing shows that it caused the failure."""
+
+    commit: str
+    pr: int | None = None
+    file: str
+    function: str
+
+
 class FailureGroup(msgspec.Struct, frozen=True, kw_only=True):
     """New failures of one lane that share a cause."""
 
@@ -84,6 +101,13 @@ class FailureGroup(msgspec.Struct, frozen=True, kw_only=True):
     """The `file:line` of the finding that explains them."""
     note: str = ""
     """The note that they all have."""
+    hidden_by: str = ""
+    """What the tests themselves failed with, where `error` is the exception behind that."""
+    out_of_memory: bool = False
+    frames: tuple[SourceLine, ...] = ()
+    """Where no cause is known: the frames of `error` that are in either repository, innermost last."""
+    suspects: tuple[Suspect, ...] = ()
+    """Where no cause is known. Those nearest to the error come first."""
 
 
 class PackageChange(msgspec.Struct, frozen=True):

@@ -30,6 +30,8 @@ class Batch:
     tests: list[str]
     accepted: bool = False
     """Whether `tests.known_failures` names them."""
+    error: str = ""
+    """The start of `text`, which goes on with their note."""
 
     @property
     def title(self) -> str:
@@ -112,7 +114,10 @@ def _batches(tests: list[TestResult], groups: list[FailureGroup]) -> list[Batch]
     batches = defaultdict(list)
     for test in tests:
         if test.id not in grouped and (test.note or test.verdict not in (Verdict.OK, Verdict.FIXED)):
-            batches[test.verdict, "; ".join(filter(None, [test.error, test.note])), test.accepted].append(test.id)
+            batches[test.verdict, test.error, test.note, test.accepted].append(test.id)
     order = [*_VERDICT_WORDS, Verdict.OK]
     ranked = sorted(batches.items(), key=lambda item: (order.index(item[0][0]), -len(item[1])))
-    return [Batch(verdict, text, ids, accepted) for (verdict, text, accepted), ids in ranked]
+    return [
+        Batch(verdict, "; ".join(filter(None, [error, note])), ids, accepted, error)
+        for (verdict, error, note, accepted), ids in ranked
+    ]

@@ -9,7 +9,7 @@ from itertools import groupby
 from m2m.git.history import Relation
 from m2m.model.findings import Finding
 from m2m.model.lane import Lane
-from m2m.model.testing import Verdict
+from m2m.model.testing import FailureGroup, Verdict
 from m2m.report.model import Report
 from m2m.report.reach import no_use, reach
 from m2m.report.status import Batch, LaneView, doubts, lane_views, unmet
@@ -23,6 +23,7 @@ _REVIEWS_BESIDE_BREAKS = 5
 _REVIEWS_ALONE = 15
 _PLACES_IN_REVIEW = 3
 _TESTS_IN_GROUP = 3
+_SUSPECTS_IN_GROUP = 5
 _GROUPS_IN_LANE = 20
 _PACKAGES_IN_LIST = 12
 
@@ -189,23 +190,44 @@ def _lane(lane: LaneView, subjects: dict[str, str]) -> Iterator[Line]:
     if not lane.run.finished:
         yield Line(f"Did not finish. {clip(lane.run.problem, 1000)}", 2, "red")
     for group in lane.groups[:_GROUPS_IN_LANE]:
-        label = cause_label(group.commit, group.pr, group.version)
-        cause = f"{group.evidence or 'traced'} to {label}" if group.commit or group.version else ""
-        place = f" at {group.finding}" if group.finding else ""
-        yield Line(f"{count(len(group.tests), 'new failure')}, {cause or 'cause unknown'}{place}", 2, "red")
-        if subject := subjects.get(group.commit or ""):
-            yield Line(f"{short(group.commit or '')}: {clip(subject)}", 4, "red")
-        yield Line(clip(group.note, 300), 4, "yellow")
-        yield from _tests(group.error, list(group.tests))
+        yield from _group(group, subjects)
     for batch in sorted(lane.batches, key=_is_old)[:_GROUPS_IN_LANE]:
         if _is_old(batch):
             first = clip(batch.tests[0], 100) + (", ..." if batch.tests[1:] else "")
             yield Line(f"{batch.title}: {clip(batch.text, 100)} ({first})", 2, "dim", wrap=False)
         else:
             yield Line(batch.title, 2, "yellow")
-            yield from _tests(batch.text, batch.tests)
+            yield from _tests(_unsaid(batch, lane), batch.tests)
     if rest := len(lane.groups[_GROUPS_IN_LANE:]) + len(lane.batches[_GROUPS_IN_LANE:]):
         yield Line(f"and {count(rest, 'more group')}; --format json lists them all", 2, "dim")
+
+
+def _group(group: FailureGroup, subjects: dict[str, str]) -> Iterator[Line]:
+    cause = "out of memory" if group.out_of_memory else "cause unknown"
+    if group.commit or group.version:
+        cause = f"{group.evidence or 'traced'} to {cause_label(group.commit, group.pr, group.version)}"
+    place = f" at {group.finding}" if group.finding else ""
+    yield Line(f"{count(len(group.tests), 'new failure')}, {cause}{place}", 2, "red")
+    if subject := subjects.get(group.commit or ""):
+        yield Line(f"{short(group.commit or '')}: {clip(subject)}", 4, "red")
+    for suspect in group.suspects[:_SUSPECTS_IN_GROUP]:
+        label, subject = cause_label(suspect.commit, suspect.pr), clip(subjects.get(suspect.commit, ""), 80)
+        yield Line(f"Suspect, not proved: {label} changed {quote(suspect.function)}: {subject}", 4, "yellow")
+    if rest := len(group.suspects[_SUSPECTS_IN_GROUP:]):
+        yield Line(f"and {count(rest, 'more suspect')}", 4, "dim")
+    yield Line(clip(group.note, 300), 4, "yellow")
+    yield Line(clip(group.error, 300), 4)
+    for frame in group.frames[-1:]:
+        yield Line(f"in {'upstream ' if frame.upstream else ''}{frame.file}:{frame.line}", 4, "dim", wrap=False)
+    if group.hidden_by:
+        yield Line(f"behind {clip(group.hidden_by, 120)}", 4, "dim")
+    yield from _tests("", list(group.tests))
+
+
+def _unsaid(batch: Batch, lane: LaneView) -> str:
+    """A batch's text, without an error that is already given as the reason why its lane did not finish."""
+    is_said = batch.error and batch.error in lane.run.problem
+    return batch.text.removeprefix(batch.error).removeprefix("; ") if is_said else batch.text
 
 
 def _is_old(batch: Batch) -> bool:
@@ -257,4 +279,4 @@ def _not_verified(report: Report, style: str) -> Iterator[Line]:
     yield Line(f"Not verified: {doubts(report)[0]}.", style=style)
     for condition in unmet(report):
         yield Line(sentence(condition.seen), 2, "red")
-        yield Line(condition.remedy, 4)
+        yield Line("Mend the cause above, and run again." if condition.id == "finished" else condition.remedy, 4)

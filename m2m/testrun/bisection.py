@@ -10,7 +10,7 @@ from m2m.git.history import Range
 from m2m.model.testing import Outcome
 from m2m.testrun.plan import BlamedCommit
 from m2m.testrun.results import RawResult, Run
-from m2m.testrun.runners.failures import signature
+from m2m.testrun.runners.failures import fail_alike
 from m2m.util.progress import Step
 
 Probe = Callable[[str, list[str]], Run | None]
@@ -193,7 +193,7 @@ def _compare(present: RawResult, there: RawResult | None) -> Seen:
         return Seen.UNTESTABLE
     if there.outcome is Outcome.PASSED:
         return Seen.PASSED
-    if there.outcome is present.outcome and signature(there) == signature(present):
+    if there.outcome is present.outcome and fail_alike(present, there):
         return Seen.SAME
     broken = there.id != present.id or _UNIMPORTABLE.match(there.error)
     return Seen.OTHER if there.failed and not broken else Seen.UNTESTABLE

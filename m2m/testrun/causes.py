@@ -1,14 +1,13 @@
-"""Matching a failed test to the finding that explains it, and grouping failures by their cause."""
+"""Matching a failed test to the finding that explains it."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from m2m.model.findings import Finding, Severity, Use
 from m2m.model.lane import Lane
-from m2m.model.testing import FailureGroup, Outcome, TestResult
-from m2m.testrun.results import Frame, RawResult
-from m2m.testrun.runners.failures import signature
+from m2m.testrun.paths import shared_length
+from m2m.testrun.results import Frame, Raised, RawResult
+from m2m.testrun.runners.roots import is_out_of_memory
 
 _CONTRACT_ERROR = re.compile(r"(Type|Attribute|Import|ModuleNotFound)Error|ValueError: (too many|not enough) values")
 # As a traceback prints it or as `repr` does, which may itself be inside the `repr` of some output.
@@ -28,20 +27,40 @@ class Matcher:
         self._findings = [each for each in findings if each.lane is lane]
         self._breaks = [each for each in self._findings if each.severity is Severity.BREAK]
         self._phrases = [_phrases(finding) for finding in self._breaks]
-        self._known: dict[tuple[str, tuple[Frame, ...]], Finding | None] = {}
+        self._known: dict[Raised, Finding | None] = {}
 
     def match(self, result: RawResult) -> Finding | None:
-        key = (f"{result.error}\n{result.detail}", result.frames)
-        if key not in self._known:
-            self._known[key] = self._match(*key)
-        return self._known[key]
+        if is_out_of_memory(result.root.error):
+            return None
+        own = Raised(f"{result.error}\n{result.detail}", result.frames)
+        return next(filter(None, map(self._match_once, (own, *result.roots))), None)
+
+    def on_the_way(self, result: RawResult) -> Finding | None:
+        """The innermost break whose line the root's traceback passes through. It is for where nothing was bisected."""
+        for frame in () if is_out_of_memory(result.root.error) else reversed(result.root.frames):
+            if found := [each for each in self._breaks if each.use not in _WIDE_USES and _at(frame, each)]:
+                return found[0] if len({finding.commit for finding in found}) == 1 else None
+        return None
+
+    def root(self, result: RawResult, finding: Finding | None) -> Raised | None:
+        """The exception to show in place of the test's own: the one that `finding` explains, or else the likeliest."""
+        if finding and (explained := [root for root in result.roots if self._match_once(root) == finding]):
+            return explained[0]
+        is_own = finding and self.match(result) == finding
+        return result.root if result.roots and not is_own else None
 
     def of_commit(self, result: RawResult, commit: str) -> Finding | None:
         """The finding of a bisected commit that the traceback passes through, or its only break if the error fits."""
         own = (finding for finding in self._findings if finding.commit == commit)
         breaks = [finding for finding in self._breaks if finding.commit == commit]
-        only = breaks[0] if len(breaks) == 1 and _predicts(breaks[0], result.error) else None
-        return next((finding for finding in own if any(_at(frame, finding) for frame in result.frames)), only)
+        only = breaks[0] if len(breaks) == 1 and predicts(breaks[0], result.root.error) else None
+        frames = (*result.root.frames, *result.frames)
+        return next((finding for finding in own if any(_at(frame, finding) for frame in frames)), only)
+
+    def _match_once(self, raised: Raised) -> Finding | None:
+        if raised not in self._known:
+            self._known[raised] = self._match(raised.error, raised.frames)
+        return self._known[raised]
 
     def _match(self, text: str, frames: tuple[Frame, ...]) -> Finding | None:
         pairs = zip(self._breaks, self._phrases, strict=True)
@@ -52,7 +71,7 @@ class Matcher:
         raised_at = [
             finding
             for finding in self._breaks
-            if frames and finding.use not in _WIDE_USES and _at(frames[-1], finding) and _predicts(finding, error)
+            if frames and finding.use not in _WIDE_USES and _at(frames[-1], finding) and predicts(finding, error)
         ]
         candidates = passed_through or named or raised_at
         return candidates[0] if len({finding.commit for finding in candidates}) == 1 else None
@@ -66,7 +85,7 @@ def telling_error(result: RawResult, finding: Finding) -> str:
     return next((text for text in quoted if any(phrase in text for phrase in _phrases(finding))), result.error)
 
 
-def _predicts(finding: Finding, error: str) -> bool:
+def predicts(finding: Finding, error: str) -> bool:
     """Whether an error is of the type that a finding says. If it says none, any that a changed contract causes fits."""
     if not finding.raises:
         return _CONTRACT_ERROR.search(error) is not None
@@ -90,28 +109,5 @@ def _phrases(finding: Finding) -> list[str]:
 
 
 def _at(frame: Frame, finding: Finding) -> bool:
-    same_file = frame.path == finding.file or frame.path.endswith(f"/{finding.file}")
-    return same_file and finding.line <= frame.line <= max(finding.line, finding.end_line)
-
-
-def group(tests: Sequence[tuple[TestResult, Finding | None]]) -> list[FailureGroup]:
-    """The new failures of one lane by commit, finding and note, and by error where no cause is known. Largest first."""
-    members = defaultdict(list)
-    for test, finding in tests:
-        place = f"{finding.file}:{finding.line}" if finding else None
-        alike = "" if test.commit or place else signature(RawResult(test.id, Outcome.FAILED, error=test.error))
-        members[test.commit, test.evidence, place, test.note, alike].append(test)
-    groups = [
-        FailureGroup(
-            lane=each[0].lane,
-            error=Counter(test.error for test in each).most_common(1)[0][0],
-            tests=tuple(test.id for test in each),
-            commit=commit,
-            pr=each[0].pr,
-            evidence=evidence,
-            finding=place,
-            note=note,
-        )
-        for (commit, evidence, place, note, _), each in members.items()
-    ]
-    return sorted(groups, key=lambda each: (-len(each.tests), each.tests))
+    on_line = finding.line <= frame.line <= max(finding.line, finding.end_line)
+    return on_line and shared_length(frame.path, finding.file) > 0

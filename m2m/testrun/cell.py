@@ -19,7 +19,7 @@ from m2m.testrun.environments.errors import BuildError
 from m2m.testrun.plan import Cell, CellRecord, LanePlan
 from m2m.testrun.record.watching import read_run, surprises
 from m2m.testrun.results import Run
-from m2m.testrun.runners.failures import signature
+from m2m.testrun.runners.failures import fail_alike
 from m2m.testrun.runners.launch import RunRequest
 from m2m.testrun.runners.runner import Runner
 from m2m.testrun.second_try import better_record
@@ -122,7 +122,7 @@ class _CellRun:
                     again = runner.run(dataclasses.replace(self._request, ids=frozenset(tests)), step)
                     pairs = [(first, second) for first in left if (second := again.of(first.id))]
                     flaky |= {first.id for first, _ in pairs if again.has_passed(first.id)}
-                    varying |= {first.id for first, second in pairs if signature(first) != signature(second)}
+                    varying |= {first.id for first, second in pairs if not fail_alike(first, second)}
         return replace(
             record,
             flaky=tuple(sorted(flaky)),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from m2m.model.testing import Outcome, PackageChange, parent_of
 from m2m.testrun.environments.environment import InstalledPackage
-from m2m.testrun.results import RawResult, Run, enclosing, file_of, function_of
+from m2m.testrun.results import Raised, RawResult, Run, enclosing, file_of, function_of
 from m2m.testrun.runners.launch import RunRequest
 from m2m.testrun.runners.runner import Runner
 from m2m.util.progress import Step
@@ -59,6 +59,7 @@ def counterparts(now: Sequence[RawResult], before: Run) -> list[RawResult]:
             old,
             id=new.id,
             detail="",
+            roots=tuple(Raised(root.error) for root in old.roots),
             frames=tuple(frame for frame in old.frames if frame.path.endswith(file_of(new.id))),
             collecting=old.uncollected,
         )

@@ -8,43 +8,46 @@ from functools import partial
 from msgspec.structs import replace
 
 from m2m.config.tests import TestSettings
-from m2m.model.findings import Finding
 from m2m.model.testing import Evidence, LaneRun, Outcome, Testing, TestResult, Verdict, is_large_share, parent_of
 from m2m.report.words import quote, series
-from m2m.testrun.causes import Matcher, group, telling_error
+from m2m.testrun.causes import Matcher, predicts, telling_error
+from m2m.testrun.groups import Explained, group
 from m2m.testrun.plan import IMPORTED, BlamedCommit, CellRecord, LanePlan, RunPlan
 from m2m.testrun.releases import with_versions
-from m2m.testrun.results import FAILING, RawResult, enclosing, file_of, pattern, weight
+from m2m.testrun.results import RawResult, enclosing, file_of, pattern, weight
 from m2m.testrun.selection.savings import reason_for
 from m2m.testrun.shards import lane_files
+from m2m.testrun.suspects import SuspectFinder
 from m2m.testrun.verdicts import VerdictRules
 
 _UNKNOWN_FILE = "reach unknown: it is not a Python test file that m2m knew of"
+_OTHER_ERROR = "The traceback passes through the line of this break, which predicts another error."
 _OPTIONAL_MODULE = re.compile(r"could not import '(\w+)")  # as `pytest.importorskip` says it
 
 
-def conclude(plan: RunPlan, records: Sequence[CellRecord], settings: TestSettings) -> Testing:
+def conclude(
+    plan: RunPlan, records: Sequence[CellRecord], settings: TestSettings, finder: SuspectFinder | None = None
+) -> Testing:
     """A cell that has no record did not run. Where two records have a test, the graver result counts."""
     lanes, tests, groups, notices = [], [], [], list(plan.notices)
     for lane in plan.lanes:
         own = [record for record in records if record.lane is lane.lane]
         explain = _Explainer(plan, lane, settings)
-        every = sorted((pair for record in own for pair in explain(record)), key=lambda pair: _gravity(pair[0]))
-        by_id = {test.id: (test, finding) for test, finding in every}
+        every = sorted((each for record in own for each in explain(record)), key=lambda each: _gravity(each.test))
+        by_id = {each.test.id: each for each in every}
         for gap in _gaps(plan, lane, own, set(by_id)):
-            by_id |= {test.id: (test, finding) for test, finding in explain(gap)}
+            by_id |= {each.test.id: each for each in explain(gap)}
         # A test whose subtests did not all pass is not counted as one that passed.
-        split = {
-            parent_of(name) for name, (test, _) in by_id.items() if parent_of(name) != name and test.outcome in FAILING
-        }
-        pairs = [
-            by_id[name] for name in sorted(by_id) if name not in split or by_id[name][0].outcome is not Outcome.PASSED
+        split = {parent_of(name) for name, each in by_id.items() if parent_of(name) != name and each.result.failed}
+        kept = [
+            by_id[name] for name in sorted(by_id) if name not in split or by_id[name].test.outcome is not Outcome.PASSED
         ]
-        results = [test for test, _ in pairs]
+        results = [each.test for each in kept]
         tests += results
-        groups += group([(test, finding) for test, finding in pairs if test.verdict is Verdict.NEW])
+        groups += group((each for each in kept if each.test.verdict is Verdict.NEW), finder)
         lanes.append(_summary(plan, lane, own, results))
         notices += _notices(lane, own)
+    notices += finder.notices if finder else []
     testing = Testing(lanes=tuple(lanes), tests=tuple(tests), groups=tuple(groups), notices=tuple(notices))
     return with_versions(testing) if plan.span and plan.span.package else testing
 
@@ -86,7 +89,7 @@ class _Explainer:
         self._matcher = Matcher(plan.findings, lane.lane)
         self._numbers = {commit.sha: commit.pr for commit in plan.span.commits} if plan.span else {}
 
-    def __call__(self, record: CellRecord) -> Iterator[tuple[TestResult, Finding | None]]:
+    def __call__(self, record: CellRecord) -> Iterator[Explained]:
         rules = VerdictRules(record, self._settings, self._edited)
         for result in record.results:
             verdict, note, accepted = rules.rule_on(result)
@@ -101,25 +104,46 @@ class _Explainer:
                 note=note,
                 accepted=accepted,
             )
-            yield self._blamed(test, result, record) if verdict in (Verdict.NEW, Verdict.NOT_RUN) else (test, None)
+            is_open = verdict in (Verdict.NEW, Verdict.NOT_RUN)
+            yield self._rooted(self._blamed(test, result, record)) if is_open else Explained(test, result)
 
     def _why_run(self, test: str, record: CellRecord) -> str:
         if record.widened and test in self._spared:
             return f"run after all, because {record.widened}"
         return self._reason(test) or _UNKNOWN_FILE
 
-    def _blamed(self, test: TestResult, result: RawResult, record: CellRecord) -> tuple[TestResult, Finding | None]:
-        finding = self._matcher.match(result)
-        if finding and finding.commit:
-            error = telling_error(result, finding) if result.failed else result.error
-            return replace(test, error=error, commit=finding.commit, pr=finding.pr, evidence=Evidence.MATCHED), finding
+    def _blamed(self, test: TestResult, result: RawResult, record: CellRecord) -> Explained:
         whole_file = record.culprits.get(file_of(test.id)) if test.verdict is Verdict.NOT_RUN else None
         blamed = record.culprits.get(test.id) or whole_file or BlamedCommit()
-        test = replace(test, note=f"{test.note} {blamed.note}".strip())
+        finding = self._matcher.match(result)
+        if finding is None and test.verdict is Verdict.NEW and test.id not in record.culprits:
+            finding = self._matcher.on_the_way(result)
+            if finding and not predicts(finding, result.root.error):
+                test = _noted(test, _OTHER_ERROR)
+        if finding and finding.commit:
+            error = telling_error(result, finding) if result.failed else result.error
+            test = replace(test, error=error, commit=finding.commit, pr=finding.pr, evidence=Evidence.MATCHED)
+            return Explained(test, result, finding)
+        test = _noted(test, blamed.note)
         if blamed.commit is None:
-            return test, finding
+            return Explained(test, result, finding)
         test = replace(test, commit=blamed.commit, pr=self._numbers.get(blamed.commit), evidence=blamed.evidence)
-        return test, finding or self._matcher.of_commit(result, blamed.commit)
+        return Explained(test, result, finding or self._matcher.of_commit(result, blamed.commit))
+
+    def _rooted(self, explained: Explained) -> Explained:
+        """With the root as the test's error. A test that did not fail keeps its error, which says why it gave none."""
+        test, result, finding, _ = explained
+        root = self._matcher.root(result, finding)
+        if root is None:
+            return explained
+        if result.failed:
+            return Explained(replace(test, error=root.error), result, finding, root)
+        is_told = root.error in test.error
+        return explained if is_told else explained._replace(test=_noted(test, f"Before that came {quote(root.error)}."))
+
+
+def _noted(test: TestResult, note: str) -> TestResult:
+    return replace(test, note=f"{test.note} {note}".strip())
 
 
 def _gaps(plan: RunPlan, lane: LanePlan, records: list[CellRecord], reported: set[str]) -> Iterator[CellRecord]:

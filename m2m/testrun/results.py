@@ -10,11 +10,19 @@ import msgspec
 from m2m.model.testing import Outcome, parent_of
 
 FAILING = frozenset({Outcome.FAILED, Outcome.ERROR, Outcome.TIMEOUT, Outcome.CRASHED})
+_PYTEST_ITSELF = re.compile(r"\b(?:_pytest|pluggy)[/\\]")
 
 
 class Frame(msgspec.Struct, frozen=True, array_like=True):
     path: str
     line: int
+
+
+class Raised(msgspec.Struct, frozen=True, array_like=True):
+    """An exception in one line, with the end of its traceback."""
+
+    error: str
+    frames: tuple[Frame, ...] = ()
 
 
 class RawResult(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,6 +42,15 @@ class RawResult(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether a mark or a decorator skipped it, which does not depend on the tests that ran before."""
     unnamed_skips: int = 0
     """For a file that passed: how many of its tests were skipped, where a log shows only dots."""
+    roots: tuple[Raised, ...] = ()
+    """The exceptions that may lie behind `error`, from its chain and from the test's output. The likeliest is first."""
+    printed: bool = False
+    """For an error in a fixture: whether the test had any output."""
+
+    @property
+    def root(self) -> Raised:
+        """The likeliest root, which may be the test's own exception."""
+        return self.roots[0] if self.roots else Raised(self.error, self.frames)
 
     @property
     def failed(self) -> bool:
@@ -103,12 +120,22 @@ class Run:
     """Why the results cannot be taken as complete."""
     upstream_imported: bool | None = None
     """Whether the tests imported the lane's upstream. None where m2m could not watch."""
+    _fixture_roots: dict[Raised, tuple[Raised, ...]] = field(default_factory=dict, compare=False, repr=False)
 
     def add(self, result: RawResult) -> None:
         """An id can be reported twice. A later result hides no failure, and a later skip hides no pass."""
         earlier = self.results.get(result.id)
         if earlier is None or weight(result.outcome) > weight(earlier.outcome):
-            self.results[result.id] = result
+            self.results[result.id] = self._with_fixture_roots(result) if result.outcome is Outcome.ERROR else result
+
+    def _with_fixture_roots(self, result: RawResult) -> RawResult:
+        """A shared fixture runs for its first test only. The others get the same exception, and none of the output."""
+        own = Raised(result.error, tuple(frame for frame in result.frames if not _PYTEST_ITSELF.search(frame.path)))
+        if result.printed:
+            self._fixture_roots[own] = result.roots
+        elif result.frames and (roots := self._fixture_roots.get(own)):
+            return msgspec.structs.replace(result, roots=roots)
+        return result
 
     def merge(self, other: "Run") -> None:
         """Take in the results of a log or a JUnit file, which name no tests but those that they report on."""

@@ -22,6 +22,7 @@ from m2m.testrun.planning import plan_edits, plan_range, release_source
 from m2m.testrun.record.keeping import prepare_refresh
 from m2m.testrun.runners.process import Supervisor
 from m2m.testrun.shards import whole_lanes
+from m2m.testrun.suspects import SuspectFinder
 from m2m.testrun.verdicts import infrastructure_patterns
 from m2m.util.errors import InputError
 from m2m.util.files import inside
@@ -107,4 +108,8 @@ def run_cells(
 def run_here(inputs: StageInputs, repo: Repo, plan: RunPlan) -> tuple[Testing, list[CellRecord]]:
     plan = replace(plan, cells=whole_lanes(plan))
     records = run_cells(inputs, repo, plan, plan.cells)
-    return conclude(plan, records, inputs.settings), records
+    return conclude(plan, records, inputs.settings, suspect_finder(inputs, repo, plan)), records
+
+
+def suspect_finder(inputs: StageInputs, repo: Repo, plan: RunPlan) -> SuspectFinder | None:
+    return SuspectFinder(plan.span, repo, inputs.upstream) if plan.span else None

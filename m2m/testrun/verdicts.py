@@ -7,7 +7,7 @@ from m2m.config.tests import TestSettings
 from m2m.model.testing import Outcome, Verdict
 from m2m.testrun.plan import IMPORTED, CellRecord
 from m2m.testrun.results import RawResult, file_of, pattern
-from m2m.testrun.runners.failures import signature
+from m2m.testrun.runners.failures import has_other_root, signature
 from m2m.util.errors import InputError
 
 _INFRASTRUCTURE = (
@@ -71,7 +71,7 @@ class VerdictRules:
 
     def lost_package(self, result: RawResult) -> str:
         """The package whose absence made an import fail, if it is one that went missing."""
-        modules = _MISSING_MODULE.findall(f"{result.error}\n{result.detail}")
+        modules = _MISSING_MODULE.findall(_all_said(result))
         return next(filter(None, map(self._record.lost_modules.get, modules)), "")
 
     def _on_pass_or_skip(self, now: RawResult, before: RawResult | None) -> Ruling:
@@ -98,7 +98,7 @@ class VerdictRules:
     def _on_failure(self, now: RawResult, before: RawResult | None) -> Ruling:
         # A full disk does not come and go with the upstream's version.
         follows_the_bump = _passed(before) and now.id in self._repeated
-        if not follows_the_bump and any(each.search(f"{now.error}\n{now.detail}") for each in self._infrastructure):
+        if not follows_the_bump and any(each.search(_all_said(now)) for each in self._infrastructure):
             return Ruling(Verdict.INFRASTRUCTURE)
         if before is None or not before.failed:
             return Ruling(Verdict.NEW, self._lost_note(now) or ("" if _passed(before) else self._why_unknown(before)))
@@ -118,6 +118,8 @@ class VerdictRules:
         key = _exception if now.id in self._varying else signature
         if before.outcome is not now.outcome or (before.error and now.error and key(before) != key(now)):
             return f"with a different error: {before.error or before.outcome}"
+        if now.id not in self._varying and has_other_root(now, before):
+            return f"with a different error behind it: {before.root.error}"
         old, new = before.own_lines, now.own_lines
         if old and new and old[-1] != new[-1] and file_of(now.id) not in self._edited:
             return f"at line {old[-1]} and not {new[-1]}."
@@ -133,6 +135,10 @@ class VerdictRules:
     def _lost_note(self, result: RawResult) -> str:
         package = self.lost_package(result)
         return package and f"The module came from the package {package}, which the baseline has and this lane lacks."
+
+
+def _all_said(result: RawResult) -> str:
+    return "\n".join([result.error, result.detail, *(root.error for root in result.roots[:1])])
 
 
 def _passed(result: RawResult | None) -> bool:

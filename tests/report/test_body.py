@@ -57,7 +57,7 @@ def test_failures_have_their_verdict_and_cause():
     text = Rendered(body(reports.failing_report())).text
     assert "Not verified: 1 break in 1 file; 1 new test failure on main." in text
     assert "main: 1 passed, 1 newly failed, 1 failed before too, 1 did not run." in text
-    assert "1 new failure, bisected to PR 101: ValueError: too many values" in text
+    assert "ValueError: too many values\n1 new failure: tests/test_a.py::test_load\nbisected to PR 101" in text
     assert "conftest.py failed to import" in text
 
 

@@ -12,11 +12,20 @@ from m2m.cli.output import finish
 from m2m.model.findings import Coverage, Skipped, UnresolvedUse, Waived
 from m2m.report.sarif import to_sarif
 from m2m.report.terminal import lay_out, worklist
-from tests.support.reports import failing_report, finding, report, result, review, with_results
+from tests.support.reports import failing_report, finding, lane_run, report, result, review, with_results
 
 
 def shown(value, width=80):
     return [line.text for line in lay_out(worklist(value), width)]
+
+
+@pytest.mark.parametrize("note", ["", "A package is gone."])
+def test_an_unfinished_lane_says_its_error_once(note):
+    lost = result("test_a", outcome="not-run", verdict="infrastructure", error="No compiler.", note=note)
+    run = lane_run(finished=False, problem="1 of its tests gave no verdict: No compiler.")
+    text = "\n".join(shown(with_results(report(findings=()), lost, runs=(run,)), 200))
+    assert text.count("No compiler.") == 1
+    assert note in text
 
 
 def test_the_worklist_says_each_change_once_and_ends_with_one_summary():

@@ -55,6 +55,21 @@ def test_only_a_sure_match_is_made(text, commit):
     assert (matched and matched.commit) == commit
 
 
+@pytest.mark.parametrize(
+    ("text", "commit"),
+    [
+        ("app/core.py:10: in f\nlib/io.py:3: in load\nE   OSError: anything", "call"),
+        ("app/core.py:10: in f\nlib/io.py:3: in load\nE   MemoryError", None),
+        ("app/core.py:25: in step\nE   TypeError: anything", None),
+        ("app/core.py:40: in f\nE   TypeError: anything", None),
+        ("/env/site-packages/other/app/core.py:10: in f\nE   TypeError: anything", None),
+    ],
+)
+def test_without_bisection_any_frame_on_the_line_of_a_break_counts(text, commit):
+    found = Matcher(FINDINGS, Lane.MAIN).on_the_way(failure("test", Outcome.FAILED, text))
+    assert (found and found.commit) == commit
+
+
 def test_a_bisected_failure_gets_the_only_break_of_its_commit_if_the_error_fits():
     one, other = finding(1, "lib.a", "sole"), finding(2, "lib.b", "sole")
     wrong_type, wrong_value = (failure("test", Outcome.FAILED, f"E   {error}") for error in ("TypeError", "assert 0"))

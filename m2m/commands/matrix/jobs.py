@@ -30,7 +30,7 @@ from m2m.testrun.planning import plan_range
 from m2m.testrun.record.keeping import prepare_refresh
 from m2m.testrun.rounds import run_again
 from m2m.testrun.shards import divide, expected_minutes
-from m2m.testrun.stage import check_settings, run_cells
+from m2m.testrun.stage import check_settings, run_cells, suspect_finder
 from m2m.util.errors import InputError
 from m2m.util.files import write_atomic
 
@@ -123,7 +123,8 @@ def collect(
         report = replace(planned.report, command="test collect")
         if planned.plan:
             records = read_records(project, planned.plan, Results(results.paths or [str(source)], results.baselines))
-            report = with_tests(report, conclude(planned.plan, records, project.settings.tests))
+            finder = suspect_finder(stage_of(project), project.repo, planned.plan)
+            report = with_tests(report, conclude(planned.plan, records, project.settings.tests, finder))
             project.anchor_pin.move(project.root, planned.anchor, locks_from=planned.plan.tree)
             save_durations(project.checkout, planned.plan, report.tests)
             prepare_refresh(stage_of(project), planned.plan, records)

@@ -125,6 +125,10 @@ class Framework:
     """Decorators whose function is called as `function[options](...)`."""
     closed_classes: frozenset[str] = frozenset()
     """Classes whose methods and items give only the library's own objects or plain data."""
+    memory_errors: tuple[str, ...] = ()
+    """Regular expressions for the start of an exception's line that says that a device is out of memory."""
+    secondary_errors: tuple[str, ...] = ()
+    """The same for an exception that only wraps another, or follows from the failure of another process."""
 
     def decorated_record(
         self, view: ViewProtocol, cls: Class, decorator: ClassDecorator, bases: Mapping[Class, Record]

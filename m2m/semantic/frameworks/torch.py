@@ -18,6 +18,13 @@ class Torch(Framework):
     registering_words = ("custom_op", "triton_op", ".impl(", ".define(", "register")
     compilers = frozenset({"torch.jit.script", "torch.jit.script_method"})
     closed_classes = frozenset({"torch.Tensor"})
+    memory_errors = (r"(?:RuntimeError|torch\.[\w.]+): .*(?:out of memory|_STATUS_ALLOC_FAILED)",)
+    secondary_errors = (
+        r"torch\.[\w.]+\.(?:ChildFailedError|ProcessRaisedException|ProcessExitedException|SignalException)\b",
+        r"torch\.distributed\.Dist(?:Backend|Network|Store)Error\b",
+        r"RuntimeError: .*Connection (?:closed|reset) by peer",
+        r"[\w.]+: Caught \w+ in (?:DataLoader worker process|replica) \d",
+    )
 
     def gives_own_object(self, function: str) -> bool:
         module, _, name = function.rpartition(".")

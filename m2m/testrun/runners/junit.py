@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from m2m.model.testing import Outcome
 from m2m.testrun.results import RawResult, Run, file_of, subtest_id, teardown_id
-from m2m.testrun.runners.failures import SUBTESTS_FAILED, failure, signature
+from m2m.testrun.runners.failures import SUBTESTS_FAILED, failure, printed_in, signature
 from m2m.util.errors import InputError
 
 MAX_DEPTH = 100
@@ -85,7 +85,8 @@ def _read_case(case: Element, file_of_module: Callable[[str], str | None], run: 
         own = teardown_id(test) if test in run.results and "on teardown" in said.get("message", "")[:20] else test
         text, summary, stderr = map(clean, (said.text or "", message, case.findtext("system-err") or ""))
         if not SUBTESTS_FAILED.match(message):
-            results.append(failure(own, _OUTCOMES[said.tag], text, summary, stderr, _seconds(case)))
+            output = "" if said.tag == "skipped" else f"{clean(case.findtext('system-out') or '')}\n{stderr}"
+            results.append(failure(own, _OUTCOMES[said.tag], text, summary, stderr, _seconds(case), printed_in(output)))
     first, *rest = results or [RawResult(test, Outcome.PASSED, _seconds(case))]
     # A runner may also write a whole entry for each subtest, under one name.
     earlier = run.results.get(first.id)

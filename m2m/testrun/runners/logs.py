@@ -1,15 +1,15 @@
 """Reading results out of pytest's terminal output, as a CI service keeps it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
 from m2m.model.testing import Outcome, parent_of
-from m2m.testrun.results import FAILING, RawResult, Run, file_of, subtest_id, teardown_id
-from m2m.testrun.runners.failures import BROKEN_CONFTEST, SUBTESTS_FAILED, failure
+from m2m.testrun.results import FAILING, Frame, Raised, RawResult, Run, file_of, subtest_id, teardown_id
+from m2m.testrun.runners.failures import BROKEN_CONFTEST, CAPTURED, SUBTESTS_FAILED, failure, root_signature
+from m2m.testrun.runners.tracebacks import MAX_LINE, TracebackReader
 from m2m.util.ansi import strip_ansi
 
-MAX_LINE = 10_000
 _MAX_SECTION_LINES = 400
 
 _WORDS = {
@@ -45,6 +45,28 @@ _TOTALS = re.compile(
 )
 _STOPPED = re.compile(r"!++ (.{0,80}?(?:stopping after|Interrupt|Exit)[^!]*) !++$")
 
+_Identity = tuple[str, tuple[Frame, ...]]
+
+
+@dataclass
+class _Section:
+    """What pytest prints about one failure: its traceback, and then its captured output."""
+
+    lines: list[str] = field(default_factory=list)
+    output: TracebackReader | None = None
+    last_output: deque[str] = field(default_factory=lambda: deque(maxlen=_MAX_SECTION_LINES))
+
+    def read(self, line: str) -> None:
+        if CAPTURED.match(line):
+            self.output = self.output or TracebackReader()
+        elif self.output:
+            self.output.read(line)
+            self.last_output.append(line)
+        else:
+            self.lines.append(line)
+            if len(self.lines) > 2 * _MAX_SECTION_LINES:
+                del self.lines[_MAX_SECTION_LINES // 2 : -_MAX_SECTION_LINES // 2]
+
 
 @dataclass
 class _Session:
@@ -57,8 +79,12 @@ class _Session:
     """The file whose dots came last, and may go on in the next line."""
     told: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     """How often each word was said of each test, under each heading. The summary repeats what came before."""
-    sections: dict[str, list[list[str]]] = field(default_factory=lambda: defaultdict(list))
-    section: list[str] | None = None
+    sections: dict[str, list[_Section]] = field(default_factory=lambda: defaultdict(list))
+    section: _Section | None = None
+    live: dict[str, TracebackReader] = field(default_factory=lambda: defaultdict(TracebackReader))
+    """The output of each test that was not captured."""
+    latest: str = ""
+    """The test that started last. Its workers may still print after its outcome."""
     heading: str = ""
     running: str = ""
     crash: str = ""
@@ -78,13 +104,11 @@ class _Session:
 
     def _read_traceback(self, line: str) -> None:
         if title := _SECTION.match(line):
-            self.section = []
+            self.section = _Section()
             name = re.sub(r"0x[0-9a-fA-F]{6,}", "0x", title[1])
             self.sections[teardown_id(name) if " at teardown of " in line else name].append(self.section)
         elif self.section is not None:
-            self.section.append(line)
-            if len(self.section) > 2 * _MAX_SECTION_LINES:
-                del self.section[_MAX_SECTION_LINES // 2 : -_MAX_SECTION_LINES // 2]
+            self.section.read(line)
 
     def _read_result(self, line: str) -> None:
         if named := _NAMED.match(line):
@@ -93,7 +117,7 @@ class _Session:
             self._add_subtest(named["id"], named, named["why"] or "")
         elif started := _STARTED.match(line):
             # With `-s`, what the test prints comes between its id and its outcome.
-            self.running, self.crash = started["id"], ""
+            self.running, self.latest, self.crash = started["id"], started["id"], ""
             self._read_ending(started["rest"] or "")
         elif dots := _DOTS.match(line):
             self.dotted = dots["file"]
@@ -104,6 +128,8 @@ class _Session:
             self.marks.setdefault(skipped["file"], "s")
         elif self.running:
             self._read_ending(line)
+        elif self.latest and not self.heading and not _ENDED.match(line):
+            self.live[self.latest].read(line)
 
     def _read_ending(self, text: str) -> None:
         if ended := _ENDED.match(text):
@@ -112,6 +138,8 @@ class _Session:
             self._add_subtest(self.running, ended, "")
         elif text.startswith(("Fatal Python error", "Segmentation fault")):
             self.crash = self.crash or text
+        elif text:
+            self.live[self.running].read(text)
 
     def _add(self, test: str, match: re.Match[str]) -> None:
         word, why = match["word"], match["why"] or ""
@@ -136,11 +164,14 @@ class _Session:
 
     def close(self, totals: str | None, run: Run) -> None:
         """Add the session to `run`. `totals` is pytest's last line, if it got that far."""
+        passed = (test for test, result in self.results.items() if result.outcome is Outcome.PASSED)
+        harmless = {_identity(each) for test in passed if test in self.live for each in self.live[test].raised}
         for result in self.results.values():
-            run.add(self._explained(result) if result.failed else result)
+            run.add(self._explained(result, harmless) if result.failed else result)
         if self.running and totals is None:
             outcome = Outcome.CRASHED if self.crash else Outcome.NOT_RUN
-            run.add(RawResult(self.running, outcome, error=self.crash[:200] or "The log ends during this test."))
+            error = self.crash[:200] or "The log ends during this test."
+            run.add(failure(self.running, outcome, "", error, printed=self._printed(self.running, None, harmless)))
         named = {file_of(test) for _, word, test in self.told if _WORDS[word] not in FAILING}
         for file in [file for file in self.marks if file not in named and totals is not None]:
             marks = self.marks[file]
@@ -148,7 +179,13 @@ class _Session:
             run.add(RawResult(file, outcome, unnamed_skips=marks.count("s") + marks.count("x")))
         run.problem = run.problem or self._problem(totals)
 
-    def _explained(self, result: RawResult) -> RawResult:
+    def _printed(self, test: str, section: _Section | None, harmless: set[_Identity]) -> list[Raised] | None:
+        """The exceptions in a test's output, less the `harmless` ones, which a test that passed printed too."""
+        readers = [each for each in (self.live.get(test), section.output if section else None) if each]
+        found = [each for reader in readers for each in reader.raised if _identity(each) not in harmless]
+        return found if readers else None
+
+    def _explained(self, result: RawResult, harmless: set[_Identity]) -> RawResult:
         parent = parent_of(result.id)
         file, _, rest = parent.partition("::")
         name, bracket, parameters = rest.partition("[")
@@ -156,12 +193,16 @@ class _Session:
         label = re.sub(r" #\d+$", "", result.id[len(parent) :].replace("::subtest", "", 1))
         sections = self.sections.get(title + label) or self.sections.get(teardown_id(title + label))
         if not sections:
-            return result
-        own = next((index for index, lines in enumerate(sections[:50]) if any(file in line for line in lines)), 0)
-        text, _, captured = re.sub(r"(?m)^-++ Captured .*", "\0", "\n".join(sections.pop(own))).partition("\0")
+            printed = self._printed(parent, None, harmless)
+            return failure(result.id, result.outcome, "", result.error, printed=printed) if printed else result
+        own = (index for index, each in enumerate(sections[:50]) if any(file in line for line in each.lines))
+        section = sections.pop(next(own, 0))
+        text, captured = "\n".join(section.lines), "\n".join(section.last_output)
         if SUBTESTS_FAILED.match(text):
             return RawResult(result.id, Outcome.PASSED)
-        return failure(result.id, result.outcome, text, stderr=captured)
+        return failure(
+            result.id, result.outcome, text, stderr=captured, printed=self._printed(parent, section, harmless)
+        )
 
     def _problem(self, totals: str | None) -> str:
         if totals is None:
@@ -205,6 +246,10 @@ def parse_log(text: str) -> Run:
     elif not closed:
         run.problem = run.problem or "It holds no run of pytest."
     return run
+
+
+def _identity(raised: Raised) -> _Identity:
+    return root_signature(raised), raised.frames
 
 
 def _clean(line: str) -> str:

@@ -10,7 +10,7 @@ import msgspec
 
 from m2m.model.testing import Outcome
 from m2m.testrun.results import FAILING, RawResult, Run, file_of, pattern, subtest_id, teardown_id
-from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure
+from m2m.testrun.runners.failures import BROKEN_CONFTEST, failure, printed_in
 from m2m.testrun.runners.launch import Launch, RunRequest, ending
 from m2m.testrun.runners.process import Child
 from m2m.util.progress import Step
@@ -34,6 +34,7 @@ class _Event(msgspec.Struct):
     message: str = ""
     text: str = ""
     stderr: str = ""
+    output: str = ""
     marked: bool = False
     label: str = ""
     number: int = 1
@@ -237,7 +238,9 @@ class _Attempt:
             return RawResult(event.id, event.outcome, event.seconds)
         shorten = self.launch.shorten
         texts = (shorten(event.text), shorten(event.message), shorten(event.stderr))
-        result = failure(event.id, event.outcome, *texts, seconds=event.seconds)
+        result = failure(
+            event.id, event.outcome, *texts, seconds=event.seconds, printed=printed_in(shorten(event.output))
+        )
         return msgspec.structs.replace(result, marked=event.marked and event.outcome is Outcome.SKIPPED)
 
     def _is_folder(self, node: str) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 MAX_TEXT = 6000
+MAX_OUTPUT = 250_000
 
 
 class Channel:
@@ -59,5 +60,5 @@ def file_of(test: str) -> str:
     return test.partition("::")[0]
 
 
-def clipped(text: str) -> str:
-    return text if len(text) < 2 * MAX_TEXT else f"{text[:MAX_TEXT]}\n{text[-MAX_TEXT:]}"
+def clipped(text: str, each_end: int = MAX_TEXT) -> str:
+    return text if len(text) < 2 * each_end else f"{text[:each_end]}\n{text[-each_end:]}"

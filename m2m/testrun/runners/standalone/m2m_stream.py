@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from m2m_events import MAX_TEXT, Channel, clipped, file_of
+from m2m_events import MAX_OUTPUT, MAX_TEXT, Channel, clipped, file_of
 
 # Each of these would end the run early, wait for a person, or move the tests out of this process.
 _FORCED = {
@@ -180,8 +180,11 @@ def _explain(report: pytest.TestReport | pytest.CollectReport) -> dict[str, str]
         return {"message": f"Expected to fail. {report.wasxfail}"}
     if isinstance(report.longrepr, tuple):
         return {"message": report.longrepr[2][:MAX_TEXT]}
+    output = "\n".join(text for _, text in report.sections)
     return {
         "message": getattr(getattr(report.longrepr, "reprcrash", None), "message", "")[:MAX_TEXT],
         "text": clipped(report.longreprtext),
         "stderr": report.capstderr[-MAX_TEXT:],
+        # Only a traceback makes the whole of it worth sending.
+        "output": clipped(output, MAX_OUTPUT if 'File "' in output else 100),
     }
