@@ -38,19 +38,20 @@ def analyze_range(
     listing: bool = True,
     causes: bool = True,
     stale_waivers: bool = True,
+    reaching: Collection[str] | None = None,
 ) -> Analysis:
     """What a range changes, and which uses it breaks on the main lane. `downstream` defaults to the working tree.
 
     Without `listing`, the changes that affect no use may be left out. Without `causes`, a range of releases is not
     bisected, and its findings name no version. Without `stale_waivers`, a waiver that matches nothing may be for
-    another analysis, and gets no notice.
+    another analysis, and gets no notice. `reaching` has the only files that can reach the upstream, if they are known.
     """
     waivers = load_waivers(analyzer.checkout.state_dir)
     title = f"Analyzing {counted(len(span.commits), span.step_name)}{f' of {span.package}' if span.package else ''}"
     with without_collector(), analyzer.progress.step(title) as step:
         comparison = range_views(analyzer, span, downstream)
         paths = included(comparison.own.blobs, analyzer.exclude)
-        analysis = engine.run(comparison, paths, analyzer.cache, step, listing)
+        analysis = engine.run(comparison, paths, analyzer.cache, step, listing, reaching)
         if span.package:
             search = ReleaseCauses(analyzer.sources, span, partial(_findings_in, analyzer, comparison.own))
             analysis = search.added_to(analysis) if causes else without_causes(analysis)

@@ -1,7 +1,7 @@
 """The steps of an analysis, in order."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -21,14 +21,23 @@ from m2m.semantic.layout import is_packaging_file, is_test
 from m2m.util.progress import Step
 
 
-def run(comparison: Comparison, paths: Sequence[str], cache_folder: Path, step: Step, listing: bool = True) -> Analysis:
+def run(
+    comparison: Comparison,
+    paths: Sequence[str],
+    cache_folder: Path,
+    step: Step,
+    listing: bool = True,
+    reaching: Container[str] | None = None,
+) -> Analysis:
     """Check the downstream files at `paths`, reusing the cached results that still hold.
 
     Without `listing`, the changes that no use is affected by may be left out, which saves most of the work.
+    `reaching` has the files that can reach the upstream, if they are known. In the others, no use is looked for.
     """
     cached, delta = ResultCache(cache_folder, comparison), comparison.delta
-    known = {path: result for path in paths if (result := cached.recall(path))}
-    pending = [path for path in paths if path not in known]
+    wanted = [path for path in paths if reaching is None or path in reaching]
+    known = {path: result for path in wanted if (result := cached.recall(path))}
+    pending = [path for path in wanted if path not in known]
     listed = [] if cached.changes is not None or comparison.options.between_lanes or not listing else delta.edited
 
     contents = comparison.contents

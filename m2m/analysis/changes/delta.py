@@ -30,6 +30,20 @@ def _distinctive_lines(code: str) -> frozenset[str]:
 distinctive_lines = run_cache(512)(_distinctive_lines)
 
 
+# The comparisons of a bisection share their old end, and most files of their new ones.
+@run_cache(2048)
+def _code_in(source: bytes) -> str:
+    try:
+        return without_blanks(code_of(decode_source(source)))
+    except UnreadableSource:
+        return ""
+
+
+@run_cache(2048)
+def _bare(code: str) -> str:
+    return without_blanks(bare_code_of(code))
+
+
 @dataclass(frozen=True, eq=False)
 class Delta:
     """The difference between two versions of the upstream, each given as blob ids by path."""
@@ -55,14 +69,11 @@ class Delta:
         return {path: (old, new) for path, (old, new) in versions.items() if old != new}
 
     def _code_of(self, files: Mapping[str, str], path: str) -> str:
-        try:
-            return without_blanks(code_of(decode_source(self.contents.get(files.get(path, ""), b""))))
-        except UnreadableSource:
-            return ""
+        return _code_in(self.contents.get(files.get(path, ""), b""))
 
     @cached_property
     def _bare_code(self) -> dict[str, tuple[str, ...]]:
-        return {path: tuple(without_blanks(bare_code_of(code)) for code in both) for path, both in self.code.items()}
+        return {path: tuple(map(_bare, both)) for path, both in self.code.items()}
 
     def keeps(self, path: str, bare_code: str) -> bool:
         """Whether a changed file has this piece of bare code at both ends."""

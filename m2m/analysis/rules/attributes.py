@@ -15,6 +15,7 @@ from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.results import returned
 from m2m.semantic.inference.served_by_classes import serves_any
 from m2m.semantic.inference.values import Class, Member
+from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Function, IndexSite, ReadSite, StoreSite
 
@@ -260,6 +261,8 @@ def _method_or_value(
     was_method, is_method = _is_method(before), _is_method(after)
     if was_method == is_method or not isinstance(owner, v.Instance | v.Super) or not after.module.upstream:
         return
+    if _is_made_a_descriptor(case.old, before) or _is_made_a_descriptor(case.new, after):
+        return
     title = before.symbol.removeprefix(f"{before.module.name}.")
     if was_method and site.called and not _is_callable(case, after):
         details, use, raises = MethodOrValue(title, False, bool(after.definition)), Use.CALL, "TypeError"
@@ -272,6 +275,13 @@ def _method_or_value(
 
 def _is_method(member: Member) -> bool:
     return isinstance(member.definition, Function) and not member.definition.is_property
+
+
+def _is_made_a_descriptor(view: View, member: Member) -> bool:
+    """Whether a class with `__get__` decorates what seems a method. Reading it may then give anything."""
+    decorators = member.definition.decorators if isinstance(member.definition, Function) and _is_method(member) else ()
+    classes = (value for each in decorators for value in view.types.of(member.scope, each) if isinstance(value, Class))
+    return any(view.classes.method(cls, "__get__") for cls in classes)
 
 
 def _is_callable(case: Case, member: Member) -> bool:

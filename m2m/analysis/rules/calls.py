@@ -1,6 +1,6 @@
 """A call whose arguments no longer fit, or now land on other parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal
 
 import msgspec
@@ -150,10 +150,17 @@ def signature_pairs(case: Case, scope: Scope, callee: t.Term) -> list[tuple[Sign
 def _signature_pairs(new: View, old: View, scope: Scope, callee: t.Term) -> list[tuple[Signature, Signature]]:
     before = [signature for signature in callees(old, scope, callee) if _may_change(signature)]
     after = callees(new, scope, callee) if before else []
-    named = {signature.title: signature for signature in after}
-    pairs = [(signature, named[signature.title]) for signature in before if signature.title in named]
+    pairs = [(signature, later) for signature in before if (later := _counterpart(signature, before, after))]
     pairs = [pair for pair in pairs if not any(_repeats(old, pair, other) for other in pairs)]
     return pairs or ([(before[0], after[0])] if len(after) == 1 else [])
+
+
+def _counterpart(signature: Signature, before: list[Signature], after: Sequence[Signature]) -> Signature | None:
+    """The same callee at the new end. A name may be defined once in each branch of an `if`, and then order tells."""
+    old, new = ([each for each in side if each.title == signature.title] for side in (before, after))
+    if len(old) == len(new):
+        return next(later for earlier, later in zip(old, new, strict=True) if earlier is signature)
+    return new[-1] if new else None
 
 
 def _repeats(view: View, pair: tuple[Signature, Signature], other: tuple[Signature, Signature]) -> bool:

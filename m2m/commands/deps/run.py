@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from m2m.analysis.analyze import included
 from m2m.analysis.named_modules import NOT_ANALYZED, NamedModules
+from m2m.analysis.reaching import files_read
 from m2m.analysis.unseen import unseen_files
 from m2m.analysis.workers import run_each
 from m2m.commands.deps.locks import LockReader, Move, choose_folder, folders_of, locked_now, moves_between
@@ -131,7 +132,10 @@ def _named_modules(project: Project, folder: str, tree: Tree) -> NamedModules:
 def _check(project: Project, upgrades: Sequence[Upgrade], tree: Tree) -> dict[str, Checked]:
     if not upgrades:
         return {}
-    jobs = [partial(each.check, tree) for each in sorted(upgrades, key=lambda each: -each.size)]
+    paths = included(tree.blobs, _excluded(project))
+    with project.progress.step(f"Reading {count(len(paths), 'file')}") as step:
+        read = files_read(tree, paths, project.workspace, project.cache, step)
+    jobs = [partial(each.check, tree, read) for each in sorted(upgrades, key=lambda each: -each.size)]
     project.releases.disconnect()
     with project.progress.step(f"Checking the uses of {count(len(jobs), 'package')}") as step:
         return {each.row.name: each for each in run_each(jobs, step)}

@@ -81,8 +81,9 @@ class Survey:
 
     def _newest(self, locked: LockedPackage) -> str | None:
         """The newest release, if it is newer than the locked one."""
-        version = Version(_version_of(locked).public)
-        newer = [each.version for each in IndexSource(locked.name, self.project.releases).steps()][-1:]
+        index = IndexSource(locked.name, self.project.releases)
+        version = Version(index.listed(str(_version_of(locked))).version.public)
+        newer = [each.version for each in index.steps()][-1:]
         return str(newer[0]) if newer and Version(newer[0].public) > version else None
 
     def _usage(self, *ends: LockedPackage) -> Usage:

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from m2m.analysis.analyze import analyze_range
 from m2m.analysis.named_modules import Usage
+from m2m.analysis.reaching import FilesRead, reaching
 from m2m.commands.deps.model import Dependency
 from m2m.commands.inputs import analyzer_of
 from m2m.commands.rows.model import Result, breaks, judged, reason_of
@@ -41,12 +42,15 @@ class Upgrade:
         """The bytes of source at the new end, by which the longest checks start first."""
         return sum(map(len, self.project.sources.files_at(self.span, self.span.new).held.values()))
 
-    def check(self, tree: Tree) -> Checked:
-        span, analyze = self.span, cache(partial(self._analyze, tree))
+    def check(self, tree: Tree, read: FilesRead) -> Checked:
+        span = self.span
         try:
-            analysis = analyze(span.new)
-        except M2MError as error:
+            return self._check(cache(partial(self._analyze, tree, reaching(read, self.usage.files))))
+        except Exception as error:  # Even a fault of m2m's own with one package must not stop the others.
             return Checked(not_checked(span.package, span.old, span.new, reason_of(error)))
+
+    def _check(self, analyze: Callable[[str], Analysis]) -> Checked:
+        span, analysis = self.span, analyze(self.span.new)
         row = Dependency(**asdict(judged(span.package, analysis, self.usage)), old=span.old, new=span.new)
         if not self.proposed or row.reason:
             return Checked(row, analysis)
@@ -58,9 +62,11 @@ class Upgrade:
             analysis = replace(analysis, notices=(*analysis.notices, notice))
         return Checked(row, analysis)
 
-    def _analyze(self, tree: Tree, version: str) -> Analysis:
+    def _analyze(self, tree: Tree, files: Collection[str], version: str) -> Analysis:
         span = self.span if version == self.span.new else self.project.range(self.span.old, version)
-        analysis = analyze_range(analyzer_of(self.project), span, tree, listing=False, stale_waivers=False)
+        analysis = analyze_range(
+            analyzer_of(self.project), span, tree, listing=False, stale_waivers=False, reaching=files
+        )
         return replace(analysis, findings=tuple(map(self._given_that_locks_move, analysis.findings)))
 
     def _given_that_locks_move(self, finding: Finding) -> Finding:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from m2m.commands.deps.model import Dependency, DepsReport
 from m2m.commands.rows.model import Result, evidence, tally
 from m2m.commands.rows.table import Entry, Table
-from m2m.model.testing import Outcome, Verdict
+from m2m.model.testing import Condition, Outcome, Verdict
 from m2m.report.words import count, quote, sentence, series, short
 
 _MOST_UNUSED_ROWS = 10
@@ -19,6 +19,7 @@ def table_of(report: DepsReport) -> Table:
     rows = report.dependencies
     results = [tally(rows) if rows else "nothing to check"]
     results += [count(len(report.new_failures), "new test failure")] if report.new_failures else []
+    results += ["the tests prove too little"] if _unmet(report) else []
     return Table(
         heading=_heading(report),
         columns=("Package", *ends, "Result", "Evidence"),
@@ -86,6 +87,8 @@ def _tests(report: DepsReport) -> Iterator[str]:
     words = {Verdict.NEW: "newly failed", Verdict.PREEXISTING: "failed at the old lock too", Verdict.NOT_RUN: "not run"}
     others = (f"{number:,} {words.get(verdict, verdict)}" for verdict, number in verdicts.items())
     yield f"Tests at the new lock: {', '.join([f'{passed:,} passed', *others])}."
-    for each in report.conditions:
-        if not each.met and each.id != "no-new-failures":
-            yield f"The tests prove too little: {each.seen}. {each.remedy}"
+    yield from (f"{sentence(each.seen)} {each.remedy}" for each in _unmet(report))
+
+
+def _unmet(report: DepsReport) -> list[Condition]:
+    return [each for each in report.conditions if not each.met and each.id != "no-new-failures"]

@@ -25,7 +25,9 @@ class DownstreamsReport(TableReport, frozen=True, kw_only=True):
 def table_of(report: DownstreamsReport) -> Table:
     span, rows = report.range, report.downstreams
     names = series(map(quote, report.packages), 3)
-    notes = [f"Unused: no file there imports or names {names}."] * any(row.result is Result.UNUSED for row in rows)
+    notes = [f"Unused: no Python file there imports or names {names}."] * any(
+        row.result is Result.UNUSED for row in rows
+    )
     notes += [f"{count(waived, 'finding')} waived."] if (waived := sum(len(row.waived) for row in rows)) else []
     return Table(
         heading=f"{names} {short(span.old)}..{short(span.new)}: {count(span.commits, 'commit')}",

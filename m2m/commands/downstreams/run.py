@@ -122,6 +122,8 @@ def _read(project: Project, start: Path, spec: str) -> Source | M2MError:
         return read_spec(project, spec, start)
     except M2MError as error:
         return error
+    except OSError as error:
+        return InputError(f"Cannot read {error.filename}: {error.strerror}.")
 
 
 def _check(own: Project, span: Range, distribution: str, name: str, source: Source | M2MError) -> Dependent:
@@ -133,7 +135,7 @@ def _check(own: Project, span: Range, distribution: str, name: str, source: Sour
         if not usage:
             return Dependent(name=name, version=source.version, result=Result.UNUSED)
         analysis = analyze_range(analyzer_of(own), span, source.tree, listing=False, stale_waivers=False)
-    except M2MError as error:
+    except Exception as error:  # Even a fault of m2m's own with one downstream must not stop the others.
         return Dependent(name=name, version=source.version, result=Result.NOT_CHECKED, reason=reason_of(error))
     declared = read_requirements(
         {path: data for path, data in files.items() if is_packaging_file(path)}, installed=True

@@ -1,8 +1,10 @@
 """One row of the table, and the evidence that each result needs."""
 
+import traceback
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from pathlib import Path
 
 import msgspec
 
@@ -72,8 +74,12 @@ def named_only(usage: Usage) -> str:
     return f"No Python file imports it, but it is named in {_listed(usage.others)}. Only tests can check such a use."
 
 
-def reason_of(error: M2MError) -> str:
-    return f"{error.cause} {error.remedy}".strip()
+def reason_of(error: Exception) -> str:
+    if isinstance(error, M2MError):
+        return f"{error.cause} {error.remedy}".strip()
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{Path(place.filename).name}:{place.lineno}"
+    return f"m2m failed in a way that it did not expect: {type(error).__name__} at {where}. Please report it."
 
 
 def breaks(findings: Iterable[Finding]) -> list[Finding]:

@@ -25,31 +25,40 @@ class LockBuilder(EnvironmentBuilder):
     """For each step of the plan's range: the packages that still have their old version there."""
 
     def current(self) -> Environment:
-        return self._with(super().current(), self.new.values())
+        return self._with_versions(super().current(), self.new.values())
 
     def baseline(self) -> Environment:
         environment = super().baseline()
         # The lane builds its baseline early, and that one comes back here.
-        return environment if environment.upstream_path else self._with(environment, self.old.values())
+        return environment if environment.upstream_path else self._with_versions(environment, self.old.values())
 
     def as_of_last_commit(self) -> None:
         """The locks fix the versions, so there is no other day to try."""
 
     def at_commit(self, environment: Environment, commit: str) -> Environment:
-        older = self._with(environment, (self.old[name] for name in self.unmoved[commit]))
-        return replace(older, log_name="bisection.log")
+        older = self._with_versions(environment, (self.old[name] for name in self.unmoved[commit]))
+        # An old version may need a package that has left the lock.
+        built = self._built.installations.get("baseline")
+        needed = built.pins if built else [name for name, each in self.old.items() if self._lacks(environment, each)]
+        removed = [each for name, each in self.old.items() if name not in self.new and name in needed]
+        return replace(self._with(older, removed if self.unmoved[commit] else ()), log_name="bisection.log")
+
+    def _with_versions(self, environment: Environment, packages: Iterable[LockedPackage]) -> Environment:
+        return self._with(environment, (each for each in packages if self._lacks(environment, each)))
 
     def _with(self, environment: Environment, packages: Iterable[LockedPackage]) -> Environment:
-        slot, folders = environment.scratch.parent, []
+        slot, folders, installed = environment.scratch.parent, [], dict(environment.installed)
         commands = BuildCommands(self.supervisor, slot, environment.folder, environment.extra_variables)
-        for package in (each for each in packages if self._lacks(environment, each)):
+        for package in packages:
             requirement = f"{package.name} @ {package.url}" if package.url else f"{package.name}=={package.version}"
             folder = environment.scratch / "packages" / digest(requirement)
             if not folder.exists():
                 target = ("--target", str(folder), requirement)
                 commands.pip("install", *target, alone=package.name, python=environment.python)
             folders.append(folder)
-        return replace(environment, upstream_path=(*folders, *environment.upstream_path))
+            if package.name in installed and package.version:
+                installed[package.name] = replace(installed[package.name], version=str(package.version))
+        return replace(environment, upstream_path=(*folders, *environment.upstream_path), installed=installed)
 
     def _lacks(self, environment: Environment, package: LockedPackage) -> bool:
         """m2m knows nothing of a given Python. One that it built has only the locked packages that the tests need."""

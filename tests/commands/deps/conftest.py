@@ -17,7 +17,11 @@ RELEASES = {
         },
         "2.0": {"gears/__init__.py": "", "gears/new.py": START},
     },
-    "clock": {version: {"clock.py": f"def tick():\n    return {version[0]}\n"} for version in ("1.0", "2.0")},
+    # 1.0 needs a package that 2.0 does not.
+    "clock": {
+        "1.0": {"clock.py": "import spring\ndef tick():\n    return 1\n"},
+        "2.0": {"clock.py": "def tick():\n    return 2\n"},
+    },
     "paint": {version: {"paint.py": f"def red():\n    return 'red'\nV = {version}\n"} for version in ("1.0", "2.0")},
     "spare": {"1.0": {"spare.py": "A = 1\n"}, "2.0": {"spare.py": ""}},
     "wheel2": {"1.0": {"wheel2.py": "A = 1\n"}, "2.0": {"wheel2.py": ""}},
@@ -35,6 +39,7 @@ def index(monkeypatch):
         for name, versions in RELEASES.items():
             for version, files in versions.items():
                 publish(index, name, version, files)
+        publish(index, "spring", "1.0", {"spring.py": ""})
         yield index
 
 

@@ -51,11 +51,12 @@ def test_a_package_that_cannot_be_read_is_not_checked_and_the_rest_go_on(m2m, do
     for version in ("1.0", "2.0"):
         publish(index, "native", version, {"native.cpython-311-x86_64-linux-gnu.so": "ELF"})
         publish(index, "typo", version, {"typo.py": "def f(): pass\n" if version == "1.0" else "def f(:\n"})
-    lock = pins("1.0", ["clock", "paint", "native", "typo", "unknown"])
+    lock = pins("1.0", ["clock", "paint", "native", "typo", "unknown"]) + "spare==9\n"
     downstream.write({"requirements.txt": lock, "more.py": "import native, typo\nnative.run()\ntypo.f()\n"})
     ran = m2m("deps", *JSON)
     reasons = {each["name"]: each["reason"] for each in ran.json["dependencies"] if each["result"] == "not-checked"}
     words = {"clock": "hash", "native": "no Python source", "typo": "Could not analyze", "unknown": "No package"}
+    words["spare"] = "no release 9"
     assert {name: words[name] in reason for name, reason in reasons.items()} == dict.fromkeys(words, True)
     assert (ran.code, results(ran)["paint"]) == (3, "clear")
 
@@ -73,6 +74,17 @@ def test_a_package_that_cannot_be_read_is_not_checked_and_the_rest_go_on(m2m, do
 def test_only_a_package_that_nothing_names_is_unused(m2m, downstream, files, result):
     downstream.write(files)
     assert results(m2m("deps", "spare", *JSON)) == {"spare": result}
+
+
+def test_a_use_counts_in_a_file_that_does_not_import_the_package(m2m, downstream):
+    files = {
+        "app.py": None,
+        "one.py": "import spare\ndef part():\n    return spare\n",
+        "two.py": "from one import part\nPART = part()\n",
+        "three.py": "from two import PART\nprint(PART.A)\n",
+    }
+    downstream.write(files)
+    assert [(f["file"], f["line"]) for f in m2m("deps", "spare", *JSON).json["findings"]] == [("three.py", 2)]
 
 
 def test_the_lock_may_be_in_a_folder(m2m, downstream):
@@ -109,6 +121,7 @@ def test_fix_edits_the_code_and_reports_what_is_left(m2m, downstream):
 def test_the_tests_name_the_package_that_broke_a_name_and_the_one_that_broke_behaviour(m2m, downstream):
     files = {
         "m2m.toml": f"[tests]\npython = '{sys.executable}'\nretries = 0\n",
+        "requirements.txt": pins("1.0") + "spring==1.0\n",
         "tests/test_a.py": """
             import clock, paint
             def test_name():
