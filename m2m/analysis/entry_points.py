@@ -70,8 +70,6 @@ def _missing(comparison: Comparison, target: str, view: View) -> DraftFinding | 
 
 
 def _unread(comparison: Comparison, group: str, view: View) -> DraftFinding | None:
-    if group.rpartition(".")[2] not in comparison.delta.lost_words:
-        return None
     pattern = rf"""["']{re.escape(group)}["']"""
     readers = comparison.old.search_upstream(group, pattern)
     if not readers or view.search_upstream(group, pattern):

@@ -30,6 +30,8 @@ class Usage:
     imports: tuple[Place, ...] = ()
     others: tuple[str, ...] = ()
     """The files that have its name only in a string, and the notebooks and Cython files that import it."""
+    has_paths: bool = False
+    """Whether a string names something inside it, which the analysis can check."""
 
     def __bool__(self) -> bool:
         return bool(self.imports or self.others)
@@ -43,6 +45,7 @@ class NamedModules:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._imports: dict[str, set[Place]] = defaultdict(set)
         self._others: dict[str, set[str]] = defaultdict(set)
+        self._parents: set[str] = set()
         for path, data in files.items():
             if path.endswith((".py", *NOT_ANALYZED)):
                 self._add(path, _cells(data) if path.endswith(".ipynb") else data)
@@ -51,7 +54,8 @@ class NamedModules:
         names = list(import_names)
         imports = {place for name in names for place in self._imports.get(name, ())}
         others = {path for name in names for path in self._others.get(name, ())}
-        return Usage(tuple(sorted(imports)), tuple(sorted(others - {place.file for place in imports})))
+        others -= {place.file for place in imports}
+        return Usage(tuple(sorted(imports)), tuple(sorted(others)), not self._parents.isdisjoint(names))
 
     def _add(self, path: str, source: bytes) -> None:
         found = scan(source, path)
@@ -64,6 +68,7 @@ class NamedModules:
         # The strings of a setup.py are its requirements.
         mentions = [*found.mentions, *map(bytes.decode, _DRIVER.findall(source))]
         for mention in () if is_packaging_file(path.rpartition("/")[2]) else mentions:
+            self._parents.update(_with_parents(mention.rpartition(".")[0]))
             for name in _with_parents(mention):
                 self._others[name].add(path)
 

@@ -14,7 +14,7 @@ from m2m.analysis.named_modules import NamedModules, Usage
 from m2m.commands.deps.locks import Move, label
 from m2m.commands.deps.model import Dependency
 from m2m.commands.deps.upgrade import Checked, Upgrade, not_checked
-from m2m.commands.rows.model import Result, reason_of
+from m2m.commands.rows.model import Result, named_only, reason_of
 from m2m.config import Overrides, Settings
 from m2m.config.anchor import AnchorSettings
 from m2m.config.load import read_settings
@@ -72,6 +72,8 @@ class Survey:
             usage = self._usage(move.old, *filter(None, [move.new]))
             if not usage:
                 return Checked(Dependency(name=name, old=old, new=new, result=Result.UNUSED))
+            if not (usage.imports or usage.has_paths):
+                return Checked(Dependency(name=name, old=old, new=new, result=Result.REVIEW, reason=named_only(usage)))
             dependency = self._with_dependency(name)
             # pyproject.toml and its like hold the project's own limits, which an upgrade does not move.
             compiled = [path for path in self.locks if path.endswith(".txt")]

@@ -101,6 +101,8 @@ def tally(rows: Sequence[ResultRow]) -> str:
 
 def evidence(row: ResultRow, findings: Sequence[Finding]) -> list[str]:
     """What a row's result rests on, as short clauses."""
+    if row.reason and not (row.checked or findings):
+        return ["see below"]
     broken = len(breaks(findings))
     clauses = {
         count(broken, "break"): broken,
@@ -108,7 +110,7 @@ def evidence(row: ResultRow, findings: Sequence[Finding]) -> list[str]:
         f"{count(row.checked, 'use')} checked": row.checked,
         f"{row.unresolved:,} unresolved": row.unresolved,
     }
-    return [clause for clause, number in clauses.items() if number] or ["see below"] * bool(row.reason)
+    return [clause for clause, number in clauses.items() if number]
 
 
 def _listed(files: Iterable[str]) -> str:
