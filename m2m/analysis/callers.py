@@ -15,10 +15,10 @@ from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.signatures import Signature
 from m2m.semantic.inference.values import Class, Func
 from m2m.semantic.inference.view import View
-from m2m.semantic.layout import nearest_first
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import CallSite, FunctionSite, Site
+from m2m.semantic.syntax.code import CallSite, FunctionSite, Guard, Site
+from m2m.util.run_cache import run_cache
 
 _MAX_CALLERS = 40
 _SIGNATURE_READERS = INSPECTORS - {"callable", "dir", "vars"}
@@ -72,9 +72,13 @@ def is_replaced(view: View, cls: Class, func: Func) -> bool:
 
 def allows_old_callees(site: CallSite) -> bool:
     """Whether a call catches TypeError, or is made only after a look at the callee's signature."""
-    links = list(site.guard.chain()) if site.guard else []
-    names = (t.leaf(part) for link in links if link.condition for part in t.parts(link.condition))
-    return any("TypeError" in link.catches for link in links) or not _SIGNATURE_READERS.isdisjoint(names)
+    return site.guard is not None and any(map(_allows_old_callees, site.guard.chain()))
+
+
+@run_cache(8192)
+def _allows_old_callees(link: Guard) -> bool:
+    names = map(t.leaf, t.parts(link.condition)) if link.condition else ()
+    return "TypeError" in link.catches or not _SIGNATURE_READERS.isdisjoint(names)
 
 
 def calls_in(sites: list[Site]) -> Iterator[CallSite]:
@@ -94,10 +98,11 @@ def mentions_attribute(view: View, name: str) -> bool:
 
 def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
     """The functions whose code seems to call `name`. The nearest come first, since only so many are read."""
-    paths = view.context.matching(
-        files, f"{dot}{name}(", rf"{re.escape(dot)}(?<!super\(\)\.)(?<!def ){re.escape(name)}\("
-    )
-    for module in map(view.upstream_module, nearest_first(paths, target.module.path)):
+    # A pattern that starts with its literal is the quickest to find.
+    literal = f"{dot}{name}("
+    call, bare = re.escape(literal), re.escape(f"{name}(")
+    pattern = rf"{call}(?<!super\(\)\.{bare})(?<!def {bare})"
+    for module in map(view.upstream_module, view.context.nearest_matching(files, literal, pattern, target.module.path)):
         for function in module.outline.functions:
             text = function.bare_code if name in function.text else ""
             if text.count(f"{dot}{name}(") > text.count(f"super().{name}(" if dot else f"def {name}("):

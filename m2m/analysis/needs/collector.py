@@ -1,17 +1,17 @@
 """Following a value through the upstream's code, and noting what that code reads on it and how it calls it."""
 
-import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from m2m.analysis.callers import allows_old_callees, callers, is_replaced
 from m2m.analysis.needs.paths import Path, Step, leads_to, origins, positions_in
 from m2m.semantic.inference.arguments import arguments_of
 from m2m.semantic.inference.calls import bind_arguments, callees
+from m2m.semantic.inference.context import whole_word
 from m2m.semantic.inference.signatures import of_function
 from m2m.semantic.inference.values import Class, Func, Member
 from m2m.semantic.inference.view import View
-from m2m.semantic.layout import nearest_first
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import (
@@ -103,8 +103,8 @@ class Collector:
         """Follow what a module's variable holds at `path`, there and in the nearest modules that use it."""
         if not self._is_new(home, name, path, trail):
             return
-        users = self.view.context.matching(self.view.files, name, rf"\b{re.escape(name)}\b")
-        for module in map(self.view.upstream_module, nearest_first(users, home.path)[:_MAX_MODULES]):
+        users = self.view.context.nearest_matching(self.view.files, name, whole_word(name), home.path)
+        for module in map(self.view.upstream_module, islice(users, _MAX_MODULES)):
 
             def is_it(term: t.Term, module: Module = module) -> bool:
                 if t.leaf(term) != name or not isinstance(term, t.Global | t.Imported | t.Attribute):

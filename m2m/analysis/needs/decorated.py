@@ -3,17 +3,17 @@
 A decorator may wrap it, put it in a registry, or only mark it with an attribute, by which other code finds it later.
 """
 
-import re
 from collections.abc import Iterator
+from itertools import islice
 
 from m2m.analysis.callers import calls_in
 from m2m.analysis.needs.collector import CALLED, Collector, Needs, Trail
 from m2m.semantic.inference import values as v
+from m2m.semantic.inference.context import whole_word
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import signature_of
 from m2m.semantic.inference.values import Class, Func
 from m2m.semantic.inference.view import View
-from m2m.semantic.layout import nearest_first
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ReadSite, ReturnSite, StoreSite
@@ -73,8 +73,8 @@ def _readers(view: View, mark: str, marker: Func, labels: set[str]) -> list[tupl
     Decorators often share one mark, and tell their kinds apart by a label. The readers that ask for one of `labels` are
     then the ones that count, or else those that ask for none.
     """
-    paths = nearest_first(view.context.matching(view.files, mark, rf"\b{re.escape(mark)}\b"), marker.module.path)
-    modules = map(view.upstream_module, paths[:_MAX_MODULES])
+    paths = view.context.nearest_matching(view.files, mark, whole_word(mark), marker.module.path)
+    modules = map(view.upstream_module, islice(paths, _MAX_MODULES))
     funcs = [Func(module.scope, each) for module in modules for each in module.outline.functions if mark in each.text]
     reads = {func: found for func in funcs if not func.is_same(marker) and (found := _reads_of(func, mark))}
     asked = {func: _labels_asked(view, func, set(found)) for func, found in reads.items()}

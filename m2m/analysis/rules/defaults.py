@@ -25,6 +25,7 @@ from m2m.semantic.layout import is_test
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite
+from m2m.util.run_cache import run_cache
 
 
 class ChangedDefault(Details, frozen=True):
@@ -83,13 +84,13 @@ def _changed(case: Case, call: t.Call, old: Signature, new: Signature) -> Iterat
                 if details.parameter not in passed:
                     yield _draft(details, was, details.parameter)
         # A function on the way that names a parameter decides its value.
-        passed.update(now.names, _keywords_added(now))
+        passed.update(now.names, _keywords_added(now.func) if now.func and now.forwards else ())
 
 
-def _keywords_added(signature: Signature) -> set[str]:
+@run_cache(1024)
+def _keywords_added(func: Func) -> set[str]:
     """The keywords that a forwarding function may supply itself."""
-    sites = signature.func.sites if signature.func and signature.forwards else ()
-    calls = [site.term for site in sites if isinstance(site, CallSite)]
+    calls = [site.term for site in func.sites if isinstance(site, CallSite)]
     texts = {t.text_of(part) for call in calls for part in t.parts(call)}
     return {name for name in (*texts, *(name for call in calls for name, _ in call.keywords)) if name}
 

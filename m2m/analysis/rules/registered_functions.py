@@ -14,6 +14,7 @@ from m2m.model.findings import Use
 from m2m.semantic.frameworks import REGISTRIES
 from m2m.semantic.frameworks.base import Framework
 from m2m.semantic.inference.arguments import arguments_of
+from m2m.semantic.inference.context import whole_word
 from m2m.semantic.inference.signatures import of_function
 from m2m.semantic.inference.values import External, Func
 from m2m.semantic.inference.view import View
@@ -55,9 +56,7 @@ def _quoted(name: str) -> str:
 def _compare(
     case: Case, site: CallSite, framework: Framework, prefix: str, namespace: str, name: str
 ) -> Iterator[DraftFinding]:
-    word = re.compile(rf"\b{re.escape(name)}\b")
-    candidates = _registering(case.delta, framework.registering_words)
-    paths = [path for path, code in candidates.items() if name in code and word.search(code)]
+    paths = _naming(case.delta, framework.registering_words, name)
     before = _registrations(case.old, framework, paths, namespace, name)
     if not before:
         return
@@ -67,7 +66,7 @@ def _compare(
         given = [arguments_of(view, case.scope, site.term) for view in (case.old, case.new)]
         yield from compare_calls(case, of_function(old, False), of_function(new, False), *given)
     # One that the upstream still calls has moved to compiled code.
-    elif not after and not case.new.search_upstream(name, rf"{_quoted(name)}|\b{re.escape(namespace)}\.{word.pattern}"):
+    elif not after and not case.new.search_upstream(name, f"{_quoted(name)}|{whole_word(f'{namespace}.{name}')}"):
         yield DraftFinding(
             details=MissingRegistration(f"{prefix}{namespace}.{name}"),
             symbol=old.symbol if old else f"{before[0][0].name}.{name}",
@@ -76,6 +75,13 @@ def _compare(
             raises="AttributeError",
             names=(name,),
         )
+
+
+@run_cache(1024)
+def _naming(delta: Delta, words: tuple[str, ...], name: str) -> list[str]:
+    """The changed files that may register something, and that have the name at either end."""
+    search = re.compile(whole_word(name)).search
+    return [path for path, code in _registering(delta, words).items() if name in code and search(code)]
 
 
 @run_cache(8)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -12,11 +13,13 @@ from m2m.semantic.inference.arguments import Arguments, Given, arguments_of, hol
 from m2m.semantic.inference.binding import Binding, Mismatch, bind
 from m2m.semantic.inference.decorators import Effect, wrappings
 from m2m.semantic.inference.interface import ViewProtocol
+from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import Signature, constructor, signature_of
 from m2m.semantic.inference.values import Class, Func, Instance, Super, Values
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ClassDef, Guard, Parameter, Passing, is_receiver
+from m2m.util.run_cache import run_cache
 
 _MAX_FORWARDS = 6
 _OBJECT = ClassDef("object", 1, 1, (), {}, (), None)
@@ -99,6 +102,28 @@ def bind_arguments(signature: Signature, arguments: Arguments) -> Binding:
 
 def follow(view: ViewProtocol, signature: Signature, arguments: Arguments) -> Passage:
     """Bind a call to its callee, and to each function to which that forwards `*args` or `**kwargs`."""
+    if not signature.forwards:
+        return _passage(view, signature, arguments)
+    given = tuple(arguments.positional), tuple(arguments.keywords.items()), frozenset(arguments.dropped)
+    return _forwarded_passage(view, signature, *given, arguments.more_positions, arguments.more_keywords)
+
+
+@remembered(Passage())
+def _forwarded_passage(
+    view: ViewProtocol,
+    signature: Signature,
+    positional: tuple[Given, ...],
+    keywords: tuple[tuple[str, Given], ...],
+    dropped: frozenset[str],
+    more_positions: bool,
+    more_keywords: bool,
+) -> Passage:
+    """Several rules follow the same call, in every view."""
+    arguments = Arguments(list(positional), dict(keywords), more_positions, more_keywords, set(dropped))
+    return _passage(view, signature, arguments)
+
+
+def _passage(view: ViewProtocol, signature: Signature, arguments: Arguments) -> Passage:
     passage = Passage()
     _follow(view, (signature,), arguments.numbered(), passage, handled=False)
     return passage
@@ -153,8 +178,8 @@ def _forward(
 ) -> None:
     names = [parameter.name for parameter in func.header.parameters if parameter.is_rest]
     sink, is_passed_on = route[-1].rest(Passing.REST_KEYWORDS), False
-    for site in func.sites:
-        if isinstance(site, CallSite) and _forwards(site.term, names) and view.conditions.allow(func.inner, site.guard):
+    for site in _forwarding_calls(func, tuple(names)):
+        if view.conditions.allow(func.inner, site.guard):
             arguments = arguments_of(view, func.inner, site.term, dict.fromkeys(names, rest))
             for callee in _callees_within(view, func, site.term.callee):
                 if all(callee.source != earlier.source for earlier in route):
@@ -203,7 +228,12 @@ def _may_construct(cls: Class) -> bool:
     return "__init__" in cls.definition.members or bool(cls.definition.decorators or cls.definition.keywords)
 
 
-def _forwards(call: t.Call, names: list[str]) -> bool:
+@run_cache(1024)
+def _forwarding_calls(func: Func, names: tuple[str, ...]) -> list[CallSite]:
+    return [site for site in func.sites if isinstance(site, CallSite) and _forwards(site.term, names)]
+
+
+def _forwards(call: t.Call, names: Sequence[str]) -> bool:
     spread = [term for name, term in call.keywords if name is None]
     spread += (term for term in call.args if isinstance(term, t.Starred))
     return any(holds_parameter(term, name) for term in spread for name in names)
