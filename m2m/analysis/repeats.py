@@ -6,6 +6,7 @@ from typing import TypeVar
 from m2m.analysis.case import Case
 from m2m.analysis.draft import DraftFinding
 from m2m.analysis.drift import BodyDrift
+from m2m.analysis.rules.rejections import RejectedArgument
 from m2m.model.changes import Kind
 from m2m.model.findings import Finding, Severity, Use
 from m2m.semantic.syntax.code import DottedTextSite, ImportSite
@@ -21,7 +22,10 @@ def without_repeats(found: list[tuple[Case, T, DraftFinding]]) -> list[tuple[Cas
         draft.symbol for _, _, draft in found if draft.use is Use.IMPORT and draft.raises == "ModuleNotFoundError"
     }
     replaced = {draft.symbol for _, _, draft in found if draft.use in (Use.OVERRIDE, Use.PATCH)}
-    broken_lines = {(draft.file, _line(case, draft)) for case, _, draft in found if draft.severity is Severity.BREAK}
+    failing = (
+        each for each in found if each[2].severity is Severity.BREAK or type(each[2].details) is RejectedArgument
+    )
+    broken_lines = {(draft.file, _line(case, draft)) for case, _, draft in failing}
     unpacked_lines = {_line(case, draft) for case, _, draft in found if draft.kind is Kind.LAYOUT and draft.raises}
     patched = {draft.symbol for _, _, draft in found if draft.use is Use.PATCH and isinstance(draft.details, BodyDrift)}
     kept: dict[Hashable, tuple[Case, T, DraftFinding]] = {}

@@ -22,6 +22,7 @@ from m2m.semantic.inference import values as v
 from m2m.semantic.inference.arguments import Arguments, arguments_of
 from m2m.semantic.inference.binding import Mismatch
 from m2m.semantic.inference.calls import bind_arguments
+from m2m.semantic.inference.decorators import wrappings
 from m2m.semantic.inference.infer import class_of
 from m2m.semantic.inference.signatures import Signature, of_method, signature_of
 from m2m.semantic.inference.values import Absent, Class, Func
@@ -67,6 +68,7 @@ class _Attempt:
     """One upstream call, bound to the downstream's signature."""
 
     caller: Func
+    call: t.Call
     arguments: Arguments
     problems: list[tuple[Mismatch, str]]
 
@@ -130,8 +132,8 @@ def _called(case: Case, value: v.Value, handover: Handover, name: str) -> Iterat
 
 
 def _attempts(view: View, own: Signature, need: Need) -> list[_Attempt]:
-    calls = ((func, arguments_of(view, func.inner, call)) for func, call in need.calls)
-    return [_Attempt(func, arguments, bind_arguments(own, arguments).problems) for func, arguments in calls]
+    calls = ((func, call, arguments_of(view, func.inner, call)) for func, call in need.calls)
+    return [_Attempt(func, call, given, bind_arguments(own, given).problems) for func, call, given in calls]
 
 
 def _fitting(attempts: list[_Attempt]) -> int:
@@ -161,7 +163,25 @@ def _refused(case: Case, own: Signature, handover: Handover, name: str) -> Itera
         too_many=bool(named[Mismatch.TOO_MANY]),
     )
     draft = handover.draft(details, Kind.SIGNATURE, "TypeError", *details.refused, *details.missing)
-    yield review(draft, when=handover.new[name].shared and len(failing) < len(after))
+    need, some_fit = handover.new[name], len(failing) < len(after)
+    is_decorated = handover.via != "decorator" and own.func is not None and bool(wrappings(case.new, own.func))
+    is_optional = all(_is_opted_into(attempt, some_fit) for attempt in failing)
+    yield review(draft, when=(need.shared and some_fit) or need.wrapped or is_decorated or is_optional)
+
+
+def _is_opted_into(attempt: _Attempt, others_fit: bool) -> bool:
+    """Whether a call fails only under a condition: one that picks it over the old call, or that adds its keywords."""
+    call = attempt.call
+    if others_fit and any(site.guard for site in calls_in(attempt.caller.sites) if site.term is call):
+        return True
+    spread = [term for name, term in call.keywords if name is None]
+    chosen = {key for term in spread if isinstance(term, t.When) for key in _keys(term.then) ^ _keys(term.otherwise)}
+    return all(kind is Mismatch.UNEXPECTED and name in chosen for kind, name in attempt.problems)
+
+
+def _keys(term: t.Term) -> set[str | None]:
+    """The literal keys of the dicts in a term."""
+    return {t.text_of(key) for part in t.parts(term) if isinstance(part, t.DictOf) for key, _ in part.entries}
 
 
 def _unpacked(case: Case, func: Func, handover: Handover, old: Need, new: Need) -> Iterator[DraftFinding]:

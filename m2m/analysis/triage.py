@@ -179,7 +179,8 @@ class Triage:
         values = self.old.types.of(scope, call.callee)
         if values is ANYTHING or _FOREIGN.issuperset(map(type, values)):
             is_registered = values and type(values[0]) is External and values[0].name.startswith(_REGISTRIES)
-            return (_ELSEWHERE, True) if is_registered else _NOTHING
+            is_patched = call.keywords and t.leaf(call) in self.delta.patched_names
+            return (_ELSEWHERE, True) if is_registered or is_patched else _NOTHING
         callees = [x for x in values if type(x) in (Func, Class, Instance)]
         if all(map(self._is_plain_and_own, callees)) and not (callees and t.DictOf in map(type, call.args)):
             return _ELSEWHERE, not self._lost.keys().isdisjoint(t.texts_passed(call))

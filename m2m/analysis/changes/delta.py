@@ -18,6 +18,7 @@ _DEFINED = re.compile(
     r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(?:[ \t]*self\.| {0,4})(\w+) *(?::|=[^=])(?!.*,$)", re.MULTILINE
 )
 _CALLED = re.compile(r"\b(\w++)\(")
+_PATCHED = re.compile(r"""\n(?:(?:\w++\.)++(\w+) *=|setattr\([\w.]+, *["'](\w+))""")
 _BOUND = re.compile(r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(\w+)\s*[:=]", re.MULTILINE)
 
 
@@ -117,6 +118,15 @@ class Delta:
     def gained_calls(self) -> dict[str, list[str]]:
         """The names that added lines call, each with the files that have those lines."""
         return self._homes(1, _CALLED)
+
+    @cached_property
+    def patched_names(self) -> dict[str, list[str]]:
+        """The attributes that the changed files assign at their top level, each with the files that do."""
+        homes: dict[str, list[str]] = {}
+        for path, (old, _) in self.code.items():
+            for name in {"".join(groups) for groups in _PATCHED.findall(old)}:
+                homes.setdefault(name, []).append(path)
+        return homes
 
     def _homes(self, side: int, pattern: re.Pattern[str]) -> dict[str, list[str]]:
         homes: dict[str, list[str]] = {}

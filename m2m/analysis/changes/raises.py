@@ -60,6 +60,7 @@ def _in_block(body: list[ast.stmt], tests: tuple[ast.expr, ...], bound: frozense
             error = ast.unparse(node.exc.func if isinstance(node.exc, ast.Call) else node.exc).rpartition(".")[2]
             yield Raise(error, tests, plain and bound.isdisjoint(Raise(error, tests, plain).names))
         elif isinstance(node, ast.If):
+            bound |= {each.target.id for each in ast.walk(node.test) if isinstance(each, ast.NamedExpr)}
             yield from _in_block(node.body, (*tests, node.test), bound, plain)
             yield from _in_block(node.orelse, (*tests, ast.UnaryOp(ast.Not(), node.test)), bound, plain)
             if isinstance(node.body[-1], ast.Return):

@@ -44,6 +44,8 @@ class Need:
     shared: bool
     """Whether the value was picked from among others, so that the code may be meant for another one."""
     calls: list[tuple[Func, t.Call]] = field(default_factory=list)
+    wrapped: bool = False
+    """Whether a call may go to a wrapper that the upstream put around the value."""
 
 
 Needs = dict[str, Need]
@@ -131,8 +133,9 @@ class Collector:
         for site, nested in _with_nested(func.sites):
             conditional = trail.conditional or nested or site.guard is not None
             if isinstance(site, ReadSite):
-                if holds(site.term.base) and not _is_optional(func, site):
-                    self._add(site.term.name, func, conditional, trail)
+                base, name = site.term.base, site.term.name
+                if holds(base) and not _is_optional(func, site) and all(name != mark for _, mark in self.marks):
+                    self._add(name, func, conditional or _may_be_wrapped(base, holds), trail)
             elif isinstance(site, CallSite):
                 self._called(func, site, holds, conditional, trail)
                 if trail.hops:
@@ -147,7 +150,9 @@ class Collector:
         if allows_old_callees(site):
             return
         if holds(callee):
-            self._add(CALLED, func, conditional, trail).calls.append((func, call))
+            need = self._add(CALLED, func, conditional, trail)
+            need.calls.append((func, call))
+            need.wrapped |= _may_be_wrapped(callee, holds)
         elif isinstance(callee, t.Attribute) and callee.name in self.found and holds(callee.base):
             self.found[callee.name].calls.append((func, call))
         elif t.leaf(callee) == "setattr" and len(call.args) == 3 and holds(call.args[0]):
@@ -218,6 +223,15 @@ def _is_own_object(term: t.Term) -> bool:
         case t.Attribute(base, "__class__") | t.Call(t.Global("type"), (base,)):
             return is_receiver(base)
     return is_receiver(term)
+
+
+def _may_be_wrapped(term: t.Term, holds: Test) -> bool:
+    """Whether a term is the value on one path, and on another something that was built around it."""
+    sides = ((term.then, term.otherwise), (term.otherwise, term.then)) if isinstance(term, t.When) else ()
+    # Where only one class is converted, as in `if isinstance(file, str): file = open(file)`, a stand-in is not.
+    built = (made for kept, made in sides if not isinstance(kept, t.Narrowed) or kept.holds)
+    given = (each for made in built if isinstance(made, t.Call) for each in (*made.args, *dict(made.keywords).values()))
+    return any(holds(option) for each in given for option in t.alternatives(each))
 
 
 def _is_optional(func: Func, site: ReadSite) -> bool:

@@ -96,9 +96,20 @@ def _in_upstream(case: Case, ref: Ref) -> Origin | None:
     before, after = (_definition(view, ref) for view in (case.old, case.new))
     if not (before and after and before.module.upstream and after.module.upstream):
         return None
+    if isinstance(before, Member) and isinstance(after, Member) and _is_made_outside_alike(case, before, after):
+        return None
     title, is_parameter = before.symbol.removeprefix(f"{before.module.name}."), isinstance(ref.term, t.Argument)
     functions = (before, after) if isinstance(before, Func) and isinstance(after, Func) and not is_parameter else None
     return Origin(before.symbol, title, *_types(case, ref), functions, is_parameter)
+
+
+def _is_made_outside_alike(case: Case, before: Member, after: Member) -> bool:
+    """Whether both ends get the value from the same outside callable, as for a proxy that only gained an annotation."""
+    match t.alternatives(before.term), t.alternatives(after.term):
+        case [t.Call(old)], [t.Call(new)] if not isinstance(before.term, t.Typed):
+            makers = case.old.types.of(before.scope, old)
+            return v.External in map(type, makers) and makers == case.new.types.of(after.scope, new)
+    return False
 
 
 def _definition(view: View, ref: Ref) -> Func | Member | None:

@@ -103,9 +103,16 @@ def combines(view: View, method: str, left: v.Value, right: v.Value) -> bool | N
     answers = {allows(view, value, name) for value, name in sides if isinstance(value, v.Instance)}
     if answers - {False}:
         return True if True in answers else None
-    # An instance with no method for it behaves as a bare object does.
-    made = [object() if isinstance(value, v.Instance) else samples.sample(type_name(value)) for value, _ in sides]
+    made = [_operand(view, value) for value, _ in sides]
     return None if made[0] is None or made[1] is None else samples.combines(method, *made)
+
+
+def _operand(view: View, value: v.Value) -> object | None:
+    """A sample of a value's standard class. An instance behaves as its standard base does, or as a bare object."""
+    if not isinstance(value, v.Instance):
+        return samples.sample(type_name(value))
+    bases = map(samples.sample, sorted(view.classes.mro(value.cls).external_names))
+    return next((each for each in bases if each is not None), object())
 
 
 def accepts(view: View, wanted: v.Value, given: v.Value) -> bool | None:

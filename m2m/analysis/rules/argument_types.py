@@ -12,6 +12,7 @@ from m2m.analysis.rules.calls import has_adapter, signature_pairs
 from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
+from m2m.semantic.inference import standard
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.arguments import arguments_of
 from m2m.semantic.inference.calls import bind_arguments
@@ -22,6 +23,14 @@ from m2m.semantic.inference.values import Func, Ref
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, OperatorSite, Parameter, ReadSite
+
+# Most code that is written for one type of a group works with the others.
+_AKIN = (
+    {standard.LIST, standard.TUPLE, standard.SET, "builtins.frozenset", "collections.deque"},
+    {standard.INT, standard.FLOAT, standard.BOOL},
+    {standard.STR, standard.PATH, "pathlib.PurePath"},
+    {standard.BYTES, "builtins.bytearray"},
+)
 
 
 class ArgumentType(Details, frozen=True):
@@ -94,7 +103,20 @@ def _misfit(
         names=(now.name,),
     )
     # Python does not enforce an annotation, so by itself one proves nothing.
-    yield review(draft, when=not passed or not (needed or is_renamed) or has_adapter(new.func, old.func))
+    is_another = is_renamed and not _are_akin(values, takes) and not _converts(case.new, new.func, now.name, takes)
+    yield review(draft, when=not passed or not (needed or is_another) or has_adapter(new.func, old.func))
+
+
+def _are_akin(values: v.Values, takes: v.Values) -> bool:
+    given, wanted = set(map(type_name, values)), set(map(type_name, takes))
+    return any(given <= kin and wanted & kin for kin in _AKIN)
+
+
+def _converts(view: View, func: Func, name: str, takes: v.Values) -> bool:
+    """Whether a function hands a parameter to the class that it is annotated with, as in `Mode(mode)`."""
+    classes = {described(view, (each,), 0) for each in takes}
+    calls = (site.term for site in func.sites if isinstance(site, CallSite) and t.leaf(site.term) in classes)
+    return any(isinstance(arg, t.Argument) and arg.name == name for call in calls for arg in call.args)
 
 
 def _declared(view: View, signature: Signature, parameter: Parameter) -> v.Values:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 from m2m.analysis.case import Case, Missing, use_sites
-from m2m.analysis.draft import Details, DraftFinding, review
+from m2m.analysis.draft import Details, DraftFinding, Protection, protected, review
 from m2m.analysis.site_check import checks
+from m2m.analysis.value_tests import is_under_an_open_test
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
@@ -115,9 +116,17 @@ def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
         elif is_lost(case, old, new, term.name) and not _set_nearby(case, site):
             provider, subclass = _other_provider(case, before, new)
             details = MissingAttribute(case.loss(before), site.called, provider, subclass)
-            yield review(details.draft(use, "AttributeError"), when=provider is not None)
+            draft = review(details.draft(use, "AttributeError"), when=provider is not None)
+            is_avoidable = provider is None and _may_be_for_another(case, term, new)
+            yield protected(draft, Protection.CONDITION) if is_avoidable else draft
         elif _is_left_to_run_time(case, old, new, term.name) and not _set_nearby(case, site):
             yield review(MissingAttribute(case.loss(before), site.called, "run-time", "").draft(use, "AttributeError"))
+
+
+def _may_be_for_another(case: Case, term: t.Attribute, owner: v.Value) -> bool:
+    """Whether the read is under a condition, and the value may also be of a class that has the attribute."""
+    others = (each for each in case.new.types.of(case.scope, term.base) if each != owner and class_of(each))
+    return any(case.new.types.has(each, term.name) for each in others) and is_under_an_open_test(case)
 
 
 def _left_the_class(case: Case, before: Member, after: Member, cls: Class) -> bool:
@@ -210,7 +219,7 @@ def _other_provider(case: Case, lost: Member, owner: v.Value) -> tuple[Provider 
             return "outside-base", ""
     if definition is None and not lost.on_instance and _may_be_for_an_outside_base(case, cls, lost):
         return "outside-base", ""
-    if definition is None and _set_from_outside(case, cls, lost.name):
+    if definition is None and is_set_from_outside(case, cls, lost.name):
         return "outside-code", ""
     subclass = _subclass_with(case, cls, lost.name) if isinstance(owner, v.Instance) and cls.module.upstream else None
     return ("subclass", subclass.name) if subclass else (None, "")
@@ -224,7 +233,7 @@ def _may_be_for_an_outside_base(case: Case, cls: Class, lost: Member) -> bool:
     return not is_constant and not re.search(rf"\.{re.escape(lost.name)}\b(?! *=[^=])", lost.module.bare_code)
 
 
-def _set_from_outside(case: Case, cls: Class, name: str) -> bool:
+def is_set_from_outside(case: Case, cls: Class, name: str) -> bool:
     """Whether a helper, a metaclass or `__new__` sets the attribute, in a file of the class or of a base."""
     bases, word = case.new.classes.mro(cls).upstream, re.escape(name)
     elsewhere = re.compile(rf"^[ \t]*(?!self\.)\w+\.{word} *=[^=]", re.MULTILINE)

@@ -195,7 +195,7 @@ def compare_calls(
     elif is_supplied:
         return
     elif shifted := _shifted(before, after):
-        yield shifted
+        yield review(shifted, when=bool(new.func and old.func and _may_adapt(case.new, new.func, old.func)))
     else:
         yield from ignored_keywords(before, after)
         if new_given.more_keywords and before.takes_any_keyword and not after.takes_any_keyword:

@@ -12,8 +12,10 @@ from m2m.analysis.heirs import heirs
 from m2m.analysis.operations import support
 from m2m.analysis.operations.origins import Origin, described, is_described, origin_of
 from m2m.analysis.operations.wording import operation_name
+from m2m.analysis.rules.attributes import is_set_from_outside
 from m2m.analysis.rules.calls import has_adapter
 from m2m.analysis.site_check import checks
+from m2m.analysis.value_tests import is_under_a_type_test
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import standard
@@ -21,9 +23,9 @@ from m2m.semantic.inference import values as v
 from m2m.semantic.inference.patches import is_probed
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import OperatorSite, ReadSite, UnpackSite
+from m2m.semantic.syntax.code import OperatorSite, ReadSite, StoreSite, UnpackSite
 
-Doubt = Literal["old-type", "annotation", "decorator", "subclass", "operand", "tested", "silent"]
+Doubt = Literal["old-type", "annotation", "decorator", "subclass", "operand", "tested", "outside", "silent"]
 Test = Callable[[View, v.Value], bool | None]
 _SEQUENCES = (standard.LIST, standard.TUPLE)
 
@@ -56,6 +58,7 @@ class ChangedType(Details, frozen=True):
             "decorator": ", unless a decorator converts the result",
             "subclass": ", unless the object is of a subclass that allows it",
             "operand": ", unless the other operand allows it",
+            "outside": ", unless the upstream sets another value from outside the class",
             "tested": ", unless the check around it prevents that",
         }
         return f"{operation} on a `{self.lacking}` raises {raises}{unless.get(self.doubt or '', '')}"
@@ -150,7 +153,9 @@ def _misused(
     if not after or any(test(case.new, value) is not False for value in after):
         return
     before = {test(case.old, value) for value in _held(case.old, case, term)}
-    if not before - {False} or not (origin := origin_of(case, term)) or _is_reshaped(case, origin):
+    if not before - {False} or _was_assigned(case, term):
+        return
+    if not (origin := origin_of(case, term)) or _is_reshaped(case, origin):
         return
     if True not in before or False in before:
         doubt = "old-type"
@@ -158,7 +163,33 @@ def _misused(
         test(case.new, v.Instance(heir)) for x in after if isinstance(x, v.Instance) for heir in heirs(case.new, x.cls)
     ):
         doubt = "subclass"
+    elif _may_be_replaced(case, term):
+        doubt = "outside"
     yield _draft(case, term, origin, needed, raises, doubt or _doubt_about(case, origin))
+
+
+def _may_be_replaced(case: Case, term: t.Term) -> bool:
+    """Whether it is a field with no annotation, which upstream code outside its class also sets."""
+    if not isinstance(term, t.Attribute):
+        return False
+    for owner in (each for each in case.new.types.of(case.scope, term.base) if isinstance(each, v.Instance)):
+        member = next(case.new.classes.members(owner.cls, term.name), None)
+        if (
+            member
+            and not isinstance(member.term, t.Typed | t.Defined)
+            and is_set_from_outside(case, owner.cls, term.name)
+        ):
+            return True
+    return False
+
+
+def _was_assigned(case: Case, term: t.Term) -> bool:
+    """Whether it is an attribute to which the same body has given a value of its own."""
+    stores = (each for each in case.use_site.body if isinstance(each, StoreSite))
+    return isinstance(term, t.Attribute) and any(
+        store.base is term.base and store.name == term.name and store.end_line < case.use_site.site.line
+        for store in stores
+    )
 
 
 def _unwrapped(case: Case, site: OperatorSite) -> Iterator[DraftFinding]:
@@ -180,14 +211,7 @@ def _is_reshaped(case: Case, origin: Origin) -> bool:
 
 
 def _doubt_about(case: Case, origin: Origin) -> Doubt | None:
-    guard = case.use_site.site.guard
-    conditions = [link.condition for link in guard.chain() if link.condition] if guard else []
-    if any(
-        t.leaf(part) in ("isinstance", "type", "hasattr")
-        for each in conditions
-        for part in t.parts(each)
-        if isinstance(part, t.Call)
-    ):
+    if is_under_a_type_test(case):
         return "tested"
     if origin.functions is None:
         return "annotation" if origin.is_parameter else None

@@ -74,6 +74,8 @@ def _hooks(case: Case, cls: Class, line: int) -> Iterator[DraftFinding]:
         hook = case.new.classes.method(cls, name)
         if hook is None or not _only_raises(hook) or "abstractmethod" in hook.function.decorator_names:
             continue
+        if any(member.on_instance for member in case.new.classes.members(cls, name)):
+            continue
         before = case.old.classes.method(cls, name)
         calls = _calls_to(case.new, cls, hook)
         if calls and before and _only_raises(before) and list(callers(case.old, name, of_method(before), cls)):

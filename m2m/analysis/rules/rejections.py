@@ -5,7 +5,8 @@ from typing import ClassVar
 
 from m2m.analysis.case import Case
 from m2m.analysis.changes import wording
-from m2m.analysis.draft import Details, DraftFinding
+from m2m.analysis.draft import Details, DraftFinding, Protection, protected
+from m2m.analysis.heirs import heirs
 from m2m.analysis.rules.calls import signature_pairs
 from m2m.analysis.site_check import checks
 from m2m.model.changes import Kind
@@ -14,7 +15,9 @@ from m2m.semantic.inference.argument_checks import Rejection, rejection
 from m2m.semantic.inference.arguments import arguments_of
 from m2m.semantic.inference.decorators import wrappings
 from m2m.semantic.inference.signatures import Signature
+from m2m.semantic.inference.values import Class, Func
 from m2m.semantic.inference.view import View
+from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite
 
 
@@ -47,7 +50,7 @@ def checked_arguments(case: Case, site: CallSite) -> Iterator[DraftFinding]:
         # A caller that catches this very error already expects it.
         caught = {name for link in site.guard.chain() for name in link.catches} if site.guard else set()
         if found and found.error not in caught and not _rejection(case, case.old, old, site):
-            yield DraftFinding(
+            draft = DraftFinding(
                 details=RejectedArgument(new.title, found.passed, found.left_out),
                 symbol=old.symbol,
                 kind=Kind.SIGNATURE,
@@ -55,6 +58,18 @@ def checked_arguments(case: Case, site: CallSite) -> Iterator[DraftFinding]:
                 raises=found.error,
                 names=(*found.passed, *found.left_out),
             )
+            heir = _overriding_heir(case, site, new.func)
+            yield protected(draft, Protection.SUBCLASS, heir.name) if heir else draft
+
+
+def _overriding_heir(case: Case, site: CallSite, method: Func) -> Class | None:
+    """An upstream subclass with its own version of the method, unless the call shows the object's exact class."""
+    callee, cls = site.term.callee, method.receiver
+    if cls is None or method.name == "__init__" or not isinstance(callee, t.Attribute):
+        return None
+    if isinstance(callee.base, t.Call) and t.leaf(callee.base) in ("super", cls.name):
+        return None
+    return next((each for each in heirs(case.new, cls) if method.name in each.definition.members), None)
 
 
 def _rejection(case: Case, view: View, signature: Signature, site: CallSite) -> Rejection | None:

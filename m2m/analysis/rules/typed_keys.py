@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from m2m.analysis.case import Case
-from m2m.analysis.draft import Details, DraftFinding
+from m2m.analysis.draft import Details, DraftFinding, Protection, protected
 from m2m.analysis.site_check import checks
+from m2m.analysis.value_tests import is_under_a_key_test
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.records import record_of
@@ -42,14 +43,14 @@ def typed_key(case: Case, site: IndexSite) -> Iterator[DraftFinding]:
             continue
         before, after = record_of(case.old, old.cls), record_of(case.new, new.cls)
         field = next((each for each in before.fields if each.name == key), None) if before and before.is_dict else None
-        if field is None or after is None or not field.owner.module.upstream:
+        if before is None or field is None or after is None or not field.owner.module.upstream:
             continue
         if after.is_dict:
             lost = all(each.name != key for each in after.fields) and not _is_set_here(case, site.term.base, key)
         else:
             lost = case.new.classes.method(new.cls, "__getitem__") is None
         if lost:
-            yield DraftFinding(
+            draft = DraftFinding(
                 details=MissingTypedKey(new.cls.name, key, after.is_dict),
                 symbol=f"{field.owner.symbol}.{key}",
                 kind=Kind.FIELD,
@@ -57,6 +58,10 @@ def typed_key(case: Case, site: IndexSite) -> Iterator[DraftFinding]:
                 raises="KeyError" if after.is_dict else "TypeError",
                 names=(key,),
             )
+            # A key that only one end has tells the versions apart.
+            telling = frozenset({each.name for each in before.fields} ^ {each.name for each in after.fields})
+            is_tested = after.is_dict and is_under_a_key_test(case, site.term.base, telling)
+            yield protected(draft, Protection.CONDITION) if is_tested else draft
 
 
 def _is_set_here(case: Case, holder: t.Term, key: str) -> bool:

@@ -97,6 +97,8 @@ class _Call:
                 self.extras.pop(name.id, None)
 
     def _truth(self, node: ast.expr) -> bool | None:
+        for assigned in (inner for inner in ast.walk(node) if isinstance(inner, ast.NamedExpr)):
+            self.values.pop(assigned.target.id, None)
         match node:
             case ast.BoolOp(operator, operands):
                 decisive, tested = isinstance(operator, ast.Or), len(self._tested)

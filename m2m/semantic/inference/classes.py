@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import builtins
 import re
 from collections.abc import Iterator
 
 from m2m.semantic.frameworks import ATTRIBUTE_SETTERS, FRAMEWORKS, PLAIN_BASES
-from m2m.semantic.inference import served_by_classes
+from m2m.semantic.inference import served_by_classes, standard_bases
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import Absent, Class, External, Func, Lookup, Member, Mro
@@ -69,7 +68,7 @@ class Classes:
         if found := next(self.members(cls, name, after), None):
             return found
         mro = self.mro(cls)
-        if _is_builtin_member(mro, name):
+        if standard_bases.inherits(mro, name):
             return Absent.UNKNOWN
         return Absent.UNKNOWN if "?" in mro.externals else served_by_classes.on_instance(self.view, cls, name)
 
@@ -77,7 +76,7 @@ class Classes:
     def lookup_on_class(self, cls: Class, name: str) -> Lookup:
         """`lookup` for the class itself, which has nothing that only its instances serve."""
         found, mro = self.lookup(cls, name, None), self.mro(cls)
-        if isinstance(found, Member) or "?" in mro.externals or _is_builtin_member(mro, name):
+        if isinstance(found, Member) or "?" in mro.externals or standard_bases.inherits(mro, name):
             return found
         if hasattr(type, name):
             return Absent.UNKNOWN
@@ -193,10 +192,6 @@ def _sets_attribute(store: SelfStore) -> bool:
 
 def _setters(cls: Class) -> dict[str, list[Function]]:
     return cls.definition.setters(ATTRIBUTE_SETTERS)
-
-
-def _is_builtin_member(mro: Mro, name: str) -> bool:
-    return any(hasattr(getattr(builtins, base, object), name) for base in ("object", *mro.externals))
 
 
 def _linearize(orders: list[list[Class]]) -> list[Class]:

@@ -188,6 +188,8 @@ class Types:
             return self.returned(Func(getter.scope, getter.function, value.cls)) if getter else (value,)
         if not isinstance(value, Func) or value.receiver or "staticmethod" in value.function.decorator_names:
             return (value,)
+        if value.name == "__new__":
+            return (value,)  # Python makes it a static method.
         bound = Func(value.scope, value.function, cls)
         if value.function.is_property:
             return ANYTHING if isinstance(owner, Class) else results.returned(self.view, bound)

@@ -14,6 +14,9 @@ from m2m.semantic.inference.values import Absent, Class, Func
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import is_receiver
 
+# These only take what other code has set by name, on this object or on the one that is copied.
+_RELAYS = frozenset({"__setattr__", "__setstate__", "__copy__", "__deepcopy__"})
+
 
 def on_instance(view: ViewProtocol, cls: Class, name: str) -> Absent:
     """Whether an instance may have a name that neither its class nor a base spells out."""
@@ -58,8 +61,8 @@ def _of_class(view: ViewProtocol, cls: Class, name: str) -> Iterator[Answer]:
 
 @remembered(())
 def _own_stores(view: ViewProtocol, cls: Class) -> tuple[ComputedStore, ...]:
-    """The computed stores in a class's methods. `__setattr__` only takes what other code gives it by name."""
-    methods = (Func(cls.scope, method) for method in cls.definition.dynamic_setters if method.name != "__setattr__")
+    """The computed stores in a class's methods."""
+    methods = (Func(cls.scope, method) for method in cls.definition.dynamic_setters if method.name not in _RELAYS)
     return tuple(store for method in methods for store in computed_stores(method.inner, method.sites))
 
 
