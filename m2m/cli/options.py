@@ -75,9 +75,9 @@ def holding_cache(project: Project) -> Project:
     return project
 
 
-def say(text: str, output: Format) -> None:
-    """Print a remark after the result. It goes to standard error if the output is JSON or SARIF."""
-    typer.echo(text, err=output is not Format.TEXT)
+def say(text: str, output: StrEnum) -> None:
+    """Print a remark after the result. It goes to standard error unless the output is text."""
+    typer.echo(text, err=output != Format.TEXT)
 
 
 def shown(path: Path) -> Path:

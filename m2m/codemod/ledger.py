@@ -86,7 +86,10 @@ class Ledger(store.Stored, frozen=True):
             return report
         waivers, today = load_waivers(checkout.state_dir), datetime.date.today()
         own = waive(Analysis(findings=tuple(found)), waivers, today, report_stale=False)
-        main = in_order([*(f for f in report.findings if f.lane is Lane.MAIN), *own.findings])
+        # A ported body may still seem to drift, and its own review says better what to look for.
+        ported = {(f.file, f.line, f.symbol) for f in found if f.is_drift}
+        others = (f for f in report.findings if not (f.is_drift and (f.file, f.line, f.symbol) in ported))
+        main = in_order([*(f for f in others if f.lane is Lane.MAIN), *own.findings])
         findings = (*main, *(f for f in report.findings if f.lane is not Lane.MAIN))
         return replace(report, findings=findings, waived=report.waived + own.waived)
 

@@ -49,6 +49,8 @@ class AdvanceRequest:
     release: str | None = None
     """The tag to move the release lane to."""
     fix: bool = False
+    port: bool = False
+    """Whether the fixes include merges into copied bodies."""
     tests: bool = True
     everything: bool = False
     """Whether to run every test in place of the selection."""
@@ -70,6 +72,7 @@ class Bumped:
     fixes: "FixPlan | None" = None
     testing: Testing | None = None
     """The results on these very files, if the search for a safe commit has them already."""
+    move: "ReleaseMove | None" = None
 
 
 def advance(project: Project, request: AdvanceRequest, publisher: Publisher | None = None) -> tuple[Report, Path]:
@@ -85,11 +88,13 @@ def advance(project: Project, request: AdvanceRequest, publisher: Publisher | No
         with _as_run_error():
             if work is not project and not request.dry_run:
                 _repeat_in(project, request, bumped)
+            testing = None
+            if request.tests and not bumped.up_to_date:
+                bumped, testing = _test_and_undo(project, work, request, bumped)
             if bumped.fixes and publisher and not request.dry_run:
                 bumped.fixes.track_new_files(project)
             report = start.noted_in(bumped.report) if start else bumped.report
-            if request.tests and not bumped.up_to_date:
-                report = with_tests(report, bumped.testing or _test(work, bumped, request))
+            report = with_tests(report, testing) if testing else report
             (_write if request.dry_run else save)(project, report, folder)
     return report, folder
 
@@ -131,7 +136,7 @@ def _bump_to(project: Project, request: AdvanceRequest, span: Range, known: Anal
     if request.fix and not up_to_date:
         from m2m.commands.fix import plan_fixes
 
-        fixes = plan_fixes(project, span, tree, tag)
+        fixes = plan_fixes(project, span, tree, tag, port=request.port)
         analysis, ledger, tree = fixes.analysis, fixes.ledger, fixes.fixing.state.tree
     else:
         ledger, analysis = Ledger.load(project.checkout, span), known or analyze_range(analyzer_of(project), span, tree)
@@ -141,13 +146,46 @@ def _bump_to(project: Project, request: AdvanceRequest, span: Range, known: Anal
     if fixes:
         fixes.write(project, record=not request.dry_run)
     project.move_anchor(span)
+    report = _described(project, span, analysis, ledger, tree, fixes, move)
+    return Bumped(span, analysis, report, up_to_date, fixes, move=move)
+
+
+def _described(
+    project: Project,
+    span: Range,
+    analysis: Analysis,
+    ledger: Ledger,
+    tree: Tree,
+    fixes: "FixPlan | None",
+    move: "ReleaseMove | None",
+) -> Report:
     with _as_run_error():
         report = describe_branch(
             analyzer_of(project), project.settings.github, span, project.base_commit(), analysis, ledger.automatic(tree)
         )
     report = ledger.with_reviews(project.checkout, replace(report, command="advance"), tree)
     report = fixes.told_in(report) if fixes else report
-    return Bumped(span, analysis, move.told_in(report) if move else report, up_to_date, fixes)
+    return move.told_in(report) if move else report
+
+
+def _test_and_undo(project: Project, work: Project, request: AdvanceRequest, bumped: Bumped) -> tuple[Bumped, Testing]:
+    """Run the tests. If some of m2m's edits make one worse, undo those, and run the tests on what is left."""
+    if not (fixes := bumped.fixes) or not fixes.fixing.edits.paths:
+        return bumped, bumped.testing or _test(work, bumped, request)
+    from m2m.commands.undo import swap, without_harm
+
+    edited = [work] if work is project or request.dry_run else [work, project]
+    written, span = [Tree.of_worktree(each.repo) for each in edited], bumped.span
+    testing = bumped.testing or _test(work, bumped, request)
+    if (revised := without_harm(work, fixes, testing)) is None:
+        return bumped, testing
+    for each, tree in zip(edited, written, strict=True):
+        swap(each, tree, span, fixes, revised)
+    if not request.dry_run:
+        revised.ledger.save(work.checkout)
+    report = _described(work, span, revised.analysis, revised.ledger, revised.fixing.state.tree, revised, bumped.move)
+    bumped = Bumped(span, revised.analysis, replace(report, blocker=bumped.report.blocker), False, revised)
+    return bumped, _test(work, bumped, request)
 
 
 def _start(project: Project, move: "ReleaseMove | None") -> tuple[Tree, str | None]:
@@ -162,7 +200,7 @@ def _analyze(project: Project, request: AdvanceRequest, analyzed: dict[str, Anal
         return analyzed.setdefault(span.new, analyze_range(analyzer_of(project), span, tree))
     from m2m.commands.fix import fix_mechanically
 
-    return fix_mechanically(project, span, tree, tag).state.of_range
+    return fix_mechanically(project, span, tree, tag, port=request.port).state.of_range
 
 
 def _try_out(project: Project, request: AdvanceRequest, tried: dict[str, Testing], span: Range) -> list[FailureGroup]:

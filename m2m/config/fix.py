@@ -11,3 +11,5 @@ class FixSettings(Section, frozen=True):
     command: tuple[str, ...] = ()
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 1800
     raise_minimum: bool = False
+    port: bool = False
+    brief_size: Annotated[int, msgspec.Meta(ge=2000)] = 24_000

@@ -11,7 +11,7 @@ from m2m.git import Repo
 from m2m.git.history import Range
 from m2m.model.findings import Analysis
 from m2m.model.lane import Lane
-from m2m.model.testing import Testing
+from m2m.model.testing import Testing, TestResult, parent_of
 from m2m.testrun.cell import run_cell
 from m2m.testrun.conclusion import conclude
 from m2m.testrun.durations import remember_durations
@@ -20,6 +20,7 @@ from m2m.testrun.inputs import StageInputs
 from m2m.testrun.plan import Cell, CellRecord, RunPlan
 from m2m.testrun.planning import plan_edits, plan_range, release_source
 from m2m.testrun.record.keeping import prepare_refresh
+from m2m.testrun.results import file_of
 from m2m.testrun.runners.process import Supervisor
 from m2m.testrun.shards import whole_lanes
 from m2m.testrun.suspects import SuspectFinder
@@ -76,6 +77,21 @@ def run_tests(
     remember_durations(inputs.checkout, plan, testing.tests)
     prepare_refresh(inputs, plan, records)
     return testing
+
+
+def run_again(inputs: StageInputs, span: Range, earlier: Testing, tests: Sequence[TestResult]) -> Testing:
+    """Run some tests of an earlier run on the working tree, on their lanes, and blame no commit."""
+    repo, files = inputs.checkout.repo, {file_of(test.id) for test in tests}
+    plan = plan_range(inputs, repo, span, (), everything=True)
+    plan = replace(plan, span=None, lanes=tuple(replace(lane, not_needed="", traced=False) for lane in plan.lanes))
+    cells = tuple(
+        replace(cell, files=tuple(file for file in cell.files if file in files) or cell.files)
+        for cell in whole_lanes(plan)
+        if any(test.lane is cell.lane for test in tests)
+    )
+    plan = replace(plan, cells=cells)
+    others = frozenset(parent_of(test.id) for test in earlier.tests) - {parent_of(test.id) for test in tests}
+    return conclude(plan, run_cells(inputs, repo, plan, cells, others), inputs.settings)
 
 
 def run_reached(inputs: StageInputs, folder: Path, base: str) -> Testing:

@@ -7,6 +7,7 @@ import typer
 
 from m2m.cli import options
 from m2m.cli.output import show
+from m2m.cli.work import PortOption, WorkFormat, WorkFormatOption, print_brief, upstream_flags
 
 
 def register(app: typer.Typer) -> None:
@@ -21,6 +22,7 @@ def advance(
         str | None, typer.Option("--release", metavar="TAG", help="Move the release lane too, with its gates.")
     ] = None,
     fix: options.FixOption = False,
+    port: PortOption = False,
     no_tests: Annotated[bool, typer.Option("--no-tests", help="Run no tests.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Run every test in place of the selection.")] = False,
     smoke: options.SmokeOption = False,
@@ -32,7 +34,7 @@ def advance(
     upstream: options.UpstreamOption = None,
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
-    output: options.FormatOption = options.Format.TEXT,
+    output: WorkFormatOption = WorkFormat.TEXT,
     name: options.NameOption = None,
 ) -> None:
     """Analyze the range, bump the anchor, test both lanes, and write the PR body."""
@@ -47,7 +49,8 @@ def advance(
         new=new,
         allow_backward=backward,
         release=release,
-        fix=fix,
+        fix=fix or port,
+        port=port,
         tests=not no_tests,
         everything=everything,
         smoke=smoke,
@@ -62,7 +65,10 @@ def advance(
             published = publisher.finish(report)
             report = published.named_in(report)
     finally:  # A refusal does not cost the user the report.
-        show(report, output)
+        if output is WorkFormat.BRIEF:
+            print_brief(project, report, upstream_flags(upstream, packages, gates, name))
+        else:
+            show(report, options.Format(output))
         options.say(f"PR body: {options.shown(folder / BODY)}", output)
     if published:
         options.say(summarize(published), output)

@@ -6,6 +6,7 @@ import typer
 
 from m2m.cli import options
 from m2m.cli.output import finish
+from m2m.cli.work import WorkFormat, WorkFormatOption, print_brief, upstream_flags
 
 
 def register(app: typer.Typer) -> None:
@@ -22,10 +23,15 @@ def analyze(
     unresolved: Annotated[
         bool, typer.Option("--unresolved", help="Also list the unresolved uses whose names the range changes.")
     ] = False,
-    output: options.FormatOption = options.Format.TEXT,
+    output: WorkFormatOption = WorkFormat.TEXT,
     name: options.NameOption = None,
 ) -> None:
     """Say what the upstream range changes, and which lines here it breaks."""
     from m2m.commands.safe import analyze_to
 
-    finish(analyze_to(options.open_project(upstream, packages, gates, name), old, new, backward), output, unresolved)
+    project = options.open_project(upstream, packages, gates, name)
+    report = analyze_to(project, old, new, backward)
+    if output is not WorkFormat.BRIEF:
+        finish(report, options.Format(output), unresolved)
+    print_brief(project, report, upstream_flags(upstream, packages, gates, name))
+    raise typer.Exit(report.exit_code)

@@ -6,6 +6,7 @@ import typer
 
 from m2m.cli import options
 from m2m.cli.output import finish, print_bytes, print_sections
+from m2m.cli.work import PortOption, WorkFormat, WorkFormatOption, print_brief, upstream_flags
 
 
 def register(app: typer.Typer) -> None:
@@ -23,21 +24,24 @@ def fix(
         bool,
         typer.Option("--raise-minimum", help="Edit for the new end alone, and raise the declared minimum to match."),
     ] = False,
+    port: PortOption = False,
     upstream: options.UpstreamOption = None,
     packages: options.PackageOption = None,
     gates: options.GateOption = None,
-    output: options.FormatOption = options.Format.TEXT,
+    output: WorkFormatOption = WorkFormat.TEXT,
     name: options.NameOption = None,
 ) -> None:
     """Edit the code to fix the breaks that can be fixed automatically, and check each edit."""
     from m2m.codemod.fixing.views import fix_lines
     from m2m.commands import fix as stage
 
-    report = stage.fix(
-        options.open_project(upstream, packages, gates, name), old, new, dry_run, raise_minimum=raise_minimum
-    )
-    if output is not options.Format.TEXT:
-        finish(report, output)
+    project = options.open_project(upstream, packages, gates, name)
+    report, tree = stage.fix_files(project, old, new, dry_run, raise_minimum=raise_minimum, port=port)
+    if output is WorkFormat.BRIEF:
+        print_brief(project, report, upstream_flags(upstream, packages, gates, name), tree)
+        raise typer.Exit(report.exit_code)
+    if output is not WorkFormat.TEXT:
+        finish(report, options.Format(output))
     if dry_run and report.diff:
         print_bytes(f"{report.diff}\n".encode(errors="replace"))
     print_sections(fix_lines(report))

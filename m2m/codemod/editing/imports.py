@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
-from m2m.codemod.editing.layout import BlockEditor, Piece, Statement, blank_lines, inserted, spaced, without
+from m2m.codemod.editing.layout import BlockEditor, Piece, Statement, blank_lines, inserted, spaced, statements, without
 from m2m.codemod.editing.source_file import SourceFile
 
 Binding = tuple[str, str]
@@ -44,6 +44,23 @@ class ImportSpec(NamedTuple):
 def opening_length(body: Sequence[Statement]) -> int:
     """How many statements make up the docstring and the imports that open a file."""
     return next((index for index, line in enumerate(body) if not _opens_file(line, index)), len(body))
+
+
+def imports_length(body: Sequence[Statement]) -> int:
+    """Like `opening_length`, but with the `if` blocks among those imports that hold nothing but imports."""
+    others = (index for index, line in enumerate(body) if not (_opens_file(line, index) or _only_imports(line)))
+    return next(others, len(body))
+
+
+def _only_imports(node: cst.CSTNode | None) -> bool:
+    match node:
+        case cst.If(body=block, orelse=orelse):
+            return _only_imports(block) and (orelse is None or _only_imports(orelse))
+        case cst.Else(body=block):
+            return _only_imports(block)
+        case cst.IndentedBlock():
+            return all(_opens_file(line, 1) for line in statements(node))
+    return False
 
 
 def origin_of(line: Statement) -> str:

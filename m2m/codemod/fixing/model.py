@@ -1,6 +1,6 @@
 """A fix, as data: what it changes is described here, and `rewrite` carries it out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,7 +22,9 @@ class ReplaceNode:
     host: cst.CSTNode | None = None
     """Where the lanes differ: the expression, statement or function that is written once for each lane."""
     condition: str = ""
-    """With a host: the test that is true where the old code must run."""
+    """The test that is true where the old code must run. Without a host, `make` writes that gate itself."""
+    covers: bool = False
+    """Whether `make` ignores the changes inside the node, so that no other fix may make one."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,17 @@ class AddGate:
     on_main: str = ""
 
 
-Change = ReplaceNode | Reimport | AddImport | AddGate
+@dataclass(frozen=True)
+class Define:
+    """A definition, or a gated import, after the imports that open a file, in place of one imported name."""
+
+    path: str
+    node: cst.ImportAlias
+    definition: cst.SimpleStatementLine | cst.BaseCompoundStatement
+    gated: bool = False
+
+
+Change = ReplaceNode | Reimport | AddImport | AddGate | Define
 
 
 @dataclass(frozen=True)
@@ -83,6 +95,8 @@ class Fix:
     findings: tuple[Finding, ...]
     changes: tuple[Change, ...]
     notes: tuple[ReviewNote, ...] = ()
+    ported: bool = False
+    """Whether it brings code of the upstream's into the downstream."""
 
     @cached_property
     def paths(self) -> set[str]:
@@ -99,5 +113,10 @@ class Fix:
 
 def is_gated(change: Change) -> bool:
     if isinstance(change, ReplaceNode):
-        return change.host is not None
+        return change.host is not None or bool(change.condition)
     return isinstance(change, AddGate) or change.gated
+
+
+def identity(finding: Finding) -> Hashable:
+    """What tells a finding from others after edits have moved its line."""
+    return finding.file, finding.scope, finding.problem

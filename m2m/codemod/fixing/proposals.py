@@ -1,34 +1,40 @@
 """Asking the fixes about each finding, and keeping the proposals that can be written together."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import libcst as cst
 
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
-from m2m.codemod.fixes import propose
-from m2m.codemod.fixing.model import AddGate, Fix, Reimport, ReplaceNode
+from m2m.codemod.fixing.model import AddGate, AddImport, Fix, Reimport, ReplaceNode, identity
 from m2m.codemod.fixing.task import FixContext, Task
 from m2m.model.findings import Finding
 from m2m.semantic.syntax.parse import UnreadableSource
 
 Write = Callable[[str, tuple[Fix, ...]], SourceFile]
+Asker = Callable[[Task], Fix | None]
 
 _UNREADABLE = (SyntaxError, UnreadableSource, RecursionError)
 
 
-def proposals(work: FixContext, written: Write) -> tuple[list[Fix], dict[Finding, str]]:
-    """The fixes that can be written together, and the reason for each finding that a fix had to leave."""
+def proposals(
+    work: FixContext, written: Write, askers: Sequence[Asker], barred: Mapping[Hashable, str]
+) -> tuple[list[Fix], dict[Finding, str]]:
+    """The fixes that can be written together, and the reason for each finding that a fix had to leave.
+
+    Each asker gets the findings that the earlier ones left. `barred` has those that must stay, by their `identity`.
+    """
     fixes: list[Fix] = []
-    reasons: dict[Finding, str] = {}
+    reasons = {finding: barred[key] for finding in work.findings if (key := identity(finding)) in barred}
     taken = _Taken(work)
-    for finding in work.findings:
+    for ask, finding in product(askers, [each for each in work.findings if each not in reasons]):
         try:
-            if finding.file in work.files and finding not in taken.findings and (fix := propose(Task(work, finding))):
+            if finding.file in work.files and finding not in taken.findings and (fix := ask(Task(work, finding))):
                 taken.add(fix)
                 fixes.append(fix)
         except (UnsafeEdit, *_UNREADABLE) as error:
-            reasons[finding] = _reason(error)
+            reasons.setdefault(finding, _reason(error))
     for path, own in by_file(fixes).items():
         if refused := dict(_unwritable(written, path, (), own)):
             reasons |= {finding: reason for fix, reason in refused.items() for finding in fix.findings}
@@ -70,13 +76,18 @@ class _Taken:
     work: FixContext
     findings: set[Finding] = field(default_factory=set)
     _nodes: set[cst.CSTNode] = field(default_factory=set)
+    _covered: set[cst.CSTNode] = field(default_factory=set)
+    _edited_within: set[cst.CSTNode] = field(default_factory=set)
     _hosts: dict[cst.CSTNode, str] = field(default_factory=dict)
     """The condition of each gate."""
     _inside: dict[cst.CSTNode, set[str]] = field(default_factory=dict)
     """The conditions of the gates within a node. An empty one stands for a change that no gate may hold."""
 
     def add(self, fix: Fix) -> None:
-        if not self._nodes.isdisjoint(fix.nodes):
+        changes = [change for change in fix.changes if not isinstance(change, AddImport)]
+        within = {outer for change in changes for outer in self.work.document(change.path).around(change.node)}
+        covered = {change.node for change in changes if isinstance(change, ReplaceNode) and change.covers}
+        if self._nodes & fix.nodes or self._covered & within or self._edited_within & covered:
             raise UnsafeEdit("it overlaps another edit")
         gates = list(self._gates(fix))
         for around, condition, is_host in gates:
@@ -89,6 +100,8 @@ class _Taken:
             if is_host:
                 self._hosts[around[0]] = condition
         self._nodes |= fix.nodes
+        self._covered |= covered
+        self._edited_within |= within
         self.findings.update(fix.findings)
 
     def _gates(self, fix: Fix) -> Iterator[tuple[list[cst.CSTNode], str, bool]]:
@@ -96,5 +109,5 @@ class _Taken:
             document = self.work.document(change.path)
             if isinstance(change, ReplaceNode) and change.host:
                 yield list(document.around(change.host)), change.condition, True
-            elif isinstance(change, AddGate | Reimport):
+            elif isinstance(change, AddGate | Reimport) or (isinstance(change, ReplaceNode) and change.condition):
                 yield list(document.around(change.node)), "", False

@@ -16,6 +16,7 @@ from m2m.codemod.editing.imports import (
     ImportSpec,
     after_opening,
     has_neighbour,
+    imports_length,
     opening_length,
     origin_of,
     with_aliases,
@@ -23,7 +24,7 @@ from m2m.codemod.editing.imports import (
 )
 from m2m.codemod.editing.layout import Statement, comments, gate_statement, spaced, statements, take_out
 from m2m.codemod.fixing.document import Document, grouped
-from m2m.codemod.fixing.model import AddImport, Change, Reimport
+from m2m.codemod.fixing.model import AddImport, Change, Define, Reimport
 
 _ORDER_MATTERS = re.compile(r"noqa(?!:)|F401|isort:")
 
@@ -35,12 +36,14 @@ class ImportPlan:
         """With an empty `condition`, imports that differ get a `try`. `acts` tells the lines that have effects."""
         self._document, self._condition = document, condition
         self._moves = {change.node: change for change in changes if isinstance(change, Reimport)}
+        self._defined = {change.node: change.definition for change in changes if isinstance(change, Define)}
         added = list(dict.fromkeys(change for change in changes if isinstance(change, AddImport)))
         self._added = [change.new for change in added if not change.gated]
         self._for_main: list[Statement] = [change.new.line for change in added if change.gated and not change.old]
         self._tried = [change for change in added if change.gated and change.old]
         self._loose: dict[Statement, ImportSpec] = {}
         self._blocks: list[cst.If] = []
+        self._emptied: list[Statement] = []
         self._in_place: set[Statement] = set()
         body = document.source.module.body
         self._opening = body[: opening_length(body)]
@@ -69,11 +72,15 @@ class ImportPlan:
             case cst.SimpleStatementLine(body=[cst.Import(names=[*names]) | cst.ImportFrom(names=[*names])]):
                 if moves := [self._moves[alias] for alias in names if alias in self._moves]:
                     return cst.FlattenSentinel(self._lines(original, moves))
+                if not self._defined.keys().isdisjoint(names):
+                    rest = with_aliases(original, lambda alias: alias not in self._defined)
+                    self._emptied += [] if rest else [original]
+                    return rest or original
         return updated
 
     def finished(self, module: cst.Module, gate: ImportSpec | None) -> cst.Module:
         """The module with its new imports. `gate` imports the gate function, if the file needs that."""
-        body = take_out(module.body, self._blocks.__contains__)
+        body = take_out(module.body, {*self._blocks, *self._emptied}.__contains__)
         for line, new in self._loose.items():
             if has_neighbour(others := take_out(body, {line}.__contains__), new):
                 body = with_import(others, new)
@@ -85,6 +92,15 @@ class ImportPlan:
             body = after_opening(body, [_tried([line], [cst.parse_statement("pass")]) for line in self._for_main])
         elif self._blocks or self._for_main:
             body = self._with_block(body)
+        if self._defined:
+            end = imports_length(body)
+            gap = 1 if all(isinstance(each, cst.If) for each in self._defined.values()) else 2
+            rest = [*self._defined.values(), *body[end : end + 1]]
+            body = [
+                *body[:end],
+                *(spaced(line, gap if end + n else 0) for n, line in enumerate(rest)),
+                *body[end + 1 :],
+            ]
         return module.with_changes(body=self._with_gate_function(body, gate) if gate else body)
 
     def _with_gate_function(self, body: list[Statement], gate: ImportSpec) -> list[Statement]:
@@ -101,7 +117,7 @@ class ImportPlan:
 
     def _lines(self, line: cst.SimpleStatementLine, moves: list[Reimport]) -> list[Statement]:
         plain, gated = [move for move in moves if not move.gated], [move for move in moves if move.gated]
-        rest = with_aliases(line, lambda alias: alias not in self._moves)
+        rest = with_aliases(line, lambda alias: alias not in self._moves and alias not in self._defined)
         loose = line in self._movable and not comments(line) and self._sorts_safely(plain)
         new = [move.new.line for move in plain] if loose else _new_lines(line, plain)
         lines: list[Statement] = [*filter(None, [rest]), *new]

@@ -12,6 +12,18 @@ class Fixed(msgspec.Struct, frozen=True):
     """With their lines before the edit."""
     gated: bool = False
     by_command: bool = False
+    ported: bool = False
+
+
+class Conflict(msgspec.Struct, frozen=True):
+    """A place that both the upstream and the downstream's copy have changed."""
+
+    file: str
+    line: int
+    upstream: str
+    """The upstream's change, as the lines of a diff."""
+    downstream: str
+    """What the copy has in place of the old code. Empty if it has nothing there."""
 
 
 class Left(msgspec.Struct, frozen=True):
@@ -19,6 +31,7 @@ class Left(msgspec.Struct, frozen=True):
 
     finding: Finding
     reason: str
+    conflicts: tuple[Conflict, ...] = ()
 
 
 class FixReport(Report, frozen=True, kw_only=True):

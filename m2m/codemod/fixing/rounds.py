@@ -1,6 +1,6 @@
 """Fixing in rounds, since one fix may reveal the next finding. The edits stay in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -12,18 +12,20 @@ from m2m.analysis.workers import without_collector
 from m2m.codemod.editing.edits import Edits
 from m2m.codemod.editing.line_map import LineMap
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
+from m2m.codemod.fixes import propose
 from m2m.codemod.fixing.declared_range import DeclaredRange
 from m2m.codemod.fixing.fallbacks import Fallbacks
 from m2m.codemod.fixing.gate_function import GateFunction
-from m2m.codemod.fixing.model import Fix, ReviewNote
+from m2m.codemod.fixing.model import Fix, ReviewNote, identity
 from m2m.codemod.fixing.proposals import by_file, proposals
-from m2m.codemod.fixing.results import Fixed, Left
+from m2m.codemod.fixing.results import Conflict, Fixed, Left
 from m2m.codemod.fixing.rewrite import rewrite
 from m2m.codemod.fixing.task import FixContext
 from m2m.codemod.fixing.tool import Contribution, contributions
 from m2m.codemod.fixing.trial import CheckedTree, EditTrial, TrialOutcome, removed_by
 from m2m.codemod.fixing.versions import Versions
 from m2m.codemod.fixing.wrap import line_width, wrapped
+from m2m.codemod.porting.porter import Porter
 from m2m.model.findings import Finding, Severity
 from m2m.model.lane import Lane
 from m2m.report.words import quote, series
@@ -39,6 +41,9 @@ class Fixing:
     edits: Edits
     declared: DeclaredRange | None = None
     """The project's requirement on the upstream, if the edits must work on all that it admits."""
+    porter: Porter | None = None
+    barred: Mapping[Hashable, str] = field(default_factory=dict)
+    """The findings that must not be fixed, by their `identity`, with the reason."""
     fixed: list[Fixed] = field(default_factory=list)
     left: list[Left] = field(default_factory=list)
     reviews: list[Finding] = field(default_factory=list)
@@ -70,7 +75,8 @@ class Fixing:
         written = cache(partial(_written, work, analyzer.checkout.root))
         width = line_width(analyzer.checkout.root)
         with analyzer.progress.step("Planning the fixes"):
-            fixes, reasons = proposals(work, written)
+            askers = [self.porter.before_plain, propose, self.porter.after_plain] if self.porter else [propose]
+            fixes, reasons = proposals(work, written, askers, self.barred)
 
         @cache  # Wrapping starts a process, so it is not done for each fix that is proposed.
         def finished(path: str, fixes: tuple[Fix, ...]) -> SourceFile:
@@ -85,12 +91,18 @@ class Fixing:
         trial = EditTrial(self.state, {path for fix in fixes for path in fix.paths})
         kept, outcome = trial.select(fixes, lambda chosen: _with_sources(self.state.tree, sources(chosen)))
         reasons |= {finding: reason for fix, reason in trial.undone.items() for finding in fix.findings}
-        self.left = [Left(finding, reasons[finding]) for finding in work.findings if finding in reasons]
-        self.fixed += (Fixed(fix.summary, fix.findings, fix.gated) for fix in kept)
+        conflicts = self.porter.conflicts if self.porter else {}
+        self.left = [Left(f, reasons[f], conflicts.get(f, ())) for f in work.findings if f in reasons]
+        self.fixed += (Fixed(fix.summary, fix.findings, fix.gated, ported=fix.ported) for fix in kept)
         removed = set(removed_by(kept, outcome))
         self.reviews += (finding for finding in outcome.gone if finding not in removed and finding.lane is Lane.MAIN)
         self._accept(outcome, sources(kept), [(fix.findings[0], note) for fix in kept for note in fix.notes])
-        return bool(kept)
+        undone = {
+            identity(fix.findings[0]): reasons[fix.findings[0]] for fix in fixes if fix.ported and fix in trial.undone
+        }
+        if self.porter:
+            self.porter.undone |= undone
+        return bool(kept or undone)
 
     def _accept(
         self, outcome: TrialOutcome, sources: dict[str, SourceFile], notes: list[tuple[Finding, ReviewNote]]
@@ -102,8 +114,14 @@ class Fixing:
                 return finding
             return finding.at_line(line_map(finding.file).moved(finding.line, marker))
 
+        def moved_conflict(conflict: Conflict) -> Conflict:
+            is_edited = conflict.file in sources and conflict.file in self.edits
+            return replace(conflict, line=line_map(conflict.file).moved(conflict.line)) if is_edited else conflict
+
         self.reviews = [*map(moved, self.reviews), *(moved(_review(f, note), note.marker) for f, note in notes)]
-        self.left = [replace(each, finding=moved(each.finding)) for each in self.left]
+        self.left = [
+            Left(moved(each.finding), each.reason, tuple(map(moved_conflict, each.conflicts))) for each in self.left
+        ]
         for source in sources.values():
             self.edits.put(source)
         self.state = outcome.state

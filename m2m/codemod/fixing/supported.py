@@ -1,5 +1,6 @@
 """Which older versions the edits must keep working: the release lane, the declared range, or none."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -10,12 +11,13 @@ from m2m.codemod.fixing.declared_range import DeclaredRange
 from m2m.codemod.fixing.rounds import Fixing
 from m2m.codemod.fixing.trial import CheckedTree
 from m2m.codemod.fixing.versions import Versions
+from m2m.codemod.porting.porter import Porter
 from m2m.semantic.trees import Tree
 
 
-def fix_supported(start: CheckedTree, raise_minimum: bool) -> Fixing:
+def fix_supported(start: CheckedTree, raise_minimum: bool, port: bool, barred: Mapping[Hashable, str]) -> Fixing:
     """The mechanical fixes. With no release lane, the old end stands in for the range that the project declares."""
-    fixing, lanes = Fixing(start, Edits(start.tree)), start.lanes
+    fixing, lanes = Fixing(start, Edits(start.tree), porter=Porter() if port else None, barred=barred), start.lanes
     if lanes.tag is not None or not start.of_range.findings:
         fixing.fix_mechanically()
         return fixing

@@ -52,12 +52,13 @@ def find_command(settings: FixSettings, root: Path) -> list[str]:
     return [found, *arguments]
 
 
-def run_command(command: list[str], folder: Path, worklist: bytes, timeout: float) -> str:
+def run_command(command: list[str], folder: Path, worklist: bytes, brief: str, timeout: float) -> str:
     """Run the command, and return what went wrong, if anything did."""
     with tempfile.TemporaryDirectory(prefix="m2m-fix-") as scratch:
         file, deadline = Path(scratch, "worklist.json"), time.monotonic() + timeout
         file.write_bytes(worklist)
-        env = inherited_variables() | {"M2M_WORKLIST": str(file)}
+        Path(scratch, "brief.md").write_bytes(brief.encode(errors="replace"))
+        env = inherited_variables() | {"M2M_WORKLIST": str(file), "M2M_BRIEF": str(Path(scratch, "brief.md"))}
         with Supervisor().start([*_FEED, *command], folder, env, Path(scratch, "log")) as child:
             while (code := child.poll()) is None:
                 if time.monotonic() > deadline:

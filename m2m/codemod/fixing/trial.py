@@ -188,7 +188,8 @@ class _Suspects(Generic[C]):
 
 def _succeeds(candidate: CandidateFix, outcome: TrialOutcome) -> bool:
     if candidate.findings:
-        return outcome.gone_set.issuperset(candidate.findings)
+        # A ported body keeps its old statements for the release, so the analysis may still see it drift.
+        return outcome.gone_set.issuperset(finding for finding in candidate.findings if not finding.is_drift)
     return bool(removed_by([candidate], outcome))
 
 
