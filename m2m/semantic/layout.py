@@ -9,6 +9,8 @@ from m2m.util.run_cache import run_cache
 
 _TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 _ASIDE = re.compile(r"(?i)(^|/)(tests?|docs?|examples?|samples?|benchmarks?|_?vendor(ed)?|third[-_]?party)/")
+BUILD_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
+"""The files that declare a project and how it is built."""
 _PACKAGING = re.compile(r"pyproject\.toml|setup\.(cfg|py)|requirements[^/]*(/[^/]+)?\.(txt|in)")
 
 

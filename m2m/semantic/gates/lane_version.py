@@ -29,6 +29,7 @@ from m2m.semantic.gates.versions import bare_version, parse_version
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.memo import FOLDERS
 from m2m.semantic.inference.values import Absent, Member
+from m2m.semantic.layout import BUILD_FILES
 from m2m.semantic.syntax.file_names import last_name, string
 from m2m.semantic.syntax.parse import UnreadableSource, decode_source, parse
 from m2m.semantic.trees import Tree
@@ -81,7 +82,7 @@ class ProjectMetadata:
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
-        return self.tree.read_many(p for p in ("pyproject.toml", "setup.cfg", "setup.py") if p in self.tree.blobs)
+        return self.tree.read_many(p for p in BUILD_FILES if p in self.tree.blobs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 
 from m2m.git import Repo
-from m2m.semantic.layout import find_roots, is_aside
+from m2m.semantic.layout import BUILD_FILES, find_roots, is_aside
 from m2m.semantic.requirements import PYTHON, distribution_name, is_buildable, read_requirements
-
-PACKAGING_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def find_distributions(repo: Repo, commit: str, packages: Sequence[str]) -> list
 
 def _packaging_by_folder(repo: Repo, paths: Mapping[str, str], roots: list[str]) -> dict[str, dict[str, bytes]]:
     """The packaging files of each folder that can be built."""
-    names = {path: posixpath.basename(path) for path in paths if posixpath.basename(path) in PACKAGING_FILES}
+    names = {path: posixpath.basename(path) for path in paths if posixpath.basename(path) in BUILD_FILES}
     wanted = {
         path: folder
         for path, name in names.items()

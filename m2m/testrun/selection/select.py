@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from m2m.model.findings import Finding, Severity
+from m2m.semantic.layout import BUILD_FILES
 from m2m.semantic.trees import Tree
 from m2m.testrun.plan import Selection
 from m2m.testrun.results import file_of, pattern
@@ -15,7 +16,6 @@ from m2m.testrun.selection.traits import Traits
 
 EVERYTHING = "every test was asked for"
 _PROSE = re.compile(r"\.(md|rst|adoc)$|^\.github/|^(LICENSE|NOTICE|CODEOWNERS)|^(m2m\.toml|\.gitignore)$")
-_PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,13 @@ def reason_for_all(suite: Suite, downstream: Tree, impact: Impact) -> str:
     if impact.upstream.files and _is_plugin(impact.upstream.tree, _is_packaging):
         return "reach unknown: the upstream is a pytest plugin, which may act on any test"
     # The plugins that pyproject.toml names are followed one by one.
-    if _is_plugin(downstream, _PACKAGING[1:].__contains__):
+    if _is_plugin(downstream, BUILD_FILES[1:].__contains__):
         return "reach unknown: the project is a pytest plugin, which may act on any test"
     return ""
 
 
 def _is_packaging(path: str) -> bool:
-    return path.rpartition("/")[2] in _PACKAGING and not NOT_SHIPPED.search(path)
+    return path.rpartition("/")[2] in BUILD_FILES and not NOT_SHIPPED.search(path)
 
 
 def _is_plugin(tree: Tree, declares: Callable[[str], bool]) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 from m2m.project.lockfiles import find_locks
 from m2m.project.lockfiles.formats import FORMATS
 from m2m.project.lockfiles.requirements_file import expand_includes
+from m2m.semantic.layout import BUILD_FILES
 from m2m.semantic.requirements import is_buildable
-from m2m.testrun.environments.distributions import PACKAGING_FILES
 from m2m.util.files import decode_text
 from m2m.util.toml import lookup, read_toml
 
@@ -45,7 +45,7 @@ class ProjectFiles:
 
     @cached_property
     def packaging(self) -> dict[str, bytes]:
-        return {name: data for name in PACKAGING_FILES if (data := self.read(name)) is not None}
+        return {name: data for name in BUILD_FILES if (data := self.read(name)) is not None}
 
     @cached_property
     def lists(self) -> list[str]:
@@ -78,7 +78,7 @@ class ProjectFiles:
             return contents.setdefault(os.fsencode(path), self.read(path))
 
         words = list(words)
-        paths = [*PACKAGING_FILES, *_SETTINGS, *self.lists, *self.matching(".github/workflows/*")]
+        paths = [*BUILD_FILES, *_SETTINGS, *self.lists, *self.matching(".github/workflows/*")]
         # A word of a command may be a whole line for a shell.
         paths += [part for word in words for part in word.split() if not part.startswith("/")]
         lists = [f"-r {path}" for path in paths if record(path) and path.endswith((".txt", ".in"))]
