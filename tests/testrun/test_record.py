@@ -9,6 +9,7 @@ from m2m.commands.inputs import stage_of
 from m2m.commands.record import record
 from m2m.project.state.record import from_ranges, to_ranges
 from m2m.testrun.planning import plan_range
+from m2m.testrun.record.keeping import merged, stamped
 from m2m.util.errors import InputError
 from tests.support.verdicts import by_name
 
@@ -133,6 +134,18 @@ def test_a_record_selects_the_tests_that_can_notice_each_change_and_a_verified_r
     assert "it is stale" in planned(pair, {"lib/data.txt": "b"}).notices[0]
     pair.downstream.write({".m2m/record.json": '{"version": 1, "shared": "0-99999999999"}'})
     assert "it cannot be read" in planned(pair, {"lib/data.txt": "b"}).notices[0]
+
+
+def test_a_record_is_stale_if_a_requirement_beside_the_anchor_changes(pair):
+    pair.start("", {})
+    settings = pair.downstream.read("m2m.toml").replace('file = "anchor"', 'file = "requirements.txt"')
+
+    def setup(commit, other):
+        requirements = f"lib @ git+https://host.example/lib@{commit}\nother=={other}\n"
+        head = pair.downstream.commit("Pin", {"m2m.toml": settings, "requirements.txt": requirements})
+        return stamped(stage_of(pair.project), merged([]), commit, head).setup
+
+    assert setup(pair.old, 1) == setup("a" * 40, 1) != setup("a" * 40, 2)
 
 
 def coverage_file(path, rows):

@@ -1,7 +1,7 @@
 """Loading the project's record, and bringing it up to date with what a run has seen."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -89,9 +89,18 @@ def refresh(checkout: Checkout, commit: str) -> None:
 
 def _setup(inputs: StageInputs, tree: str) -> str:
     checkout, tests = inputs.checkout, inputs.settings
-    pins = (pin for pin in (checkout.anchor_pin, checkout.release_pin) if pin and pin.settings.file)
-    moving = {file for pin in pins for file in pin.patterns(checkout.root)}
     files = {path: blob for path, blob in checkout.repo.files_at(tree).items() if _SETUP.fullmatch(path)}
     how = (tests.framework, tests.script, tests.args, tests.env, tests.main.env, tests.python_version)
     needs = (tests.dependencies, tests.main.dependencies, tests.requirements, tests.install)
-    return digest(inputs.packages, how, needs, {path: files[path] for path in files.keys() - moving})
+    return digest(inputs.packages, how, needs, files | _without_pins(checkout, tree, files))
+
+
+def _without_pins(checkout: Checkout, tree: str, paths: Collection[str]) -> dict[str, str]:
+    """A digest of each of the files that holds a pin, less the lines that a bump moves."""
+    lines: dict[str, list[bytes]] = {}
+    for pin in (pin for pin in (checkout.anchor_pin, checkout.release_pin) if pin and pin.settings.file):
+        for file in (file for file in pin.patterns(checkout.root) if file in paths):
+            value = (pin.read_at(checkout.repo, tree) or pin.read(checkout.root)).removeprefix("v").encode()
+            every = lines.get(file) or (checkout.repo.read_file(tree, file) or b"").splitlines()
+            lines[file] = [line for line in every if value not in line]
+    return {file: digest(kept) for file, kept in lines.items()}
