@@ -33,6 +33,7 @@ def stage_of(project: Project) -> StageInputs:
         release=project.settings.release,
         packages=project.sources.packages,
         upstream=lambda: project.upstream,
+        anchor_commit=project.anchor_commit,
         index=project.sources.index,
         cache=project.cache,
     )

@@ -21,6 +21,8 @@ class StageInputs:
     """The upstream's import names."""
     upstream: Callable[[], Upstream]
     """Opens the upstream. A project that is tested by itself has none."""
+    anchor_commit: Callable[[str], str]
+    """Gives the upstream revision that a downstream commit is anchored at."""
     index: IndexSource | None = None
     """The upstream's releases, if it comes from the package index. Its repository is then not used."""
     cache: Path

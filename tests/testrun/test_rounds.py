@@ -44,6 +44,35 @@ def test_a_range_that_no_test_could_notice_needs_none(pair):
     assert len(jobs.plan(pair.project, AdvanceRequest())[0].plan.cells) == 2
 
 
+def test_a_range_needs_tests_if_the_build_the_version_or_earlier_commits_may_matter(pair):
+    build = "[project]\nname = 'lib'\nreadme = 'README.md'\n[tool.backend]\nversion-file = '.version'\n"
+    upstream = {"lib/__init__.py": "", "pyproject.toml": build, "README.md": "", ".version": "1", "testing/aid.py": ""}
+    pair.upstream.commit("Begin", upstream)
+    pair.upstream.git("tag", "v1.1")
+    pair.start({"docs/a.md": ""}, {"tests/test_a.py": "import testing.aid\n" + TEST.format("a")})
+    pair.upstream.git("tag", "-d", "v1.0")
+
+    def is_needed(old=None):
+        project = pair.project
+        plan = plan_range(stage_of(project), project.repo, project.range(old, None), (), False)
+        pair.upstream.git("reset", "-q", "--hard", pair.old)
+        return not plan.lanes[0].not_needed
+
+    for change in ({"README.md": None}, {".version": "2"}, {"testing/aid.py": "X = 1"}):
+        pair.change("Change", change)
+        assert is_needed(), change
+    pair.change("Reword", {"README.md": "New"})
+    assert not is_needed()
+
+    skipped = pair.change("Break", "raise SystemExit")
+    pair.change("Reword", {"README.md": "New"})
+    assert is_needed(old=skipped)
+
+    pair.change("Release", {"CHANGELOG.md": "2.0"})
+    pair.upstream.git("tag", "v2.0")
+    assert is_needed()
+
+
 def test_a_selector_may_narrow_the_choice(pair):
     files = {f"tests/test_{name}.py": TEST.format(name) for name in "abc"}
     pair.start("", files, f"""selector = ["{sys.executable}", "-Sc", "print('!*'); print('tests/test_b.py')"]""")

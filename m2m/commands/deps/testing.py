@@ -93,6 +93,7 @@ def _run(project: Project, plan: RunPlan, moves: Sequence[Move], steps: dict[str
         release=None,
         packages=(),
         upstream=lambda: project.upstream,
+        anchor_commit=project.anchor_commit,
         cache=project.cache,
     )
     builder = LockBuilder(

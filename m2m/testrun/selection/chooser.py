@@ -28,7 +28,7 @@ from m2m.testrun.selection.select import EVERYTHING, Impact, import_graph, reaso
 from m2m.testrun.selection.selector import SelectorAnswer, ask_selector
 from m2m.testrun.selection.smoke import smoke_set, smoke_targets
 from m2m.testrun.shards import lane_files
-from m2m.util.errors import RunError
+from m2m.util.errors import InputError, RunError
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class BumpChooser:
             return ""
         if lane.lane is not Lane.MAIN:
             return savings.UNCHANGED if lane.source == lane.baseline else ""
-        if not self._is_all_in_git:
+        if not (self._is_all_in_git and self._starts_at_anchor):
             return ""
         if lane.source == lane.baseline:
             return savings.UNCHANGED
@@ -200,6 +200,13 @@ class BumpChooser:
     def _is_all_in_git(self) -> bool:
         """Whether the upstream's diff shows all that the bump changes. An image or a wheel brings more."""
         return not (isinstance(self.span, ImageRange) or self.span.package)
+
+    @property
+    def _starts_at_anchor(self) -> bool:
+        """Whether the range is the whole bump. With `--from`, the anchor also moves over commits outside it."""
+        with suppress(InputError):
+            return self.inputs.anchor_commit(self.chooser.base) == self.span.old
+        return False
 
     @property
     def _uses_record(self) -> bool:

@@ -2,13 +2,15 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from m2m.git import Repo
+from m2m.semantic.gates.lane_version import ProjectMetadata
+from m2m.semantic.layout import BUILD_FILES
 from m2m.semantic.trees import Tree
 from m2m.testrun.record.parts import parse
 
@@ -41,7 +43,7 @@ class UpstreamFiles:
         """Whether a file is among the docs, tests or CI files, and no code shows a sign of reading it."""
         if self.is_inside(path):
             return bool(_OWN_TEST.search(path)) and PurePosixPath(path).stem not in self._imported | self._words[0]
-        return bool(NOT_SHIPPED.search(path)) and not path.startswith(_BUILD_INPUTS) and not self.is_named(path)
+        return bool(NOT_SHIPPED.search(path)) and not self._is_build_input(path) and not self.is_named(path)
 
     def is_named(self, path: str) -> bool:
         """Whether code may get to a file outside the packages: by an import, a link, its name, or a search."""
@@ -62,7 +64,29 @@ class UpstreamFiles:
 
     def are_harmless(self, paths: Sequence[str], old: str) -> bool:
         ordered = sorted(paths, key=lambda path: not self.is_inside(path))
-        return all(self.differs_in_comments(path, old) or self.is_unused(path) for path in ordered)
+        harmless = (self.differs_in_comments(path, old) or self.is_unused(path) for path in ordered)
+        return all(harmless) and not self._tag_moves_version(old)
+
+    def _is_build_input(self, path: str) -> bool:
+        """A build needs a README that it names to exist, and may take its version from a file such as `.version`."""
+        if not any(path.encode() in text for text in self._packaging):
+            return path.startswith(_BUILD_INPUTS)
+        return path.startswith(".") or self.repo.read_file(self.tree.commit or "", path) is None
+
+    def _tag_moves_version(self, old: str) -> bool:
+        """Whether the version may come from the tags, and the range reaches or leaves one. Code may test it."""
+        packages = tuple(dict.fromkeys(PurePosixPath(prefix).stem for prefix in self.prefixes))
+        now = ProjectMetadata(self.tree, packages)
+        if not self._packaging or now.version:
+            return False
+        return now.last_tag != ProjectMetadata(Tree.of_commit(self.repo, old), packages).last_tag
+
+    @cached_property
+    def _packaging(self) -> list[bytes]:
+        """The packaging files at the root and above each package."""
+        folders = {folder for prefix in self.prefixes for folder in PurePosixPath(prefix).parents}
+        paths = (str(folder / name) for folder in folders for name in BUILD_FILES)
+        return list(self.tree.read_many(path for path in paths if path in self.tree.blobs).values())
 
     @cached_property
     def _sources(self) -> list[bytes]:
@@ -97,11 +121,17 @@ class UpstreamFiles:
 
     @cached_property
     def _tops(self) -> set[str]:
-        """The top-level names that the upstream imports."""
-        return {found[0].decode().partition(".")[0] for text in self._sources for found in _IMPORTED.findall(text)}
+        """The top-level names that the upstream imports, and those that the downstream imports and does not have."""
+        own = {part.removesuffix(".py") for path in self.downstream.blobs for part in path.split("/")}
+        upstream = (found for text in self._sources for found in _IMPORTED.findall(text))
+        return _top_names(upstream) | (_top_names(self._imports) - own)
 
     @cached_property
     def _has_links(self) -> bool:
         folders = [prefix for prefix in self.prefixes if prefix.endswith("/")]
         listing = self.repo.run("ls-tree", "-r", self.tree.commit or "", "--", *folders)
         return re.search(r"^120000 ", listing, re.MULTILINE) is not None
+
+
+def _top_names(imports: Iterable[tuple[bytes, bytes]]) -> set[str]:
+    return {module.decode().partition(".")[0] for module, _ in imports}
