@@ -58,10 +58,12 @@ def check(analyzer: Analyzer, base: str | None = None) -> Report:
     commit, downstream = analyzer.anchor_commit(), Tree.of_worktree(analyzer.checkout.repo)
     analysis = Lanes.at(analyzer, commit, analyzer.checkout.release_tag()).check(downstream)
     every = analysis.findings
-    if fork and every:
-        analysis = _introduced(analyzer, analysis, downstream, fork)
     span = Range(commit, commit, (), Relation.SAME, package=analyzer.sources.settings.index_name or "")
     try:
+        if fork and every:
+            analysis = _introduced(analyzer, analysis, downstream, fork)
+        if fork and (pin := analyzer.checkout.anchor_pin).read_at(analyzer.checkout.repo, fork) is None:
+            raise InputError(f"The base has no {pin.file}, so it is taken to have this branch's anchor.")
         if fork and analyzer.anchor_commit(fork) != commit:
             span = analyzer.sources.range(analyzer.checkout.anchor(fork), analyzer.checkout.anchor())
     except InputError as error:  # The branch may add the dependency, or mend an anchor that was lost.

@@ -89,6 +89,14 @@ def test_check_takes_a_branch_that_adds_the_package(m2m, downstream):
     done = m2m("check", "--base", "main")
     assert done.code == 0
     assert "No upgrade from the base is judged" in done.stdout
+    downstream.write({"requirements.txt": "motor==2.0\n"})
+    assert m2m("check", "--base", "main").code == 1
+
+
+def test_check_says_that_a_base_without_the_file_shows_no_upgrade(m2m, downstream):
+    downstream.commit("Pin nothing", {"requirements.txt": None})
+    downstream.write({"requirements.txt": "motor==2.0\n"})
+    assert "The base has no requirements.txt" in m2m("check", "--base", "main").stdout
 
 
 def test_a_commit_is_not_replaced_by_a_version(m2m, downstream):
