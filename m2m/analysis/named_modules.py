@@ -1,19 +1,22 @@
 """Which modules a project imports or names, found from its text alone. It tells a used package from an unused one."""
 
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple
 
 from m2m.semantic.layout import is_packaging_file
 from m2m.semantic.syntax.imports import scan
 
-NOT_ANALYZED = (".ipynb", ".pyx")
+_NOT_ANALYZED = (".ipynb", ".pyx", ".pyw")
 """The endings of the files that may import a package, and that the analysis does not read."""
+_SHEBANG = re.compile(rb"#!.*\b(python|uv run)")
 _DRIVER = re.compile(rb"""["']\w++\+(\w++)(?:://|["'])""")
 """The module in a URL's scheme, as in `postgresql+psycopg://`."""
 
@@ -29,7 +32,7 @@ class Usage:
 
     imports: tuple[Place, ...] = ()
     others: tuple[str, ...] = ()
-    """The files that have its name only in a string, and the notebooks and Cython files that import it."""
+    """The files that have its name only in a string, and the notebooks, scripts and Cython files that import it."""
     has_paths: bool = False
     """Whether a string names something inside it, which the analysis can check."""
 
@@ -47,7 +50,7 @@ class NamedModules:
         self._others: dict[str, set[str]] = defaultdict(set)
         self._parents: set[str] = set()
         for path, data in files.items():
-            if path.endswith((".py", *NOT_ANALYZED)):
+            if path.endswith((".py", *_NOT_ANALYZED)) or _SHEBANG.match(data):
                 self._add(path, _cells(data) if path.endswith(".ipynb") else data)
 
     def usage(self, import_names: Iterable[str]) -> Usage:
@@ -71,6 +74,14 @@ class NamedModules:
             self._parents.update(_with_parents(mention.rpartition(".")[0]))
             for name in _with_parents(mention):
                 self._others[name].add(path)
+
+
+def is_unanalyzed_python(file: Path) -> bool:
+    """Whether a file is a notebook, a Cython file, or a Python script without the ending `.py`."""
+    if file.suffix not in ("", *_NOT_ANALYZED) or not (file.is_file() and os.access(file, os.R_OK)):
+        return False
+    with file.open("rb") as stream:
+        return bool(file.suffix or _SHEBANG.match(stream.readline(200)))
 
 
 def _with_parents(module: str) -> Iterator[str]:

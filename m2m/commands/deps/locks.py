@@ -2,9 +2,10 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
@@ -12,11 +13,9 @@ from packaging.version import InvalidVersion, Version
 from m2m.git import Repo
 from m2m.project.lockfiles import LockedPackage, LockFile, LockFileError, find_locks, read_lock
 from m2m.report.words import series
-from m2m.semantic.layout import is_aside
+from m2m.semantic.layout import BUILD_FILES, is_aside
 from m2m.semantic.requirements import PYTHON, read_requirements
 from m2m.util.errors import InputError
-
-_DECLARING = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 class Move(NamedTuple):
@@ -47,7 +46,7 @@ class LockReader:
     def locks(self, folder: str) -> list[LockFile]:
         """The files of a folder that lock something, in the order in which they count."""
         inner = [path.removeprefix(folder) for path in self.paths if path.startswith(folder)]
-        names = [*find_locks(inner), *(name for name in _DECLARING if name in inner)]
+        names = [*find_locks(inner), *(name for name in BUILD_FILES if name in inner)]
         contents = {folder + name: self._read(folder + name) for name in names}
         try:
             locks = [_lock(path, data) for path, data in contents.items() if data is not None]
@@ -61,28 +60,36 @@ class LockReader:
         return file.read_bytes() if (file := self.repo.path / path).is_file() else None
 
 
-def choose_folder(reader: LockReader, start: str, changed: Iterable[str] = ()) -> tuple[str, list[LockFile]]:
+def choose_folder(reader: LockReader, start: str, changed: Sequence[str] = ()) -> tuple[str, list[LockFile]]:
     """The project's folder and its locks: the nearest from `start` upwards, or else the only one below it.
 
-    `changed` are the folders whose locks a branch changes. If one of them is the only one, it comes first.
+    `changed` are the folders whose locks a branch changes. They come first.
     """
-    parts = start.split("/")[:-1]
-    above = ["".join(f"{part}/" for part in parts[:depth]) for depth in range(len(parts), -1, -1)]
-    below = [folder for folder in reader.folders() if folder.startswith(start) and folder not in above]
-    moved = [folder for folder in changed if folder in (*above, *below)]
-    for folder in [*(moved if len(moved) == 1 else ()), *above]:
-        if locks := reader.locks(folder):
-            return folder, locks
-    found = {folder: locks for folder in below if not is_aside(folder) and (locks := reader.locks(folder))}
-    if len(found) == 1:
-        return found.popitem()
-    if found:
-        raise InputError(f"Several folders have a lock: {series(found, 6)}.", "Run `m2m deps` in one of them.")
+    every = [*_upwards(start), *(folder for folder in reader.folders() if not is_aside(folder))]
+    for folders, what in ((changed, "a changed lock"), (every, "a lock")):
+        for folder in (folder for folder in _upwards(start) if folder in folders):
+            if locks := reader.locks(folder):
+                return folder, locks
+        found = {folder: locks for folder in folders if folder.startswith(start) and (locks := reader.locks(folder))}
+        if len(found) == 1:
+            return found.popitem()
+        if found:
+            raise InputError(f"Several folders have {what}: {series(found, 6)}.", "Run `m2m deps` in one of them.")
     raise InputError(
         "No lock file or exact requirement here fixes the version of a package.",
         "m2m reads uv.lock, poetry.lock, pdm.lock, pylock.toml, Pipfile.lock, and `==` in requirements files. "
         "Write one, or give the versions yourself: m2m analyze --upstream pypi:NAME --from VERSION",
     )
+
+
+def code_folder(lock_folder: str, paths: Collection[str]) -> str:
+    """The folder of the code that a lock is for. One in `docker/` or `tests/` is for the project above it."""
+    for folder in _upwards(lock_folder):
+        has_code = any(path.startswith(folder) and path.endswith(".py") for path in paths)
+        is_declared = any(folder + name in paths for name in BUILD_FILES)
+        if has_code and (is_declared or not is_aside(f"{PurePosixPath(folder).name}/")):
+            return folder
+    return ""
 
 
 def folders_of(paths: Iterable[str]) -> list[str]:
@@ -92,7 +99,7 @@ def folders_of(paths: Iterable[str]) -> list[str]:
         parts = path.split("/")
         # The longer name first, for `requirements/dev.txt`.
         names = ("/".join(parts[-2:]), parts[-1])
-        if name := next((each for each in names if find_locks([each]) or each in _DECLARING), None):
+        if name := next((each for each in names if find_locks([each]) or each in BUILD_FILES), None):
             folders.add(path.removesuffix(name))
     return sorted(folders)
 
@@ -119,6 +126,12 @@ def label(package: LockedPackage | None) -> str | None:
     return (package.commit or str(package.version or "") or None) if package else None
 
 
+def _upwards(folder: str) -> list[str]:
+    """A folder, and each above it as far as the root."""
+    parts = folder.split("/")[:-1]
+    return ["".join(f"{part}/" for part in parts[:depth]) for depth in range(len(parts), -1, -1)]
+
+
 def _moved(old: dict[str, list[LockedPackage]], new: dict[str, list[LockedPackage]]) -> Iterator[Move]:
     """A lock may have a version for each Python. The newest that came is paired with the newest that went."""
     for name in old.keys() & new.keys():
@@ -138,7 +151,7 @@ def _by_name(locks: Iterable[LockFile]) -> dict[str, list[LockedPackage]]:
 
 def _lock(path: str, data: bytes) -> LockFile:
     name = posixpath.basename(path)
-    if name not in _DECLARING:
+    if name not in BUILD_FILES:
         return read_lock(path, data)
     exact = []
     for package, places in read_requirements({name: data}).declared.items():

@@ -11,17 +11,17 @@ from msgspec.structs import asdict, replace
 from packaging.utils import canonicalize_name
 
 from m2m.analysis.analyze import included
-from m2m.analysis.named_modules import NOT_ANALYZED, NamedModules
+from m2m.analysis.named_modules import NamedModules, is_unanalyzed_python
 from m2m.analysis.reaching import files_read
 from m2m.analysis.unseen import unseen_files
 from m2m.analysis.workers import run_each
-from m2m.commands.deps.locks import LockReader, Move, choose_folder, folders_of, locked_now, moves_between
+from m2m.commands.deps.locks import LockReader, Move, choose_folder, code_folder, folders_of, locked_now, moves_between
 from m2m.commands.deps.model import DependencyFinding, DepsReport
 from m2m.commands.deps.survey import Survey
 from m2m.commands.deps.upgrade import Checked, Upgrade
 from m2m.commands.rows.model import Result
 from m2m.project import Project
-from m2m.report.words import count, series
+from m2m.report.words import count, quote, series
 from m2m.semantic.trees import Tree
 from m2m.util.errors import InputError
 
@@ -48,6 +48,9 @@ def check_dependencies(project: Project, request: DepsRequest) -> DepsReport:
         from m2m.testrun.stage import check_own_settings
 
         check_own_settings(project.settings.tests, project.root)
+    folder = code_folder(folder, project.repo.working_files())
+    if folder:
+        report = replace(report, notices=(*report.notices, f"Only the files under {quote(folder)} were read."))
     tree = _files_in(project, folder)
     unseen = included(filter(lambda path: path.startswith(folder), unseen_files(project.repo)), _excluded(project))
     survey = Survey(project, _named_modules(project, folder, tree), unseen, report.locks, moves, request.base is None)
@@ -124,8 +127,8 @@ def _files_in(project: Project, folder: str) -> Tree:
 
 def _named_modules(project: Project, folder: str, tree: Tree) -> NamedModules:
     root = project.repo.path
-    others = (path for path in project.repo.working_files() if path.startswith(folder) and path.endswith(NOT_ANALYZED))
-    unanalyzed = {path: (root / path).read_bytes() for path in others if (root / path).is_file()}
+    paths = (path for path in project.repo.working_files() if path.startswith(folder))
+    unanalyzed = {path: (root / path).read_bytes() for path in paths if is_unanalyzed_python(root / path)}
     return NamedModules(tree.read_many(included(tree.blobs, _excluded(project))) | unanalyzed)
 
 

@@ -1,5 +1,6 @@
 """Asking the index about each dependency, and setting aside those that need no analysis."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -39,7 +40,7 @@ class Survey:
     project: Project
     modules: NamedModules
     unseen: Sequence[str]
-    """The Python files that cannot be read. With any, no package can be called unused."""
+    """The Python files that cannot be read. With any, no package can be called unused or clear."""
     locks: Sequence[str]
     moves: Sequence[Move]
     proposed: bool
@@ -74,6 +75,7 @@ class Survey:
                 return Checked(Dependency(name=name, old=old, new=new, result=Result.UNUSED))
             if not (usage.imports or usage.has_paths):
                 return Checked(Dependency(name=name, old=old, new=new, result=Result.REVIEW, reason=named_only(usage)))
+            usage = dataclasses.replace(usage, others=(*usage.others, *self.unseen))
             dependency = self._with_dependency(name)
             # pyproject.toml and its like hold the project's own limits, which an upgrade does not move.
             compiled = [path for path in self.locks if path.endswith(".txt")]

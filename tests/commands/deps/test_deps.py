@@ -67,6 +67,7 @@ def test_a_package_that_cannot_be_read_is_not_checked_and_the_rest_go_on(m2m, do
         ({"settings.py": 'APPS = ["spare"]\n'}, "review"),
         ({"settings.py": 'DATABASE = "sql+spare://host/name"\n'}, "review"),
         ({"a.ipynb": json.dumps({"cells": [{"cell_type": "code", "source": ["import spare\n"]}]})}, "review"),
+        ({"bin/tool": "#!/usr/bin/env python3\nimport spare\n"}, "review"),
         ({"lazy.py": "def f():\n    from spare import A\n"}, "broken"),
         ({"setup.py": 'setup(install_requires=["spare"])\n', "b.py": "# import spare\nimport spare2\n"}, "unused"),
     ],
@@ -93,6 +94,27 @@ def test_the_lock_may_be_in_a_folder(m2m, downstream):
     assert results(m2m("deps", *JSON, folder="api")) == {"motor": "clear"}
     downstream.write({"api/requirements.txt": pins("2.0", ["motor"])})
     assert m2m("deps", "--base", "main", *JSON).json["locks"] == ["api/requirements.txt"]
+
+
+@pytest.mark.parametrize("lock", ["docker/requirements.txt", "tests/requirements.txt", "ci/requirements/base.txt"])
+def test_a_lock_in_a_folder_that_is_no_project_is_for_the_code_above(m2m, downstream, lock):
+    downstream.commit("Add a lock", {lock: pins("1.0", ["motor"]), "tests/test_a.py": ""})
+    downstream.write({lock: pins("2.0", ["motor"])})
+    assert results(m2m("deps", "--base", "main", *JSON)) == {"motor": "broken"}
+
+
+def test_changed_locks_in_several_folders_are_not_passed_over(m2m, downstream):
+    locks = ["api/requirements.txt", "web/requirements.txt"]
+    downstream.commit("Add services", dict.fromkeys(locks, pins("1.0")))
+    downstream.write(dict.fromkeys(locks, pins("2.0")))
+    ran = m2m("deps", "--base", "main")
+    assert (ran.code, "Several folders have a changed lock: api/ and web/" in ran.stderr) == (2, True)
+
+
+def test_no_package_is_clear_while_a_file_cannot_be_read(m2m, downstream):
+    downstream.commit("Add a part", {"part/more.py": "import paint\npaint.V\n"})
+    downstream.git("sparse-checkout", "set", "other")
+    assert results(m2m("deps", "paint", *JSON)) == {"paint": "not-checked"}
 
 
 @pytest.mark.parametrize(
