@@ -35,7 +35,7 @@ from m2m.git import compose
 from m2m.git.history import Range
 from m2m.project import Project
 from m2m.project.state import store
-from m2m.project.state.record import FILE, Record
+from m2m.project.state.record import FILE, StoredRecord
 from m2m.testrun.environments.overlay import write_overlay
 from m2m.testrun.plan import RunPlan
 from m2m.testrun.planning import plan_range
@@ -52,7 +52,7 @@ REPORTED = re.compile(r"^(PASSED|FAILED|ERROR|SUBFAIL\S*(?: ?[\[(].*?[\])])*) (\
 def plan_for(project: Project, span: Range) -> tuple[RunPlan, set[str], set[str]]:
     """The plan, the recorded tests, and those of them that are selected."""
     plan = plan_range(stage_of(project), project.repo, span, (), everything=False)
-    tests, [main, *_] = set(store.load(project.state_dir / FILE, Record).tests), plan.lanes
+    tests, [main, *_] = set(store.load(project.state_dir / FILE, StoredRecord).tests), plan.lanes
     files = set(lane_files(plan, main))
     return plan, tests, {test for test in tests.difference(main.spared) if file_of(test) in files}
 
@@ -70,7 +70,7 @@ def by_commit(project: Project, target: str, every: int) -> int:
             counts["none" if not selected else "all" if selected == tests else "some"] += 1
             print(f"{new[:8]} {len(selected):4} of {len(tests)} {_commonest_reason(plan)}", flush=True)
             path = project.state_dir / FILE
-            store.save(path, replace(store.load(path, Record), upstream=new))
+            store.save(path, replace(store.load(path, StoredRecord), upstream=new))
             if selected and (counts["some"] + counts["all"]) % every == 0:
                 project.move_anchor(span)
                 try:
@@ -144,7 +144,7 @@ def plain_pytest(project: Project, commit: str) -> dict[str, bool]:
 def by_change(project: Project, seeds: range) -> int:
     repo, anchor, counts, shares = project.upstream.repo, project.anchor_commit(), Counter[str](), []
     record(project, (), None)
-    places = [each for each in Usage.of(store.load(project.state_dir / FILE, Record)).places if each.upstream]
+    places = [each for each in Usage.of(store.load(project.state_dir / FILE, StoredRecord)).places if each.upstream]
     ran = {f"{place.path} {place.key.rpartition('.')[2]}" for place in places}
     sources = {
         path: text for path in {each.path for each in places if each.key} if (text := repo.read_file(anchor, path))

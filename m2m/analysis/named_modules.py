@@ -21,16 +21,16 @@ _DRIVER = re.compile(rb"""["']\w++\+(\w++)(?:://|["'])""")
 """The module in a URL's scheme, as in `postgresql+psycopg://`."""
 
 
-class Place(NamedTuple):
+class ImportLine(NamedTuple):
     file: str
     line: int
 
 
 @dataclass(frozen=True)
-class Usage:
+class PackageUsage:
     """Where a project refers to one package."""
 
-    imports: tuple[Place, ...] = ()
+    imports: tuple[ImportLine, ...] = ()
     others: tuple[str, ...] = ()
     """The files that have its name only in a string, and the notebooks, scripts and Cython files that import it."""
     has_paths: bool = False
@@ -46,26 +46,26 @@ class Usage:
 
 class NamedModules:
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._imports: dict[str, set[Place]] = defaultdict(set)
+        self._imports: dict[str, set[ImportLine]] = defaultdict(set)
         self._others: dict[str, set[str]] = defaultdict(set)
         self._parents: set[str] = set()
         for path, data in files.items():
             if path.endswith((".py", *_NOT_ANALYZED)) or _SHEBANG.match(data):
                 self._add(path, _cells(data) if path.endswith(".ipynb") else data)
 
-    def usage(self, import_names: Iterable[str]) -> Usage:
+    def usage(self, import_names: Iterable[str]) -> PackageUsage:
         names = list(import_names)
         imports = {place for name in names for place in self._imports.get(name, ())}
         others = {path for name in names for path in self._others.get(name, ())}
         others -= {place.file for place in imports}
-        return Usage(tuple(sorted(imports)), tuple(sorted(others)), not self._parents.isdisjoint(names))
+        return PackageUsage(tuple(sorted(imports)), tuple(sorted(others)), not self._parents.isdisjoint(names))
 
     def _add(self, path: str, source: bytes) -> None:
         found = scan(source, path)
         for each in found.imports:
             for name in {*_with_parents(each.module), *(f"{each.module}.{member}" for member in each.names)}:
                 if path.endswith(".py"):
-                    self._imports[name].add(Place(path, each.line))
+                    self._imports[name].add(ImportLine(path, each.line))
                 else:
                     self._others[name].add(path)
         # The strings of a setup.py are its requirements.

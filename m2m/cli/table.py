@@ -10,7 +10,7 @@ from m2m.project import Project
 
 if TYPE_CHECKING:
     from m2m.commands.rows.model import TableReport
-    from m2m.commands.rows.table import Table
+    from m2m.commands.rows.table import ResultTable
     from m2m.github import GitHub
 
 CommentOption = Annotated[
@@ -21,7 +21,7 @@ CommentOption = Annotated[
 def finish(
     project: Project,
     report: "TableReport",
-    table: "Table",
+    table: "ResultTable",
     output: SummaryFormat,
     github: "GitHub | None",
     pr: int | None,

@@ -9,7 +9,7 @@ from m2m.git.history import Range
 from m2m.model.findings import Finding
 from m2m.model.lane import Lane
 from m2m.model.testing import Evidence, PackageChange
-from m2m.project.state.record import Record
+from m2m.project.state.record import StoredRecord
 from m2m.testrun.results import RawResult
 
 IMPORTED = "imported"
@@ -154,7 +154,7 @@ class CellRecord(msgspec.Struct, frozen=True, kw_only=True):
     problem: str = ""
     baseline_problem: str = ""
     seconds: float = 0.0
-    trace: Record | None = None
+    trace: StoredRecord | None = None
     """What the tests ran, if the lane is traced."""
     widened: str = ""
     """Why the spared tests were run after all, as a clause."""

@@ -27,7 +27,7 @@ _SHORT_BODY = 4
 
 
 @dataclass(frozen=True)
-class Edits:
+class StatementEdits:
     """Statements that went and came, in the normal form of `statements`."""
 
     removed: tuple[str, ...]
@@ -63,7 +63,7 @@ class Version:
         return not _NEGATION.search(header) and (for_a_case or not _devices(_words(header)) <= _devices(self.words))
 
 
-def edits_for(old: str, new: str, version: Version, helpers: Mapping[str, str]) -> Edits:
+def edits_for(old: str, new: str, version: Version, helpers: Mapping[str, str]) -> StatementEdits:
     """The edits between two texts of a function that a downstream's version may need too.
 
     `helpers` has the text of each new function that the new body calls. The rule reference, under Drift, lists
@@ -88,7 +88,9 @@ def edits_for(old: str, new: str, version: Version, helpers: Mapping[str, str]) 
             come = [n for n in come if _STATE.match(after[n].strip())]
         removed += shared
         added += (n for n in come if after[n].strip() not in version.lines and _may_run(version, was, after, n))
-    return Edits(tuple(removed), tuple(after[n].strip() for n in _with_an_effect(after, added, version, bool(removed))))
+    return StatementEdits(
+        tuple(removed), tuple(after[n].strip() for n in _with_an_effect(after, added, version, bool(removed)))
+    )
 
 
 def _still_has(version: Version, line: str, replacements: Sequence[str]) -> bool:

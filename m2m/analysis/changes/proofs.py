@@ -31,7 +31,7 @@ class Proof(StrEnum):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ProofSearch:
     """The two ends of a range and its commits, in which to look for a proof."""
 
     old: View

@@ -12,7 +12,7 @@ import msgspec
 from m2m.analysis.changes.bodies import statements
 from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.named_successors import named_successor
-from m2m.analysis.changes.proofs import Evidence, Proof, source_of
+from m2m.analysis.changes.proofs import Proof, ProofSearch, source_of
 from m2m.analysis.changes.timeline import Timeline
 from m2m.model.changes import Kind
 from m2m.semantic.inference.classes import field_names
@@ -91,7 +91,7 @@ class Successors:
     def _proved(self, gone: Member, fate: Fate) -> Fate:
         """The fate with its proof. What the old source names counts for more than a likeness."""
         if (successor := fate.successor) and not fate.proof:
-            evidence = Evidence(self.old, self.new, self.delta, self.timeline)
+            evidence = ProofSearch(self.old, self.new, self.delta, self.timeline)
             if successor.name == gone.name:
                 fate = Fate(fate.kind, successor, evidence.of_move(gone, successor, _likeness(gone, successor)))
             else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from m2m.analysis.callers import allows_old_callees, callers, is_replaced
-from m2m.analysis.needs.paths import Path, Step, leads_to, origins, positions_in
+from m2m.analysis.needs.paths import ContainerStep, Path, leads_to, origins, positions_in
 from m2m.semantic.inference.arguments import arguments_of
 from m2m.semantic.inference.calls import bind_arguments, callees
 from m2m.semantic.inference.context import whole_word
@@ -161,7 +161,7 @@ class Collector:
     def _passed_on(self, func: Func, call: t.Call, holds: Test, trail: Trail, conditional: bool) -> None:
         if isinstance(call.callee, t.Attribute) and call.callee.name in _ADDERS and call.args:
             for inner in positions_in(call.args[-1], holds):
-                self._stored(func, call.callee.base, (Step.ITEM, *inner), trail)
+                self._stored(func, call.callee.base, (ContainerStep.ITEM, *inner), trail)
         places: list[tuple[int | str | None, t.Term]] = [*enumerate(call.args), *call.keywords]
         for key in (key for key, term in places if key is not None and holds(term)):
             for signature in callees(self.view, func.inner, call.callee):
@@ -184,7 +184,7 @@ class Collector:
         """Follow a value that is put at `inner` within `target`."""
         owner = _owner(func)
         for root, path in origins(target, inner):
-            onward = trail.onward(shared=Step.KEY in path, stored=Step.KEY in path)
+            onward = trail.onward(shared=ContainerStep.KEY in path, stored=ContainerStep.KEY in path)
             if isinstance(root, t.Attribute) and owner and _is_own_object(root.base):
                 self.attribute(owner, root.name, path, onward)
             elif isinstance(root, t.Global) and path and root.name in func.module.outline.names:

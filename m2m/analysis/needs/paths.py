@@ -10,7 +10,7 @@ _SAME_ITEMS = frozenset({"list", "tuple", "sorted", "reversed", "set", "iter"})
 _MAX_DEPTH = 6
 
 
-class Step(Enum):
+class ContainerStep(Enum):
     """A step into a container that no literal names."""
 
     ITEM = auto()
@@ -20,7 +20,7 @@ class Step(Enum):
 
 
 Path = tuple[object, ...]
-"""The steps from a container down to a value. Each is a `Step`, or a literal key or position."""
+"""The steps from a container down to a value. Each is a `ContainerStep`, or a literal key or position."""
 
 
 def origins(term: t.Term, path: Path = ()) -> Iterator[tuple[t.Term, Path]]:
@@ -35,13 +35,13 @@ def origins(term: t.Term, path: Path = ()) -> Iterator[tuple[t.Term, Path]]:
 def _container_of(term: t.Term) -> tuple[t.Term, Path] | None:
     match term:
         case t.Index(t.Item(t.Call(t.Attribute(base, "items"))), t.Literal(1)):
-            return base, (Step.KEY,)
+            return base, (ContainerStep.KEY,)
         case t.Index(t.Item(t.Call(t.Global("enumerate"), (base, *_))), t.Literal(1)):
-            return base, (Step.ITEM,)
+            return base, (ContainerStep.ITEM,)
         case t.Item(t.Call(t.Attribute(base, "values"))):
-            return base, (Step.KEY,)
+            return base, (ContainerStep.KEY,)
         case t.Item(base):
-            return base, (Step.ITEM,)
+            return base, (ContainerStep.ITEM,)
         case t.Index(base, key):
             return base, (_step(key),)
         case t.Call(t.Attribute(base, name), (key, *_)) if name in _LOOK_UPS:
@@ -54,7 +54,7 @@ def _container_of(term: t.Term) -> tuple[t.Term, Path] | None:
 
 
 def _step(key: t.Term) -> object:
-    return key.value if isinstance(key, t.Literal) else Step.KEY
+    return key.value if isinstance(key, t.Literal) else ContainerStep.KEY
 
 
 def positions_in(term: t.Term, holds: Callable[[t.Term], bool]) -> Iterator[Path]:
@@ -64,7 +64,7 @@ def positions_in(term: t.Term, holds: Callable[[t.Term], bool]) -> Iterator[Path
     elif isinstance(term, t.TupleOf):
         yield from ((position,) for position, item in enumerate(term.items) if holds(item))
     elif isinstance(term, t.ListOf) and any(map(holds, term.items)):
-        yield (Step.ITEM,)
+        yield (ContainerStep.ITEM,)
 
 
 def leads_to(stored: Path, read: Path) -> bool:
@@ -73,7 +73,7 @@ def leads_to(stored: Path, read: Path) -> bool:
 
 
 def _may_get(stored: object, read: object) -> bool:
-    if stored is Step.ITEM:
-        return isinstance(read, Step | int)
+    if stored is ContainerStep.ITEM:
+        return isinstance(read, ContainerStep | int)
     # A read by a literal key is after one particular entry, and a computed key does not show that it is this one.
-    return stored == read or (isinstance(stored, str) and read is Step.KEY)
+    return stored == read or (isinstance(stored, str) and read is ContainerStep.KEY)

@@ -48,7 +48,7 @@ def _described(view: View, value: v.Value, depth: int) -> str:
 _OTHERS: dict[type, str] = {v.Manager: "ContextManager", v.Awaitable: "Awaitable", v.Many: "Iterable"}
 
 
-class Origin(msgspec.Struct, frozen=True):
+class RetypedSymbol(msgspec.Struct, frozen=True):
     """An upstream attribute or function whose type differs between the ends."""
 
     symbol: str
@@ -61,7 +61,7 @@ class Origin(msgspec.Struct, frozen=True):
     """Whether it is a parameter of the method that the downstream overrides."""
 
 
-def origin_of(case: Case, term: t.Term) -> Origin | None:
+def origin_of(case: Case, term: t.Term) -> RetypedSymbol | None:
     """Follow a term back, along the parts whose types differ, to the upstream."""
     stack = [Ref(case.scope, term)]
     seen: set[Ref] = set()
@@ -92,7 +92,7 @@ def _owner(term: t.Term) -> t.Term | None:
     return read.base if isinstance(read, t.Attribute) else None
 
 
-def _in_upstream(case: Case, ref: Ref) -> Origin | None:
+def _in_upstream(case: Case, ref: Ref) -> RetypedSymbol | None:
     before, after = (_definition(view, ref) for view in (case.old, case.new))
     if not (before and after and before.module.upstream and after.module.upstream):
         return None
@@ -100,7 +100,7 @@ def _in_upstream(case: Case, ref: Ref) -> Origin | None:
         return None
     title, is_parameter = before.symbol.removeprefix(f"{before.module.name}."), isinstance(ref.term, t.Argument)
     functions = (before, after) if isinstance(before, Func) and isinstance(after, Func) and not is_parameter else None
-    return Origin(before.symbol, title, *_types(case, ref), functions, is_parameter)
+    return RetypedSymbol(before.symbol, title, *_types(case, ref), functions, is_parameter)
 
 
 def _is_made_outside_alike(case: Case, before: Member, after: Member) -> bool:

@@ -10,7 +10,7 @@ from m2m.analysis.changes.shapes import reshaping_between
 from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.heirs import heirs
 from m2m.analysis.operations import support
-from m2m.analysis.operations.origins import Origin, described, is_described, origin_of
+from m2m.analysis.operations.origins import RetypedSymbol, described, is_described, origin_of
 from m2m.analysis.operations.wording import operation_name
 from m2m.analysis.rules.attributes import is_set_from_outside
 from m2m.analysis.rules.calls import has_adapter
@@ -201,7 +201,7 @@ def _unwrapped(case: Case, site: OperatorSite) -> Iterator[DraftFinding]:
             yield _draft(case, site.term, origin, site.method, "", "silent")
 
 
-def _is_reshaped(case: Case, origin: Origin) -> bool:
+def _is_reshaped(case: Case, origin: RetypedSymbol) -> bool:
     """Whether `result-shape` or `async-changed` reports the same change at the call."""
     if origin.functions is None or origin.functions[1].function.is_property:
         return False
@@ -210,7 +210,7 @@ def _is_reshaped(case: Case, origin: Origin) -> bool:
     return is_async or reshaping_between(case.old, old, case.new, new, lists_alike=True) is not None
 
 
-def _doubt_about(case: Case, origin: Origin) -> Doubt | None:
+def _doubt_about(case: Case, origin: RetypedSymbol) -> Doubt | None:
     if is_under_a_type_test(case):
         return "tested"
     if origin.functions is None:
@@ -224,7 +224,9 @@ def _doubt_about(case: Case, origin: Origin) -> Doubt | None:
     return "annotation" if is_same_body and old.function.decorator_names == new.function.decorator_names else None
 
 
-def _draft(case: Case, term: t.Term, origin: Origin, needed: str, raises: str, doubt: Doubt | None) -> DraftFinding:
+def _draft(
+    case: Case, term: t.Term, origin: RetypedSymbol, needed: str, raises: str, doubt: Doubt | None
+) -> DraftFinding:
     is_result = origin.functions is not None and not origin.functions[1].function.is_property
     role: Literal["result", "attribute", "parameter"]
     role = "result" if is_result else "parameter" if origin.is_parameter else "attribute"

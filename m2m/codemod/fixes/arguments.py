@@ -17,7 +17,7 @@ from m2m.codemod.fixing.headers import TIGHT
 from m2m.codemod.fixing.model import Change, Fix
 from m2m.codemod.fixing.parameters import is_literal
 from m2m.codemod.fixing.rebinding import Rebinding
-from m2m.codemod.fixing.routes import Key, Route
+from m2m.codemod.fixing.routes import ArgumentRoute, Key
 from m2m.codemod.fixing.task import FixSite, Task, fixes
 from m2m.codemod.gates.references import references
 from m2m.model.findings import Severity
@@ -43,13 +43,13 @@ def follow(task: Task) -> Fix | None:
 
 
 def _at_call(task: Task, place: FixSite[CallSite]) -> Fix | None:
-    old, new = Route.of_call(place.old), Route.of_call(place.new)
+    old, new = ArgumentRoute.of_call(place.old), ArgumentRoute.of_call(place.new)
     meant = (task.finding.symbol, f"{task.finding.symbol}.__init__")
     if not old or not new or all(signature.symbol not in meant for signature in old.passage.signatures):
         return None
     entry = cache(partial(_entry, task, task.call(place)))
     own = [each.module.path for each in old.passage.signatures if not each.module.upstream]
-    return _fix(task, place, old, new, Route.of_call(place.release) if place.release else None, entry, own)
+    return _fix(task, place, old, new, ArgumentRoute.of_call(place.release) if place.release else None, entry, own)
 
 
 def _at_dict(task: Task, spreader: str) -> Fix | None:
@@ -61,10 +61,10 @@ def _at_dict(task: Task, spreader: str) -> Fix | None:
     if place is None:
         return None
     given = Arguments([], {key: Given(Ref(place.old.scope, t.OPAQUE)) for key in entries}, more_keywords=True)
-    old, new = (Route.of_symbol(view, task.finding.symbol, given) for view in (task.old, task.new))
+    old, new = (ArgumentRoute.of_symbol(view, task.finding.symbol, given) for view in (task.old, task.new))
     if not old or not new:
         return None
-    release = Route.of_symbol(place.release.view, task.finding.symbol, given) if place.release else None
+    release = ArgumentRoute.of_symbol(place.release.view, task.finding.symbol, given) if place.release else None
     readers = [document.path, *task.work.mentioning(spreader)]
     return _fix(task, place, old, new, release, lambda key: entries[str(key)], readers)
 
@@ -72,9 +72,9 @@ def _at_dict(task: Task, spreader: str) -> Fix | None:
 def _fix(
     task: Task,
     place: FixSite[Any],
-    old: Route,
-    new: Route,
-    release: Route | None,
+    old: ArgumentRoute,
+    new: ArgumentRoute,
+    release: ArgumentRoute | None,
     entry: Callable[[Key], Entry],
     on_the_way: list[str],
 ) -> Fix | None:

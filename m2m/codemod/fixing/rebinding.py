@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from m2m.analysis.changes import wording
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing import parameters
-from m2m.codemod.fixing.routes import Key, Route
+from m2m.codemod.fixing.routes import ArgumentRoute, Key
 from m2m.semantic.inference.arguments import Arguments, Given
 from m2m.semantic.inference.binding import Mismatch
 
 
 @dataclass
 class Rebinding:
-    old: Route
-    new: Route
+    old: ArgumentRoute
+    new: ArgumentRoute
     code_of: Callable[[Key], str]
     """Gives the text of an argument's value."""
     keywords: dict[Key, str] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Rebinding:
             raise UnsafeEdit(f"it would pass `{twice}` twice")
         return self
 
-    def suits(self, release: Route, renames: bool = True) -> bool:
+    def suits(self, release: ArgumentRoute, renames: bool = True) -> bool:
         """Whether the edited call means the same on the older lane. Without `renames`, no new name counts as there."""
         after = self._after(release)
         if len(after.passage.problems) > len(release.passage.problems):
@@ -110,7 +110,7 @@ class Rebinding:
     def _stays(self, key: Key) -> bool:
         return key not in self.keywords and key not in self.dropped
 
-    def _after(self, route: Route) -> Route:
+    def _after(self, route: ArgumentRoute) -> ArgumentRoute:
         """The route that the edited call takes."""
         given = route.given
         every: list[tuple[Key, Given]] = [*enumerate(given.positional), *given.keywords.items()]

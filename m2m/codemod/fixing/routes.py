@@ -16,7 +16,7 @@ Key = str | int
 
 
 @dataclass(frozen=True)
-class Route:
+class ArgumentRoute:
     """The functions that a call's arguments pass through."""
 
     view: View
@@ -24,21 +24,21 @@ class Route:
     passage: Passage
 
     @classmethod
-    def of_call(cls, side: SiteOnLane[CallSite]) -> "Route | None":
+    def of_call(cls, side: SiteOnLane[CallSite]) -> "ArgumentRoute | None":
         given = arguments_of(side.view, side.scope, side.site.term)
         found = sorted(callees(side.view, side.scope, side.site.term.callee), key=lambda s: not s.module.upstream)
         return cls(side.view, given, follow(side.view, found[0], given)) if found else None
 
     @classmethod
-    def of_symbol(cls, view: View, symbol: str, given: Arguments) -> "Route | None":
+    def of_symbol(cls, view: View, symbol: str, given: Arguments) -> "ArgumentRoute | None":
         module, _, name = symbol.removesuffix(".__init__").rpartition(".")
         reader = view.module(module)
         values = view.types.attribute(view.types.module(module), name, reader) if reader else ()
         signature = next(filter(None, (signature_of(view, value) for value in values)), None)
         return cls(view, given, follow(view, signature, given)) if signature else None
 
-    def with_arguments(self, given: Arguments) -> "Route":
-        return Route(self.view, given, follow(self.view, self.passage.signatures[0], given))
+    def with_arguments(self, given: Arguments) -> "ArgumentRoute":
+        return ArgumentRoute(self.view, given, follow(self.view, self.passage.signatures[0], given))
 
     def receiver(self, key: Key) -> tuple[Signature, str] | None:
         """The function that ends up with an argument, and its name there."""

@@ -17,7 +17,7 @@ from m2m.analysis.unseen import unseen_files
 from m2m.analysis.workers import run_each
 from m2m.commands.deps.locks import LockReader, Move, choose_folder, code_folder, folders_of, locked_now, moves_between
 from m2m.commands.deps.model import DependencyFinding, DepsReport
-from m2m.commands.deps.survey import Survey
+from m2m.commands.deps.survey import IndexSurvey
 from m2m.commands.deps.upgrade import Checked, Upgrade
 from m2m.commands.rows.model import Result
 from m2m.project import Project
@@ -53,7 +53,9 @@ def check_dependencies(project: Project, request: DepsRequest) -> DepsReport:
         report = replace(report, notices=(*report.notices, f"Only the files under {quote(folder)} were read."))
     tree = _files_in(project, folder)
     unseen = included(filter(lambda path: path.startswith(folder), unseen_files(project.repo)), _excluded(project))
-    survey = Survey(project, _named_modules(project, folder, tree), unseen, report.locks, moves, request.base is None)
+    survey = IndexSurvey(
+        project, _named_modules(project, folder, tree), unseen, report.locks, moves, request.base is None
+    )
     found = survey.run(names)
     upgrades = [each for each in found if isinstance(each, Upgrade)]
     checked = {each.row.name: each for each in found if isinstance(each, Checked)} | _check(project, upgrades, tree)

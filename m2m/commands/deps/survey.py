@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from m2m.analysis.dependencies import DroppedDependency
-from m2m.analysis.named_modules import NamedModules, Usage
+from m2m.analysis.named_modules import NamedModules, PackageUsage
 from m2m.commands.deps.locks import Move, label
 from m2m.commands.deps.model import Dependency
 from m2m.commands.deps.upgrade import Checked, Upgrade, not_checked
@@ -36,7 +36,7 @@ _STUBS = re.compile(r"types-.+|.+-stubs")
 
 
 @dataclass(frozen=True)
-class Survey:
+class IndexSurvey:
     project: Project
     modules: NamedModules
     unseen: Sequence[str]
@@ -90,7 +90,7 @@ class Survey:
         newer = [each.version for each in index.steps()][-1:]
         return str(newer[0]) if newer and Version(newer[0].public) > version else None
 
-    def _usage(self, *ends: LockedPackage) -> Usage:
+    def _usage(self, *ends: LockedPackage) -> PackageUsage:
         name = ends[0].name
         names = {each for end in ends for each in self.project.releases.import_names(name, _version_of(end))}
         if not names and not _STUBS.fullmatch(name):

@@ -7,7 +7,7 @@ from functools import cache, partial
 from msgspec.structs import asdict, replace
 
 from m2m.analysis.analyze import analyze_range
-from m2m.analysis.named_modules import Usage
+from m2m.analysis.named_modules import PackageUsage
 from m2m.analysis.reaching import FilesRead, reaching
 from m2m.commands.deps.model import Dependency
 from m2m.commands.inputs import analyzer_of
@@ -32,7 +32,7 @@ class Upgrade:
     project: Project
     """The project with this dependency as its upstream."""
     span: Range
-    usage: Usage
+    usage: PackageUsage
     proposed: bool
     """Whether the new end is only the newest release, and is not locked yet."""
     locks: Collection[str]

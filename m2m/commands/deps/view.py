@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from m2m.commands.deps.model import Dependency, DepsReport
 from m2m.commands.rows.model import Result, evidence, tally
-from m2m.commands.rows.table import Entry, Table
+from m2m.commands.rows.table import Entry, ResultTable
 from m2m.model.testing import Condition, Outcome, Verdict
 from m2m.report.words import count, quote, sentence, series, short
 
@@ -14,13 +14,13 @@ _UNUSED = "Unused means that no file here imports or names it. Another package o
 _UNTESTED = "No test was run, and source does not show every change of behaviour. `--base REF --test` runs them."
 
 
-def table_of(report: DepsReport) -> Table:
+def table_of(report: DepsReport) -> ResultTable:
     ends = ("From", "To") if report.base else ("Locked", "Newest")
     rows = report.dependencies
     results = [tally(rows) if rows else "nothing to check"]
     results += [count(len(report.new_failures), "new test failure")] if report.new_failures else []
     results += ["the tests prove too little"] if _unmet(report) else []
-    return Table(
+    return ResultTable(
         heading=_heading(report),
         columns=("Package", *ends, "Result", "Evidence"),
         entries=[_entry(report, row) for row in rows if row.result is not Result.UNUSED or not _folded(report)],

@@ -1,7 +1,7 @@
 """The report of `m2m downstreams`, and its table."""
 
 from m2m.commands.rows.model import Result, ResultRow, TableReport, evidence, exit_code, tally
-from m2m.commands.rows.table import Entry, Table
+from m2m.commands.rows.table import Entry, ResultTable
 from m2m.model.findings import Finding, Waived
 from m2m.report.model import RangeSummary
 from m2m.report.words import count, quote, sentence, series, short
@@ -22,14 +22,14 @@ class DownstreamsReport(TableReport, frozen=True, kw_only=True):
     downstreams: tuple[Dependent, ...]
 
 
-def table_of(report: DownstreamsReport) -> Table:
+def table_of(report: DownstreamsReport) -> ResultTable:
     span, rows = report.range, report.downstreams
     names = series(map(quote, report.packages), 3)
     notes = [f"Unused: no Python file there imports or names {names}."] * any(
         row.result is Result.UNUSED for row in rows
     )
     notes += [f"{count(waived, 'finding')} waived."] if (waived := sum(len(row.waived) for row in rows)) else []
-    return Table(
+    return ResultTable(
         heading=f"{names} {short(span.old)}..{short(span.new)}: {count(span.commits, 'commit')}",
         columns=("Downstream", "Version", "Result", "Evidence"),
         entries=list(map(_entry, rows)),

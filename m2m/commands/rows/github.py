@@ -11,7 +11,7 @@ from m2m.commands.ci.annotations import Annotation, Level, within_limits
 from m2m.commands.ci.runner import SUMMARY_BYTES, add_summary
 from m2m.commands.inputs import templates_of
 from m2m.commands.rows.model import Result, TableReport
-from m2m.commands.rows.table import Table, cause_of
+from m2m.commands.rows.table import ResultTable, cause_of
 from m2m.github import GitHub, GitHubError
 from m2m.github.comments import keep_comment
 from m2m.model.findings import Severity
@@ -42,7 +42,7 @@ def base_of_pull(project: Project, github: GitHub, number: int) -> str:
     return pull.base.sha if pull.base.sha and project.repo.find_commit(pull.base.sha) else pull.base.ref
 
 
-def commented(project: Project, github: GitHub, number: int, report: R, table: Table) -> R:
+def commented(project: Project, github: GitHub, number: int, report: R, table: ResultTable) -> R:
     """The report, once it stands on the pull request. In a job whose token may not write, it goes to the summary."""
     try:
         url = keep_comment(github, number, report.command, table.markdown(templates_of(project), report.head))
@@ -56,13 +56,13 @@ def commented(project: Project, github: GitHub, number: int, report: R, table: T
     return replace(report, pr=number, url=url)
 
 
-def show_in_job(project: Project, report: TableReport, table: Table) -> list[str]:
+def show_in_job(project: Project, report: TableReport, table: ResultTable) -> list[str]:
     """Write the job's summary, and return the annotations as workflow commands."""
     add_summary(table.markdown(templates_of(project), report.head, SUMMARY_BYTES))
     return [annotation.command() for annotation in within_limits(list(_annotations(table)))]
 
 
-def _annotations(table: Table) -> Iterator[Annotation]:
+def _annotations(table: ResultTable) -> Iterator[Annotation]:
     for entry in table.entries:
         for finding in entry.findings:
             level = Level.ERROR if finding.severity is Severity.BREAK else Level.WARNING

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from m2m.analysis.named_modules import Usage
+from m2m.analysis.named_modules import PackageUsage
 from m2m.model.findings import Analysis, Finding, Severity
 from m2m.report.model import SCHEMA
 from m2m.report.words import count, quote, series
@@ -53,7 +53,7 @@ class TableReport(msgspec.Struct, frozen=True, kw_only=True):
     notices: tuple[str, ...] = ()
 
 
-def judged(name: str, analysis: Analysis, usage: Usage) -> ResultRow:
+def judged(name: str, analysis: Analysis, usage: PackageUsage) -> ResultRow:
     """The row for a package that is used. It is clear only if some use was checked, and no file was missed."""
     coverage = analysis.coverage
     missed = [each for each in analysis.skipped if each.upstream or each.file in usage.files]
@@ -70,7 +70,7 @@ def judged(name: str, analysis: Analysis, usage: Usage) -> ResultRow:
     return ResultRow(name=name, result=result, reason=reason, checked=coverage.checked, unresolved=coverage.unresolved)
 
 
-def named_only(usage: Usage) -> str:
+def named_only(usage: PackageUsage) -> str:
     return f"No Python file imports it, but it is named in {_listed(usage.others)}. Only tests can check such a use."
 
 

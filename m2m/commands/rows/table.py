@@ -42,7 +42,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     heading: str
     columns: tuple[str, ...]
     entries: Sequence[Entry]

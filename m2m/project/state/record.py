@@ -12,7 +12,7 @@ FILE = "record.json"
 
 class RecordedTest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     used: str
-    """Positions in `Record.places`, such as `0-12,40`."""
+    """Positions in `StoredRecord.places`, such as `0-12,40`."""
     left: str = ""
     """The state that it left for other tests, with spaces between: `name[@module][=digest]`, or `*` for any."""
     passed: bool = True
@@ -20,7 +20,7 @@ class RecordedTest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     """Whether it ran code that could not be followed."""
 
 
-class Record(Stored, frozen=True):
+class StoredRecord(Stored, frozen=True):
     upstream: str = ""
     """The commit that the tests ran with."""
     setup: str = ""

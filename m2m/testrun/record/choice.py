@@ -7,7 +7,7 @@ from functools import cached_property
 
 from m2m.git.history import Range
 from m2m.model.findings import Finding
-from m2m.project.state.record import Record
+from m2m.project.state.record import StoredRecord
 from m2m.testrun.inputs import StageInputs
 from m2m.testrun.record.company import Company
 from m2m.testrun.record.keeping import is_conftest, load_record
@@ -22,7 +22,7 @@ from m2m.testrun.selection.harmless import UpstreamFiles
 class RecordedBump:
     """A record beside the versions that are to be compared."""
 
-    record: Record
+    record: StoredRecord
     usage: Usage
     now: Sources
     earlier: tuple[Sources, Sources]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from m2m.project.checkout import Checkout
 from m2m.project.state import store
-from m2m.project.state.record import FILE, Record
+from m2m.project.state.record import FILE, StoredRecord
 from m2m.testrun.inputs import StageInputs
 from m2m.testrun.plan import CellRecord, RunPlan, digest
 from m2m.testrun.record.spread import CannotNarrow
@@ -28,10 +28,10 @@ def has_record(checkout: Checkout) -> bool:
     return (checkout.state_dir / FILE).exists()
 
 
-def load_record(inputs: StageInputs, tree: str) -> tuple[Record, Usage]:
+def load_record(inputs: StageInputs, tree: str) -> tuple[StoredRecord, Usage]:
     """The record, if it can serve for the downstream's `tree`. Raises `CannotNarrow` otherwise."""
     try:
-        record = store.load(inputs.checkout.state_dir / FILE, Record)
+        record = store.load(inputs.checkout.state_dir / FILE, StoredRecord)
         usage = Usage.of(record)
     except (InputError, ValueError) as error:
         raise CannotNarrow(f"it cannot be read ({str(getattr(error, 'cause', error)).rstrip('.')})") from error
@@ -42,7 +42,7 @@ def load_record(inputs: StageInputs, tree: str) -> tuple[Record, Usage]:
     return record, usage
 
 
-def stamped(inputs: StageInputs, usage: Usage, commit: str, tree: str) -> Record:
+def stamped(inputs: StageInputs, usage: Usage, commit: str, tree: str) -> StoredRecord:
     """The record to store for tests that ran with the upstream's `commit` and the downstream's `tree`."""
     files = inputs.checkout.repo.files_at(tree)
     usage.tests = {name: test for name, test in usage.tests.items() if file_of(name) in files}
@@ -55,7 +55,7 @@ def is_conftest(path: str) -> bool:
     return path.rpartition("/")[2] == "conftest.py"
 
 
-def merged(traces: Iterable[Record], usage: Usage | None = None) -> Usage:
+def merged(traces: Iterable[StoredRecord], usage: Usage | None = None) -> Usage:
     usage = usage or Usage()
     for trace in traces:
         usage.update(Usage.of(trace))
@@ -82,7 +82,7 @@ def refresh(checkout: Checkout, commit: str) -> None:
     """Replace the record by the one that was put aside, if that is for the upstream's `commit`."""
     path = checkout.private_dir / _NEXT
     with suppress(InputError):
-        if store.load(path, Record).upstream == commit:
+        if store.load(path, StoredRecord).upstream == commit:
             write_atomic(checkout.state_dir / FILE, path.read_bytes())
     path.unlink(missing_ok=True)
 

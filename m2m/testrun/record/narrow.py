@@ -11,7 +11,7 @@ from m2m.model.lane import Lane
 from m2m.testrun.record.company import Company
 from m2m.testrun.record.loading import acting_modules
 from m2m.testrun.record.sources import Sources
-from m2m.testrun.record.spread import CannotNarrow, Cause, Spread
+from m2m.testrun.record.spread import AffectedBy, CannotNarrow, Spread
 from m2m.testrun.record.usage import ENTRY_POINTS, LOADED, METADATA, Place, Usage
 from m2m.testrun.results import file_of
 from m2m.testrun.selection.harmless import UpstreamFiles
@@ -159,6 +159,6 @@ class Narrowing:
                 yield place.file
 
 
-def _best(affected: Mapping[Place, Cause], used: Iterable[Place]) -> str:
+def _best(affected: Mapping[Place, AffectedBy], used: Iterable[Place]) -> str:
     causes = [affected[place] for place in affected.keys() & used]
     return min(causes, key=lambda cause: (not cause.direct, cause.text)).text if causes else ""

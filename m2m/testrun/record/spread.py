@@ -21,7 +21,7 @@ class CannotNarrow(Exception):
 
 
 @dataclass(frozen=True)
-class Cause:
+class AffectedBy:
     """Why a place matters, as the object of "runs"."""
 
     text: str
@@ -37,7 +37,7 @@ class Spread:
         self._files = {place.file for place in self._places}
         sources.load(self._files)
         self._modules = {file: parts for file in sorted(self._files) if (parts := sources.parts(file))}
-        self._hit: dict[Place, Cause] = {}
+        self._hit: dict[Place, AffectedBy] = {}
         self._rebound: set[Place] = set()
         self._names = ChangedNames(self._modules, own_packages)
         self.whole_files: dict[str, str] = {}
@@ -55,7 +55,7 @@ class Spread:
                 self._compare_part(place, old.by_key.get(key), new.by_key.get(key), f"{place.label}, which {verb}")
 
     def hit(self, place: Place, text: str, direct: bool = True) -> None:
-        self._hit.setdefault(place, Cause(text, direct))
+        self._hit.setdefault(place, AffectedBy(text, direct))
 
     def hit_line(self, file: Place, line: int, text: str) -> None:
         for place in self._sources.at_line(file, line) if file in self._files else ():
@@ -63,7 +63,7 @@ class Spread:
             if (part := self._sources.part(place)) and part.kind is not PartKind.FUNCTION:
                 self._rebind(place, part, text)
 
-    def affected(self) -> dict[Place, Cause]:
+    def affected(self) -> dict[Place, AffectedBy]:
         """Each place whose running may now have another result."""
         size = -1
         while size != (size := len(self._hit) + len(self._rebound) + self._names.size):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from m2m.project.state.record import Record, RecordedTest, from_ranges, to_ranges
+from m2m.project.state.record import RecordedTest, StoredRecord, from_ranges, to_ranges
 
 ANYTHING = "*"
 """Among the names of state: files and variables, which any test may read."""
@@ -99,7 +99,7 @@ class Usage:
     foreign: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, record: Record) -> "Usage":
+    def of(cls, record: StoredRecord) -> "Usage":
         """Raises `ValueError` for a damaged record."""
         places = list(map(Place.parse, record.places))
 
@@ -128,7 +128,7 @@ class Usage:
         for state, used in newer.prepared.items():
             self.prepared[state] |= used
 
-    def stored(self) -> Record:
+    def stored(self) -> StoredRecord:
         """Places that the same tests use are listed together, which makes the ranges few."""
         users: dict[Place, list[int]] = {place: [] for place in self.places}
         for number, name in enumerate(sorted(self.tests)):
@@ -140,7 +140,7 @@ class Usage:
         def ranges(places: Iterable[Place]) -> str:
             return to_ranges(map(numbers.__getitem__, places))
 
-        return Record(
+        return StoredRecord(
             places=tuple(map(str, order)),
             shared=ranges(self.shared),
             imports={str(statement): ranges(used) for statement, used in self.imports.items()},

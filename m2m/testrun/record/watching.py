@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from m2m.model.testing import Outcome, PackageChange, parent_of
-from m2m.project.state.record import Record
+from m2m.project.state.record import StoredRecord
 from m2m.testrun.environments.builder import EnvironmentBuilder
 from m2m.testrun.environments.environment import Environment
 from m2m.testrun.plan import CellRecord, LanePlan
@@ -16,7 +16,7 @@ from m2m.testrun.results import Run
 
 @dataclass(frozen=True)
 class Watched:
-    trace: Record
+    trace: StoredRecord
     failed_imports: Collection[Place]
 
 
@@ -47,7 +47,7 @@ def _other_packages(changes: Sequence[PackageChange], environment: Environment) 
     return [change.name for change in changes if change.name not in own]
 
 
-def _other_state(lane: LanePlan, seen: Record) -> Iterator[str]:
+def _other_state(lane: LanePlan, seen: StoredRecord) -> Iterator[str]:
     """The tests that left something new, or did not leave the plain data that they did when they were recorded."""
     for name, test in seen.tests.items():
         old, new = set(lane.state.get(name, ())), set(test.left.split())
