@@ -45,7 +45,7 @@ def try_baseline(project: Project) -> BaselineTrial:
 
 
 def trial_lines(trial: BaselineTrial, width: int) -> list[str]:
-    """The result as text: what was seen if all is well, and otherwise what is wrong and how to mend it."""
+    """The result as text: what was seen if all is well, and otherwise what is wrong and how to fix it."""
     if trial.sound:
         rows = [("Seen", each.seen) for each in trial.conditions if each.id in ("passed", "sound-baseline")]
         title = f"The tests run at the anchor, {short(trial.anchor)}, and can judge an upgrade."

@@ -96,7 +96,7 @@ def _from_run(project: Project, plan: RunPlan, testing: Testing, records: Sequen
     [lane], usage = testing.lanes, merged(each.trace for each in records if each.trace)
     if not any(test.passed for test in usage.tests.values()) or not lane.upstream_imported:
         cause = lane.problem or "No test passed that imported the upstream."
-        raise RunError(f"Nothing was recorded. {cause}", "`m2m test baseline` says how to mend that.")
+        raise RunError(f"Nothing was recorded. {cause}", "`m2m test baseline` says how to fix that.")
     notices = [f"Tests that gave no result are not in the record, and always run. {lane.problem}"] * bool(lane.problem)
     save_durations(project.checkout, plan, testing.tests)
     return _save(project, usage, plan.lanes[0].source.commit, plan.tree, (*notices, *testing.notices))

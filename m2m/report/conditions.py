@@ -13,7 +13,7 @@ from m2m.report.model import Report
 from m2m.report.words import clip, count, quote, series
 
 _ACCEPT = "name them in `tests.known_failures`"
-_MEND_ENVIRONMENT = "Add what is missing with `tests.dependencies`, `tests.install` or `tests.env`"
+_ADD_MISSING = "Add what is missing with `tests.dependencies`, `tests.install` or `tests.env`"
 
 
 class _Seen(NamedTuple):
@@ -75,13 +75,13 @@ def _no_new_failures(run: LaneRun, tests: list[TestResult]) -> _Seen:
 def _finished(run: LaneRun, _: list[TestResult]) -> _Seen:
     if run.finished:
         return _Seen(f"every selected test reported on {run.lane}, and the runner's own summary agrees")
-    return _Seen(f"the {run.lane} lane did not finish", f"Mend this, and run again: {clip(run.problem, 500)}")
+    return _Seen(f"the {run.lane} lane did not finish", f"Fix this, and run again: {clip(run.problem, 500)}")
 
 
 def _passed(run: LaneRun, tests: list[TestResult]) -> _Seen:
     if passed := sum(test.outcome is Outcome.PASSED for test in tests):
         return _Seen(f"{count(passed, 'test')} passed on {run.lane}")
-    return _Seen(f"no test passed on {run.lane}{_commonest_error(tests)}", f"Check `tests.paths`. {_MEND_ENVIRONMENT}.")
+    return _Seen(f"no test passed on {run.lane}{_commonest_error(tests)}", f"Check `tests.paths`. {_ADD_MISSING}.")
 
 
 def _imported(run: LaneRun, _: list[TestResult]) -> _Seen:
@@ -100,7 +100,7 @@ def _collected(run: LaneRun, tests: list[TestResult]) -> _Seen:
     if untested := [test for test in failed if test.verdict is Verdict.NOT_RUN]:
         number = count(len(untested), "test or file", "tests or files")
         text = f"{number} on {run.lane} cannot start on the baseline either{_commonest_error(untested)}"
-        return _Seen(text, f"{_MEND_ENVIRONMENT}, or {_ACCEPT}.")
+        return _Seen(text, f"{_ADD_MISSING}, or {_ACCEPT}.")
     return _Seen(f"no test on {run.lane} was left out for lack of a module or fixture")
 
 
@@ -119,7 +119,7 @@ def _sound_baseline(run: LaneRun, tests: list[TestResult]) -> _Seen:
     ran = {parent_of(test.id) for test in tests if test.outcome not in (Outcome.SKIPPED, Outcome.NOT_RUN)}
     text = f"{len(failing):,} of {count(len(ran), 'test')} on {run.lane} failed on the baseline too"
     if is_large_share(len(failing), len(ran - failing)):
-        return _Seen(text + _commonest_error(old), f"{_MEND_ENVIRONMENT}, or {_ACCEPT}.")
+        return _Seen(text + _commonest_error(old), f"{_ADD_MISSING}, or {_ACCEPT}.")
     return _Seen(text)
 
 

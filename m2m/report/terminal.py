@@ -279,4 +279,4 @@ def _not_verified(report: Report, style: str) -> Iterator[Line]:
     yield Line(f"Not verified: {doubts(report)[0]}.", style=style)
     for condition in unmet(report):
         yield Line(sentence(condition.seen), 2, "red")
-        yield Line("Mend the cause above, and run again." if condition.id == "finished" else condition.remedy, 4)
+        yield Line("Fix the cause above, and run again." if condition.id == "finished" else condition.remedy, 4)
