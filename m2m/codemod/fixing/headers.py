@@ -11,6 +11,7 @@ from m2m.codemod.editing.layout import inserted, without, without_arguments
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.fixing import parameters
 from m2m.semantic.inference.signatures import Signature
+from m2m.semantic.syntax.blanking import bare_code_of
 from m2m.semantic.syntax.code import Parameter, Passing
 from m2m.semantic.syntax.file_names import bound_name
 
@@ -167,7 +168,7 @@ def _annotation(source: SourceFile, node: ast.expr | None, nullable: bool) -> st
     known = {bound_name(alias) for each in imports for alias in each.names} | set(vars(builtins))
     names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} if node else set()
     # A union with `|` fails on an old Python, so it is written only in a file that has one.
-    if node and names and names <= known and (not nullable or "| None" in source.text):
+    if node and names and names <= known and (not nullable or "| None" in bare_code_of(source.text)):
         return f"{_code(node)} | None" if nullable and "| None" not in _code(node) else _code(node)
     return "Any" if "Any" in known else ""
 

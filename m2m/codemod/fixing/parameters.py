@@ -80,7 +80,7 @@ def is_ignored(view: View, signature: Signature, name: str) -> bool:
     """Whether the upstream takes a keyword and does nothing with its value. Warning about it counts as nothing."""
     func = signature.func
     tree = tree_of(func.function.text) if func else None
-    if func is None or tree is None or "locals()" in func.function.text:
+    if func is None or tree is None or "locals()" in func.function.bare_code:
         return False
     if name not in signature.names:
         return _is_popped_unread(tree, name)
@@ -169,7 +169,7 @@ def _normal(code: str) -> str:
 def _is_only_tested(signature: Signature, name: str) -> bool:
     """Whether nothing but a parameter's truth is read."""
     func = signature.func
-    if func is None or func.owner or "locals()" in func.function.text or not (tree := tree_of(func.function.text)):
+    if func is None or func.owner or "locals()" in func.function.bare_code or not (tree := tree_of(func.function.text)):
         return False
     tests = {node.test for node in ast.walk(tree) if isinstance(node, ast.If | ast.IfExp | ast.While)}
     tests |= {node.operand for node in ast.walk(tree) if isinstance(node, ast.UnaryOp) and type(node.op) is ast.Not}
