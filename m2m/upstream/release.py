@@ -28,7 +28,7 @@ from m2m.util.progress import Progress
 if TYPE_CHECKING:
     from m2m.upstream.index import IndexClient, ListedRelease
 
-_FORMAT = 3
+_FORMAT = 4
 _SMALL = 1 << 18
 """A wheel of fewer bytes is fetched whole, since its source may be wanted next."""
 _PYTHON = re.compile(r"(?:c?python)?[@-]?(3\.\d+(?:\.\d+)?)")

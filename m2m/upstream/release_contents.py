@@ -8,6 +8,7 @@ from email.parser import HeaderParser
 from typing import IO
 
 import msgspec
+from packaging.utils import canonicalize_name
 
 from m2m.semantic.trees import is_source
 from m2m.upstream.archives import WHEEL_DATA, read_archive
@@ -16,8 +17,11 @@ from m2m.upstream.images.metadata import modules_in_paths
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA|PKG-INFO")
 _EXTENSION = re.compile(r"([^.]+)\.(?:pyx|(?:[\w-]+\.)?(?:so|pyd))")
 _EXTRA = re.compile(r"""\bextra\s*==\s*["']([^"']+)["']""")
-_SOURCE_FOLDERS = ("src/", "lib/", "python/")
-_NOT_A_LIBRARY = re.compile(r"benchmarks?|ci|conftest|docs?|examples?|noxfile|scripts|setup|tests?|testing|versioneer")
+_SOURCE_FOLDERS = ("src/", "lib/", "Lib/", "python/")
+_EGG_INFO = re.compile(r"(.+/)([^/]+)\.egg-info/PKG-INFO")
+_NOT_A_LIBRARY = re.compile(
+    r"benchmarks?|ci|conftest|docs?|examples?|noxfile|scripts|setup|[Tt]ests?|testing|versioneer"
+)
 
 
 class ReleaseContents(msgspec.Struct, frozen=True):
@@ -43,10 +47,13 @@ def read_contents(file: IO[bytes], filename: str, package: str) -> ReleaseConten
     stated = next((data for path, data in read.items() if path not in files), b"")
     built = (f"{match[1]}.py" for path in paths if (match := _EXTENSION.fullmatch(path)))
     is_wheel = filename.endswith(".whl")
+    # setuptools leaves the project's .egg-info in the folder that it installs from.
+    eggs = (match for path in paths if (match := _EGG_INFO.fullmatch(path)))
+    roots = [match[1] for match in eggs if canonicalize_name(match[2]) == package]
     return ReleaseContents(
         files,
         frozenset(built) - files.keys(),
-        _import_names(files, package, is_wheel),
+        _import_names(files, package, is_wheel, roots),
         _as_pyproject(stated.decode(errors="replace")) if is_wheel or "pyproject.toml" not in files else "",
     )
 
@@ -67,13 +74,13 @@ def source_import_names(paths: Collection[str], package: str) -> tuple[str, ...]
     return _import_names(paths, package, is_wheel=False)
 
 
-def _import_names(paths: Collection[str], package: str, is_wheel: bool) -> tuple[str, ...]:
+def _import_names(paths: Collection[str], package: str, is_wheel: bool, roots: Iterable[str] = ()) -> tuple[str, ...]:
     plain = package.replace("-", "_")
     found = _libraries((path for path in paths if path.endswith(".py")), plain)
     if is_wheel:
         return found
     # Only a build can tell what an sdist installs. The usual layouts come first, then loose modules.
-    for folder in _SOURCE_FOLDERS:
+    for folder in (*roots, *_SOURCE_FOLDERS):
         inner = [path.removeprefix(folder) for path in paths if path.startswith(folder) and path.endswith(".py")]
         if f"{folder}__init__.py" not in paths and plain not in found and (names := _libraries(inner, plain)):
             return names

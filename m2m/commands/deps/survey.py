@@ -96,6 +96,11 @@ class IndexSurvey:
         if not names and not _STUBS.fullmatch(name):
             raise InputError(f"{name} {ends[0].version} has no Python source to read.", "Only tests can judge it.")
         usage = self.modules.usage(names)
+        # In a source archive of an unusual layout, a folder such as `code/lib` passes for the namespace `code.lib`.
+        inner = (each.rpartition(".") for each in names if not usage)
+        for folder, _, module in inner:
+            if folder and folder not in name and module in name and self.modules.usage([module]).imports:
+                raise InputError(f"It may provide {quote(module)}, and only a build of its source archive can tell.")
         if not usage and self.unseen:
             raise InputError(f"It may be imported in {series(map(quote, self.unseen), 2)}, which cannot be read.")
         return usage

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tests.commands.deps.conftest import APP, pins
+from tests.support.index import sdist
 from tests.support.packages import publish
 
 JSON = ("--format", "json")
@@ -75,6 +76,17 @@ def test_a_package_that_cannot_be_read_is_not_checked_and_the_rest_go_on(m2m, do
 def test_only_a_package_that_nothing_names_is_unused(m2m, downstream, files, result):
     downstream.write(files)
     assert results(m2m("deps", "spare", *JSON)) == {"spare": result}
+
+
+@pytest.mark.parametrize(
+    ("more", "result"), [({"code/py_native.egg-info/PKG-INFO": ""}, "broken"), ({}, "not-checked")]
+)
+def test_a_source_archive_of_an_unusual_layout_is_not_called_unused(m2m, downstream, index, more, result):
+    for version, text in (("1.0", "A = 1\n"), ("2.0", "")):
+        files = {"code/native/__init__.py": text, **more}
+        index.add(f"py-native-{version}.tar.gz", sdist(f"py-native-{version}", files))
+    downstream.write({"requirements.txt": "py-native==1.0\n", "app.py": "from native import A\n"})
+    assert results(m2m("deps", *JSON)) == {"py-native": result}
 
 
 def test_a_use_counts_in_a_file_that_does_not_import_the_package(m2m, downstream):
