@@ -52,7 +52,7 @@ class Citations:
         """An edit has the citations of the branch's commits that wrote its lines."""
         for edit in edits:
             for message in edit.messages:
-                subject = clip(message.partition("\n")[0], 120)
+                subject = clip(message.partition("\n")[0])
                 edit.attributions = edit.attributions or self._attributions(
                     message, f"Its commit, “{subject}”, cites this change"
                 )
@@ -66,7 +66,7 @@ class Citations:
                 commit=commit.sha,
                 pr=commit.pr,
                 basis=Basis.CITED,
-                detail=clip(subject_of(commit.subject), 120),
+                detail=f"“{subject_of(commit.subject)}”",
                 why=why,
                 names=frozenset(words([subject_of(commit.subject)])),
                 inherited=commit not in self.span.commits,

@@ -1,16 +1,17 @@
 """How the facts of two versions of some code differ, as clauses."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
-from itertools import zip_longest
 
 from m2m.explain.code import words
+from m2m.explain.excerpts import LONGEST, code, contrast
 from m2m.explain.facts import CodeFacts
-from m2m.report.words import clip, count, quote, series
+from m2m.report.words import count, quote, series
 
 _MOST_NAMES = 3
-_LONGEST_CODE = 60
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 # That code now calls `append` tells a reviewer nothing.
 _EVERYDAY_CALLS = {"dict", *dir(list), *dir(dict), *dir(set), *dir(str)} - {"__init__"}
 RELEASE = "\0"
@@ -56,21 +57,8 @@ class _Titles:
     went: str = ""
 
 
-def code(text: str) -> str:
-    return quote(clip(text, _LONGEST_CODE))
-
-
 def listed(texts: Iterable[str]) -> str:
     return series(map(code, texts), _MOST_NAMES)
-
-
-def contrast(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
-    """The same texts, with the first of each side cut to where they differ if clipping would hide that."""
-    same = next((n for n, (a, b) in enumerate(zip_longest(old[0], new[0])) if a != b), 0) if old and new else 0
-    if same < _LONGEST_CODE * 2 // 3 or max(len(old[0]), len(new[0])) <= _LONGEST_CODE:
-        return old, new
-    start = same - _LONGEST_CODE // 3
-    return [f"…{old[0][start:]}", *old[1:]], [f"…{new[0][start:]}", *new[1:]]
 
 
 def clauses(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
@@ -82,7 +70,7 @@ def clauses(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
         _sizes(old, new),
         _arguments(old, new),
         _swap("is decorated with", old.decorators, new.decorators, _Titles("Change the decorators of")),
-        _swap("asserts", old.checks, new.checks, _Titles("Change the assertions in"), Weight.DETAIL),
+        _checks(old, new),
         _assignments(old, new),
         _swap("calls", was, now, _Titles("Call {} in", "Stop calling {} in"), Weight.DETAIL),
         _swap("reads", old.reads, new.reads, _Titles("Read {} in", "Stop reading {} in"), Weight.DETAIL),
@@ -116,6 +104,21 @@ def _swap(
         yield Clause(
             f"no longer {verb} {went}{tail}", f"{verb} {went}{tail} on {RELEASE} only", title, weight, names=names
         )
+
+
+def _checks(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
+    """Assertions that differ only in their strings, or only in what they read, are told by that."""
+    titles = _Titles("Change the assertions in")
+    went, came = ([check for check in a.checks if check not in b.checks] for a, b in ((old, new), (new, old)))
+    if went and {_STRING.sub("''", check) for check in went} == {_STRING.sub("''", check) for check in came}:
+        was, now = (dict.fromkeys(text for check in side for text in _STRING.findall(check)) for side in (went, came))
+        if was.keys() != now.keys():
+            return _swap("expects", was, now, titles, Weight.DETAIL)
+    for read in new.reads.keys() - old.reads.keys():
+        for other in old.reads.keys() - new.reads.keys():
+            if came and [check.replace(other, read) for check in went] == came:
+                return iter(())
+    return _swap("asserts", old.checks, new.checks, titles, Weight.DETAIL)
 
 
 def _sizes(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
@@ -179,7 +182,7 @@ def _assignments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
     for target, value in new.assigns.items():
         was, title = old.assigns.get(target), f"Set {code(target)} in"
         if was is None:
-            shown = f" to {quote(value)}" if len(value) <= _LONGEST_CODE and not target.endswith(f".{value}") else ""
+            shown = f" to {quote(value)}" if len(value) <= LONGEST and not target.endswith(f".{value}") else ""
             text = f"sets {code(target)}{shown}"
             level = Weight.NAME if weight(target) is Weight.VARIABLE and not shown else weight(target)
             yield Clause(text, f"{text} on main only", title, level).about(target, value if shown else "")

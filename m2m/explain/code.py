@@ -15,6 +15,7 @@ from m2m.util.files import decode_text
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
+Phrase = tuple[str, ...]
 
 _CONDITIONS = (ast.Name, ast.Compare, ast.UnaryOp, ast.BoolOp)
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -25,6 +26,12 @@ _DEEPEST = 150
 def words(lines: Iterable[str]) -> set[str]:
     """The identifiers in some lines of code, leaving out comments."""
     return {word for line in lines for word in _WORD.findall(line.partition("#")[0])}
+
+
+def phrases(code: str) -> set[Phrase]:
+    """Each run of four words in some code. They stay the same however the code is formatted."""
+    found = _WORD.findall(code)
+    return set(zip(found, found[1:], found[2:], found[3:], strict=False))
 
 
 def leaf(node: ast.AST) -> str:
@@ -91,6 +98,16 @@ class Code:
         return words(self._code_lines)
 
     @cached_property
+    def phrases(self) -> set[Phrase]:
+        return phrases("\n".join(self._code_lines))
+
+    def strings(self, numbers: Iterable[int]) -> set[str]:
+        """The string constants that lie on these lines."""
+        wanted = set(numbers)
+        constants = (node for node in self.nodes if isinstance(node, ast.Constant))
+        return {text for node in constants if (text := string(node)) and not wanted.isdisjoint(extent(node))}
+
+    @cached_property
     def owners(self) -> dict[int, str]:
         """The class, function or method around each line. A nested function belongs to the one around it."""
         return {line: name for name, node in _definitions(self.body, "") for line in extent(node)}
@@ -142,6 +159,21 @@ class Code:
         numbers = list(numbers)
         names = {*self.gate_functions, *self.aliases}
         return not (self._gate_lines.isdisjoint(numbers) and names.isdisjoint(words(self.text(numbers))))
+
+    @property
+    def has_gates(self) -> bool:
+        return bool(self._gate_lines)
+
+    def lanes_served(self, numbers: Iterable[int], release: str) -> set[str | None]:
+        """The lanes that have a branch of their own in the gates on these lines. None stands for main."""
+        wanted, served = set(numbers), set[str | None]()
+        for node in self.nodes:
+            if isinstance(node, ast.If | ast.IfExp) and not wanted.isdisjoint(extent(node.test)):
+                on_main, on_release = self._truth(node.test, None), self._truth(node.test, release)
+                if on_main != on_release:
+                    taker = release if on_release or on_main is False else None
+                    served |= {release, None} if node.orelse else {taker}
+        return served
 
     @cached_property
     def _site_lines(self) -> set[int]:

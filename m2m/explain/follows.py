@@ -11,16 +11,20 @@ from m2m.model.findings import Use
 from m2m.report.model import Basis
 from m2m.report.words import quote
 
+_MOVED_PHRASES = 8
+
 
 class _Way(IntEnum):
     """How one edit follows another, the strongest link first."""
 
+    MOVES = auto()
     HELPS = auto()
     CALLS = auto()
     SHARES_NAME = auto()
     IMPORTS = auto()
     TESTS_FUNCTION = auto()
     TESTS_CLASS = auto()
+    REPEATS = auto()
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,17 @@ def _follow(edit: Edit, links: list[_Link]) -> None:
         for attribution in reversed(fitting)
     }
     edit.attributions = [
-        replace(attribution, basis=Basis.FOLLOWS, why=link.why, finding=None) for attribution in first_of_each.values()
-    ][::-1]
+        replace(
+            attribution,
+            basis=Basis.FOLLOWS,
+            without=attribution.without if link.way is _Way.REPEATS else "",
+            why=link.why,
+            likely=attribution.likely or link.way >= _Way.TESTS_CLASS,
+            finding=None,
+            leader=link.leader.file,
+        )
+        for attribution in reversed(first_of_each.values())
+    ]
 
 
 def _is_contract(attribution: Attribution) -> bool:
@@ -89,6 +102,12 @@ def _is_contract(attribution: Attribution) -> bool:
 
 
 def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
+    if _is_moved(leader, edit):
+        yield _Link(_Way.MOVES, leader, set(), f"The code comes from {_mention(leader, edit)}, which is adapted here")
+    elif _is_moved(edit, leader):
+        yield _Link(_Way.MOVES, leader, set(), f"The code moves to {_mention(leader, edit)}, which is adapted here")
+    if edit.swaps and edit.swaps & leader.swaps:
+        yield _Link(_Way.REPEATS, leader, set(), f"It repeats the edit to {_mention(leader, edit)}")
     if (new := _new_definitions(edit) & leader.gained) and _reaches(leader.file, edit):
         yield _Link(_Way.HELPS, leader, new, f"The edit to {_mention(leader, edit)} needs {quote(min(new))}")
     if (shims := _new_definitions(edit) & _lost_imports(leader)) and _reaches(leader.file, edit):
@@ -112,6 +131,14 @@ def _links(edit: Edit, leader: Edit) -> Iterator[_Link]:
             yield _Link(_Way.TESTS_FUNCTION, leader, set(), f"It tests {target}, which is adapted here")
         elif owner in edit.surroundings:
             yield _Link(_Way.TESTS_CLASS, leader, set(), f"It tests {quote(owner)}, which is adapted here")
+
+
+def _is_moved(source: Edit, target: Edit) -> bool:
+    """Whether much of the code that one edit adds is code that the other removes."""
+    if Unit.IMPORTS in (source.unit, target.unit):
+        return False
+    moved = (source.removed_phrases - source.added_phrases) & (target.added_phrases - target.removed_phrases)
+    return len(moved) >= max(_MOVED_PHRASES, min(len(source.removed_phrases), len(target.added_phrases)) / 2)
 
 
 def _lost_imports(edit: Edit) -> set[str]:

@@ -23,15 +23,13 @@ def attribute_old_breaks(analyzer: Analyzer, span: Range, edits: Sequence[Edit],
     if len(line) < 2:
         return
     earlier, files = walk(repo, line[-1], span.old), {edit.file for edit in pending}
-    found = analyze_range(
-        analyzer, earlier, _only(Tree.of_commit(analyzer.checkout.repo, base), {file.old_path for file in files})
-    ).findings
+    before = _only(Tree.of_commit(analyzer.checkout.repo, base), {file.old_path for file in files})
+    found = analyze_range(analyzer, earlier, before, listing=False).findings
     found = tuple(f for f in found if f.kind is not Kind.BEHAVIOUR and any(f.line in edit.covers for edit in pending))
     if not found:
         return
-    left = analyze_range(
-        analyzer, earlier, _only(Tree.of_worktree(analyzer.checkout.repo), {file.path for file in files})
-    ).findings
+    now = _only(Tree.of_worktree(analyzer.checkout.repo), {file.path for file in files})
+    left = analyze_range(analyzer, earlier, now, listing=False).findings
     fixed = resolved_findings(found, left, files)
     attribute_findings(pending, fixed, fixed)
     for edit in pending:

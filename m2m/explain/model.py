@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from m2m.explain.code import Code, words
+from m2m.explain.code import Code, Phrase, phrases, words
 from m2m.explain.facts import CodeFacts
 from m2m.git.diff import Hunk
 from m2m.model.changes import DiffLine
@@ -16,6 +16,9 @@ from m2m.model.findings import Finding
 from m2m.project.pins.locks import is_lock
 from m2m.report.model import Basis, FileStatus
 from m2m.semantic.syntax.file_names import extent
+
+_DOTTED = re.compile(r"\b[^\W\d]\w*+(?:\.[^\W\d]\w*+)++")
+_TO_DO = re.compile(r"(TODO|FIXME|XXX)\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,17 +86,28 @@ class Attribution:
     basis: Basis
     detail: str
     """What the commit did."""
-    why: str
+    without: str = ""
+    """What would happen without the edit, as a clause."""
+    why: str = ""
+    """A sentence that ties the edit to the commit, where that is not known."""
     names: frozenset[str] = frozenset()
     """The names of code that the commit's change is about."""
     place: DiffLine | None = None
     inherited: bool = False
+    likely: bool = False
     finding: Finding | None = None
+    leader: ChangedFile | None = None
+    """The file of the edit that this one follows."""
+
+    @property
+    def cause(self) -> int | str:
+        """The same for all the commits of one pull request."""
+        return self.pr or self.commit
 
 
 @dataclass(eq=False)
 class Edit:
-    """The changed lines of one function, class, statement or file, which become one row of the table."""
+    """The changed lines of one function, class, statement or file."""
 
     file: ChangedFile
     unit: Unit
@@ -110,8 +124,8 @@ class Edit:
     release_before: CodeFacts = field(default_factory=CodeFacts)
     on_release: CodeFacts = field(default_factory=CodeFacts)
     attributions: list[Attribution] = field(default_factory=list)
-    replaces: str = ""
-    """The upstream function that it is known to stand in for."""
+    drifts: list[Finding] = field(default_factory=list)
+    """The changes to the upstream function that it is known to stand in for."""
     messages: list[str] = field(default_factory=list)
     """The messages of the branch's commits that wrote its lines, starting with the one that wrote the most."""
     subject: str = ""
@@ -135,7 +149,35 @@ class Edit:
     @property
     def only_comments(self) -> bool:
         """Whether it changes nothing but the comments or docstrings of Python code."""
-        return self.unit is not Unit.FILE and bool(self.file.new.tree) and self.removed_text == self.added_text
+        old, new = self.file.old, self.file.new
+        if self.unit is Unit.FILE or not (old.tree and new.tree):
+            return False
+        if self.unit is Unit.LINES:  # An empty line in a string is code too.
+            return ast.dump(old.tree) == ast.dump(new.tree)
+        # Hunk by hunk, since a line that moved is the same text in another place.
+        removed, added = set(old.with_code(self.removed)), set(new.with_code(self.added))
+        return all(
+            old.text(n for n in hunk.removed if n in removed) == new.text(n for n in hunk.added if n in added)
+            for hunk in self.file.hunks
+        )
+
+    @cached_property
+    def added_phrases(self) -> set[Phrase]:
+        return phrases("\n".join(self.added_text))
+
+    @cached_property
+    def removed_phrases(self) -> set[Phrase]:
+        return phrases("\n".join(self.removed_text))
+
+    @cached_property
+    def swaps(self) -> set[tuple[str, str]]:
+        """Each dotted name that it replaces with another, in a line that otherwise stays. Docs repeat these."""
+        found = set()
+        for old, new in zip(self.removed_text, self.added_text, strict=False):
+            was, now = _DOTTED.findall(old), _DOTTED.findall(new)
+            if _DOTTED.sub("", old) == _DOTTED.sub("", new):
+                found |= {pair for pair in zip(was, now, strict=False) if pair[0] != pair[1]}
+        return found
 
     @cached_property
     def gained(self) -> set[str]:
@@ -170,8 +212,23 @@ class Edit:
     @cached_property
     def is_cosmetic(self) -> bool:
         """Whether it changes nothing but the comments or the line breaks of Python code."""
-        old, new = (self.file.old.shape(self.old_scope), self.file.new.shape(self.scope))
-        return self.only_comments or (self.unit in (Unit.FUNCTION, Unit.CLASS) and old == new != [])
+        return self.only_comments or (self.keeps_its_code and not self.is_displaced)
+
+    @cached_property
+    def keeps_its_code(self) -> bool:
+        """Whether it is to a function or a class whose syntax stays as it was."""
+        old, new = self.file.old.shape(self.old_scope), self.file.new.shape(self.scope)
+        return self.unit in (Unit.FUNCTION, Unit.CLASS) and old == new != []
+
+    @property
+    def is_displaced(self) -> bool:
+        """Whether its function or class has another depth, or another place among the file's definitions."""
+        old, new = self.file.old.scopes, self.file.new.scopes
+        kept = [[scope for scope in one if scope in other] for one, other in ((old, new), (new, old))]
+        if self.scope not in kept[0]:
+            return False
+        is_indented = old[self.scope][0].col_offset != new[self.scope][0].col_offset
+        return is_indented or kept[0].index(self.scope) != kept[1].index(self.scope)
 
     @property
     def only_annotates(self) -> bool:
@@ -186,7 +243,7 @@ class Edit:
         old, new = ([text.strip() for text in side] for side in self.lines_as_written)
         runs = groupby(new, key=lambda text: text.startswith("# ") and text not in old)
         comments = (" ".join(text[2:] for text in run) for is_comment, run in runs if is_comment)
-        return next((comment for comment in comments if len(comment.split()) > 3), "")
+        return next((comment for comment in comments if len(comment.split()) > 3 and not _TO_DO.match(comment)), "")
 
     @property
     def retired(self) -> list[str]:
@@ -197,6 +254,12 @@ class Edit:
     def gated(self) -> bool:
         """Whether it adds or changes a version gate."""
         return self.file.new.has_gate(self.added)
+
+    @property
+    def differs_by_lane(self) -> bool:
+        """Whether it has a gate, or lies under one and so changes what only one lane runs."""
+        on_one_lane = (self.before == self.after) != (self.release_before == self.on_release)
+        return self.gated or (on_one_lane and self.after.exists == self.on_release.exists)
 
 
 def is_distinctive(name: str) -> bool:

@@ -34,6 +34,7 @@ class NameEvidence:
             # Beside a finding, or beside a name that is new to the whole upstream, weaker signs count for nothing.
             strong = [(event, defined) for event, defined, is_strong in found if is_strong]
             chosen = strong if strong or explained else [(event, defined) for event, defined, _ in found]
+            chosen.sort(key=lambda pair: pair[0].name in edit.after.assigns)
             edit.attributions += [
                 self._attribution(edit, *found) for found in chosen if found[0].entry.commit not in explained
             ]
@@ -98,17 +99,17 @@ class NameEvidence:
         commit, name = event.entry.commit, quote(event.name)
         inherited = commit not in self._numbers
         if defined.is_variable:
-            why = f"It keeps in step with the upstream's own {'use' if event.added else 'removal'} of {name}"
+            without = f"this {'lacks' if event.added else 'keeps'} {name}, unlike the upstream's own code"
         elif event.added:
-            why = f"It {_use(edit, event.name)} {name}, which came with that change"
+            without = f"this does not {_use(edit, event.name)} {name}, which came with that change"
         else:
-            why = f"It used {name}, which went with that change"
+            without = f"this still uses {name}, which went with that change"
         return Attribution(
             commit=commit,
             pr=self._number_before_range(commit) if inherited else self._numbers[commit],
             basis=Basis.NAMES,
             detail=f"{'adds' if event.added else 'removes'} {defined.phrase}",
-            why=why,
+            without=without,
             names=frozenset({event.name}),
             place=DiffLine(event.entry.path, defined.line, removed=not event.added),
             inherited=inherited,
@@ -121,13 +122,13 @@ class NameEvidence:
 
 def _use(edit: Edit, name: str) -> str:
     """What an edit does with a name that it starts to use."""
-    facts = edit.after
+    facts, defined = edit.after, edit.file.new.scopes if edit.unit is Unit.FILE else [edit.scope]
     ways = {
-        "defines its own": edit.scope.rpartition(".")[2] == name,
-        "sets": any(target.rpartition(".")[2] == name for target in facts.assigns),
-        "calls": name in facts.calls,
-        "takes": name in facts.parameters,
-        "passes": any(name in arguments for arguments in facts.calls.values()),
-        "imports": name in facts.imports,
+        "define its own": any(scope.rpartition(".")[2] == name for scope in defined),
+        "set": any(target.rpartition(".")[2] == name for target in facts.assigns),
+        "call": name in facts.calls,
+        "take": name in facts.parameters,
+        "pass": any(name in arguments for arguments in facts.calls.values()),
+        "import": name in facts.imports,
     }
-    return next((way for way, holds in ways.items() if holds), "uses")
+    return next((way for way, holds in ways.items() if holds), "use")

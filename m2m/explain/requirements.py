@@ -12,7 +12,7 @@ from m2m.git.diff import DiffEntry, commit_entries
 from m2m.git.history import Range
 from m2m.model.changes import DiffLine
 from m2m.report.model import Basis
-from m2m.report.words import clip, quote
+from m2m.report.words import quote
 from m2m.report.worklist import subject_of
 from m2m.semantic.syntax.blanking import code_of
 from m2m.semantic.trees import is_source
@@ -75,7 +75,7 @@ def _announced(span: Range, name: str, requirement: str) -> list[Attribution]:
     for commit in reversed(span.commits):
         named = re.search(rf"\b{re.escape(name)}\W+(?:to\W+)?v?(\d+\.[\d.]*\d)", commit.subject, re.IGNORECASE)
         if named and _versions(f"={named[1]}") & _versions(requirement):
-            detail, why = clip(subject_of(commit.subject), 120), f"The upstream moved to that version of {quote(name)}"
+            detail, why = f"“{subject_of(commit.subject)}”", f"The upstream moved to that version of {quote(name)}"
             return [Attribution(commit=commit.sha, pr=commit.pr, basis=Basis.NAMES, detail=detail, why=why)]
     return []
 

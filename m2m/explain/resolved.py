@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from m2m.analysis.rules.guesses import GuessedAttribute
 from m2m.explain.code import words
 from m2m.explain.model import Attribution, ChangedFile, Edit, Unit, is_distinctive
 from m2m.model.changes import Kind
@@ -42,12 +41,12 @@ def attribute_findings(edits: Sequence[Edit], before: Iterable[Finding], resolve
         by_file[edit.file.old_path].append(edit)
     # Breaks come first, so that a row leads with them.
     for finding in sorted(before, key=lambda finding: finding.severity is not Severity.BREAK):
-        if not (cause := finding.commit or finding.version):
+        if not (finding.commit or finding.version):
             continue
         nearby = by_file[finding.file]
         for edit in nearby:
             if finding.is_drift and (_holds(edit, finding) or edit.old_scope == _subject(finding)):
-                edit.replaces = _subject(finding)
+                edit.drifts.append(finding)
         if finding in gone and not finding.is_drift:
             answers = _resolvers(finding, nearby, edits)
         else:
@@ -57,7 +56,7 @@ def attribute_findings(edits: Sequence[Edit], before: Iterable[Finding], resolve
                 if (_holds(edit, finding) and _answers(edit, finding)) or _stops_patching(edit, finding)
             ]
         for edit in answers:
-            edit.attributions.append(_attribution(finding, cause, edit))
+            edit.attributions.append(attribution_of(finding, edit))
 
 
 def taken_up(reviews: Iterable[Finding], edits: Sequence[Edit]) -> list[Finding]:
@@ -65,7 +64,8 @@ def taken_up(reviews: Iterable[Finding], edits: Sequence[Edit]) -> list[Finding]
 
     def answers(edit: Edit, attribution: Attribution, review: Finding) -> bool:
         is_same = attribution.finding is not None and attribution.finding.symbol == review.symbol
-        return attribution.commit in (review.commit, review.version) and (is_same or edit.scope == review.scope != "")
+        is_its_cause = attribution.commit in (review.commit, review.version) and not attribution.likely
+        return is_its_cause and (is_same or edit.scope == review.scope != "")
 
     return [
         review
@@ -145,36 +145,38 @@ def _shared_names(edit: Edit, finding: Finding) -> tuple[set[str], set[str]]:
 
 def _detail(edit: Edit, finding: Finding) -> str:
     """For a changed body, the part of the change that the edit takes up says more than its size."""
-    came, went = _shared_names(edit, finding)
-    if not (came or went):
-        came, went = (set(filter(is_distinctive, names)) for names in _changed_names(finding))
-    if not finding.is_drift or not (came or went):
+    if not finding.is_drift:
         return finding.change or finding.message
-    names = sorted(came or went, key=lambda name: (-len(name), name))[:2]
-    function = ".".join(finding.symbol.split(".")[-2:])
-    return f"{quote(function)} {'now' if came else 'no longer'} uses {series(map(quote, names))}"
+    function = quote(finding.details.get("function") or _subject(finding))
+    # The details cover the whole range, and the hunk only this commit.
+    for came, went in (_shared_names(edit, finding), _changed_names(finding)):
+        for verb, key, changed in (("now uses", "now_uses", came), ("no longer uses", "no_longer_uses", went)):
+            if names := [name for name in finding.details.get(key, ()) if name in changed and is_distinctive(name)]:
+                return f"{function} {verb} {series(map(quote, names[:2]))}"
+    return f"changes the body of {function}"
 
 
-def _attribution(finding: Finding, commit: str, edit: Edit) -> Attribution:
+def _without(edit: Edit, finding: Finding) -> str:
+    subject = quote(_subject(finding))
     if finding.use is Use.IMPORT and not _holds(edit, finding):
-        why = f"It used {quote(_subject(finding))}, which can no longer be imported"
-    elif _stops_patching(edit, finding):
-        why = f"Otherwise the patch hides that change to {quote(_subject(finding))}"
-    elif finding.is_drift:
-        how = "is a copy of" if finding.use is Use.COPY else "replaces"
-        why = f"This {how} the upstream's {quote(_subject(finding))}, so it must make the same change itself"
-    elif finding.kind is Kind.DEPRECATED:
-        why = f"{quote(_subject(finding))} warns now, and the upstream may remove it"
-    elif finding.effect:
-        why = f"Otherwise{',' if finding.rule == GuessedAttribute.rule else ''} {finding.effect}"
-    else:
-        why = f"It depends on {quote(_subject(finding))}"
+        return f"this uses {subject}, which can no longer be imported"
+    if _stops_patching(edit, finding):
+        return f"the patch hides that change to {subject}"
+    if finding.is_drift:
+        how = "copy of" if finding.use is Use.COPY else "replacement for"
+        return f"this {how} the upstream's {subject} does not get that change"
+    if finding.kind is Kind.DEPRECATED:
+        return f"this uses {subject}, which the upstream may remove"
+    return finding.effect or f"this depends on the old {subject}"
+
+
+def attribution_of(finding: Finding, edit: Edit) -> Attribution:
     return Attribution(
-        commit=commit,
+        commit=finding.commit or finding.version or "",
         pr=finding.pr,
         basis=Basis.FINDING,
         detail=_detail(edit, finding),
-        why=why,
+        without=_without(edit, finding),
         names=frozenset(finding.identifiers.union(*_shared_names(edit, finding))),
         place=finding.place,
         finding=finding,

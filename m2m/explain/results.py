@@ -12,14 +12,20 @@ from m2m.report.model import Report
 from m2m.util.errors import InputError
 
 
-def with_earlier_results(report: Report, checkout: Checkout, folder: Path) -> Report:
-    """The report with the tests of the one in `folder`, if any. Results for other code are kept, and marked stale."""
+def earlier_report(checkout: Checkout, folder: Path) -> Report | None:
+    """The report in `folder`, if there is one that can be read."""
     if not (folder / JSON).exists():
-        return report
+        return None
     try:
-        earlier = load_report(folder)
+        return load_report(folder)
     except InputError as error:
         checkout.progress.notice(f"Earlier test results are left out. {error.cause}")
+        return None
+
+
+def with_earlier_results(report: Report, checkout: Checkout, earlier: Report | None) -> Report:
+    """The report with the tests of an earlier one. Results for other code are kept, and marked stale."""
+    if earlier is None:
         return report
     stale = tuple(run.lane for run in earlier.lanes if not _is_fresh(run, report, earlier, checkout))
     return with_tests(report, Testing(lanes=earlier.lanes, tests=earlier.tests, groups=earlier.groups), stale)

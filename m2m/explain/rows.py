@@ -1,27 +1,23 @@
-"""From edits with their evidence to the rows of the table."""
+"""From edits with their evidence to the rows of the table: one for each cause in each file."""
 
-import ast
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from m2m.explain.code import words
-from m2m.explain.model import Attribution, ChangedFile, Edit, Unit
+from m2m.explain.model import ChangedFile, Edit, Unit
+from m2m.explain.origins import without_cause
 from m2m.explain.pins import PinMove
-from m2m.explain.sections import section_of
+from m2m.explain.places import place_of, titled
+from m2m.explain.reasons import authors_reason, causes_of, evidence_for, ranked_evidence, reason_for
 from m2m.explain.wording import describe_edit
-from m2m.model.changes import Kind
 from m2m.model.findings import Finding
 from m2m.project.state.notes import Note
-from m2m.report.model import Cause, FileRows, Origin, Row
-from m2m.report.words import clip, count, quote, sentence, series
+from m2m.report.model import FileRows, Origin, Row, RowEdit
+from m2m.report.words import count, series
 
-_DETAILS_OF_A_CAUSE = 2
-_REASONS = 2
-_MOST_PLAIN_ROWS = 4
-_LONGEST_SCOPE = 48
-_MODULE = "the module"
+_MOST_PLAIN_EDITS = 4
 
 
 @dataclass
@@ -36,91 +32,31 @@ class Table:
     used_notes: set[Note] = field(default_factory=set)
 
     def rows_of(self, file: ChangedFile, edits: Sequence[Edit]) -> FileRows:
-        """The rows of one file. Edits that would read alike share a row."""
         shown = [edit for edit in edits if not _is_incidental(edit, edits)] or edits[:1]
         single = {edit: self._with_note(self._row(edit), edit) for edit in shown}
-        alike: dict[Row, list[Edit]] = {}
-        for edit, row in (single | _summed_up(single)).items():
-            alike.setdefault(replace(row, line=0), []).append(edit)
-        rows = (
-            replace(
-                row, change=_title(row.change, group), line=group[0].line, scope=group[0].scope, end_line=_end(group[0])
-            )
-            for row, group in alike.items()
-        )
-        return FileRows(file.path, tuple(rows), file.status)
+        # Beside a change to code, a tidied comment is not worth a reviewer's time.
+        single = {edit: row for edit, row in single.items() if not (edit.is_cosmetic and _is_plain(row))} or single
+        rows = (_joined({edit: single[edit] for edit in group}) for group in _groups(single))
+        return FileRows(file.path, tuple(sorted(rows, key=lambda row: row.origin is Origin.ANCHOR)), file.status)
 
     def _row(self, edit: Edit) -> Row:
+        """The row of one edit. Its title still lacks the edit's place."""
         for move in self.moves:
             if move.made_by(edit):
                 return move.row(edit)
         title, adaptation = describe_edit(edit, self.release)
-        attributions = [
-            attribution for attribution in edit.attributions if not attribution.inherited
-        ] or edit.attributions
-        if not attributions:
-            origin, why = self._without_cause(edit)
-            return Row(origin=origin, change=title, adaptation=adaptation, why=why + _authors_reason(edit, True))
-        by_cause: dict[int | str, list[Attribution]] = {}
-        for attribution in attributions:
-            by_cause.setdefault(attribution.pr or attribution.commit, []).append(attribution)
-        first, *others = dict.fromkeys(
-            attribution.why for attribution, *_ in by_cause.values() if attribution.basis is attributions[0].basis
-        )
-        reasons = [first, *(other.replace("Otherwise ", "Also, ", 1) for other in others)][:_REASONS]
+        if not (evidence := evidence_for(edit)):
+            origin, why = without_cause(edit, self.packages)
+            return Row(origin=origin, change=title, adaptation=adaptation, why=why + authors_reason(edit))
+        findings = [attribution.finding for attribution in evidence if attribution.finding]
         return Row(
-            origin=Origin.INHERITED if attributions[0].inherited else Origin.RANGE,
-            causes=tuple(map(_cause, by_cause.values())),
+            origin=Origin.INHERITED if evidence[0].inherited else Origin.RANGE,
+            causes=causes_of([edit]),
             change=title,
             adaptation=adaptation,
-            why=" ".join(map(sentence, reasons)) + ("" if attributions[0].finding else _authors_reason(edit)),
-            basis=attributions[0].basis,
-            automatic=any(
-                _is_same_use(attribution.finding, fixed)
-                for attribution in attributions
-                if attribution.finding
-                for fixed in self.automatic
-            ),
+            why="",
+            automatic=any(_is_same_use(finding, fixed) for finding in findings for fixed in self.automatic),
         )
-
-    def _without_cause(self, edit: Edit) -> tuple[Origin, str]:
-        """The origin and reason of an edit with no cause: unexplained if it involves the upstream, else downstream."""
-        if edit.retired and edit.before == edit.after:
-            return Origin.DOWNSTREAM, "It changes what a release runs, and no upstream commit asks for that."
-        if sign := self._sign_of_upstream(edit):
-            return Origin.UNEXPLAINED, f"It {sign}, but no upstream commit was found that asks for it."
-        return Origin.DOWNSTREAM, "It touches no upstream name and resolves no finding."
-
-    def _sign_of_upstream(self, edit: Edit) -> str:
-        code, changed = edit.file.new if edit.file.new.body else edit.file.old, edit.removed_text + edit.added_text
-        if not code.tree or edit.is_cosmetic:
-            return ""
-        if edit.gated or edit.file.old.has_gate(edit.removed):
-            return "changes a version gate"
-        if edit.replaces:
-            return f"stands in for the upstream's {quote(edit.replaces)}"
-        imported = self._imported_names(edit.file)
-        if used := sorted(imported & edit.touched):
-            return f"uses the upstream's {quote(used[0])}"
-        for node in code.scopes.get(edit.scope.partition(".")[0], ()):
-            if bases := sorted(imported & words(map(ast.unparse, getattr(node, "bases", ())))):
-                return f"is in a subclass of {quote(bases[0])}"
-        if used := sorted(imported & (edit.before.names | edit.after.names)):
-            return f"is in code that uses {quote(used[0])}"
-        if imported and edit.unit is Unit.STATEMENTS and any("." in target for target in edit.after.assigns):
-            return "patches an object"
-        if edit.file.is_test and edit.before.checks.keys() - edit.after.checks.keys() and edit.after.exists:
-            return "changes what a test expects"
-        mentioned = words(map(str.lower, changed))
-        return "mentions the upstream" if mentioned & {"upstream", *map(str.lower, self.packages)} else ""
-
-    def _imported_names(self, file: ChangedFile) -> set[str]:
-        return {
-            alias.asname or alias.name.partition(".")[0]
-            for node in file.old.imports + file.new.imports
-            for alias in node.names
-            if (getattr(node, "module", None) or alias.name).partition(".")[0] in self.packages
-        }
 
     def _with_note(self, row: Row, edit: Edit) -> Row:
         fitting = [note for note in self.notes if _is_about(note, edit, row)]
@@ -131,20 +67,60 @@ class Table:
         return replace(row, why=note.why, noted=True)
 
 
-def _authors_reason(edit: Edit, from_commit: bool = False) -> str:
-    if edit.comment:
-        return f" Its comment: “{clip(edit.comment, 240)}”"
-    return f" Its commit: “{clip(edit.subject, 120)}”" if from_commit and edit.subject else ""
+def _groups(rows: dict[Edit, Row]) -> list[list[Edit]]:
+    """The edits that share a cause, in the order of their lines. The others are grouped by their reason."""
+    groups: list[tuple[set[object], list[Edit]]] = []
+    for edit, row in rows.items():
+        kind = row.origin, row.automatic, row.why
+        keys: set[object] = {(kind, cause.pr or cause.commit or cause.version) for cause in row.causes} or {kind}
+        met = [group for group in groups if group[0] & keys]
+        members = [*(each for _, others in met for each in others), edit]
+        groups = [*(group for group in groups if group not in met), (keys.union(*(each for each, _ in met)), members)]
+    order = list(rows).index
+    return sorted((sorted(edits, key=order) for _, edits in groups), key=lambda edits: order(edits[0]))
 
 
-def _summed_up(rows: dict[Edit, Row]) -> dict[Edit, Row]:
-    """One shared row for the edits without a cause in a file that is not Python, where there are many."""
-    plain = [e for e, row in rows.items() if e.unit is Unit.LINES and row.origin is Origin.DOWNSTREAM and not row.noted]
-    if len(plain) <= _MOST_PLAIN_ROWS:
-        return {}
-    added, removed = sum(len(edit.added) for edit in plain), sum(len(edit.removed) for edit in plain)
-    adaptation = f"Adds {count(added, 'line')} and removes {removed}, in {len(plain)} places."
-    return dict.fromkeys(plain, replace(rows[plain[0]], change="Edit", adaptation=adaptation))
+def _joined(rows: dict[Edit, Row]) -> Row:
+    edits, first = list(rows), next(iter(rows.values()))
+    titles = {row.change for edit, row in rows.items() if edit.unit is not Unit.IMPORTS} or {first.change}
+    title = titles.pop() if len(titles) == 1 else "Adapt" if first.causes else "Edit"
+    parts = tuple(_part(edit, row) for edit, row in rows.items())
+    row = replace(first, change=titled(title, edits), adaptation=_adaptation(rows), edits=parts)
+    row = replace(row, line=parts[0].line, end_line=parts[0].end_line, scope=parts[0].scope)
+    if len(edits) > _MOST_PLAIN_EDITS and _is_plain(row) and all(edit.unit is Unit.LINES for edit in edits):
+        added, removed = sum(len(edit.added) for edit in edits), sum(len(edit.removed) for edit in edits)
+        adaptation = f"Adds {count(added, 'line')} and removes {removed}, in {len(edits)} places."
+        return replace(row, adaptation=adaptation, edits=(replace(parts[0], change=row.change, adaptation=adaptation),))
+    if not first.causes:
+        return row
+    best = ranked_evidence(edits)[0][0]
+    leader = best.leader if best.leader and edits[0].file.is_test and not best.leader.is_test else None
+    why = first.why or reason_for(edits)
+    return replace(row, causes=causes_of(edits), why=why, basis=best.basis, mirrors=leader.path if leader else "")
+
+
+def _part(edit: Edit, row: Row) -> RowEdit:
+    return RowEdit(
+        scope=edit.scope,
+        line=edit.line,
+        end_line=max(edit.added, default=0) if edit.unit in (Unit.FUNCTION, Unit.LINES) else 0,
+        change=titled(row.change, [edit]),
+        adaptation=row.adaptation,
+        likely=bool(row.causes) and all(cause.likely for cause in row.causes),
+    )
+
+
+def _adaptation(rows: dict[Edit, Row]) -> str:
+    places: dict[str, list[str]] = {}
+    for edit, row in rows.items():
+        places.setdefault(row.adaptation, []).append(place_of(edit))
+    if len(places) == 1:
+        return next(iter(places))
+    return " ".join(f"In {series(names, 2)}: {text}" for text, names in places.items())
+
+
+def _is_plain(row: Row) -> bool:
+    return row.origin is Origin.DOWNSTREAM and not row.noted
 
 
 def _is_about(note: Note, edit: Edit, row: Row) -> bool:
@@ -162,7 +138,8 @@ def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
         served = {name for other in edits if other is not edit for name in other.touched}
         moved = any(old.imports.get(name, module) != module for name, module in new.imports.items())
         bound = words(edit.added_text + edit.removed_text) & served
-        changed = old.imports.keys() ^ new.imports.keys()
+        sides = ((old, new), (edit.release_before, edit.on_release))
+        changed = {name for was, now in sides for name in was.imports.keys() ^ now.imports.keys()}
         return not moved and all(name in served or ("." in name and bound) for name in changed)
     guards = edit.gated or any(text.startswith("try:") for text in edit.added_text)
     return (
@@ -171,49 +148,6 @@ def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
         and old == new == edit.on_release
         and not edit.removed_text
     )
-
-
-def _cause(attributions: list[Attribution]) -> Cause:
-    # A changed body adds little to a changed contract.
-    attributions = [
-        attribution
-        for attribution in attributions
-        if not attribution.finding or attribution.finding.kind is not Kind.BEHAVIOUR
-    ] or attributions
-    details = list(
-        dict.fromkeys(
-            attribution.detail for attribution in attributions if attribution.commit == attributions[0].commit
-        )
-    )
-    more = len(details) - _DETAILS_OF_A_CAUSE
-    detail = "; ".join(details[:_DETAILS_OF_A_CAUSE]) + (f"; and {more} more" if more > 0 else "")
-    first = attributions[0]
-    version = first.finding.version if first.finding else None
-    return Cause(None if first.commit == version else first.commit, first.pr, detail, first.place, version)
-
-
-def _title(title: str, edits: Iterable[Edit]) -> str:
-    """The title with the edits' places added, if it needs them, as "Change the call in" does."""
-    start, _, last = title.rpartition(" ")
-    if start and last not in ("in", "of", "to", "from"):
-        return title
-    places = series(map(_place, edits), 2)
-    return start if places == _MODULE and start.endswith(("`", " imports")) else f"{title} {places}"
-
-
-def _brief(scope: str) -> str:
-    return scope if len(scope) <= _LONGEST_SCOPE or scope.endswith("__") else scope.rpartition(".")[2]
-
-
-def _place(edit: Edit) -> str:
-    if edit.unit is not Unit.LINES:
-        return quote(_brief(edit.scope)) if edit.scope else _MODULE
-    section = section_of(edit.file.path, edit.file.new.lines, edit.line)
-    return quote(clip(section, _LONGEST_SCOPE)) if section else f"line {edit.line}"
-
-
-def _end(edit: Edit) -> int:
-    return max(edit.added, default=0) if edit.unit in (Unit.FUNCTION, Unit.LINES) else 0
 
 
 def _is_same_use(one: Finding, other: Finding) -> bool:

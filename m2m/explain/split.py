@@ -26,7 +26,7 @@ def split(file: ChangedFile, release: str | None) -> list[Edit]:
     for edit in edits:
         edit.before = _facts(edit, file.old, None)
         edit.after = _facts(edit, file.new, None)
-        edit.release_before = _facts(edit, file.old, release) if release and edit.gated else edit.before
+        edit.release_before = _facts(edit, file.old, release) if release and file.old.has_gates else edit.before
         edit.on_release = _facts(edit, file.new, release) if release else edit.after
     return sorted(edits, key=lambda edit: edit.line)
 

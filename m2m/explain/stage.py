@@ -8,10 +8,13 @@ from msgspec.structs import replace
 
 from m2m.analysis.analyze import analyze_range
 from m2m.analysis.analyzer import Analyzer
+from m2m.analysis.check import with_release_lane
 from m2m.analysis.lane_versions import LaneVersions
 from m2m.config.github import GitHubSettings
+from m2m.explain.behaviour import attribute_behaviour
 from m2m.explain.cited import Citations
 from m2m.explain.code import Code
+from m2m.explain.failures import attribute_failures
 from m2m.explain.follows import attribute_followers
 from m2m.explain.gates import BranchGates
 from m2m.explain.hunks import with_code_hunks
@@ -20,14 +23,18 @@ from m2m.explain.messages import attach_messages
 from m2m.explain.model import ChangedFile, Edit
 from m2m.explain.names import NameEvidence
 from m2m.explain.pins import moves
+from m2m.explain.ported import attribute_ports
 from m2m.explain.remarks import remarks
 from m2m.explain.requirements import attribute_requirements
 from m2m.explain.resolved import attribute_findings, resolved_findings, taken_up
+from m2m.explain.rewrites import Rewrites
 from m2m.explain.rows import Table
 from m2m.explain.split import split
 from m2m.git import diff
 from m2m.git.history import Range
 from m2m.model.findings import Analysis, Finding
+from m2m.model.lane import Lane
+from m2m.model.testing import FailureGroup
 from m2m.project.checkout import Checkout
 from m2m.project.state.notes import FILE_NAME as NOTES
 from m2m.project.state.notes import load_notes
@@ -48,22 +55,26 @@ def describe_branch(
     base: str,
     analysis: Analysis | None = None,
     automatic: Collection[Finding] = (),
+    failures: Sequence[FailureGroup] = (),
 ) -> Report:
     """A row for each edit since the commit `base`, and the findings that are left.
 
-    `analysis` is that of the working tree, where the caller has it. `automatic` holds the findings that m2m fixed.
+    `analysis` is that of the working tree, where the caller has it. `automatic` holds the findings that m2m fixed,
+    and `failures` those of an earlier run of the tests.
     """
     notes = load_notes(analyzer.checkout.state_dir)
-    analysis = analysis or analyze_range(analyzer, span)
+    analysis = analysis or _analyze_lanes(analyzer, span)
     report = with_worktree(
         new_report("describe", span, analysis, analyzer.sources.web, analyzer.checkout.release_tag()),
         analyzer.checkout,
         github,
     )
     files = list(_changed_files(analyzer, base, report.tree or base, LaneVersions(analyzer, report.release, span.new)))
-    before = left = _with_waived(analysis)
+    before = left = [finding for finding in _with_waived(analysis) if finding.lane is Lane.MAIN]
     if any(is_source(file.path) or is_source(file.old_path) for file in files):
-        before = _with_waived(analyze_range(analyzer, span, Tree.of_commit(analyzer.checkout.repo, base)))
+        before = _with_waived(
+            analyze_range(analyzer, span, Tree.of_commit(analyzer.checkout.repo, base), listing=False)
+        )
     resolved = resolved_findings(before, left, files)
 
     release = report.release or _gated_version(files)
@@ -72,7 +83,7 @@ def describe_branch(
     if unpinned := [e for each in edits.values() for e in each if not any(move.made_by(e) for move in table.moves)]:
         with analyzer.progress.step("Finding the cause of each edit"):
             _attribute_to_findings(analyzer, unpinned, before, resolved)
-            _attribute_the_rest(analyzer, span, base, unpinned)
+            _attribute_the_rest(analyzer, span, base, unpinned, failures)
     rows = tuple(table.rows_of(file, each) for file, each in edits.items())
 
     unused = [note for note in notes if note not in table.used_notes and note.file in {file.path for file in files}]
@@ -85,6 +96,11 @@ def describe_branch(
         remarks=tuple(remark for file, each in edits.items() for remark in remarks(file, each)),
         notices=(*report.notices, *(f"A note on {quote(f'{n.file} {n.scope}'.strip())} fits no row." for n in unused)),
     )
+
+
+def _analyze_lanes(analyzer: Analyzer, span: Range) -> Analysis:
+    tree = Tree.of_worktree(analyzer.checkout.repo)
+    return with_release_lane(analyzer, analyze_range(analyzer, span), span.new, analyzer.checkout.release_tag(), tree)
 
 
 def _with_waived(analysis: Analysis) -> list[Finding]:
@@ -103,7 +119,9 @@ def _attribute_to_findings(
     attribute_findings([edit for edit in edits if not edit.only_comments], before, resolved)
 
 
-def _attribute_the_rest(analyzer: Analyzer, span: Range, base: str, edits: Sequence[Edit]) -> None:
+def _attribute_the_rest(
+    analyzer: Analyzer, span: Range, base: str, edits: Sequence[Edit], failures: Sequence[FailureGroup]
+) -> None:
     """The weaker kinds of evidence, from the strongest down. Each passes over the edits that are explained."""
     history = None
     with suppress(M2MError):  # The analysis says why a range of releases has no commits.
@@ -115,7 +133,9 @@ def _attribute_the_rest(analyzer: Analyzer, span: Range, base: str, edits: Seque
     upstream, packages, span = analyzer.upstream, analyzer.packages, history
     names = NameEvidence(upstream.repo, packages, span, edits)
     citations = Citations(upstream.repo, span, [*packages, *filter(None, [upstream.web.rpartition("/")[2]])])
+    rewrites = Rewrites(names.history, span, analyzer.workspace)
     names.attribute_in_range()
+    attribute_ports(edits, rewrites)
     attribute_requirements(edits, upstream.repo, span)
     citations.attribute_comments(edits)
     attribute_followers(edits)
@@ -124,6 +144,9 @@ def _attribute_the_rest(analyzer: Analyzer, span: Range, base: str, edits: Seque
     attach_messages([edit for edit in edits if not edit.attributions], analyzer.checkout.repo, base)
     citations.attribute_messages(edits)
     names.attribute_inherited()
+    attribute_followers(edits)
+    attribute_failures(edits, failures, span)
+    attribute_behaviour(edits, rewrites)
     attribute_followers(edits)
 
 

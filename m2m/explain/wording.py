@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from m2m.explain.clauses import RELEASE, Clause, Weight, clauses, code, contrast, listed
+from m2m.explain.clauses import RELEASE, Clause, Weight, clauses, listed
+from m2m.explain.excerpts import contrast
 from m2m.explain.facts import by_lane
 from m2m.explain.model import Edit, Unit
 from m2m.explain.requirements import requirement_changes
@@ -11,6 +12,7 @@ from m2m.report.model import FileStatus
 from m2m.report.words import count, quote, sentence, series
 
 _MOST_CLAUSES = 3
+_LONGEST_LINE = 100
 
 
 def describe_edit(edit: Edit, release: str) -> tuple[str, str]:
@@ -20,18 +22,32 @@ def describe_edit(edit: Edit, release: str) -> tuple[str, str]:
     if edit.scope and edit.before.exists != edit.after.exists:
         return _came_or_went(edit, release)
     if edit.is_cosmetic:
-        return "Tidy", "Changes only comments or layout."
-    if edit.only_annotates:
+        return "Tidy", "Changes only comments, docstrings or layout."
+    if edit.keeps_its_code and edit.release_before.exists and not edit.on_release.exists:
+        return "Gate", "Keeps it on main only."
+    if edit.keeps_its_code and not edit.differs_by_lane:
+        return "Move", "Moves it within the file, and keeps its code."
+    if edit.only_annotates and not edit.keeps_its_code:
         return "Annotate", "Changes only the annotations of parameters or results."
     chosen = _chosen(edit, _changes(edit, release))
     texts = [clause.text for clause in chosen]
+    if edit.gated and not any(clause.gated for clause in chosen) and (gate := _gate(edit, release)):
+        return chosen[0].title if chosen else "Add a gate to", sentence("; ".join([*texts, gate]))
     if edit.old_scope.rpartition(".")[2] != edit.scope.rpartition(".")[2]:
         return f"Rename {quote(edit.old_scope)} to", sentence("; ".join(texts) or "changes nothing else")
     return (chosen[0].title, sentence("; ".join(texts))) if chosen else _by_lines(edit)
 
 
+def _gate(edit: Edit, release: str) -> str:
+    """Which lane the edit's gates serve, where no other clause says so."""
+    served = edit.file.new.lanes_served(edit.added, release) if release else set()
+    if len(served) > 1:
+        return f"takes one branch on {release} and another on main"
+    return f"has a branch that only {served.pop() or 'main'} takes" if served else ""
+
+
 def _changes(edit: Edit, release: str) -> list[Clause]:
-    if not edit.gated:
+    if not edit.differs_by_lane:
         return list(clauses(edit.before, edit.after))
     shared, apart = by_lane(edit.before, edit.after, edit.release_before, edit.on_release)
     gated = [
@@ -49,6 +65,8 @@ def _chosen(edit: Edit, changes: Iterable[Clause]) -> list[Clause]:
     told: set[str] = set()
     for clause in ranked:
         is_best = clause.weight is ranked[0].weight and (clause.weight is Weight.CONTRACT or len(chosen) < 2)
+        if clause.weight is Weight.ABSENCE and clause.names <= told:
+            continue
         if is_best or (clause.weight is Weight.DETAIL and named & clause.names - told):
             chosen.append(clause)
             told |= clause.names
@@ -102,16 +120,21 @@ def _by_lines(edit: Edit) -> tuple[str, str]:
         return "Retire the gate in", f"Removes the test for {listed(edit.retired)}, and keeps what main ran."
     old, new = ([text.strip() for text in side if text.strip()] for side in (edit.removed_text, edit.added_text))
     went, came = [text for text in old if text not in new], [text for text in new if text not in old]
-    went, came = contrast(*([text for text in side if not text.startswith("#")] or side for side in (went, came)))
+    went, came = ([text for text in side if not text.startswith("#")] or side for side in (went, came))
+    if max(map(len, went[:1] + came[:1]), default=0) > _LONGEST_LINE:
+        cut = contrast(went, came)
+        went, came = cut if max(len(side[0]) for side in cut if side) <= _LONGEST_LINE // 2 else (went, came)
     if went and came:
         return "Edit", f"Replaces {_lines(went)} with {_lines(came)}."
     if went or came:
         return "Edit", f"{'Adds' if came else 'Removes'} {_lines(came or went)}."
-    return "Edit", "Changes only the order or the spacing of lines."
+    return "Edit", "Changes the order, the indentation or the spacing of lines."
 
 
 def _lines(texts: list[str]) -> str:
-    return code(texts[0]) + (f" and {count(len(texts) - 1, 'more line')}" if texts[1:] else "")
+    if len(texts[0]) > _LONGEST_LINE:
+        return count(len(texts), "line")
+    return quote(texts[0]) + (f" and {count(len(texts) - 1, 'more line')}" if texts[1:] else "")
 
 
 def requirement_clause(old: str | None, new: str | None) -> str:

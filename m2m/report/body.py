@@ -11,8 +11,11 @@ from m2m.model.images import ImagePackage
 from m2m.model.testing import FailureGroup
 from m2m.report.links import Links
 from m2m.report.markdown import shorten_links
-from m2m.report.model import Origin, Remark, Report, Row
+from m2m.report.model import FileRows, Origin, Remark, Report, Row
+from m2m.report.next_steps import next_steps
+from m2m.report.reach import no_use
 from m2m.report.status import Batch, doubts, lane_views, untested_lanes
+from m2m.report.tables import tables
 from m2m.report.templates import Templates
 from m2m.report.words import count
 from m2m.report.worklist import CauseGroup, inherited_pulls, pulls
@@ -37,6 +40,9 @@ def context(report: Report) -> dict[str, object]:
         "lanes": lane_views(report),
         "untested": untested_lanes(report),
         "doubts": doubts(report),
+        "steps": next_steps(report),
+        "tables": tables(report),
+        "no_use": no_use(report),
     }
 
 
@@ -92,6 +98,8 @@ class _Attempt:
 
 def _importance(item: object) -> tuple[int, str]:
     match item:
+        case (FileRows(), Row() as echo):
+            return _importance(echo)
         case Finding(severity=Severity.REVIEW):
             return 0, "review finding"
         case ImagePackage(after=after):

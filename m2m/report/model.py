@@ -31,10 +31,16 @@ class Basis(StrEnum):
     """The edit resolves a finding."""
     NAMES = "names"
     """The commit added or removed a name that the edit touches."""
+    PORTED = "ported"
+    """The commit added or removed the same code as the edit."""
     FOLLOWS = "follows"
     """The edit follows another one on the branch."""
     CITED = "cited"
     """A commit message or a comment cites it, and the upstream's history has it."""
+    FAILURE = "failure"
+    """An earlier run traced a failure to the commit, and the edit is to that test or to a name in its error."""
+    BEHAVIOUR = "behaviour"
+    """It is the only commit that changed what the edited code reads, expects, calls or copies."""
 
 
 class Cause(msgspec.Struct, frozen=True):
@@ -44,10 +50,23 @@ class Cause(msgspec.Struct, frozen=True):
     """What it changed, as clauses with code in backticks."""
     place: DiffLine | None = None
     version: str | None = None
+    likely: bool = False
+    """Whether the evidence only suggests it."""
+
+
+class RowEdit(msgspec.Struct, frozen=True, kw_only=True):
+    """One of a row's edits: to a function, a class, a statement or a run of lines."""
+
+    scope: str = ""
+    line: int
+    end_line: int = 0
+    change: str
+    adaptation: str
+    likely: bool = False
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
-    """One edit on the branch, as a row of the PR's table. Its texts have code in backticks, and no other markup."""
+    """The edits in one file that have one cause. Its texts have code in backticks, and no other markup."""
 
     origin: Origin
     causes: tuple[Cause, ...] = ()
@@ -64,6 +83,18 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     """Whether `why` is a person's note."""
     automatic: bool = False
     """Whether `m2m fix` made the edit."""
+    edits: tuple[RowEdit, ...] = ()
+    """`line`, `end_line` and `scope` are those of the first."""
+    mirrors: str = ""
+    """For a test that only keeps up with an edit to another file, that file."""
+
+    @property
+    def alike(self) -> list[list[RowEdit]]:
+        """Its edits, grouped by what they do."""
+        groups: dict[tuple[str, bool], list[RowEdit]] = {}
+        for edit in self.edits:
+            groups.setdefault((edit.adaptation, edit.likely), []).append(edit)
+        return list(groups.values())
 
 
 class FileStatus(StrEnum):

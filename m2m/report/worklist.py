@@ -26,6 +26,8 @@ class CauseGroup:
     failures: list[FailureGroup] = field(default_factory=list)
     adapted: set[str] = field(default_factory=set)
     """The files that the branch edits because of it."""
+    likely: bool = True
+    """Whether it is no more than the likely cause of every one of those edits."""
 
     @property
     def files(self) -> set[str]:
@@ -58,7 +60,9 @@ def pulls(report: Report) -> list[CauseGroup]:
             pull(group.commit, group.pr, cause_label(group.commit, group.pr, group.version)).failures.append(group)
     for file in report.files:
         for cause in (cause for row in file.rows if row.origin is Origin.RANGE for cause in row.causes):
-            pull(cause.commit, cause.pr, cause_label(cause.commit, cause.pr, cause.version)).adapted.add(file.path)
+            entry = pull(cause.commit, cause.pr, cause_label(cause.commit, cause.pr, cause.version))
+            entry.adapted.add(file.path)
+            entry.likely &= cause.likely
     order = {sha: position for position, sha in enumerate(subjects)}
 
     def rank(each: CauseGroup) -> tuple[int, ...]:

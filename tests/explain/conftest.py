@@ -35,12 +35,16 @@ class Branch:
     def rows(self, path):
         return next(file.rows for file in self.report.files if file.path == path)
 
+    def edits(self, path):
+        return sorted((edit for row in self.rows(path) for edit in row.edits), key=lambda edit: edit.line)
+
     def causes(self):
-        """Each row's origin, evidence and pull requests, by its file and scope."""
+        """The origin, evidence and pull requests of each edit's row, by the edit's file and scope."""
         return {
-            f"{file.path} {row.scope}".strip(): (row.origin, row.basis, *(cause.pr for cause in row.causes))
+            f"{file.path} {edit.scope}".strip(): (row.origin, row.basis, *(cause.pr for cause in row.causes))
             for file in self.report.files
             for row in file.rows
+            for edit in row.edits
             if file.path != "anchor.txt"
         }
 

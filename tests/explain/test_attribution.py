@@ -58,13 +58,14 @@ def test_a_patch_that_takes_up_a_changed_body_is_tied_to_that_change(branch, ups
     upstream.commit("Drop the invalid (#2)", {"lib/pick.py": upstream.read("lib/pick.py").replace(*change)})
     branch.describe({"plugin/patch.py": patch.replace(*change)})
     (row,) = branch.rows("plugin/patch.py")
-    assert (row.basis, row.causes[0].pr, row.causes[0].detail) == ("finding", 2, "`pick.pick` now uses `drop_invalid`")
+    assert (row.basis, row.causes[0].pr, row.causes[0].detail) == ("finding", 2, "`pick` now uses `drop_invalid`")
 
     report = branch.describe({"plugin/patch.py": patch.replace("scores[-1]", "drop_invalid(scores, 1)[-1]")})
     assert report.taken_up == report.findings != ()
 
     report = branch.describe({"plugin/patch.py": patch.replace("-1", "-2")})
-    assert branch.causes() == {"plugin/patch.py own": ("unexplained", None)}
+    assert branch.causes() == {"plugin/patch.py own": ("range", "behaviour", 2)}
+    assert branch.rows("plugin/patch.py")[0].causes[0].likely
     assert report.findings and not report.taken_up
 
 
@@ -229,14 +230,14 @@ def test_upstream_comments_and_docstrings_neither_hide_a_cause_nor_take_the_blam
     assert branch.causes()["a.py Mine.can_sleep"] == ("range", "names", 2)
 
 
-def test_a_docstring_in_the_upstreams_hunk_creates_no_cause(upstream, branch):
+def test_a_docstring_in_the_upstreams_hunk_proves_no_cause(upstream, branch):
     base = 'class Base:\n    def run(self, job):\n        """Run.\n\n        {}\n        """\n        return job.{}()\n'
     mine = "from lib.base import Base\n\n\nclass Mine(Base):\n    def run(self, job):\n        return job.start({})\n"
     branch.start({"lib/base.py": base.format("Now.", "start")}, {"a.py": mine.format("")})
     upstream.commit("Begin (#2)", {"lib/base.py": base.format("Mind the retry_budget.", "begin")})
     report = branch.describe({"a.py": mine.format("retry_budget=1")})
     assert [finding.scope for finding in report.reviews] == ["Mine.run"]
-    assert branch.causes() == {"a.py Mine.run": ("unexplained", None)}
+    assert branch.causes() == {"a.py Mine.run": ("range", "behaviour", 2)}
 
 
 @pytest.mark.parametrize("prose", ["", "# {}", '"""{}"""', '"""See:\n\n    {}\n    """'])
@@ -256,5 +257,4 @@ def test_downstream_comments_and_docstrings_change_no_cause(upstream, branch, pr
     assert branch.causes() == {
         "a.py f": ("range", "finding", 2),
         "a.py g": ("downstream", None),
-        **({"a.py h": ("downstream", None)} if prose else {}),
     }

@@ -1,7 +1,7 @@
 import pytest
 
 from m2m.commands.describe import describe
-from m2m.explain.results import with_earlier_results
+from m2m.explain.results import earlier_report, with_earlier_results
 from m2m.project import Project
 from m2m.report.files import output_folder, write_report
 from m2m.util.errors import InputError
@@ -62,9 +62,13 @@ def test_results_go_stale_when_the_code_changes_but_not_for_a_note(started, down
     run = lane_run(upstream=first.range.new, tree=first.tree)
     write_report(project.checkout, project.settings.report, with_results(first, result("test_a"), runs=(run,)), folder)
 
-    noted = with_earlier_results(started.describe({".m2m/notes.toml": NOTES}), project.checkout, folder)
+    noted = with_earlier_results(
+        started.describe({".m2m/notes.toml": NOTES}), project.checkout, earlier_report(project.checkout, folder)
+    )
     assert (noted.verified, noted.stale) == (True, ())
-    edited = with_earlier_results(started.describe({"a.py": CODE}), project.checkout, folder)
+    edited = with_earlier_results(
+        started.describe({"a.py": CODE}), project.checkout, earlier_report(project.checkout, folder)
+    )
     assert (edited.verified, edited.stale, len(edited.tests)) == (False, ("main",), 1)
     write_report(project.checkout, project.settings.report, edited, folder)
     assert "**main**, **stale**: 1 passed." in (folder / "pr-body.md").read_text()

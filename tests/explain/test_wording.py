@@ -1,5 +1,7 @@
 import pytest
 
+from m2m.explain.excerpts import code, first_sentences
+
 BEFORE = """
 from tools import fetch
 
@@ -76,7 +78,7 @@ if debug:
 def test_cells_are_sentences_of_facts_and_say_what_each_lane_does(branch):
     branch.start({}, {"a.py": BEFORE})
     branch.describe({"a.py": AFTER})
-    assert [(row.change, row.adaptation) for row in branch.rows("a.py")] == [
+    assert [(edit.change, edit.adaptation) for edit in branch.edits("a.py")] == [
         ("Change the imports", "Imports `fetch` from `kit`."),
         ("Unpack the result of `fetch` in `Runner.unpack`", "Unpacks 2 values from `fetch` on 1.0 and 3 on main."),
         ("Add `mask` to `Runner.forward`", "Takes `mask`; passes `mask` to `super().forward`."),
@@ -146,10 +148,9 @@ def test_tidying_and_retiring_a_gate_are_the_downstreams_own(branch):
     gated = "\n\ndef old():\n    if version_is('0.9'):\n        return f(1)\n    return f(2)\n"
     branch.start({}, {"a.py": head + "    f(1, 2)\n" + gated})
     branch.describe({"a.py": head + "    f(\n        1,  # why\n        2,\n    )\n\n\ndef old():\n    return f(2)\n"})
-    assert [(row.origin, row.change) for row in branch.rows("a.py")] == [
-        ("downstream", "Tidy `tidy`"),
-        ("downstream", "Retire the gate in `old`"),
-    ]
+    assert [(row.origin, row.change) for row in branch.rows("a.py")] == [("downstream", "Retire the gate in `old`")]
+    branch.describe({"a.py": head + "    f(\n        1,  # why\n        2,\n    )\n" + gated})
+    assert [(row.origin, row.change) for row in branch.rows("a.py")] == [("downstream", "Tidy `tidy`")]
 
 
 def test_edits_that_only_change_annotations_share_a_row(branch):
@@ -162,7 +163,7 @@ def test_edits_that_only_change_annotations_share_a_row(branch):
 def test_a_long_line_is_quoted_where_it_differs_and_many_plain_edits_share_a_row(branch):
     branch.start({}, {"long.txt": "a" * 100 + " old\n", "page.md": "".join(f"{n}\n\n" for n in range(9))})
     branch.describe({"long.txt": "a" * 100 + " new\n", "page.md": "".join(f"{n}!\n\n" for n in range(9))})
-    assert branch.rows("long.txt")[0].adaptation == f"Replaces `…{'a' * 19} old` with `…{'a' * 19} new`."
+    assert branch.rows("long.txt")[0].adaptation == "Replaces `… old` with `… new`."
     assert [row.adaptation for row in branch.rows("page.md")] == ["Adds 9 lines and removes 9, in 9 places."]
 
 
@@ -233,3 +234,36 @@ def test_compatibility_notes_name_gates_and_weakened_tests(branch):
         ("test", "deletes `test_b`"),
         ("gate", 'adds 1 gate on `hasattr(lib, "new")`'),
     ]
+
+
+def test_code_that_only_moves_is_no_change_of_comments_and_a_gate_names_its_lane(branch):
+    f, g = "def f():\n    return 1\n", "def g():\n    return 2\n\n\ndef h():\n    return 3\n"
+    before = {
+        "order.py": "import a\nimport b\nimport c\n",
+        "imports.py": "import a\nimport b\n",
+        "moved.py": f + g,
+        "gated.py": f,
+        "branch.py": "def f(n):\n    n += 1\n",
+    }
+    branch.start({}, before)
+    after = {
+        "order.py": "import b\nimport c\nimport a\n",
+        "imports.py": "import a\n\nif not version_is('1.0'):\n    import b\n",
+        "moved.py": g + f,
+        "gated.py": "if not version_is('1.0'):\n    def f():\n        return 1\n",
+        "branch.py": "def f(n):\n    if version_is('1.0'):\n        n += 1\n",
+    }
+    branch.describe(after)
+    assert {path: [row.adaptation for row in branch.rows(path)] for path in after} == {
+        "order.py": ["Changes the order, the indentation or the spacing of lines."],
+        "imports.py": ["Imports `b` on main only."],
+        "moved.py": ["Moves it within the file, and keeps its code."],
+        "gated.py": ["Keeps it on main only."],
+        "branch.py": ["Has a branch that only 1.0 takes."],
+    }
+
+
+def test_long_code_and_comments_are_not_cut_within_a_word_or_a_sentence():
+    assert code(f"load({'argument, ' * 9}last) + 1") == "`load(…) + 1`"
+    assert code("alpha + " * 20) == f"`{'alpha + ' * 9}alpha …`"
+    assert first_sentences(f"It is slow. {'Very ' * 80}slow.") == "It is slow."

@@ -6,11 +6,24 @@ import pytest
 from m2m.model.lane import Lane
 from m2m.report.body import render_body
 from m2m.report.build import at_commit
-from m2m.report.model import Downstream, FileRows, Origin
+from m2m.report.model import Cause, Downstream, FileRows, Origin
 from m2m.report.templates import Templates
 from m2m.util.errors import InputError
 from tests.support import reports
-from tests.support.reports import FIRST, HEAD, NEW, OLD, Rendered, finding, report, result, review, row, with_results
+from tests.support.reports import (
+    FIRST,
+    HEAD,
+    NEW,
+    OLD,
+    SECOND,
+    Rendered,
+    finding,
+    report,
+    result,
+    review,
+    row,
+    with_results,
+)
 
 
 def body(value, **options):
@@ -121,8 +134,28 @@ def test_the_top_points_at_what_needs_a_reviewer_most():
     rows = {"a.py": row(origin=Origin.INHERITED), "b.py": row(origin=Origin.UNEXPLAINED, causes=()), "c.py": row()}
     files = tuple(FileRows(path, (each,)) for path, each in rows.items())
     text = Rendered(body(report(files=files, taken_up=(review(),)))).text
-    assert "Inherited from: PR 101 (1 file)\nUnexplained, so read first: b.py\n" in text
+    assert "Inherited from: PR 101 (1 file)\n" in text
+    steps = ["Adapt 1 break, in plugin/runner.py.", "Run the tests with m2m advance."]
+    assert "\n".join([*steps, "Read the edits with no known cause, in b.py."]) in text
+    assert text.index("Not verified") < text.index(steps[0]) < text.index("Return the boundary") < text.index("Range:")
     assert "plugin/store.py:7 (edited): the body" in text
+
+
+def test_rows_go_by_the_weight_of_their_cause_with_mirrors_folded_in_and_the_anchor_last():
+    heavy = (Cause(SECOND, 102, "flushes", likely=True),)
+    rows = {
+        ".anchor": row(origin=Origin.ANCHOR, causes=(), change="Move the anchor"),
+        "a.py": row(change="Light"),
+        "b.cfg": row(origin=Origin.DOWNSTREAM, causes=(), change="Own"),
+        "tests/test_y.py": row(causes=heavy, why="It tests that.", mirrors="y.py", adaptation="Expects 3."),
+        "y.py": row(causes=heavy, change="Heavy"),
+        "z.py": row(causes=heavy, adaptation="Flushes too."),
+    }
+    page = Rendered(body(report(findings=(), files=tuple(FileRows(path, (each,)) for path, each in rows.items()))))
+    shown = [cells for cells in page.rows[3:] if cells[0] != "Change"]
+    assert [cells[0] for cells in shown] == ["Heavy", "Light", "Own", "Move the anchor"]
+    assert shown[0][1] == "Likely PR 102: flushes."
+    assert "Likewise in z.py, L7: Flushes too.\nMirrored in tests/test_y.py, L7: Expects 3.\n" in page.text
 
 
 def test_a_budget_below_the_fixed_text_still_holds():

@@ -38,14 +38,16 @@ def describe(
     """Write the pull request body for the diff from --base to the working tree."""
     from m2m.commands.describe import describe as describe_diff
     from m2m.commands.refresh import Refresh
-    from m2m.explain.results import with_earlier_results
+    from m2m.explain.results import earlier_report, with_earlier_results
     from m2m.report.files import BODY, output_folder, write_report
 
     project = options.open_project(upstream, packages, gates, name)
     folder = output_folder(project.checkout, out)
     refresh = Refresh.of(project, pr) if pr else None
     with refresh.files(base) if refresh else nullcontext((project, base)) as (work, start):
-        report = with_earlier_results(describe_diff(work, start, old, new), work.checkout, folder)
+        earlier = earlier_report(work.checkout, folder)
+        report = describe_diff(work, start, old, new, earlier.groups if earlier else ())
+        report = with_earlier_results(report, work.checkout, earlier)
     write_report(project.checkout, project.settings.report, report, folder)
     if refresh:
         refresh.send(report)
