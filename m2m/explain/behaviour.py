@@ -72,8 +72,10 @@ class _Behaviour:
         for text in sorted(filter(is_distinctive, swapped | _strings_behind(edit))):
             for path in self.rewrites.imported_by(edit.file):
                 for change in self.rewrites.string_changes(path, text):
-                    if text in swapped or (change.place and change.place.removed):
-                        yield replace(change, without=f"this may be out of step with the upstream on {code(repr(text))}")
+                    is_gone = change.place is not None and change.place.removed
+                    if is_gone or text in swapped:
+                        relies = "still count on" if is_gone else "not be ready for"
+                        yield replace(change, without=f"this code may {relies} {code(repr(text))}")
 
     def expected_texts(self, edit: Edit) -> Iterator[Attribution]:
         """The edit replaces a text that the upstream writes, and the strings that go into that text changed."""

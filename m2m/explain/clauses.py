@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+from itertools import product
 
 from m2m.explain.code import words
 from m2m.explain.excerpts import LONGEST, code, contrast
@@ -11,6 +12,7 @@ from m2m.explain.facts import CodeFacts
 from m2m.report.words import count, quote, series
 
 _MOST_NAMES = 3
+_CALL = re.compile(r"[\w.]+\(")
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 # That code now calls `append` tells a reviewer nothing.
 _EVERYDAY_CALLS = {"dict", *dir(list), *dir(dict), *dir(set), *dir(str)} - {"__init__"}
@@ -61,7 +63,7 @@ def listed(texts: Iterable[str]) -> str:
     return series(map(code, texts), _MOST_NAMES)
 
 
-def clauses(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
+def clauses(old: CodeFacts, new: CodeFacts, is_test: bool) -> Iterator[Clause]:
     was, now = ({name: f.spellings[name] for name in f.calls if name not in _EVERYDAY_CALLS} for f in (old, new))
     kinds = (
         _swap("derives from", old.bases, new.bases, _Titles("Change the base of")),
@@ -70,7 +72,7 @@ def clauses(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
         _sizes(old, new),
         _arguments(old, new),
         _swap("is decorated with", old.decorators, new.decorators, _Titles("Change the decorators of")),
-        _checks(old, new),
+        _checks(old, new, Weight.DETAIL if is_test else Weight.VARIABLE),
         _assignments(old, new),
         _swap("calls", was, now, _Titles("Call {} in", "Stop calling {} in"), Weight.DETAIL),
         _swap("reads", old.reads, new.reads, _Titles("Read {} in", "Stop reading {} in"), Weight.DETAIL),
@@ -90,7 +92,8 @@ def _swap(
     """What is in one mapping and not in the other. A value is shown in place of its key."""
     only_old = [value or key for key, value in old.items() if key not in new]
     only_new = [value or key for key, value in new.items() if key not in old]
-    went, came = map(listed, contrast(only_old, only_new))
+    look_alike = [*map(code, only_old[:1])] == [*map(code, only_new[:1])]
+    went, came = map(listed, contrast(only_old, only_new) if look_alike else (only_old, only_new))
     title = titles.came if came else titles.went or titles.came
     title = title.replace("{}", series(map(code, only_new or only_old), 1), 1)
     names = frozenset(words([*only_old[:_MOST_NAMES], *only_new[:_MOST_NAMES]]))
@@ -106,19 +109,20 @@ def _swap(
         )
 
 
-def _checks(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
+def _checks(old: CodeFacts, new: CodeFacts, weight: Weight) -> Iterator[Clause]:
     """Assertions that differ only in their strings, or only in what they read, are told by that."""
     titles = _Titles("Change the assertions in")
     went, came = ([check for check in a.checks if check not in b.checks] for a, b in ((old, new), (new, old)))
     if went and {_STRING.sub("''", check) for check in went} == {_STRING.sub("''", check) for check in came}:
         was, now = (dict.fromkeys(text for check in side for text in _STRING.findall(check)) for side in (went, came))
         if was.keys() != now.keys():
-            return _swap("expects", was, now, titles, Weight.DETAIL)
-    for read in new.reads.keys() - old.reads.keys():
-        for other in old.reads.keys() - new.reads.keys():
-            if came and [check.replace(other, read) for check in went] == came:
-                return iter(())
-    return _swap("asserts", old.checks, new.checks, titles, Weight.DETAIL)
+            return _swap("expects", was, now, titles, weight)
+    gained, lost = (
+        {"." + read.rpartition(".")[2] for read in a.reads.keys() - b.reads.keys()} for a, b in ((new, old), (old, new))
+    )
+    if came and any([check.replace(*swap) for check in went] == came for swap in product(lost, gained)):
+        return iter(())
+    return _swap("asserts", old.checks, new.checks, titles, weight)
 
 
 def _sizes(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
@@ -173,6 +177,12 @@ def _arguments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
         yield from (clause.about(new.spellings[callee]) for clause in (*other_arguments, *other_values))
 
 
+def _same_callee(old: str, new: str) -> bool:
+    """Whether two values are calls of one function. The clauses on its arguments then say how they differ."""
+    callee = _CALL.match(old)
+    return callee is not None and new.startswith(callee[0]) and old.endswith(")") and new.endswith(")")
+
+
 def _assignments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
     """Attributes are seen by other code. A variable is worth a word only where nothing else changed."""
 
@@ -186,7 +196,7 @@ def _assignments(old: CodeFacts, new: CodeFacts) -> Iterator[Clause]:
             text = f"sets {code(target)}{shown}"
             level = Weight.NAME if weight(target) is Weight.VARIABLE and not shown else weight(target)
             yield Clause(text, f"{text} on main only", title, level).about(target, value if shown else "")
-        elif was != value:
+        elif was != value and not _same_callee(was, value):
             level = max(weight(target), Weight.DETAIL)
             for clause in _swap(f"sets {code(target)} to", {was: None}, {value: None}, _Titles(""), level):
                 yield replace(clause, title=title).about(target)

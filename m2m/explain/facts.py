@@ -188,7 +188,11 @@ class _Reader:
             and callee not in self.code.gate_functions
             and (callee in ("dict", "__init__") or callee not in _UNREMARKABLE)
         ):
-            self.facts.spellings[callee] = _spelling(node.func)
+            # The calls of one name share their facts, so an owner is named only if they all have it.
+            spelling = _spelling(node.func)
+            self.facts.spellings[callee] = (
+                spelling if self.facts.spellings.get(callee, spelling) == spelling else callee
+            )
             arguments = self.facts.calls.setdefault(callee, {})
             for argument in node.args:
                 # A call among the arguments has facts of its own.

@@ -51,6 +51,20 @@ def attribute_followers(edits: Sequence[Edit]) -> None:
             _follow(edit, links.pop(edit))
 
 
+def attribute_mirrors(edits: Sequence[Edit]) -> None:
+    """A test that starts to use a name also has the cause for which the code under test starts to use it."""
+    for edit in (edit for edit in edits if edit.file.is_test and edit.attributions):
+        for leader in (other for other in edits if not other.file.is_test and _reaches(edit.file, other)):
+            shared = set(filter(is_distinctive, edit.gained & leader.gained))
+            for attribution in leader.attributions:
+                is_new = all(attribution.cause != own.cause for own in edit.attributions)
+                if is_new and attribution.finding and (names := shared & attribution.names):
+                    why = f"It tests {_mention(leader, edit)}, which starts to use {quote(min(names))}"
+                    edit.attributions.append(
+                        replace(attribution, basis=Basis.FOLLOWS, without="", why=why, finding=None, leader=leader.file)
+                    )
+
+
 def _follow(edit: Edit, links: list[_Link]) -> None:
     def weakness(link: _Link) -> tuple[int, bool, bool, int]:
         leader = link.leader

@@ -14,8 +14,8 @@ def without_cause(edit: Edit, packages: Sequence[str]) -> tuple[Origin, str]:
     if edit.retired and edit.before == edit.after:
         return Origin.DOWNSTREAM, "It changes what a release runs, and no upstream commit asks for that."
     if sign := _sign_of_upstream(edit, packages):
-        return Origin.UNEXPLAINED, f"The cause is unknown, though the edit {sign}."
-    return Origin.DOWNSTREAM, "No link to the upstream was found."
+        return Origin.UNEXPLAINED, f"The cause is unknown. It may lie upstream, since this {sign}."
+    return Origin.DOWNSTREAM, "No cause was found in the upstream."
 
 
 def _sign_of_upstream(edit: Edit, packages: Sequence[str]) -> str:
@@ -40,6 +40,8 @@ def _sign_of_upstream(edit: Edit, packages: Sequence[str]) -> str:
         return "patches an object"
     if edit.file.is_test and edit.before.checks.keys() - edit.after.checks.keys() and edit.after.exists:
         return "changes what a test expects"
+    if edit.file.is_test and imported and edit.file.old.strings(edit.removed) - edit.file.new.strings(edit.added):
+        return "changes a test's data"
     mentioned = words(map(str.lower, changed))
     return "mentions the upstream" if mentioned & {"upstream", *map(str.lower, packages)} else ""
 

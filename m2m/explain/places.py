@@ -11,14 +11,15 @@ _LONGEST_SCOPE = 48
 _MODULE = "the module"
 
 
-def place_of(edit: Edit) -> str:
+def place_of(edit: Edit, brief: bool = False) -> str:
+    """If `brief`, or if the name is long, a method goes without its class."""
     if edit.unit is Unit.LINES:
         section = section_of(edit.file.path, edit.file.new.lines, edit.line)
         return code(section) if section else f"line {edit.line}"
     if not edit.scope:
         return "the imports" if edit.unit is Unit.IMPORTS else _MODULE
-    is_brief = len(edit.scope) <= _LONGEST_SCOPE or edit.scope.endswith("__")
-    return quote(edit.scope if is_brief else edit.scope.rpartition(".")[2])
+    is_whole = (not brief and len(edit.scope) <= _LONGEST_SCOPE) or edit.scope.endswith("__")
+    return quote(edit.scope if is_whole else edit.scope.rpartition(".")[2])
 
 
 def titled(title: str, edits: Sequence[Edit]) -> str:
@@ -29,4 +30,4 @@ def titled(title: str, edits: Sequence[Edit]) -> str:
     named = [edit for edit in edits if edit.scope or edit.unit is Unit.LINES]
     if not named and start.endswith(("`", " imports")):
         return start
-    return f"{title} {series(map(place_of, named or edits), 2)}"
+    return f"{title} {series((place_of(edit, len(named) > 1) for edit in named or edits), 2)}"

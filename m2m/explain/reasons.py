@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from m2m.explain.excerpts import first_sentences
-from m2m.explain.model import Attribution, Edit
+from m2m.explain.model import Attribution, Edit, Unit
 from m2m.explain.places import place_of
 from m2m.model.changes import Kind
 from m2m.report.model import Basis, Cause
@@ -21,8 +21,9 @@ def evidence_for(edit: Edit) -> list[Attribution]:
 def ranked_evidence(edits: Sequence[Edit]) -> list[tuple[Attribution, Edit]]:
     """The strongest first. A changed contract says more than a changed body."""
 
-    def weakness(pair: tuple[Attribution, Edit]) -> tuple[bool, int, bool]:
-        return pair[0].likely, list(Basis).index(pair[0].basis), _is_about_a_body(pair[0])
+    def weakness(pair: tuple[Attribution, Edit]) -> tuple[bool, int, bool, bool]:
+        each, edit = pair
+        return each.likely, list(Basis).index(each.basis), _is_about_a_body(each), each.leader is edit.file
 
     return sorted(((attribution, edit) for edit in edits for attribution in evidence_for(edit)), key=weakness)
 
@@ -69,7 +70,11 @@ def _quoted_comment(edit: Edit) -> str:
 
 def _sentence(attribution: Attribution, edit: Edit | None) -> str:
     """`edit` is the one that it is about, if that needs saying."""
-    subject = f"the edit to {place_of(edit)}" if edit else "it"
+    subject = "it"
+    if edit:
+        subject = (
+            f"the edit at line {edit.line}" if edit.unit is Unit.STATEMENTS else f"the edit to {place_of(edit, True)}"
+        )
     return sentence(f"Without {subject}, {attribution.without}" if attribution.without else attribution.why)
 
 

@@ -143,11 +143,15 @@ def _shared_names(edit: Edit, finding: Finding) -> tuple[set[str], set[str]]:
     return edit.gained & came, edit.lost & went
 
 
+def _function(drift: Finding) -> str:
+    return str(drift.details.get("function") or _subject(drift))
+
+
 def _detail(edit: Edit, finding: Finding) -> str:
     """For a changed body, the part of the change that the edit takes up says more than its size."""
     if not finding.is_drift:
         return finding.change or finding.message
-    function = quote(finding.details.get("function") or _subject(finding))
+    function = quote(_function(finding))
     # The details cover the whole range, and the hunk only this commit.
     for came, went in (_shared_names(edit, finding), _changed_names(finding)):
         for verb, key, changed in (("now uses", "now_uses", came), ("no longer uses", "no_longer_uses", went)):
@@ -164,7 +168,7 @@ def _without(edit: Edit, finding: Finding) -> str:
         return f"the patch hides that change to {subject}"
     if finding.is_drift:
         how = "copy of" if finding.use is Use.COPY else "replacement for"
-        return f"this {how} the upstream's {subject} does not get that change"
+        return f"this {how} the upstream's {quote(_function(finding))} does not get that change"
     if finding.kind is Kind.DEPRECATED:
         return f"this uses {subject}, which the upstream may remove"
     return finding.effect or f"this depends on the old {subject}"

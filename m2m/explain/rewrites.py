@@ -92,7 +92,7 @@ class Rewrites:
                     commit=entry.commit,
                     pr=self._numbers[entry.commit],
                     basis=Basis.BEHAVIOUR,
-                    detail=f"{'adds' if now else 'removes'} {code(repr(text))} in {quote(path)}",
+                    detail=f"{'adds' if now else 'removes'} {code(repr(text))} {'to' if now else 'from'} {quote(path)}",
                     place=DiffLine(path, was or now, removed=not now),
                     likely=True,
                 )

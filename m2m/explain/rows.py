@@ -71,7 +71,8 @@ def _groups(rows: dict[Edit, Row]) -> list[list[Edit]]:
     """The edits that share a cause, in the order of their lines. The others are grouped by their reason."""
     groups: list[tuple[set[object], list[Edit]]] = []
     for edit, row in rows.items():
-        kind = row.origin, row.automatic, row.why
+        is_unknown = row.origin is Origin.UNEXPLAINED and not row.noted
+        kind = row.origin, row.automatic, authors_reason(edit) if is_unknown else row.why
         keys: set[object] = {(kind, cause.pr or cause.commit or cause.version) for cause in row.causes} or {kind}
         met = [group for group in groups if group[0] & keys]
         members = [*(each for _, others in met for each in others), edit]

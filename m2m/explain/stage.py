@@ -15,7 +15,7 @@ from m2m.explain.behaviour import attribute_behaviour
 from m2m.explain.cited import Citations
 from m2m.explain.code import Code
 from m2m.explain.failures import attribute_failures
-from m2m.explain.follows import attribute_followers
+from m2m.explain.follows import attribute_followers, attribute_mirrors
 from m2m.explain.gates import BranchGates
 from m2m.explain.hunks import with_code_hunks
 from m2m.explain.inherited import attribute_old_breaks
@@ -136,6 +136,7 @@ def _attribute_the_rest(
     rewrites = Rewrites(names.history, span, analyzer.workspace)
     names.attribute_in_range()
     attribute_ports(edits, rewrites)
+    attribute_mirrors(edits)
     attribute_requirements(edits, upstream.repo, span)
     citations.attribute_comments(edits)
     attribute_followers(edits)

@@ -33,8 +33,8 @@ def describe_edit(edit: Edit, release: str) -> tuple[str, str]:
     texts = [clause.text for clause in chosen]
     if edit.gated and not any(clause.gated for clause in chosen) and (gate := _gate(edit, release)):
         return chosen[0].title if chosen else "Add a gate to", sentence("; ".join([*texts, gate]))
-    if edit.old_scope.rpartition(".")[2] != edit.scope.rpartition(".")[2]:
-        return f"Rename {quote(edit.old_scope)} to", sentence("; ".join(texts) or "changes nothing else")
+    if (old_name := edit.old_scope.rpartition(".")[2]) != edit.scope.rpartition(".")[2]:
+        return f"Rename {quote(edit.old_scope)} to", sentence("; ".join([f"renames it from {quote(old_name)}", *texts]))
     return (chosen[0].title, sentence("; ".join(texts))) if chosen else _by_lines(edit)
 
 
@@ -48,13 +48,13 @@ def _gate(edit: Edit, release: str) -> str:
 
 def _changes(edit: Edit, release: str) -> list[Clause]:
     if not edit.differs_by_lane:
-        return list(clauses(edit.before, edit.after))
+        return list(clauses(edit.before, edit.after, edit.file.is_test))
     shared, apart = by_lane(edit.before, edit.after, edit.release_before, edit.on_release)
     gated = [
         replace(clause, text=clause.by_lane.replace(RELEASE, release), gated=True)
-        for clause in clauses(apart, edit.after)
+        for clause in clauses(apart, edit.after, edit.file.is_test)
     ]
-    return [*gated, *clauses(edit.before, shared)]
+    return [*gated, *clauses(edit.before, shared, edit.file.is_test)]
 
 
 def _chosen(edit: Edit, changes: Iterable[Clause]) -> list[Clause]:

@@ -13,7 +13,7 @@ _MOST_FILES = 3
 def next_steps(report: Report) -> list[str]:
     """Sentences with code in backticks."""
     steps = list(dict.fromkeys([*_mending(report), *_reading(report)]))
-    return steps or ["Merge it." if report.verified else "Run the tests with `m2m advance`."]
+    return steps or ["Review the edits, and merge." if report.verified else "Run the tests with `m2m advance`."]
 
 
 def _mending(report: Report) -> Iterator[str]:
@@ -40,8 +40,8 @@ def _reading(report: Report) -> Iterator[str]:
         yield f"Check the rows whose cause is only likely: {labels}."
     if weakened := [remark.file for remark in report.remarks if remark.topic is Topic.TEST]:
         yield f"Check the tests that are skipped, deleted or loosened, in {_files(weakened)}."
-    if reviews := [finding for finding in report.reviews if finding not in report.taken_up]:
-        yield f"Look at {count(len(reviews), 'place')} to review that the branch does not edit for that change."
+    if report.reviews:
+        yield f"Look at {count(len(report.reviews), 'place')} to review."
 
 
 def _files(paths: Iterable[str]) -> str:

@@ -86,6 +86,16 @@ def test_the_range_ends_where_the_branch_puts_the_anchor_and_the_diff_starts_at_
     assert [file.path for file in report.files] == ["anchor.txt"]
 
 
+def test_an_edit_that_breaks_the_release_lane_is_an_open_break(branch, upstream, downstream):
+    branch.start({"lib/core.py": "def clamp(): ...\n"}, {"a.py": "from lib.core import clamp\n"})
+    upstream.git("tag", "v1.0")
+    upstream.commit("Move it (#2)", {"lib/core.py": "", "lib/limits.py": "def clamp(): ...\n"})
+    settings = {"m2m.toml": downstream.read("m2m.toml") + '[release]\nfile = "tag.txt"\n', "tag.txt": "v1.0\n"}
+    report = branch.describe(settings | {"a.py": "from lib.limits import clamp\n"})
+    assert [(finding.file, finding.lane) for finding in report.breaks] == [("a.py", "release")]
+    assert branch.causes()["a.py"] == ("range", "finding", 2)
+
+
 def test_the_command_needs_no_settings_and_leaves_the_repository_as_it_was(upstream, downstream):
     old, new = upstream.commit("Start", {"lib/__init__.py": ""}), upstream.commit("Next (#2)")
     base = downstream.commit("Start", {"a.py": CODE, "pin.yml": f"ref: {old[:10]}\n"})
@@ -94,7 +104,7 @@ def test_the_command_needs_no_settings_and_leaves_the_repository_as_it_was(upstr
 
     ran = downstream.m2m("describe", "--base", base, *options, "--format", "json")
     origins = [(file["path"], [row["origin"] for row in file["rows"]]) for file in ran.json["files"]]
-    assert (ran.code, origins) == (0, [("a.py", ["downstream", "downstream"]), ("pin.yml", ["anchor"])])
+    assert (ran.code, origins) == (0, [("a.py", ["downstream"]), ("pin.yml", ["anchor"])])
     assert downstream.m2m("describe", "--base", base, *options).stdout == downstream.read(".m2m/out/pr-body.md")
     assert downstream.git("status", "--porcelain") == ""
 

@@ -32,6 +32,9 @@ def round_size(n):
 
 def pad_size(n):
     return n + 1
+
+
+MODES = ["old_mode"]
 """
 TESTS = """
 from lib.core import pad_size, round_size
@@ -53,19 +56,24 @@ def test_two_candidates():
     assert pad_size(1) == 2
 
 
+def test_constant():
+    assert ask("old_mode")
+
+
 def test_failed():
     assert ask() == 1
 """
 
 
 def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause(branch, upstream, downstream):
-    branch.start({"lib/core.py": LIB}, {"tests/test_a.py": TESTS, "guide.md": "Read `ask().reply.text`.\n"})
+    branch.start({"lib/core.py": LIB}, {"tests/test_a.py": TESTS})
     changes = [
         ("log(self):\n        return self.body", "log(self):\n        return self.body + self.errors"),
         ("return self.name", "return self.name + ' (required)'"),
         ("n // 8", "-(-n // 8)"),
         ("n + 1", "n + 2"),
         ("n + 2", "n + 3"),
+        ("old_mode", "new_mode"),
         ("def round_size(n):", "def round_size(n: int) -> int:"),
     ]
     for number, change in enumerate(changes, 2):
@@ -73,7 +81,7 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
     edited = (
         TESTS.replace(".text", ".log").replace("age: too low", "age").replace("== 2", "== 4").replace("== 1", "== 2")
     )
-    downstream.write({"anchor.txt": f"{last}\n", "tests/test_a.py": edited})
+    downstream.write({"anchor.txt": f"{last}\n", "tests/test_a.py": edited.replace("old_mode", "new_mode")})
     failed = FailureGroup(
         lane=Lane.MAIN, error="", tests=("tests/test_a.py::test_failed[x]",), commit=last, evidence=Evidence.BISECTED
     )
@@ -84,7 +92,8 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
         "tests/test_a.py test_text": ("range", "behaviour", 3),
         "tests/test_a.py test_callee": ("range", "behaviour", 4),
         "tests/test_a.py test_two_candidates": ("unexplained", None),
-        "tests/test_a.py test_failed": ("range", "failure", 7),
+        "tests/test_a.py test_failed": ("range", "failure", 8),
+        "tests/test_a.py test_constant": ("range", "behaviour", 7),
     }
     rows = branch.rows("tests/test_a.py")
     assert all(cause.likely for row in rows for cause in row.causes)

@@ -84,7 +84,7 @@ def test_cells_are_sentences_of_facts_and_say_what_each_lane_does(branch):
         ("Add `mask` to `Runner.forward`", "Takes `mask`; passes `mask` to `super().forward`."),
         ("Read `cache.unit` in `Runner.read`", "Reads `cache.size` on 1.0 and `cache.unit` on main."),
         ("Remove `Runner.gone`", "Removes the method (2 lines)."),
-        ("Rename `OldName` to `NewName`", "Changes nothing else."),
+        ("Rename `OldName` to `NewName`", "Renames it from `OldName`."),
         ("Change the result of `early`", "Returns `regroup(items)` on 1.0 and `items` on main."),
         ("Set `target.two`", "Sets `target.two` to `2`."),
     ]

@@ -121,10 +121,9 @@ def test_every_command_agrees_with_the_interpreter(upstream, downstream, real, p
     assert [(gate.main, gate.release) for gate in survey(analyzer_of(project)).gates] == lanes
 
     (rows,) = (file.rows for file in describe(project).files if file.path == "a.py")
-    told = {row.scope: row.adaptation for row in rows}
-    for main, release in set(lanes):
-        # Edits that read alike share one row, which has the scope of the first.
-        text = told.pop(f"f{lanes.index((main, release))}")
+    told = {edit.scope: edit.adaptation for row in rows for edit in row.edits}
+    for number, (main, release) in enumerate(lanes):
+        text = told.pop(f"f{number}")
         on_main, on_release = ("`api.gone`" if value else "`api.came`" for value in (main, release))
         assert (f"{on_release} on v{RELEASE} and {on_main} on main" if main != release else f"alls {on_main}.") in text
     assert told == {}
