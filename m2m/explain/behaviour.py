@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 
-from m2m.analysis.changes.bodies import tree_of
+from m2m.analysis.changes.bodies import statements, tree_of
 from m2m.explain.code import leaf, words
 from m2m.explain.excerpts import code
 from m2m.explain.model import Attribution, Edit, Unit, is_distinctive
+from m2m.explain.requirements import requirement_changes
 from m2m.explain.resolved import attribution_of
 from m2m.explain.rewrites import Rewrite, Rewrites
 from m2m.report.model import Basis
@@ -25,17 +26,26 @@ _MEMBER = re.compile(r"\.([^\W\d]\w*)")
 _CALLED = re.compile(r"(\w+)\(")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[srd]")
 _SHORTEST_MESSAGE = 12
-# Two words that stand together in more files than this are plain English, and no message in particular.
+# Words that are in more files than this point to no function in particular.
 _MOST_FILES = 12
 
 
 def attribute_behaviour(edits: Sequence[Edit], rewrites: Rewrites) -> None:
     evidence = _Behaviour(rewrites)
-    kinds = (evidence.swapped_members, evidence.constants, evidence.expected_texts, _replaced_bodies, evidence.callees)
+    kinds = (
+        evidence.swapped_members,
+        evidence.constants,
+        evidence.expected_texts,
+        evidence.overridden,
+        evidence.namesakes,
+        _replaced_bodies,
+        evidence.callees,
+    )
     for edit in edits:
-        if edit.attributions or edit.is_cosmetic or edit.unit not in (Unit.FUNCTION, Unit.CLASS, Unit.STATEMENTS):
+        if edit.attributions or edit.is_cosmetic:
             continue
-        for kind in kinds:
+        is_code = edit.unit in (Unit.FUNCTION, Unit.CLASS, Unit.STATEMENTS)
+        for kind in [evidence.new_imports, *(kinds if is_code else ())]:
             found = list(kind(edit))
             if len({attribution.cause for attribution in found}) == 1:
                 edit.attributions = found[:1]
@@ -52,6 +62,16 @@ class _Behaviour:
         self.rewrites = rewrites
         self._files_with = cache(self._search)
         self._messages = cache(_messages)
+
+    def new_imports(self, edit: Edit) -> Iterator[Attribution]:
+        """The edit adds a requirement that an upstream module starts to import at its top."""
+        for name in (name for name, (was, _) in requirement_changes(edit).items() if was is None):
+            module = name.replace("-", "_")
+            statement = re.compile(rf"^(?:import|from) {re.escape(module)}\b", re.MULTILINE)
+            for path in sorted({*self._files_with(f"\nimport {module}"), *self._files_with(f"\nfrom {module}")}):
+                for change in self.rewrites.changes(path, statement, f"an import of {quote(module)}"):
+                    if change.place and not change.place.removed:
+                        yield replace(change, without=f"that import fails where {quote(name)} is not installed")
 
     def swapped_members(self, edit: Edit) -> Iterator[Attribution]:
         """The edit uses one member of an upstream class in place of another, and either of them changed."""
@@ -70,8 +90,9 @@ class _Behaviour:
         """A string that the edit swaps, or that its helpers look up, came or went in a file that it imports."""
         swapped = edit.file.old.strings(edit.removed) ^ edit.file.new.strings(edit.added)
         for text in sorted(filter(is_distinctive, swapped | _strings_behind(edit))):
+            literal = re.compile(rf"""(['"]){re.escape(text)}\1""")
             for path in self.rewrites.imported_by(edit.file):
-                for change in self.rewrites.string_changes(path, text):
+                for change in self.rewrites.changes(path, literal, code(repr(text))):
                     is_gone = change.place is not None and change.place.removed
                     if is_gone or text in swapped:
                         relies = "still count on" if is_gone else "not be ready for"
@@ -90,9 +111,34 @@ class _Behaviour:
                     without = f"this may no longer match the text that {quote(function.qualname)} writes{through}"
                     yield rewrite.attribution(Basis.BEHAVIOUR, without)
 
+    def overridden(self, edit: Edit) -> Iterator[Attribution]:
+        """The edit adds a method, and the upstream added or changed that method in a base of its class."""
+        owner, _, method = edit.scope.rpartition(".")
+        classes = edit.file.new.scopes.get(owner, []) if not edit.before.exists else []
+        for base in (leaf(base) for node in classes if isinstance(node, ast.ClassDef) for base in node.bases):
+            for path in self._files_with(f"class {base}:") + self._files_with(f"class {base}("):
+                for rewrite in self.rewrites.in_file(path):
+                    if rewrite.function.qualname == f"{base}.{method}" and rewrite.after and rewrite.changes_what_runs:
+                        without = f"the class inherits the new {quote(rewrite.function.qualname)}"
+                        yield rewrite.attribution(Basis.BEHAVIOUR, without, [method])
+
+    def namesakes(self, edit: Edit) -> Iterator[Attribution]:
+        """An upstream function of the same name starts to use a name that the edit starts to use."""
+        own = edit.scope.rpartition(".")[2]
+        for name in sorted(filter(is_distinctive, edit.gained)):
+            wanted = name.encode(errors="replace")
+            paths = [path for path in self.rewrites.definers(own) if wanted in self.rewrites.sources[path]]
+            for rewrite in chain.from_iterable(map(self.rewrites.in_file, paths if len(paths) <= _MOST_FILES else ())):
+                if rewrite.function.name == own and _starts_to_use(rewrite, name):
+                    function = quote(rewrite.function.qualname)
+                    without = f"this does not use {quote(name)}, as the upstream's {function} now does"
+                    yield rewrite.attribution(Basis.BEHAVIOUR, without, [name])
+
     def callees(self, edit: Edit) -> Iterator[Attribution]:
         """A statement that the edit changes calls an upstream function whose body changed."""
-        called = edit.touched & edit.before.calls.keys() & edit.after.calls.keys()
+        # A call that gains or loses arguments follows a signature, and not a body.
+        was, now = edit.before.calls, edit.after.calls
+        called = {name for name in edit.touched & was.keys() & now.keys() if len(was[name]) == len(now[name])}
         own = {scope.rpartition(".")[2] for scope in edit.file.new.scopes}
         imported = self.rewrites.imported_by(edit.file)
         for rewrite in self._named(sorted(filter(is_distinctive, called - own))):
@@ -122,6 +168,12 @@ class _Behaviour:
         wanted = words.encode(errors="replace")
         paths = [path for path, data in self.rewrites.sources.items() if wanted in data]
         return paths if len(paths) <= _MOST_FILES else []
+
+
+def _starts_to_use(rewrite: Rewrite, name: str) -> bool:
+    if not (rewrite.before and rewrite.after and name in rewrite.after.text):
+        return False
+    return name in words(statements(rewrite.after.text)) - words(statements(rewrite.before.text))
 
 
 def _strings_behind(edit: Edit) -> set[str]:

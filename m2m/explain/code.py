@@ -105,7 +105,7 @@ class Code:
         """The string constants that lie on these lines."""
         wanted = set(numbers)
         constants = (node for node in self.nodes if isinstance(node, ast.Constant))
-        return {text for node in constants if (text := string(node)) and not wanted.isdisjoint(extent(node))}
+        return {text for node in constants if (text := string(node)) and not wanted.isdisjoint(_lines(node))}
 
     @cached_property
     def owners(self) -> dict[int, str]:
@@ -168,7 +168,7 @@ class Code:
         """The lanes that have a branch of their own in the gates on these lines. None stands for main."""
         wanted, served = set(numbers), set[str | None]()
         for node in self.nodes:
-            if isinstance(node, ast.If | ast.IfExp) and not wanted.isdisjoint(extent(node.test)):
+            if isinstance(node, ast.If | ast.IfExp) and not wanted.isdisjoint(_lines(node.test)):
                 on_main, on_release = self._truth(node.test, None), self._truth(node.test, release)
                 if on_main != on_release:
                     taker = release if on_release or on_main is False else None
@@ -210,6 +210,10 @@ class Code:
 
     def _truth(self, test: ast.expr, release: str | None) -> bool | None:
         return self.gates.value(self.path, self.data, test, release) if self.gates else None
+
+
+def _lines(node: ast.expr) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
 def _is_docstring(node: object) -> bool:

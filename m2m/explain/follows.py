@@ -54,6 +54,8 @@ def attribute_followers(edits: Sequence[Edit]) -> None:
 def attribute_mirrors(edits: Sequence[Edit]) -> None:
     """A test that starts to use a name also has the cause for which the code under test starts to use it."""
     for edit in (edit for edit in edits if edit.file.is_test and edit.attributions):
+        if any(attribution.finding for attribution in edit.attributions):
+            continue
         for leader in (other for other in edits if not other.file.is_test and _reaches(edit.file, other)):
             shared = set(filter(is_distinctive, edit.gained & leader.gained))
             for attribution in leader.attributions:

@@ -240,9 +240,12 @@ class Edit:
         """The first comment that it adds to Python code: its author's own reason."""
         if not self.file.old.tree or self.unit is Unit.FILE or self.is_cosmetic:
             return ""
-        old, new = ([text.strip() for text in side] for side in self.lines_as_written)
-        runs = groupby(new, key=lambda text: text.startswith("# ") and text not in old)
-        comments = (" ".join(text[2:] for text in run) for is_comment, run in runs if is_comment)
+        old, lines = {text.strip() for text in self.lines_as_written[0]}, enumerate(self.file.new.lines, 1)
+        # A comment is taken whole, though the edit may write only some of its lines.
+        runs = groupby(((n, text.strip()) for n, text in lines), key=lambda line: line[1].startswith("# "))
+        blocks = (dict(run) for is_comment, run in runs if is_comment)
+        written = (block for block in blocks if any(n in self.added and text not in old for n, text in block.items()))
+        comments = (" ".join(text[2:] for text in block.values()) for block in written)
         return next((comment for comment in comments if len(comment.split()) > 3 and not _TO_DO.match(comment)), "")
 
     @property

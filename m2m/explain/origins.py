@@ -11,7 +11,7 @@ from m2m.report.words import quote
 
 def without_cause(edit: Edit, packages: Sequence[str]) -> tuple[Origin, str]:
     """The origin and the reason: unexplained if it involves the upstream, else downstream."""
-    if edit.retired and edit.before == edit.after:
+    if edit.before == edit.after and not edit.gated and edit.file.old.has_gate(edit.removed):
         return Origin.DOWNSTREAM, "It changes what a release runs, and no upstream commit asks for that."
     if sign := _sign_of_upstream(edit, packages):
         return Origin.UNEXPLAINED, f"The cause is unknown. It may lie upstream, since this {sign}."

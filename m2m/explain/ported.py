@@ -20,7 +20,8 @@ def attribute_ports(edits: Sequence[Edit], rewrites: Rewrites) -> None:
     ports = _Ports(rewrites)
     paths = {edit.file: set(rewrites.imported_by(edit.file)) for edit in edits}
     for edit in edits:
-        paths[edit.file] |= {each.place.path for each in (*edit.attributions, *edit.drifts) if each.place}
+        places = [each.place for each in edit.attributions] + [each.place for each in edit.drifts]
+        paths[edit.file] |= {place.path for place in places if place}
     for edit in edits:
         if edit.unit is not Unit.IMPORTS and not edit.is_cosmetic and not edit.file.is_test:
             ports.attribute(edit, sorted(paths[edit.file]))
@@ -46,7 +47,7 @@ class _Ports:
             names = {name for phrase in found - told for name in phrase if is_distinctive(name)}
             enough = _ENOUGH_FOR_ANOTHER if edit.attributions else _ENOUGH
             if commit not in known and names and len(found - told) >= enough:
-                without = f"this code lacks the change that {quote(rewrite.function.qualname)} got"
+                without = f"the downstream lacks the change that {quote(rewrite.function.qualname)} got"
                 edit.attributions.append(rewrite.attribution(Basis.PORTED, without, names))
             told = told.union(*shared[commit].values())
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from m2m.analysis.changes.bodies import difference, same_code
-from m2m.explain.excerpts import code
 from m2m.explain.history import NameHistory
 from m2m.explain.model import Attribution, ChangedFile
 from m2m.git.diff import DiffEntry, commit_entries
@@ -81,18 +80,18 @@ class Rewrites:
         found = (each for path in paths for each in self.in_file(path)) if len(paths) <= _MOST_DEFINERS else ()
         return [each for each in found if each.function.name == name and each.changes_what_runs]
 
-    def string_changes(self, path: str, text: str) -> Iterator[Attribution]:
-        """The commits that put a string constant into a file, or took it out. Their reason is left to the caller."""
+    def changes(self, path: str, pattern: re.Pattern[str], what: str) -> Iterator[Attribution]:
+        """The commits that put the first match into a file, or took the last one out. The caller adds the reason."""
         entries = self._entries.get(path, [])
         self._read(blob for entry in entries for blob in (entry.old_blob, entry.new_blob))
         for entry in entries:
-            was, now = (_line_of(text, self.module(blob)) for blob in (entry.old_blob, entry.new_blob))
+            was, now = (_line_of(pattern, self.module(blob)) for blob in (entry.old_blob, entry.new_blob))
             if bool(was) != bool(now):
                 yield Attribution(
                     commit=entry.commit,
                     pr=self._numbers[entry.commit],
                     basis=Basis.BEHAVIOUR,
-                    detail=f"{'adds' if now else 'removes'} {code(repr(text))} {'to' if now else 'from'} {quote(path)}",
+                    detail=f"{'adds' if now else 'removes'} {what} {'to' if now else 'from'} {quote(path)}",
                     place=DiffLine(path, was or now, removed=not now),
                     likely=True,
                 )
@@ -154,7 +153,7 @@ class Rewrites:
         return found
 
 
-def _line_of(text: str, module: Module) -> int:
-    """The line on which a module's code has this string constant, or else 0."""
-    match = re.search(rf"""(['"]){re.escape(text)}\1""", module.code) if text in module.text else None
+def _line_of(pattern: re.Pattern[str], module: Module) -> int:
+    """The line of the first match in a module's code, or else 0."""
+    match = pattern.search(module.text) and pattern.search(module.code)
     return module.code.count("\n", 0, match.start()) + 1 if match else 0

@@ -103,6 +103,30 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
     ]
 
 
+def test_a_new_override_a_namesake_and_a_new_requirement_have_likely_causes(branch, upstream):
+    lib = "class Base:\n    def step(self):\n        return SyncResult\n"
+    mine = "from lib import Base\n\n\nclass Mine(Base):\n    size = 1\n"
+    other = "def step():\n    return [SyncResult]\n"
+    vocabulary = {f"lib/m{n}.py": "LateResult = 1\n" for n in range(9)}
+    branch.start({"lib/base.py": lib, **vocabulary}, {"a.py": mine, "b.py": other, "requirements.txt": "lib\n"})
+    lib += "\n    def __init__(self):\n        self.on = 1\n"
+    upstream.commit("Set up (#2)", {"lib/base.py": lib})
+    upstream.commit("Be late (#3)", {"lib/base.py": lib.replace("SyncResult", "SyncResult or LateResult")})
+    upstream.commit("Hear (#4)", {"lib/audio.py": "import os\nimport sound_kit\n"})
+    branch.describe(
+        {
+            "a.py": mine + "\n    def __init__(self):\n        pass\n",
+            "b.py": other.replace("SyncResult", "SyncResult, LateResult"),
+            "requirements.txt": "lib\nsound-kit\n",
+        }
+    )
+    assert branch.causes() == {
+        "a.py Mine.__init__": ("range", "behaviour", 2),
+        "b.py step": ("range", "behaviour", 3),
+        "requirements.txt": ("range", "behaviour", 4),
+    }
+
+
 PORT = "    if job.retry_count > limits.most and job.is_late:\n        queue.drop(job, reason)\n"
 MOVED = "    total = first.size + second.size + third.size\n    share = total / fourth.size + fifth.size * sixth.size\n"
 
