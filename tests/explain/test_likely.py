@@ -107,7 +107,7 @@ def test_a_new_override_a_namesake_and_a_new_requirement_have_likely_causes(bran
     lib = "class Base:\n    def step(self):\n        return SyncResult\n"
     mine = "from lib import Base\n\n\nclass Mine(Base):\n    size = 1\n"
     other = "def step():\n    return [SyncResult]\n"
-    vocabulary = {f"lib/m{n}.py": "LateResult = 1\n" for n in range(9)}
+    vocabulary = {f"lib/m{n}.py": "LateResult = object.__init__\n" for n in range(9)}
     branch.start({"lib/base.py": lib, **vocabulary}, {"a.py": mine, "b.py": other, "requirements.txt": "lib\n"})
     lib += "\n    def __init__(self):\n        self.on = 1\n"
     upstream.commit("Set up (#2)", {"lib/base.py": lib})
