@@ -235,7 +235,7 @@ def _refuse_early(project: Project, request: AdvanceRequest, span: Range) -> Non
                 "To move it, name the upstream by its git repository.",
             )
         with project.progress.step("Checking that the anchor can move"):
-            project.anchor_pin.edits(project.root, project.sources.pinned.anchor_for(span))
+            project.anchor_pin.edits(project.root, project.anchor_for(span))
 
 
 def _release_move(project: Project, request: AdvanceRequest, span: Range) -> "ReleaseMove | None":

@@ -21,6 +21,7 @@ from m2m.upstream import LATEST, Upstream
 from m2m.upstream.images.reference import is_reference
 from m2m.upstream.kinds import AnchorReader, UpstreamSources
 from m2m.upstream.release import ReleaseStore
+from m2m.upstream.tag_source import TagSource
 from m2m.util.cache import cache_folder
 from m2m.util.errors import InputError
 from m2m.util.progress import Progress
@@ -131,10 +132,17 @@ class Project:
         """Whether the upstream is a package from the index that the project allows in more than one version."""
         return bool(self.sources.index) and not self.anchor_pin.settings.file
 
-    def move_anchor(self, span: Range) -> tuple[str, ...]:
-        """Pin the new end of a range in the working tree. Returns the paths that changed."""
+    def anchor_for(self, span: Range) -> str:
+        """The value that pins the new end of a range. A tag gives way to its commit where a place takes no tag."""
         source = self.sources.pinned
         value = source.anchor_for(span)
+        if isinstance(source, TagSource) and not source.only_releases and not self.anchor_pin.takes(self.root, value):
+            return span.new
+        return value
+
+    def move_anchor(self, span: Range) -> tuple[str, ...]:
+        """Pin the new end of a range in the working tree. Returns the paths that changed."""
+        source, value = self.sources.pinned, self.anchor_for(span)
         if self.is_unpinned:
             self.progress.notice(f"No lock or exact requirement here pins {span.package}, so no pin is moved.")
             return ()

@@ -104,6 +104,14 @@ class Pin:
         write_all({root / file: data for file, data in edits.items()})
         return tuple(sorted(edits))
 
+    def takes(self, root: Path, value: str) -> bool:
+        """Whether every pattern would find `value` again, once it is written."""
+        try:
+            self._text_edits(root, value)
+        except InputError:
+            return False
+        return True
+
     def disagreeing(self, root: Path) -> list[str]:
         """The copies that do not hold the value in `file`."""
         value = self.read(root)

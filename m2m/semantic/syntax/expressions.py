@@ -34,7 +34,7 @@ RECEIVER = "<receiver>"
 _MUTATORS = frozenset({"pop", "update", "setdefault", "append"})
 _MODELLED = (ast.BitOr, ast.Add, ast.Div)
 _WRITTEN_OUT = frozenset({Term, t.Literal, t.ListOf, t.TupleOf, t.DictOf})
-_DOTTED_PATH = re.compile(r"(?:[\w.-]++ *= *)?([A-Za-z_]\w*+(?:[.:][A-Za-z_]\w*+)++)")
+_DOTTED_PATH = re.compile(r"(?:[\w.-]++ *= *)?([A-Za-z_]\w*+(?>[.:][A-Za-z_]\w*+)++)")
 _SPELLINGS = frozenset({"super", "dict", "getattr", "setattr"})
 _CLASS_NAMES: dict[type, str] = {
     **dict.fromkeys((ast.List, ast.ListComp), "builtins.list"),
