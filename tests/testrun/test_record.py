@@ -1,5 +1,6 @@
 """Selection by a record. One project is recorded once, and each case then changes its upstream in another way."""
 
+import gc
 import json
 import sqlite3
 
@@ -10,6 +11,7 @@ from m2m.commands.record import record
 from m2m.project.state.record import from_ranges, to_ranges
 from m2m.testrun.planning import plan_range
 from m2m.testrun.record.keeping import merged, stamped
+from m2m.testrun.runners.standalone.m2m_state import StateWatch
 from m2m.util.errors import InputError
 from tests.support.verdicts import by_name
 
@@ -181,6 +183,16 @@ def test_coverage_data_from_another_machine_makes_a_record_and_serves_a_smoke_se
     assert not planned(pair, lib.replace("return 3", "return 0")).lanes[0].spared
     pair.downstream.write({"app.py": "import lib\ndef run():\n    return lib.two()\n"})
     assert chosen(planned(pair, lib.replace("return 1", "return 0"), smoke=True)) == {"two"}
+
+
+def test_a_class_that_is_collected_is_no_state_that_a_test_left():
+    namespace, watch = {"__name__": "app"}, StateWatch()
+    exec("class Old:\n    size = 1", namespace)
+    watch.add_module(namespace)
+    namespace["Old"] = []
+    assert watch.changes() == {"Old@app"}
+    gc.collect()
+    assert watch.changes() == set()
 
 
 def test_ranges_read_back_as_they_were_written():

@@ -45,6 +45,8 @@ class _Watched:
         self.held = new
         if not self.has_names:
             return set() if _same(old, new) else set(self.names)
+        if not new and "__module__" in old:  # a class that the garbage collector has taken, at a time of its own
+            return set()
         if old.keys() == new.keys() and _same(list(old.values()), list(new.values())):
             return set()
         keys = (key for key in {*old, *new} if old.get(key, self) is not new.get(key, self) and _is_name(key))
