@@ -39,6 +39,7 @@ def attribute_behaviour(edits: Sequence[Edit], rewrites: Rewrites) -> None:
         evidence.overridden,
         evidence.namesakes,
         _replaced_bodies,
+        evidence.new_errors,
         evidence.callees,
     )
     for edit in edits:
@@ -134,6 +135,15 @@ class _Behaviour:
                     without = f"this does not use {quote(name)}, as the upstream's {function} now does"
                     yield rewrite.attribution(Basis.BEHAVIOUR, without, [name])
 
+    def new_errors(self, edit: Edit) -> Iterator[Attribution]:
+        """A test starts to patch an upstream function that a commit made raise an error."""
+        targets = edit.file.new.strings(edit.added) if edit.file.is_test else ()
+        names = {target.rpartition(".")[2] for target in targets if "." in target} & edit.gained
+        for rewrite in self._named(sorted(filter(is_distinctive, names))):
+            if rewrite.before and rewrite.after and _errors(rewrite.after) > _errors(rewrite.before):
+                without = f"the test may run into the error that {quote(rewrite.function.qualname)} now raises"
+                yield rewrite.attribution(Basis.BEHAVIOUR, without, [rewrite.function.name])
+
     def callees(self, edit: Edit) -> Iterator[Attribution]:
         """A statement that the edit changes calls an upstream function whose body changed."""
         # A call that gains or loses arguments follows a signature, and not a body.
@@ -168,6 +178,10 @@ class _Behaviour:
         wanted = words.encode(errors="replace")
         paths = [path for path, data in self.rewrites.sources.items() if wanted in data]
         return paths if len(paths) <= _MOST_FILES else []
+
+
+def _errors(function: Function) -> int:
+    return sum(line.split()[0] in ("raise", "assert") for line in statements(function.text))
 
 
 def _starts_to_use(rewrite: Rewrite, name: str) -> bool:

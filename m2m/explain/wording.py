@@ -120,6 +120,8 @@ def _by_lines(edit: Edit) -> tuple[str, str]:
         return "Retire the gate in", f"Removes the test for {listed(edit.retired)}, and keeps what main ran."
     old, new = ([text.strip() for text in side if text.strip()] for side in (edit.removed_text, edit.added_text))
     went, came = [text for text in old if text not in new], [text for text in new if text not in old]
+    if went and came == [f"# {text}" for text in went]:
+        return "Edit", f"Comments out {_lines(went)}."
     went, came = ([text for text in side if not text.startswith("#")] or side for side in (went, came))
     if max(map(len, went[:1] + came[:1]), default=0) > _LONGEST_LINE:
         cut = contrast(went, came)

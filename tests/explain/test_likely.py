@@ -34,6 +34,10 @@ def pad_size(n):
     return n + 1
 
 
+def read_config():
+    return None
+
+
 MODES = ["old_mode"]
 """
 TESTS = """
@@ -60,6 +64,10 @@ def test_constant():
     assert ask("old_mode")
 
 
+def test_patched():
+    assert ask()
+
+
 def test_failed():
     assert ask() == 1
 """
@@ -74,6 +82,7 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
         ("n + 1", "n + 2"),
         ("n + 2", "n + 3"),
         ("old_mode", "new_mode"),
+        ("return None", "raise LookupError"),
         ("def round_size(n):", "def round_size(n: int) -> int:"),
     ]
     for number, change in enumerate(changes, 2):
@@ -81,6 +90,7 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
     edited = (
         TESTS.replace(".text", ".log").replace("age: too low", "age").replace("== 2", "== 4").replace("== 1", "== 2")
     )
+    edited = edited.replace("patched():\n", "patched():\n    patch('lib.core.read_config').start()\n")
     downstream.write({"anchor.txt": f"{last}\n", "tests/test_a.py": edited.replace("old_mode", "new_mode")})
     failed = FailureGroup(
         lane=Lane.MAIN, error="", tests=("tests/test_a.py::test_failed[x]",), commit=last, evidence=Evidence.BISECTED
@@ -92,7 +102,8 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
         "tests/test_a.py test_text": ("range", "behaviour", 3),
         "tests/test_a.py test_callee": ("range", "behaviour", 4),
         "tests/test_a.py test_two_candidates": ("unexplained", None),
-        "tests/test_a.py test_failed": ("range", "failure", 8),
+        "tests/test_a.py test_failed": ("range", "failure", 9),
+        "tests/test_a.py test_patched": ("range", "behaviour", 8),
         "tests/test_a.py test_constant": ("range", "behaviour", 7),
     }
     rows = branch.rows("tests/test_a.py")
