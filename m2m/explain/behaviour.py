@@ -146,9 +146,10 @@ class _Behaviour:
 
     def callees(self, edit: Edit) -> Iterator[Attribution]:
         """A statement that the edit changes calls an upstream function whose body changed."""
-        # A call that gains or loses arguments follows a signature, and not a body.
         was, now = edit.before.calls, edit.after.calls
-        called = {name for name in edit.touched & was.keys() & now.keys() if len(was[name]) == len(now[name])}
+        called = edit.touched & was.keys() & now.keys()
+        if any(len(was[name]) != len(now[name]) for name in called):
+            return  # An edit that adds or drops arguments follows a signature, and not a body.
         own = {scope.rpartition(".")[2] for scope in edit.file.new.scopes}
         imported = self.rewrites.imported_by(edit.file)
         for rewrite in self._named(sorted(filter(is_distinctive, called - own))):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from m2m.explain.code import words
 from m2m.explain.model import ChangedFile, Edit, Unit
 from m2m.explain.origins import without_cause
 from m2m.explain.pins import PinMove
@@ -32,7 +31,10 @@ class Table:
     used_notes: set[Note] = field(default_factory=set)
 
     def rows_of(self, file: ChangedFile, edits: Sequence[Edit]) -> FileRows:
-        shown = [edit for edit in edits if not _is_incidental(edit, edits)] or edits[:1]
+        shown = [edit for edit in edits if not _is_incidental(edit, edits)]
+        if all(edit.is_cosmetic for edit in shown):  # Then the others serve nothing, and they do change code.
+            shown += [edit for edit in edits if edit not in shown and not edit.is_cosmetic][:1]
+        shown = shown or [edits[0]]
         single = {edit: self._with_note(self._row(edit), edit) for edit in shown}
         # Beside a change to code, a tidied comment is not worth a reviewer's time.
         single = {edit: row for edit, row in single.items() if not (edit.is_cosmetic and _is_plain(row))} or single
@@ -138,10 +140,11 @@ def _is_incidental(edit: Edit, edits: Sequence[Edit]) -> bool:
     if edit.unit is Unit.IMPORTS:
         served = {name for other in edits if other is not edit for name in other.touched}
         moved = any(old.imports.get(name, module) != module for name, module in new.imports.items())
-        bound = words(edit.added_text + edit.removed_text) & served
+        aliases = (alias for node in edit.file.old.imports + edit.file.new.imports for alias in node.names)
+        served |= {alias.name for alias in aliases if (alias.asname or alias.name.partition(".")[0]) in served}
         sides = ((old, new), (edit.release_before, edit.on_release))
         changed = {name for was, now in sides for name in was.imports.keys() ^ now.imports.keys()}
-        return not moved and all(name in served or ("." in name and bound) for name in changed)
+        return not moved and changed <= served
     guards = edit.gated or any(text.startswith("try:") for text in edit.added_text)
     return (
         edit.unit in (Unit.STATEMENTS, Unit.CLASS)

@@ -240,7 +240,7 @@ def test_code_that_only_moves_is_no_change_of_comments_and_a_gate_names_its_lane
     f, g = "def f():\n    return 1\n", "def g():\n    return 2\n\n\ndef h():\n    return 3\n"
     before = {
         "order.py": "import a\nimport b\nimport c\n",
-        "imports.py": "import a\nimport b\n",
+        "imports.py": "import a\n# isort: off\nimport c\nimport pkg.b\n",
         "moved.py": f + g,
         "gated.py": f,
         "branch.py": "def f(n):\n    n += 1\n",
@@ -248,7 +248,7 @@ def test_code_that_only_moves_is_no_change_of_comments_and_a_gate_names_its_lane
     branch.start({}, before)
     after = {
         "order.py": "import b\nimport c\nimport a\n",
-        "imports.py": "import a\n\nif not version_is('1.0'):\n    import b\n",
+        "imports.py": "from x import version_is\nimport a\nimport c\nif not version_is('1.0'):\n    import pkg.b\n",
         "moved.py": g + f,
         "gated.py": "if not version_is('1.0'):\n    def f():\n        return 1\n",
         "branch.py": "def f(n):\n    if version_is('1.0'):\n        n += 1\n",
@@ -256,7 +256,7 @@ def test_code_that_only_moves_is_no_change_of_comments_and_a_gate_names_its_lane
     branch.describe(after)
     assert {path: [row.adaptation for row in branch.rows(path)] for path in after} == {
         "order.py": ["Changes the order, the indentation or the spacing of lines."],
-        "imports.py": ["Imports `b` on main only."],
+        "imports.py": ["Imports `pkg.b` on main only."],
         "moved.py": ["Moves it within the file, and keeps its code."],
         "gated.py": ["Keeps it on main only."],
         "branch.py": ["Has a branch that only 1.0 takes."],
