@@ -133,6 +133,7 @@ def plain_pytest(project: Project, commit: str) -> dict[str, bool]:
         )
         path = os.pathsep.join(map(str, [*entries, project.root / "src", project.root]))
         command = [project.settings.tests.python, "-m", "pytest", "-q", "-rpfE", "--tb=no", "-p", "no:cacheprovider"]
+        command.append("--continue-on-collection-errors")  # or else every test would count as failing
         env = os.environ | {"PYTHONPATH": path, "PYTHONHASHSEED": "1", "COLUMNS": "400"}
         done = subprocess.run(
             [*command, *project.settings.tests.paths], cwd=project.root, env=env, capture_output=True, timeout=900
