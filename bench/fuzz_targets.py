@@ -41,7 +41,7 @@ from m2m.testrun.runners.junit import parse_junit
 from m2m.testrun.runners.logs import parse_log
 from m2m.testrun.runners.roots import MAX_ROOTS, is_out_of_memory
 from m2m.testrun.runners.tracebacks import MAX_DEPTH, MAX_ERROR
-from m2m.upstream import index
+from m2m.upstream import index_files
 from m2m.upstream.archives import read_archive
 from m2m.upstream.images import layers, metadata
 from m2m.upstream.images.reference import ImageReference
@@ -296,8 +296,8 @@ def releases(data: bytes) -> None:
     """A package index's page, and the archives that it links to."""
     with suppress(RunError):
         links = html_links(data.decode(errors="replace"), "https://user:secret@host/simple/lib/")
-        for link in index._by_release(links).get("lib", {}).get(Version("1.0"), []):
-            index._runs_on(link, Version("3.12"))
+        for link in index_files.by_release(links).get("lib", {}).get(Version("1.0"), []):
+            index_files.runs_on(link, Version("3.12"))
     for name, content in (("a.whl", data), ("a.tar.gz", gzip.compress(_with_checksums(data), 0))):
         with suppress(RunError):
             read_archive(io.BytesIO(content), name, bool)

@@ -13,6 +13,7 @@ MAX_ROOTS = 5
 _SECONDARY = (
     r"(?:[\w.]*\.)?(?:BrokenPipeError|ConnectionResetError|EOFError|KeyboardInterrupt|SystemExit|CancelledError)\b",
     r"(?:[\w.]*\.)?(?:BrokenProcessPool|BrokenBarrierError|CalledProcessError|Empty)\b",
+    r"ImportError: Failed to import test module",
     rf".*(?:\(\d+ sub-exceptions?\)|{re.escape(HEADER)})$",
 )
 _IS_SECONDARY = re.compile("|".join((*_SECONDARY, *SECONDARY_ERRORS)))
