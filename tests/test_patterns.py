@@ -36,5 +36,6 @@ def test_the_check_itself(pattern, found):
 
 
 def test_no_pattern_repeats_a_plain_group_possessively():
-    texts = ((file.name, text) for file in SOURCE.rglob("*.py") for text in strings(file))
+    files = (file for file in SOURCE.rglob("*.py") if re.search(r"[*+?}]\+", file.read_text()))
+    texts = ((file.name, text) for file in files for text in strings(file))
     assert [(name, text) for name, text in texts if repeats_a_plain_group(text)] == []

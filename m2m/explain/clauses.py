@@ -13,7 +13,7 @@ from m2m.report.words import count, quote, series
 
 _MOST_NAMES = 3
 _CALL = re.compile(r"[\w.]+\(")
-_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_STRING = re.compile(r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+\"""")
 # That code now calls `append` tells a reviewer nothing.
 _EVERYDAY_CALLS = {"dict", *dir(list), *dir(dict), *dir(set), *dir(str)} - {"__init__"}
 RELEASE = "\0"

@@ -17,7 +17,7 @@ from m2m.project.pins.locks import is_lock
 from m2m.report.model import Basis, FileStatus
 from m2m.semantic.syntax.file_names import extent
 
-_DOTTED = re.compile(r"\b[^\W\d]\w*+(?:\.[^\W\d]\w*+)++")
+_DOTTED = re.compile(r"\b[^\W\d]\w*+(?>\.[^\W\d]\w*+)++")
 _TO_DO = re.compile(r"(TODO|FIXME|XXX)\b")
 
 

@@ -18,7 +18,7 @@ _DEFINED = re.compile(
     r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(?:[ \t]*self\.| {0,4})(\w+) *(?::|=[^=])(?!.*,$)", re.MULTILINE
 )
 _CALLED = re.compile(r"\b(\w++)\(")
-_PATCHED = re.compile(r"""\n(?:(?:\w++\.)++(\w+) *=|setattr\([\w.]+, *["'](\w+))""")
+_PATCHED = re.compile(r"""\n(?:(?>\w++\.)++(\w+) *=|setattr\([\w.]+, *["'](\w+))""")
 _BOUND = re.compile(r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(\w+)\s*[:=]", re.MULTILINE)
 
 
