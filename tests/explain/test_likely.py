@@ -45,7 +45,7 @@ from lib.core import pad_size, round_size
 
 
 def test_member():
-    assert "a" in ask().text
+    assert "a" in reply.text
 
 
 def test_text():
@@ -74,7 +74,7 @@ def test_failed():
 
 
 def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause(branch, upstream, downstream):
-    branch.start({"lib/core.py": LIB}, {"tests/test_a.py": TESTS})
+    branch.start({"lib/core.py": LIB}, {"tests/test_a.py": TESTS, "guide.md": "Read `reply.text`.\n"})
     changes = [
         ("log(self):\n        return self.body", "log(self):\n        return self.body + self.errors"),
         ("return self.name", "return self.name + ' (required)'"),
@@ -91,6 +91,7 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
         TESTS.replace(".text", ".log").replace("age: too low", "age").replace("== 2", "== 4").replace("== 1", "== 2")
     )
     edited = edited.replace("patched():\n", "patched():\n    patch('lib.core.read_config').start()\n")
+    downstream.write({"guide.md": "Read `reply.log`.\n"})
     downstream.write({"anchor.txt": f"{last}\n", "tests/test_a.py": edited.replace("old_mode", "new_mode")})
     failed = FailureGroup(
         lane=Lane.MAIN, error="", tests=("tests/test_a.py::test_failed[x]",), commit=last, evidence=Evidence.BISECTED
@@ -98,6 +99,7 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
     branch.report = describe(Project.open(downstream.path), failures=[failed])
 
     assert branch.causes() == {
+        "guide.md": ("range", "follows", 2),
         "tests/test_a.py test_member": ("range", "behaviour", 2),
         "tests/test_a.py test_text": ("range", "behaviour", 3),
         "tests/test_a.py test_callee": ("range", "behaviour", 4),
@@ -109,7 +111,7 @@ def test_the_one_commit_that_changed_what_an_edit_depends_on_is_its_likely_cause
     rows = branch.rows("tests/test_a.py")
     assert all(cause.likely for row in rows for cause in row.causes)
     assert [row.adaptation for row in rows[:2]] == [
-        "Reads `ask.log` instead of `ask.text`.",
+        "Reads `reply.log` instead of `reply.text`.",
         "Expects `'Cannot accept age'` instead of `'Cannot accept age: too low'`.",
     ]
 
