@@ -57,7 +57,7 @@ class Comparison:
         workspace: Workspace | None = None,
     ) -> None:
         self.options, self.timeline = options, timeline
-        self._workspace = workspace or Workspace()
+        self.workspace = workspace or Workspace()
         self.trees = old, new
         self.own = downstream
         self._layout = _layout(options.packages, old, new)
@@ -69,7 +69,7 @@ class Comparison:
         touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
         reads = Reads(sorted({*differing, *filter(self._layout.name_of, touched)}))
         gates = frozenset(options.gates)
-        library = self._workspace.library(self.contents)
+        library = self.workspace.library(self.contents)
         self._layout = _with_aliases(self._layout, library, own, before, self._latest)
         self.context = AnalysisContext(library, self._layout, own, gates, options.version, reads)
         self.old = View(self.context, before, None, self._resolve_old_name, ProjectMetadata(old, options.packages))
@@ -119,7 +119,7 @@ class Comparison:
 
     def _read(self, downstream: Tree, old: Tree, new: Tree) -> dict[str, bytes]:
         """The content of every file that may be needed, by blob id. A few parallel requests read it."""
-        read = self._workspace.read
+        read = self.workspace.read
         wanted = {blob for path, blob in new.blobs.items() if self._is_wanted(path)}
         with ThreadPoolExecutor(1) as pool:
             latest = pool.submit(read, wanted, new.read_blobs)

@@ -47,7 +47,7 @@ def run(
     edits = Counter(chain.from_iterable(timeline.edits.values() if (timeline := comparison.timeline) else ()))
     weights = {p: len(contents[delta.old[p]]) * (1 + min(edits[p] or 1, 3)) // 4 for p in listed}
     jobs += (WorkItem(partial(list_changes, comparison, p), weight) for p, weight in weights.items())
-    needed, *done = run_jobs(jobs, step)
+    needed, *done = run_jobs([WorkItem(partial(_saving, comparison, job), job.size) for job in jobs], step)
 
     fresh: dict[str, FileResult] = dict(zip(pending, done, strict=False))
     changes = cached.changes or tuple(change for changes in done[len(pending) :] for change in changes)
@@ -89,6 +89,13 @@ def _review_rank(finding: Finding) -> tuple[int, ...]:
     drift = BodyDrift.of(finding)
     tier = {Kind.BEHAVIOUR: 3 if drift else 2, Kind.DEPRECATED: 4}.get(finding.kind, 0 if finding.raises else 1)
     return is_test(finding.file), tier, -drift.size if drift else 0
+
+
+def _saving(comparison: Comparison, job: WorkItem) -> Any:
+    """Do a job and save the summaries that it made, so that the other workers need not make them."""
+    result = job.work()
+    comparison.workspace.save()
+    return result
 
 
 def _packaging(comparison: Comparison) -> list[Finding]:

@@ -1,10 +1,8 @@
 """The results of earlier runs, by file. An edit costs only the files whose findings depend on the edited one."""
 
 import hashlib
-import sys
 import zlib
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -13,7 +11,7 @@ from m2m.analysis.case import DownstreamQueries
 from m2m.analysis.check_file import FileResult
 from m2m.analysis.comparison import Comparison
 from m2m.model.changes import Change
-from m2m.util.cache import mark_used
+from m2m.util.cache import mark_used, source_digest
 from m2m.util.files import write_atomic
 
 _VERSIONS_KEPT = 3
@@ -38,7 +36,8 @@ class ResultCache:
         if span is None or span.package:  # Only a commit's id stands for its content.
             ends += [(sorted(tree.blobs.items()), sorted(tree.compiled)) for tree in comparison.trees]
         tags = [view.metadata.last_tag for view in (comparison.old, comparison.new)]
-        self._path = cache_folder / "analysis" / _digest(_own_source(), sys.version, comparison.options, ends, tags)
+        version = source_digest(Path(__file__).parent.parent)
+        self._path = cache_folder / "analysis" / _digest(version, comparison.options, ends, tags)
         context = comparison.context
         self._outline = _digest(sorted(context.downstream.blobs), sorted(context.patchers.items()))[:12]
         self._entry = self._load()
@@ -82,10 +81,3 @@ class ResultCache:
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
-
-
-@cache
-def _own_source() -> str:
-    package = Path(__file__).parent.parent
-    files = sorted(package.rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

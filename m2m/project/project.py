@@ -46,7 +46,8 @@ class Project:
     @classmethod
     def open(cls, folder: Path, overrides: Overrides | None = None, progress: Progress | None = None) -> "Project":
         repo = Repo.containing(folder)
-        return cls(repo, load_settings(repo.path, overrides), cache_folder(), progress or Progress())
+        settings, cache = load_settings(repo.path, overrides), cache_folder()
+        return cls(repo, settings, cache, progress or Progress(), Workspace(cache))
 
     @cached_property
     def checkout(self) -> Checkout:

@@ -2,13 +2,16 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from threading import Lock
 from typing import Generic, TypeVar
 
 from m2m.semantic.modules import Library
+from m2m.semantic.stored_summaries import stored_outline, summaries_file
 from m2m.semantic.syntax.code import Outline
 from m2m.semantic.syntax.parse import UnreadableSource
 from m2m.semantic.syntax.summarize import outline_of
+from m2m.util.record_file import RecordFile
 from m2m.util.run_cache import clear_run_caches
 
 T = TypeVar("T")
@@ -19,9 +22,18 @@ MAX_SUMMARIZED_BYTES = 20 * 2**20
 
 
 class Workspace:
-    """File contents and module summaries, by blob id. Past its limits, it drops those that were used longest ago."""
+    """File contents and module summaries, by blob id. Past its limits, it drops those that were used longest ago.
 
-    def __init__(self, max_content: int = MAX_CONTENT_BYTES, max_summarized: int = MAX_SUMMARIZED_BYTES) -> None:
+    With a `cache` folder, summaries are also kept there for other processes and later runs.
+    """
+
+    def __init__(
+        self,
+        cache: Path | None = None,
+        max_content: int = MAX_CONTENT_BYTES,
+        max_summarized: int = MAX_SUMMARIZED_BYTES,
+    ) -> None:
+        self._file = summaries_file(cache) if cache else None
         self._contents: _SizedCache[bytes] = _SizedCache(max_content)
         self._outlines: _SizedCache[Outline | str] = _SizedCache(max_summarized)
 
@@ -42,23 +54,30 @@ class Workspace:
         """The summary of the module with this blob id and text. Raises `UnreadableSource`."""
         known = self._outlines.get(blob)
         if known is None:
-            known = _summarize(text)
+            known = _summarize(text, self._file)
             self._outlines.put(blob, known, len(text))
         if isinstance(known, str):
             raise UnreadableSource(known)
         return known
 
+    def save(self) -> None:
+        """Write the new summaries to the cache."""
+        if self._file:
+            self._file.save()
+
     def close(self) -> None:
         """Let go of all that the run has read, including what module-level caches hold."""
+        if self._file:
+            self._file.close()
         self._contents.clear()
         self._outlines.clear()
         clear_run_caches()
 
 
-def _summarize(text: str) -> Outline | str:
+def _summarize(text: str, file: RecordFile | None) -> Outline | str:
     """A module's summary, or the reason why it has none. The exception is not kept, since it holds stack frames."""
     try:
-        return outline_of(text)
+        return stored_outline(file, text) if file else outline_of(text)
     except UnreadableSource as error:
         return str(error)
 

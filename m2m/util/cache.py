@@ -1,7 +1,10 @@
 """The cache folder and its size cap. It holds `AREA/ENTRY`, and any entry can be made again."""
 
+import functools
+import hashlib
 import os
 import shutil
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -36,6 +39,13 @@ def cache_folder() -> Path:
                 if not (cache / name).exists() or (text and not (cache / name).stat().st_size):
                     (cache / name).write_text(text)
     return cache
+
+
+@functools.cache
+def source_digest(package: Path) -> str:
+    """A digest of a part of m2m's own source and of Python's version, to name the entries that this code makes."""
+    files = sorted(package.rglob("*.py"))
+    return hashlib.sha256(b"".join([sys.version.encode(), *map(Path.read_bytes, files)])).hexdigest()[:32]
 
 
 def mark_used(entry: Path) -> None:

@@ -42,7 +42,7 @@ _CLASS_NAMES: dict[type, str] = {
     ast.GeneratorExp: "collections.abc.Iterator",
 }
 # One term for each name, so that all the functions of a module share what it means.
-_global = run_cache(65536)(t.Global)
+global_named = run_cache(65536)(t.Global)
 
 
 class ExpressionReader:
@@ -162,7 +162,7 @@ class ExpressionReader:
     def _name(self, node: ast.Name) -> Term:
         term = self.variables.get(node.id)
         if term is None:
-            term = _global(node.id)
+            term = global_named(node.id)
         elif type(term) is not t.Imported and type(term) is not t.Defined:
             return term
         if self._mentioned.get(term, UNSEEN) is not self.guard:

@@ -2,7 +2,9 @@
 
 import ast
 from collections.abc import Callable
-from functools import partial
+from typing import Generic, TypeVar
+
+import msgspec
 
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.blocks import header_of, split_functions
@@ -27,6 +29,7 @@ from m2m.semantic.syntax.terms import OPAQUE, Term
 from m2m.util.run_cache import run_cache
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+T = TypeVar("T")
 
 
 def outline_of(text: str) -> Outline:
@@ -89,6 +92,35 @@ def _sites_of_text(text: str) -> list[Site]:
     return reader.sites
 
 
+# A `Function` gets its header and its sites from these four. They are data and not closures, so that they can be stored.
+class _HeaderOf(msgspec.Struct, eq=False):
+    text: str
+
+    def __call__(self) -> Header:
+        return _header_of_text(self.text)
+
+
+class _SitesOf(msgspec.Struct, eq=False):
+    text: str
+
+    def __call__(self) -> list[Site]:
+        return _sites_of_text(self.text)
+
+
+class _MergedHeader(msgspec.Struct, eq=False):
+    overloads: tuple[Callable[[], Header], ...]
+
+    def __call__(self) -> Header:
+        return merged_header([read() for read in self.overloads])
+
+
+class _Ready(msgspec.Struct, Generic[T], eq=False):
+    value: T
+
+    def __call__(self) -> T:
+        return self.value
+
+
 class _Reader(StatementReader):
     def __init__(self, texts: dict[int, str]) -> None:
         super().__init__()
@@ -132,7 +164,7 @@ class _Reader(StatementReader):
         decorators = tuple(self.read(decorator) for decorator in node.decorator_list)
         is_async = isinstance(node, ast.AsyncFunctionDef)
         if text := self._texts.get(node.lineno):
-            readers = partial(_header_of_text, text), partial(_sites_of_text, text)
+            readers = _HeaderOf(text), _SitesOf(text)
             end = node.lineno + text.count("\n")
             function = Function(node.name, node.lineno, end, is_async, decorators, self._owner, *readers, text)
         else:
@@ -151,8 +183,8 @@ class _Reader(StatementReader):
         """Give an overload the header of all so far. The last one keeps the name, unless a real `def` follows."""
         readers = self._overloads.setdefault((self._owner, function.name), [])
         readers.append(function.read_header)
-        if len(so_far := tuple(readers)) > 1:
-            function.read_header = lambda: merged_header([read() for read in so_far])
+        if len(readers) > 1:
+            function.read_header = _MergedHeader(tuple(readers))
 
     def _decorate(self, node: FunctionNode, decorators: tuple[Term, ...], function: Term) -> None:
         """Record each decorator as a call. Only the innermost is given the function itself."""
@@ -173,7 +205,7 @@ class _Reader(StatementReader):
         sites: list[Site] = []
         owner = None if isinstance(node, ast.Lambda) else self._owner
         function = Function(
-            name, node.lineno, last_line(node), is_async, decorators, owner, lambda: header, lambda: sites
+            name, node.lineno, last_line(node), is_async, decorators, owner, _Ready(header), _Ready(sites)
         )
         outer = self.variables, self.guard, self.sites, self.lines, self._owner, self._in_function
         self.variables = dict(self._around_class if self._owner else self.variables)
