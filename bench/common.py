@@ -25,6 +25,8 @@ class Measured:
     """The peak resident memory of its largest process."""
     total_mb: float
     """The peak of all its processes together, with shared pages counted once. 0 unless it was sampled."""
+    cpu_seconds: float
+    """Of all its processes."""
 
 
 def options(description: str | None) -> argparse.ArgumentParser:
@@ -75,7 +77,8 @@ def measure(command: list[str], folder: Path, env: dict[str, str] | None = None,
         stderr.seek(0)
         if os.waitstatus_to_exitcode(status) not in (0, 1) or not (output := stdout.read()):
             sys.exit(f"{' '.join(command)} failed:\n{stderr.read().decode(errors='replace')[-2000:]}")
-        return Measured(json.loads(output), seconds, usage.ru_maxrss / 1024, total / 2**20)
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Measured(json.loads(output), seconds, usage.ru_maxrss / 1024, total / 2**20, cpu_seconds)
 
 
 def _in_use(root: psutil.Process) -> int:

@@ -8,12 +8,15 @@ A type checker's findings are the diagnostics that only the new end gives. Check
 import argparse
 import json
 import statistics
+import sys
 import tempfile
 import venv
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from bench.common import Measured, analyze, checkout, downstream_at, measure, options
+from bench.common import Measured, analyze, checkout, downstream_at, git, measure, options
+
+COLD = "with an empty cache"
 
 Diagnostics = set[tuple[str, int, str]]
 Peer = Callable[[list[Path], Path], tuple[Diagnostics, float]]
@@ -40,13 +43,22 @@ def at_both_ends(peer: Peer, downstream: Path, ends: list[Path]) -> tuple[set[tu
     return {(path, line) for path, line, _ in after - before}, first + second
 
 
-def cold_and_warm(args: argparse.Namespace, downstream: Path, cache: Path) -> tuple[Measured, Measured]:
-    cold, file = analyze(args, downstream, args.old, args.to, cache), downstream / args.edit
-    original = file.read_bytes()
-    file.write_bytes(original + b"\n# edited\n")
-    warm = analyze(args, downstream, args.old, args.to, cache)
-    file.write_bytes(original)
-    return cold, warm
+def own_runs(args: argparse.Namespace, downstream: Path, caches: Path) -> dict[str, Measured]:
+    """One round of m2m's runs, by their titles."""
+    runs = {COLD: analyze(args, downstream, args.old, args.to, caches / "whole")}
+    for path in args.edit:
+        original = (file := downstream / path).read_bytes()
+        file.write_bytes(original + b"\n# edited\n")
+        runs[f"after an edit to {path}"] = analyze(args, downstream, args.old, args.to, caches / "whole")
+        file.write_bytes(original)
+    if args.tonight:
+        middle, title = git(args.upstream, "rev-parse", f"{args.to}~{args.tonight}"), f"the last {args.tonight} commits"
+        analyze(args, downstream, args.old, middle, caches / "nightly")
+        empty, full = (analyze(args, downstream, middle, args.to, caches / name) for name in ("empty", "nightly"))
+        if empty.output != full.output:
+            sys.exit(f"For {title}, a full cache and an empty one give different reports.")
+        runs |= {f"{title}, with an empty cache": empty, f"{title}, with the cache of those before": full}
+    return runs
 
 
 def labels_hit(labels: Path | None, places: Iterable[tuple[str, int]]) -> str:
@@ -62,7 +74,8 @@ def labels_hit(labels: Path | None, places: Iterable[tuple[str, int]]) -> str:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--from", dest="old", required=True, help="the old end of the upstream range")
-    parser.add_argument("--edit", required=True, help="the downstream file to edit before m2m's second run")
+    parser.add_argument("--edit", action="append", default=[], help="a downstream file to edit before another run")
+    parser.add_argument("--tonight", type=int, help="also run this many of the last commits, after those before them")
     parser.add_argument("--labels", type=Path, help="JSON whose `impacts` each have `tier`, `file` and `lines`")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
@@ -73,7 +86,7 @@ def main() -> None:
         ends = [checkout(args.upstream, ref, work / name) for name, ref in (("old", args.old), ("new", args.to))]
         own, peers = [], {ty: [], pyrefly: []}
         for number in range(args.rounds):
-            own.append(cold_and_warm(args, downstream, work / f"cache{number}"))
+            own.append(own_runs(args, downstream, work / f"cache{number}"))
             for peer, runs in peers.items():
                 runs.append(at_both_ends(peer, downstream, ends))
         memory = analyze(args, downstream, args.old, args.to, work / "cache", sample=True)
@@ -81,12 +94,13 @@ def main() -> None:
     times = {peer: statistics.median(seconds for _, seconds in runs) for peer, runs in peers.items()}
     for peer, [(places, _), *_] in peers.items():
         print(f"{peer.__name__:8} {times[peer]:5.2f} s, {len(places)} findings{labels_hit(args.labels, places)}")
-    cold, warm = (statistics.median(run.seconds for run in runs) for runs in zip(*own, strict=True))
+    medians = {title: statistics.median(runs[title].seconds for runs in own) for title in own[0]}
     places = [(finding["file"], finding["line"]) for finding in memory.output["findings"]]
-    print(f"m2m      {cold:5.2f} s, {len(places)} findings{labels_hit(args.labels, places)}")
-    print(f"  with an empty cache  {cold / min(times.values()):.2f}x the faster peer")
-    print(f"  after one edit       {warm / min(times.values()):.2f}x ({warm:.2f} s)")
-    print(f"  peak memory          {memory.largest_mb:.0f} MB in one process, {memory.total_mb:.0f} MB in all")
+    print(f"m2m      {medians[COLD]:5.2f} s, {len(places)} findings{labels_hit(args.labels, places)}")
+    for title, seconds in medians.items():
+        cpu = statistics.median(runs[title].cpu_seconds for runs in own)
+        print(f"  {seconds / min(times.values()):.2f}x the faster peer, {seconds:5.2f} s, {cpu:5.2f} CPU s: {title}")
+    print(f"  peak memory: {memory.largest_mb:.0f} MB in one process, {memory.total_mb:.0f} MB in all")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 import msgspec
@@ -56,15 +56,19 @@ class UseSite(msgspec.Struct, eq=False):
         return func.sites if (func := self.func) else self.scope.module.outline.sites
 
 
-def use_sites(module: Module, word: str = "") -> Iterator[UseSite]:
-    """Every site of a module. To save time, outermost functions whose text lacks `word` are skipped."""
+def use_sites(module: Module, word: str = "", without: Container[int] = ()) -> Iterator[UseSite]:
+    """Every site of a module: those at its top, and then those of one outermost function after another.
+
+    To save time, it skips the outermost functions whose text lacks `word`, and those whose line is in `without`.
+    """
     stack: list[tuple[Scope, list[Site], UseSite | None]] = [(module.scope, module.outline.sites, None)]
     while stack:
         scope, sites, outer = stack.pop()
         for site in sites:
             yield (use_site := UseSite(scope, site, outer))
             if type(site) is FunctionSite and word in (site.function.text or word):
-                stack.append((scope.enter(site.function), scope.sites(site.function), use_site))
+                if scope.function or not site.function.text or site.function.line not in without:
+                    stack.append((scope.enter(site.function), scope.sites(site.function), use_site))
 
 
 class Missing(Details, frozen=True):

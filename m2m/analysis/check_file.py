@@ -1,14 +1,19 @@
 """Running the rules over one downstream file."""
 
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+
 import msgspec
 from msgspec.structs import replace
 
 from m2m.analysis import single_view
 from m2m.analysis.blame import Blame, blamed_commit, cause_in
-from m2m.analysis.case import Case, DownstreamQueries, use_sites
+from m2m.analysis.case import Case, DownstreamQueries, UseSite, use_sites
 from m2m.analysis.comparison import Comparison
 from m2m.analysis.draft import DraftFinding, Protection, protected
 from m2m.analysis.guards import apply_guards
+from m2m.analysis.quiet_functions import QuietFunctions, Tally
 from m2m.analysis.reachability import is_imported
 from m2m.analysis.repeats import without_overlap, without_repeats
 from m2m.analysis.site_check import SiteCheck
@@ -20,6 +25,8 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax.code import ImportSite
 from m2m.semantic.syntax.terms import OPAQUE, leaf
+
+_Found = tuple[Case, SiteCheck | None, DraftFinding]
 
 
 class FileResult(msgspec.Struct, frozen=True):
@@ -37,32 +44,54 @@ class FileResult(msgspec.Struct, frozen=True):
     """A digest of which downstream files import which, where that decided whether a finding can be reached."""
 
 
-def check_file(comparison: Comparison, path: str) -> FileResult:
-    """Run the rules over a file, and blame a commit for each finding."""
-    old, new, context = comparison.old, comparison.new, comparison.context
-    context.reads.mask = 0
+def check_file(comparison: Comparison, path: str, quiet: QuietFunctions | None) -> FileResult:
+    """Run the rules over a file, and blame a commit for each finding. Functions that `quiet` knows are left out."""
+    new, context, reads = comparison.new, comparison.context, comparison.context.reads
+    reads.mask = 0
     module, downstream = new.downstream_module(path), DownstreamQueries(context)
-    found: list[tuple[Case, SiteCheck | None, DraftFinding]] = []
-    triage, reached, every = Triage(comparison).select, [], comparison.options.between_lanes
-    unresolved, unknown = [], Resolution.UNRESOLVED
-    for use_site in use_sites(module):
+    triage, known = Triage(comparison), quiet.recall(path) if quiet else {}
+    found: list[_Found] = []
+    tallies, learnt = [function.tally for function in known.values()], {}
+    for scope, sites in groupby(use_sites(module, without=known), attrgetter("scope")):
+        with reads.track_reads(keep=True):
+            comparison.watched.lacked.clear()
+            tallies.append(tally := _check(comparison, triage, downstream, sites, found))
+            if quiet and scope.function and (function := quiet.just_checked(tally)):
+                learnt[scope.function.line] = function
+    if quiet and learnt:
+        quiet.keep(path, known | learnt)
+    findings = without_overlap([_finding(comparison, *each) for each in without_repeats(found)])
+    findings = [finding for finding in findings if is_imported(new, context.downstream_module(finding.file))]
+    read = {*reads.downstream_paths(), *(each for function in known.values() for each in function.downstream)}
+    blobs = {each: context.stamp(each) or "" for each in read}
+    skipped = unreadable(comparison, module)
+    checked = sum(tally.checked for tally in tallies)
+    unresolved = tuple(use for tally in tallies for use in tally.unresolved)
+    imports = context.import_digest if found else None
+    return FileResult(tuple(findings), checked, unresolved, skipped, blobs, downstream.asked, imports)
+
+
+def _check(
+    comparison: Comparison, triage: Triage, downstream: DownstreamQueries, sites: Iterable[UseSite], found: list[_Found]
+) -> Tally:
+    """Add what the rules report at these sites to `found`."""
+    old, new, select, every = comparison.old, comparison.new, triage.select, comparison.options.between_lanes
+    tally, checked, unknown = Tally(), Resolution.CHECKED, Resolution.UNRESOLVED
+    for use_site in sites:
         try:
-            reach, rules = triage(use_site.scope, use_site.site)
+            reach, rules = select(use_site.scope, use_site.site)
             if rules or every:
                 case = Case(use_site, old, new, comparison.delta, comparison.successors, downstream)
                 found += _drafts(comparison, case, rules)
         except RecursionError:
             reach = unknown
-        reached.append(reach)
-        if reach is unknown:
-            unresolved.append((use_site.scope.line(use_site.site.line), leaf(getattr(use_site.site, "term", OPAQUE))))
-    findings = without_overlap([_finding(comparison, *each) for each in without_repeats(found)])
-    findings = [finding for finding in findings if is_imported(new, context.downstream_module(finding.file))]
-    blobs = {path: context.stamp(path) or "" for path in context.reads.downstream_paths()}
-    skipped = unreadable(comparison, module)
-    checked = reached.count(Resolution.CHECKED)
-    imports = context.import_digest if found else None
-    return FileResult(tuple(findings), checked, tuple(unresolved), skipped, blobs, downstream.asked, imports)
+            comparison.context.reads.note_range()
+        if reach is checked:
+            tally.checked += 1
+        elif reach is unknown:
+            name = leaf(getattr(use_site.site, "term", OPAQUE))
+            tally.unresolved.append((use_site.scope.line(use_site.site.line), name))
+    return tally
 
 
 def to_finding(
@@ -93,9 +122,7 @@ def to_finding(
     return finding.worded(*draft.sentences())
 
 
-def _drafts(
-    comparison: Comparison, case: Case, rules: tuple[SiteCheck, ...]
-) -> list[tuple[Case, SiteCheck | None, DraftFinding]]:
+def _drafts(comparison: Comparison, case: Case, rules: tuple[SiteCheck, ...]) -> list[_Found]:
     """What the checks report at one site. Between lanes, only what fails whichever lane the code was written for."""
     site = case.use_site.site
     found: list[tuple[SiteCheck | None, DraftFinding]] = [
@@ -106,6 +133,9 @@ def _drafts(
         if comparison.options.lane is Lane.RELEASE:
             found = [(rule, replace(f, from_main_to_release=True)) for rule, f in found]
         found = found or [(None, draft) for draft in single_view.drafts(case.new, case.use_site, comparison.compiled)]
+    if found:
+        # What is done with a draft depends on more than the reads show, even where it is dropped.
+        comparison.context.reads.note_range()
     if found and isinstance(site, ImportSite) and _may_be_built(comparison, site):
         found = [(rule, protected(f, Protection.BUILT_MODULE)) for rule, f in found]
     if found and comparison.has_stubs:

@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
+from typing import cast
 
 from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.successors import Successors
 from m2m.analysis.changes.timeline import Timeline
+from m2m.analysis.changes.watched import WatchedDelta
 from m2m.model.lane import Lane
 from m2m.semantic.frameworks import MODULE_ALIASES
 from m2m.semantic.gates.lane_version import ProjectMetadata
@@ -64,10 +66,12 @@ class Comparison:
         self.contents = self._read(downstream, old, new)
         own = DownstreamLayout({path: blob for path, blob in downstream.blobs.items() if blob in self.contents})
         before, self._latest = self._modules(old.blobs), self._modules(new.blobs)
-        self.delta = Delta(without_side_stubs(before), without_side_stubs(self._latest), self.contents)
+        delta = Delta(without_side_stubs(before), without_side_stubs(self._latest), self.contents)
         differing = (path for path, _ in before.items() ^ self._latest.items())
         touched = (path for edits in timeline.edits.values() for path in edits) if timeline else ()
-        reads = Reads(sorted({*differing, *filter(self._layout.name_of, touched)}))
+        reads = Reads(sorted({*differing, *filter(self._layout.name_of, touched)}), self._layout.name_of)
+        self.watched = WatchedDelta(delta, reads)
+        self.delta = cast(Delta, self.watched)
         gates = frozenset(options.gates)
         library = self.workspace.library(self.contents)
         self._layout = _with_aliases(self._layout, library, own, before, self._latest)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -13,7 +14,9 @@ from m2m.analysis.comparison import Comparison
 from m2m.analysis.coverage import coverage_of
 from m2m.analysis.drift import BodyDrift
 from m2m.analysis.listing import list_changes
+from m2m.analysis.quiet_functions import QuietFunctions
 from m2m.analysis.result_cache import ResultCache
+from m2m.analysis.triage import Triage
 from m2m.analysis.workers import WorkItem, run_jobs
 from m2m.model.changes import Change, Kind
 from m2m.model.findings import Analysis, Finding, Severity
@@ -40,14 +43,20 @@ def run(
     pending = [path for path in wanted if path not in known]
     listed = [] if cached.changes is not None or comparison.options.between_lanes or not listing else delta.edited
 
-    contents = comparison.contents
+    contents, quiet = comparison.contents, QuietFunctions(cache_folder, comparison)
     jobs = [WorkItem(partial(_packaging, comparison))]
-    jobs += (WorkItem(partial(check_file, comparison, p), len(contents[comparison.own.blobs[p]])) for p in pending)
+    jobs += (
+        WorkItem(partial(check_file, comparison, p, quiet), len(contents[comparison.own.blobs[p]])) for p in pending
+    )
     # Listing may outline every version of a file, but parses few function bodies.
     edits = Counter(chain.from_iterable(timeline.edits.values() if (timeline := comparison.timeline) else ()))
     weights = {p: len(contents[delta.old[p]]) * (1 + min(edits[p] or 1, 3)) // 4 for p in listed}
     jobs += (WorkItem(partial(list_changes, comparison, p), weight) for p, weight in weights.items())
-    needed, *done = run_jobs([WorkItem(partial(_saving, comparison, job), job.size) for job in jobs], step)
+    if pending:
+        # Each worker would otherwise load the rules and read the range's diff for itself.
+        Triage(comparison)
+    with closing(quiet.file):
+        needed, *done = run_jobs([WorkItem(partial(_saving, comparison, quiet, job), job.size) for job in jobs], step)
 
     fresh: dict[str, FileResult] = dict(zip(pending, done, strict=False))
     changes = cached.changes or tuple(change for changes in done[len(pending) :] for change in changes)
@@ -91,10 +100,11 @@ def _review_rank(finding: Finding) -> tuple[int, ...]:
     return is_test(finding.file), tier, -drift.size if drift else 0
 
 
-def _saving(comparison: Comparison, job: WorkItem) -> Any:
-    """Do a job and save the summaries that it made, so that the other workers need not make them."""
+def _saving(comparison: Comparison, quiet: QuietFunctions, job: WorkItem) -> Any:
+    """Do a job and save what it adds to the cache. Other workers may need that, and any job may be a worker's last."""
     result = job.work()
     comparison.workspace.save()
+    quiet.file.save()
     return result
 
 

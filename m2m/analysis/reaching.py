@@ -29,7 +29,7 @@ def files_read(downstream: Tree, paths: Sequence[str], workspace: Workspace, cac
         cached = ResultCache(cache, comparison)
         known = {path: result for path in paths if (result := cached.recall(path))}
         for path in (path for path in paths if path not in known):
-            fresh[path] = check_file(comparison, path)
+            fresh[path] = check_file(comparison, path, None)
             step.update(len(known) + len(fresh), len(paths))
         cached.keep(None, fresh)
     return {path: result.read.keys() for path, result in (known | fresh).items()}

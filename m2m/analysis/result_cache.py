@@ -38,8 +38,7 @@ class ResultCache:
         tags = [view.metadata.last_tag for view in (comparison.old, comparison.new)]
         version = source_digest(Path(__file__).parent.parent)
         self._path = cache_folder / "analysis" / _digest(version, comparison.options, ends, tags)
-        context = comparison.context
-        self._outline = _digest(sorted(context.downstream.blobs), sorted(context.patchers.items()))[:12]
+        self._outline = comparison.context.layout_digest
         self._entry = self._load()
 
     @property

@@ -67,9 +67,9 @@ class RecordFile:
                     self._path.unlink()
             self._connection = sqlite3.connect(self._path, _WAIT_SECONDS, check_same_thread=False)
             _open_files.add(self)
-            # The checksums tell what a power cut has damaged, so no write needs to wait for the disk.
+            # The checksums tell what a kill or a power cut has damaged, so a write needs no journal on disk.
             self._connection.executescript(
-                "PRAGMA synchronous = OFF; PRAGMA trusted_schema = OFF;"
+                "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA trusted_schema = OFF;"
                 "CREATE TABLE IF NOT EXISTS records (key BLOB PRIMARY KEY, data BLOB, checksum INTEGER)"
             )
             mark_used(self._path)

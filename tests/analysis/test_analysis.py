@@ -47,7 +47,7 @@ def test_an_edit_costs_only_the_files_that_read_the_edited_one(downstream, old, 
     downstream.write({"compat.py": "from lib import run\n", "user.py": "from compat import run\nrun(1)\n"})
     assert places(analyze(old)) == [("app.py", 2), ("user.py", 2)]
     judged, check_file = [], engine.check_file
-    monkeypatch.setattr(engine, "check_file", lambda c, path: judged.append(path) or check_file(c, path))
+    monkeypatch.setattr(engine, "check_file", lambda c, path, quiet: judged.append(path) or check_file(c, path, quiet))
     downstream.write({"compat.py": "def run(a): ...\n"})
     assert places(analyze(old)) == [("app.py", 2)]
     assert judged == ["compat.py", "user.py"]
@@ -70,8 +70,9 @@ def test_a_new_caller_in_another_file_is_noticed(downstream, old, analyze):
 
 def test_a_corrupt_cache_is_rebuilt(tmp_path, old, analyze):
     first = analyze(old)
-    [entry] = (tmp_path / "cache" / "analysis").iterdir()
-    entry.write_bytes(entry.read_bytes()[:-9] + b"garbage!!")
+    for area in ("analysis", "summaries", "functions"):
+        [entry] = (tmp_path / "cache" / area).iterdir()
+        entry.write_bytes(b"garbage!!" + entry.read_bytes()[9:-9] + b"garbage!!")
     assert analyze(old) == first
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 
 from m2m import api
+from m2m.semantic import stored_summaries
 from m2m.semantic import workspace as workspace_module
 from m2m.semantic.modules import Module
 from m2m.semantic.syntax.code import Function, Outline
@@ -27,7 +28,8 @@ def project(upstream, downstream):
 @pytest.fixture
 def summarized(monkeypatch):
     texts, real = Counter(), workspace_module.outline_of
-    monkeypatch.setattr(workspace_module, "outline_of", lambda text: texts.update([text]) or real(text))
+    for module in (workspace_module, stored_summaries):
+        monkeypatch.setattr(module, "outline_of", lambda text: texts.update([text]) or real(text))
     return texts
 
 
@@ -66,6 +68,14 @@ def test_a_command_summarizes_each_text_once(project, summarized, command):
     command(project.path)
     assert F + G in summarized
     assert set(summarized.values()) == {1}
+
+
+def test_a_later_command_summarizes_only_new_texts(project, upstream, summarized):
+    assert api.analyze(project.path).findings
+    summarized.clear()
+    upstream.commit("Edit (#10)", {"lib/a.py": G + "y = 2\n"})
+    assert api.analyze(project.path).findings
+    assert list(summarized) == [G + "y = 2\n"]
 
 
 def test_a_finished_call_leaves_no_module_alive(project):

@@ -71,7 +71,7 @@ def on_an_object(case: Case, site: StoreSite) -> Iterator[DraftFinding]:
 def in_a_subclass(case: Case, site: ClassSite) -> Iterator[DraftFinding]:
     """A class attribute by which a subclass configures its base."""
     cls, definition = Class(case.scope, site.definition), site.definition
-    for name in sorted(definition.members.keys() & case.delta.lost_definitions.keys()):
+    for name in sorted(each for each in definition.members if each in case.delta.lost_definitions):
         before = case.old.classes.lookup(cls, name, cls) if definition.bases else None
         if not isinstance(before, Member) or not before.module.upstream or before.definition or before.on_instance:
             continue

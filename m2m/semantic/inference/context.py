@@ -35,6 +35,7 @@ class AnalysisContext:
     _mentions: dict[str, dict[str, bool]] = field(default_factory=dict)
     """For each literal, whether each blob has it."""
     _matches: dict[tuple[str, str], bool] = field(default_factory=dict)
+    _importer_stamps: dict[str, str] = field(default_factory=dict)
     _bare_code: dict[str, str] = field(default_factory=dict)
 
     @cached_property
@@ -56,6 +57,12 @@ class AnalysisContext:
         """A hash of `importers`, by which a cached result can tell that they changed."""
         return hashlib.sha256(ascii(sorted(self.importers.items())).encode()).hexdigest()[:16]
 
+    @cached_property
+    def layout_digest(self) -> str:
+        """A hash of the downstream's paths and of `patchers`, on which any result may depend."""
+        layout = sorted(self.downstream.blobs), sorted(self.patchers.items())
+        return hashlib.sha256(ascii(layout).encode()).hexdigest()[:16]
+
     def importing(self, path: str) -> list[str]:
         """The other files outside the tests that seem to import a module, directly or from its package."""
         self.reads.note_downstream(_IMPORTERS_OF + path)
@@ -72,7 +79,9 @@ class AnalysisContext:
         path = read.removeprefix(_IMPORTERS_OF)
         if path == read or path not in self.downstream.blobs:
             return self.downstream.blobs.get(path)
-        return hashlib.sha256(ascii(self._importing(path)).encode()).hexdigest()[:16]
+        if path not in self._importer_stamps:
+            self._importer_stamps[path] = hashlib.sha256(ascii(self._importing(path)).encode()).hexdigest()[:16]
+        return self._importer_stamps[path]
 
     def _import_lines(self, blob: str) -> str:
         """A file's import statements, and perhaps text that looks like one, which its sites then rule out."""
@@ -103,6 +112,7 @@ class AnalysisContext:
         return (path for path in paths if self._has_match(blobs[path], pattern))
 
     def _mentioning(self, blobs: Mapping[str, str], literal: str) -> list[str]:
+        self.reads.note_range()
         known, needle, contents = self._mentions.setdefault(literal, {}), literal.encode(), self.modules.contents
         known.update({blob: needle in contents[blob] for blob in filterfalse(known.__contains__, blobs.values())})
         return sorted(compress(blobs, map(known.__getitem__, blobs.values())))

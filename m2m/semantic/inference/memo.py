@@ -15,13 +15,21 @@ _MAX_REPEATS = 20_000
 class Reads:
     """The files that the current computation has read, as the bits of `mask`, so joining two sets is a single `|`.
 
-    An upstream file that is the same at every commit of the range cannot change an answer, and has no bit.
+    The upstream files that the range changes have their bits in `upstream`. Any other file gets one when it is first
+    read, which for the upstream's is the bit of its module: `module_of` gives that name.
     """
 
-    def __init__(self, changing: Iterable[str]) -> None:
+    def __init__(self, changing: Iterable[str], module_of: Callable[[str], str | None] = lambda _: None) -> None:
         self.mask = 0
         self.upstream = {path: 1 << position for position, path in enumerate((FOLDERS, *changing))}
+        self._module_of = module_of
+        self._range = 1 << len(self.upstream)
+        self._by_path = dict(self.upstream)
+        self._modules: dict[str, int] = {}
         self._downstream: dict[str, int] = {}
+        self._meanings: list[tuple[str | None, str | None]] = [(module_of(path), None) for path in self.upstream]
+        """For each bit, the name of its upstream module or else its downstream path."""
+        self._meanings.append((None, None))
         # Shared by all views: how many computations are nested, the depth of the outermost one that was reached
         # again through a cycle, and how many answers were thrown away because of that.
         self.depth = 0
@@ -29,18 +37,39 @@ class Reads:
         self.repeats = 0
 
     def note_upstream(self, path: str) -> None:
-        self.mask |= self.upstream.get(path, 0)
+        if path not in self._by_path:
+            name = self._module_of(path)
+            if name and name not in self._modules:
+                self._modules[name] = self._new_bit(name, None)
+            self._by_path[path] = self._modules[name] if name else 0
+        self.mask |= self._by_path[path]
 
     def note_downstream(self, path: str) -> None:
         bits = self._downstream
-        self.mask |= bits.get(path) or bits.setdefault(path, 1 << (len(self.upstream) + len(bits)))
+        self.mask |= bits.get(path) or bits.setdefault(path, self._new_bit(None, path))
+
+    def note_range(self) -> None:
+        """Note a use of more than the bits show, such as a search of all files. No other range can reuse that."""
+        self.mask |= self._range
+
+    @property
+    def is_tied_to_range(self) -> bool:
+        return bool(self.mask & self._range)
 
     def upstream_paths(self) -> list[str]:
         return [path for path, bit in self.upstream.items() if self.mask & bit]
 
     def downstream_paths(self) -> list[str]:
-        paths, digits = list(self._downstream), f"{self.mask >> len(self.upstream):b}"[::-1]
-        return [paths[one.start()] for one in re.finditer("1", digits)]
+        return self.modules_and_paths()[1]
+
+    def modules_and_paths(self) -> tuple[list[str], list[str]]:
+        """The names of the upstream's modules that were read or looked for, and the downstream's paths."""
+        read = [self._meanings[one.start()] for one in re.finditer("1", f"{self.mask:b}"[::-1])]
+        return [name for name, _ in read if name], [path for _, path in read if path]
+
+    def _new_bit(self, module: str | None, path: str | None) -> int:
+        self._meanings.append((module, path))
+        return 1 << (len(self._meanings) - 1)
 
     @contextmanager
     def track_reads(self, keep: bool) -> Iterator[None]:

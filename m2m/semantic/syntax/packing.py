@@ -55,7 +55,7 @@ def _maker(cls: type[Any]) -> Callable[..., object]:
 
 
 def _fill(entries: dict[object, object], keys: tuple[object, ...], values: tuple[object, ...]) -> None:
-    entries.update(zip(keys, values, strict=True))
+    dict.update(entries, zip(keys, values, strict=True))
 
 
 _READERS: dict[type, tuple[int, Callable[[Any], tuple[object, ...]]]] = {

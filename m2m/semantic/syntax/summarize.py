@@ -92,7 +92,7 @@ def _sites_of_text(text: str) -> list[Site]:
     return reader.sites
 
 
-# A `Function` gets its header and its sites from these four. They are data and not closures, so that they can be stored.
+# A `Function` gets its header and its sites from these four. They are data, so that they can be stored.
 class _HeaderOf(msgspec.Struct, eq=False):
     text: str
 

@@ -1,0 +1,140 @@
+"""A full cache and an empty one give the same analysis, over random edits to both sides."""
+
+import random
+from contextlib import closing
+
+import pytest
+
+from m2m.analysis import check_file, engine
+from m2m.analysis.comparison import AnalysisOptions, Comparison
+from m2m.semantic.trees import Tree
+from m2m.semantic.workspace import Workspace
+from m2m.util.progress import Step
+
+ENGINE = "from lib.parts import Part\nclass Engine:\n    part: Part\n"
+HOOKS = "from lib import hooks\ndef fire():\n    return hooks.sink.{}\n"
+
+# The versions of each file. None stands for a file that is not there.
+UPSTREAM = {
+    "lib/__init__.py": ["__version__ = '1.0'\n", "__version__ = '2.0'\n"],
+    "lib/run.py": ["def run(a): ...\n", "def run(a, b): ...\n", "from lib.core import run\n", "def run(a:\n"],
+    "lib/core.py": ["def run(a): ...\n", "def run(): ...\n", None],
+    "lib/engine.py": [ENGINE, f"{ENGINE}    def stop(self): ...\n"],
+    "lib/parts.py": ["class Part:\n    size = 1\n", "class Part:\n    width = 1\n", "class Part:\n    size = 2\n"],
+    "lib/heirs.py": ["from lib.parts import Part\nclass Wheel(Part):\n    spokes = 3\n", None],
+    "lib/queue.py": ["class Queue:\n    depth = 1\n", "class Queue:\n    length = 1\n"],
+    "lib/hooks.py": ["sink = object()\n"],
+    "lib/fire.py": [HOOKS.format("write"), HOOKS.format("flush")],
+    "lib/space/deep.py": ["x = 1\n", None],
+}
+USES = """\
+import lib
+from lib import hooks
+from lib.engine import Engine
+from app.compat import start
+from app.sinks import Sink
+
+def calls():
+    from lib.run import run
+    run(1)
+def calls_through_another_file():
+    start(1)
+def reads(engine: Engine):
+    return engine.part.size
+def reads_what_a_subclass_has(engine: Engine):
+    return engine.part.spokes
+def reads_an_untyped_value(queue):
+    return queue.depth
+def stops(engine: Engine):
+    def nested():
+        engine.stop()
+def imports_a_folder():
+    import lib.space
+def patches():
+    hooks.sink = Sink()
+def gated():
+    if lib.__version__ >= "2.0":
+        from lib.core import run
+        run(1)
+def takes(value):
+    return value.size
+"""
+DOWNSTREAM = {
+    "app/__init__.py": [""],
+    "app/uses.py": [USES, f"\n\n{USES}"],
+    "app/compat.py": ["def start(a): ...\n", "from lib.run import run as start\n", "from lib.core import run as start"],
+    "app/sinks.py": ["class Sink:\n    write = 1\n", "class Sink:\n    write = flush = 1\n"],
+    "app/caller.py": ["", "from lib.parts import Part\nfrom app.uses import takes\ntakes(Part())\n"],
+    "app/patch.py": ["", "", "from lib.engine import Engine\nEngine.stop = print\n"],
+}
+
+
+def first(versions):
+    return {path: texts[0] for path, texts in versions.items()}
+
+
+def edited(files, versions, rng):
+    path = rng.choice(list(versions))
+    return files | {path: rng.choice([text for text in versions[path] if text != files[path]] or versions[path])}
+
+
+def analysis(cache, downstream, old, new, between_lanes=False):
+    sides = (downstream, old, new)
+    trees = [Tree.of_files({path: text.encode() for path, text in s.items() if text is not None}) for s in sides]
+    with closing(Workspace(cache)) as workspace:
+        comparison = Comparison(AnalysisOptions(("lib",), between_lanes=between_lanes), *trees, None, workspace)
+        return engine.run(comparison, sorted(downstream), cache, Step())
+
+
+@pytest.fixture
+def checked(monkeypatch):
+    """The names of the functions that get checked."""
+    names, real = [], check_file.use_sites
+
+    def use_sites(*args, **kwargs):
+        for use in real(*args, **kwargs):
+            names.extend([use.scope.function.name] if use.scope.function else [])
+            yield use
+
+    monkeypatch.setattr(check_file, "use_sites", use_sites)
+    return names
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_edits(tmp_path, checked, seed):
+    rng, downstream, new = random.Random(seed), first(DOWNSTREAM), first(UPSTREAM)
+    saved = findings = 0
+    for night in range(25):
+        # A range mostly starts where the last one ended.
+        old = new if rng.random() < 0.7 else first(UPSTREAM)
+        new = edited(old, UPSTREAM, rng)
+        downstream = edited(downstream, DOWNSTREAM, rng) if rng.random() < 0.3 else downstream
+        checked.clear()
+        full = analysis(tmp_path / "full", downstream, old, new, between_lanes=seed == 0)
+        with_cache = len(checked)
+        assert full == analysis(tmp_path / f"empty{night}", downstream, old, new, between_lanes=seed == 0), night
+        saved += len(checked) - 2 * with_cache
+        findings += len(full.findings)
+    assert saved > 100
+    assert findings > 2
+
+
+def test_each_single_edit_after_a_range_that_changed_nothing(tmp_path):
+    downstream, old = first(DOWNSTREAM), first(UPSTREAM)
+    core = old | {"lib/core.py": "def run(): ...\n", "lib/parts.py": UPSTREAM["lib/parts.py"][1]}
+    nights = [(downstream, old | {path: text}) for path, texts in UPSTREAM.items() for text in texts[1:]]
+    nights += [(downstream | {path: text}, core) for path, texts in DOWNSTREAM.items() for text in texts[1:]]
+    for night, (own, new) in enumerate(nights):
+        analysis(tmp_path / f"full{night}", downstream, old, old)
+        assert analysis(tmp_path / f"full{night}", own, old, new) == analysis(tmp_path / f"empty{night}", own, old, new)
+
+
+def test_a_new_range_checks_only_the_functions_whose_facts_it_touches(tmp_path, checked):
+    downstream, start = first(DOWNSTREAM), first(UPSTREAM)
+    middle = start | {"lib/core.py": None}
+    analysis(tmp_path, downstream, start, middle)
+    checked.clear()
+    [finding] = analysis(tmp_path, downstream, middle, middle | {"lib/run.py": "def run(a, b): ...\n"}).findings
+    assert finding.scope == "calls"
+    # A look at the version or at the folders, and a search of the whole upstream, hold for one range only.
+    assert set(checked) == {"calls", "gated", "imports_a_folder", "patches"}
