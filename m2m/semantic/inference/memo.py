@@ -24,12 +24,14 @@ class Reads:
         self.upstream = {path: 1 << position for position, path in enumerate((FOLDERS, *changing))}
         self._module_of = module_of
         self._range = 1 << len(self.upstream)
+        self.search = self._range << 1
+        """Stands for the files that a search passed over. In another view, one of them may match."""
         self._by_path = dict(self.upstream)
         self._modules: dict[str, int] = {}
         self._downstream: dict[str, int] = {}
         self._meanings: list[tuple[str | None, str | None]] = [(module_of(path), None) for path in self.upstream]
         """For each bit, the name of its upstream module or else its downstream path."""
-        self._meanings.append((None, None))
+        self._meanings += [(None, None), (None, None)]
         # Shared by all views: how many computations are nested, the depth of the outermost one that was reached
         # again through a cycle, and how many answers were thrown away because of that.
         self.depth = 0
@@ -98,7 +100,7 @@ class Memo:
     def answer(self, key: Hashable, compute: Callable[..., Any], arguments: tuple[Any, ...], in_cycle: Any) -> Any:
         """Compute and keep the answer for a key that is not among `answers`. In a cycle, return `in_cycle`."""
         reads = self.reads
-        if self.differing and (known := self._reusable.get(key)) and not known[1] & self.differing:
+        if self.differing and (known := self._reusable.get(key)) and not known[1] & (self.differing | reads.search):
             self.answers[key] = known
             reads.mask |= known[1]
             return known[0]

@@ -126,6 +126,7 @@ class View:
 
     def search_upstream(self, literal: str, pattern: str) -> list[Module]:
         """The upstream modules whose bare code matches `pattern`. Every match must contain `literal`."""
+        self.context.reads.mask |= self.context.reads.search
         return [self.upstream_module(path) for path in self.context.matching(self.files, literal, pattern)]
 
     @cached_property
