@@ -23,7 +23,7 @@ def _mending(report: Report) -> Iterator[str]:
             yield f"Adapt {count(len(breaks), 'break')}{where}, in {_files(finding.file for finding in breaks)}."
     if failures := report.new_failures:
         files = _files(test.id.partition("::")[0] for test in failures)
-        yield f"Mend {count(len(failures), 'new test failure')}, in {files}."
+        yield f"Fix {count(len(failures), 'new test failure')}, in {files}."
     for condition in unmet(report):
         if condition.id not in ("no-breaks", "no-new-failures"):
             yield condition.remedy

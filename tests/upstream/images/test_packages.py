@@ -38,7 +38,7 @@ def test_each_compression_is_read(pack):
     assert installed([summarize(pack(tar(SCIPY)))], {})["scipy"].version == "1.14.0"
 
 
-@pytest.mark.parametrize("blob", [b"", gzip.compress(b""), gzip.compress(bytes(1024))])
+@pytest.mark.parametrize("blob", [b"", gzip.compress(b""), gzip.compress(bytes(1024))], ids=len)
 def test_an_empty_layer_changes_nothing(blob):
     assert list(installed([summarize(layer(SCIPY)), summarize(blob)], {})) == ["scipy"]
 
