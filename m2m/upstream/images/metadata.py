@@ -17,7 +17,7 @@ def identity(metadata: str) -> tuple[str, str]:
 
 
 def identity_of_folder(folder: str) -> tuple[str, str]:
-    """The name and version in a folder name such as `scipy-1.14.0.dist-info` or `six-1.16.0-py3.11.egg-info`."""
+    """The name and version in a folder name such as `lib-1.14.0.dist-info` or `six-1.16.0-py3.11.egg-info`."""
     name, version, *_ = [*folder.rpartition(".")[0].split("-"), ""]
     return _valid(name, version)
 
