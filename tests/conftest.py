@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -13,6 +14,9 @@ settings.load_profile("seeded")
 # Without cached bytecode, each of the many m2m and pytest processes would compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# A worker holds thousands of tests and all of m2m, which the collector would walk again and again.
+gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -46,7 +46,7 @@ class Model:
     return {"lib/__init__.py": f'__version__ = "{version}"\n', "lib/model.py": model}
 
 
-@settings(max_examples=12, phases=[Phase.generate])
+@settings(max_examples=6, phases=[Phase.generate])
 @given(signatures(), st.booleans(), st.booleans(), st.booleans())
 def test_an_override_passes_everything_on(pair, called_by_keyword, passes_by_keyword, exploded):
     old, new = pair

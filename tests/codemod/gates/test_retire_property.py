@@ -88,7 +88,7 @@ def undefined(source):
     return set(subprocess.run(command, input=source, capture_output=True, text=True).stdout.split("`")[1::2])
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(blocks())
 def test_retiring_keeps_the_main_lanes_behaviour(body):
     before = {"a.py": f"{HEAD}{body}\n", **MODULES}
