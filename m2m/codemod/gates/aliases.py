@@ -85,7 +85,9 @@ def _reads_in_file(source: SourceFile, aliases: list[Alias]) -> dict[Span, bool]
     once = _bound_once(source)
     values: dict[str, dict[str, bool]] = defaultdict(dict)
     for alias in aliases:
-        if (alias.scope, alias.name) in once:
+        # In a comprehension or a lambda, `locals()` has only the outer variables that are still read there.
+        reflected = alias.scope and any(source.names.may_read(alias.scope, name) for name in _REFLECTION)
+        if (alias.scope, alias.name) in once and not reflected:
             values[alias.scope][alias.name] = alias.value
     return {
         Span.of(node): own[node.id]

@@ -88,7 +88,7 @@ def undefined(source):
     return set(subprocess.run(command, input=source, capture_output=True, text=True).stdout.split("`")[1::2])
 
 
-@settings(max_examples=20)
+@settings(max_examples=40)
 @given(blocks())
 def test_retiring_keeps_the_main_lanes_behaviour(body):
     before = {"a.py": f"{HEAD}{body}\n", **MODULES}
@@ -98,3 +98,8 @@ def test_retiring_keeps_the_main_lanes_behaviour(body):
     assert undefined(after) <= undefined(before["a.py"]), after
     assert after.count(GATE) == len(result.left), after
     assert result.retired
+
+
+def test_an_alias_stays_where_a_nested_scope_reads_its_locals():
+    before = {"a.py": f"{HEAD}    see([1 for _ in 'x' if new and 'new' in locals()])\n", **MODULES}
+    assert behaviour(retire_files(before)[1]) == behaviour(before)

@@ -28,7 +28,7 @@ _TOOL = 4
 _IMPORTLIB = vars(sys.modules["_frozen_importlib"])
 _IMPORT_ENDS = _IMPORTLIB["_ModuleLockManager"].__exit__.__code__
 _WRITING = os.O_WRONLY | os.O_RDWR
-_SCRATCH = re.compile(r"^/(dev|proc)/|/(__pycache__|\.pytest_cache|\.hypothesis)(/|$)")
+_SCRATCH = re.compile(r"^/(dev(?!/shm/)|proc)/|/(__pycache__|\.pytest_cache|\.hypothesis)(/|$)")
 _READS_SOURCE = re.compile(r"importlib\._bootstrap|/_pytest/|/(linecache|tokenize)\.py")
 _ISOLATED = re.compile(r"python[\d.]*\s+(-\w+\s+)*-[a-zA-Z]*[IES]|\benv\s+-|PYTHONPATH=")
 _SYSTEM_PROGRAM = re.compile(r"(\S*/)?(ldconfig|uname|git|gcc|cc|ld|objdump|lscpu|file)( |$)")
