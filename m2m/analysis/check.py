@@ -67,7 +67,7 @@ def check(analyzer: Analyzer, base: str | None = None) -> Report:
         if fork and analyzer.anchor_commit(fork) != commit:
             span = analyzer.sources.range(analyzer.checkout.anchor(fork), analyzer.checkout.anchor())
     except InputError as error:  # The branch may add the dependency, or mend an anchor that was lost.
-        analysis = replace(analysis, notices=(*analysis.notices, f"No upgrade from the base is judged. {error.cause}"))
+        analysis = replace(analysis, notices=(*analysis.notices, f"No upgrade from the base is checked. {error.cause}"))
     if span.moves:
         analysis = _with_upgrade(analysis, analyze_range(analyzer, span, downstream))
     # One half of an inverted gate may be a break that the base has too.

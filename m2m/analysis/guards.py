@@ -2,8 +2,8 @@
 
 from m2m.analysis.case import Case
 from m2m.analysis.draft import DraftFinding, Protection, protected
-from m2m.analysis.heirs import allow_for_subclasses
 from m2m.analysis.reachability import gated_owner, is_optional, is_reachable
+from m2m.analysis.subclasses import allow_for_subclasses
 from m2m.model.changes import Kind
 from m2m.model.findings import Severity, Use
 from m2m.semantic.inference.patches import is_probed

@@ -1,4 +1,4 @@
-"""`m2m test baseline`: running every test at the anchor, to see whether the suite can judge an upgrade."""
+"""`m2m test baseline`: running every test at the anchor, to see whether the suite can check an upgrade."""
 
 import msgspec
 
@@ -48,7 +48,7 @@ def trial_lines(trial: BaselineTrial, width: int) -> list[str]:
     """The result as text: what was seen if all is well, and otherwise what is wrong and how to fix it."""
     if trial.sound:
         rows = [("Seen", each.seen) for each in trial.conditions if each.id in ("passed", "sound-baseline")]
-        title = f"The tests run at the anchor, {short(trial.anchor)}, and can judge an upgrade."
+        title = f"The tests run at the anchor, {short(trial.anchor)}, and can check an upgrade."
     else:
         unmet = [each for each in trial.conditions if not each.met]
         # A lane that did not finish fails its other conditions for that reason alone.

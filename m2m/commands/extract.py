@@ -38,7 +38,7 @@ JSON = "extraction.json"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ExtractOptions:
     dry_run: bool = False
     tests: bool = True
     pr: bool = False
@@ -53,7 +53,7 @@ def open_project(folder: Path, progress: Progress) -> Project:
     return Project.open(folder, None, progress)
 
 
-def extract(project: Project, asked: ExtractRequest, options: Options) -> ExtractionOutcome:
+def extract(project: Project, asked: ExtractRequest, options: ExtractOptions) -> ExtractionOutcome:
     repositories = _check_options(project, options)
     source = SourceRepo.open(project.checkout, project.cache, asked.source)
     with nullcontext() if options.dry_run else project.exclusive(), _scratch(project, [source.repo]) as scratch:
@@ -73,7 +73,7 @@ def extract(project: Project, asked: ExtractRequest, options: Options) -> Extrac
         return _Run(project, options, repositories, source, applier, plan).finish(stop, resume=False)
 
 
-def resume(project: Project, name: str | None, address: str | None, options: Options) -> ExtractionOutcome:
+def resume(project: Project, name: str | None, address: str | None, options: ExtractOptions) -> ExtractionOutcome:
     """Continue after the user has resolved a conflict. `address` is needed only if the source has moved."""
     repositories = _check_options(project, options)
     with project.exclusive():
@@ -96,7 +96,7 @@ def abandon(project: Project, name: str | None) -> ExtractionOutcome:
     )
 
 
-def _check_options(project: Project, options: Options) -> Repositories | None:
+def _check_options(project: Project, options: ExtractOptions) -> Repositories | None:
     """Refuse bad settings before the branch is made. Returns the GitHub repositories if `--pr` was given."""
     if options.dry_run:
         return None
@@ -149,7 +149,7 @@ def _fetch_missing_objects(project: Project, source: SourceRepo, applier: Commit
 @dataclass(frozen=True)
 class _Run:
     project: Project
-    options: Options
+    options: ExtractOptions
     repositories: Repositories | None
     source: SourceRepo
     applier: CommitApplier

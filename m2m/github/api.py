@@ -15,7 +15,7 @@ import msgspec
 
 from m2m import __version__
 from m2m.github.access import Access
-from m2m.github.model import GitHubError, InDoubtError
+from m2m.github.model import GitHubError, OutcomeUnknownError
 from m2m.github.refusals import refusal
 from m2m.util.progress import Progress
 
@@ -60,7 +60,7 @@ class Api:
         for last in tries():
             try:
                 return self.call_once(verb, path, kind, body)
-            except InDoubtError:
+            except OutcomeUnknownError:
                 if last:
                     raise
         raise AssertionError("the last try returns or raises")
@@ -70,13 +70,13 @@ class Api:
         reply = self._send_within_limits(verb, path, body)
         request = f"{verb} {path.partition('?')[0]}"
         if reply.status in (500, 502, 503, 504):
-            raise InDoubtError(f"GitHub answered {request} with error {reply.status}.", _LATER, reply.status)
+            raise OutcomeUnknownError(f"GitHub answered {request} with error {reply.status}.", _LATER, reply.status)
         if reply.status >= 300:
             raise refusal(request, reply.status, self._access.hide_token(reply.text))
         try:
             return msgspec.json.decode(reply.text, type=kind)
         except msgspec.DecodeError as error:
-            raise InDoubtError(
+            raise OutcomeUnknownError(
                 f"The answer to {request} is not what GitHub sends: {error}.",
                 f"Check that {self._access.api_url} is the API's URL, and that no proxy answers in its place.",
             ) from error
@@ -124,7 +124,7 @@ class Api:
             return _Reply(*self._requester.requestJson(verb, path, input=body))
         except OSError as error:  # Every error of `requests` is one.
             cause = f"No answer came from {self._access.api_url} ({type(error).__name__})."
-            raise InDoubtError(cause, f"Check the network and GITHUB_API_URL. {_LATER}") from error
+            raise OutcomeUnknownError(cause, f"Check the network and GITHUB_API_URL. {_LATER}") from error
         except RuntimeError as error:  # PyGithub's refusal to follow a redirect to another host.
             raise GitHubError(
                 self._access.hide_token(str(error)), "Correct GITHUB_API_URL or github.api_url."

@@ -7,7 +7,16 @@ from urllib.parse import urlencode
 import msgspec
 
 from m2m.github.api import Api, tries
-from m2m.github.model import CreatedCommit, GitHubError, InDoubtError, NewPull, Pull, PullCommit, RepoName, Repository
+from m2m.github.model import (
+    CreatedCommit,
+    GitHubError,
+    NewPull,
+    OutcomeUnknownError,
+    Pull,
+    PullCommit,
+    RepoName,
+    Repository,
+)
 
 
 class _File(msgspec.Struct):
@@ -67,7 +76,7 @@ class GitHub:
                     return self.create(replace(new, draft=False))
                 if new.maintainers_may_push and "fork_collab" in error.cause:
                     return self.create(replace(new, maintainers_may_push=False))
-                if not isinstance(error, InDoubtError) and "already exists" not in error.cause:
+                if not isinstance(error, OutcomeUnknownError) and "already exists" not in error.cause:
                     raise
                 for pull in self.pulls_from(new.source, new.branch):
                     if pull.is_open:

@@ -6,7 +6,7 @@ import msgspec
 
 from m2m.github.api import tries
 from m2m.github.client import GitHub
-from m2m.github.model import GitHubError, InDoubtError
+from m2m.github.model import GitHubError, OutcomeUnknownError
 
 
 class _User(msgspec.Struct, frozen=True):
@@ -38,7 +38,7 @@ def keep_comment(github: GitHub, number: int, topic: str, text: str) -> str:
             return old.html_url
         try:
             return github.api.call_once("POST", f"{issues}/{number}/comments", _Comment, {"body": body}).html_url
-        except InDoubtError:
+        except OutcomeUnknownError:
             if last:
                 raise
     raise AssertionError("the last try returns or raises")

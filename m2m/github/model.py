@@ -17,7 +17,7 @@ class GitHubError(RunError):
         self.status = status
 
 
-class InDoubtError(GitHubError):
+class OutcomeUnknownError(GitHubError):
     """A request failed, and it is not known whether GitHub carried it out."""
 
 

@@ -14,7 +14,7 @@ from m2m.report.markdown import shorten_links
 from m2m.report.model import FileRows, Origin, Remark, Report, Row
 from m2m.report.next_steps import next_steps
 from m2m.report.reach import no_use
-from m2m.report.status import Batch, doubts, lane_views, untested_lanes
+from m2m.report.status import Batch, lane_views, reasons_not_verified, untested_lanes
 from m2m.report.tables import tables
 from m2m.report.templates import Templates
 from m2m.report.words import count
@@ -39,7 +39,7 @@ def context(report: Report) -> dict[str, object]:
         "unexplained": [file.path for file in report.files if any(r.origin is Origin.UNEXPLAINED for r in file.rows)],
         "lanes": lane_views(report),
         "untested": untested_lanes(report),
-        "doubts": doubts(report),
+        "doubts": reasons_not_verified(report),
         "steps": next_steps(report),
         "tables": tables(report),
         "no_use": no_use(report),

@@ -83,7 +83,7 @@ def untested_lanes(report: Report) -> list[Lane]:
     return [lane for lane in Lane if lane not in tested and (lane is Lane.MAIN or report.release)]
 
 
-def doubts(report: Report) -> list[str]:
+def reasons_not_verified(report: Report) -> list[str]:
     """Why the report is not verified, in clauses. With no reason left, it is."""
     reasons = [each.seen for each in unmet(report)]
     reasons += [] if report.tests or any(run.not_needed for run in report.lanes) else ["no tests were run"]

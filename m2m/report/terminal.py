@@ -12,7 +12,7 @@ from m2m.model.lane import Lane
 from m2m.model.testing import FailureGroup, Verdict
 from m2m.report.model import Report
 from m2m.report.reach import no_use, reach
-from m2m.report.status import Batch, LaneView, doubts, lane_views, unmet
+from m2m.report.status import Batch, LaneView, lane_views, reasons_not_verified, unmet
 from m2m.report.words import cause_label, clip, count, one_line, quote, sentence, series, short
 from m2m.report.worklist import CauseGroup, by_change, label_of, pulls, subject_of
 from m2m.upstream.images.reference import ImageReference
@@ -274,9 +274,9 @@ def _summary(report: Report, listed: bool) -> Iterator[Line]:
 
 def _not_verified(report: Report, style: str) -> Iterator[Line]:
     if report.exit_code is not Exit.UNFINISHED:
-        yield Line(f"Not verified: {'; '.join(doubts(report))}.", style=style)
+        yield Line(f"Not verified: {'; '.join(reasons_not_verified(report))}.", style=style)
         return
-    yield Line(f"Not verified: {doubts(report)[0]}.", style=style)
+    yield Line(f"Not verified: {reasons_not_verified(report)[0]}.", style=style)
     for condition in unmet(report):
         yield Line(sentence(condition.seen), 2, "red")
         yield Line("Fix the cause above, and run again." if condition.id == "finished" else condition.remedy, 4)

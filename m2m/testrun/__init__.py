@@ -1,1 +1,1 @@
-"""Running the tests on each lane, and judging what they say."""
+"""Running the tests on each lane, and giving each a verdict."""

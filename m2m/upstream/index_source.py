@@ -118,7 +118,7 @@ class IndexSource:
         if not release.import_names:
             raise InputError(
                 f"{self.name} {version} has no Python source to read.",
-                "If it only installs another package, name that one. Compiled code can be judged only by tests.",
+                "If it only installs another package, name that one. Compiled code can be checked only by tests.",
             )
         return release
 

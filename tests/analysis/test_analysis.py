@@ -46,11 +46,11 @@ def test_a_stale_waiver_is_reported_and_one_without_a_reason_is_refused(downstre
 def test_an_edit_costs_only_the_files_that_read_the_edited_one(downstream, old, analyze, monkeypatch):
     downstream.write({"compat.py": "from lib import run\n", "user.py": "from compat import run\nrun(1)\n"})
     assert places(analyze(old)) == [("app.py", 2), ("user.py", 2)]
-    judged, check_file = [], engine.check_file
-    monkeypatch.setattr(engine, "check_file", lambda c, path, quiet: judged.append(path) or check_file(c, path, quiet))
+    checked, check_file = [], engine.check_file
+    monkeypatch.setattr(engine, "check_file", lambda c, path, quiet: checked.append(path) or check_file(c, path, quiet))
     downstream.write({"compat.py": "def run(a): ...\n"})
     assert places(analyze(old)) == [("app.py", 2)]
-    assert judged == ["compat.py", "user.py"]
+    assert checked == ["compat.py", "user.py"]
 
 
 def test_a_new_import_of_a_gated_module_is_noticed(downstream, old, analyze):
@@ -156,7 +156,7 @@ def test_coverage_counts_what_was_checked_and_what_could_not_be(downstream, old,
     assert (coverage.files, coverage.checked, coverage.unresolved) == (1, 2, 1)
 
 
-def test_excluded_folders_are_not_judged(downstream, old, analyze):
+def test_excluded_folders_are_not_checked(downstream, old, analyze):
     downstream.write({"m2m.toml": '[analysis]\nexclude = ["examples/"]\n', "examples/a/b.py": CALL})
     assert places(analyze(old)) == [("app.py", 2)]
 

@@ -11,14 +11,14 @@ def old(upstream, downstream):
 
 def test_the_commit_is_the_one_that_breaks_and_not_the_last_to_touch_the_file(upstream, old, analyze):
     upstream.commit("Comment (#1)", {"lib/core.py": "# a\n" + ONE})
-    culprit = upstream.commit("Need b (#2)", {"lib/core.py": "# a\n" + TWO})
+    blamed = upstream.commit("Need b (#2)", {"lib/core.py": "# a\n" + TWO})
     upstream.commit("Comment (#3)", {"lib/core.py": "# b\n# c\n" + TWO})
     analysis = analyze(old)
     [finding] = analysis.findings
-    assert (finding.commit, finding.pr, finding.symbol) == (culprit, 2, "lib.core.run")
+    assert (finding.commit, finding.pr, finding.symbol) == (blamed, 2, "lib.core.run")
     assert (finding.place.path, finding.place.line) == ("lib/core.py", 2)
     assert "+def run(a, b): ..." in finding.hunk
-    assert [(c.symbol, c.kind, c.commit) for c in analysis.changes] == [("lib.core.run", "signature", culprit)]
+    assert [(c.symbol, c.kind, c.commit) for c in analysis.changes] == [("lib.core.run", "signature", blamed)]
 
 
 def test_a_change_that_was_reverted_is_no_cause(upstream, old, analyze):
@@ -31,18 +31,18 @@ def test_a_change_that_was_reverted_is_no_cause(upstream, old, analyze):
 
 def test_a_move_before_the_break_is_followed(upstream, old, analyze):
     upstream.commit("Move (#1)", {"lib/core.py": "from lib.impl import run\n", "lib/impl.py": ONE})
-    culprit = upstream.commit("Need b (#2)", {"lib/impl.py": TWO})
-    assert [finding.commit for finding in analyze(old).findings] == [culprit]
+    blamed = upstream.commit("Need b (#2)", {"lib/impl.py": TWO})
+    assert [finding.commit for finding in analyze(old).findings] == [blamed]
 
 
 def test_blame_goes_into_a_merged_branch(upstream, old, analyze):
     upstream.git("switch", "-qc", "topic")
-    culprit = upstream.commit("Need b", {"lib/core.py": TWO})
+    blamed = upstream.commit("Need b", {"lib/core.py": TWO})
     upstream.commit("Tidy", {"lib/core.py": TWO + "# tidy\n"})
     upstream.git("switch", "-q", "main")
     upstream.commit("Elsewhere", {"lib/other.py": "X = 1\n"})
     upstream.git("merge", "-q", "--no-ff", "-m", "Merge pull request #9 from someone/topic", "topic")
-    assert [(finding.commit, finding.pr) for finding in analyze(old).findings] == [(culprit, 9)]
+    assert [(finding.commit, finding.pr) for finding in analyze(old).findings] == [(blamed, 9)]
 
 
 def test_drift_is_blamed_on_the_commit_that_changed_most(upstream, downstream, analyze):
@@ -88,7 +88,7 @@ def test_drift_is_blamed_on_what_stays_and_not_on_a_larger_change_that_was_rever
 
     downstream.commit("Start", {"app.py": "import lib\n" + job("load").replace("Job", "Mine(lib.Job)")})
     old = upstream.commit("Start", {"lib.py": job("load")})
-    culprit = upstream.commit("Check (#1)", {"lib.py": job("load", "check")})
+    blamed = upstream.commit("Check (#1)", {"lib.py": job("load", "check")})
     upstream.commit("Try more (#2)", {"lib.py": job("load", "check", "warm", "trace", "flush")})
     upstream.commit("Revert (#3)", {"lib.py": job("load", "check")})
-    assert [finding.commit for finding in analyze(old).findings] == [culprit]
+    assert [finding.commit for finding in analyze(old).findings] == [blamed]

@@ -21,7 +21,7 @@ class Forks:
         return Project.open(self.down.path)
 
     def plan(self, *commits, **asked):
-        return self.extract(*commits, options=stage.Options(dry_run=True), **asked).extraction
+        return self.extract(*commits, options=stage.ExtractOptions(dry_run=True), **asked).extraction
 
     def planned(self, *commits, **asked):
         return [pick.commit for pick in self.plan(*commits, **asked).commits]
@@ -31,10 +31,10 @@ class Forks:
 
     def extract(self, *commits, options=None, **asked):
         request = ExtractRequest(**{"source": str(self.source.path), "commits": commits, "branch": "feature"} | asked)
-        return stage.extract(self.project, request, options or stage.Options(tests=False))
+        return stage.extract(self.project, request, options or stage.ExtractOptions(tests=False))
 
     def resume(self, name=None):
-        return stage.resume(self.project, name, None, stage.Options(tests=False)).extraction
+        return stage.resume(self.project, name, None, stage.ExtractOptions(tests=False)).extraction
 
     def edit(self, subject, path, old, new, repo=None):
         repo = repo or self.source

@@ -11,7 +11,7 @@ from m2m.extract.model import FileState
 from m2m.publish.pulls import PullAction
 from m2m.util.errors import InputError
 
-WITH_PR = stage.Options(tests=False, pr=True)
+WITH_PR = stage.ExtractOptions(tests=False, pr=True)
 
 
 @pytest.fixture

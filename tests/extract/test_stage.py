@@ -207,7 +207,7 @@ def test_the_tests_that_reach_the_feature_run_on_the_branch(forks):
         "tests/test_lib.py": "import lib\ndef test_new(): assert lib.x == 2\ndef test_old(): assert lib.x == 1\n",
         "tests/test_device.py": "import lib, accelerator\ndef test_device(): ...\n",
     }
-    built = repos.extract(repos.source.commit("Feature", files), options=stage.Options()).extraction
+    built = repos.extract(repos.source.commit("Feature", files), options=stage.ExtractOptions()).extraction
     assert [(check.name, check.result, check.detail) for check in built.validation[2:]] == [
         ("1 selected test", CheckResult.PASSED, "in `tests/test_lib.py`"),
         ("1 selected test", CheckResult.FAILED, "in `tests/test_lib.py`"),

@@ -88,7 +88,7 @@ def test_check_takes_a_branch_that_adds_the_package(m2m, downstream):
     downstream.write({"requirements.txt": "motor==1.0\n"})
     done = m2m("check", "--base", "main")
     assert done.code == 0
-    assert "No upgrade from the base is judged" in done.stdout
+    assert "No upgrade from the base is checked" in done.stdout
     downstream.write({"requirements.txt": "motor==2.0\n"})
     assert m2m("check", "--base", "main").code == 1
 

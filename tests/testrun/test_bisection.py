@@ -26,7 +26,7 @@ def history(parents, subjects=None, content=None):
 
 
 def blame(timelines, parents=None, hints=(), limit=1000, **shape):
-    """Each timeline has a test's state at each commit. Returns the culprits, and the commits that were tried."""
+    """Each timeline has a test's state at each commit. Returns the blamed commits, and the commits that were tried."""
     tried = []
 
     def probe(commit, tests):
@@ -42,22 +42,22 @@ def blame(timelines, parents=None, hints=(), limit=1000, **shape):
 
 
 @given(st.data())
-def test_the_culprit_is_found_in_any_history(data):
+def test_the_blamed_commit_is_found_in_any_history(data):
     size = data.draw(st.integers(1, 25))
     parents = [[data.draw(st.integers(0, number))] for number in range(size)]
     parents.append(sorted(set(range(size + 1)) - {parent for [parent] in parents}))
-    culprit = data.draw(st.integers(1, size + 1))
-    broken = {culprit}
+    blamed = data.draw(st.integers(1, size + 1))
+    broken = {blamed}
     for number, own in enumerate(parents, 1):
         broken |= {number} if broken.intersection(own) else set()
     [found], _ = blame(["".join("F" if number in broken else "." for number in range(size + 2))], parents)
-    assert found.commit == str(culprit)
+    assert found.commit == str(blamed)
 
 
 def test_many_tests_share_their_runs():
-    culprits, tried = blame(["." * 40 + "F" * 89 + str(index) for index in range(500)], [[n] for n in range(128)])
-    assert {culprit.commit for culprit in culprits} == {"40"}
-    assert len(tried) == 7 + 2  # a search with a sample, then the culprit and its parent with the rest
+    blames, tried = blame(["." * 40 + "F" * 89 + str(index) for index in range(500)], [[n] for n in range(128)])
+    assert {blamed.commit for blamed in blames} == {"40"}
+    assert len(tried) == 7 + 2  # a search with a sample, then the blamed commit and its parent with the rest
 
 
 def test_a_good_hint_settles_it_in_two_runs():
@@ -65,8 +65,8 @@ def test_a_good_hint_settles_it_in_two_runs():
 
 
 def test_commits_that_leave_the_package_alone_are_not_tried():
-    [culprit], tried = blame(["....FFFF"], content={1: 0, 2: 0, 3: 0, 5: 4, 6: 4, 7: 4})
-    assert (culprit.commit, len(tried)) == ("4", 2)
+    [blamed], tried = blame(["....FFFF"], content={1: 0, 2: 0, 3: 0, 5: 4, 6: 4, 7: 4})
+    assert (blamed.commit, len(tried)) == ("4", 2)
 
 
 def test_commits_that_cannot_be_tested_are_stepped_over_and_never_blamed():

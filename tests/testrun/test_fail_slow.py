@@ -97,14 +97,14 @@ def test_a_broken_conftest_marks_only_its_own_tests(pair, folder):
         "tests/test_c.py": "def test_beside(): pass",
     }
     pair.start("NEW = False", files)
-    culprit = pair.change("Change", "NEW = True")
+    blamed = pair.change("Change", "NEW = True")
 
     report = pair.advance()
 
     assert verdicts(report) == {"test_below": "not-run not-run", "test_fine": "passed ok", "test_beside": "passed ok"}
     below = by_name(report)["test_below"]
     assert below.error == f"{folder}/conftest.py could not be imported: AssertionError: too new"
-    assert below.commit == culprit
+    assert below.commit == blamed
     assert (report.verified, report.exit_code) == (False, Exit.UNFINISHED)
 
 

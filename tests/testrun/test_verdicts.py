@@ -30,7 +30,7 @@ def test_each_verdict(pair, tmp_path):
         def test_lost_device(): raise RuntimeError("device 3 is offline")
     """
     pair.start("NEW = False", {"tests/test_a.py": tests}, r"infrastructure = ['device \d is offline']")
-    culprit = pair.change("Change (#7)", "NEW = True")
+    blamed = pair.change("Change (#7)", "NEW = True")
 
     report = pair.advance()
 
@@ -47,7 +47,7 @@ def test_each_verdict(pair, tmp_path):
     tests = by_name(report)
     assert tests["test_preexisting"].note == ""
     assert "different error: KeyError" in tests["test_changed_error"].note
-    assert {name: (test.commit, test.pr) for name, test in tests.items() if test.commit} == {"test_new": (culprit, 7)}
+    assert {name: (test.commit, test.pr) for name, test in tests.items() if test.commit} == {"test_new": (blamed, 7)}
     assert report.exit_code is Exit.BROKEN
 
 

@@ -141,7 +141,7 @@ def _is_same(gone: Member, successor: Member) -> bool:
     if isinstance(one, Function) and isinstance(other, Function):
         if one.decorator_names != other.decorator_names or one.is_async != other.is_async:
             return False
-        # New parameters at the end are for the rules on calls to judge.
+        # New parameters at the end are for the rules on calls to check.
         headers = [_header(each) for each in (one, other)]
         if headers[0] != headers[1][: len(headers[0])]:
             return False

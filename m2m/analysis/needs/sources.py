@@ -47,5 +47,7 @@ def _implementations(view: View, func: Func) -> list[Func]:
     if owner is None or "abstractmethod" not in func.function.decorator_names:
         return [func]
     classes = (Class(func.module.scope, definition) for definition in func.module.outline.classes)
-    heirs = (cls for cls in classes if func.name in cls.definition.members and view.classes.derives(cls, owner.symbol))
-    return [method for cls in heirs if (method := view.classes.method(cls, func.name))]
+    subclasses = (
+        cls for cls in classes if func.name in cls.definition.members and view.classes.derives(cls, owner.symbol)
+    )
+    return [method for cls in subclasses if (method := view.classes.method(cls, func.name))]

@@ -165,8 +165,8 @@ def _counterpart(signature: Signature, before: list[Signature], after: Sequence[
 
 def _repeats(view: View, pair: tuple[Signature, Signature], other: tuple[Signature, Signature]) -> bool:
     """Whether one callee overrides another with the same parameters at both ends, so that one finding is enough."""
-    heir, base = (side[0].func.owner if side[0].func else None for side in (pair, other))
-    if not (heir and base and heir != base and view.classes.derives(heir, base.symbol)):
+    subclass, base = (side[0].func.owner if side[0].func else None for side in (pair, other))
+    if not (subclass and base and subclass != base and view.classes.derives(subclass, base.symbol)):
         return False
     return all(outline(one) == outline(two) for one, two in zip(pair, other, strict=True))
 

@@ -8,13 +8,13 @@ from m2m.analysis.case import Case
 from m2m.analysis.changes.bodies import statements
 from m2m.analysis.changes.shapes import reshaping_between
 from m2m.analysis.draft import Details, DraftFinding, review
-from m2m.analysis.heirs import heirs
 from m2m.analysis.operations import support
 from m2m.analysis.operations.origins import RetypedSymbol, described, is_described, origin_of
 from m2m.analysis.operations.wording import operation_name
 from m2m.analysis.rules.attributes import is_set_from_outside
 from m2m.analysis.rules.calls import has_adapter
 from m2m.analysis.site_check import checks
+from m2m.analysis.subclasses import upstream_subclasses
 from m2m.analysis.value_tests import is_under_a_type_test
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
@@ -25,7 +25,7 @@ from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import OperatorSite, ReadSite, StoreSite, UnpackSite
 
-Doubt = Literal["old-type", "annotation", "decorator", "subclass", "operand", "tested", "outside", "silent"]
+Caveat = Literal["old-type", "annotation", "decorator", "subclass", "operand", "tested", "outside", "silent"]
 Test = Callable[[View, v.Value], bool | None]
 _SEQUENCES = (standard.LIST, standard.TUPLE)
 
@@ -42,7 +42,7 @@ class ChangedType(Details, frozen=True):
     """The attribute that the code reads, or the special method of its operator."""
     lacking: str
     """The new type of the value that it is done on, which may be an item of `new`."""
-    doubt: Doubt | None
+    caveat: Caveat | None
 
     def change(self) -> str:
         verb = {"result": "returns", "attribute": "is", "parameter": "is given"}[self.role]
@@ -50,7 +50,7 @@ class ChangedType(Details, frozen=True):
 
     def effect(self, raises: str) -> str:
         operation = operation_name(self.needed)
-        if self.doubt == "silent":
+        if self.caveat == "silent":
             return f"{operation} now works on a `{self.lacking}` in place of a sequence"
         unless = {
             "old-type": ", and m2m cannot tell that it worked before",
@@ -61,7 +61,7 @@ class ChangedType(Details, frozen=True):
             "outside": ", unless the upstream sets another value from outside the class",
             "tested": ", unless the check around it prevents that",
         }
-        return f"{operation} on a `{self.lacking}` raises {raises}{unless.get(self.doubt or '', '')}"
+        return f"{operation} on a `{self.lacking}` raises {raises}{unless.get(self.caveat or '', '')}"
 
 
 @checks(ReadSite)
@@ -146,7 +146,7 @@ def _held(view: View, case: Case, term: t.Term) -> list[v.Value]:
 
 
 def _misused(
-    case: Case, term: t.Term, needed: str, raises: str, test: Test, doubt: Doubt | None = None
+    case: Case, term: t.Term, needed: str, raises: str, test: Test, caveat: Caveat | None = None
 ) -> Iterator[DraftFinding]:
     """A finding if no value that a term can have at the new end passes a test, where one at the old end may."""
     after = _held(case.new, case, term)
@@ -158,14 +158,17 @@ def _misused(
     if not (origin := origin_of(case, term)) or _is_reshaped(case, origin):
         return
     if True not in before or False in before:
-        doubt = "old-type"
+        caveat = "old-type"
     elif any(
-        test(case.new, v.Instance(heir)) for x in after if isinstance(x, v.Instance) for heir in heirs(case.new, x.cls)
+        test(case.new, v.Instance(subclass))
+        for x in after
+        if isinstance(x, v.Instance)
+        for subclass in upstream_subclasses(case.new, x.cls)
     ):
-        doubt = "subclass"
+        caveat = "subclass"
     elif _may_be_replaced(case, term):
-        doubt = "outside"
-    yield _draft(case, term, origin, needed, raises, doubt or _doubt_about(case, origin))
+        caveat = "outside"
+    yield _draft(case, term, origin, needed, raises, caveat or _caveat_about(case, origin))
 
 
 def _may_be_replaced(case: Case, term: t.Term) -> bool:
@@ -210,7 +213,7 @@ def _is_reshaped(case: Case, origin: RetypedSymbol) -> bool:
     return is_async or reshaping_between(case.old, old, case.new, new, lists_alike=True) is not None
 
 
-def _doubt_about(case: Case, origin: RetypedSymbol) -> Doubt | None:
+def _caveat_about(case: Case, origin: RetypedSymbol) -> Caveat | None:
     if is_under_a_type_test(case):
         return "tested"
     if origin.functions is None:
@@ -225,17 +228,17 @@ def _doubt_about(case: Case, origin: RetypedSymbol) -> Doubt | None:
 
 
 def _draft(
-    case: Case, term: t.Term, origin: RetypedSymbol, needed: str, raises: str, doubt: Doubt | None
+    case: Case, term: t.Term, origin: RetypedSymbol, needed: str, raises: str, caveat: Caveat | None
 ) -> DraftFinding:
     is_result = origin.functions is not None and not origin.functions[1].function.is_property
     role: Literal["result", "attribute", "parameter"]
     role = "result" if is_result else "parameter" if origin.is_parameter else "attribute"
     lacking = described(case.new, case.new.types.of(case.scope, term), 0)
     draft = DraftFinding(
-        details=ChangedType(origin.title, role, origin.old, origin.new, needed, lacking, doubt),
+        details=ChangedType(origin.title, role, origin.old, origin.new, needed, lacking, caveat),
         symbol=origin.symbol,
         kind={"result": Kind.RETURN, "attribute": Kind.FIELD, "parameter": Kind.SIGNATURE}[role],
         use={"result": Use.CALL, "attribute": Use.ATTRIBUTE, "parameter": Use.OVERRIDE}[role],
         raises=raises,
     )
-    return review(draft, when=doubt is not None)
+    return review(draft, when=caveat is not None)

@@ -252,7 +252,7 @@ def _misfit(
 def _patched_in(
     case: Case, before: Member, after: Member, owners: tuple[v.Value, v.Value], term: t.Term
 ) -> Iterator[DraftFinding]:
-    """The findings on a stand-in for a class or a variable. One for a function is judged by `_misfit` alone."""
+    """The findings on a stand-in for a class or a variable. One for a function is checked by `_misfit` alone."""
     values = [value for value in case.new.types.of(case.scope, term) if is_own(case.new, value)]
     originals = case.old.types.of(before.scope, before.term) if values else ()
     if not values or any(isinstance(original, Func) for original in originals):
@@ -260,8 +260,8 @@ def _patched_in(
     old = of_attribute(case.old, class_of(owners[0]) or before.module, before.name)
     new = of_attribute(case.new, class_of(owners[1]) or after.module, before.name)
     handover = Handover(before.symbol, "attribute", before.name, old, new, may_bind=before.owner is not None)
-    judge = built_misfits if isinstance(before.definition, ClassDef) else stand_in_misfits
-    drafts = [draft for value in values for draft in judge(case, value, handover)]
+    find_misfits = built_misfits if isinstance(before.definition, ClassDef) else stand_in_misfits
+    drafts = [draft for value in values for draft in find_misfits(case, value, handover)]
     if case.use_site.func and _is_undone(case, before.name):
         drafts = [review(draft) for draft in drafts if draft.severity is Severity.BREAK]
     yield from drafts

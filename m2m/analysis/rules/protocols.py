@@ -5,17 +5,17 @@ from typing import ClassVar, Literal
 
 from m2m.analysis.case import Case
 from m2m.analysis.draft import Details, DraftFinding, review
-from m2m.analysis.heirs import heirs
 from m2m.analysis.operations import support
 from m2m.analysis.operations.wording import operation_name
 from m2m.analysis.site_check import checks
+from m2m.analysis.subclasses import upstream_subclasses
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference import values as v
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, OperatorSite, ReadSite, UnpackSite
 
-Doubt = Literal["outside", "subclass", "operand"]
+Caveat = Literal["outside", "subclass", "operand"]
 
 
 class LostProtocol(Details, frozen=True):
@@ -27,7 +27,7 @@ class LostProtocol(Details, frozen=True):
     """The method that the class lost, itself or with a base."""
     needed: str
     """The special method of the operation, or the attribute that is read."""
-    doubt: Doubt | None
+    caveat: Caveat | None
 
     def change(self) -> str:
         return f"`{self.cls}` no longer has `{self.lost}`"
@@ -38,7 +38,7 @@ class LostProtocol(Details, frozen=True):
             "subclass": ", unless the object is of a subclass that still has it",
             "operand": ", unless the other operand allows it",
         }
-        return f"{operation_name(self.needed)} here raises {raises}{unless.get(self.doubt or '', '')}"
+        return f"{operation_name(self.needed)} here raises {raises}{unless.get(self.caveat or '', '')}"
 
 
 @checks(OperatorSite)
@@ -85,7 +85,7 @@ def _same_classes(case: Case, term: t.Term) -> Iterator[tuple[v.Instance, v.Inst
                 yield old, new
 
 
-def _lost(case: Case, term: t.Term, method: str, needed: str, doubt: Doubt | None = None) -> Iterator[DraftFinding]:
+def _lost(case: Case, term: t.Term, method: str, needed: str, caveat: Caveat | None = None) -> Iterator[DraftFinding]:
     for old, new in _same_classes(case, term):
         if not support.allows(case.old, old, method) or (allowed := support.allows(case.new, new, method)):
             continue
@@ -95,22 +95,22 @@ def _lost(case: Case, term: t.Term, method: str, needed: str, doubt: Doubt | Non
         if allowed is None and member is None:
             continue
         if allowed is None:
-            doubt = "outside"
-        elif _may_be_an_heir_with(case, term, new, method):
-            doubt = "subclass"
+            caveat = "outside"
+        elif _may_be_a_subclass_with(case, term, new, method):
+            caveat = "subclass"
         home = member.owner if member and member.owner else case.old.classes.mro(old.cls).upstream[0]
         draft = DraftFinding(
-            details=LostProtocol(home.name, lost, needed, doubt),
+            details=LostProtocol(home.name, lost, needed, caveat),
             symbol=f"{home.symbol}.{lost}" if member else home.symbol,
             kind=Kind.PROTOCOL,
             use=Use.CALL,
             raises="TypeError" if needed.endswith("__") else "AttributeError",
             names=(lost,),
         )
-        yield review(draft, when=doubt is not None)
+        yield review(draft, when=caveat is not None)
 
 
-def _may_be_an_heir_with(case: Case, term: t.Term, value: v.Instance, method: str) -> bool:
+def _may_be_a_subclass_with(case: Case, term: t.Term, value: v.Instance, method: str) -> bool:
     is_constructed = isinstance(term, t.Call) and case.new.types.of(case.scope, term.callee) == (value.cls,)
-    others = () if is_constructed or not value.cls.module.upstream else heirs(case.new, value.cls)
+    others = () if is_constructed or not value.cls.module.upstream else upstream_subclasses(case.new, value.cls)
     return any(support.allows(case.new, v.Instance(cls), method) for cls in others)

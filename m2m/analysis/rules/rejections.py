@@ -6,9 +6,9 @@ from typing import ClassVar
 from m2m.analysis.case import Case
 from m2m.analysis.changes import wording
 from m2m.analysis.draft import Details, DraftFinding, Protection, protected
-from m2m.analysis.heirs import heirs
 from m2m.analysis.rules.calls import signature_pairs
 from m2m.analysis.site_check import checks
+from m2m.analysis.subclasses import upstream_subclasses
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.argument_checks import Rejection, rejection
@@ -58,18 +58,18 @@ def checked_arguments(case: Case, site: CallSite) -> Iterator[DraftFinding]:
                 raises=found.error,
                 names=(*found.passed, *found.left_out),
             )
-            heir = _overriding_heir(case, site, new.func)
-            yield protected(draft, Protection.SUBCLASS, heir.name) if heir else draft
+            subclass = _overriding_subclass(case, site, new.func)
+            yield protected(draft, Protection.SUBCLASS, subclass.name) if subclass else draft
 
 
-def _overriding_heir(case: Case, site: CallSite, method: Func) -> Class | None:
+def _overriding_subclass(case: Case, site: CallSite, method: Func) -> Class | None:
     """An upstream subclass with its own version of the method, unless the call shows the object's exact class."""
     callee, cls = site.term.callee, method.receiver
     if cls is None or method.name == "__init__" or not isinstance(callee, t.Attribute):
         return None
     if isinstance(callee.base, t.Call) and t.leaf(callee.base) in ("super", cls.name):
         return None
-    return next((each for each in heirs(case.new, cls) if method.name in each.definition.members), None)
+    return next((each for each in upstream_subclasses(case.new, cls) if method.name in each.definition.members), None)
 
 
 def _rejection(case: Case, view: View, signature: Signature, site: CallSite) -> Rejection | None:

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from m2m.analysis.case import Case
 from m2m.analysis.draft import Details, DraftFinding, Protection, protected
-from m2m.analysis.heirs import heirs
 from m2m.analysis.site_check import WhichSites, checks
+from m2m.analysis.subclasses import upstream_subclasses
 from m2m.model.changes import Kind
 from m2m.model.findings import Use
 from m2m.semantic.inference.constants import texts_of
@@ -49,9 +49,9 @@ def assigned(case: Case, site: StoreSite) -> Iterator[DraftFinding]:
                 names=("__slots__", "slots"),
             )
             is_exact = isinstance(site.base, t.Call) and case.new.types.of(case.scope, site.base.callee) == (new.cls,)
-            others = () if is_exact else heirs(case.new, new.cls)
-            heir = next((each for each in others if not _refuses(case.new, each, site.name)), None)
-            yield protected(draft, Protection.SUBCLASS, heir.name) if heir else draft
+            others = () if is_exact else upstream_subclasses(case.new, new.cls)
+            subclass = next((each for each in others if not _refuses(case.new, each, site.name)), None)
+            yield protected(draft, Protection.SUBCLASS, subclass.name) if subclass else draft
 
 
 def _refuses(view: View, cls: Class, name: str) -> bool:

@@ -7,8 +7,8 @@ from m2m.analysis.case import Case, Missing
 from m2m.analysis.changes.delta import Delta
 from m2m.analysis.changes.successors import counterpart
 from m2m.analysis.draft import DraftFinding, review
-from m2m.analysis.heirs import heirs
 from m2m.analysis.site_check import WhichSites, checks
+from m2m.analysis.subclasses import upstream_subclasses
 from m2m.model.findings import Use
 from m2m.semantic.inference.classes import declaring
 from m2m.semantic.inference.memo import remembered
@@ -38,17 +38,17 @@ def read(case: Case, site: ReadSite) -> Iterator[DraftFinding]:
             continue
         if declaring(case.old, old.cls, name, None) or case.new.types.has(new, name) is not False:
             continue
-        home = _heir_that_had(case.old, case.delta, old.cls, name)
+        home = _subclass_that_had(case.old, case.delta, old.cls, name)
         before = case.old.classes.lookup(home, name, None) if home else None
         now = counterpart(case.new, home) if home else None
         if isinstance(before, Member) and now and case.new.classes.lookup(now, name, None) is Absent.MISSING:
-            if not any(declaring(case.new, cls, name, None) for cls in heirs(case.new, new.cls)):
+            if not any(declaring(case.new, cls, name, None) for cls in upstream_subclasses(case.new, new.cls)):
                 use = Use.CALL if site.called else Use.ATTRIBUTE
                 yield review(SubclassAttribute(case.loss(before), old.cls.name).draft(use, "AttributeError"))
 
 
 @remembered(None)
-def _heir_that_had(view: View, delta: Delta, base: Class, name: str) -> Class | None:
+def _subclass_that_had(view: View, delta: Delta, base: Class, name: str) -> Class | None:
     """A subclass that defined the name, in one of the files that lost such a definition."""
     modules = map(view.upstream_module, delta.lost_definitions[name])
     classes = (Class(module.scope, each) for module in modules for each in module.outline.classes if each.bases)

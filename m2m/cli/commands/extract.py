@@ -60,7 +60,7 @@ def extract(
     if not (resume or abandon or (source is not None and commits)):
         raise InputError("Nothing to extract is named.", "Run `m2m extract --source REPO COMMIT...`.")
     project = holding_cache(stage.open_project(Path.cwd(), terminal_progress()))
-    options = stage.Options(dry_run=dry_run, tests=not no_tests, pr=pr, out=out)
+    options = stage.ExtractOptions(dry_run=dry_run, tests=not no_tests, pr=pr, out=out)
     if abandon:
         outcome = stage.abandon(project, branch)
     elif resume:

@@ -26,7 +26,7 @@ def register(app: typer.Typer) -> None:
 
 
 def baseline(output: SummaryFormatOption = SummaryFormat.TEXT, name: options.NameOption = None) -> None:
-    """Build the environment at the anchor and run every test, to see whether they can judge an upgrade."""
+    """Build the environment at the anchor and run every test, to see whether they can check an upgrade."""
     from m2m.commands.baseline import trial_lines, try_baseline
     from m2m.util.errors import Exit
 

@@ -27,12 +27,12 @@ def unfollowed_mentions(task: Task, old: str, new: str, stores: bool) -> Iterato
     """
     yield from _in_subclasses(task, old, new)
     # Where other classes still have the name, an object of unknown class is more likely one of those.
-    doubtful = stores or not task.new.search_upstream(old, rf"\b{old}\b")
+    check_unknown_objects = stores or not task.new.search_upstream(old, rf"\b{old}\b")
     for path in task.work.mentioning(old) if stores else [task.finding.file]:
         document = task.work.document(path)
         for line in _unseen_lines(document, old, stores):
             yield f"`{path}:{line}` names `{old}` in a way that m2m does not follow, so rename it everywhere by hand"
-        for place in task.work.places(path, Site, old) if doubtful else ():
+        for place in task.work.places(path, Site, old) if check_unknown_objects else ():
             if UNKNOWN in owners(place.old, old):
                 yield f"`{path}:{place.lines[0]}` uses `{old}` on an object of unknown class, which may need it too"
 

@@ -58,13 +58,13 @@ def _check_subclasses(task: Task, own: Func) -> None:
     if (owner := own.owner) is None:
         return
     word = owner.name if own.name == "__init__" else f"def {own.name}("
-    heirs = task.work.once(("heirs", word), lambda: grouped(_heirs(task, word), lambda pair: pair[0]))
-    for _, cls in heirs.get(owner, ()):
+    subclasses = task.work.once(("subclasses", word), lambda: grouped(_subclasses(task, word), lambda pair: pair[0]))
+    for _, cls in subclasses.get(owner, ()):
         if own.name == "__init__" or own.name in cls.definition.members:
             raise UnsafeEdit(f"the subclass `{cls.name}` would have to change with it")
 
 
-def _heirs(task: Task, word: str) -> Iterator[tuple[Class, Class]]:
+def _subclasses(task: Task, word: str) -> Iterator[tuple[Class, Class]]:
     """Each base with its subclass, for the classes of the files that have a word."""
     for path in task.work.mentioning(word):
         for place in task.work.places(path, ClassSite):

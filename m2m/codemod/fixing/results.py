@@ -15,7 +15,7 @@ class Fixed(msgspec.Struct, frozen=True):
     ported: bool = False
 
 
-class Conflict(msgspec.Struct, frozen=True):
+class PortConflict(msgspec.Struct, frozen=True):
     """A place that both the upstream and the downstream's copy have changed."""
 
     file: str
@@ -31,7 +31,7 @@ class Left(msgspec.Struct, frozen=True):
 
     finding: Finding
     reason: str
-    conflicts: tuple[Conflict, ...] = ()
+    conflicts: tuple[PortConflict, ...] = ()
 
 
 class FixReport(Report, frozen=True, kw_only=True):

@@ -18,7 +18,7 @@ from m2m.codemod.fixing.fallbacks import Fallbacks
 from m2m.codemod.fixing.gate_function import GateFunction
 from m2m.codemod.fixing.model import Fix, ReviewNote, identity
 from m2m.codemod.fixing.proposals import by_file, proposals
-from m2m.codemod.fixing.results import Conflict, Fixed, Left
+from m2m.codemod.fixing.results import Fixed, Left, PortConflict
 from m2m.codemod.fixing.rewrite import rewrite
 from m2m.codemod.fixing.task import FixContext
 from m2m.codemod.fixing.tool import Contribution, contributions
@@ -114,7 +114,7 @@ class Fixing:
                 return finding
             return finding.at_line(line_map(finding.file).moved(finding.line, marker))
 
-        def moved_conflict(conflict: Conflict) -> Conflict:
+        def moved_conflict(conflict: PortConflict) -> PortConflict:
             is_edited = conflict.file in sources and conflict.file in self.edits
             return replace(conflict, line=line_map(conflict.file).moved(conflict.line)) if is_edited else conflict
 

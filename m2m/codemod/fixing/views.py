@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from m2m.codemod.fixing.results import Conflict, FixReport
+from m2m.codemod.fixing.results import FixReport, PortConflict
 from m2m.model.findings import Finding
 from m2m.report.terminal import Line, Section, worklist
 from m2m.report.words import clip, count, printable
@@ -15,19 +15,19 @@ def fix_lines(report: FixReport) -> list[Section]:
     left = _section(
         "Not safe to fix mechanically", "bold yellow", ((each.finding, each.reason) for each in report.left)
     )
-    doubts = _section("Edited, and still to review", "bold yellow", ((each, each.effect) for each in report.doubts))
+    to_review = _section("Edited, and still to review", "bold yellow", ((each, each.effect) for each in report.doubts))
     return [
         *findings,
         left,
         *map(_conflict, (c for each in report.left for c in each.conflicts)),
         _fixed(report),
-        doubts,
+        to_review,
         [*summary, Line(_tally(report), style="bold")],
     ]
 
 
-def _conflict(conflict: Conflict) -> Iterator[Line]:
-    yield Line(f"Conflict at {conflict.file}:{conflict.line}", style="bold yellow", wrap=False)
+def _conflict(conflict: PortConflict) -> Iterator[Line]:
+    yield Line(f"PortConflict at {conflict.file}:{conflict.line}", style="bold yellow", wrap=False)
     yield Line("The upstream's change:", 2)
     for line in printable(conflict.upstream).splitlines():
         yield Line(line, 4, {"+": "green", "-": "red"}.get(line[:1], "dim"), wrap=False)

@@ -13,12 +13,12 @@ from m2m.analysis.changes.shapes import reshaping_between
 from m2m.codemod.editing.source_file import SourceFile, UnsafeEdit
 from m2m.codemod.fixing.gate_function import GateFunction
 from m2m.codemod.fixing.model import Change, Fix, ReviewNote
-from m2m.codemod.fixing.results import Conflict
+from m2m.codemod.fixing.results import PortConflict
 from m2m.codemod.fixing.task import Task
 from m2m.codemod.porting.merge import Clash, Hunk, Insert, Outcome, Retest, Swap, merge, paired
 from m2m.codemod.porting.needs import check_receiver, imports_for
 from m2m.codemod.porting.originals import CopiedBody, Excerpt
-from m2m.codemod.porting.steps import Step, every, steps_of
+from m2m.codemod.porting.steps import MergeStep, every, steps_of
 from m2m.codemod.porting.variables import Variables, arriving, check_variables, merged, reads
 from m2m.codemod.porting.writing import HunkWriter, Statements
 from m2m.model.findings import Finding
@@ -31,7 +31,7 @@ _LONGEST_HUNK = 40
 
 
 class MergeConflict(UnsafeEdit):
-    def __init__(self, conflicts: Sequence[Conflict]) -> None:
+    def __init__(self, conflicts: Sequence[PortConflict]) -> None:
         super().__init__(f"the upstream's change conflicts with this code in {count(len(conflicts), 'place')}")
         self.conflicts = tuple(conflicts)
 
@@ -86,15 +86,15 @@ class BodyPort:
         return Excerpt.of_function(self.body.old), Excerpt.of_function(self.body.new)
 
     @cached_property
-    def _old(self) -> tuple[Step, ...]:
+    def _old(self) -> tuple[MergeStep, ...]:
         return steps_of(self._excerpts[0].function.body)
 
     @cached_property
-    def _new(self) -> tuple[Step, ...]:
+    def _new(self) -> tuple[MergeStep, ...]:
         return steps_of(self._excerpts[1].function.body)
 
     @cached_property
-    def _own(self) -> tuple[Step, ...]:
+    def _own(self) -> tuple[MergeStep, ...]:
         condition, gate = "", self._task.work.gate
         if isinstance(gate, GateFunction):
             condition = gate.condition
@@ -150,15 +150,15 @@ class BodyPort:
                     if any(isinstance(each, Func) and each.is_same(body.own) for each in callees):
                         raise UnsafeEdit(f"it would return something else, and `{path}:{call.lines[0]}` calls it")
 
-    def _shown(self, clash: Clash) -> Conflict:
+    def _shown(self, clash: Clash) -> PortConflict:
         old, new = (_text(e.document.source, b) for e, b in zip(self._excerpts, (clash.old, clash.new), strict=True))
         diff = list(difflib.unified_diff(old, new, lineterm="", n=2))[3:]
         line = clash.own[0].lines[0] if clash.own else clash.near.lines[1] if clash.near else self.body.node.lineno
         document = self._task.document
-        return Conflict(document.path, line, _cut(diff), _cut(_text(document.source, clash.own)))
+        return PortConflict(document.path, line, _cut(diff), _cut(_text(document.source, clash.own)))
 
 
-def _leaving(hunks: Sequence[Hunk]) -> Iterator[Step]:
+def _leaving(hunks: Sequence[Hunk]) -> Iterator[MergeStep]:
     for hunk in hunks:
         if isinstance(hunk, Swap):
             yield from every(hunk.own)
@@ -166,7 +166,7 @@ def _leaving(hunks: Sequence[Hunk]) -> Iterator[Step]:
             yield hunk.own
 
 
-def _check_once(ported: list[Step], result: list[Step], *sides: list[Step]) -> None:
+def _check_once(ported: list[MergeStep], result: list[MergeStep], *sides: list[MergeStep]) -> None:
     """Raise `UnsafeEdit` if the copy has a new statement in another place, and so would run it twice."""
     after, *before = (Counter(step.whole for step in steps) for steps in (result, *sides))
     if any(
@@ -177,16 +177,16 @@ def _check_once(ported: list[Step], result: list[Step], *sides: list[Step]) -> N
         raise UnsafeEdit("this has part of the upstream's change already, in another place")
 
 
-def _acts(step: Step) -> bool:
+def _acts(step: MergeStep) -> bool:
     return isinstance(step.node, ast.Expr | ast.AugAssign | ast.Assign | ast.AnnAssign)
 
 
-def _sets(step: Step, name: str) -> bool:
+def _sets(step: MergeStep, name: str) -> bool:
     stores = (node for node in step.parts if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
     return any(ast.unparse(node) == f"self.{name}" for node in stores)
 
 
-def _around_arguments(step: Step) -> list[str]:
+def _around_arguments(step: MergeStep) -> list[str]:
     """The targets and the callee of a statement that is one call. Empty for any other."""
     call = None if step.blocks else getattr(step.node, "value", None)
     if not isinstance(call, ast.Call):
@@ -194,7 +194,7 @@ def _around_arguments(step: Step) -> list[str]:
     return [type(step.node).__name__, *map(ast.dump, (*getattr(step.node, "targets", ()), call.func))]
 
 
-def _text(source: SourceFile, steps: Sequence[Step]) -> list[str]:
+def _text(source: SourceFile, steps: Sequence[MergeStep]) -> list[str]:
     lines = [line.rstrip() for line in source.lines[steps[0].lines[0] - 1 : steps[-1].lines[1]]] if steps else []
     indent = lines[0].removesuffix(lines[0].lstrip()) if lines else ""
     return [line.removeprefix(indent) for line in lines]

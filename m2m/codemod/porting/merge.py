@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from m2m.codemod.porting.steps import Step, same
+from m2m.codemod.porting.steps import MergeStep, same
 
-Block = Sequence[Step]
+Block = Sequence[MergeStep]
 
 _ALIKE = 0.5
 """The share of their inner statements by which two compound statements with other heads are taken for one."""
@@ -26,7 +26,7 @@ class Swap:
 
 @dataclass(frozen=True)
 class Insert:
-    beside: Step
+    beside: MergeStep
     new: Block
     after: bool
 
@@ -35,8 +35,8 @@ class Insert:
 class Retest:
     """An `if` or a `while` of the copy gets the upstream's new test."""
 
-    own: Step
-    new: Step
+    own: MergeStep
+    new: MergeStep
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Clash:
     old: Block
     new: Block
     own: Block
-    near: Step | None
+    near: MergeStep | None
     """The copy's last statement before it that the upstream has too."""
 
 
@@ -54,7 +54,7 @@ Hunk = Swap | Insert | Retest
 Outcome = Hunk | Clash
 
 
-def merge(old: Block, new: Block, own: Block, near: Step | None = None) -> Iterator[Outcome]:
+def merge(old: Block, new: Block, own: Block, near: MergeStep | None = None) -> Iterator[Outcome]:
     """What to do to `own` for each difference between `old` and `new`."""
     if same(old, new) or same(own, new):
         return
@@ -95,7 +95,7 @@ def _pair(one: Block, other: Block, left: range, right: range, pairs: dict[int, 
             _pair(one, other, left[first:last], right[start:end], pairs, keys[1:])
 
 
-def _are_alike(one: Step, other: Step) -> bool:
+def _are_alike(one: MergeStep, other: MergeStep) -> bool:
     shared = len(one.heads & other.heads)
     return (
         type(one.node) is type(other.node) and shared > 0 and shared >= _ALIKE * max(map(len, (one.heads, other.heads)))
@@ -103,7 +103,7 @@ def _are_alike(one: Step, other: Step) -> bool:
 
 
 def _between(
-    old: Block, new: Block, own: Block, *, before: Step | None, after: Step | None, near: Step | None
+    old: Block, new: Block, own: Block, *, before: MergeStep | None, after: MergeStep | None, near: MergeStep | None
 ) -> Iterator[Outcome]:
     """The outcomes for a stretch between two statements that all three have."""
     if same(old, new) or same(own, new):
@@ -136,7 +136,7 @@ def _has_any(own: Block, added: Block, old: Block) -> bool:
     return bool({step.whole for step in own} & {step.whole for step in added} - {step.whole for step in old})
 
 
-def _inside(old: Step, new: Step, own: Step) -> Iterator[Outcome]:
+def _inside(old: MergeStep, new: MergeStep, own: MergeStep) -> Iterator[Outcome]:
     """The outcomes for one statement that all three have."""
     if new.whole in (old.whole, own.whole):
         return
@@ -155,7 +155,7 @@ def _inside(old: Step, new: Step, own: Step) -> Iterator[Outcome]:
         yield Swap([own], [new]) if own.whole == old.whole else Clash([old], [new], [own], own)
 
 
-def _edits_a_clause(outcome: Outcome, *parents: Step) -> bool:
+def _edits_a_clause(outcome: Outcome, *parents: MergeStep) -> bool:
     """Whether it adds or removes an `elif`, an `except` or a `case`, which cannot stand behind a gate alone."""
     match outcome:
         case Swap(own=own, new=new):

@@ -13,7 +13,7 @@ from m2m.codemod.fixing.model import AddImport
 from m2m.codemod.fixing.modules import can_import_at_top
 from m2m.codemod.fixing.task import Task
 from m2m.codemod.porting.originals import CopiedBody
-from m2m.codemod.porting.steps import Step
+from m2m.codemod.porting.steps import MergeStep
 from m2m.semantic.inference.values import UNKNOWN, Class, Func, Instance, Member
 from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Module
@@ -48,7 +48,9 @@ def imports_for(
             yield AddImport(path, spec, differs)
 
 
-def check_receiver(body: CopiedBody, ported: Sequence[Step], old: Sequence[Step], result: Sequence[Step]) -> None:
+def check_receiver(
+    body: CopiedBody, ported: Sequence[MergeStep], old: Sequence[MergeStep], result: Sequence[MergeStep]
+) -> None:
     """Raise `UnsafeEdit` if ported code uses `self` or `super()` in a way that the downstream's class may not serve."""
     cls, view = body.own.owner, body.task.new
     calls = [node for step in ported for node in step.parts if isinstance(node, ast.Call)]
@@ -83,7 +85,7 @@ def _is_self(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and node.id in ("self", "cls")
 
 
-def _of_self(steps: Iterable[Step], context: type[ast.expr_context]) -> set[str]:
+def _of_self(steps: Iterable[MergeStep], context: type[ast.expr_context]) -> set[str]:
     nodes = (node for step in steps for node in step.parts if isinstance(node, ast.Attribute))
     return {node.attr for node in nodes if _is_self(node.value) and isinstance(node.ctx, context)}
 

@@ -10,7 +10,7 @@ from m2m.analysis.rules.imports import MissingImport
 from m2m.analysis.rules.skipped_init import SkippedInit
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.fixing.model import Fix, identity
-from m2m.codemod.fixing.results import Conflict
+from m2m.codemod.fixing.results import PortConflict
 from m2m.codemod.fixing.task import Task
 from m2m.codemod.porting.bodies import BodyPort, MergeConflict
 from m2m.codemod.porting.originals import copied_body
@@ -20,7 +20,7 @@ from m2m.model.findings import Finding, Use
 
 @dataclass
 class Porter:
-    conflicts: dict[Finding, tuple[Conflict, ...]] = field(default_factory=dict)
+    conflicts: dict[Finding, tuple[PortConflict, ...]] = field(default_factory=dict)
     undone: dict[Hashable, str] = field(default_factory=dict)
     """Why a port failed its check. It is not offered again, so the plain fixes that it held back get their turn."""
 

@@ -10,13 +10,13 @@ _INERT = ("returns", "type_comment")
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class MergeStep:
     """One statement, or one `except` or `case` clause."""
 
     node: ast.AST
     head: str
     """Its own code in a normal form, without the blocks that it holds."""
-    blocks: tuple[tuple["Step", ...], ...]
+    blocks: tuple[tuple["MergeStep", ...], ...]
     main_only: bool
     """Whether a gate keeps the release from running it."""
 
@@ -56,12 +56,12 @@ class Step:
         return found
 
 
-def steps_of(body: Sequence[ast.AST], gate: str = "", main_only: bool = False) -> tuple[Step, ...]:
+def steps_of(body: Sequence[ast.AST], gate: str = "", main_only: bool = False) -> tuple[MergeStep, ...]:
     """A block as the main lane runs it. `gate` is the code of a test that is true only on the release."""
     return tuple(_steps(body, _Gate(gate), main_only))
 
 
-def every(steps: Iterable[Step]) -> Iterator[Step]:
+def every(steps: Iterable[MergeStep]) -> Iterator[MergeStep]:
     """The steps and those inside them, in source order."""
     for step in steps:
         yield step
@@ -69,7 +69,7 @@ def every(steps: Iterable[Step]) -> Iterator[Step]:
             yield from every(block)
 
 
-def same(one: Sequence[Step], other: Sequence[Step]) -> bool:
+def same(one: Sequence[MergeStep], other: Sequence[MergeStep]) -> bool:
     return [step.whole for step in one] == [step.whole for step in other]
 
 
@@ -83,14 +83,14 @@ class _Gate:
         return self._values.get(ast.dump(test)) if self._values else None
 
 
-def _steps(body: Sequence[ast.AST], gate: _Gate, main_only: bool) -> Iterator[Step]:
+def _steps(body: Sequence[ast.AST], gate: _Gate, main_only: bool) -> Iterator[MergeStep]:
     for node in body:
         if isinstance(node, ast.If) and (taken := gate.on_main(node.test)) is not None:
             yield from _steps(node.body if taken else node.orelse, gate, True)
         elif not _does_nothing(node):
             names = [name for name in _BLOCKS if name in node._fields]
             blocks = tuple(tuple(_steps(getattr(node, name), gate, main_only)) for name in names)
-            yield Step(node, _normal(node, gate, names), blocks, main_only)
+            yield MergeStep(node, _normal(node, gate, names), blocks, main_only)
 
 
 def _name(node: ast.AST) -> str:

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from m2m.codemod.editing.source_file import UnsafeEdit
 from m2m.codemod.porting.merge import Hunk, Insert, Retest, Swap
-from m2m.codemod.porting.steps import Step, every
+from m2m.codemod.porting.steps import MergeStep, every
 from m2m.semantic.syntax.file_names import Function, bound_name
 
 
-def arriving(hunks: Iterable[Hunk]) -> list[Step]:
+def arriving(hunks: Iterable[Hunk]) -> list[MergeStep]:
     """The upstream's steps that the hunks bring. Of a new test, that is only the head."""
     return [step for hunk in hunks for step in ([hunk.new] if isinstance(hunk, Retest) else every(hunk.new))]
 
 
-def merged(own: Sequence[Step], hunks: Sequence[Hunk]) -> Iterator[Step]:
+def merged(own: Sequence[MergeStep], hunks: Sequence[Hunk]) -> Iterator[MergeStep]:
     """Each step of the copy as main will run it, in source order."""
     swaps = {step: hunk for hunk in hunks if isinstance(hunk, Swap) for step in hunk.own}
     tests = {hunk.own: hunk.new for hunk in hunks if isinstance(hunk, Retest)}
     inserts = {(hunk.beside, hunk.after): hunk.new for hunk in hunks if isinstance(hunk, Insert)}
 
-    def walk(block: Sequence[Step]) -> Iterator[Step]:
+    def walk(block: Sequence[MergeStep]) -> Iterator[MergeStep]:
         for step in block:
             yield from every(inserts.get((step, False), ()))
             if step not in swaps:
@@ -33,7 +33,7 @@ def merged(own: Sequence[Step], hunks: Sequence[Hunk]) -> Iterator[Step]:
     return walk(own)
 
 
-def reads(steps: Iterable[Step]) -> set[str]:
+def reads(steps: Iterable[MergeStep]) -> set[str]:
     """The names that the steps read, but for those of a comprehension or a lambda."""
     found: set[str] = set()
     for step in steps:
@@ -44,7 +44,7 @@ def reads(steps: Iterable[Step]) -> set[str]:
     return found
 
 
-def binds(steps: Iterable[Step]) -> set[str]:
+def binds(steps: Iterable[MergeStep]) -> set[str]:
     return {name for step in steps for node in step.parts if node not in step.inner_names for name in _bound(node)}
 
 
@@ -55,7 +55,7 @@ def parameters(function: Function) -> set[str]:
 class Variables:
     """The parameters and other variables of one function."""
 
-    def __init__(self, function: Function, body: Iterable[Step]) -> None:
+    def __init__(self, function: Function, body: Iterable[MergeStep]) -> None:
         self.steps = list(body)
         self.parameters = parameters(function)
         self.all = self.parameters | binds(self.steps)
@@ -70,7 +70,9 @@ class Variables:
         return early
 
 
-def check_variables(old: Variables, new: Variables, own: Variables, result: Variables, ported: Sequence[Step]) -> None:
+def check_variables(
+    old: Variables, new: Variables, own: Variables, result: Variables, ported: Sequence[MergeStep]
+) -> None:
     """Raise `UnsafeEdit` if the merged function would read a variable that it lacks, or use one name for two things."""
     if any(isinstance(step.node, ast.Global | ast.Nonlocal) for step in (*new.steps, *own.steps)):
         raise UnsafeEdit("the function assigns variables outside itself")

@@ -13,7 +13,7 @@ from m2m.codemod.fixing.document import Document
 from m2m.codemod.fixing.model import ReplaceNode
 from m2m.codemod.fixing.task import Task
 from m2m.codemod.porting.merge import Hunk, Insert, Retest, Swap
-from m2m.codemod.porting.steps import Step
+from m2m.codemod.porting.steps import MergeStep
 
 
 class Statements:
@@ -28,7 +28,7 @@ class Statements:
         nodes: list[Statement] = [node for block in document.nodes(cst.IndentedBlock) for node in statements(block)]
         return {document.lines(node)[0]: node for node in nodes}
 
-    def __getitem__(self, step: Step) -> Statement:
+    def __getitem__(self, step: MergeStep) -> Statement:
         node = self._by_line.get(step.lines[0])
         is_simple = isinstance(node, cst.SimpleStatementLine)
         if node is None or is_simple == bool(step.blocks) or (is_simple and len(getattr(node, "body", ())) > 1):
@@ -63,15 +63,15 @@ class HunkWriter:
                 for node in nodes[1:]:
                     yield ReplaceNode(self.task.document.path, node, _nothing, covers=True)
 
-    def _differs(self, step: Step) -> bool:
+    def _differs(self, step: MergeStep) -> bool:
         return self.gated and not step.main_only
 
-    def _change(self, step: Step, make: Any, covers: bool = False) -> ReplaceNode:
+    def _change(self, step: MergeStep, make: Any, covers: bool = False) -> ReplaceNode:
         node = self.own[step]
         condition = self.task.need_gate(node) if self._differs(step) else ""
         return ReplaceNode(self.task.document.path, node, partial(make, condition), None, condition, covers)
 
-    def _copies(self, steps: Sequence[Step]) -> list[Statement]:
+    def _copies(self, steps: Sequence[MergeStep]) -> list[Statement]:
         return [self.new[step].deep_clone() for step in steps]
 
 

@@ -94,7 +94,7 @@ class IndexSurvey:
         name = ends[0].name
         names = {each for end in ends for each in self.project.releases.import_names(name, _version_of(end))}
         if not names and not _STUBS.fullmatch(name):
-            raise InputError(f"{name} {ends[0].version} has no Python source to read.", "Only tests can judge it.")
+            raise InputError(f"{name} {ends[0].version} has no Python source to read.", "Only tests can check it.")
         usage = self.modules.usage(names)
         # In a source archive of an unusual layout, a folder such as `code/lib` passes for the namespace `code.lib`.
         inner = (each.rpartition(".") for each in names if not usage)

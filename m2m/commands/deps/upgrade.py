@@ -11,7 +11,7 @@ from m2m.analysis.named_modules import PackageUsage
 from m2m.analysis.reaching import FilesRead, reaching
 from m2m.commands.deps.model import Dependency
 from m2m.commands.inputs import analyzer_of
-from m2m.commands.rows.model import Result, breaks, judged, reason_of
+from m2m.commands.rows.model import Result, breaks, reason_of, row_for_analysis
 from m2m.git.history import Range
 from m2m.model.findings import Analysis, Finding, Severity, Use
 from m2m.project import Project
@@ -51,7 +51,7 @@ class Upgrade:
 
     def _check(self, analyze: Callable[[str], Analysis]) -> Checked:
         span, analysis = self.span, analyze(self.span.new)
-        row = Dependency(**asdict(judged(span.package, analysis, self.usage)), old=span.old, new=span.new)
+        row = Dependency(**asdict(row_for_analysis(span.package, analysis, self.usage)), old=span.old, new=span.new)
         if not self.proposed or row.reason:
             return Checked(row, analysis)
         try:
@@ -83,7 +83,7 @@ class Upgrade:
         while versions:
             analysis = analyze(versions[-1])
             found = counted(analysis.findings)
-            if not found and not judged(self.span.package, analysis, self.usage).reason:
+            if not found and not row_for_analysis(self.span.package, analysis, self.usage).reason:
                 return versions[-1]
             firsts = (versions.index(each.version) for each in found if each.version and each.version in versions)
             del versions[min(firsts, default=len(versions) - 1) :]

@@ -14,7 +14,7 @@ from m2m.analysis.workers import run_each
 from m2m.commands.downstreams.model import Dependent, DownstreamsReport
 from m2m.commands.downstreams.specs import Source, read_spec
 from m2m.commands.inputs import analyzer_of
-from m2m.commands.rows.model import Result, judged, reason_of
+from m2m.commands.rows.model import Result, reason_of, row_for_analysis
 from m2m.config import Settings
 from m2m.config.upstream import UpstreamSettings
 from m2m.git import Repo, compose
@@ -142,7 +142,7 @@ def _check(own: Project, span: Range, distribution: str, name: str, source: Sour
     )
     required = declared.required(distribution)
     return Dependent(
-        **asdict(judged(name, analysis, usage)),
+        **asdict(row_for_analysis(name, analysis, usage)),
         version=source.version,
         requires=f"{distribution}{required.specifier}" if required and required.specifier else "",
         findings=analysis.findings,

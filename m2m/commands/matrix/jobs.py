@@ -175,7 +175,7 @@ def _plan_for_logs(project: Project, request: advance.AdvanceRequest, results: R
     # In a scratch copy, since the anchor must stay as it is if a log is refused.
     planned = _plan(project, dataclasses.replace(request, new=request.new or project.anchor()), False, scratch=True)
     if planned.plan is None:
-        raise InputError("The base branch is already anchored there, so there is no bump to judge.", "Check --to.")
+        raise InputError("The base branch is already anchored there, so there is no bump to check.", "Check --to.")
     return planned
 
 

@@ -53,7 +53,7 @@ class TableReport(msgspec.Struct, frozen=True, kw_only=True):
     notices: tuple[str, ...] = ()
 
 
-def judged(name: str, analysis: Analysis, usage: PackageUsage) -> ResultRow:
+def row_for_analysis(name: str, analysis: Analysis, usage: PackageUsage) -> ResultRow:
     """The row for a package that is used. It is clear only if some use was checked, and no file was missed."""
     coverage = analysis.coverage
     missed = [each for each in analysis.skipped if each.upstream or each.file in usage.files]

@@ -121,8 +121,8 @@ class Annotations:
             return union([*(self.of(scope, term) for term in arguments), (v.NOTHING,) * (name == "Optional")])
         if name.lower() == "type":
             instances = self.of(scope, arguments[0])
-            heirs = (v.Subclasses(i.cls) for i in instances if isinstance(i, v.Instance))
-            return (*(i.cls if isinstance(i, v.Instance) else v.UNKNOWN for i in instances), *heirs)
+            subclasses = (v.Subclasses(i.cls) for i in instances if isinstance(i, v.Instance))
+            return (*(i.cls if isinstance(i, v.Instance) else v.UNKNOWN for i in instances), *subclasses)
         return (_container(name.lower(), refs),)
 
 

@@ -120,12 +120,12 @@ class Classes:
         if cls.module.upstream or cls.scope.function or self.mro(cls).upstream:
             return ()
         hosts: dict[Class, Class] = {}
-        for other in self._heirs(cls, _MIXIN_DEPTH):
+        for other in self._subclasses(cls, _MIXIN_DEPTH):
             if upstream := self.mro(other).upstream:
                 hosts.setdefault(upstream[0], other)
         return tuple(hosts.values())[:_MAX_HOSTS]
 
-    def _heirs(self, cls: Class, depth: int) -> Iterator[Class]:
+    def _subclasses(self, cls: Class, depth: int) -> Iterator[Class]:
         """The downstream classes that name this one as a base, and those that so name the mixins among them."""
         for module in self.view.users_of(cls.module, cls.name):
             if module is not cls.module and not re.search(rf"class \w+\([^)]*\b{cls.name}\b".encode(), module.data):
@@ -134,7 +134,7 @@ class Classes:
                 if other != cls and cls in self.mro(other).classes:
                     yield other
                     if depth and not self.mro(other).upstream:
-                        yield from self._heirs(other, depth - 1)
+                        yield from self._subclasses(other, depth - 1)
 
     def rewrites_body(self, cls: Class) -> bool:
         """Whether a metaclass, or a base that m2m cannot read, may replace what the class body assigns."""

@@ -192,8 +192,8 @@ def _super(view: ViewProtocol, scope: Scope, args: tuple[t.Term, ...]) -> Values
     starts = view.types.of(scope, args[0]) if len(args) == 2 else _class_around(scope, args[0]) or receivers
     if not starts or not isinstance(start := starts[0], v.Class):
         return ANYTHING
-    heirs = (cls for cls in receivers if isinstance(cls, v.Class) and start in view.classes.mro(cls).classes)
-    return tuple(v.Super(cls, start) for cls in heirs) or ANYTHING
+    subclasses = (cls for cls in receivers if isinstance(cls, v.Class) and start in view.classes.mro(cls).classes)
+    return tuple(v.Super(cls, start) for cls in subclasses) or ANYTHING
 
 
 def _class_around(scope: Scope, receiver: t.Term) -> Values:

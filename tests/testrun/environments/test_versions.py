@@ -187,7 +187,7 @@ def test_a_lane_of_an_earlier_day_keeps_the_baselines_version_whose_date_is_lost
     assert versions(made.current(), "third") == versions(baseline, "third") == ["2"]
 
 
-def test_the_baseline_command_says_whether_the_tests_can_judge_an_upgrade(pair, monkeypatch, capfd):
+def test_the_baseline_command_says_whether_the_tests_can_check_an_upgrade(pair, monkeypatch, capfd):
     pair.start("", {"tests/test_a.py": "import lib, third\ndef test_a(): pass"}, "retries = 0")
     pair.change("Remove everything", "raise ImportError")
     ran = call_m2m(pair.downstream.path, ["test", "baseline"], monkeypatch, capfd)

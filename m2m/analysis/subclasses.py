@@ -12,21 +12,21 @@ from m2m.semantic.inference.values import Class, Subclasses
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax import terms as t
 
-MAX_HEIRS = 40
+MAX_SUBCLASSES = 40
 
 
 @remembered(())
-def heirs(view: View, cls: Class) -> tuple[Class, ...]:
+def upstream_subclasses(view: View, cls: Class) -> tuple[Class, ...]:
     """The upstream classes that derive from a class, the nearest first."""
     found = [cls]
     for base in found:
         pattern = rf"^\s*class \w+\([^)]*\b{re.escape(base.name)}\b"
-        for module in view.search_upstream(base.name, pattern)[:MAX_HEIRS]:
+        for module in view.search_upstream(base.name, pattern)[:MAX_SUBCLASSES]:
             others = (Class(module.scope, each) for each in module.outline.classes if each.bases)
             found += [other for other in others if other not in found and base in view.classes.mro(other).classes]
-        if len(found) > MAX_HEIRS:
+        if len(found) > MAX_SUBCLASSES:
             break
-    return tuple(found[1 : MAX_HEIRS + 1])
+    return tuple(found[1 : MAX_SUBCLASSES + 1])
 
 
 def allow_for_subclasses(case: Case, call: t.Call, draft: DraftFinding) -> DraftFinding | None:
@@ -50,5 +50,5 @@ def allow_for_subclasses(case: Case, call: t.Call, draft: DraftFinding) -> Draft
     named = (value for value in values if isinstance(value, Class) and value not in bases)
     if any(takes_it(cls) for cls in named if not set(bases).isdisjoint(view.classes.mro(cls).classes)):
         return None
-    other = next((cls for base in bases for cls in heirs(view, base) if takes_it(cls)), None)
+    other = next((cls for base in bases for cls in upstream_subclasses(view, base) if takes_it(cls)), None)
     return protected(draft, Protection.SUBCLASS, other.name) if other else draft
