@@ -15,6 +15,7 @@ from m2m.commands.init.gates import find_gates
 from m2m.commands.init.install import own_source
 from m2m.commands.init.known import ByName, Known
 from m2m.commands.init.suite import find_tests, suite_notices
+from m2m.commands.init.variables import find_variables
 from m2m.config import Settings
 from m2m.config.analysis import GateSettings
 from m2m.config.github import GitHubSettings
@@ -23,6 +24,7 @@ from m2m.config.workflow import WorkflowSettings
 from m2m.project import Project
 from m2m.report.words import count, series
 from m2m.testrun.environments.distributions import find_distributions
+from m2m.testrun.environments.needs.files import ProjectFiles
 from m2m.util.errors import InputError, RunError
 from m2m.util.files import inside
 from m2m.util.urls import is_url, web_address, without_password
@@ -69,6 +71,7 @@ def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> P
         upstream, known, unread = _read_upstream(project, checkout, choices.packages)
         anchors, names = propose_anchors(project, checkout, known, choices.anchors, force), known.names
     tests = find_tests(checkout, project.root, _given_tests(project.root, choices.tests))
+    variables = find_variables(ProjectFiles(project.root))
     question = "Git URL from which the workflow installs m2m (empty to set it later)"
     workflow = WorkflowSettings(install=choices.install or own_source() or (ask(question, "") if ask else ""))
     settings = Settings(
@@ -76,12 +79,12 @@ def propose(blank: Project, choices: Choices, ask: Ask | None, force: bool) -> P
         anchor=anchors.anchor,
         release=anchors.release,
         gates=GateSettings(equals=choices.gates or tuple(find_gates(checkout, names))),
-        tests=tests,
+        tests=msgspec.structs.replace(tests, env=variables.copied),
         github=GitHubSettings(base=project.base_branch),
         workflow=msgspec.structs.replace(workflow, schedule=choices.schedule or workflow.schedule),
     )
-    untested = suite_notices(checkout, project.root, tests)
-    return ProposedSetup(settings, anchors.new_files, unread + anchors.notices + untested, anchors.moved_to)
+    notices = unread + anchors.notices + suite_notices(checkout, project.root, tests) + variables.notices
+    return ProposedSetup(settings, anchors.new_files, notices, anchors.moved_to)
 
 
 def _choose_upstream(checkout: ProjectTexts, root: Path, ask: Ask | None) -> str:

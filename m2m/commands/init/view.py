@@ -40,7 +40,8 @@ def file_lines(setup: Setup, width: int) -> list[str]:
 
 def _tests(tests: TestSettings) -> str:
     runner = " ".join(("python", *tests.script) if tests.script else (tests.framework, *tests.args))
-    return f"{', '.join(tests.paths)}, run with `{runner}`" if tests.paths else "none"
+    variables = f" and {series(tests.env, 4)} set" if tests.env else ""
+    return f"{', '.join(tests.paths)}, run with `{runner}`{variables}" if tests.paths else "none"
 
 
 def _places(pin: AnchorSettings) -> str:

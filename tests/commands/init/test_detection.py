@@ -157,3 +157,31 @@ DJANGO = "from django.core.management import execute_from_command_line"
 def test_the_runner_that_the_tests_are_written_for(downstream, files, framework, script):
     found = find_tests(ProjectTexts({"tests/test_a.py": "import unittest", **files}), downstream.path)
     assert (found.framework, found.script) == (framework, script)
+
+
+WITH_VARIABLES = """
+env: {MODE: plain, LEVEL: 1, UV_SYSTEM_PYTHON: 1, FORCE_COLOR: 1, LIB_VERSION: "1.0"}
+jobs:
+  lint:
+    env: {LINT: 1}
+    steps: [run: ruff check]
+  test:
+    env:
+      MODE: strict # the job's value wins
+      KEY: ${{ secrets.KEY }}
+      DATABASE: postgres://db/app
+    steps:
+      - run: pip install pytest
+        env: {BUILD: 1}
+      - run: pytest
+        env:
+          PYTHONPATH: ${{ github.workspace }}/tools
+          app.debug: no
+"""
+
+
+def test_the_variables_of_the_step_that_runs_the_tests_are_copied_or_named(init):
+    files = {".github/workflows/ci.yml": WITH_VARIABLES, ".github/workflows/ci-damaged.yml": "jobs: [pytest"}
+    setup = init({**files, "tests/test_a.py": "def test_a(): pass"})
+    assert setup.settings.tests.env == {"MODE": "strict", "LEVEL": "1", "PYTHONPATH": "./tools", "app.debug": "no"}
+    assert "also sets `LIB_VERSION`, `KEY` and `DATABASE` for the tests" in " ".join(setup.notices)

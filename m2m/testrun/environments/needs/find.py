@@ -10,7 +10,7 @@ from m2m.config.tests import TestSettings
 from m2m.testrun.environments.needs.files import ProjectFiles
 from m2m.testrun.environments.needs.groups import declared_extras, group_lines, group_names, own_requirements
 from m2m.testrun.environments.needs.hatch import hatch_needs
-from m2m.testrun.environments.needs.model import ALL, DEV_NAME, TEST_NAME, Needs, strings
+from m2m.testrun.environments.needs.model import ALL, DEV_NAME, NOT_PASSED_ON, TEST_NAME, Needs, strings
 from m2m.testrun.environments.needs.pytest_settings import plugin_needs
 from m2m.testrun.environments.needs.scripts import nox_needs, workflow_needs
 from m2m.testrun.environments.needs.setuptools import setuptools_needs
@@ -19,8 +19,6 @@ from m2m.testrun.environments.needs.workspace import workspace_needs
 from m2m.util.toml import lookup
 
 _LIST_NAME = re.compile(r"(?:requirements[-_./](.+)|(.+)[-_./]requirements)\.(txt|in|pip)")
-# These would undo how m2m sets up a lane.
-_NOT_PASSED_ON = re.compile(r"PYTHON(?!PATH|WARNINGS)|PIP_|UV_|COVERAGE_|VIRTUAL_?ENV|(PATH|HOME)$")
 
 
 def find_needs(files: ProjectFiles, settings: TestSettings, python: str, extras: list[str] | None) -> list[Needs]:
@@ -91,7 +89,7 @@ def _written_out(files: ProjectFiles, needs: Needs, known_extras: Sequence[str],
     extras, groups = _existing(needs.extras, known_extras), _existing(needs.groups, group_names(files))
     project = (f"-e .[{','.join(extras)}]" if extras else "-e .",) if is_installed else own_requirements(files, extras)
     lines = (*project, *(line for name in groups for line in group_lines(files, name)), *needs.lines)
-    variables = {name: value for name, value in needs.variables.items() if not _NOT_PASSED_ON.match(name)}
+    variables = {name: value for name, value in needs.variables.items() if not NOT_PASSED_ON.match(name)}
     return Needs(lines, tuple(extras), tuple(groups), variables, needs.notes)
 
 

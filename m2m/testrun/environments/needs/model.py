@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+NOT_PASSED_ON = re.compile(r"PYTHON(?!PATH|WARNINGS)|PIP_|UV_|COVERAGE_|VIRTUAL_?ENV|(PATH|HOME)$")
+"""The project's variables that would undo how m2m sets up a lane."""
 TEST_NAME = re.compile(r"(?i)(unit[-_]?)?test(s|ing)?([-_](deps|dependencies|requirements))?|pytest")
 """The name of a group, extra, environment or file that is for tests."""
 DEV_NAME = re.compile(r"(?i)dev(el|elop|elopment)?")

@@ -10,9 +10,8 @@ from m2m.project.lockfiles.requirements_file import RequirementLine
 from m2m.semantic.syntax.parse import UnreadableSource, parse_native
 from m2m.testrun.environments.needs.files import ProjectFiles
 from m2m.testrun.environments.needs.model import ALL, TEST_NAME, Needs
+from m2m.testrun.environments.needs.workflows import jobs_that_test
 
-_JOB = re.compile(r"(?m)^(?= {1,4}[\w-]+:[ \t]*$(?<!steps:)(?<!strategy:)(?<!env:)(?<!services:)(?<!defaults:))")
-_RUNS_TESTS = re.compile(r"\b(pytest|py\.test|unittest|runtests|(make|manage\.py|run|just|poe) test|scripts/test)")
 _INSTALLS = re.compile(r"\b(pip3? install|uv sync|uv run|poetry (?:install|sync)|pdm (?:install|sync))\b([^\n;&|]*)")
 _OWN_PATH = re.compile(r"\./?(?:\[(.*)\])?")
 _EXTRA_OPTIONS = ("--extra", "--extras", "-E")
@@ -33,24 +32,15 @@ _TOOLS = re.compile(r"(?i)(pip|uv|wheel|build|poetry|pdm|pipenv|hatch|nox|tox.*|
 
 def workflow_needs(files: ProjectFiles) -> Needs:
     """What the first job that runs the tests installs."""
-    jobs = (sum((_of_command(*each) for each in _INSTALLS.findall(job)), Needs()) for job in _testing_jobs(files))
+    scripts = ("\n".join(step.script for step in job) for job in jobs_that_test(files))
+    jobs = (sum((_of_command(*each) for each in _INSTALLS.findall(script)), Needs()) for script in scripts)
     return next(filter(None, jobs), Needs())
 
 
 def workflow_commands(files: ProjectFiles) -> Iterator[str]:
-    """The lines that may be commands, of the jobs that run tests in the project's root."""
-    for job in _testing_jobs(files):
-        if not re.search(r"working-directory:|\bcd ", job):
-            lines = (re.sub(r"^\s*(- )?(run:)?\s*", "", line) for line in job.split("\n"))
-            yield from (line for line in lines if not re.match(r"[\w-]+:(\s|$)", line))
-
-
-def _testing_jobs(files: ProjectFiles) -> Iterator[str]:
-    """The text of each job that runs tests. Those of a workflow that is named for tests come first."""
-    paths = files.matching(".github/workflows/*.yml", ".github/workflows/*.yaml")
-    for path in sorted(paths, key=lambda path: not re.search(r"(test|ci)[^/]*$", path)):
-        text = re.sub(r"\\\n", " ", re.sub(r"(?m)(^|\s)#.*", "", files.text(path)))
-        yield from filter(_RUNS_TESTS.search, _JOB.split(text))
+    """The command lines of the steps that start in the project's root, in the jobs that run tests."""
+    steps = (step for job in jobs_that_test(files) for step in job if step.in_root)
+    return (line.strip() for step in steps for line in step.script.split("\n"))
 
 
 def nox_needs(files: ProjectFiles) -> Needs:
