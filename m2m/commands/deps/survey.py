@@ -15,7 +15,7 @@ from m2m.analysis.named_modules import NamedModules, PackageUsage
 from m2m.commands.deps.locks import Move, label
 from m2m.commands.deps.model import Dependency
 from m2m.commands.deps.upgrade import Checked, Upgrade, not_checked
-from m2m.commands.rows.model import Result, named_only, reason_of
+from m2m.commands.rows.model import Result, named_only, not_analyzed, reason_of
 from m2m.config import Overrides, Settings
 from m2m.config.anchor import AnchorSettings
 from m2m.config.load import read_settings
@@ -109,9 +109,10 @@ class IndexSurvey:
         """A package that left the lock matters if the project imports it, and no new package took its place."""
         releases = self.project.releases
         names = set(releases.import_names(old.name, _version_of(old)))
-        if self.modules.usage(names).imports:
+        if (usage := self.modules.usage(names)).imports or not_analyzed(usage):
             for new in (move.new for move in self.moves if move.new):
                 names -= set(releases.import_names(new.name, new.version) if new.version and not new.url else ())
+        usage = self.modules.usage(names)
         findings = tuple(
             Finding(
                 file=file,
@@ -124,10 +125,12 @@ class IndexSurvey:
                 raises="ModuleNotFoundError",
                 message="",
             ).worded(f"the lock no longer has `{old.name}`", "this import fails, unless something else installs it")
-            for file, line in self.modules.usage(names).imports
+            for file, line in usage.imports
         )
-        row = Dependency(name=old.name, old=label(old), result=Result.REVIEW)
-        return Checked(row, Analysis(findings=findings)) if findings else None
+        others = series(map(quote, not_analyzed(usage)), 2)
+        reason = f"It left the lock, and is still named in {others}." if others else ""
+        row = Dependency(name=old.name, old=label(old), result=Result.REVIEW, reason=reason)
+        return Checked(row, Analysis(findings=findings)) if findings or reason else None
 
     @cached_property
     def _written(self) -> Settings:

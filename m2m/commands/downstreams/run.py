@@ -12,7 +12,7 @@ from m2m.analysis.analyze import analyze_range
 from m2m.analysis.named_modules import NamedModules
 from m2m.analysis.workers import run_each
 from m2m.commands.downstreams.model import Dependent, DownstreamsReport
-from m2m.commands.downstreams.specs import Source, read_spec
+from m2m.commands.downstreams.specs import DependentFiles, read_spec
 from m2m.commands.inputs import analyzer_of
 from m2m.commands.rows.model import Result, reason_of, row_for_analysis
 from m2m.config import Settings
@@ -117,7 +117,7 @@ def _packages(given: Sequence[str], name: str, ends: Sequence[Tree]) -> tuple[st
     return tuple(found)
 
 
-def _read(project: Project, start: Path, spec: str) -> Source | M2MError:
+def _read(project: Project, start: Path, spec: str) -> DependentFiles | M2MError:
     try:
         return read_spec(project, spec, start)
     except M2MError as error:
@@ -126,12 +126,12 @@ def _read(project: Project, start: Path, spec: str) -> Source | M2MError:
         return InputError(f"Cannot read {error.filename}: {error.strerror}.")
 
 
-def _check(own: Project, span: Range, distribution: str, name: str, source: Source | M2MError) -> Dependent:
+def _check(own: Project, span: Range, distribution: str, name: str, source: DependentFiles | M2MError) -> Dependent:
     if isinstance(source, M2MError):
         return Dependent(name=name, result=Result.NOT_CHECKED, reason=reason_of(source))
     try:
         files = source.tree.read_many(source.tree.blobs)
-        usage = NamedModules(files).usage(own.settings.upstream.packages)
+        usage = NamedModules({**files, **source.others}).usage(own.settings.upstream.packages)
         if not usage:
             return Dependent(name=name, version=source.version, result=Result.UNUSED)
         analysis = analyze_range(analyzer_of(own), span, source.tree, listing=False, stale_waivers=False)

@@ -1,9 +1,11 @@
 """Reading a downstream from a path, a git URL or the package index."""
 
 import os
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from m2m.analysis.named_modules import is_unanalyzed_python
 from m2m.config.upstream import INDEX_PREFIX, UpstreamSettings
 from m2m.git import Repo
 from m2m.project import Project
@@ -14,14 +16,17 @@ from m2m.util.errors import InputError
 from m2m.util.urls import is_url
 
 _NOT_ENTERED = ("node_modules", "site-packages", "__pycache__")
+_MAY_HOLD_PYTHON = ("", ".ipynb", ".pyx", ".pyw")
 
 
-class Source(NamedTuple):
+class DependentFiles(NamedTuple):
     tree: Tree
     version: str | None = None
+    others: Mapping[str, bytes] = {}
+    """The files that may import a package and are not analyzed: notebooks, scripts and Cython files."""
 
 
-def read_spec(project: Project, spec: str, start: Path) -> Source:
+def read_spec(project: Project, spec: str, start: Path) -> DependentFiles:
     """`spec` is `pypi:NAME[==VERSION]`, `URL[@REF]`, or a path from `start`."""
     source = _read(project, spec, start)
     if not any(path.endswith(".py") for path in source.tree.blobs):
@@ -29,18 +34,18 @@ def read_spec(project: Project, spec: str, start: Path) -> Source:
     return source
 
 
-def _read(project: Project, spec: str, start: Path) -> Source:
+def _read(project: Project, spec: str, start: Path) -> DependentFiles:
     if spec.lower().startswith(INDEX_PREFIX):
         address, _, wanted = spec.partition("==")
         if any(sign in address for sign in "<>~!=@["):
             raise InputError("It is not a name, with at most one exact version.", "Write it as pypi:NAME[==VERSION].")
         index = IndexSource(UpstreamSettings(repo=address).index_name or "", project.releases)
         version = index.resolve(wanted or LATEST)
-        return Source(index.files(version), version)
+        return DependentFiles(index.files(version), version)
     path = start / os.path.expanduser(spec)  # noqa: PTH111 (the method raises for an unknown user)
     if os.path.isdir(path):  # noqa: PTH112 (and this, for a long name)
         is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
-        return _from_git(project, str(path), LATEST) if is_bare else Source(_in_folder(path))
+        return _from_git(project, str(path), LATEST) if is_bare else _in_folder(path)
     if not is_url(address := spec.removeprefix("git+")):
         raise InputError("It is neither a folder nor a URL.", "For a package on the index, write pypi:NAME.")
     # The `@` of a login comes before the path starts.
@@ -49,23 +54,30 @@ def _read(project: Project, spec: str, start: Path) -> Source:
     return _from_git(project, address[:path_starts] + rest, ref or LATEST)
 
 
-def _from_git(project: Project, address: str, ref: str) -> Source:
+def _from_git(project: Project, address: str, ref: str) -> DependentFiles:
     repository = Upstream.open(UpstreamSettings(repo=address), project.repo.path, project.cache, project.progress)
     commit = repository.resolve(ref)
-    return Source(Tree.of_commit(repository.repo, commit), commit)
+    files = repository.repo.files_at(commit).items()
+    others = Tree(
+        {path: blob for path, blob in files if PurePosixPath(path).suffix in _MAY_HOLD_PYTHON}, repository.repo
+    )
+    return DependentFiles(Tree.of_commit(repository.repo, commit), commit, others.read_many(others.blobs))
 
 
-def _in_folder(folder: Path) -> Tree:
+def _in_folder(folder: Path) -> DependentFiles:
     """What git shows of a folder. Where that is no Python, the files outside hidden folders and environments."""
     repo = Repo(folder)
-    if not repo.attempt("rev-parse", "--show-toplevel").code:
-        tree = Tree.of_worktree(repo)
-        if any(path.endswith(".py") for path in tree.blobs):
-            return tree
-    files = {}
+    paths = [] if repo.attempt("rev-parse", "--show-toplevel").code else repo.working_files()
+    tree = Tree.of_worktree(repo) if paths else Tree({})
+    if not any(path.endswith(".py") for path in tree.blobs):
+        paths = list(_walk(folder))
+        tree = Tree.of_files({path: (folder / path).read_bytes() for path in filter(is_source, paths)})
+    others = {path: (folder / path).read_bytes() for path in paths if is_unanalyzed_python(folder / path)}
+    return DependentFiles(tree, others=others)
+
+
+def _walk(folder: Path) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         folders[:] = (name for name in folders if not name.startswith(".") and name not in _NOT_ENTERED)
-        for file in (Path(parent, name) for name in names):
-            if is_source(path := file.relative_to(folder).as_posix()) and file.is_file():
-                files[path] = file.read_bytes()
-    return Tree.of_files(files)
+        files = (Path(parent, name) for name in names)
+        yield from (file.relative_to(folder).as_posix() for file in files if file.is_file())

@@ -65,13 +65,21 @@ def row_for_analysis(name: str, analysis: Analysis, usage: PackageUsage) -> Resu
         result, reason = Result.NOT_CHECKED, f"It is imported in {_listed(usage.files)}, and no use could be resolved."
     elif not coverage.checked:
         result, reason = Result.REVIEW, named_only(usage)
+    elif files_not_read := not_analyzed(usage):
+        result = Result.REVIEW
+        reason = f"It is also named in {_listed(files_not_read)}. Only uses in `.py` files were checked."
     if breaks(analysis.findings):
         result = Result.BROKEN
     return ResultRow(name=name, result=result, reason=reason, checked=coverage.checked, unresolved=coverage.unresolved)
 
 
+def not_analyzed(usage: PackageUsage) -> list[str]:
+    """The notebooks, scripts and Cython files that import or name the package."""
+    return [path for path in usage.others if not path.endswith(".py")]
+
+
 def named_only(usage: PackageUsage) -> str:
-    return f"No Python file imports it, but it is named in {_listed(usage.others)}. Only tests can check such a use."
+    return f"No `.py` file imports it, but it is named in {_listed(usage.others)}. Only tests can check such a use."
 
 
 def reason_of(error: Exception) -> str:

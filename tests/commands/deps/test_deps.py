@@ -78,6 +78,17 @@ def test_only_a_package_that_nothing_names_is_unused(m2m, downstream, files, res
     assert results(m2m("deps", "spare", *JSON)) == {"spare": result}
 
 
+def test_a_package_that_a_notebook_imports_too_is_neither_clear_nor_dropped_in_silence(m2m, downstream):
+    cells = [
+        {"cell_type": "code", "source": text} for text in ("!echo it's\n%matplotlib inline", "import paint, spare")
+    ]
+    downstream.commit("Add a notebook", {"a.ipynb": json.dumps({"cells": cells})})
+    paint = row(m2m("deps", "paint", *JSON), "paint")
+    assert (paint["result"], paint["furthest_clear"], "`a.ipynb`" in paint["reason"]) == ("review", None, True)
+    downstream.write({"requirements.txt": pins("1.0", ["motor", "clock", "paint"])})
+    assert results(m2m("deps", "--base", "main", *JSON)) == {"spare": "review"}
+
+
 @pytest.mark.parametrize(
     ("more", "result"), [({"code/py_native.egg-info/PKG-INFO": ""}, "broken"), ({}, "not-checked")]
 )

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.index import serve_index
@@ -42,6 +44,14 @@ def test_each_kind_of_downstream_gets_a_row_in_the_order_given(m2m, downstream, 
     assert (ran.code, [(row["name"], row["result"]) for row in rows]) == (1, list(expected.items()))
     assert [(f["file"], f["line"], f["pr"]) for f in rows[0]["findings"]] == [("plugin.py", 1, 7)]
     assert (rows[0]["version"], rows[0]["requires"], rows[2]["checked"]) == ("2.0", "lib<3", 2)
+
+
+@pytest.mark.parametrize("code", ["", "from lib import kept\nkept(1)\n"])
+def test_a_downstream_whose_notebook_imports_the_package_is_for_review(m2m, downstream, code):
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": USES_OLD}]})
+    downstream.commit("Start", {"app.py": code, "a.ipynb": notebook})
+    rows = m2m("../downstream", downstream.path.as_uri(), *JSON).json["downstreams"]
+    assert [(row["result"], "`a.ipynb`" in row["reason"]) for row in rows] == [("review", True)] * 2
 
 
 def test_the_settings_list_them_and_uncommitted_changes_count(m2m, upstream, downstream):
