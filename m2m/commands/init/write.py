@@ -66,24 +66,9 @@ def set_up(
 ) -> Setup:
     """Write the settings, the workflow and an anchor if there is none. Bad input stops it before the first write."""
     blank = Project(Repo.containing(folder), Settings(), cache_folder(), progress)
-    if overwrite is Overwrite.EVERYTHING and choices.name:
-        raise InputError(
-            "--force would replace the settings of every upstream.", "Edit the table, or leave out --force."
-        )
-    if overwrite is Overwrite.EVERYTHING and is_in_pyproject(blank.root):
-        raise InputError(
-            "pyproject.toml holds m2m's settings, and m2m does not rewrite that file.",
-            "Delete its [tool.m2m] tables, then run `m2m init` again.",
-        )
-    existing = _existing_settings(blank) if overwrite is not Overwrite.EVERYTHING else None
-    if choices.name:
-        _check_addition(blank, choices.name, existing)
-    elif existing and choices != Choices():
-        raise InputError(
-            f"{existing} already holds m2m's settings, and nothing was overwritten.",
-            "Edit them there, or delete them and run `m2m init` again. To add a second upstream, give --name NAME.",
-        )
     force = overwrite is Overwrite.EVERYTHING
+    existing = None if force else _existing_settings(blank)
+    _check_request(blank, choices, force, existing)
     if force and choices.anchors.start and not choices.upstream:
         choices = _with_same_upstream(choices, blank.root)
     is_new = not existing or bool(choices.name)
@@ -137,6 +122,26 @@ def set_up_deps(folder: Path, choices: Choices, progress: Progress, overwrite: O
         "variable M2M_INSTALL.": not install,
     }
     return Setup(dry_run=dry_run, settings=project.settings, files=(file,), notices=tuple(filter(notices.get, notices)))
+
+
+def _check_request(project: Project, choices: Choices, force: bool, existing: str | None) -> None:
+    """Refuse to overwrite settings that the user has not asked to replace, or that m2m does not rewrite."""
+    if force and choices.name:
+        raise InputError(
+            "--force would replace the settings of every upstream.", "Edit the table, or leave out --force."
+        )
+    if force and is_in_pyproject(project.root):
+        raise InputError(
+            "pyproject.toml holds m2m's settings, and m2m does not rewrite that file.",
+            "Delete its [tool.m2m] tables, then run `m2m init` again.",
+        )
+    if choices.name:
+        _check_addition(project, choices.name, existing)
+    elif existing and choices != Choices():
+        raise InputError(
+            f"{existing} already holds m2m's settings, and nothing was overwritten.",
+            "Edit them there, or delete them and run `m2m init` again. To add a second upstream, give --name NAME.",
+        )
 
 
 def _check_addition(project: Project, name: str, existing: str | None) -> None:
