@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from m2m.commands.init.lock_tools import lock_tools
 from m2m.commands.inputs import templates_of
 from m2m.config import Settings
 from m2m.git import Repo
@@ -40,6 +41,7 @@ def render_workflow(project: Project) -> str:
         branch=project.settings.github.branch,
         edits_workflows=workflow.edit_workflows or _anchor_is_in_a_workflow(project),
         asks_a_team=any("/" in name for name in project.settings.github.reviewers),
+        lock_tools=lock_tools(project),
         has_stages=any(route.costly for route in project.settings.tests.routes),
     )
 

@@ -21,6 +21,7 @@ from m2m.util.urls import without_credentials
 from m2m.util.variables import inherited_variables
 
 _HEADER = re.compile(r"\A(?:#.*\n)*?#[ \t]+((?:uv pip compile|uv export|pip-compile)\b.*)")
+_LOCKING_TOOLS = ("uv", "pipenv", "poetry", "pdm")
 _MANIFESTS = ("pyproject.toml", "Pipfile")
 _OWN_COMMAND = "name a command that moves it in `anchor.command`"
 _TIMEOUT = 1800
@@ -30,6 +31,13 @@ _read_lock = run_cache(8)(read_lock)
 def is_lock(file: str, data: bytes) -> bool:
     """Whether a tool wrote the file: a lock, or requirements whose header names the command that made them."""
     return format_of(file) is not None or bool(_recorded_command(data))
+
+
+def program_for(file: str, data: bytes, command: Sequence[str]) -> str:
+    """The program that moves a lock's entries, or "" if none is known. `command` is the setting `anchor.command`."""
+    tool = form.tool if (form := format_of(file)) else ""
+    words = command or ([tool] if tool in _LOCKING_TOOLS else _recorded_command(data))
+    return words[0] if words else ""
 
 
 def find_entry(file: str, data: bytes, names: Iterable[str]) -> LockedPackage | None:

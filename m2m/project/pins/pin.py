@@ -10,7 +10,7 @@ from m2m.config.anchor import AnchorSettings, PinLocation
 from m2m.git import Repo
 from m2m.project.lockfiles import LockedPackage
 from m2m.project.pins.images import find_images, name_of
-from m2m.project.pins.locks import LockMove, find_entry, holds, is_lock, value_of
+from m2m.project.pins.locks import LockMove, find_entry, holds, is_lock, program_for, value_of
 from m2m.project.pins.requirements import find_requirements, has_hashes, is_requirements_file, takes_only_versions
 from m2m.project.pins.values import WHOLE_FILE, Span, find_values, replace_values
 from m2m.util.errors import InputError
@@ -130,6 +130,12 @@ class Pin:
             if any(takes_only_versions(text, start, file, self.names) for start in starts):
                 return True
         return False
+
+    def lock_programs(self, root: Path) -> dict[str, str]:
+        """The program that a move runs for each of its places that is a lock."""
+        contents = ((file, patterns, self._load(root, file)) for file, patterns in self._places(root).items())
+        locks = ((file, data) for file, patterns, data in contents if self._is_lock(file, patterns, data))
+        return {file: program_for(file, data, self.settings.command) for file, data in locks}
 
     def patterns(self, root: Path) -> dict[str, list[str]]:
         """The patterns for each file to write. `file` is last, so that an interrupted move can be run again."""

@@ -30,6 +30,10 @@ VARIANTS = {
         deps_test = true
         runner = "self-hosted"
     """,
+    "locked": """
+        [anchor]
+        file = "pdm.lock"
+    """,
     "staged": """
         [tests]
         routes = [{paths = ["tests/gpu"], runner = "gpu"}]
@@ -57,7 +61,7 @@ def lint(tool, *args):
 @pytest.fixture
 def workflows(downstream):
     for name, settings in VARIANTS.items():
-        downstream.write({"m2m.toml": settings})
+        downstream.write({"m2m.toml": settings, "pdm.lock": ""})
         downstream.write({f".github/workflows/{name}.yml": render_workflow(Project.open(downstream.path))})
         downstream.write({f".github/workflows/{name}.deps.yml": render_deps_workflow(Project.open(downstream.path))})
     return [*ROOT.glob(".github/workflows/*.y*ml"), *downstream.path.glob(".github/workflows/*")]
