@@ -140,6 +140,8 @@ class LaneRun(msgspec.Struct, frozen=True, kw_only=True):
     """How many tests were not run, and on what evidence."""
     smoke: bool = False
     """Whether only a smoke set was run."""
+    other_anchor: str = ""
+    """The anchor that the bump moves from, if the results were compared with another version."""
 
 
 class Condition(msgspec.Struct, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from m2m.model.lane import Lane
 from m2m.model.testing import Condition, LaneRun, Outcome, TestResult, Verdict, is_large_share, parent_of
 from m2m.report.model import Report
-from m2m.report.words import clip, count, quote, series
+from m2m.report.words import clip, count, quote, series, short
 
 _ACCEPT = "name them in `tests.known_failures`"
 _ADD_MISSING = "Add what is missing with `tests.dependencies`, `tests.install` or `tests.env`"
@@ -26,6 +26,9 @@ def conditions(report: Report) -> list[Condition]:
     """Every condition of a report that has test results, whether it is met or not."""
     found = [_condition("no-breaks", None, _no_breaks(report)), _condition("files-read", None, _files_read(report))]
     runs = {run.lane: run for run in report.lanes}
+    if Lane.MAIN in runs and (anchor := runs[Lane.MAIN].other_anchor):
+        text = f"the range starts at {short(report.range.old)}, and the anchor moves from {short(anchor)}"
+        found.append(_condition("tested", None, _Seen(text, "Run without `--from`.")))
     for lane in (lane for lane in Lane if lane is Lane.MAIN or report.release or lane in runs):
         if lane in runs and lane not in report.stale:
             found += _of_lane(runs[lane], [test for test in report.tests if test.lane is lane])

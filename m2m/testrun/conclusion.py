@@ -205,6 +205,7 @@ def _summary(plan: RunPlan, lane: LanePlan, records: list[CellRecord], tests: li
         not_needed=lane.not_needed,
         left_out=() if lane.not_needed or all_widened else lane.left_out,
         smoke=plan.smoke and not lane.not_needed,
+        other_anchor=lane.other_anchor,
     )
 
 

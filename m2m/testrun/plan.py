@@ -60,6 +60,8 @@ class LanePlan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The tests that did not pass when they were recorded."""
     traced: bool = False
     """Whether to record the run."""
+    other_anchor: str = ""
+    """The anchor that the bump moves from, if `baseline` is another version."""
 
 
 class Selection(msgspec.Struct, frozen=True, kw_only=True):

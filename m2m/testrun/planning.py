@@ -1,6 +1,7 @@
 """From a range and its findings to a plan: which upstream each lane gets, and which tests it runs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from m2m.git import Repo
 from m2m.git.history import Range
 from m2m.git.snapshot import changed_files, tree_id
 from m2m.model.findings import Finding
+from m2m.model.images import ImageRange
 from m2m.model.lane import Lane
 from m2m.project.checkout import Checkout
 from m2m.project.pins.submodule import SubmodulePin
@@ -34,6 +36,7 @@ def plan_range(
         source=_main_source(inputs, span.new),
         baseline=_main_source(inputs, span.old),
         exclude=settings.main.exclude,
+        other_anchor=_other_anchor(inputs, span, base),
     )
     lanes = (main, *_release_lane(inputs, repo, base))
     changes = _upstream_changes(inputs, span, any(lane.source != lane.baseline for lane in lanes[1:]))
@@ -51,6 +54,19 @@ def plan_recording(inputs: StageInputs, span: Range) -> RunPlan:
     paths, files = chooser.suite.paths, chooser.suite.files
     selection = Selection(paths=paths, known=files, reasons=dict.fromkeys(files, EVERYTHING))
     return replace(chooser.plan_of(selection, (lane,)), span=span)
+
+
+def _other_anchor(inputs: StageInputs, span: Range, base: str) -> str:
+    """The base branch's anchor, if the bump moves it and `--from` names another start.
+
+    What broke between the two would fail on the baseline too, and pass for an old failure.
+    """
+    if isinstance(span, ImageRange):  # `--from` then says what the anchor's image was built from
+        return ""
+    with suppress(InputError):  # with `--from`, there need be no anchor
+        anchor = inputs.anchor_commit(base)
+        return "" if anchor in (span.old, span.new) else anchor
+    return ""
 
 
 def _main_source(inputs: StageInputs, revision: str) -> UpstreamVersion:
