@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from m2m.codemod.ledger import Ledger
 from m2m.commands.inputs import analyzer_of
 from m2m.explain import describe_branch
 from m2m.model.testing import FailureGroup
 from m2m.project import Project
 from m2m.report.model import Report
+from m2m.semantic.trees import Tree
 
 
 def describe(
@@ -23,4 +25,9 @@ def describe(
     if new is None and project.anchor_pin.settings.file and project.anchor() != project.anchor(start):
         new = project.anchor()
     span = project.range(old, new, allow_backward=True)
-    return describe_branch(analyzer_of(project), project.settings.github, span, start, failures=failures)
+    ledger = Ledger.load(project.checkout, span)
+    tree = Tree.of_worktree(project.repo) if ledger.fixed or ledger.reviews else Tree({})
+    report = describe_branch(
+        analyzer_of(project), project.settings.github, span, start, automatic=ledger.automatic(tree), failures=failures
+    )
+    return ledger.with_reviews(project.checkout, report, tree)

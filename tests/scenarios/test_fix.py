@@ -93,11 +93,12 @@ def test_advance_fixes_and_the_real_tests_pass_on_both_lanes(upstream, downstrea
     assert downstream.read(".m2m/out/pr-body.md").count("(automatic)") == len(rows["pkg/app.py"])
 
 
-def test_a_later_advance_keeps_the_marks_and_the_review_until_a_person_edits_the_line(upstream, downstream):
+@pytest.mark.parametrize("command", [["advance", "--no-tests"], ["describe"]])
+def test_a_later_run_keeps_the_marks_and_the_review_until_a_person_edits_the_line(upstream, downstream, command):
     fix(start(upstream, downstream))
 
     def later():
-        report = downstream.m2m("advance", "--no-tests", "--format", "json").json
+        report = downstream.m2m(*command, "--format", "json").json
         return len(report["findings"]), any(row["automatic"] for file in report["files"] for row in file["rows"])
 
     assert later() == (1, True)
