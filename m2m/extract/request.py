@@ -172,11 +172,8 @@ def base(checkout: Checkout, fallback: SourceRepo | None, typed: str | None) -> 
     branches = Branches.of(checkout.repo)
     ref = refs.checked(typed if typed is not None else checkout.named_base or "HEAD")
     name = (branches.current or "") if ref == "HEAD" else ref.removeprefix("origin/")
-    try:
-        commit = checkout.repo.find_commit(ref) if ref == "HEAD" else refs.find(checkout.repo, ref)
-    except InputError as error:
-        raise InputError(error.cause.replace(" in the upstream", ""), error.remedy) from error
-    commit = commit or (refs.find(fallback.repo, ref) if fallback and ref != "HEAD" else None)
+    commit = checkout.repo.find_commit(ref) if ref == "HEAD" else refs.find(checkout.repo, ref, "this repository")
+    commit = commit or (refs.find(fallback.repo, ref, "the source") if fallback and ref != "HEAD" else None)
     if commit is None:
         raise InputError(
             f"This repository has no commit, tag or branch {ref!r}.", "Check the spelling of --onto, or fetch it."

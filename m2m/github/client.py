@@ -72,11 +72,11 @@ class GitHub:
             try:
                 return self.api.call_once("POST", self._pulls, Pull, self._creation(new))
             except GitHubError as error:
-                if new.draft and "draft pull requests are not supported" in error.cause.lower():
+                if new.draft and "draft pull requests are not supported" in error.said:
                     return self.create(replace(new, draft=False))
-                if new.maintainers_may_push and "fork_collab" in error.cause:
+                if new.maintainers_may_push and "fork_collab" in error.said:
                     return self.create(replace(new, maintainers_may_push=False))
-                if not isinstance(error, OutcomeUnknownError) and "already exists" not in error.cause:
+                if not isinstance(error, OutcomeUnknownError) and "already exists" not in error.said:
                     raise
                 for pull in self.pulls_from(new.source, new.branch):
                     if pull.is_open:

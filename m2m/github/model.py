@@ -12,9 +12,11 @@ from m2m.util.errors import InputError, RunError
 class GitHubError(RunError):
     """GitHub refused a request, or did not answer it."""
 
-    def __init__(self, cause: str, remedy: str = "", status: int | None = None) -> None:
+    def __init__(self, cause: str, remedy: str = "", status: int | None = None, said: str = "") -> None:
         super().__init__(cause, remedy)
         self.status = status
+        self.said = said.lower()
+        """GitHub's own words, in small letters. Its API has no code for most refusals."""
 
 
 class OutcomeUnknownError(GitHubError):

@@ -42,7 +42,7 @@ def refusal(request: str, status: int, answer: str) -> GitHubError:
     said = _words(answer)
     remedies = (remedy for text, remedy in _BY_TEXT.items() if text in said.lower())
     remedy = next(remedies, _BY_STATUS.get(status, "Check the [github] settings, and run m2m again."))
-    return GitHubError(f"GitHub refused {request} ({status}): {said}", remedy, status)
+    return GitHubError(f"GitHub refused {request} ({status}): {said}", remedy, status, said)
 
 
 def _words(answer: str) -> str:

@@ -21,7 +21,7 @@ def checked(ref: str) -> str:
     return ref
 
 
-def find(repo: Repo, ref: str) -> str | None:
+def find(repo: Repo, ref: str, where: str = "the upstream") -> str | None:
     """The commit that a ref names, or None. Where git would pick one of several meanings, this refuses."""
     if FULL_SHA.fullmatch(ref.lower()):
         return repo.find_commit(ref.lower())
@@ -35,7 +35,7 @@ def find(repo: Repo, ref: str) -> str | None:
     meanings = {name: found[name] for name in (tag, branch if branch in found else remote, *objects) if name in found}
     if len(set(meanings.values())) > 1:
         raise InputError(
-            f"{ref!r} is ambiguous in the upstream: it can mean {' or '.join(meanings)}.",
+            f"{ref!r} is ambiguous in {where}: it can mean {' or '.join(meanings)}.",
             "Give one of those in full.",
         )
     return next((found[name] for name in (*meanings, *respelled) if name in found), None) or repo.find_commit(ref)
