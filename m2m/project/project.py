@@ -8,14 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from m2m.config import Overrides, Settings, load_settings
-from m2m.config.upstream import INDEX_PREFIX
 from m2m.git import Repo
 from m2m.git.history import Range, Relation
 from m2m.project.checkout import Checkout
 from m2m.project.pins import Pin
 from m2m.project.pins.find import anchor_pin, find_anchor
 from m2m.project.state.starts import remember_move
-from m2m.semantic.trees import Tree
 from m2m.semantic.workspace import Workspace
 from m2m.upstream import LATEST, Upstream
 from m2m.upstream.images.reference import is_reference
@@ -112,11 +110,6 @@ class Project:
         store = ReleaseStore(folder, self.cache, Progress(), self.settings.tests.python_version)
         return Project(self.repo, self.settings, self.cache, self.progress, self.workspace, store=store)
 
-    def with_dependency(self, name: str) -> "Project":
-        """This project with a package from the index as its upstream. The two share all that they read."""
-        settings = load_settings(self.root, Overrides(f"{INDEX_PREFIX}{name}"))
-        return Project(self.repo, settings, self.cache, self.progress, self.workspace, parent=self)
-
     def anchor_commit(self, commit: str | None = None) -> str:
         """The upstream revision that the anchor names in a downstream commit, or else in the working tree."""
         return self.sources.resolve_anchor(self.anchor(commit))
@@ -200,6 +193,3 @@ class Project:
 
     def release_tag(self, commit: str | None = None) -> str | None:
         return self.checkout.release_tag(commit)
-
-    def release_tree(self, tag: str) -> Tree:
-        return self.sources.release_files(tag)

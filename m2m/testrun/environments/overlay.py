@@ -10,7 +10,7 @@ from m2m.git import Repo
 from m2m.git.export import export
 from m2m.git.full_export import export_in_full
 from m2m.semantic.gates.versions import parse_version
-from m2m.semantic.layout import UpstreamLayout, find_root, find_roots
+from m2m.semantic.layout import UpstreamLayout, find_roots
 from m2m.testrun.runners.process import STANDALONE
 from m2m.util.files import decode_text
 from m2m.util.toml import lookup, read_toml
@@ -22,12 +22,6 @@ _VERSION_FILES = (
     ("setuptools_scm", "write_to"),
     ("hatch", "build", "hooks", "vcs", "version-file"),
 )
-
-
-def import_roots(paths: Collection[str], packages: Sequence[str]) -> dict[str, str]:
-    """For each package that is among `paths`, the folder from which it is imported: "", or such as "src/"."""
-    roots = {package: find_root(paths, package) for package in packages}
-    return {package: root for package, root in roots.items() if root is not None}
 
 
 def package_paths(repo: Repo, commit: str, packages: Sequence[str]) -> list[str]:
