@@ -12,7 +12,7 @@ from m2m.report.worklist import subject_of
 
 
 def attribute_failures(edits: Sequence[Edit], groups: Sequence[FailureGroup], span: Range) -> None:
-    """The cause is only likely: that the edit mends the failure shows when the tests run again."""
+    """The cause is only likely: that the edit fixes the failure shows when the tests run again."""
     commits = {commit.sha: commit for commit in span.commits}
     for edit in edits:
         if edit.attributions or edit.is_cosmetic:

@@ -86,7 +86,7 @@ def _stops_patching(edit: Edit, finding: Finding) -> bool:
 
 
 def _holds(edit: Edit, finding: Finding) -> bool:
-    """A patch is reported at its assignment, and mended in the function that it assigns."""
+    """A patch is reported at its assignment, and fixed in the function that it assigns."""
     if finding.use is Use.PATCH and edit.unit is Unit.FUNCTION and "." not in edit.old_scope:
         old = edit.file.old
         if edit.old_scope in words(old.text(old.statements.get(finding.line, ()))):

@@ -153,7 +153,7 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
     seen: str
     """The evidence, or what was seen in its place, as a clause."""
     remedy: str = ""
-    """Where it is not met: the setting or command that mends it."""
+    """Where it is not met: the setting or command that fixes it."""
 
 
 class Testing(msgspec.Struct, frozen=True, kw_only=True):

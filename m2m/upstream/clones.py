@@ -82,7 +82,7 @@ class Clone:
             self._seal()
             return True
 
-    def mend(self, said: str) -> bool:
+    def repair(self, said: str) -> bool:
         """Clone again if git reported damage and a check confirms it. Returns whether that was done.
 
         A failing disk changes neither the size nor the time of a file, and so leaves the seal whole.
@@ -163,7 +163,7 @@ class CachedRepo(BareRepo):
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Done:
         done = super().attempt(*args, stdin=stdin, env=env)
-        return super().attempt(*args, stdin=stdin, env=env) if self.clone.mend(done.stderr) else done
+        return super().attempt(*args, stdin=stdin, env=env) if self.clone.repair(done.stderr) else done
 
 
 def _remove(path: Path) -> None:

@@ -57,7 +57,7 @@ class Mirror(LocalRepo):
         try:
             return self.clone.fetch("--prune", "--update-shallow", "origin", "+refs/heads/*:refs/heads/*", _TAGS)
         except RunError as error:
-            if self.clone.mend(error.cause):
+            if self.clone.repair(error.cause):
                 return ""
             raise
 

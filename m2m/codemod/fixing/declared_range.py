@@ -83,7 +83,7 @@ def _raised(data: bytes, name: str, specifiers: set[SpecifierSet], minimum: Vers
     poetry = (
         rf"""(?im)^([ \t]*["']?{spelled}["']?[ \t]*=[ \t]*(?:\{{[^}}\n]*version[ \t]*=[ \t]*)?["'])([\^~>*][^"'\n]*)"""
     )
-    text = data.decode("latin-1")
+    text = data.decode("latin-1")  # One character for each byte, so that the edit changes no other byte.
 
     def in_standard(found: re.Match[str]) -> str:
         specifier = SpecifierSet(found[4])

@@ -149,8 +149,8 @@ class EditTrial:
         known, uncovered = ({(f.file, f.symbol) for f in each} for each in (gone, lesser))
         added = [f for f in added if not _is_lesser(f) or (f.file, f.symbol) not in known]
         # So does a break in a copied body for the drift of that body.
-        mended = {(f.file, f.scope) for f in gone if f.severity is Severity.BREAK}
-        added = [f for f in added if not (f.is_drift and (f.file, f.scope) in mended)]
+        fixed = {(f.file, f.scope) for f in gone if f.severity is Severity.BREAK}
+        added = [f for f in added if not (f.is_drift and (f.file, f.scope) in fixed)]
         return TrialOutcome(
             state, [f for f in gone if f.kind not in _LESSER or (f.file, f.symbol) not in uncovered], added
         )
