@@ -26,6 +26,15 @@ HANG = 2
 """CPU seconds for one input."""
 MAX_INPUT = 4096
 GUIDES = {
+    "locks": "project.lockfiles project.pins.locks commands.deps.locks",
+    "requirement_pins": "project.pins",
+    "records": "project.state testrun.record.usage util.documents",
+    "coverage_data": "testrun.record",
+    "record_files": "util.record_file",
+    "packed_summaries": "semantic.syntax",
+    "index_pages": "upstream.index upstream.index_pages upstream.index_files upstream.remote_zip",
+    "index_settings": "upstream.index_rules upstream.index_settings upstream.tool_indexes",
+    "declared_needs": "testrun.environments.needs project.lockfiles testrun.selection.discovery",
     "anchors": "project.pins util.files",
     "logs": "testrun.runners.logs testrun.runners.failures testrun.runners.tracebacks testrun.results util.files",
     "tracebacks": "testrun.runners.tracebacks testrun.runners.roots testrun.runners.failures testrun.paths",
@@ -42,6 +51,8 @@ GUIDES = {
     "body_marks": "publish.body_markers",
 }
 """For each target, the modules of m2m whose coverage guides the search."""
+VALUES = (b"1", b"1.5", b"true", b'""', b"[]", b"[1]", b"{}", b"[{}]", b'"\\u0000"', b"null")
+"""Put before a value in TOML or JSON, with what hides that value, one of these changes its type."""
 
 
 class Hang(BaseException):
@@ -99,6 +110,7 @@ def dictionary(seeds: list[bytes], file: Path) -> Path:
     """Make a dictionary of the seeds' words and short lines, since coverage cannot see inside a regex."""
     patterns = (rb"\w{2,30}", rb"\S{2,30}", rb"(?m)^.{1,60}\n")
     words = {word for seed in seeds for pattern in patterns for word in re.findall(pattern, seed)}
+    words |= {value + hiding for value in VALUES for hiding in (b" #", b', "other": ')}
     file.write_text("".join('"' + "".join(f"\\x{byte:02x}" for byte in word) + '"\n' for word in sorted(words)))
     return file
 

@@ -1,18 +1,13 @@
-"""A target for each parser that m2m has of its own. `fuzz.py` drives them.
-
-A target takes bytes. It returns if the parser read them or refused them in the documented way, and raises otherwise.
-"""
+"""Targets for anchors, logs, images, archives, git's output and Python source."""
 
 import ast
 import difflib
 import gzip
 import io
 import os
-import re
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -51,25 +46,7 @@ from m2m.util.errors import InputError, RunError
 from m2m.util.files import decode_text
 from m2m.util.progress import Step
 
-Target = Callable[[bytes], None]
-TARGETS: dict[str, tuple[Target, list[bytes]]] = {}
-"""Each target and its seed inputs, by name."""
-
-SHA, OTHER_SHA, DIGEST = "1a" * 20, "2b" * 20, "sha256:" + "3c" * 32
-
-
-def target(*seeds: str | bytes) -> Callable[[Target], Target]:
-    def register(function: Target) -> Target:
-        TARGETS[function.__name__] = function, [seed.encode() if isinstance(seed, str) else seed for seed in seeds]
-        return function
-
-    return register
-
-
-def examples(pages: str) -> list[str]:
-    """The Python in the analysis's own test cases."""
-    texts = (page.read_text() for page in sorted(Path(__file__).parent.parent.glob(f"tests/cases/{pages}.md")))
-    return [code for text in texts for code in re.findall(r"(?ms)^```python[^\n]*\n(.*?)^```$", text)]
+from .base import DIGEST, OTHER_SHA, SHA, examples, target
 
 
 @target(
@@ -275,7 +252,7 @@ def extraction(data: bytes) -> None:
     assert provenance.LoggedCommit(SHA, message).carries(OTHER_SHA, paths)
 
 
-def _zip(files: dict[str, bytes]) -> bytes:
+def zip_of(files: dict[str, bytes]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in files.items():
@@ -285,9 +262,9 @@ def _zip(files: dict[str, bytes]) -> bytes:
 
 @target(
     '<!DOCTYPE html><![CDATA[x]]><a href="//[::1]:5/a/lib-1.0-py3-none-any.whl#sha256=1">a</a><a href=lib-1.0.tar.gz>',
-    _zip({"lib-1.data/purelib/lib/é.py": b"a = 1"}),
+    zip_of({"lib-1.data/purelib/lib/é.py": b"a = 1"}),
     _tar({"lib-1/lib/a.py": b"a = 1"}),
-    _zip({"é.py": b""}).replace("é".encode(), b"\x9d\x9d"),
+    zip_of({"é.py": b""}).replace("é".encode(), b"\x9d\x9d"),
     _NEGATIVE_SIZE,
     "<![C x]>",
     "<a href=//[x]/>",
