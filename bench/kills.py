@@ -1,9 +1,10 @@
-"""SIGKILL at random moments of `advance`, `fix`, `publish` and `extract`. It exits 1 if any kill does harm.
+"""SIGKILL at random moments of each command that writes. It exits 1 if any kill does harm.
 
     python -m bench.kills [--kills 200] [--seed 0] [--writes] [COMMAND...]
 
 After each kill, every file of the user's must be as it was or as it should become, with HEAD and the index untouched.
-The same command must then end as a run that was never killed does: in its exit code, files, branches and pull requests.
+The same command must then end as a run that was never killed does: in its exit code, files, findings, branches and pull
+requests.
 """
 
 import argparse

@@ -199,7 +199,9 @@ class Triage:
             # A downstream module can hand on what it got through `import *`.
             own = self.old.module(name)
             return _ELSEWHERE, own is not None and b"import *" in own.data
-        return _CHECKED if self.old.conditions.resolves(scope, term) else _UNRESOLVED, True
+        # An import that has been adapted already resolves only at the new end.
+        resolves = self.old.conditions.resolves(scope, term) or self.new.conditions.resolves(scope, term)
+        return _CHECKED if resolves else _UNRESOLVED, True
 
     def _overrides(self, scope: Scope, function: code.Function) -> bool:
         cls = Class(scope, function.owner) if function.owner and function.owner.bases else None

@@ -38,6 +38,11 @@ class LedgerEntry(msgspec.Struct, frozen=True):
     code: tuple[str, ...]
     """The entry is valid only while its file has these lines."""
 
+    def line_in(self, lines: list[str]) -> int | None:
+        """Where its code stands in a file now, as near as can be to where it stood."""
+        numbers = (number for number, line in enumerate(lines, 1) if line in self.code)
+        return min(numbers, key=lambda number: abs(number - self.finding.line), default=None)
+
 
 class Ledger(store.Stored, frozen=True):
     """The stored record of the fixes for one range."""
@@ -48,16 +53,17 @@ class Ledger(store.Stored, frozen=True):
     reviews: tuple[LedgerEntry, ...] = ()
 
     @classmethod
-    def load(cls, checkout: Checkout, span: Range) -> "Ledger":
+    def load(cls, checkout: Checkout, span: Range, dependency: str = "") -> "Ledger":
+        """`m2m deps` has a record for each `dependency`."""
         try:
-            ledger = store.load(_file(checkout), cls)
+            ledger = store.load(_file(checkout, dependency), cls)
         except InputError as error:
             checkout.progress.notice(f"The record of earlier fixes is left aside. {error.cause}")
             ledger = cls()
         return ledger if ledger.start == span.old else cls(start=span.old)
 
-    def save(self, checkout: Checkout) -> None:
-        store.save(_file(checkout), self)
+    def save(self, checkout: Checkout, dependency: str = "") -> None:
+        store.save(_file(checkout, dependency), self)
 
     def plus(self, edits: Edits, fixed: Iterable[Finding], reviews: Iterable[Finding]) -> "Ledger":
         """The ledger with one more run's fixes and reviews."""
@@ -68,24 +74,38 @@ class Ledger(store.Stored, frozen=True):
         unique = (tuple(dict.fromkeys(each)) for each in ((*self.fixed, *made), (*self.reviews, *to_review)))
         return Ledger(start=self.start, fixed=next(unique), reviews=next(unique))
 
+    def following(self, edits: Edits) -> "Ledger":
+        """The ledger after m2m's edits for another dependency. Rewriting a line does not settle its review."""
+
+        def followed(entry: LedgerEntry) -> LedgerEntry:
+            path = entry.finding.file
+            if path not in edits.paths or not (line := entry.line_in(_lines(edits.originals[path].data))):
+                return entry
+            moved = LineMap(edits.originals[path], edits[path]).moved(line)
+            return replace(entry, code=tuple(dict.fromkeys((*entry.code, _lines(edits[path].data)[moved - 1]))))
+
+        return replace(self, reviews=tuple(map(followed, self.reviews)))
+
     def automatic(self, tree: Tree) -> list[Finding]:
         """The findings whose fixes are still as m2m wrote them."""
         lines = cache(lambda path: set(_lines_in(tree, path)))
         return [entry.finding for entry in self.fixed if lines(entry.finding.file).issuperset(entry.code)]
 
+    def open_reviews(self, checkout: Checkout, tree: Tree) -> Analysis:
+        """Each review whose line is still there, wherever that has moved."""
+        lines_in = cache(partial(_lines_in, tree))
+        places = ((entry.finding, entry.line_in(lines_in(entry.finding.file))) for entry in self.reviews)
+        found = dict.fromkeys(finding.at_line(line) for finding, line in places if line)
+        if not found:
+            return Analysis()
+        waivers, today = load_waivers(checkout.state_dir), datetime.date.today()
+        return waive(Analysis(findings=tuple(found)), waivers, today, report_stale=False)
+
     def with_reviews(self, checkout: Checkout, report: Report, tree: Tree) -> Report:
-        """Add each review whose line is still there, wherever that has moved."""
-        found, lines_in = [], cache(partial(_lines_in, tree))
-        for entry in self.reviews:
-            finding = entry.finding
-            lines = [n for n, line in enumerate(lines_in(finding.file), 1) if line in entry.code]
-            if lines:
-                line = min(lines, key=lambda number: abs(number - finding.line))
-                found.append(finding.at_line(line))
+        own = self.open_reviews(checkout, tree)
+        found = [*own.findings, *(each.finding for each in own.waived)]
         if not found:
             return report
-        waivers, today = load_waivers(checkout.state_dir), datetime.date.today()
-        own = waive(Analysis(findings=tuple(found)), waivers, today, report_stale=False)
         # A ported body may still seem to drift, and its own review says better what to look for.
         ported = {(f.file, f.line, f.symbol) for f in found if f.is_drift}
         others = (f for f in report.findings if not (f.is_drift and (f.file, f.line, f.symbol) in ported))
@@ -94,8 +114,8 @@ class Ledger(store.Stored, frozen=True):
         return replace(report, findings=findings, waived=report.waived + own.waived)
 
 
-def _file(checkout: Checkout) -> Path:
-    return checkout.private_dir / "fixes.json"
+def _file(checkout: Checkout, dependency: str) -> Path:
+    return checkout.private_dir / (f"fixes/{dependency}.json" if dependency else "fixes.json")
 
 
 def _lines(data: bytes) -> list[str]:

@@ -1,6 +1,8 @@
 """Killing a command, and checking what it left. `bench/kills.py` does this at length."""
 
+import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,10 +15,14 @@ from tests.support.github.fake import TOKEN
 from tests.support.repos import GitRepo
 
 EXTRACT = ("extract", "--source", "../fork", "topic", "--branch", "carried", "--no-tests")
+JSON = ("--format", "json")
 COMMANDS = {
     "advance": ("advance",),
     "advance --release": ("advance", "--no-tests", "--release", "v1.1"),
     "fix": ("fix",),
+    "fix --port": ("fix", "--port", *JSON),
+    "deps --fix": ("deps", "--fix", *JSON),
+    "test record": ("test", "record"),
     "publish": ("publish",),
     "extract --pr": (*EXTRACT, "--pr"),
     "extract --continue": ("extract", "--continue", "--no-tests"),
@@ -41,8 +47,8 @@ class Trial:
         self.before, self._checkout = self._files(), self._position()
         unpublished = self._published()
         whole = self._run(0, 0, "self")
-        assert whole.returncode in (0, 1), whole.stderr
-        self.code = whole.returncode
+        assert whole.returncode in (0, 1), whole.stdout + whole.stderr
+        self.code, self._findings = whole.returncode, self._findings_in(whole.stdout)
         *self.writes, self.steps = map(int, whole.stderr.splitlines()[-1].split())
         self.after, self._result = self._files(), self._published()
         assert (self.after, self._result) != (self.before, unpublished), "the command does nothing in this world"
@@ -62,6 +68,7 @@ class Trial:
         assert again.code == self.code and "Traceback" not in again.stderr, f"exit {again.code}: {again.stderr}"
         now = self._files()
         assert now == self.after, f"differs: {sorted({path for path, _ in now.items() ^ self.after.items()})}"
+        assert self._findings_in(again.stdout) == self._findings, f"it reports {self._findings_in(again.stdout)}"
         assert self._published() == self._result
         self.repo.git("fsck", "--no-dangling")
         return True
@@ -73,6 +80,13 @@ class Trial:
         repo.git("config", "user.email", "test@example.invalid")
         # As a URL, the upstream is cloned into the cache, and kills fall there too.
         repo.commit("Use a URL", {"m2m.toml": SETTINGS.replace("../upstream", world.upstream.path.as_uri())})
+        if self.name == "fix --port":
+            world.copy_a_body()
+        if self.name == "deps --fix":
+            self.env |= world.lock_two_packages(self.root / "world/wheels")
+        if self.name == "test record":
+            assert repo.m2m("test", "record", env={"M2M_CACHE_DIR": str(self.root / "other-cache")}).code == 0
+            repo.commit("Add a test", {"tests/test_first.py": "def test_value():\n    import plugin.first\n"})
         fork = GitRepo(self.root / "world/fork")
         fork.git("pull", "-q", str(repo.path), "main")
         fork.git("checkout", "-qb", "topic")
@@ -92,7 +106,7 @@ class Trial:
     def _run(self, step, delay, whom):
         script = Path(__file__).with_name("doomed.py")
         command = [sys.executable, "-P", script, str(step), str(delay), whom, *COMMANDS[self.name]]
-        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True, "process_group": 0}
+        options = {"capture_output": True, "text": True, "process_group": 0}
         return subprocess.run(command, cwd=self.repo.path, env=os.environ | self.env, **options)
 
     def _restore(self):
@@ -102,9 +116,15 @@ class Trial:
         self.github.pulls[:] = deepcopy(self._pulls)
 
     def _files(self):
-        """m2m's own output counts only by name, since it holds times."""
+        """m2m's own output counts only by name, and the tests' durations without their numbers, since times vary."""
         files = files_of(self.repo.path)
+        files |= {path: re.sub(rb"\d+\.\d+", b"", data) for path, data in files.items() if "durations" in path}
         return {path: b"" if path.startswith(".m2m/out/") else data for path, data in files.items()}
+
+    def _findings_in(self, output):
+        """An edit may leave something to review, of which a person must hear even if the run that made it died."""
+        findings = json.loads(output)["findings"] if JSON[0] in COMMANDS[self.name] else []
+        return [(each["file"], each["line"], each["kind"]) for each in findings]
 
     def _position(self):
         return self.repo.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"), self.repo.git("ls-files", "--stage")

@@ -29,7 +29,7 @@ def by_url(world):
     world.downstream.commit("Use a URL", {"m2m.toml": SETTINGS.replace("../upstream", world.upstream.path.as_uri())})
 
 
-@pytest.mark.parametrize("name", ["advance --release", "fix", "publish", "extract --continue"])
+@pytest.mark.parametrize("name", ["advance --release", "fix", "deps --fix", "publish", "extract --continue"])
 def test_a_kill_between_two_writes_loses_nothing(name, tmp_path, github):
     trial = Trial(name, tmp_path, github)
     assert trial.kill(trial.writes[len(trial.writes) // 2])

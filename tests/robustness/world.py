@@ -1,10 +1,12 @@
 """A small upstream and a downstream that it breaks twice, with a release lane, a gate and a copy of the anchor."""
 
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.index import wheel
 from tests.support.repos import GitRepo
 
 SETTINGS = f"""\
@@ -41,6 +43,15 @@ FILES = {
 }
 BREAKS = [("plugin/first.py", 1, 2), ("plugin/second.py", 5, 3)]
 """The file, line and pull request of each."""
+_PLAN = """\
+    def plan(self, items):
+        chosen = []
+        for item in items:
+            if item > 3:
+                break
+            chosen.append(item)
+        return chosen
+"""
 
 
 @dataclass
@@ -63,6 +74,34 @@ class World:
         upstream.git("tag", "v1.1")
         downstream.commit("Start", {**FILES, "ci/anchor": f"{anchor}\n", "Dockerfile": f"ARG LIB={anchor}\n"})
         return cls(upstream, downstream, anchor, tip)
+
+    def copy_a_body(self):
+        """Start the range at a commit with a method that two files copy, and change that method at its end."""
+        self.upstream.git("reset", "-q", "--hard", "v1.0")
+        self.anchor = self.upstream.commit("Add a base (#4)", {"src/lib/core.py": "class Base:\n" + _PLAN})
+        self.upstream.git("tag", "-f", "v1.0")
+        self.upstream.git("cherry-pick", f"{self.tip}~2..{self.tip}")
+        changed = {"src/lib/core.py": "class Base:\n" + _PLAN.replace("break", "continue")}
+        self.tip = self.upstream.commit("Go past large items (#5)", changed)
+        copy = "from lib.core import Base\n\n\nclass Mine(Base):\n" + _PLAN.replace("n chosen", "n sorted(chosen)")
+        pins = {"ci/anchor": f"{self.anchor}\n", "Dockerfile": f"ARG LIB={self.anchor}\n"}
+        self.downstream.commit("Copy a body", {**pins, "plugin/mine.py": copy, "plugin/other.py": copy})
+
+    def lock_two_packages(self, folder):
+        """Lock packages whose upgrades both edit one file. Returns the variables that make `folder` their index."""
+        folder.mkdir()
+        for name in ("gears", "motor"):
+            for version, module, more in (("1.0", "old", ""), ("2.0", "new", ", fast=False")):
+                base = f"class Base:\n    def run(self, a{more}):\n        return a\n\n"
+                base += f"    def start(self):\n        return self.run(1{more})\n"
+                files = {f"{name}/__init__.py": base, f"{name}/{module}.py": "def turn():\n    return 1\n"}
+                (folder / f"{name}-{version}-py3-none-any.whl").write_bytes(wheel(files))
+        uses = {
+            "plugin/both.py": "from gears.old import turn\nfrom motor.old import turn as spin\n",
+            "plugin/heir.py": "import motor\nclass Mine(motor.Base):\n    def run(self, a):\n        return 2\n",
+        }
+        self.downstream.commit("Lock", {**uses, "requirements.txt": "gears==1.0\nmotor==1.0\n"})
+        return {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "UV_FIND_LINKS": str(folder)}
 
 
 def files_of(root: Path):

@@ -45,6 +45,13 @@ class Edits:
             if source != self.originals[source.path]:
                 self._changed[source.path] = source
 
+    def follow_with(self, later: "Edits") -> None:
+        """Take in edits that were made to the result of these."""
+        for source in later.changed:
+            if source.path in self._tree.blobs:
+                self.other_file(source.path)
+            self.put(source)
+
     @property
     def paths(self) -> list[str]:
         """The files that differ from their originals."""

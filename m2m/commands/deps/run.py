@@ -63,7 +63,7 @@ def check_dependencies(project: Project, request: DepsRequest) -> DepsReport:
         from m2m.commands.deps.fixes import fix_upgrades
 
         with project.exclusive():
-            fixes = fix_upgrades([each for each in upgrades if checked[each.span.package].analysis.findings], tree)
+            fixes = fix_upgrades(upgrades, checked, tree)
         checked |= _check(project, upgrades, fixes.tree) if fixes.edited else {}
         checked, report = fixes.with_reviews(checked), fixes.told_in(report)
     report = _with_rows(report, checked.values())

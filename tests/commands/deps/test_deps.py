@@ -187,3 +187,20 @@ def test_the_tests_name_the_package_that_broke_a_name_and_the_one_that_broke_beh
         "test_fine": (None, None),
     }
     assert (ran.code, [name for name, result in results(ran).items() if result == "broken"]) == (1, ["clock", "motor"])
+
+
+def test_fix_shows_a_review_again_until_its_line_is_edited_by_hand(m2m, downstream, index):
+    for version, more, module in (("1.0", "", "old"), ("2.0", ", fast=False", "new")):
+        base = f"class Base:\n    def run(self, a{more}): ...\n    def start(self): self.run(1{more})\n"
+        publish(index, "axle", version, {"axle.py": base})
+        publish(index, "belt", version, {"belt/__init__.py": "", f"belt/{module}.py": "def turn(): ...\n"})
+    # The edit for `belt` rewrites the line that the one for `axle` left for review.
+    heir = "import axle\nimport belt.old\nclass Mine(axle.Base):\n    def run(self, a): return belt.old.turn()\n"
+    downstream.write({"requirements.txt": "axle==1.0\nbelt==1.0\n", "heir.py": heir})
+    for _ in ("the run that edits", "a later one"):
+        ran = m2m("deps", "--fix", *JSON)
+        assert results(ran) == {"axle": "review", "belt": "clear"}
+        [line] = (downstream.read("heir.py").split("\n")[each["line"] - 1] for each in ran.json["findings"])
+        assert "fast" in line and "belt.old" not in line
+    downstream.write({"heir.py": downstream.read("heir.py").replace(line, f"{line}  # It is always fast.")})
+    assert results(m2m("deps", "--fix", *JSON)) == {"axle": "clear", "belt": "clear"}
