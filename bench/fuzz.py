@@ -9,6 +9,7 @@ tried first, and deleted once they pass. Times are CPU seconds, so a busy machin
 import argparse
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -51,8 +52,8 @@ GUIDES = {
     "body_marks": "publish.body_markers",
 }
 """For each target, the modules of m2m whose coverage guides the search."""
-VALUES = (b"1", b"1.5", b"true", b'""', b"[]", b"[1]", b"{}", b"[{}]", b'"\\u0000"', b"null")
-"""Put before a value in TOML or JSON, with what hides that value, one of these changes its type."""
+VALUES = (b"1", b"1.5", b"true", b'""', b"[]", b"[1]", b"{}", b"[{}]", b'"\\u0000"', b'"//["', b"null")
+VALUE = re.compile(rb'"[^"\n]*"|\[[^][\n]*\]|\{[^{}\n]*\}')
 
 
 class Hang(BaseException):
@@ -110,9 +111,17 @@ def dictionary(seeds: list[bytes], file: Path) -> Path:
     """Make a dictionary of the seeds' words and short lines, since coverage cannot see inside a regex."""
     patterns = (rb"\w{2,30}", rb"\S{2,30}", rb"(?m)^.{1,60}\n")
     words = {word for seed in seeds for pattern in patterns for word in re.findall(pattern, seed)}
-    words |= {value + hiding for value in VALUES for hiding in (b" #", b', "other": ')}
     file.write_text("".join('"' + "".join(f"\\x{byte:02x}" for byte in word) + '"\n' for word in sorted(words)))
     return file
+
+
+def mutate(data: bytes, longest: int, seed: int) -> bytes:
+    """Now and then, give a value another type. Changing bytes at random seldom does that and leaves valid syntax."""
+    chance = random.Random(seed)
+    if chance.random() < 0.1 and (values := list(VALUE.finditer(data))):
+        value = chance.choice(values)
+        return (data[: value.start()] + chance.choice(VALUES) + data[value.end() :])[:longest]
+    return atheris.Mutate(data, longest)
 
 
 def fuzz(name: str, options: argparse.Namespace) -> None:
@@ -134,7 +143,7 @@ def fuzz(name: str, options: argparse.Namespace) -> None:
         f"-dict={dictionary(seeds, folder / 'dict')}",
     ]
     flags += ["-timeout=86400", "-report_slow_units=86400"]  # These two count wall time.
-    atheris.Setup([sys.argv[0], *flags, str(folder / "corpus")], session)
+    atheris.Setup([sys.argv[0], *flags, str(folder / "corpus")], session, custom_mutator=mutate)
     atheris.Fuzz()
 
 

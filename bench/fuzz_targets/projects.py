@@ -135,6 +135,8 @@ def index_pages(data: bytes) -> None:
     '[tool.poetry.group.b.dependencies]\nlib = {source = "a"}\n[[tool.pdm.source]]\nname = "c"\nurl = "file:///c"\n',
     'Pipfile\0[[source]]\nname = "a"\nurl = "https://host/a"\n[packages]\nlib = {index = "a"}\n',
     'uv.toml\0[[index]]\nurl = "a"\nformat = "flat"\ndefault = true\n',
+    f"[global]\nfind-links = {'a' * 300}",
+    "[global]\nfind-links = file://[/a",
     "requirements.txt\0-i https://host/a\n--extra-index-url=https://host/b\n",
     "[global]\nindex-url = https://host/a\nno-index = no\n[install]\nfind-links =\n  a\n  file:///b\n"
     "extra_index_url: https://host/c\n",

@@ -90,14 +90,13 @@ def coverage_data(data: bytes) -> None:
 
 
 _RECORDS = {b"a": b"one", b"b": b"two" * 200}
-
-
-@target(
-    _database(
-        "CREATE TABLE records (key BLOB PRIMARY KEY, data BLOB, checksum INTEGER)",
-        {"records": [[key, data, _checksum(key, data)] for key, data in _RECORDS.items()]},
-    )
+_RECORD_FILE = _database(
+    "CREATE TABLE records (key BLOB PRIMARY KEY, data BLOB, checksum INTEGER)",
+    {"records": [[key, data, _checksum(key, data)] for key, data in _RECORDS.items()]},
 )
+
+
+@target(_RECORD_FILE, _RECORD_FILE[:457] + b"\xff" * 8 + _RECORD_FILE[465:])
 def record_files(data: bytes) -> None:
     """Whatever the damage to a file in the cache, a record is either right or missing."""
     with folder_with({"records": data}) as root, closing(RecordFile(root / "records")) as file:

@@ -1,7 +1,6 @@
 """The results of earlier runs, by file. An edit costs only the files whose findings depend on the edited one."""
 
 import hashlib
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +10,7 @@ from m2m.analysis.case import DownstreamQueries
 from m2m.analysis.check_file import FileResult
 from m2m.analysis.comparison import Comparison
 from m2m.model.changes import Change
-from m2m.util.cache import mark_used, source_digest
-from m2m.util.files import write_atomic
+from m2m.util.cache import load_entry, save_entry, source_digest
 
 _VERSIONS_KEPT = 3
 
@@ -39,7 +37,7 @@ class ResultCache:
         version = source_digest(Path(__file__).parent.parent)
         self._path = cache_folder / "analysis" / _digest(version, comparison.options, ends, tags)
         self._outline = comparison.context.layout_digest
-        self._entry = self._load()
+        self._entry = load_entry(self._path, _Entry) or _Entry()
 
     @property
     def changes(self) -> tuple[Change, ...] | None:
@@ -58,7 +56,7 @@ class ResultCache:
         newest = list(files.items())[-_VERSIONS_KEPT * len(self._comparison.context.downstream.blobs) :]
         # The findings are right without it, so a cache that cannot be written is no error.
         with suppress(OSError, UnicodeError):
-            write_atomic(self._path, zlib.compress(msgspec.msgpack.encode(_Entry(changes, dict(newest))), 1))
+            save_entry(self._path, _Entry(changes, dict(newest)))
 
     def _holds(self, result: FileResult) -> bool:
         context = self._comparison.context
@@ -67,15 +65,6 @@ class ResultCache:
         if result.imports is not None and result.imports != context.import_digest:
             return False
         return DownstreamQueries(context).still_gives(result.asked)
-
-    def _load(self) -> _Entry:
-        try:
-            # zlib's checksum is what tells a damaged entry.
-            entry = msgspec.msgpack.decode(zlib.decompress(self._path.read_bytes()), type=_Entry)
-        except (OSError, zlib.error, msgspec.DecodeError):
-            return _Entry()
-        mark_used(self._path)
-        return entry
 
 
 def _digest(*parts: object) -> str:

@@ -1,7 +1,8 @@
 """`m2m test record`: storing which code each test runs at the anchor."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -93,7 +94,9 @@ def _from_cells(project: Project, given: Sequence[Path], plan_folder: Path | Non
 
 
 def _from_run(project: Project, plan: RunPlan, testing: Testing, records: Sequence[CellRecord]) -> Recorded:
-    [lane], usage = testing.lanes, merged(each.trace for each in records if each.trace)
+    [lane] = testing.lanes
+    with _only_if_usable():
+        usage = merged(each.trace for each in records if each.trace)
     if not any(test.passed for test in usage.tests.values()) or not lane.upstream_imported:
         cause = lane.problem or "No test passed that imported the upstream."
         raise RunError(f"Nothing was recorded. {cause}", "`m2m test baseline` says how to fix that.")
@@ -102,9 +105,19 @@ def _from_run(project: Project, plan: RunPlan, testing: Testing, records: Sequen
     return _save(project, usage, plan.lanes[0].source.commit, plan.tree, (*notices, *testing.notices))
 
 
+@contextmanager
+def _only_if_usable() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise RunError(f"The record was not stored: {error}.", "Use `tests.selector` to run fewer files.") from error
+
+
 def _save(project: Project, usage: Usage, commit: str, tree: str, notices: tuple[str, ...]) -> Recorded:
     path = project.state_dir / FILE
-    store.save(path, stamped(stage_of(project), usage, commit, tree))
+    with _only_if_usable():
+        stored = stamped(stage_of(project), usage, commit, tree)
+    store.save(path, stored)
     return Recorded(
         anchor=commit,
         file=path.relative_to(project.root).as_posix(),

@@ -21,9 +21,10 @@ from requests.auth import HTTPBasicAuth
 from urllib3.util import Retry
 
 from m2m.upstream.index_files import Releases, by_release, platform_rank, runs_on, tags_of
-from m2m.upstream.index_pages import Link, absolute_url, html_links, json_links, local_links, shown_url
+from m2m.upstream.index_pages import Link, absolute_url, html_links, json_links, local_links, page_content, shown_url
 from m2m.upstream.index_rules import IndexRules, PackageIndex
 from m2m.util.errors import InputError, RunError
+from m2m.util.files import decode_text
 from m2m.util.progress import Step
 from m2m.util.urls import local_path
 
@@ -122,7 +123,7 @@ class IndexClient:
         algorithm = next((name for name in _HASHES if name in link.hashes), "sha256")
         digest, done = hashlib.new(algorithm, usedforsecurity=False), 0
         _check_size(link, link.size or 0)
-        for chunk in self._chunks(link.url):
+        for chunk in self._chunks(link):
             done += len(chunk)
             _check_size(link, done)
             digest.update(chunk)
@@ -176,20 +177,23 @@ class IndexClient:
                 return []
             response.raise_for_status()
             final = absolute_url(response.url, page)  # a redirect drops the login
+            content = page_content(response.iter_content(_CHUNK), page)
             if "json" in response.headers.get("Content-Type", ""):
-                return json_links(response.content, final)
-            return html_links(response.text, final)
+                return json_links(content, final)
+            return html_links(decode_text(content), final)
 
-    def _chunks(self, url: str) -> Iterator[bytes]:
-        if path := local_path(url):
+    def _chunks(self, link: Link) -> Iterator[bytes]:
+        if path := local_path(link.url):
             try:
+                _check_size(link, path.stat().st_size)
                 with path.open("rb") as file:
                     yield from iter(lambda: file.read(_CHUNK), b"")
             except OSError as error:
                 raise RunError(f"Cannot read {path}: {error.strerror}.", "Check the index that lists it.") from error
             return
-        with self._get(url, "*/*") as response:
+        with self._get(link.url, "*/*") as response:
             response.raise_for_status()
+            _check_size(link, response.raw.length_remaining or 0)
             yield from response.iter_content(_CHUNK)
 
     @contextmanager

@@ -1,5 +1,6 @@
 """The files that a package index lists, read from its HTML or JSON pages (PEP 503 and PEP 691)."""
 
+from collections.abc import Iterable
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
@@ -10,6 +11,7 @@ from m2m.util.errors import RunError
 from m2m.util.files import read_text
 from m2m.util.urls import without_credentials
 
+MAX_PAGE_BYTES = 64 * 2**20
 _REMEDY = "Check the index's URL in the settings of uv or pip. It usually ends in /simple."
 
 
@@ -49,6 +51,16 @@ class _Anchors(HTMLParser):
             self.found.append({name: value or "" for name, value in attrs})
 
 
+def page_content(chunks: Iterable[bytes], page: str) -> bytes:
+    """A page as it arrives. The download stops at the limit."""
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > MAX_PAGE_BYTES:
+            raise RunError(f"{shown_url(page)} is larger than the limit of {MAX_PAGE_BYTES >> 20} MiB.", _REMEDY)
+    return bytes(content)
+
+
 def json_links(data: bytes, page: str) -> list[Link]:
     """The files on a JSON page, whose own URL is `page`."""
     try:
@@ -72,7 +84,7 @@ def local_links(path: Path) -> list[Link]:
     """The files in a folder, or on a page that is kept on this machine."""
     page = path / "index.html" if path.is_dir() else path
     if page.is_file():
-        return html_links(read_text(page), page.as_uri())
+        return html_links(read_text(page, MAX_PAGE_BYTES), page.as_uri())
     return [Link(file.name, file.as_uri()) for file in path.glob("*")]
 
 

@@ -10,12 +10,13 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import msgspec
 from packaging.utils import canonicalize_name
@@ -210,7 +211,7 @@ def _from_pip(pip: Mapping[str, str], files: list[_UvSettings], root: Path, vari
 def _pip_places(value: str, root: Path) -> list[str]:
     """The URLs in one of pip's lists. pip passes over a folder that does not exist, where uv would stop."""
     urls = (_url(place, root) for place in value.split())
-    return [url for url in urls if (path := local_path(url)) is None or path.exists()]
+    return [url for url in urls if (path := local_path(url)) is None or os.path.exists(path)]  # noqa: PTH110
 
 
 def _in_order(layers: list[_UvSettings]) -> tuple[PackageIndex, ...]:
@@ -251,9 +252,20 @@ def _holds(marker: str, python: str) -> bool:
 
 
 def _url(place: str, folder: Path) -> str:
-    if "://" in place:
+    if "://" in checked_address(place):
         return place
     return Path(os.path.normpath(folder / os.path.expanduser(place))).as_uri()  # noqa: PTH111 (as in `_home`)
+
+
+def checked_address(place: str) -> str:
+    """An index's URL or path, which is refused if it cannot be taken apart."""
+    with suppress(ValueError):
+        if "\0" not in unquote(urlsplit(place).path if "://" in place else "") + place:
+            return place
+    raise InputError(
+        f"{without_credentials(place).partition('?')[0][:200]!a} is not the address of a package index.",
+        "Correct it in the settings of uv, pip or the project's own tool. Write `[` in a password as %5B.",
+    )
 
 
 def is_public(url: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from m2m.util.errors import InputError
-from m2m.util.files import read_text
+from m2m.util.files import MAX_SETTINGS_BYTES, read_text
 from m2m.util.toml import lookup, read_toml
 
 Variables = Mapping[str, str]
@@ -58,7 +58,9 @@ def pip_settings(variables: Variables) -> dict[str, str]:
     for path in filter(os.path.isfile, _pip_files(variables)):
         parser = configparser.RawConfigParser()
         try:
-            parser.read_string(read_text(path))
+            if "\0" in (text := read_text(path, MAX_SETTINGS_BYTES)):
+                raise configparser.ParsingError(str(path))  # No variable can hold that.
+            parser.read_string(text)
         except configparser.Error as error:
             # The error's own text quotes the line, which may hold a password.
             raise InputError(

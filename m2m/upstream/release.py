@@ -2,15 +2,12 @@
 
 import re
 import tempfile
-import zlib
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
-import msgspec
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import Version
 
@@ -20,9 +17,8 @@ from m2m.upstream.index_rules import IndexRules
 from m2m.upstream.release_contents import ReleaseContents, all_names, read_contents, wheel_names
 from m2m.upstream.remote_zip import member_names
 from m2m.upstream.tool_indexes import with_tool_indexes
-from m2m.util.cache import mark_used
+from m2m.util.cache import load_entry, save_entry
 from m2m.util.errors import InputError
-from m2m.util.files import write_atomic
 from m2m.util.progress import Progress
 
 if TYPE_CHECKING:
@@ -73,17 +69,15 @@ class ReleaseStore:
     def import_names(self, name: str, version: Version) -> tuple[str, ...]:
         """What a release makes importable, compiled or not. Of a large wheel, only the list of files is fetched."""
         entry = self._entry(name, version, "names")
-        with suppress(OSError, msgspec.DecodeError):
-            names = msgspec.json.decode(entry.read_bytes(), type=tuple[str, ...])
-            mark_used(entry)
-            return names
+        if (known := load_entry(entry, tuple[str, ...])) is not None:
+            return known
         members = None
         if not self._entry(name, version).exists():
             link = self._client().find_file(name, version)
             if link.filename.endswith(".whl") and (link.size or _SMALL) >= _SMALL:
                 members = member_names(partial(self._client().read_tail, link))
         names = all_names(self._contents(name, version), name) if members is None else wheel_names(members, name)
-        write_atomic(entry, msgspec.json.encode(names))
+        save_entry(entry, names)
         return names
 
     def disconnect(self) -> None:
@@ -113,12 +107,9 @@ class ReleaseStore:
 
     def _contents(self, name: str, version: Version) -> ReleaseContents:
         entry = self._entry(name, version)
-        with suppress(OSError, zlib.error, msgspec.DecodeError):
-            contents = msgspec.msgpack.decode(zlib.decompress(entry.read_bytes()), type=ReleaseContents)
-            mark_used(entry)
-            return contents
-        contents = self._fetch(name, version)
-        write_atomic(entry, zlib.compress(msgspec.msgpack.encode(contents), 1))
+        if (contents := load_entry(entry, ReleaseContents)) is None:
+            contents = self._fetch(name, version)
+            save_entry(entry, contents)
         return contents
 
     def _fetch(self, name: str, version: Version) -> ReleaseContents:

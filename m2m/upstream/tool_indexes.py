@@ -8,7 +8,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from m2m.upstream.index_rules import IndexRules, PackageIndex, is_public
+from m2m.upstream.index_rules import IndexRules, PackageIndex, checked_address, is_public
 from m2m.util.files import read_text
 from m2m.util.toml import lookup, read_toml
 from m2m.util.urls import without_credentials
@@ -72,4 +72,4 @@ def _usable(url: object) -> str:
     No variable is filled in, since a pull request could ask for any.
     """
     plain = without_credentials(str(url)) if "$" in str(url) else str(url)
-    return "" if "$" in plain or "://" not in plain or is_public(plain) else plain
+    return "" if "$" in plain or "://" not in plain or is_public(plain) else checked_address(plain)

@@ -7,16 +7,21 @@ import shutil
 import sys
 import time
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
+import msgspec
 import platformdirs
 
 from m2m.util.errors import InputError
-from m2m.util.files import lock_file
+from m2m.util.files import lock_file, read_limited, write_atomic
 
+T = TypeVar("T")
+
+MAX_ENTRY_BYTES = 1 << 30
 _MARK = "m2m-cache-1"
 # The marker file shows that the folder is m2m's to trim. CACHEDIR.TAG tells backup tools to skip it, and .gitignore
 # tells git, since CI often keeps a cache inside the checkout.
@@ -46,6 +51,20 @@ def source_digest(package: Path) -> str:
     """A digest of a part of m2m's own source and of Python's version, to name the entries that this code makes."""
     files = sorted(package.rglob("*.py"))
     return hashlib.sha256(b"".join([sys.version.encode(), *map(Path.read_bytes, files)])).hexdigest()[:32]
+
+
+def load_entry(entry: Path, kind: type[T]) -> T | None:
+    """What `save_entry` stored. None if it is missing, too large or damaged, which zlib's checksum tells."""
+    try:
+        value = msgspec.msgpack.decode(zlib.decompress(read_limited(entry, MAX_ENTRY_BYTES)), type=kind)
+    except (OSError, InputError, zlib.error, msgspec.DecodeError):
+        return None
+    mark_used(entry)
+    return value
+
+
+def save_entry(entry: Path, value: object) -> None:
+    write_atomic(entry, zlib.compress(msgspec.msgpack.encode(value), 1))
 
 
 def mark_used(entry: Path) -> None:

@@ -10,12 +10,11 @@ import msgspec
 import msgspec.inspect
 
 from m2m.util.errors import InputError
-from m2m.util.files import read_text
+from m2m.util.files import MAX_SETTINGS_BYTES, MAX_TEXT_BYTES, read_text
 
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
-MAX_TOML_BYTES = 10_000_000
 _HOW_TO_WRITE = {
     "array": 'as a list, such as ["a", "b"], or with double brackets if it is a list of tables',
     "bool": "as true or false, without quotes",
@@ -29,9 +28,7 @@ _HOW_TO_WRITE = {
 
 def read_document(path: Path) -> dict[str, Any]:
     """The top-level table of a `.toml` or `.json` file."""
-    if path.suffix == ".toml" and path.is_file() and path.stat().st_size > MAX_TOML_BYTES:
-        raise InputError(f"{path} is over {MAX_TOML_BYTES // 10**6} MB.", "Check that it is the right file.")
-    text = read_text(path)
+    text = read_text(path, MAX_SETTINGS_BYTES if path.suffix == ".toml" else MAX_TEXT_BYTES)
     try:
         document = tomllib.loads(text) if path.suffix == ".toml" else msgspec.json.decode(text)
     except RecursionError as error:

@@ -13,6 +13,9 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 from m2m.util.errors import InputError
 
+MAX_SETTINGS_BYTES = 10_000_000
+"""For m2m's own settings, and for those of other tools."""
+MAX_TEXT_BYTES = 256 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
@@ -31,10 +34,25 @@ def decode_text(data: bytes) -> str:
     return str(_decode(data)).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path) -> str:
+def check_size(name: Path | str, size: int, limit: int) -> None:
+    if size > limit:
+        shown = f"{limit // 10**6} MB" if limit % 10**6 == 0 else f"{limit >> 20:,} MiB"
+        raise InputError(f"{name} is over {shown}, which is more than m2m reads.", "Check that it is the right file.")
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    """The content of a file. One of over `limit` bytes is refused without being read."""
+    check_size(path, path.stat().st_size, limit)
+    with path.open("rb") as file:
+        data = file.read(-1 if path.is_file() else limit + 1)  # A pipe has no size to ask for.
+    check_size(path, len(data), limit)
+    return data
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """The text of a file that the user named, as `decode_text` gives it."""
     try:
-        return _checked(decode_text(path.read_bytes()), path)
+        return _checked(decode_text(read_limited(path, limit)), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions.") from error
 

@@ -85,7 +85,7 @@ class RecordFile:
         """Delete a damaged file. Go on without one that is busy, full or read-only."""
         try:
             yield
-        except (OSError, UnicodeError, sqlite3.Error) as error:
+        except (OSError, UnicodeError, MemoryError, sqlite3.Error) as error:
             self._disconnect()
             self._has_failed = True
             if _is_damage(error):
@@ -100,6 +100,7 @@ def _checksum(key: bytes, data: bytes) -> int:
 
 def _is_damage(error: Exception) -> bool:
     # The low byte is the kind of the error. A damaged schema gives the plain one, or text that cannot be decoded.
+    # A damaged length makes SQLite ask for more memory than there is.
     kind = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
     return not isinstance(error, OSError) and kind in (
         sqlite3.SQLITE_ERROR,

@@ -4,16 +4,17 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from m2m.util.files import decode_text
+from m2m.util.files import MAX_SETTINGS_BYTES, decode_text, read_limited
 
 
 def read_toml(source: Path | bytes | str) -> dict[str, Any]:
     """The top-level table of a TOML file, given as its path, its bytes or its text.
 
     It is empty if the file is missing or broken: the tool that owns the file will say what is wrong with it.
+    A path to one that is too large is refused.
     """
     try:
-        data = source.read_bytes() if isinstance(source, Path) else source
+        data = read_limited(source, MAX_SETTINGS_BYTES) if isinstance(source, Path) else source
         return tomllib.loads(data if isinstance(data, str) else decode_text(data))
     except (OSError, ValueError, RecursionError):
         return {}

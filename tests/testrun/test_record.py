@@ -8,11 +8,12 @@ import pytest
 
 from m2m.commands.inputs import stage_of
 from m2m.commands.record import record
-from m2m.project.state.record import from_ranges, to_ranges
+from m2m.project.state.record import RecordedTest, StoredRecord, from_ranges, to_ranges
 from m2m.testrun.planning import plan_range
 from m2m.testrun.record.keeping import merged, stamped
+from m2m.testrun.record.usage import Usage
 from m2m.testrun.runners.standalone.m2m_state import StateWatch
-from m2m.util.errors import InputError
+from m2m.util.errors import InputError, M2MError
 from tests.support.verdicts import by_name
 
 CORE = """
@@ -185,6 +186,22 @@ def test_coverage_data_from_another_machine_makes_a_record_and_serves_a_smoke_se
     assert chosen(planned(pair, lib.replace("return 1", "return 0"), smoke=True)) == {"two"}
 
 
+@pytest.mark.parametrize("limit", ["testrun.record.coverage_data.MAX_LINES", "project.state.record.MAX_USES"])
+def test_no_record_is_stored_past_a_limit(pair, tmp_path, monkeypatch, limit):
+    pair.start("def one():\n    return 1\n", {"tests/test_a.py": "import lib\ndef test_one():\n    lib.one()\n"})
+    rows = [("tests/test_a.py::test_one|run", *place) for place in (("tests/test_a.py", 3), ("lib/__init__.py", 2))]
+    monkeypatch.setattr(f"m2m.{limit}", 1)
+    with pytest.raises(M2MError, match="over 1 pairs"):
+        record(pair.project, [coverage_file(tmp_path / ".coverage", rows)], None)
+    assert not (pair.project.state_dir / "record.json").exists()
+
+
+def test_a_record_past_the_limit_is_not_unpacked():
+    tests = dict.fromkeys(map(str, range(5000)), RecordedTest(used="0-4999"))
+    with pytest.raises(ValueError, match="over 20,000,000 pairs"):
+        Usage.of(StoredRecord(places=("upstream:a.py",) * 5000, tests=tests))
+
+
 def test_a_class_that_is_collected_is_no_state_that_a_test_left():
     namespace, watch = {"__name__": "app"}, StateWatch()
     exec("class Old:\n    size = 1", namespace)
@@ -197,4 +214,4 @@ def test_a_class_that_is_collected_is_no_state_that_a_test_left():
 
 def test_ranges_read_back_as_they_were_written():
     assert to_ranges([7, 0, 1, 2, 9, 10]) == "0-2,7,9-10"
-    assert from_ranges("0-2,7,9-10", 11) == [0, 1, 2, 7, 9, 10]
+    assert from_ranges("0-2,7,9-10", 11) == [range(3), range(7, 8), range(9, 11)]

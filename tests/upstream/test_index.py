@@ -13,6 +13,7 @@ import pytest
 from packaging.version import Version
 from uv import find_uv_bin
 
+from m2m.upstream import archives, index_pages
 from m2m.upstream import index as index_module
 from m2m.upstream.index import IndexClient
 from m2m.upstream.index_rules import IndexRules
@@ -216,6 +217,22 @@ def test_a_download_past_the_limit_is_refused(index, rules, monkeypatch):
         read_by_m2m(rules)
 
 
+def test_a_page_past_the_limit_is_refused(index, rules, monkeypatch):
+    monkeypatch.setattr(index_pages, "MAX_PAGE_BYTES", 10)
+    index.add(*built(""))
+    with pytest.raises(RunError, match="simple/lib/ is larger than the limit"):
+        read_by_m2m(rules)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_MEMBERS", 1), ("MAX_UNPACKED", 1000), ("MAX_HEADER", 100)])
+def test_an_archive_past_a_limit_is_refused(monkeypatch, limit, value):
+    data = sdist("lib-1.0", {"a.py": "", "b" * 200: ""})
+    assert len(archives.read_archive(io.BytesIO(data), "lib-1.0.tar.gz", bool)) == 2
+    monkeypatch.setattr(archives, limit, value)
+    with pytest.raises(RunError, match="past the limit"):
+        archives.read_archive(io.BytesIO(data), "lib-1.0.tar.gz", bool)
+
+
 def test_a_login_shows_in_no_error_and_no_cache_key(indexes, variables, tmp_path):
     variables |= {"UV_DEFAULT_INDEX": f"my-locked={indexes['locked'].url}", **LOGIN}
     wrong = IndexRules.read(tmp_path, variables | {"UV_INDEX_MY_LOCKED_PASSWORD": "hunter2"})
@@ -228,7 +245,12 @@ def test_a_login_shows_in_no_error_and_no_cache_key(indexes, variables, tmp_path
 
 @pytest.mark.parametrize(
     ("file", "text", "said"),
-    [("uv.toml", "find-links = 3", "find-links"), ("pip.conf", "index-url = http://me:hunter2@x", "pip.conf")],
+    [
+        ("uv.toml", "find-links = 3", "find-links"),
+        ("uv.toml", "index-url = 'https://me:hunter2[@x'", "not the address"),
+        ("pip.conf", "index-url = http://me:hunter2@x", "pip.conf"),
+        ("pip.conf", "[global]\ncert = \0", "pip.conf"),
+    ],
 )
 def test_broken_settings_are_named(variables, tmp_path, file, text, said):
     (tmp_path / file).write_text(text)

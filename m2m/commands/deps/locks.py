@@ -11,11 +11,12 @@ from typing import NamedTuple
 from packaging.version import InvalidVersion, Version
 
 from m2m.git import Repo
-from m2m.project.lockfiles import LockedPackage, LockFile, LockFileError, find_locks, read_lock
+from m2m.project.lockfiles import MAX_LOCK_BYTES, LockedPackage, LockFile, LockFileError, find_locks, read_lock
 from m2m.report.words import series
 from m2m.semantic.layout import BUILD_FILES, is_aside
 from m2m.semantic.requirements import PYTHON, read_requirements
 from m2m.util.errors import InputError
+from m2m.util.files import read_limited
 
 
 class Move(NamedTuple):
@@ -57,7 +58,7 @@ class LockReader:
     def _read(self, path: str) -> bytes | None:
         if self.commit:
             return self.repo.read_file(self.commit, path)
-        return file.read_bytes() if (file := self.repo.path / path).is_file() else None
+        return read_limited(file, MAX_LOCK_BYTES) if (file := self.repo.path / path).is_file() else None
 
 
 def choose_folder(reader: LockReader, start: str, changed: Sequence[str] = ()) -> tuple[str, list[LockFile]]:

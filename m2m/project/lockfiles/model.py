@@ -8,6 +8,8 @@ from packaging.version import Version
 
 from m2m.util.errors import InputError
 
+MAX_LOCK_BYTES = 30_000_000
+
 
 class LockFileError(InputError):
     """A lock file is damaged, or has a newer format than m2m reads."""

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 
 from m2m.project.lockfiles.formats import FORMATS, Document, LockFormat
-from m2m.project.lockfiles.model import LockFile, LockFileError
+from m2m.project.lockfiles.model import MAX_LOCK_BYTES, LockFile, LockFileError
 from m2m.project.lockfiles.requirements_file import RequirementLine, file_lines
-from m2m.util.files import decode_text
+from m2m.util.files import check_size, decode_text
 from m2m.util.toml import lookup, read_toml
 
 _NAMED_PYLOCK = re.compile(r"pylock\.[^./]+\.toml")
@@ -24,6 +24,7 @@ def find_locks(paths: Iterable[str]) -> list[str]:
 
 def read_lock(path: str, data: bytes) -> LockFile:
     """The locked packages of a file. Its name tells its format, and any name but a tool's is read as pip's."""
+    check_size(path, len(data), MAX_LOCK_BYTES)
     form = format_of(path)
     if form is None:
         locked = (RequirementLine(text).locked for text in file_lines(path, data))

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from m2m.config.anchor import AnchorSettings, PinLocation
-from m2m.project.lockfiles import LockFileError, find_locks
+from m2m.project.lockfiles import MAX_LOCK_BYTES, LockFileError, find_locks
 from m2m.project.pins.locks import find_entry, is_lock, value_of
 from m2m.project.pins.pin import Pin
 from m2m.project.pins.requirements import find_requirements, is_requirements_file
 from m2m.project.pins.submodule import SubmodulePin
 from m2m.semantic.gates.versions import same_version
-from m2m.util.files import decode_text
+from m2m.util.files import decode_text, read_limited
 
 
 def anchor_pin(
@@ -24,8 +24,8 @@ def find_anchor(root: Path, paths: Iterable[str], names: tuple[str, ...]) -> Anc
     """The first lock or exact requirement that has a package, with those that agree with it as copies."""
     paths = list(paths)
     candidates = dict.fromkeys([*find_locks(paths), *filter(is_requirements_file, paths)])
-    files = (file for file in candidates if (root / file).is_file())
-    values = {file: value for file in files if (value := _value_in(file, (root / file).read_bytes(), names))}
+    files = ((file, read_limited(root / file, MAX_LOCK_BYTES)) for file in candidates if (root / file).is_file())
+    values = {file: value for file, data in files if (value := _value_in(file, data, names))}
     if not values:
         return AnchorSettings()
     first, *others = values

@@ -8,13 +8,14 @@ from pathlib import Path, PurePosixPath
 
 from m2m.config.anchor import AnchorSettings, PinLocation
 from m2m.git import Repo
-from m2m.project.lockfiles import LockedPackage
+from m2m.project.lockfiles import MAX_LOCK_BYTES, LockedPackage
+from m2m.project.lockfiles.read import format_of
 from m2m.project.pins.images import find_images, name_of
 from m2m.project.pins.locks import LockMove, find_entry, holds, is_lock, program_for, value_of
 from m2m.project.pins.requirements import find_requirements, has_hashes, is_requirements_file, takes_only_versions
 from m2m.project.pins.values import WHOLE_FILE, Span, find_values, replace_values
 from m2m.util.errors import InputError
-from m2m.util.files import SavedText, inside, write_all
+from m2m.util.files import SavedText, inside, read_limited, write_all
 
 MAX_BYTES = 10_000_000
 _VERSION = re.compile(r"(v?)(\d+\.\S*)")
@@ -212,6 +213,8 @@ class Pin:
     def _load(self, root: Path, file: str) -> bytes:
         path = inside(root, file, f"{self.table}.file")
         try:
+            if format_of(file):
+                return read_limited(path, MAX_LOCK_BYTES)
             if path.stat().st_size > MAX_BYTES:
                 raise InputError(f"{file} is over {MAX_BYTES // 10**6} MB.", "Keep the value in a smaller file.")
             return path.read_bytes()

@@ -8,6 +8,8 @@ import msgspec
 from m2m.project.state.store import Stored
 
 FILE = "record.json"
+MAX_USES = 20_000_000
+"""Pairs of a test and a place that it ran. A short range can stand for many, and each takes memory."""
 
 
 class RecordedTest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -39,15 +41,21 @@ class StoredRecord(Stored, frozen=True):
     """The words in the source of other packages that import the upstream, with spaces between."""
     tests: dict[str, RecordedTest] = msgspec.field(default_factory=dict)
 
+    def check_size(self) -> None:
+        """Raises `ValueError` if it would take too much memory to use, or has a damaged range."""
+        every = (self.shared, *self.imports.values(), *self.prepared.values(), *(t.used for t in self.tests.values()))
+        if sum(len(run) for ranges in every for run in from_ranges(ranges, len(self.places))) > MAX_USES:
+            raise ValueError(f"it has over {MAX_USES:,} pairs of a test and a place that it ran")
+
 
 def to_ranges(numbers: Iterable[int]) -> str:
     runs = ([number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda n: n[1] - n[0]))
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def from_ranges(text: str, limit: int) -> list[int]:
+def from_ranges(text: str, limit: int) -> list[range]:
     """Raises `ValueError` unless the text is ranges of numbers below `limit`."""
     ends = [(int(run.partition("-")[0]), int(run.rpartition("-")[2])) for run in text.split(",") if run]
     if any(last >= limit for _, last in ends):
         raise ValueError(f"{text[:40]!r} names a place that is not listed")
-    return [number for first, last in ends for number in range(first, last + 1)]
+    return [range(first, last + 1) for first, last in ends]

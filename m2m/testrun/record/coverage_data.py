@@ -6,23 +6,31 @@ Such data shows lines and nothing else, so what the tracer would have seen is as
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import cache, partial
 from pathlib import Path
 
+from m2m.semantic.syntax.parse import MAX_FILE_BYTES
 from m2m.testrun.record.parts import Part, PartKind
 from m2m.testrun.record.sources import Sources
 from m2m.testrun.record.traces import Paths
 from m2m.testrun.record.usage import ANYTHING, LOADED, Place, TestUsage, Usage
 from m2m.testrun.results import file_of
 from m2m.util.errors import InputError
+from m2m.util.files import check_size
 
+MAX_DATA_BYTES = 1 << 30
+MAX_LINES = 100_000_000
+"""In all the files, with a line counted once for each context that ran it."""
 _HOW = "Run `pytest --cov=UPSTREAM --cov=. --cov-context=test` at the anchor, with the tests among the measured files."
 _STARTS_PROCESSES = frozenset(["subprocess", "multiprocessing", "Popen", "ProcessPoolExecutor", "fork", "system"])
 _USES_OUTSIDE = frozenset(["environ", "putenv", "open", "write_text", "write_bytes", "mkdir", "makedirs"])
 
-_Lines = dict[str, dict[Place, set[int]]]
-"""By context and file."""
+_Lines = dict[str, dict[Place, int]]
+"""By context and file: a bit for each line that ran. Sets of numbers would take hundreds of times the memory."""
+_Called = frozenset[Place | None]
+"""The parts that hold a line, with None for one in which the line runs at import."""
 
 
 def is_coverage_data(path: Path) -> bool:
@@ -33,22 +41,16 @@ def is_coverage_data(path: Path) -> bool:
 
 
 def read_coverage(files: Sequence[Path], sources: Sources, packages: Sequence[str]) -> Usage:
-    paths = Paths(sources, packages)
-    lines: _Lines = defaultdict(lambda: defaultdict(set))
-    for file in files:
-        rows = list(_rows(file))
-        places = {name: _place(name, sources, paths) for name in {name for _, name, _ in rows}}
-        for context, name, numbers in rows:
-            if place := places[name]:
-                lines[context][place].update(numbers)
+    lines = _read_lines(files, cache(partial(_place, sources=sources, paths=Paths(sources, packages))))
     measured = {file for by_file in lines.values() for file in by_file}
     if not any(file.upstream for file in measured):
         raise InputError(f"{files[0]} has no line of the upstream.", _HOW)
     sources.load(measured)
     usage = Usage(shared={file.with_key(LOADED) for file in measured})
+    places_at = cache(partial(_called_at, sources))
     for context, by_file in lines.items():
         test, _, phase = context.rpartition("|")
-        own = _usage(by_file, sources)
+        own = _usage(by_file, sources, places_at)
         # The data does not say which fixtures are kept, or which tests get them.
         if phase != "run":
             usage.shared |= own.used
@@ -59,11 +61,29 @@ def read_coverage(files: Sequence[Path], sources: Sources, packages: Sequence[st
     return usage
 
 
-def _usage(by_file: dict[Place, set[int]], sources: Sources) -> TestUsage:
+def _read_lines(files: Sequence[Path], place_of: Callable[[str], Place | None]) -> _Lines:
+    lines: _Lines = defaultdict(lambda: defaultdict(int))
+    total = 0
+    for file in files:
+        check_size(file, file.stat().st_size, MAX_DATA_BYTES)
+        for context, name, bits in _rows(file):
+            if place := place_of(name):
+                total += (bits & ~lines[context][place]).bit_count()
+                lines[context][place] |= bits
+            if total > MAX_LINES:
+                raise InputError(
+                    f"With {file}, the data has over {MAX_LINES:,} pairs of a test and a line that it ran.",
+                    "Measure fewer tests. Those that the record lacks always run.",
+                )
+    return lines
+
+
+def _usage(by_file: dict[Place, int], sources: Sources, places_at: Callable[[Place, int], _Called]) -> TestUsage:
     usage = TestUsage()
-    for file, numbers in by_file.items():
-        for number, place in ((line, each) for line in numbers for each in sources.at_line(file, line)):
-            if (part := sources.part(place)) and _is_in_a_call(part, number):
+    for file, bits in by_file.items():
+        numbers = (one.start() for one in re.finditer("1", f"{bits:b}"[::-1]))
+        for place in (each for called in {places_at(file, number) for number in numbers} for each in called):
+            if place:
                 usage.used.add(place)
             else:
                 usage.left.add(ANYTHING)  # it imported a module, whose objects later tests use
@@ -74,6 +94,11 @@ def _usage(by_file: dict[Place, set[int]], sources: Sources) -> TestUsage:
         usage.left |= set() if _USES_OUTSIDE.isdisjoint(mentions) else {ANYTHING}
         usage.unseen |= not _STARTS_PROCESSES.isdisjoint(mentions)
     return usage
+
+
+def _called_at(sources: Sources, file: Place, line: int) -> _Called:
+    parts = ((place, sources.part(place)) for place in sources.at_line(file, line))
+    return frozenset(place if part and _is_in_a_call(part, line) else None for place, part in parts)
 
 
 def _is_in_a_call(part: Part, line: int) -> bool:
@@ -93,18 +118,14 @@ def _place(name: str, sources: Sources, paths: Paths) -> Place | None:
     return None
 
 
-def _rows(file: Path) -> Iterator[tuple[str, str, list[int]]]:
-    """Each context and path, with lines that ran. coverage.py documents this schema."""
+def _rows(file: Path) -> Iterator[tuple[str, str, int]]:
+    """Each context and path, with a bit for each line that ran. coverage.py documents this schema."""
     joined = "join file on file.id = file_id join context on context.id = context_id"
     try:
         with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as data:
             for context, path, bits in data.execute(f"select context, path, numbits from line_bits {joined}"):
-                yield (
-                    context,
-                    path,
-                    [8 * at + bit for at, byte in enumerate(bits) for bit in range(8) if byte >> bit & 1],
-                )
+                yield context, path, int.from_bytes(bits, "little")
             for context, path, *ends in data.execute(f"select context, path, fromno, tono from arc {joined}"):
-                yield context, path, [line for line in ends if line > 0]
+                yield context, path, sum(1 << line for line in set(ends) if 0 < line <= MAX_FILE_BYTES)
     except (sqlite3.Error, TypeError) as error:
         raise InputError(f"{file} is not a data file of coverage.py 5 or later: {error}.", _HOW) from error

@@ -43,12 +43,17 @@ def load_record(inputs: StageInputs, tree: str) -> tuple[StoredRecord, Usage]:
 
 
 def stamped(inputs: StageInputs, usage: Usage, commit: str, tree: str) -> StoredRecord:
-    """The record to store for tests that ran with the upstream's `commit` and the downstream's `tree`."""
+    """The record to store for tests that ran with the upstream's `commit` and the downstream's `tree`.
+
+    Raises `ValueError` if it is too large to use.
+    """
     files = inputs.checkout.repo.files_at(tree)
     usage.tests = {name: test for name, test in usage.tests.items() if file_of(name) in files}
     used = {place.path for place in usage.places if not place.upstream} | set(map(file_of, usage.tests))
     blobs = {path: blob for path, blob in files.items() if path in used or is_conftest(path)}
-    return replace(usage.stored(), upstream=commit, setup=_setup(inputs, tree), files=blobs)
+    record = replace(usage.stored(), upstream=commit, setup=_setup(inputs, tree), files=blobs)
+    record.check_size()
+    return record
 
 
 def is_conftest(path: str) -> bool:

@@ -100,11 +100,12 @@ class Usage:
 
     @classmethod
     def of(cls, record: StoredRecord) -> "Usage":
-        """Raises `ValueError` for a damaged record."""
+        """Raises `ValueError` for a record that is damaged or too large."""
         places = list(map(Place.parse, record.places))
+        record.check_size()
 
         def expand(ranges: str) -> set[Place]:
-            return {places[number] for number in from_ranges(ranges, len(places))}
+            return {place for run in from_ranges(ranges, len(places)) for place in places[run.start : run.stop]}
 
         usage = cls(shared=expand(record.shared), foreign=set(record.foreign.split()))
         usage.imports |= {Place.parse(statement): expand(ranges) for statement, ranges in record.imports.items()}

@@ -11,7 +11,7 @@ from typing import Any
 
 from m2m.config.tests import TestSettings
 from m2m.testrun.results import pattern
-from m2m.util.files import decode_text
+from m2m.util.files import MAX_SETTINGS_BYTES, decode_text, read_limited
 from m2m.util.toml import lookup, read_toml
 
 _TEST_FILES = ("test_*.py", "*_test.py")
@@ -82,7 +82,7 @@ def pytest_options(root: Path) -> dict[str, Any]:
 def _ini(path: Path, section: str) -> dict[str, str] | None:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string(decode_text(path.read_bytes()))
+        parser.read_string(decode_text(read_limited(path, MAX_SETTINGS_BYTES)))
         return dict(parser[section])
     except (OSError, KeyError, configparser.Error):
         return None

@@ -1,18 +1,20 @@
 """The files in which a project declares what it needs."""
 
+import hashlib
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from m2m.project.lockfiles import find_locks
+from m2m.project.lockfiles import MAX_LOCK_BYTES, find_locks
 from m2m.project.lockfiles.formats import FORMATS
 from m2m.project.lockfiles.requirements_file import expand_includes
 from m2m.semantic.layout import BUILD_FILES
 from m2m.semantic.requirements import is_buildable
-from m2m.util.files import decode_text
+from m2m.util.files import MAX_SETTINGS_BYTES, decode_text, read_limited
 from m2m.util.toml import lookup, read_toml
 
 _SETTINGS = ("tox.ini", "tox.toml", "hatch.toml", "noxfile.py", "Pipfile", "uv.toml")
@@ -23,14 +25,14 @@ _LISTS = ("*requirements*", "*constraints*", "requirements/*", "test*/*requireme
 class ProjectFiles:
     folder: Path
 
-    def read(self, path: str) -> bytes | None:
+    def read(self, path: str, limit: int = MAX_LOCK_BYTES) -> bytes | None:
         try:
-            return (self.folder / path).read_bytes()
+            return read_limited(self.folder / path, limit)
         except (OSError, ValueError):
             return None
 
     def text(self, path: str) -> str:
-        return decode_text(self.read(path) or b"")
+        return decode_text(self.read(path, MAX_SETTINGS_BYTES) or b"")
 
     def toml(self, path: str) -> dict[str, Any]:
         return read_toml(self.folder / path)
@@ -80,7 +82,19 @@ class ProjectFiles:
         words = list(words)
         paths = [*BUILD_FILES, *_SETTINGS, *self.lists, *self.matching(".github/workflows/*")]
         # A word of a command may be a whole line for a shell.
-        paths += [part for word in words for part in word.split() if not part.startswith("/")]
+        for path in (part for word in words for part in word.split() if not part.startswith("/")):
+            if digest := self._digest_if_large(path):
+                contents[os.fsencode(path)] = digest
+            else:
+                paths.append(path)
         lists = [f"-r {path}" for path in paths if record(path) and path.endswith((".txt", ".in"))]
         expand_includes([*lists, *words], record)
         return contents
+
+    def _digest_if_large(self, path: str) -> bytes | None:
+        """A word may name any file, such as a wheel, and no limit holds for that."""
+        with suppress(OSError, ValueError):
+            if (self.folder / path).stat().st_size > MAX_LOCK_BYTES:
+                with (self.folder / path).open("rb") as file:
+                    return hashlib.file_digest(file, "sha256").digest()
+        return None
