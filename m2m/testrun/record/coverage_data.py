@@ -26,6 +26,7 @@ MAX_LINES = 100_000_000
 _HOW = "Run `pytest --cov=UPSTREAM --cov=. --cov-context=test` at the anchor, with the tests among the measured files."
 _STARTS_PROCESSES = frozenset(["subprocess", "multiprocessing", "Popen", "ProcessPoolExecutor", "fork", "system"])
 _USES_OUTSIDE = frozenset(["environ", "putenv", "open", "write_text", "write_bytes", "mkdir", "makedirs"])
+_MANY_CONTEXTS = 10
 
 _Lines = dict[str, dict[Place, int]]
 """By context and file: a bit for each line that ran. Sets of numbers would take hundreds of times the memory."""
@@ -66,8 +67,10 @@ def _read_lines(files: Sequence[Path], place_of: Callable[[str], Place | None]) 
     total = 0
     for file in files:
         check_size(file, file.stat().st_size, MAX_DATA_BYTES)
+        own: _Lines = defaultdict(lambda: defaultdict(int))
         for context, name, bits in _rows(file):
             if place := place_of(name):
+                own[context][place] |= bits
                 total += (bits & ~lines[context][place]).bit_count()
                 lines[context][place] |= bits
             if total > MAX_LINES:
@@ -75,7 +78,22 @@ def _read_lines(files: Sequence[Path], place_of: Callable[[str], Place | None]) 
                     f"With {file}, the data has over {MAX_LINES:,} pairs of a test and a line that it ran.",
                     "Measure fewer tests. Those that the record lacks always run.",
                 )
+        if len(own) >= _MANY_CONTEXTS and not _has_a_shared_line(own):
+            raise InputError(
+                f"{file} has each line for one test only, so it does not show all that the later tests ran.",
+                "Measure again with COVERAGE_CORE=ctrace in the environment.",
+            )
     return lines
+
+
+def _has_a_shared_line(lines: _Lines) -> bool:
+    """coverage.py's `sysmon` core notes a line only for the first test that runs it, and the file does not say so."""
+    seen: dict[Place, int] = defaultdict(int)
+    for place, bits in (pair for context, by_file in lines.items() if context for pair in by_file.items()):
+        if seen[place] & bits:
+            return True
+        seen[place] |= bits
+    return False
 
 
 def _usage(by_file: dict[Place, int], sources: Sources, places_at: Callable[[Place, int], _Called]) -> TestUsage:
