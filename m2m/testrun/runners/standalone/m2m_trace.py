@@ -46,6 +46,9 @@ class Tracer:
         """The real path of each file of the two projects, by the name that its code has. Empty for other files."""
         self.foreign: set[object] = set()
         self.called: set[tuple[object, int]] = set()
+        """The file and the line of each function that is noted for this test."""
+        self.functions: dict[tuple[object, int], str] = {}
+        """The note for each of those in any test, which saves making it again."""
         self.loading: list[FrameType] = []
         """The modules of the two projects that are being imported."""
         self.monitoring: Any = getattr(sys, "monitoring", None)
@@ -60,7 +63,7 @@ class Tracer:
         self.called.clear()
         self.name = f"{getpid()}-{os.urandom(4).hex()}"
         self.seen: set[tuple[Any, ...]] = set()
-        self.pending: list[Any] | None = None
+        self.pending: list[str] | None = None
         """The notes that are not written yet. Only the process that runs the tests holds any back."""
         self.ended = {self.name}
 
@@ -86,29 +89,47 @@ class Tracer:
         self.flush()
 
     def on_start(self, code: CodeType, _: int) -> Any:
+        key = (code.co_filename, code.co_firstlineno)
+        if key in self.called or self.repeat(key):
+            return None
         if self.own_path(code.co_filename) or code is _IMPORT_ENDS:
-            return self.on_call(code, sys._getframe(1))
+            self.on_call(code, sys._getframe(1))
+            return self.remember(key, code)
         if code.co_name == "<module>":
             self.note("foreign", code.co_filename)
         return self.monitoring.DISABLE
 
     def tracing_function(self) -> Any:
-        foreign, called = self.foreign, self.called
+        foreign, called, repeat = self.foreign, self.called, self.repeat
 
         def trace(frame: FrameType, _: str, __: Any) -> None:
             # By the module and the line, since each look at `f_code` calls the audit hook.
             file = frame.f_globals.get("__file__")
-            if file not in foreign and (file, frame.f_lineno) not in called:
+            if file not in foreign and (key := (file, frame.f_lineno)) not in called and not repeat(key):
                 self.on_new_call(frame, file)
 
         return trace
+
+    def repeat(self, key: tuple[object, int]) -> bool:
+        """Note a function that an earlier test ran, if it is one."""
+        if self.loading or self.pending is None or key not in self.functions:
+            return False
+        self.called.add(key)
+        self.pending.append(self.functions[key])
+        return True
+
+    def remember(self, key: tuple[object, int], code: CodeType) -> None:
+        path = self.own_path(code.co_filename)
+        # A module starts at line 1 too, and its next import must not pass for a call.
+        if path and not self.loading and code.co_filename == key[0] and key[1] > 1 and code.co_name != "<module>":
+            self.called.add(key)
+            self.functions[key] = dumps(["used", path, code.co_firstlineno])
 
     def on_new_call(self, frame: FrameType, file: Any) -> None:
         code = frame.f_code
         if self.own_path(code.co_filename) or code is _IMPORT_ENDS:
             self.on_call(code, frame)
-            if not self.loading and code.co_filename == file and code.co_name != "<module>":
-                self.called.add((file, frame.f_lineno))
+            self.remember((file, frame.f_lineno), code)
         elif type(file) is str and frame.f_globals is not _IMPORTLIB and not self.own_path(file):
             self.foreign.add(file)
             self.note("foreign", file)
@@ -225,15 +246,15 @@ class Tracer:
         if fields not in self.seen:
             self.seen.add(fields)
             if self.pending is None:
-                self.append([fields])
+                self.append([dumps(fields)])
             else:
-                self.pending.append(fields)
+                self.pending.append(dumps(fields))
 
-    def append(self, notes: list[Any]) -> None:
+    def append(self, notes: list[str]) -> None:
         with contextlib.suppress(OSError):
             # Opened each time, since a daemon closes the descriptors that it does not know.
             descriptor = open_file(f"{self.folder}/{self.name}", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-            write(descriptor, dumps(notes).encode() + b"\n")
+            write(descriptor, f"[{','.join(notes)}]\n".encode())
             close(descriptor)
 
     def flush(self) -> None:
