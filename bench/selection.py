@@ -16,6 +16,7 @@ the whole suite. Each test that newly fails must be among those selected. Exits 
 
 import argparse
 import ast
+import dataclasses
 import os
 import random
 import re
@@ -51,9 +52,11 @@ REPORTED = re.compile(r"^(PASSED|FAILED|ERROR|SUBFAIL\S*(?: ?[\[(].*?[\])])*) (\
 
 def plan_for(project: Project, span: Range) -> tuple[RunPlan, set[str], set[str]]:
     """The plan, the recorded tests, and those of them that are selected."""
-    plan = plan_range(stage_of(project), project.repo, span, (), everything=False)
+    # As if the anchor were committed at the start of the range.
+    stage = dataclasses.replace(stage_of(project), anchor_commit=lambda _: span.old)
+    plan = plan_range(stage, project.repo, span, (), everything=False)
     tests, [main, *_] = set(store.load(project.state_dir / FILE, StoredRecord).tests), plan.lanes
-    files = set(lane_files(plan, main))
+    files = set(() if main.not_needed else lane_files(plan, main))
     return plan, tests, {test for test in tests.difference(main.spared) if file_of(test) in files}
 
 
@@ -62,16 +65,20 @@ def by_commit(project: Project, target: str, every: int) -> int:
     commits = upstream.repo.run(
         "rev-list", "--first-parent", "--reverse", f"{start}..{upstream.resolve(target)}"
     ).split()
-    record(project, (), None)
     try:
+        # An anchor on a branch that was merged later is not the first commit's parent.
+        start = upstream.repo.run("rev-parse", f"{commits[0]}^")
+        project.move_anchor(upstream.walk(commits[0], start))
+        record(Project.open(project.root), (), None)
         for old, new in zip([start, *commits], commits, strict=False):
             plan, tests, selected = plan_for(project, span := upstream.walk(old, new))
             shares.append(len(selected) / len(tests))
             counts["none" if not selected else "all" if selected == tests else "some"] += 1
             print(f"{new[:8]} {len(selected):4} of {len(tests)} {_commonest_reason(plan)}", flush=True)
-            path = project.state_dir / FILE
-            store.save(path, replace(store.load(path, StoredRecord), upstream=new))
-            if selected and (counts["some"] + counts["all"]) % every == 0:
+            if selected and (counts["some"] + counts["all"]) % every:
+                path = project.state_dir / FILE
+                store.save(path, replace(store.load(path, StoredRecord), upstream=new))
+            elif selected:
                 project.move_anchor(span)
                 try:
                     record(Project.open(project.root), (), None)
@@ -174,7 +181,8 @@ def by_change(project: Project, seeds: range) -> int:
 
 def _is_reported(project: Project, plan: RunPlan, failing: set[str]) -> bool:
     """Whether m2m's run reports them all, as it does where a module no longer imports."""
-    tests = run_here(stage_of(project), project.repo, plan)[0].tests
+    quick = replace(project.settings.tests, retries=0, bisect_budget=0, fixed_budget=0)
+    tests = run_here(dataclasses.replace(stage_of(project), settings=quick), project.repo, plan)[0].tests
     reported = {test.id for test in tests if test.verdict in ("new", "not-run")}
     return all(test in reported or file_of(test) in reported for test in failing)
 

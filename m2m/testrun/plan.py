@@ -58,6 +58,8 @@ class LanePlan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The recorded state that cannot matter to a spared test."""
     unpassed: tuple[str, ...] = ()
     """The tests that did not pass when they were recorded."""
+    unimportable: tuple[str, ...] = ()
+    """The modules whose import failed when the tests were recorded."""
     traced: bool = False
     """Whether to record the run."""
     other_anchor: str = ""

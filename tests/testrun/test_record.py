@@ -2,9 +2,13 @@
 
 import gc
 import json
-import sqlite3
+import os
+import shutil
+import subprocess
+import sys
 
 import pytest
+from coverage import CoverageData
 
 from m2m.commands.inputs import stage_of
 from m2m.commands.record import record
@@ -139,6 +143,20 @@ def test_a_record_selects_the_tests_that_can_notice_each_change_and_a_verified_r
     assert "it cannot be read" in planned(pair, {"lib/data.txt": "b"}).notices[0]
 
 
+def test_the_tests_left_out_run_if_an_import_that_may_fail_starts_to(pair):
+    choice = "try:\n    from lib import fast\n    FAST = True\nexcept ImportError:\n    FAST = False\n"
+    tests = "import lib\ndef test_early(): pass\ndef test_fast(): assert lib.FAST"
+    pair.start({"lib/__init__.py": choice, "lib/fast.py": ""}, {"tests/test_a.py": tests}, SETTINGS)
+    record(pair.project, (), None)
+    pair.downstream.commit("Record", {})
+    pair.change("Need more", {"lib/fast.py": "from json import absent"})
+
+    fast = by_name(pair.advance(everything=False))["test_fast"]
+
+    assert fast.verdict == "new"
+    assert fast.reason == "run after all, because the upstream's `lib/fast.py` could not be imported"
+
+
 def test_a_record_is_stale_if_a_requirement_beside_the_anchor_changes(pair):
     pair.start("", {})
     settings = pair.downstream.read("m2m.toml").replace('file = "anchor"', 'file = "requirements.txt"')
@@ -151,39 +169,48 @@ def test_a_record_is_stale_if_a_requirement_beside_the_anchor_changes(pair):
     assert setup(pair.old, 1) == setup("a" * 40, 1) != setup("a" * 40, 2)
 
 
-def coverage_file(path, rows):
-    """The tables of coverage.py's documented schema."""
-    with sqlite3.connect(path) as data:
-        data.executescript(
-            "create table file (id, path); create table context (id, context);"
-            "create table line_bits (file_id, context_id, numbits);"
-            "create table arc (file_id, context_id, fromno, tono)"
-        )
-        for number, (context, name, line) in enumerate(rows):
-            data.execute("insert into file values (?, ?)", (number, name))
-            data.execute("insert into context values (?, ?)", (number, context))
-            data.execute("insert into line_bits values (?, ?, ?)", (number, number, (1 << line).to_bytes(9, "little")))
-    data.close()
-    return path
+def measured(pair, data, *options):
+    """The data file of a real run of pytest-cov, in a copy of the project as on another machine."""
+    copy = shutil.copytree(pair.downstream.path, f"{data}-project")
+    site = shutil.copytree(pair.upstream.path / "lib", data.with_name(f"{data.name}-site") / "lib").parent
+    variables = {"PYTHONPATH": str(site), "COVERAGE_FILE": str(data), "COVERAGE_CORE": "ctrace"}
+    command = [sys.executable, "-m", "pytest", "-p", "pytest_cov.plugin", "--cov=.", "--cov-context=test", *options]
+    subprocess.run(command, cwd=copy, env=os.environ | variables, check=True)
+    return data
 
 
 def test_coverage_data_from_another_machine_makes_a_record_and_serves_a_smoke_set(pair, tmp_path):
     lib = "def one():\n    return 1\ndef two():\n    return 2\ndef prepare():\n    return 3\n"
-    tests = "import lib, app\ndef test_one():\n    assert lib.one()\ndef test_two():\n    assert app.run()\n"
+    tests = (
+        "import lib, app, pytest\n@pytest.fixture\ndef ready():\n    lib.prepare()\n"
+        "def test_one(ready):\n    assert lib.one()\ndef test_two():\n    assert app.run()\n"
+    )
     pair.start(lib, {"tests/test_a.py": tests, "app.py": "import lib\ndef run():\n    return lib.two() or 0\n"})
-    theirs, ours = "/opt/venv/site-packages/lib/__init__.py", "/build/project/tests/test_a.py"
-    one, two = "tests/test_a.py::test_one|", "tests/test_a.py::test_two|"
-    rows = [(one + "run", ours, 3), (two + "run", ours, 5), (two + "run", "/build/project/app.py", 3)]
     with pytest.raises(InputError, match="no line of the upstream"):
-        record(pair.project, [coverage_file(tmp_path / "own", rows)], None)
-    rows += [("", theirs, 1), (one + "run", theirs, 2), (two + "run", theirs, 4), (one + "setup", theirs, 6)]
+        record(pair.project, [measured(pair, tmp_path / "own")], None)
 
-    record(pair.project, [coverage_file(tmp_path / ".coverage", rows)], None)
+    record(pair.project, [measured(pair, tmp_path / "both", "--cov=lib", "--cov-branch")], None)
 
-    assert planned(pair, lib.replace("return 2", "return 0")).lanes[0].spared == (one[:-1],)
+    assert planned(pair, lib.replace("return 2", "return 0")).lanes[0].spared == ("tests/test_a.py::test_one",)
     assert not planned(pair, lib.replace("return 3", "return 0")).lanes[0].spared
     pair.downstream.write({"app.py": "import lib\ndef run():\n    return lib.two()\n"})
     assert chosen(planned(pair, lib.replace("return 1", "return 0"), smoke=True)) == {"two"}
+
+
+def coverage_file(path, rows):
+    data = CoverageData(path)
+    for context, name, line in rows:
+        data.set_context(context)
+        data.add_lines({name: [line]})
+    data.close()
+    return path
+
+
+def test_coverage_data_that_has_each_line_for_its_first_test_only_is_refused(pair, tmp_path):
+    pair.start("", {})
+    rows = [(f"tests/test_a.py::test_{line}|run", "/site/lib/__init__.py", line) for line in range(1, 11)]
+    with pytest.raises(InputError, match="each line for one test only"):
+        record(pair.project, [coverage_file(tmp_path / "sysmon", rows)], None)
 
 
 @pytest.mark.parametrize("limit", ["testrun.record.coverage_data.MAX_LINES", "project.state.record.MAX_USES"])

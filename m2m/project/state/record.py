@@ -37,6 +37,8 @@ class StoredRecord(Stored, frozen=True):
     """What each statement of a module ran while it was imported."""
     prepared: dict[str, str] = msgspec.field(default_factory=dict)
     """For the state that shared fixtures set: what they ran."""
+    unimportable: str = ""
+    """The modules whose import failed."""
     foreign: str = ""
     """The words in the source of other packages that import the upstream, with spaces between."""
     tests: dict[str, RecordedTest] = msgspec.field(default_factory=dict)

@@ -63,11 +63,11 @@ class Traces:
         self._environment, self._sources = environment, sources
         self._paths, self._entries = Paths(sources, environment.packages), _entries(environment)
         self._place = cache(self._find_place)
+        self._at_line = cache(sources.at_line)
         self._usage = Usage()
         self._contexts: dict[_Context, TestUsage] = defaultdict(TestUsage)
         self._fixtures: dict[str, set[str]] = defaultdict(set)
         self._foreign: set[str] = set()
-        self.failed_imports: set[Place] = set()
 
     def read(self, run: Run) -> Usage:
         files = sorted((self._environment.scratch / "trace").iterdir())
@@ -118,14 +118,14 @@ class Traces:
         elif (file := self._place(fields[0])) is None:
             return
         elif kind == "failed":
-            self.failed_imports.add(file)
+            self._usage.unimportable.add(file.with_key(LOADED))
         elif kind in ("loaded", "script"):
             own.used.add(file.with_key(LOADED if kind == "loaded" else AS_SCRIPT))
         elif kind == "at-import" and (module := self._place(fields[2])):
-            for statement in self._sources.at_line(module, fields[3]):
-                self._usage.imports[statement].update(set(self._sources.at_line(file, fields[1])) - {statement})
+            for statement in self._at_line(module, fields[3]):
+                self._usage.imports[statement].update(set(self._at_line(file, fields[1])) - {statement})
         else:
-            own.used.update(self._sources.at_line(file, fields[1]))
+            own.used.update(self._at_line(file, fields[1]))
 
     def _share_out(self) -> None:
         """Give each test what ran for it in fixtures and around its file. The rest counts for all."""

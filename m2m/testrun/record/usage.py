@@ -97,6 +97,7 @@ class Usage:
     imports: dict[Place, set[Place]] = field(default_factory=lambda: defaultdict(set))
     prepared: dict[str, set[Place]] = field(default_factory=lambda: defaultdict(set))
     foreign: set[str] = field(default_factory=set)
+    unimportable: set[Place] = field(default_factory=set)
 
     @classmethod
     def of(cls, record: StoredRecord) -> "Usage":
@@ -108,6 +109,7 @@ class Usage:
             return {place for run in from_ranges(ranges, len(places)) for place in places[run.start : run.stop]}
 
         usage = cls(shared=expand(record.shared), foreign=set(record.foreign.split()))
+        usage.unimportable = expand(record.unimportable)
         usage.imports |= {Place.parse(statement): expand(ranges) for statement, ranges in record.imports.items()}
         usage.prepared |= {state: expand(ranges) for state, ranges in record.prepared.items()}
         for name, test in record.tests.items():
@@ -117,13 +119,15 @@ class Usage:
     @property
     def places(self) -> set[Place]:
         by_tests = (test.used for test in self.tests.values())
-        return self.shared.union(self.imports, *self.imports.values(), *self.prepared.values(), *by_tests)
+        at_import = (self.imports, self.unimportable, *self.imports.values())
+        return self.shared.union(*at_import, *self.prepared.values(), *by_tests)
 
     def update(self, newer: "Usage") -> None:
         """Take in a run of some of the tests."""
         self.tests |= newer.tests
         self.shared |= newer.shared
         self.foreign |= newer.foreign
+        self.unimportable |= newer.unimportable
         for statement, used in newer.imports.items():
             self.imports[statement] |= used
         for state, used in newer.prepared.items():
@@ -146,6 +150,7 @@ class Usage:
             shared=ranges(self.shared),
             imports={str(statement): ranges(used) for statement, used in self.imports.items()},
             prepared={state: ranges(used) for state, used in self.prepared.items()},
+            unimportable=ranges(self.unimportable),
             foreign=" ".join(sorted(self.foreign)),
             tests={
                 name: RecordedTest(

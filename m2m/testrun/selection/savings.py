@@ -47,6 +47,7 @@ def by_record(plan: RunPlan, recorded: RecordedBump, reasons: dict[str, str], as
         state={name: tuple(sorted(test.left)) for name, test in usage.tests.items() if test.left},
         unread_state=tuple(recorded.company.unread(set(spared))),
         unpassed=tuple(name for name, test in sorted(usage.tests.items()) if not test.passed),
+        unimportable=tuple(sorted(map(str, usage.unimportable))),
         left_out=(note,),
     )
     narrowed = replace(selection, reasons=files, tests=reasons, independent=False)
