@@ -2,6 +2,7 @@
 
     python -m bench.selection DOWNSTREAM commits [--to REF] [--every N]
     python -m bench.selection DOWNSTREAM changes FIRST_SEED END_SEED
+    python -m bench.selection DOWNSTREAM cost [--runs N]
 
 DOWNSTREAM is a scratch clone with m2m's settings, a committed anchor, and `tests.python` naming an environment that
 has its test dependencies. The upstream's clone gets loose commits, and the record is replaced.
@@ -11,7 +12,10 @@ records again after each commit that needed a test, as a verified run would. To 
 every Nth of those, and in between takes the last record as if it had been made at the commit's parent.
 
 `changes` makes one random change to a function or a constant of the upstream for each seed, and runs plain pytest on
-the whole suite. Each test that newly fails must be among those selected. Exits 1 if one is not.
+the whole suite. Each test that newly fails must be among those selected. Exits 1 if one is not. Where the change breaks
+an import, the plan cannot know that, so m2m runs it, and must then report each of those tests.
+
+`cost` gives the CPU seconds of plain pytest, of `m2m test baseline` without a record, and of `m2m test record`.
 """
 
 import argparse
@@ -24,8 +28,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -171,7 +176,7 @@ def by_change(project: Project, seeds: range) -> int:
             failing = {test for test in passing if not after.get(test)}
             result = "lost a failure" if failing - selected else "failures selected" if failing else "no failure"
             if failing - selected and _is_reported(project, plan, failing):
-                result = "failures found while running"
+                result = "selected once an import failed"
             story += f"; {len(failing)} fail {sorted(failing - selected)[:2] or ''}"
         counts[result] += 1
         print(f"seed {seed}: {result}; {len(selected)} of {len(tests)} selected; {story}", flush=True)
@@ -180,22 +185,50 @@ def by_change(project: Project, seeds: range) -> int:
 
 
 def _is_reported(project: Project, plan: RunPlan, failing: set[str]) -> bool:
-    """Whether m2m's run reports them all, as it does where a module no longer imports."""
+    """Whether m2m's run notices that a module no longer imports, and reports them all."""
     quick = replace(project.settings.tests, retries=0, bisect_budget=0, fixed_budget=0)
-    tests = run_here(dataclasses.replace(stage_of(project), settings=quick), project.repo, plan)[0].tests
-    reported = {test.id for test in tests if test.verdict in ("new", "not-run")}
-    return all(test in reported or file_of(test) in reported for test in failing)
+    testing, [cell] = run_here(dataclasses.replace(stage_of(project), settings=quick), project.repo, plan)
+    reported = {test.id for test in testing.tests if test.verdict in ("new", "not-run")}
+    return cell.widened.endswith("could not be imported") and all(
+        test in reported or file_of(test) in reported for test in failing
+    )
+
+
+def cost(project: Project, runs: int) -> int:
+    def m2m(command: str) -> None:
+        (project.state_dir / FILE).unlink(missing_ok=True)  # with a record, every run is recorded
+        subprocess.run(
+            [sys.executable, "-m", "m2m", "test", command], cwd=project.root, capture_output=True, check=True
+        )
+
+    jobs = {
+        "pytest": partial(plain_pytest, project, project.anchor_commit()),
+        "m2m test baseline": partial(m2m, "baseline"),
+        "m2m test record": partial(m2m, "record"),
+    }
+    seconds = defaultdict(list)
+    for name, job in list(jobs.items()) * (runs + 1):
+        start = os.times()
+        job()
+        end = os.times()
+        seconds[name].append(end.children_user + end.children_system - start.children_user - start.children_system)
+    for name, (_, *warm) in seconds.items():
+        print(f"{name}: {statistics.median(warm):.2f} s, from {min(warm):.2f} to {max(warm):.2f}")
+    return 0
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("downstream", type=Path)
-    parser.add_argument("job", choices=["commits", "changes"])
+    parser.add_argument("job", choices=["commits", "changes", "cost"])
     parser.add_argument("seeds", type=int, nargs="*", default=[0, 50])
     parser.add_argument("--to", default="main")
     parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
     project = Project.open(args.downstream.resolve())
+    if args.job == "cost":
+        return cost(project, args.runs)
     return by_commit(project, args.to, args.every) if args.job == "commits" else by_change(project, range(*args.seeds))
 
 
