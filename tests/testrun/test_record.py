@@ -182,7 +182,7 @@ def measured(pair, data, *options):
 def test_coverage_data_from_another_machine_makes_a_record_and_serves_a_smoke_set(pair, tmp_path):
     lib = "def one():\n    return 1\ndef two():\n    return 2\ndef prepare():\n    return 3\n"
     tests = (
-        "import lib, app, pytest\n@pytest.fixture\ndef ready():\n    lib.prepare()\n"
+        "import lib, app, pytest\n@pytest.fixture\ndef ready():\n    return lib.prepare()\n"
         "def test_one(ready):\n    assert lib.one()\ndef test_two():\n    assert app.run()\n"
     )
     pair.start(lib, {"tests/test_a.py": tests, "app.py": "import lib\ndef run():\n    return lib.two() or 0\n"})

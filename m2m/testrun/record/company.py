@@ -1,11 +1,29 @@
 """The tests that depend on each other through the state that one leaves and another reads."""
 
+import ast
 from collections import Counter, defaultdict
 from collections.abc import Set
 
+from m2m.testrun.record.effects import last_name
 from m2m.testrun.record.parts import Part
 from m2m.testrun.record.sources import Sources
 from m2m.testrun.record.usage import ANYTHING, Place, State, TestUsage, Usage
+
+_PURE_BUILTINS = (
+    "bool",
+    "bytes",
+    "dict",
+    "float",
+    "int",
+    "len",
+    "list",
+    "max",
+    "min",
+    "range",
+    "sorted",
+    "str",
+    "tuple",
+)
 
 
 class Company:
@@ -23,6 +41,9 @@ class Company:
         }
         values = Counter(state.name for state in states.values())
         self._caches = {text for text, state in states.items() if state.is_cached and values[state.name] == 1}
+        pure = {part.name for part in self._parts.values() if _is_pure_cache(part)}
+        pure -= {part.name for part in self._parts.values() if not _is_pure_cache(part)}
+        self._caches |= pure.intersection(states)
         """What always has one value, which a test that runs alone computes for itself."""
         self._readers = defaultdict(set, {ANYTHING: set(usage.tests)})
         for name, test in usage.tests.items():
@@ -85,6 +106,18 @@ class Company:
         implicit = {place for place, part in ran.items() if part.name.startswith("__") and part.name != "__init__"}
         others = {state.name for state in self._states.values()} - {name}
         return affected.isdisjoint(reached | implicit) and names.isdisjoint(others)
+
+
+def _is_pure_cache(part: Part) -> bool:
+    """Whether a function has only a standard cache around it, and computes its result from its arguments alone."""
+    decorators = [getattr(each, "func", each) for function in part.functions for each in function.decorator_list]
+    if part.owner or len(decorators) != 1 or last_name(decorators[0]) not in ("cache", "lru_cache"):
+        return False
+    nodes = list(ast.walk(part.functions[-1]))
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    local |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    reaches_out = any(isinstance(node, ast.Global | ast.Import | ast.ImportFrom) for node in nodes)
+    return not reaches_out and part.call_mentions.variables <= {*local, part.name, *_PURE_BUILTINS}
 
 
 def _may_read(place: Place, part: Part, state: State) -> bool:

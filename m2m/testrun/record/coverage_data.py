@@ -15,7 +15,7 @@ from m2m.semantic.syntax.parse import MAX_FILE_BYTES
 from m2m.testrun.record.parts import Part, PartKind
 from m2m.testrun.record.sources import Sources
 from m2m.testrun.record.traces import Paths
-from m2m.testrun.record.usage import ANYTHING, LOADED, Place, TestUsage, Usage
+from m2m.testrun.record.usage import ANNOTATIONS, ANYTHING, LOADED, Place, TestUsage, Usage
 from m2m.testrun.results import file_of
 from m2m.util.errors import InputError
 from m2m.util.files import check_size
@@ -47,7 +47,7 @@ def read_coverage(files: Sequence[Path], sources: Sources, packages: Sequence[st
     if not any(file.upstream for file in measured):
         raise InputError(f"{files[0]} has no line of the upstream.", _HOW)
     sources.load(measured)
-    usage = Usage(shared={file.with_key(LOADED) for file in measured})
+    usage = Usage(shared={file.with_key(LOADED) for file in measured}, foreign={ANNOTATIONS})
     places_at = cache(partial(_called_at, sources))
     for context, by_file in lines.items():
         test, _, phase = context.rpartition("|")

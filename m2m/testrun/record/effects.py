@@ -8,7 +8,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _PLAIN_DECORATORS = frozenset(
     ["property", "setter", "deleter", "staticmethod", "classmethod", "abstractmethod", "overload", "override", "final"]
-)
+) | {"contextmanager", "asynccontextmanager"}
 _ONLY_TELL = frozenset(["warn", "debug", "info", "warning", "error", "exception", "exit", "sleep", "write", "flush"])
 
 
@@ -32,7 +32,7 @@ def effects_of(functions: Iterable[Function]) -> Effects:
         effects.shared.update(declared)
         for statement in (node for node in nodes if isinstance(node, ast.stmt)):
             for target in _altered(statement):
-                root, name = root_of(target), _last_name(target)
+                root, name = root_of(target), last_name(target)
                 if root and root not in local - declared:
                     effects.shared.add(name)
                     effects.statements[ast.dump(statement)] = root
@@ -49,10 +49,10 @@ def root_of(node: ast.AST) -> str:
 
 
 def is_plain_decorator(node: ast.expr) -> bool:
-    return _last_name(node) in _PLAIN_DECORATORS
+    return last_name(node) in _PLAIN_DECORATORS
 
 
-def _last_name(node: ast.AST) -> str:
+def last_name(node: ast.AST) -> str:
     while isinstance(node, ast.Subscript):
         node = node.value
     return node.attr if isinstance(node, ast.Attribute) else root_of(node)

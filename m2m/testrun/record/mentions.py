@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from m2m.testrun.record.effects import root_of
+from m2m.testrun.record.effects import last_name, root_of
 
 _WORDS = re.compile(r"[\w.:]{1,200}")
 _ANNOTATIONS = ("annotation", "returns")
+_NAME_THEMSELVES = ("TypeVar", "TypeVarTuple", "ParamSpec", "NewType")
+"""Their first argument is the name of what they make, and looks nothing up."""
 
 
 class AttributeRead(NamedTuple):
@@ -68,6 +70,10 @@ def mentions_in(nodes: Iterable[ast.AST], annotations: bool = False) -> Mentions
                 found.words.update(re.split(r"[.:]", text))
             case ast.Call(func=ast.Name(id="getattr" | "hasattr"), args=[_, wanted, *_]):
                 found.variables.update([] if isinstance(wanted, ast.Constant) else ["vars"])
+            case ast.Call(func=callee, args=[ast.Constant(), *rest]) if last_name(callee) in _NAME_THEMSELVES:
+                stack += [callee, *rest, *node.keywords]
+                callees.add(callee)
+                continue
             case ast.Call(func=callee):
                 callees.add(callee)
         for label, value in ast.iter_fields(node):

@@ -19,6 +19,7 @@ from m2m.testrun.selection.harmless import UpstreamFiles
 _COMPILED = re.compile(
     r"\.(c|cc|cpp|cxx|h|hpp|cu|cuh|rs|go|f|f90|pyx|pxd|pxi|so|cmake)$|(^|/)(CMakeLists\.txt|meson\.build|Cargo\.\w+)$"
 )
+_DECLARES_ENTRY_POINTS = re.compile(rb"entry.?point|scripts|plugins|\*\*\w", re.IGNORECASE)
 _NEVER_READ = (".pyi", "/py.typed")
 
 
@@ -53,7 +54,7 @@ class Narrowing:
         company.add_readers(reasons, affected.keys())
         for name in sorted(name for name, test in self.usage.tests.items() if not test.passed):
             reasons.setdefault(name, "did not pass when it was recorded")
-        self._add_importers(reasons)
+        self._add_importers(reasons, set(spread.modules_at_risk()))
         company.add_writers(reasons)
         return reasons
 
@@ -93,7 +94,7 @@ class Narrowing:
             raise CannotNarrow(f"{file.label} may act on any test when it is imported, and an import of it changed")
         # A build may write its version into the metadata, and into files that git does not have.
         spread.hit(METADATA, "code that reads the upstream's metadata")
-        if self._is_built_otherwise:
+        if self._is_built_otherwise and self._may_have_entry_points:
             spread.hit(ENTRY_POINTS, "code that reads the upstream's entry points")
         for file in sorted(modules):
             if not any(file in sources.blobs for sources in (self.now, *self.earlier)):
@@ -136,10 +137,10 @@ class Narrowing:
                 raise CannotNarrow(f"`{path}` may set up any test, and depends on {origin}")
         return files
 
-    def _add_importers(self, reasons: dict[str, str]) -> None:
+    def _add_importers(self, reasons: dict[str, str], at_risk: set[Place]) -> None:
         """Any change may keep a module from being imported, so each is imported by some test."""
         passing = {name: test.used for name, test in sorted(self.usage.tests.items()) if test.passed}
-        for module in self._modules_to_import():
+        for module in self._modules_to_import(at_risk):
             importers = [name for name, used in passing.items() if module.with_key(LOADED) in used]
             if importers and reasons.keys().isdisjoint(importers):
                 reasons[importers[0]] = f"shows that {module.label} can be imported"
@@ -149,11 +150,21 @@ class Narrowing:
 
     @cached_property
     def _is_built_otherwise(self) -> bool:
-        paths = (file.path for file, _ in self._changed if file.upstream)
-        return any(not self.upstream.is_inside(path) and not self.upstream.is_unused(path) for path in paths)
+        return any(file.upstream and self._is_for_build(file.path) for file, _ in self._changed)
 
-    def _modules_to_import(self) -> Iterator[Place]:
-        files = {file for file, _ in self._changed}
+    @property
+    def _may_have_entry_points(self) -> bool:
+        """Whether any version of the packaging files, or of a changed file that a build may read, speaks of them."""
+        files = {file for file, _ in self._changed if file.upstream and self._is_for_build(file.path)}
+        files |= {Place(True, path) for path in self.upstream.packaging_files}
+        blobs = {each.blobs[file] for each in (self.now, *self.earlier) for file in files if file in each.blobs}
+        return any(map(_DECLARES_ENTRY_POINTS.search, self.upstream.repo.read_blobs(blobs).values()))
+
+    def _is_for_build(self, path: str) -> bool:
+        return not self.upstream.is_inside(path) and not self.upstream.is_unused(path)
+
+    def _modules_to_import(self, at_risk: set[Place]) -> Iterator[Place]:
+        files = at_risk | {file for file, _ in self._changed}
         for place in sorted(self._places):
             if place.key == LOADED and (place.file in files or (self._is_built_otherwise and place.upstream)):
                 yield place.file

@@ -10,11 +10,11 @@ from functools import cached_property
 
 from m2m.testrun.record.effects import Effects, Function, effects_of, is_plain_decorator, root_of
 from m2m.testrun.record.mentions import Mentions, mentions_in
+from m2m.testrun.record.untyped import NOT_AT_RUN_TIME, untyped
 
 NAMELESS = "<statements>"
 AS_SCRIPT = "<main>"
 _KEEPS = re.compile(r"cache|memo|lazy|once|singleton", re.IGNORECASE)
-_NOT_AT_RUN_TIME = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING")
 
 
 class PartKind(Enum):
@@ -37,6 +37,8 @@ class Part:
     guards: list[ast.AST] = field(default_factory=list)
     """What decides whether the statements run: the tests of `if`, and what a `try` attempts."""
     branches: list[str] = field(default_factory=list)
+    is_deferred: bool = False
+    """Whether its module keeps annotations as strings."""
 
     @property
     def name(self) -> str:
@@ -54,7 +56,23 @@ class Part:
     @cached_property
     def text(self) -> tuple[str, ...]:
         """Differs wherever the code does, docstrings aside."""
-        return (*self.branches, *map(ast.dump, (*self.guards, *self._at_import, *self._bodies, *self._signatures)))
+        nodes = (*self.guards, *self._at_import, *self._bodies, *self._signatures)
+        return (*self.branches, *self._kinds, *map(ast.dump, nodes), str(self.is_deferred and self._is_annotated))
+
+    def differs_in_types(self, other: "Part", with_signatures: bool) -> bool:
+        """Whether two versions are plain functions that do the same. `with_signatures`: some code reads annotations."""
+        if any(each.functions != each.nodes or each.is_decorated for each in (self, other)):
+            return False
+        mine, theirs = (
+            (
+                sorted(set(each.branches)),
+                set(map(ast.dump, each.guards)),
+                with_signatures and each.is_deferred,
+                untyped(each.functions, each.is_deferred, with_signatures),
+            )
+            for each in (self, other)
+        )
+        return mine == theirs and (self.branches == other.branches or not self.guards)
 
     @cached_property
     def header(self) -> tuple[str, ...]:
@@ -65,8 +83,18 @@ class Part:
             for kind, value in ast.iter_fields(function.args)
             for each in (value if isinstance(value, list) else [value])
         )
-        kinds = (type(node).__name__ for node in self.nodes)
-        return (*self.branches, *kinds, *parameters, *map(ast.dump, (*self.guards, *self._at_import)))
+        return (*parameters, *self.at_import_text)
+
+    @property
+    def at_import_text(self) -> tuple[str, ...]:
+        return (*self.branches, *self._kinds, *map(ast.dump, (*self.guards, *self._at_import)))
+
+    @property
+    def annotations(self) -> list[tuple[bool, str]]:
+        """Those of its functions' parameters and results, as code that inspects them gets them."""
+        parameters = (node for each in self.functions for node in ast.walk(each.args) if isinstance(node, ast.arg))
+        every = (*(each.annotation for each in parameters), *(each.returns for each in self.functions))
+        return [(self.is_deferred, ast.dump(each)) for each in every if each]
 
     @cached_property
     def docstrings(self) -> list[str | None]:
@@ -120,6 +148,22 @@ class Part:
     def _at_import(self) -> list[ast.AST]:
         return [inner for node in self.nodes for inner in _run_at_import(node)]
 
+    @cached_property
+    def evaluated_types(self) -> Mentions:
+        """What its annotations read while its module is imported."""
+        return mentions_in([] if self.is_deferred else [*self._signatures, *self._at_import], annotations=True)
+
+    @property
+    def _kinds(self) -> list[str]:
+        return [type(node).__name__ for node in self.nodes]
+
+    @property
+    def _is_annotated(self) -> bool:
+        if self.kind is PartKind.CLASS:
+            return any(isinstance(node, ast.AnnAssign) for node in self._at_import)
+        nodes = (node for top in self.functions for node in ast.walk(top))
+        return any(getattr(node, "annotation", None) or getattr(node, "returns", None) for node in nodes)
+
     @property
     def _bodies(self) -> list[ast.stmt]:
         return [statement for function in self.functions for statement in function.body if not _is_text(statement)]
@@ -138,6 +182,8 @@ class Parts:
         self.sources: dict[str, str] = {}
         """The top-level package from which each imported name comes. Empty for a relative import."""
         self._add_all(parse(source).body, "", [], "")
+        for part in self.by_key.values():
+            part.is_deferred = self.sources.get("annotations") == "__future__"
 
     def at(self, line: int) -> list[str]:
         """The keys of the innermost parts that hold a line."""
@@ -179,7 +225,7 @@ class Parts:
         own: list[ast.AST]
         if isinstance(node, ast.If):
             own = [node.test]
-            blocks = [[] if ast.unparse(node.test) in _NOT_AT_RUN_TIME else node.body, node.orelse]
+            blocks = [[] if ast.unparse(node.test) in NOT_AT_RUN_TIME else node.body, node.orelse]
         else:
             own = [inner for each in node.body for inner in _run_at_import(each)]
             own += [handler.type for handler in node.handlers if handler.type]

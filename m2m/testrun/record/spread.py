@@ -7,13 +7,17 @@ object that an import made. Those are followed by name, so that two things of on
 import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from m2m.testrun.record.names import ChangedNames
 from m2m.testrun.record.parts import Part, PartKind, Parts
 from m2m.testrun.record.sources import Sources
-from m2m.testrun.record.usage import LOADED, Place, Usage
+from m2m.testrun.record.untyped import READS_ANNOTATIONS
+from m2m.testrun.record.usage import ANNOTATIONS, LOADED, Place, Usage
 
 _GENERATED = ("__version__", "version", "__version_tuple__", "version_tuple")
+_TAKE_ANY_ARGUMENTS = ("__init__", "__new__", "__call__", "__init_subclass__", "__post_init__")
+_SHOWS_ANNOTATIONS = ("signature", "Signature", "singledispatch", "singledispatchmethod", "getsource", "pydoc")
 
 
 class CannotNarrow(Exception):
@@ -80,6 +84,23 @@ class Spread:
             raise CannotNarrow(f"another package may read `{name}`, which depends on {self._names.origins[name]}")
         return self._hit
 
+    def modules_at_risk(self) -> Iterator[Place]:
+        """After `affected`: the modules whose import runs or names something that changed, and so may fail."""
+        rebound = {place.file for place in self._rebound}
+        for file, parts in self._modules.items():
+            typed = (self._names.read_by(file, part.evaluated_types) for part in parts.by_key.values())
+            if file in rebound or any(typed):
+                yield file
+
+    @cached_property
+    def _reads_annotations(self) -> bool:
+        """Whether any code that the tests ran may go by a function's annotations."""
+        parts = filter(None, map(self._sources.part, self._places))
+        words = {word for part in parts for word in part.call_mentions.attributes}
+        every = (part for module in self._modules.values() for part in module.by_key.values())
+        words |= {word for part in every for word in part.import_mentions.attributes}
+        return ANNOTATIONS in self._usage.foreign or not words.isdisjoint((*READS_ANNOTATIONS, *_SHOWS_ANNOTATIONS))
+
     def _replace_module(self, file: Place, versions: list[Parts], origin: str) -> None:
         self._names.add_module(file, origin)
         if file not in self._files:
@@ -95,14 +116,14 @@ class Spread:
     def _compare_part(self, place: Place, old: Part | None, new: Part | None, origin: str) -> None:
         part = new or old
         assert part
-        if old and new and old.text == new.text:
+        if old and new and (old.text == new.text or old.differs_in_types(new, self._reads_annotations)):
             if old.docstrings != new.docstrings:
                 self._names.add_docstring(part.name, origin)
                 if part.is_decorated:
                     self._rebind(place, part, origin)
             return
         self.hit(place, origin)
-        if not (old and new and old.header == new.header) or part.is_decorated:
+        if not (old and new and self._matters_only_when_run(old, new)):
             self._rebind(place, part, origin)
         if part.key == "__all__":
             listed, now_listed = (each.import_mentions.words if each else set() for each in (old, new))
@@ -115,6 +136,11 @@ class Spread:
             self._check_outside(place, {(before | after)[text] for text in before.keys() ^ after.keys()}, origin)
             for name in (name for each in (old, new) if each and before != after for name in each.effects.shared):
                 self._names.add_member(place.file, name, origin)
+
+    def _matters_only_when_run(self, old: Part, new: Part) -> bool:
+        if new.is_decorated or (old.annotations != new.annotations and self._reads_annotations):
+            return False
+        return old.header == new.header or _is_operator(old, new)
 
     def _add_method(self, place: Place, part: Part, origin: str) -> None:
         """It takes the calls that went to a method of a base class, which may be another package's."""
@@ -228,3 +254,9 @@ class Spread:
         for root in sorted(roots):
             if self._names.is_foreign(place.file, root):
                 raise CannotNarrow(f"{place.label} may alter `{root}` for all tests, and depends on {origin}")
+
+
+def _is_operator(old: Part, new: Part) -> bool:
+    """Whether both are a special method that Python calls with fixed arguments, so that the record has each call."""
+    is_special = bool(old.owner) and old.name.startswith("__") and old.name.endswith("__")
+    return is_special and old.name not in _TAKE_ANY_ARGUMENTS and old.at_import_text == new.at_import_text

@@ -17,12 +17,15 @@ from m2m.semantic.layout import find_roots
 from m2m.testrun.environments.environment import Environment
 from m2m.testrun.record.parts import AS_SCRIPT
 from m2m.testrun.record.sources import Sources
-from m2m.testrun.record.usage import ANYTHING, ENTRY_POINTS, LOADED, METADATA, Place, TestUsage, Usage
+from m2m.testrun.record.untyped import reads_annotations
+from m2m.testrun.record.usage import ANNOTATIONS, ANYTHING, ENTRY_POINTS, LOADED, METADATA, Place, TestUsage, Usage
 from m2m.testrun.results import Run, file_of
 
 _Context = tuple[str, str]
 _START: _Context = ("start", "")
 _STANDARD = re.compile(r"/lib/python[\d.]+t?/(?!.*-packages/)")
+_RUNNER = re.compile(r"/(_pytest|pluggy|pygments)/|/typing_extensions\.py$")
+"""Like the standard library, these read no annotations unless other code asks them to."""
 
 
 def start_tracing(environment: Environment) -> dict[str, str]:
@@ -157,7 +160,10 @@ class Traces:
         for file in map(Path, self._foreign):
             if not _STANDARD.search(str(file)) and not file.is_relative_to(self._environment.scratch):
                 with suppress(OSError):
-                    if imports.search(text := file.read_text(errors="replace")):
+                    text = file.read_text(errors="replace")
+                    if not _RUNNER.search(str(file)) and reads_annotations(text):
+                        self._usage.foreign.add(ANNOTATIONS)
+                    if imports.search(text):
                         self._usage.foreign.update(re.findall(r"[^\W\d]\w*", text))
                         # An installed copy of the downstream, whose edits would go unnoticed.
                         self._contexts[_START].unseen |= "/".join(file.parts[-2:]) in ours

@@ -12,6 +12,8 @@ ANYTHING = "*"
 """Among the names of state: files and variables, which any test may read."""
 LOADED = "<module>"
 """The key of a module's being imported."""
+ANNOTATIONS = "<annotations>"
+"""Among the words of other packages: one of them may go by a function's annotations."""
 
 
 class Place(NamedTuple):

@@ -51,8 +51,8 @@ def _other_packages(changes: Sequence[PackageChange], environment: Environment) 
 def _other_imports(lane: LanePlan, record: CellRecord, watched: Watched) -> Iterator[str]:
     """No test need fail for it: code that catches an `ImportError` goes on in another way."""
     before = set(map(Place.parse, lane.unimportable))
-    expected = () if any(result.failed for result in record.results) else before
-    for module in sorted(watched.unimportable.difference(expected)):
+    expected = set() if any(result.failed for result in record.results) else before
+    for module in sorted(watched.unimportable - expected):
         yield f"{module.label} could not be imported"
     for module in sorted((before & watched.imported) - watched.unimportable):
         yield f"{module.label} can now be imported"

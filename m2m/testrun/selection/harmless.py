@@ -82,11 +82,15 @@ class UpstreamFiles:
         return now.last_tag != ProjectMetadata(Tree.of_commit(self.repo, old), packages).last_tag
 
     @cached_property
-    def _packaging(self) -> list[bytes]:
-        """The packaging files at the root and above each package."""
+    def packaging_files(self) -> list[str]:
+        """Those at the root and above each package."""
         folders = {folder for prefix in self.prefixes for folder in PurePosixPath(prefix).parents}
         paths = (str(folder / name) for folder in folders for name in BUILD_FILES)
-        return list(self.tree.read_many(path for path in paths if path in self.tree.blobs).values())
+        return [path for path in paths if path in self.tree.blobs]
+
+    @cached_property
+    def _packaging(self) -> list[bytes]:
+        return list(self.tree.read_many(self.packaging_files).values())
 
     @cached_property
     def _sources(self) -> list[bytes]:
