@@ -22,9 +22,9 @@ import msgspec
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from m2m.upstream.index_settings import UvTable, Variables, is_on, pip_settings, uv_tables
+from m2m.upstream.index_settings import UvTable, Variables, is_on, pip_settings, read_index_toml, uv_tables
 from m2m.util.errors import InputError, RunError
-from m2m.util.toml import lookup, read_toml
+from m2m.util.toml import lookup
 from m2m.util.urls import local_path, without_credentials
 
 T = TypeVar("T")
@@ -226,7 +226,7 @@ def _in_order(layers: list[_UvSettings]) -> tuple[PackageIndex, ...]:
 
 def _read_sources(root: Path) -> dict[str, list[tuple[str, PackageIndex]]]:
     """For each package that is pinned to an index: each marker, and the index that goes with it."""
-    table = lookup(read_toml(root / "pyproject.toml"), "tool", "uv")
+    table = lookup(read_index_toml(root / "pyproject.toml"), "tool", "uv")
     if not isinstance(table, dict):
         return {}
     indexes = {index.name: index for index in reversed(_checked((table, root)).index) if index.name}
@@ -260,11 +260,11 @@ def _url(place: str, folder: Path) -> str:
 def checked_address(place: str) -> str:
     """An index's URL or path, which is refused if it cannot be taken apart."""
     with suppress(ValueError):
-        if "\0" not in unquote(urlsplit(place).path if "://" in place else "") + place:
+        if "\0" not in unquote(place) and ("://" not in place or urlsplit(place).scheme):
             return place
     raise InputError(
         f"{without_credentials(place).partition('?')[0][:200]!a} is not the address of a package index.",
-        "Correct it in the settings of uv, pip or the project's own tool. Write `[` in a password as %5B.",
+        "Correct it in the settings of uv, pip or the project's tool. pip takes no quotes, and `[` in a login is %5B.",
     )
 
 

@@ -5,6 +5,8 @@ Neither can be asked: uv prints its settings only for debugging, and pip may not
 
 import configparser
 import os
+import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,19 @@ UvTable = tuple[dict[str, Any], Path]
 def is_on(value: str) -> bool:
     """Whether a variable or a setting of pip's says yes."""
     return value.strip().lower() in ("1", "true", "t", "yes", "y", "on")
+
+
+def read_index_toml(path: Path) -> dict[str, Any]:
+    """A TOML file that may name indexes. If a broken one were passed over, a package could come from the wrong one."""
+    text = read_text(path, MAX_SETTINGS_BYTES) if os.access(path, os.R_OK) and path.is_file() else ""
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        if not re.search("index|source|find-links", text):
+            return {}
+        raise InputError(
+            f"{path} is not valid TOML 1.0: {error}.", "Correct it, since it may say which package indexes to use."
+        ) from error
 
 
 def uv_tables(root: Path, variables: Variables) -> list[UvTable]:
@@ -49,7 +64,7 @@ def _uv_project_file(root: Path) -> Iterator[UvTable]:
 
 
 def _uv_file(path: Path) -> UvTable:
-    return read_toml(path), path.parent
+    return read_index_toml(path), path.parent
 
 
 def pip_settings(variables: Variables) -> dict[str, str]:

@@ -9,8 +9,9 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from m2m.upstream.index_rules import IndexRules, PackageIndex, checked_address, is_public
+from m2m.upstream.index_settings import read_index_toml
 from m2m.util.files import read_text
-from m2m.util.toml import lookup, read_toml
+from m2m.util.toml import lookup
 from m2m.util.urls import without_credentials
 
 _OPTION = re.compile(r"^[ \t]*(?:-i|--(extra-)?index-url)[ \t=]*(\w+://\S+)", re.MULTILINE)
@@ -19,7 +20,7 @@ _Table = dict[str, Any]
 
 def with_tool_indexes(rules: IndexRules, root: Path) -> IndexRules:
     """The rules for reading a release: those of uv and pip, and the indexes of the project's own tool."""
-    pyproject, pipfile = read_toml(root / "pyproject.toml"), read_toml(root / "Pipfile")
+    pyproject, pipfile = read_index_toml(root / "pyproject.toml"), read_index_toml(root / "Pipfile")
     named = {str(source["name"]): source for source in _sources(pyproject, pipfile)}
     indexes = {name: PackageIndex(url, name) for name, source in named.items() if (url := _usable(source["url"]))}
     first = [index for name, index in indexes.items() if _priority(named[name]) in ("primary", "default")]

@@ -249,6 +249,9 @@ def test_a_login_shows_in_no_error_and_no_cache_key(indexes, variables, tmp_path
         ("uv.toml", "find-links = 3", "find-links"),
         ("uv.toml", "index-url = 'https://me:hunter2[@x'", "not the address"),
         ("pip.conf", "index-url = http://me:hunter2@x", "pip.conf"),
+        ("uv.toml", "index-url\xa0= 'https://me:hunter2@x'", "line 1, column 10"),
+        ("pyproject.toml", "[[tool.uv.index]\nurl = 'https://me:hunter2@x'", "not valid TOML"),
+        ("pip.conf", '[global]\nindex-url = "https://me:hunter2@x"', "no quotes"),
         ("pip.conf", "[global]\ncert = \0", "pip.conf"),
     ],
 )

@@ -3,16 +3,19 @@
 import json
 import posixpath
 import re
+import tomllib
 from collections.abc import Iterable
 
 from m2m.project.lockfiles.formats import FORMATS, Document, LockFormat
 from m2m.project.lockfiles.model import MAX_LOCK_BYTES, LockFile, LockFileError
 from m2m.project.lockfiles.requirements_file import RequirementLine, file_lines
 from m2m.util.files import check_size, decode_text
-from m2m.util.toml import lookup, read_toml
+from m2m.util.toml import lookup
 
 _NAMED_PYLOCK = re.compile(r"pylock\.[^./]+\.toml")
 _PIP_FILE = re.compile(r"([\w.-]*[-_.])?(requirements|constraints)([-_.][\w.-]*|/[\w.-]+)?\.(txt|lock)")
+_OPTIONS = re.compile(r"(?<=\s)(--[a-z]|-C).*")
+"""Those for one requirement, such as `--config-settings`."""
 
 
 def find_locks(paths: Iterable[str]) -> list[str]:
@@ -27,10 +30,10 @@ def read_lock(path: str, data: bytes) -> LockFile:
     check_size(path, len(data), MAX_LOCK_BYTES)
     form = format_of(path)
     if form is None:
-        locked = (RequirementLine(text).locked for text in file_lines(path, data))
+        locked = (RequirementLine(_OPTIONS.sub("", text).strip()).locked for text in file_lines(path, data))
         return LockFile(path, "pip", tuple(dict.fromkeys(filter(None, locked))))
     try:
-        document = json.loads(decode_text(data)) if form.tool == "pipenv" else read_toml(data)
+        document = (json.loads if form.tool == "pipenv" else tomllib.loads)(decode_text(data))
         _check_version(path, form, document)
         packages = tuple(dict.fromkeys(form.packages(document)))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -47,7 +50,7 @@ def format_of(path: str) -> LockFormat | None:
 
 def _check_version(path: str, form: LockFormat, document: Document) -> None:
     if not document:
-        raise ValueError("it is empty, or is not valid TOML")
+        raise ValueError("it is empty")
     # The first locks of some tools state no version.
     version = str(lookup(document, *form.version_key) or 0)
     if int(version.partition(".")[0]) > form.newest:

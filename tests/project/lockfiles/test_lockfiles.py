@@ -103,7 +103,7 @@ def test_every_format_gives_the_same_packages(path, encoding, newline):
         ("pdm.lock", "metadata.lock_version = '5.0.0'", "has format 5.0.0"),
         ("pylock.toml", "lock-version = '2.0'", "has format 2.0"),
         ("Pipfile.lock", '{"_meta": {"pipfile-spec": 7}}', "has format 7"),
-        ("uv.lock", "<<<<<<< HEAD\nversion = 1", "(?s)not valid TOML.*uv lock"),
+        ("uv.lock", "<<<<<<< HEAD\nversion = 1", "(?s)at line 1.*uv lock"),
         ("poetry.lock", "[[package]]\nname = 'a'", "an entry lacks 'version'"),
         ("pdm.lock", "package = [{ name = 'a', version = 'one' }]", "Invalid version"),
         ("pylock.toml", "packages = 3", "pylock.toml is damaged"),
@@ -114,6 +114,11 @@ def test_every_format_gives_the_same_packages(path, encoding, newline):
 def test_a_newer_or_damaged_lock_is_refused(path, text, expected):
     with pytest.raises(LockFileError, match=expected):
         read_lock(path, text.encode())
+
+
+def test_a_pin_with_options_of_its_own_is_locked():
+    lock = read_lock("requirements.txt", b'a==1 --config-settings x=y\nb==2 ; os_name != "x" \\\n  -C k=v\n--pre\n')
+    assert [(each.name, str(each.version)) for each in lock.packages] == [("a", "1"), ("b", "2")]
 
 
 def test_a_tools_lock_counts_before_pips_files():
