@@ -39,6 +39,7 @@ def test_annotated(): import lib.annotated
 LIB = {
     "lib/__init__.py": "",
     "lib/core.py": CORE,
+    "lib/lazy.py": "def __getattr__(name): raise AttributeError(name)",
     "lib/computed.py": "from lib import core\nSHARE = 1 / core.size()",
     "lib/annotated.py": "from lib import core\ndef use(kind: core.Kind): pass",
 }
@@ -50,7 +51,8 @@ def edited(old, new):
 
 
 def test_a_record_selects_whoever_imports_code_that_may_fail_and_nobody_for_types(pair):
-    pair.start(LIB, {"tests/test_a.py": TESTS}, SETTINGS)
+    probed = "from lib import lazy\ndef test_probed(): pass"
+    pair.start(LIB, {"tests/test_a.py": TESTS, "tests/test_b.py": probed}, SETTINGS)
     record(pair.project, (), None)
     pair.downstream.commit("Record", {})
     for change, expected in [
@@ -60,6 +62,7 @@ def test_a_record_selects_whoever_imports_code_that_may_fail_and_nobody_for_type
         (edited('"T")', '"T", bound=int)'), {"a"}),
         (edited("double(2)", "double(3)"), {"other"}),
         (edited("kind, error, trace", "*_"), {"scope"}),
+        ({"lib/lazy.py": "def __getattr__(name): raise AttributeError"}, {"probed"}),
     ]:
         assert chosen(planned(pair, change)) == expected, change
 

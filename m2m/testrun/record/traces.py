@@ -137,7 +137,7 @@ class Traces:
             if kind == "test" and name:
                 usage.tests[name] = own
             elif kind == "collect" and name not in ("", "."):
-                everyone.add(TestUsage({place for place in own.used if place.key != LOADED}, unseen=own.unseen))
+                everyone.add(TestUsage(self._acting({p for p in own.used if p.key != LOADED}), unseen=own.unseen))
             elif kind == "fixture":
                 for state in own.left:
                     usage.prepared[state] |= own.used
@@ -151,6 +151,15 @@ class Traces:
             for context in (*around, *(("fixture", fixture) for fixture in self._fixtures[name])):
                 test.add(self._contexts.get(context, TestUsage()))
             test.unseen |= everyone.unseen
+
+    def _acting(self, collecting: set[Place]) -> set[Place]:
+        """What ran while a file was collected counts for other files too, unless it only answered the runner's probes.
+
+        The runner asks each object in a test module for its marks, which calls the `__getattr__` of a module there.
+        """
+        parts = [self._sources.part(place) for place in collecting]
+        are_probes = all(part and part.key == "__getattr__" and not part.effects.shared for part in parts)
+        return set() if are_probes else collecting
 
     def _read_foreign(self) -> None:
         """Another package may read the upstream's constants, and its functions are not followed."""
