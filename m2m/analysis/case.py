@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
 
 import msgspec
 
@@ -20,7 +21,9 @@ from m2m.semantic.inference.values import Func, Member
 from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Module, Scope
 from m2m.semantic.syntax import terms as t
-from m2m.semantic.syntax.code import FunctionSite, Site
+from m2m.semantic.syntax.code import ClassSite, Function, FunctionSite, ImportSite, Site, StoreSite
+
+_CHECKED_APART = frozenset({ImportSite, FunctionSite, ClassSite, StoreSite})
 
 
 class UseSite(msgspec.Struct, eq=False):
@@ -56,19 +59,40 @@ class UseSite(msgspec.Struct, eq=False):
         return func.sites if (func := self.func) else self.scope.module.outline.sites
 
 
-def use_sites(module: Module, word: str = "", without: Container[int] = ()) -> Iterator[UseSite]:
+def use_sites(module: Module, word: str = "") -> Iterator[UseSite]:
     """Every site of a module: those at its top, and then those of one outermost function after another.
 
-    To save time, it skips the outermost functions whose text lacks `word`, and those whose line is in `without`.
+    To save time, it skips the outermost functions whose text lacks `word`.
     """
-    stack: list[tuple[Scope, list[Site], UseSite | None]] = [(module.scope, module.outline.sites, None)]
+    return _walk(module.scope, module.outline.sites, None, word)
+
+
+def pieces_of(module: Module) -> Iterator[tuple[int, Iterable[UseSite]]]:
+    """`use_sites`, in the pieces whose results are cached apart. Each has a number that only the module's text decides.
+
+    A piece is an outermost function's body, a line at the top that defines or imports something, or a run of the rest.
+    """
+    tops = [UseSite(module.scope, site) for site in module.outline.sites]
+    runs = groupby(tops, lambda top: type(top.site) in _CHECKED_APART and top.site.line)
+    yield from enumerate(run for _, run in runs)
+    for number, top in enumerate(reversed(tops)):
+        if type(top.site) is FunctionSite:
+            yield ~number, _body(top, top.site.function)
+
+
+def _body(top: UseSite, function: Function) -> Iterator[UseSite]:
+    """A generator, so that a function whose piece is known is never parsed."""
+    yield from _walk(top.scope.enter(function), top.scope.sites(function), top, "")
+
+
+def _walk(scope: Scope, sites: list[Site], outer: UseSite | None, word: str) -> Iterator[UseSite]:
+    stack = [(scope, sites, outer)]
     while stack:
         scope, sites, outer = stack.pop()
         for site in sites:
             yield (use_site := UseSite(scope, site, outer))
             if type(site) is FunctionSite and word in (site.function.text or word):
-                if scope.function or not site.function.text or site.function.line not in without:
-                    stack.append((scope.enter(site.function), scope.sites(site.function), use_site))
+                stack.append((scope.enter(site.function), scope.sites(site.function), use_site))
 
 
 class Missing(Details, frozen=True):
@@ -90,13 +114,9 @@ class Missing(Details, frozen=True):
 
 @dataclass
 class DownstreamQueries:
-    """Searches of the downstream's code outside its tests.
-
-    The answers are recorded, since a cached result is valid only while they stay the same.
-    """
+    """Searches of the downstream's code outside its tests."""
 
     context: AnalysisContext
-    asked: dict[str, bool] = field(default_factory=dict)
 
     def calls(self, name: str) -> bool:
         """Whether code outside the tests calls a function or method of this name, other than through `super()`."""
@@ -116,13 +136,7 @@ class DownstreamQueries:
 
     def has(self, literal: str, pattern: str) -> bool:
         """Whether code matches `pattern`. Every match must contain `literal`, which is quick to find."""
-        answer = bool(self.context.matching(self.context.downstream.outside_tests, literal, pattern))
-        self.asked[f"{literal} {pattern}"] = answer
-        return answer
-
-    def still_gives(self, answers: dict[str, bool]) -> bool:
-        """Whether the searches of an earlier run have the same answers now."""
-        return all(self.has(*query.split(" ", 1)) == answer for query, answer in answers.items())
+        return self.context.facts.has_match(literal, pattern)
 
 
 class Case(msgspec.Struct, frozen=True):

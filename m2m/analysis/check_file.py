@@ -1,19 +1,17 @@
 """Running the rules over one downstream file."""
 
 from collections.abc import Iterable
-from itertools import groupby
-from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
 
 from m2m.analysis import single_view
 from m2m.analysis.blame import Blame, blamed_commit, cause_in
-from m2m.analysis.case import Case, DownstreamQueries, UseSite, use_sites
+from m2m.analysis.case import Case, DownstreamQueries, UseSite, pieces_of
 from m2m.analysis.comparison import Comparison
 from m2m.analysis.draft import DraftFinding, Protection, protected
 from m2m.analysis.guards import apply_guards
-from m2m.analysis.quiet_functions import QuietFunctions, Tally
+from m2m.analysis.quiet_pieces import QuietPieces, Tally
 from m2m.analysis.reachability import is_imported
 from m2m.analysis.repeats import without_overlap, without_repeats
 from m2m.analysis.site_check import SiteCheck
@@ -38,37 +36,34 @@ class FileResult(msgspec.Struct, frozen=True):
     """The line and the last name of each use that could not be resolved."""
     skipped: tuple[Skipped, ...]
     read: dict[str, str]
-    """The downstream files that it depends on, itself included, with their blob ids."""
-    asked: dict[str, bool]
-    imports: str | None
-    """A digest of which downstream files import which, where that decided whether a finding can be reached."""
+    """The downstream files and facts that it depends on, itself included, with their stamps."""
 
 
-def check_file(comparison: Comparison, path: str, quiet: QuietFunctions | None) -> FileResult:
-    """Run the rules over a file, and blame a commit for each finding. Functions that `quiet` knows are left out."""
+def check_file(comparison: Comparison, path: str, quiet: QuietPieces | None) -> FileResult:
+    """Run the rules over a file, and blame a commit for each finding. Pieces that `quiet` knows are left out."""
     new, context, reads = comparison.new, comparison.context, comparison.context.reads
     reads.mask = 0
     module, downstream = new.downstream_module(path), DownstreamQueries(context)
-    triage, known = Triage(comparison), quiet.recall(path) if quiet else {}
+    triage, known = Triage(comparison), quiet.recall(path) if quiet else []
     found: list[_Found] = []
-    tallies, learnt = [function.tally for function in known.values()], {}
-    for scope, sites in groupby(use_sites(module, without=known), attrgetter("scope")):
-        with reads.track_reads(keep=True):
+    tallies, skip = [group.tally for group in known], {piece for group in known for piece in group.pieces}
+    for piece, sites in pieces_of(module):
+        if piece not in skip:
+            outer, reads.mask, before = reads.mask, 0, len(found)
             comparison.watched.lacked.clear()
             tallies.append(tally := _check(comparison, triage, downstream, sites, found))
-            if quiet and scope.function and (function := quiet.just_checked(tally)):
-                learnt[scope.function.line] = function
-    if quiet and learnt:
-        quiet.keep(path, known | learnt)
+            if quiet and len(found) == before:
+                quiet.learn(piece, tally)
+            reads.mask |= outer
+    if quiet:
+        quiet.keep(path, known)
     findings = without_overlap([_finding(comparison, *each) for each in without_repeats(found)])
     findings = [finding for finding in findings if is_imported(new, context.downstream_module(finding.file))]
-    read = {*reads.downstream_paths(), *(each for function in known.values() for each in function.downstream)}
-    blobs = {each: context.stamp(each) or "" for each in read}
-    skipped = unreadable(comparison, module)
+    read = {*reads.downstream_paths(), *(each for group in known for each in group.downstream)}
+    stamps = {each: context.facts.stamp(each) for each in read}
     checked = sum(tally.checked for tally in tallies)
-    unresolved = tuple(use for tally in tallies for use in tally.unresolved)
-    imports = context.import_digest if found else None
-    return FileResult(tuple(findings), checked, unresolved, skipped, blobs, downstream.asked, imports)
+    unresolved = tuple(sorted(use for tally in tallies for use in tally.unresolved))
+    return FileResult(tuple(findings), checked, unresolved, unreadable(comparison, module), stamps)
 
 
 def _check(
@@ -134,7 +129,7 @@ def _drafts(comparison: Comparison, case: Case, rules: tuple[SiteCheck, ...]) ->
             found = [(rule, replace(f, from_main_to_release=True)) for rule, f in found]
         found = found or [(None, draft) for draft in single_view.drafts(case.new, case.use_site, comparison.compiled)]
     if found:
-        # What is done with a draft depends on more than the reads show, even where it is dropped.
+        # What is done with a draft depends on more of the upstream than the reads show, even where it is dropped.
         comparison.context.reads.note_range()
     if found and isinstance(site, ImportSite) and _may_be_built(comparison, site):
         found = [(rule, protected(f, Protection.BUILT_MODULE)) for rule, f in found]

@@ -1,5 +1,6 @@
 """Two versions of the upstream beside one downstream, set up for the rules."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -82,6 +83,16 @@ class Comparison:
         )
         self.successors = Successors(self.old, self.new, self.delta, timeline)
         self.view_at = lru_cache(_VIEWS_KEPT)(self._view_at)
+
+    @cached_property
+    def digest(self) -> str:
+        """A name for the two ends and the options, which is the same in every run."""
+        span = self.timeline.span if self.timeline else None
+        ends: list[object] = [span.old, span.new] if span else []
+        if span is None or span.package:  # Only a commit's id stands for its content.
+            ends += [(sorted(tree.blobs.items()), sorted(tree.compiled)) for tree in self.trees]
+        tags = [view.metadata.last_tag for view in (self.old, self.new)]
+        return hashlib.sha256(ascii((self.options, self._layout.aliases, ends, tags)).encode()).hexdigest()[:32]
 
     @cached_property
     def compiled(self) -> bool:

@@ -14,7 +14,7 @@ from m2m.analysis.comparison import Comparison
 from m2m.analysis.coverage import coverage_of
 from m2m.analysis.drift import BodyDrift
 from m2m.analysis.listing import list_changes
-from m2m.analysis.quiet_functions import QuietFunctions
+from m2m.analysis.quiet_pieces import QuietPieces
 from m2m.analysis.result_cache import ResultCache
 from m2m.analysis.triage import Triage
 from m2m.analysis.workers import WorkItem, run_jobs
@@ -43,7 +43,7 @@ def run(
     pending = [path for path in wanted if path not in known]
     listed = [] if cached.changes is not None or comparison.options.between_lanes or not listing else delta.edited
 
-    contents, quiet = comparison.contents, QuietFunctions(cache_folder, comparison)
+    contents, quiet = comparison.contents, QuietPieces(cache_folder, comparison)
     jobs = [WorkItem(partial(_packaging, comparison))]
     jobs += (
         WorkItem(partial(check_file, comparison, p, quiet), len(contents[comparison.own.blobs[p]])) for p in pending
@@ -100,7 +100,7 @@ def _review_rank(finding: Finding) -> tuple[int, ...]:
     return is_test(finding.file), tier, -drift.size if drift else 0
 
 
-def _saving(comparison: Comparison, quiet: QuietFunctions, job: WorkItem) -> Any:
+def _saving(comparison: Comparison, quiet: QuietPieces, job: WorkItem) -> Any:
     """Do a job and save what it adds to the cache. Other workers may need that, and any job may be a worker's last."""
     result = job.work()
     comparison.workspace.save()

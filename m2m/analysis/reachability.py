@@ -58,7 +58,7 @@ def is_optional(view: View, module: Module) -> bool:
 
 def _import_use_sites(view: View, module: Module) -> Iterator[UseSite]:
     name = module.name.rpartition(".")[2]
-    for path in view.context.importers.get(name, ()):
+    for path in view.context.facts.importers(name):
         if path != module.path:
             yield from (
                 use_site
@@ -71,7 +71,7 @@ def _imports(view: View, use_site: UseSite, module: Module) -> bool:
     site, importer = use_site.site, use_site.scope.module
     if isinstance(site, ImportSite):
         base = importer.absolute(site.term.module)
-        paths = (view.context.downstream.path_of(name) for name in (base, f"{base}.{site.term.name}"))
+        paths = (view.context.facts.path_of(name) for name in (base, f"{base}.{site.term.name}"))
         inside = module.path.endswith("/__init__.py") and f"{base}.".startswith(f"{module.name}.")
         own = importer.name.startswith(f"{module.name}.")
         return (module.path in paths or inside) and not own

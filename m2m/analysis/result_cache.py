@@ -1,12 +1,10 @@
 """The results of earlier runs, by file. An edit costs only the files whose findings depend on the edited one."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from m2m.analysis.case import DownstreamQueries
 from m2m.analysis.check_file import FileResult
 from m2m.analysis.comparison import Comparison
 from m2m.model.changes import Change
@@ -18,7 +16,7 @@ _VERSIONS_KEPT = 3
 class _Entry(msgspec.Struct):
     changes: tuple[Change, ...] | None = None
     files: dict[str, list[FileResult]] = {}
-    """By the downstream's outline and the file's path."""
+    """By path, the newest first."""
 
 
 class ResultCache:
@@ -29,14 +27,7 @@ class ResultCache:
 
     def __init__(self, cache_folder: Path, comparison: Comparison) -> None:
         self._comparison = comparison
-        span = comparison.timeline.span if comparison.timeline else None
-        ends: list[object] = [span.old, span.new] if span else []
-        if span is None or span.package:  # Only a commit's id stands for its content.
-            ends += [(sorted(tree.blobs.items()), sorted(tree.compiled)) for tree in comparison.trees]
-        tags = [view.metadata.last_tag for view in (comparison.old, comparison.new)]
-        version = source_digest(Path(__file__).parent.parent)
-        self._path = cache_folder / "analysis" / _digest(version, comparison.options, ends, tags)
-        self._outline = comparison.context.layout_digest
+        self._path = cache_folder / "analysis" / f"{source_digest(Path(__file__).parent.parent)}-{comparison.digest}"
         self._entry = load_entry(self._path, _Entry) or _Entry()
 
     @property
@@ -44,28 +35,19 @@ class ResultCache:
         return self._entry.changes
 
     def recall(self, path: str) -> FileResult | None:
-        return next(filter(self._holds, self._entry.files.get(f"{self._outline}:{path}", ())), None)
+        return next(filter(self._holds, self._entry.files.get(path, ())), None)
 
     def keep(self, changes: tuple[Change, ...] | None, results: dict[str, FileResult]) -> None:
         if not results and (changes is None or self._entry.changes is not None):
             return
         files = self._entry.files
         for path, result in results.items():
-            key = f"{self._outline}:{path}"
-            files[key] = [result, *files.pop(key, ())][:_VERSIONS_KEPT]
+            files[path] = [result, *files.pop(path, ())][:_VERSIONS_KEPT]
         newest = list(files.items())[-_VERSIONS_KEPT * len(self._comparison.context.downstream.blobs) :]
         # The findings are right without it, so a cache that cannot be written is no error.
         with suppress(OSError, UnicodeError):
             save_entry(self._path, _Entry(changes, dict(newest)))
 
     def _holds(self, result: FileResult) -> bool:
-        context = self._comparison.context
-        if any(context.stamp(path) != blob for path, blob in result.read.items()):
-            return False
-        if result.imports is not None and result.imports != context.import_digest:
-            return False
-        return DownstreamQueries(context).still_gives(result.asked)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+        stamp = self._comparison.context.facts.stamp
+        return all(stamp(read) == was for read, was in result.read.items())

@@ -24,7 +24,7 @@ def is_supplied_elsewhere(view: View, owners: v.Values, name: str, reader: Modul
         return True
     homes = {_home(owner) for owner in owners}
     homes |= {base for home in homes if isinstance(home, v.Class) for base in view.classes.mro(home).classes}
-    modules = [reader, *map(view.downstream_module, view.context.patchers.get(name, ()))]
+    modules = [reader, *map(view.downstream_module, view.context.facts.patchers(name))]
     return any(_home(owner) in homes for module in modules for owner in _known_owners(view, name, module))
 
 

@@ -58,14 +58,33 @@ def gated():
         run(1)
 def takes(value):
     return value.size
+def calls_through_a_new_file():
+    from app.late import begin
+    begin(1)
 """
+TOP = """\
+from lib.core import run
+from lib.engine import Engine
+from app.compat import start
+start(1)
+later = lambda: run(1)
+class Own(Engine):
+    def stop(self): ...
+"""
+FIXTURE = "import pytest\nfrom lib.parts import Part\n@pytest.fixture\ndef part():\n    return Part()\n"
 DOWNSTREAM = {
     "app/__init__.py": [""],
     "app/uses.py": [USES, f"\n\n{USES}"],
     "app/compat.py": ["def start(a): ...\n", "from lib.run import run as start\n", "from lib.core import run as start"],
     "app/sinks.py": ["class Sink:\n    write = 1\n", "class Sink:\n    write = flush = 1\n"],
     "app/caller.py": ["", "from lib.parts import Part\nfrom app.uses import takes\ntakes(Part())\n"],
-    "app/patch.py": ["", "", "from lib.engine import Engine\nEngine.stop = print\n"],
+    "app/patch.py": [None, "", "from lib.engine import Engine\nEngine.stop = print\n"],
+    "app/late.py": [None, "from lib.run import run as begin\n"],
+    "app/loader.py": [None, "import app.top\n", "try:\n    import app.top\nexcept ImportError:\n    pass\n"],
+    "app/top.py": [TOP, f"import os\n{TOP}"],
+    "app/stopper.py": [None, "def end(engine):\n    engine.stop()\n"],
+    "tests/conftest.py": [None, FIXTURE],
+    "tests/test_part.py": ["def test_size(part):\n    assert part.size\n"],
 }
 
 
@@ -83,20 +102,20 @@ def analysis(cache, downstream, old, new, between_lanes=False):
     trees = [Tree.of_files({path: text.encode() for path, text in s.items() if text is not None}) for s in sides]
     with closing(Workspace(cache)) as workspace:
         comparison = Comparison(AnalysisOptions(("lib",), between_lanes=between_lanes), *trees, None, workspace)
-        return engine.run(comparison, sorted(downstream), cache, Step())
+        return engine.run(comparison, sorted(trees[0].blobs), cache, Step())
 
 
 @pytest.fixture
 def checked(monkeypatch):
     """The names of the functions that get checked."""
-    names, real = [], check_file.use_sites
+    names, real = [], check_file.pieces_of
 
-    def use_sites(*args, **kwargs):
-        for use in real(*args, **kwargs):
+    def noted(uses):
+        for use in uses:
             names.extend([use.scope.function.name] if use.scope.function else [])
             yield use
 
-    monkeypatch.setattr(check_file, "use_sites", use_sites)
+    monkeypatch.setattr(check_file, "pieces_of", lambda module: ((n, noted(uses)) for n, uses in real(module)))
     return names
 
 
@@ -108,7 +127,7 @@ def test_random_edits(tmp_path, checked, seed):
         # A range mostly starts where the last one ended.
         old = new if rng.random() < 0.7 else first(UPSTREAM)
         new = edited(old, UPSTREAM, rng)
-        downstream = edited(downstream, DOWNSTREAM, rng) if rng.random() < 0.3 else downstream
+        downstream = edited(downstream, DOWNSTREAM, rng) if rng.random() < 0.5 else downstream
         checked.clear()
         full = analysis(tmp_path / "full", downstream, old, new, between_lanes=seed == 0)
         with_cache = len(checked)
@@ -138,3 +157,26 @@ def test_a_new_range_checks_only_the_functions_whose_facts_it_touches(tmp_path, 
     assert finding.scope == "calls"
     # A look at the version or at the folders, and a search of the whole upstream, hold for one range only.
     assert set(checked) == {"calls", "gated", "imports_a_folder", "patches"}
+
+
+def test_each_single_edit_within_one_range(tmp_path):
+    downstream, old = first(DOWNSTREAM), first(UPSTREAM) | {"lib/engine.py": UPSTREAM["lib/engine.py"][1]}
+    new = old | {path: UPSTREAM[path][1] for path in ("lib/run.py", "lib/core.py", "lib/parts.py")}
+    new["lib/engine.py"] = ENGINE
+    edits = [downstream | {path: text} for path, texts in DOWNSTREAM.items() for text in texts[1:]]
+    before, changed = analysis(tmp_path / "full", downstream, old, new), 0
+    for number, own in enumerate(edits):
+        after = analysis(tmp_path / f"empty{number}", own, old, new)
+        assert analysis(tmp_path / "full", own, old, new) == after
+        assert analysis(tmp_path / "full", downstream, old, new) == before
+        changed += after.findings != before.findings
+    assert changed >= 8
+
+
+def test_an_edit_or_a_new_file_checks_only_the_functions_that_depend_on_it(tmp_path, checked):
+    downstream, old = first(DOWNSTREAM), first(UPSTREAM)
+    new = old | {"lib/fire.py": HOOKS.format("write") + "x = 1\n"}
+    analysis(tmp_path, downstream, old, new)
+    checked.clear()
+    analysis(tmp_path, downstream | {"app/compat.py": "def start(b): ...\n", "app/other.py": "x = 1\n"}, old, new)
+    assert set(checked) - {"start"} == {"calls_through_another_file"}

@@ -75,4 +75,4 @@ def _is_parametrized(func: Func, name: str) -> bool:
 def _fixture_modules(view: ViewProtocol, path: str) -> Iterator[Module]:
     folders = path.split("/")[:-1]
     above = ("/".join([*folders[:depth], "conftest.py"]) for depth in range(len(folders), -1, -1))
-    return (view.downstream_module(each) for each in (path, *above) if each in view.context.downstream.blobs)
+    return (view.downstream_module(each) for each in (path, *above) if view.context.facts.has_file(each))

@@ -212,7 +212,7 @@ class Types:
 
     def _is_script(self, module: Module) -> bool:
         """Whether a file is outside any package, so that it can import its neighbours by their bare names."""
-        return f"{module.path.rpartition('/')[0]}/__init__.py" not in self.view.context.downstream.blobs
+        return not self.view.context.facts.has_file(f"{module.path.rpartition('/')[0]}/__init__.py")
 
     def _defined(self, scope: Scope, term: t.Defined) -> Values:
         definition = term.definition

@@ -65,7 +65,7 @@ class Reads:
         return self.modules_and_paths()[1]
 
     def modules_and_paths(self) -> tuple[list[str], list[str]]:
-        """The names of the upstream's modules that were read or looked for, and the downstream's paths."""
+        """The names of the upstream's modules that were read or looked for, and the downstream's paths and facts."""
         read = [self._meanings[one.start()] for one in re.finditer("1", f"{self.mask:b}"[::-1])]
         return [name for name, _ in read if name], [path for _, path in read if path]
 

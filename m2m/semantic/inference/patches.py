@@ -53,7 +53,7 @@ class Patches:
 
     def replacement(self, owner: ModuleValue | Class, name: str, reader: Module) -> Values:
         """What a patch made at import time puts in a name's place. The files that make it still see the original."""
-        if reader.upstream or name not in self.view.context.patchers:
+        if reader.upstream or not self.view.context.facts.patchers(name):
             return ()
         for patch in (patch for patch in self._on(owner, name) if not _adds_if_missing(patch.site)):
             if patch.scope.function is None and patch.scope.module is not reader:
@@ -64,7 +64,7 @@ class Patches:
 
     def addition(self, owner: ModuleValue | Class, name: str) -> MonkeyPatch | None:
         """A patch that supplies a name. One that first reads the original fails without it, and supplies nothing."""
-        if name not in self.view.context.patchers:
+        if not self.view.context.facts.patchers(name):
             return None
         patches = (patch for patch in self._on(owner, name) if not is_probed(patch.site, name))
         return next((patch for patch in patches if not self._reads(patch, owner) and not _imports(patch, owner)), None)
@@ -86,7 +86,7 @@ class Patches:
 
     @remembered(())
     def _on(self, owner: ModuleValue | Class, name: str) -> tuple[MonkeyPatch, ...]:
-        modules = (self.view.downstream_module(path) for path in self.view.context.patchers[name])
+        modules = (self.view.downstream_module(path) for path in self.view.context.facts.patchers(name))
         return tuple(
             MonkeyPatch(scope, site)
             for module in modules

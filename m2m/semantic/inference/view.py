@@ -62,7 +62,7 @@ class View:
     def module(self, name: str) -> Module | None:
         """The module of either project that has this dotted name."""
         if not self.context.upstream.owns(name):
-            path = self.context.downstream.path_of(name)
+            path = self.context.facts.path_of(name)
             return self.downstream_module(path) if path else None
         return self._file_of(name) or self._aliased(name)
 
@@ -100,7 +100,7 @@ class View:
         """A downstream module, and then those outside the tests that seem to import it and have the word."""
         yield module
         context, needle = self.context, word.encode()
-        for path in () if is_test(module.path) else context.importing(module.path):
+        for path in () if is_test(module.path) else context.facts.importing(module.path):
             # One that lacks the word counts as read too, since an edit may add it.
             context.reads.note_downstream(path)
             if needle in context.modules.contents[context.downstream.blobs[path]]:
@@ -111,7 +111,7 @@ class View:
         if self.module(name):
             return True
         if not self.context.upstream.owns(name):
-            return name in self.context.downstream.folders
+            return self.context.facts.has_folder(name)
         self.context.reads.note_upstream(FOLDERS)
         folders = (path.removesuffix(".py") for path in self.context.upstream.paths_of(name))
         return any(folder in self._folders for folder in folders)
