@@ -81,19 +81,23 @@ def _is_module(view: View, scope: Scope, term: t.Term) -> bool:
 
 def _wrapped(view: View, gone: Member, function: Function, tree: FunctionNode) -> Target | None:
     """What a function calls, if it only warns and hands its arguments on unchanged."""
-    exits = [site for site in gone.scope.sites(function) if isinstance(site, ReturnSite)]
-    match working_body(tree.body), exits:
-        case [ast.Return(ast.Await(value) | value)], [ReturnSite(term=term)]:
+    match working_body(tree.body):
+        case [ast.Return(ast.Await(value) | value)]:
             pass
         case _:
             return None
-    inner = gone.scope.enter(function)
     if function.is_property:
-        return _target(view, gone, inner, term) if isinstance(value, ast.Attribute) else None
-    call = next((part for part in t.parts(term) if isinstance(part, t.Call)), None)
-    target = _target(view, gone, inner, call.callee) if call else None
-    if not isinstance(value, ast.Call) or not _hands_on(tree, value, bound=_is_bound(function)):
+        fits = isinstance(value, ast.Attribute)
+    else:
+        fits = isinstance(value, ast.Call) and _hands_on(tree, value, bound=_is_bound(function))
+    exits = [site.term for site in gone.scope.sites(function) if isinstance(site, ReturnSite)] if fits else []
+    if len(exits) != 1:
         return None
+    inner = gone.scope.enter(function)
+    if not isinstance(value, ast.Call):
+        return _target(view, gone, inner, exits[0])
+    call = next((part for part in t.parts(exits[0]) if isinstance(part, t.Call)), None)
+    target = _target(view, gone, inner, call.callee) if call else None
     if isinstance(target, str):
         # The other library's defaults cannot be seen.
         plain = not _defaults(tree) and not value.keywords[: -1 if tree.args.kwarg else None]
@@ -165,6 +169,8 @@ def _hands_on(tree: FunctionNode, call: ast.Call, bound: bool) -> bool:
     wanted = [*names[:count], *(f"{name}={name}" for name in (*names[count:], *(arg.arg for arg in args.kwonlyargs)))]
     wanted += [f"*{args.vararg.arg}"] if args.vararg else []
     wanted += [f"**{args.kwarg.arg}"] if args.kwarg else []
+    if len(call.args) + len(call.keywords) != len(wanted):
+        return False
     given = [ast.unparse(each) for each in (*call.args, *call.keywords)]
     return given[:count] == wanted[:count] and sorted(given) == sorted(wanted)
 

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,8 +15,10 @@ from m2m.semantic.inference.values import Member
 from m2m.semantic.inference.view import View
 from m2m.semantic.syntax.blanking import code_of
 from m2m.semantic.syntax.code import Function
+from m2m.util.run_cache import run_cache
 
 _NO_USE = re.compile(r"(import|from|def|async def|class) |\W*\w+,?\W*$(?<!\()")
+_START = re.compile(r"^(?:[ \t]*+(?:async )?def (\w+)|[^\W\d_])", re.M)
 _SUBSTANTIAL = 8
 """With fewer words than this, as in `size = 4`, two definitions may be equal by chance."""
 
@@ -121,14 +124,17 @@ def source_of(member: Member) -> str:
 
 def _lines_with(code: str, name: str) -> Iterator[tuple[str, str]]:
     """Each line that has a name, after the function that it is in."""
-    function = ""
-    for line in code.split("\n"):
-        if header := re.match(r"\s*(?:async )?def (\w+)", line):
-            function = _plain(header[1])
-        elif line[:1].isalpha():
-            function = ""
-        if name in line:
-            yield function, " ".join(line.split())
+    starts, functions = _function_starts(code)
+    for mention in re.finditer(re.escape(name) + r"[^\n]*+", code):
+        start = code.rfind("\n", 0, mention.start()) + 1
+        yield functions[bisect_right(starts, start) - 1], " ".join(code[start : mention.end()].split())
+
+
+@run_cache(256)
+def _function_starts(code: str) -> tuple[list[int], list[str]]:
+    """Where each `def` or statement at the top starts, and the plain name of the function, if it is one."""
+    starts = list(_START.finditer(code))
+    return [0, *(each.start() for each in starts)], ["", *(_plain(each[1] or "") for each in starts)]
 
 
 def _plain(name: str) -> str:

@@ -26,9 +26,13 @@ from m2m.semantic.syntax.code import Function
 from m2m.util.run_cache import run_cache
 
 _NOISE = frozenset(keyword.kwlist) | {"self", "cls"}
+_DEFINED = re.compile(r"^[ \t]*+(?:async def |def |class )?(\w++)(?=\s*[(:=\[])", re.M)
 _ALIKE = 0.6
 _FILES_SEARCHED = 40
 """For a new name, among the files of a commit that may be a whole release."""
+
+Bag = frozenset[tuple[str, int]]
+"""Items, with each repeat numbered. These intersect many times faster than counters do."""
 
 
 class Fate(msgspec.Struct, frozen=True):
@@ -55,7 +59,11 @@ class Successors:
     delta: Delta
     timeline: Timeline | None
     _fates: dict[Member, Fate] = field(default_factory=dict)
+    # One release can remove thousands of names from a module, so what their searches share is kept.
     _additions: dict[str, list[Member]] = field(default_factory=dict)
+    _losses: dict[Module, list[Member]] = field(default_factory=dict)
+    _neighbours: dict[tuple[str, object], list[str]] = field(default_factory=dict)
+    _defined: dict[str, set[str]] = field(default_factory=dict)
 
     def fate(self, gone: Member) -> Fate:
         """What became of `gone`, which must be a definition at the old end and not a re-export."""
@@ -111,9 +119,8 @@ class Successors:
                 _likeness(gone, best) > 0.3 or best.module.path in self._changed_with(gone)
             ):
                 return Fate(Kind.MOVED, best)
-        others_lost = list(filter(self._is_gone, definitions(gone.module)))
-        nearby = nearest_first(self._changed_with(gone), gone.module.path)[:_FILES_SEARCHED]
-        renamed = _renamed(gone, [member for path in nearby for member in self._added(path)], others_lost)
+        nearby = self._changed_with(gone)[:_FILES_SEARCHED]
+        renamed = _renamed(gone, [member for path in nearby for member in self._added(path)], self._lost(gone.module))
         return Fate(Kind.RENAMED, renamed) if renamed else Fate(Kind.REMOVED)
 
     def _of_member(self, gone: Member, owner: Class) -> Fate:
@@ -138,23 +145,30 @@ class Successors:
             self._additions[path] = [member for member in after if member.name not in names]
         return self._additions[path]
 
+    def _lost(self, module: Module) -> list[Member]:
+        """The definitions that a module has at the old end only."""
+        if module not in self._losses:
+            self._losses[module] = list(filter(self._is_gone, definitions(module)))
+        return self._losses[module]
+
     def _changed_with(self, gone: Member) -> list[str]:
-        """The files of each commit that removed this definition."""
-        path, contents = gone.module.path, self.delta.contents
-        if self.timeline is None:
-            return [path]
-        pattern = re.compile(rf"^[ \t]*(async def |def |class )?{re.escape(gone.name)}\s*[(:=\[]", re.M)
+        """The files of each commit that removed this definition, the nearest first."""
+        path = gone.module.path
+        steps = self.timeline.edits if self.timeline else {}
+        removing = tuple(
+            step
+            for step, edits in steps.items()
+            if path in edits and [self._defines(blob, gone.name) for blob in edits[path]] == [True, False]
+        )
+        if (path, removing) not in self._neighbours:
+            paths = {path}.union(*(steps[step] for step in removing))
+            self._neighbours[path, removing] = nearest_first(sorted(paths), path)
+        return self._neighbours[path, removing]
 
-        def defines(blob: str | None) -> bool:
-            if not blob or gone.name.encode() not in contents.get(blob, b""):
-                return False
-            return pattern.search(self.old.context.bare_code(blob)) is not None
-
-        paths = {path}
-        for edits in self.timeline.edits.values():
-            if path in edits and list(map(defines, edits[path])) == [True, False]:
-                paths |= edits.keys()
-        return sorted(paths)
+    def _defines(self, blob: str | None, name: str) -> bool:
+        if blob and blob not in self._defined and name.encode() in self.delta.contents.get(blob, b""):
+            self._defined[blob] = set(_DEFINED.findall(self.old.context.bare_code(blob)))
+        return name in self._defined.get(blob or "", ())
 
 
 def definitions(module: Module) -> Iterator[Member]:
@@ -203,11 +217,11 @@ def _renamed(gone: Member, candidates: list[Member], others_lost: list[Member]) 
 
 def _score(gone: Member, candidate: Member) -> float:
     """How likely it is that `candidate` is `gone` under a new name. From `_ALIKE` up, it counts."""
-    matcher = difflib.SequenceMatcher(None, gone.name.strip("_").lower(), candidate.name.strip("_").lower())
+    spellings = gone.name.strip("_").lower(), candidate.name.strip("_").lower()
     likeness = _likeness(gone, candidate)
-    if likeness < _ALIKE - 0.01 and matcher.quick_ratio() <= 0.7:
+    if likeness < _ALIKE - 0.01 and _shared(*map(_letters, spellings)) <= 0.7:
         return 0.0
-    names = matcher.ratio()
+    names = difflib.SequenceMatcher(None, *spellings).ratio()
     elsewhere = gone.owner is None and gone.module.name != candidate.module.name
     if elsewhere and _definition_type(gone) is None and (names < 0.7 or max(names, likeness) < 0.9):
         return 0.0
@@ -221,16 +235,25 @@ def _score(gone: Member, candidate: Member) -> float:
 def _likeness(one: Member, other: Member) -> float:
     """The share of words that two definitions have in common, from 0 to 1. Short ones count only if equal."""
     first, second = _words(one), _words(other)
-    if min(first.total(), second.total()) < 5:
-        return float(first == second)
-    return 2 * (first & second).total() / (first.total() + second.total()) if first != second else 1.0
+    return float(first == second) if min(len(first), len(second)) < 5 else _shared(first, second)
+
+
+def _shared(first: Bag, second: Bag) -> float:
+    return 2 * len(first & second) / (len(first) + len(second)) if first or second else 1.0
+
+
+def _bag(items: Iterable[str]) -> Bag:
+    return frozenset((item, n) for item, count in Counter(items).items() for n in range(count))
+
+
+_letters = run_cache(4096)(_bag)
 
 
 @run_cache(4096)
-def _words(member: Member) -> Counter[str]:
+def _words(member: Member) -> Bag:
     text, definition = source_of(member), member.definition
     if isinstance(definition, Function):
         header = " ".join(parameter.name for parameter in member.scope.header(definition).parameters)
         text = "\n".join((header, *statements(text)))
     words = re.findall(r"\w+|[-+*/%<>]", code_of(text))
-    return Counter(word for word in words if word != member.name and word not in _NOISE)
+    return _bag(word for word in words if word != member.name and word not in _NOISE)
