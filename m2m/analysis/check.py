@@ -66,7 +66,7 @@ def check(analyzer: Analyzer, base: str | None = None) -> Report:
             raise InputError(f"The base has no {pin.file}, so it is taken to have this branch's anchor.")
         if fork and analyzer.anchor_commit(fork) != commit:
             span = analyzer.sources.range(analyzer.checkout.anchor(fork), analyzer.checkout.anchor())
-    except InputError as error:  # The branch may add the dependency, or mend an anchor that was lost.
+    except InputError as error:  # The branch may add the dependency, or replace an anchor that was lost.
         analysis = replace(analysis, notices=(*analysis.notices, f"No upgrade from the base is checked. {error.cause}"))
     if span.moves:
         analysis = _with_upgrade(analysis, analyze_range(analyzer, span, downstream))

@@ -39,6 +39,7 @@ class Protection(StrEnum):
     BUILT_MODULE = "built-module"
     STUB = "stub"
     SUBCLASS = "subclass"
+    GUESSED_CLASS = "guessed-class"
     CONDITION = "condition"
     FALLBACK = "fallback"
     UNUSED = "unused"
@@ -51,6 +52,7 @@ _WITH_PROTECTION = {
     Protection.BUILT_MODULE: "{effect}, unless the upstream's build makes that module",
     Protection.STUB: "{effect}, unless the compiled module differs from its stub",
     Protection.SUBCLASS: "{effect}, unless the class is `{name}` or another subclass that allows it",
+    Protection.GUESSED_CLASS: "{effect}, if the value that the upstream gave is of the class `{name}`",
     Protection.CONDITION: "{effect}, unless the check around it prevents that",
     Protection.FALLBACK: "{effect}, if this fallback runs",
     Protection.UNUSED: "{effect}, if anything uses `{name}` on this lane",
@@ -65,7 +67,7 @@ class Caveat(msgspec.Struct, frozen=True, omit_defaults=True):
 
     protection: Protection
     name: str = ""
-    """For `UNUSED`, the definition that holds the use. For `SUBCLASS`, that class."""
+    """For `UNUSED`, the definition that holds the use. For `SUBCLASS` and `GUESSED_CLASS`, that class."""
 
 
 class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):

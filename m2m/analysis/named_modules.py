@@ -5,7 +5,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -14,9 +13,11 @@ from typing import NamedTuple
 from m2m.semantic.layout import is_packaging_file
 from m2m.semantic.syntax.imports import scan
 
-_NOT_ANALYZED = (".ipynb", ".pyx", ".pyw")
+_NOT_ANALYZED = (".ipynb", ".pyx", ".pxd", ".pyw")
 """The endings of the files that may import a package, and that the analysis does not read."""
 _SHEBANG = re.compile(rb"#!.*\b(python|uv run)")
+_OTHER_IMPORT = re.compile(rb"\bcimport |%(?:re)?load_ext ")
+_QUOTED_IMPORT = re.compile(rb'(?:"|\\n) *+((?:from|import|%load_ext) [\w., ]++)')
 _DRIVER = re.compile(rb"""["']\w++\+(\w++)(?:://|["'])""")
 """The module in a URL's scheme, as in `postgresql+psycopg://`."""
 
@@ -51,7 +52,7 @@ class NamedModules:
         self._parents: set[str] = set()
         for path, data in files.items():
             if path.endswith((".py", *_NOT_ANALYZED)) or _SHEBANG.match(data):
-                self._add(path, _cells(data) if path.endswith(".ipynb") else data)
+                self._add(path, data if path.endswith(".py") else _as_python(path, data))
 
     def usage(self, import_names: Iterable[str]) -> PackageUsage:
         names = list(import_names)
@@ -88,9 +89,16 @@ def _with_parents(module: str) -> Iterator[str]:
     return accumulate(module.split("."), "{}.{}".format)
 
 
+def _as_python(path: str, data: bytes) -> bytes:
+    """The code of a notebook, a script or a Cython file, with its other ways to import spelled as Python's."""
+    code = _cells(data) if path.endswith(".ipynb") else data
+    return _OTHER_IMPORT.sub(b"import ", code)
+
+
 def _cells(notebook: bytes) -> bytes:
-    """The code of a notebook."""
-    with suppress(ValueError, KeyError, TypeError, RecursionError):
+    """The code of a notebook. For one that cannot be read, as with a merge conflict, every line that imports."""
+    try:
         cells = (cell for cell in json.loads(notebook)["cells"] if cell["cell_type"] == "code")
         return "\n".join("".join(cell["source"]) for cell in cells).encode()
-    return b""
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return b"\n".join(_QUOTED_IMPORT.findall(notebook))

@@ -10,6 +10,7 @@ from functools import cache
 from m2m.analysis.case import reaches_upstream
 from m2m.analysis.changes.members import changed_members
 from m2m.analysis.comparison import Comparison
+from m2m.analysis.makers import maker_of
 from m2m.analysis.site_check import SiteCheck, WhichSites
 from m2m.analysis.suppliers import is_supplied_elsewhere
 from m2m.semantic.frameworks import REGISTRIES
@@ -180,12 +181,24 @@ class Triage:
         if values is ANYTHING or _FOREIGN.issuperset(map(type, values)):
             is_registered = values and type(values[0]) is External and values[0].name.startswith(_REGISTRIES)
             is_patched = call.keywords and t.leaf(call) in self.delta.patched_names
-            return (_ELSEWHERE, True) if is_registered or is_patched else _NOTHING
+            if is_registered or is_patched:
+                return _ELSEWHERE, True
+            if not self._is_changed_method(scope, call):
+                return _NOTHING
+            # With a lost name, the read of the method is counted already.
+            return _ELSEWHERE if t.leaf(call) in self._lost else _UNRESOLVED, True
         callees = [x for x in values if type(x) in (Func, Class, Instance)]
         if all(map(self._is_plain_and_own, callees)) and not (callees and t.DictOf in map(type, call.args)):
             return _ELSEWHERE, not self._lost.keys().isdisjoint(t.texts_passed(call))
         counts = type(call.callee) is not t.Attribute and any(map(_is_upstream, callees))
         return _CHECKED if counts else _ELSEWHERE, True
+
+    def _is_changed_method(self, scope: Scope, call: t.Call) -> bool:
+        """Whether it calls a method whose name is among the changed ones, on what an upstream function gave."""
+        callee = call.callee
+        if type(callee) is not t.Attribute or maker_of(self.old, scope, callee) is None:
+            return False
+        return callee.name in self.delta.changed_headers
 
     def _is_plain_and_own(self, callee: Value) -> bool:
         """Whether it is a downstream function or constructor with no `*args` or `**kwargs` to pass on."""

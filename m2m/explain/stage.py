@@ -10,6 +10,7 @@ from m2m.analysis.analyze import analyze_range
 from m2m.analysis.analyzer import Analyzer
 from m2m.analysis.check import with_release_lane
 from m2m.analysis.lane_versions import LaneVersions
+from m2m.analysis.workers import without_collector
 from m2m.config.github import GitHubSettings
 from m2m.explain.behaviour import attribute_behaviour
 from m2m.explain.cited import Citations
@@ -48,6 +49,7 @@ from m2m.util.errors import M2MError
 _STATUSES = {"A": FileStatus.ADDED, "D": FileStatus.DELETED, "R": FileStatus.RENAMED}
 
 
+@without_collector()
 def describe_branch(
     analyzer: Analyzer,
     github: GitHubSettings,

@@ -19,6 +19,7 @@ _DEFINED = re.compile(
 )
 _CALLED = re.compile(r"\b(\w++)\(")
 _PATCHED = re.compile(r"""\n(?:(?>\w++\.)++(\w+) *=|setattr\([\w.]+, *["'](\w+))""")
+_METHOD_HEADER = re.compile(r"[ \t]def (\w++)(\((?>[^()]++|\((?>[^()]++|\([^()]*+\))*+\))*+)")
 _BOUND = re.compile(r"^[ \t]*(?:(?:async )?def |class )(\w+)|^(\w+)\s*[:=]", re.MULTILINE)
 
 
@@ -108,6 +109,16 @@ class Delta:
     def lost_definitions(self) -> dict[str, list[str]]:
         """The names that removed lines define, each with the files that had those lines."""
         return self._homes(0, _DEFINED)
+
+    @cached_property
+    def changed_headers(self) -> dict[str, list[str]]:
+        """The names of the methods that went or have their parameters written anew, each with its files."""
+        homes: dict[str, list[str]] = {}
+        for path, versions in self._bare_code.items():
+            old, new = (set(_METHOD_HEADER.findall(code)) for code in versions)
+            for name in {name for name, _ in old - new}:
+                homes.setdefault(name, []).append(path)
+        return homes
 
     @cached_property
     def gained_definitions(self) -> dict[str, list[str]]:

@@ -46,36 +46,33 @@ def called_mock(view: ViewProtocol, mock: v.Mock, reader: Module) -> Values:
 
 def assigned_values(view: ViewProtocol, owner: v.Value, name: str, module: Module) -> Values:
     """The values that a downstream module assigns to an attribute of this owner. Empty if it assigns none."""
-    if module.upstream or name not in _stores(module):
+    if module.upstream or not _stores(module, name):
         return ()
     return union([view.types.force(ref) or ANYTHING for ref in _by_owner(view, module, name).get(owner, ())])
 
 
 def assigned_owners(view: ViewProtocol, name: str, module: Module) -> list[v.Value]:
     """The values on which a downstream module sets an attribute."""
-    return list(_by_owner(view, module, name)) if name in _stores(module) else []
+    return list(_by_owner(view, module, name)) if _stores(module, name) else []
 
 
 @remembered({})
 def _by_owner(view: ViewProtocol, module: Module, name: str) -> dict[v.Value, list[Ref]]:
     found: dict[v.Value, list[Ref]] = {}
-    for scope, site in _stores(module)[name]:
+    for scope, site in _stores(module, name):
         for owner in view.types.of(scope, site.base):
             found.setdefault(owner, []).append(Ref(scope, site.value))
     return found
 
 
-@run_cache(2048)
-def _stores(module: Module) -> dict[str, list[tuple[Scope, StoreSite]]]:
-    stores: dict[str, list[tuple[Scope, StoreSite]]] = {}
-    for scope, site in _store_sites(module.scope, module.outline.sites):
-        stores.setdefault(site.name, []).append((scope, site))
-    return stores
+@run_cache(16384)
+def _stores(module: Module, name: str) -> list[tuple[Scope, StoreSite]]:
+    return list(_store_sites(module.scope, module.outline.sites, name))
 
 
-def _store_sites(scope: Scope, sites: list[Site]) -> Iterator[tuple[Scope, StoreSite]]:
+def _store_sites(scope: Scope, sites: list[Site], name: str) -> Iterator[tuple[Scope, StoreSite]]:
     for site in sites:
-        if type(site) is StoreSite:
+        if type(site) is StoreSite and site.name == name:
             yield scope, site
-        elif type(site) is FunctionSite:
-            yield from _store_sites(scope.enter(site.function), scope.sites(site.function))
+        elif type(site) is FunctionSite and name in (site.function.text or name):
+            yield from _store_sites(scope.enter(site.function), scope.sites(site.function), name)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from m2m.semantic.syntax import operators
+from m2m.semantic.syntax import containers, operators
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import (
     CallSite,
@@ -31,7 +31,6 @@ NONE = t.Literal(None)
 UNSEEN = Guard(None)
 RECEIVER = "<receiver>"
 """The variable that holds a method's first argument, for a bare `super()`."""
-_MUTATORS = frozenset({"pop", "update", "setdefault", "append"})
 _MODELLED = (ast.BitOr, ast.Add, ast.Div)
 _WRITTEN_OUT = frozenset({Term, t.Literal, t.ListOf, t.TupleOf, t.DictOf})
 _DOTTED_PATH = re.compile(r"(?:[\w.-]++ *= *)?([A-Za-z_]\w*+(?>[.:][A-Za-z_]\w*+)++)")
@@ -197,8 +196,8 @@ class ExpressionReader:
         if type(callee) is t.Global and len(args) == 1 and callee.name in operators.BUILTINS:
             self.operate(node, args[0], operators.BUILTINS[callee.name], None, callee.name)
         self._add(CallSite(node.lineno, node.end_lineno or node.lineno, self.guard, call), node)
-        if isinstance(func, ast.Attribute) and func.attr in _MUTATORS and isinstance(callee, t.Attribute):
-            self.rebind(func.value, _mutated(callee, call))
+        if isinstance(func, ast.Attribute) and func.attr in containers.MUTATORS and isinstance(callee, t.Attribute):
+            self.rebind(func.value, containers.after_mutation(callee, call))
         return call
 
     def _builtin(self, node: ast.Call, call: t.Call, name: str) -> Term | None:
@@ -206,7 +205,7 @@ class ExpressionReader:
         if name == "super" and not call.args:
             return t.Call(call.callee, (self.variables.get(RECEIVER, OPAQUE),))
         if name == "dict" and len(call.args) <= 1:
-            return t.DictOf(_entries(call), node.lineno)
+            return t.DictOf(containers.entries_of(call), node.lineno)
         if name not in ("getattr", "setattr") or len(call.args) < 2 or (attribute := t.text_of(call.args[1])) is None:
             return None
         if _is_builtin(call, "getattr", 2):
@@ -254,7 +253,7 @@ class ExpressionReader:
                 clauses.append(self.read(test))
                 self.assume(test, clauses[-1], True)
         if isinstance(node, ast.DictComp):
-            key = _picked(self.read(node.key), clauses[1:])
+            key = containers.picked_keys(self.read(node.key), clauses[1:])
             term: Term = t.DictOf(((key, self.read(node.value)),))
         else:
             loops = tuple(clauses) if len(node.generators) == 1 else (OPAQUE,)
@@ -341,41 +340,12 @@ def _is_builtin(call: t.Call, name: str, arguments: int) -> bool:
     return isinstance(call.callee, t.Global) and call.callee.name == name and len(call.args) == arguments
 
 
-def _picked(key: Term, tests: list[Term]) -> Term:
-    """The keys of a dict comprehension. They are opaque under a test that may depend on what the callee takes."""
-    for test in tests:
-        match test:
-            case t.Operation("In", (_, t.Argument())) | t.Operation("IsNot", (_, t.Literal())):
-                continue
-            case t.Operation("In", (item, allowed)) if item is key and isinstance(key, t.Index) and len(tests) == 1:
-                return t.Item(allowed)
-        return OPAQUE
-    return key
-
-
 def _plain(term: Term) -> Term:
     return _plain(term.base) if isinstance(term, t.Narrowed) else term
 
 
 def _label(node: ast.expr) -> str:
     return node.id if type(node) is ast.Name else node.attr if type(node) is ast.Attribute else ""
-
-
-def _entries(call: t.Call) -> tuple[tuple[Term | None, Term], ...]:
-    named = ((None if name is None else t.Literal(name), value) for name, value in call.keywords)
-    return (*((None, arg) for arg in call.args), *named)
-
-
-def _mutated(method: t.Attribute, call: t.Call) -> Term:
-    if method.name == "update":
-        return t.DictOf(((None, method.base), *_entries(call)))
-    if not call.args:
-        return method.base
-    if method.name == "append":
-        return t.When(OPAQUE, method.base, t.ListOf(call.args))
-    if method.name == "pop":
-        return t.Without(method.base, call.args[0])
-    return t.DictOf(((None, method.base), (call.args[0], call.args[-1])))
 
 
 _R = ExpressionReader
