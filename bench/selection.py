@@ -189,9 +189,9 @@ def _is_reported(project: Project, plan: RunPlan, failing: set[str]) -> bool:
     quick = replace(project.settings.tests, retries=0, bisect_budget=0, fixed_budget=0)
     testing, [cell] = run_here(dataclasses.replace(stage_of(project), settings=quick), project.repo, plan)
     reported = {test.id for test in testing.tests if test.verdict in ("new", "not-run")}
-    return cell.widened.endswith("could not be imported") and all(
-        test in reported or file_of(test) in reported for test in failing
-    )
+    # Where a conftest imports the module, no test starts, and the ones left out are reported with the rest.
+    noticed = cell.widened.endswith("could not be imported") or len(reported) == len(testing.tests)
+    return noticed and all(test in reported or file_of(test) in reported for test in failing)
 
 
 def cost(project: Project, runs: int) -> int:
