@@ -19,6 +19,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import atheris
@@ -115,12 +116,13 @@ def dictionary(seeds: list[bytes], file: Path) -> Path:
     return file
 
 
-def mutate(data: bytes, longest: int, seed: int) -> bytes:
+def mutate(seeds: list[bytes], data: bytes, longest: int, seed: int) -> bytes:
     """Now and then, give a value another type. Changing bytes at random seldom does that and leaves valid syntax."""
     chance = random.Random(seed)
-    if chance.random() < 0.1 and (values := list(VALUE.finditer(data))):
+    start = chance.choice([data, chance.choice(seeds)])  # Most of a corpus has lost its syntax already.
+    if chance.random() < 0.1 and (values := list(VALUE.finditer(start))):
         value = chance.choice(values)
-        return (data[: value.start()] + chance.choice(VALUES) + data[value.end() :])[:longest]
+        return (start[: value.start()] + chance.choice(VALUES) + start[value.end() :])[:longest]
     return atheris.Mutate(data, longest)
 
 
@@ -143,7 +145,7 @@ def fuzz(name: str, options: argparse.Namespace) -> None:
         f"-dict={dictionary(seeds, folder / 'dict')}",
     ]
     flags += ["-timeout=86400", "-report_slow_units=86400"]  # These two count wall time.
-    atheris.Setup([sys.argv[0], *flags, str(folder / "corpus")], session, custom_mutator=mutate)
+    atheris.Setup([sys.argv[0], *flags, str(folder / "corpus")], session, custom_mutator=partial(mutate, seeds))
     atheris.Fuzz()
 
 

@@ -50,6 +50,8 @@ def _named(data: bytes, names: Collection[str], default: str) -> tuple[str, byte
     'pylock.toml\0lock-version = "1.0"\n[[packages]]\nname = "lib"\nversion = "1"\nindex = "https://host"\n'
     f'[[packages]]\nname = "b"\n[packages.vcs]\ntype = "git"\nurl = "https://host/b"\ncommit-id = "{SHA}"\n'
     '[[packages]]\nname = "c"\nmarker = "\'a\' in dependency_groups"\narchive.url = "https://host/c.zip"\n',
+    'poetry.lock\0[[package]]\nname = "a"\nversion = "1"\nsource = {type = "legacy", url = 1}',
+    'pdm.lock\0[[package]]\nname = "b"\ngit = "https://host/b"\nrevision = 1',
     'Pipfile.lock\0{"_meta": {"pipfile-spec": 6, "sources": [{"name": "a", "url": "https://host"}]}, "default": '
     '{"lib": {"version": "==1.0", "index": "a", "markers": "os_name == \'a\'"}, "c": {"file": "https://host/c"}}, '
     f'"develop": {{"b": {{"git": "https://host/b", "ref": "{SHA}"}}}}}}',
@@ -171,6 +173,7 @@ _WORKFLOW = ".github/workflows/test.yml"
     'pyproject.toml\0[tool.hatch.envs.test]\ntemplate = "a"\nfeatures = ["b"]\n'
     '[tool.hatch.envs.a]\ndependencies = ["c"]',
     'Pipfile\0[packages]\na = "*"\n[dev-packages]\nb = {path = "c", editable = true}\n',
+    'pyproject.toml\0tool.uv.workspace.members = ["", "/a", "**a"]',
     "setup.cfg\0[options]\ntests_require =\n  a\n[tool:pytest]\nasyncio_mode = auto\n",
     "setup.py\0A = ['a']\nsetup(tests_require=A + ['b'])\n",
     "noxfile.py\0def tests(session):\n    session.install('-e', '.[a]', '-r', 'b.txt', 'c>1')\n",

@@ -78,7 +78,7 @@ _ROWS: list[list[object]] = [
 ]
 
 
-@target(json.dumps(_ROWS), _coverage(_ROWS))
+@target(json.dumps(_ROWS), _coverage(_ROWS), json.dumps([*_ROWS, [1, "t.py", [2]], ["", None, 1, 2]]))
 def coverage_data(data: bytes) -> None:
     """A data file as bytes, or as the values in its rows, which random bytes would seldom change in kind."""
     with suppress(ValueError, TypeError, OverflowError, RecursionError, sqlite3.Error):

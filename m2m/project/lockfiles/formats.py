@@ -28,8 +28,6 @@ class LockFormat:
 
 
 def _package(name: str, version: str | None, marker: str = "", url: str = "", index: str = "") -> LockedPackage:
-    if not all(isinstance(text, str) for text in (marker, url, index)):
-        raise TypeError(f"the entry of {name} has a value that is not text")
     return LockedPackage(
         canonicalize_name(name, validate=True), Version(version) if version else None, url, "", index, marker
     )

@@ -31,6 +31,10 @@ class LockedPackage:
     marker: str = ""
     """Where it applies. A lock may have several versions of a package, for different Pythons or platforms."""
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(text, str) for text in (self.url, self.commit, self.index, self.marker)):
+            raise TypeError(f"the entry of {self.name} has a value that is not text")
+
     def applies(self, environment: Mapping[str, str]) -> bool:
         """Whether its marker holds, given the marker variables that differ from this process's."""
         try:

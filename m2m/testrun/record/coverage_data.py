@@ -137,13 +137,16 @@ def _place(name: str, sources: Sources, paths: Paths) -> Place | None:
 
 
 def _rows(file: Path) -> Iterator[tuple[str, str, int]]:
-    """Each context and path, with a bit for each line that ran. coverage.py documents this schema."""
+    """Each context and path, with a bit for each line that ran. coverage.py documents this schema.
+
+    SQLite lets a column hold values of any type.
+    """
     joined = "join file on file.id = file_id join context on context.id = context_id"
     try:
         with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as data:
             for context, path, bits in data.execute(f"select context, path, numbits from line_bits {joined}"):
-                yield context, path, int.from_bytes(bits, "little")
+                yield str(context), str(path), int.from_bytes(bits, "little")
             for context, path, *ends in data.execute(f"select context, path, fromno, tono from arc {joined}"):
-                yield context, path, sum(1 << line for line in set(ends) if 0 < line <= MAX_FILE_BYTES)
+                yield str(context), str(path), sum(1 << line for line in set(ends) if 0 < line <= MAX_FILE_BYTES)
     except (sqlite3.Error, TypeError) as error:
         raise InputError(f"{file} is not a data file of coverage.py 5 or later: {error}.", _HOW) from error

@@ -38,7 +38,11 @@ class ProjectFiles:
         return read_toml(self.folder / path)
 
     def matching(self, *globs: str) -> list[str]:
-        found = {file for glob in globs for file in self.folder.glob(glob) if file.is_file()}
+        found: set[Path] = set()
+        for glob in globs:
+            # The project may have written the glob. One that is malformed, absolute or too long matches nothing.
+            with suppress(ValueError, NotImplementedError, OSError):
+                found.update(filter(Path.is_file, self.folder.glob(glob)))
         return sorted(file.relative_to(self.folder).as_posix() for file in found)
 
     @cached_property

@@ -11,7 +11,7 @@ def workspace_needs(files: ProjectFiles) -> Needs:
     settings = lookup(files.pyproject, "tool", "uv", "workspace")
 
     def folders(key: str) -> set[str]:
-        globs = (f"{glob}/pyproject.toml" for glob in strings(lookup(settings, key)) if not glob.startswith("/"))
+        globs = (f"{glob}/pyproject.toml" for glob in strings(lookup(settings, key)))
         return {path.rpartition("/")[0] for path in files.matching(*globs)} - {""}
 
     lines: list[str] = []
