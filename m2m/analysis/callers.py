@@ -65,9 +65,11 @@ def callers(
 
 
 def is_replaced(view: View, cls: Class, func: Func) -> bool:
-    """Whether the downstream's class overrides a method of its base, and never calls it."""
+    """Whether a class, or a base of it, overrides a method of a later base and never calls it."""
     own = view.classes.method(cls, func.name) if func.owner in view.classes.mro(cls).classes else None
-    return own is not None and not own.module.upstream and f".{func.name}(" not in own.function.bare_code
+    if own is None or own.owner == func.owner or not own.function.text:
+        return False
+    return not re.search(rf"\.{re.escape(func.name)}\b", own.function.bare_code)
 
 
 def allows_old_callees(site: CallSite) -> bool:

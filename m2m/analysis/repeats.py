@@ -74,7 +74,7 @@ def _line(case: Case, draft: DraftFinding) -> int:
 
 def _key(case: Case, draft: DraftFinding) -> Hashable:
     """What two drafts share if they report the same cause."""
-    if draft.severity is Severity.REVIEW and draft.kind in (Kind.LAYOUT, Kind.DEPRECATED):
+    if draft.severity is Severity.REVIEW and draft.kind in (Kind.LAYOUT, Kind.DEPRECATED, Kind.ABSTRACT):
         return draft.symbol, draft.kind
     if draft.kind is Kind.BEHAVIOUR and draft.names:
         return draft.symbol, type(draft.details), draft.names

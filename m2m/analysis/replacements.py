@@ -131,7 +131,10 @@ def example_call(signature: Signature, everything: bool) -> Arguments:
     by_position = [
         p for p in parameters if p.passing is Passing.POSITION or (p.passing is Passing.EITHER and p.required)
     ]
-    return Arguments([given] * len(by_position), {p.name: given for p in parameters if p not in by_position})
+    keywords = {p.name: given for p in parameters if p not in by_position}
+    # One that takes `*args` hides what its callers pass.
+    hides = signature.rest(Passing.REST) is not None
+    return Arguments([given] * len(by_position), keywords, more_positions=hides)
 
 
 def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[DraftFinding]:
@@ -227,6 +230,8 @@ def _by_signature(
     known = {*_gaps(old, everything=True), *renamed.values()}
     if found := {name: gap for name, gap in _gaps(new, everything=True).items() if name not in known}:
         yield review(draft(details=details("optional", tuple(found.values())), names=tuple(found)))
+    elif new.own.func and new.own.func.name.endswith("__") and new.own.func.name not in ("__init__", "__call__"):
+        return  # Python passes a special method's arguments by position.
     elif was := next((name for name in renamed if name in new.own.names), None):
         stale = details("renamed", (Gap(renamed[was], taken_as=was),))
         yield review(draft(details=stale, names=(was, renamed[was]), assumes_old_is_right=True))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from m2m.analysis.callers import calls_in
+from m2m.analysis.callers import callers, calls_in
 from m2m.analysis.case import Case
 from m2m.analysis.changes.shapes import ShapeKind
 from m2m.analysis.draft import Details, DraftFinding, review
@@ -213,11 +213,26 @@ def _lacking(case: Case, value: v.Value, handover: Handover, name: str) -> Itera
     if unread is None or not _lacks(case, value, name):
         return
     reader, title = need.reader.function.qualname, cls.name if cls else None
-    details = StandInAttribute(reader, handover.name, name, title, need.conditional, handover.via, unread)
+    conditional = need.conditional or _is_only_on_new_paths(case, need.reader)
+    details = StandInAttribute(reader, handover.name, name, title, conditional, handover.via, unread)
     draft = handover.draft(details, Kind.PROTOCOL, "AttributeError", name)
     if handover.expected:
         draft = msgspec.structs.replace(draft, symbol=f"{handover.expected.symbol}.{name}")
-    yield at(value, review(draft, when=need.conditional or need.shared or bool(unread)))
+    yield at(value, review(draft, when=conditional or need.shared or bool(unread)))
+
+
+def _is_only_on_new_paths(case: Case, reader: Func) -> bool:
+    """Whether a method is new, and no function that was there before is seen to call it, whatever the conditions."""
+    if reader.owner is None or reader.function.is_property or reader.name.endswith("__") or _existed(case, reader):
+        return False
+    found = callers(case.new, reader.name, of_method(reader), reader.owner)
+    return not any(each.site.guard is None and _existed(case, each.func) for each in found)
+
+
+def _existed(case: Case, func: Func) -> bool:
+    """Whether the old end has a function of this name, in any file, since it may have moved."""
+    word = re.escape(func.name)
+    return bool(case.old.search_upstream(f"def {func.name}(", rf"def {word}\("))
 
 
 def _unread_bases(view: View, cls: Class, name: str) -> tuple[str, ...] | None:

@@ -157,14 +157,13 @@ def _misused(
         return
     if not (origin := origin_of(case, term)) or _is_reshaped(case, origin):
         return
+    subclasses = (each for x in after if isinstance(x, v.Instance) for each in upstream_subclasses(case.new, x.cls))
+    if True not in before and next(subclasses, None):
+        # Code that gains annotations names a base class, where its users have always relied on a subclass.
+        return
     if True not in before or False in before:
         caveat = "old-type"
-    elif any(
-        test(case.new, v.Instance(subclass))
-        for x in after
-        if isinstance(x, v.Instance)
-        for subclass in upstream_subclasses(case.new, x.cls)
-    ):
+    elif any(test(case.new, v.Instance(subclass)) for subclass in subclasses):
         caveat = "subclass"
     elif _may_be_replaced(case, term):
         caveat = "outside"

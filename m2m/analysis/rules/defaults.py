@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import ClassVar
 
-from m2m.analysis.callers import callers
+from m2m.analysis.callers import Caller, callers
 from m2m.analysis.case import Case
 from m2m.analysis.changes.bodies import statements
 from m2m.analysis.changes.delta import Delta
@@ -192,8 +192,14 @@ def _always_passed(
     )
     fresh = [each for each in keywords if not any(each in caller.arguments.keywords for caller in before)]
     always = tuple(each for each in fresh if all(each in caller.arguments.keywords for caller in after))
+    always = tuple(each for each in always if not all(_hands_on(caller, each) for caller in after))
     title = next((caller.title for caller in edited if any(caller.title == each.title for each in before)), "")
     return always if title else (), title
+
+
+def _hands_on(caller: Caller, keyword: str) -> bool:
+    """Whether a call only passes on what its own caller gave, and so does not need the keyword itself."""
+    return isinstance(caller.arguments.keywords[keyword].value.term, t.Argument)
 
 
 def _draft(details: Details, old: Signature, *names: str) -> DraftFinding:

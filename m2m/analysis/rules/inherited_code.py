@@ -154,7 +154,9 @@ def _may_be_set(case: Case, cls: Class, name: str) -> bool:
     members = list(view.classes.members(cls, name))
     if any(member.on_instance or (member.owner and records.record_of(view, member.owner)) for member in members):
         return True
-    store = rf"(?<!\bself)\.{re.escape(name)} *=[^=]"
+    word = re.escape(name)
+    # A metaclass or a decorator sets it by its name: in the class's namespace, or through `setattr`.
+    store = rf"""(?<!\bself)\.{word} *=[^=]|["']{word}["'](\] *=[^=]|:)|setattr\([\w.]+, *["']{word}["']"""
     return bool(view.search_upstream(name, store)) or case.downstream.has(name, store)
 
 

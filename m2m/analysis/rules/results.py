@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 from m2m.analysis.case import Case
 from m2m.analysis.changes.bodies import statements
 from m2m.analysis.changes.shapes import Delivery, Reshaping, Shape, ShapeKind, reshaping_between, shape_of
+from m2m.analysis.changes.successors import counterpart
 from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.rules.calls import has_adapter
 from m2m.analysis.site_check import checks
@@ -94,12 +95,22 @@ def call(case: Case, site: CallSite) -> Iterator[DraftFinding]:
                 raises = "TypeError" if details.usage == "awaited" else ""
                 yield review(draft(details=details, names=("async",), raises=raises), when=details.unless is not None)
         elif old.function.text != new.function.text and _only_raises(new) and not _only_raises(old):
-            yield review(draft(details=AlwaysRaises(title), kind=Kind.BEHAVIOUR))
+            if not _is_declared_as_base(case, old, new):
+                yield review(draft(details=AlwaysRaises(title), kind=Kind.BEHAVIOUR))
         elif not site.discarded and (reshaping := reshaping_between(case.old, old, case.new, new, lists_alike=True)):
             if misuse := _misuse(case, site, reshaping):
                 shape = ResultShape(title, reshaping, misuse.usage, misuse.number)
                 found = draft(details=shape, raises=misuse.raises, assumes_old_is_right=not misuse.certain)
                 yield review(found, when=misuse.usage in ("passed-on", "iterated"))
+
+
+def _is_declared_as_base(case: Case, old: Func, new: Func) -> bool:
+    """Whether the receiver is now annotated with a base of its class, and that class still has a method of its own."""
+    cls = counterpart(case.new, old.owner) if old.owner else None
+    own = case.new.classes.method(cls, old.name) if cls else None
+    if not (cls and own and new.owner) or _only_raises(own):
+        return False
+    return new.owner in case.new.classes.mro(cls).classes
 
 
 def _async_changed(case: Case, site: CallSite, old: Func, new: Func) -> AsyncChanged | None:

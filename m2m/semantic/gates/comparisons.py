@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from m2m.semantic.gates.lane_version import VERSION_NAME
+from m2m.semantic.gates.lane_version import VERSION_FUNCTION, VERSION_NAME
 from m2m.semantic.gates.operations import metadata_reader
 from m2m.semantic.syntax.file_names import FileNames, last_name, string
 
@@ -42,7 +42,7 @@ def _reads_version(
     for module, _, name in (origin.rpartition(".") for origin in names.resolve(node)):
         # Deeper in the package, a plain `VERSION` is more often that of a protocol or a file format.
         is_own = module in packages or (module.partition(".")[0] in packages and "_" in name)
-        if is_own and VERSION_NAME.fullmatch(name):
+        if (is_own and VERSION_NAME.fullmatch(name)) or (module in packages and name == VERSION_FUNCTION):
             return True
     return False
 

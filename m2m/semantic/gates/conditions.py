@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from m2m.semantic.gates import operations, probes
 from m2m.semantic.gates.evaluator import Evaluator
-from m2m.semantic.gates.lane_version import VERSION_NAME
+from m2m.semantic.gates.lane_version import VERSION_FUNCTION, VERSION_NAME
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import Member
 from m2m.semantic.modules import Scope
@@ -68,7 +68,8 @@ class Conditions:
         if not isinstance(part, t.Global | t.Imported | t.Attribute | t.Defined):
             return False
         name = t.leaf(part)
-        if name in INSPECTORS or (VERSION_NAME.fullmatch(name) and self.evaluator.upstream_name(scope, part)):
+        is_version = name == VERSION_FUNCTION or VERSION_NAME.fullmatch(name)
+        if name in INSPECTORS or (is_version and self.evaluator.upstream_name(scope, part)):
             return True
         found = self.view.types.binding(scope, part)
         term, home = (found.term, found.scope) if isinstance(found, Member) else (part, scope)

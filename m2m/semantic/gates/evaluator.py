@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from m2m.semantic.gates import operations, probes
 from m2m.semantic.gates.facts import AfterTag, Fact, TruthOnly, computed, truth_of
-from m2m.semantic.gates.lane_version import VERSION_NAME
+from m2m.semantic.gates.lane_version import VERSION_FUNCTION, VERSION_NAME
 from m2m.semantic.gates.versions import same_version
 from m2m.semantic.inference import values as v
 from m2m.semantic.inference.memo import remembered
@@ -165,6 +165,10 @@ class Evaluator:
                 return Fact(False, True)
             text = self._text(scope, terms[0])
             return None if text is None else Fact(same_version(release, text), True)
+        if name == VERSION_FUNCTION and not terms and not scope.module.upstream:
+            package = (self.upstream_name(scope, call.callee) or "").removesuffix(f".{name}")
+            if package in self.view.context.upstream.packages:
+                return self.view.version.attribute(package, "__version__")
         if name == "find_spec" and terms and (text := self._text(scope, terms[0])):
             is_known = self.view.files and self.view.context.upstream.owns(text)
             return Fact(TruthOnly(True) if self.view.has_module(text) else None, True) if is_known else None

@@ -39,6 +39,8 @@ from m2m.util.toml import lookup, read_toml
 if TYPE_CHECKING:
     from m2m.semantic.inference.view import View
 
+VERSION_FUNCTION = "get_version"
+"""Called on a top package with no argument, it gives `__version__`."""
 VERSION_NAME = re.compile(r"_*version(_info|_tuple)?_*", re.IGNORECASE)
 """The names under which a package gives its version."""
 _VERSION_MODULES = ("", ".version", "._version", ".__version__", ".__about__")

@@ -15,7 +15,7 @@ from m2m.semantic.inference.decorators import Effect, wrappings
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import Signature, constructor, signature_of
-from m2m.semantic.inference.values import Class, Func, Instance, Super, Values
+from m2m.semantic.inference.values import Class, Func, Instance, Subclasses, Super, Values
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ClassDef, Guard, Parameter, Passing, is_receiver
@@ -207,6 +207,9 @@ def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Sign
         values = view.types.attribute(Instance(cls), callee.name, func.module)
     elif isinstance(callee, t.Attribute) and isinstance(callee.base, t.Call) and t.leaf(callee.base) == "__new__":
         # The object is of whichever subclass was called or picked, and that may take more.
+        return []
+    elif any(isinstance(value, Subclasses) for value in view.types.of(func.inner, callee)):
+        # The caller picks the class, and `type[Base]` says nothing of what its constructor takes.
         return []
     if values is None:
         return callees(view, func.inner, callee, cls) or _object_init(view, func, callee)

@@ -41,6 +41,7 @@ class Classes:
         """A class's method resolution order."""
         parents = [self._base(cls, term) for term in cls.definition.bases]
         orders = [list(parent.classes) for parent in parents if parent.classes]
+        orders += [[order[0] for order in orders]] if len(orders) > 1 else []
         return Mro(
             (cls, *(base for base in _linearize(orders) if base != cls)),
             frozenset(name for parent in parents for name in parent.external_names),
@@ -195,7 +196,7 @@ def _setters(cls: Class) -> dict[str, list[Function]]:
 
 
 def _linearize(orders: list[list[Class]]) -> list[Class]:
-    """Merge the MROs of the bases by Python's C3 rule. Where no consistent order exists, the first base wins."""
+    """Merge the bases' MROs and their list by Python's C3 rule. Where no consistent order exists, the first base wins."""
     if len(orders) == 1:
         return orders[0]
     merged = []
