@@ -98,6 +98,14 @@ def mentions_attribute(view: View, name: str) -> bool:
     return bool(view.search_upstream(name, rf"\.(?<!super\(\)\.){escaped}\b|[\"']{escaped}[\"']"))
 
 
+def dispatches_by_prefix(view: View, cls: Class, name: str) -> bool:
+    """Whether a base looks up methods by a computed name that may be this one, as in `"visit_" + kind`."""
+    prefixes = "|".join(re.escape(name[: each.end()]) for each in re.finditer(r"(?<=[^_])_", name))
+    computed = re.compile(rf"""["']({prefixes})(["']|%s|\{{)""")
+    methods = (each for base in view.classes.mro(cls).upstream for each in base.definition.methods if prefixes)
+    return any("getattr(" in each.text and computed.search(each.code) for each in methods)
+
+
 def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
     """The functions whose code seems to call `name`. The nearest come first, since only so many are read."""
     # A pattern that starts with its literal is the quickest to find.
@@ -121,12 +129,21 @@ def _reaches(view: View, scope: Scope, callee: t.Term, target: Signature, cls: C
     receivers = [value for value in view.types.of(scope, callee.base) if value != v.NOTHING]
     classes = [found for value in receivers if not isinstance(value, v.Super) and (found := class_of(value))]
     if any(view.classes.derives(cls, other.symbol) for other in classes):
-        return True
+        # An object that the caller builds is of a downstream class only if a patch has replaced the upstream's.
+        return None if not cls.module.upstream and _is_built_here(view, scope, callee.base) else True
     if cls.module.upstream and any(view.classes.derives(other, cls.symbol) for other in classes):
         return True
     if any(_implements(view, cls, other) for other in classes):
         return True
     return None if v.UNKNOWN in receivers else False
+
+
+def _is_built_here(view: View, scope: Scope, term: t.Term) -> bool:
+    """Whether a value comes straight from calling a class by its name."""
+    callees = [each.callee if isinstance(each, t.Call) else t.OPAQUE for each in t.alternatives(term)]
+    is_named = all(isinstance(each, t.Global | t.Imported | t.Attribute) for each in callees)
+    classes = [(value, t.leaf(each)) for each in callees for value in view.types.of(scope, each)] if is_named else []
+    return bool(classes) and all(isinstance(value, Class) and value.name == name for value, name in classes)
 
 
 def _implements(view: View, cls: Class, other: Class) -> bool:

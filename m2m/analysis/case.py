@@ -183,6 +183,7 @@ def reaches_upstream(view: View, value: v.Value) -> bool:
     return cls is not None and (cls.module.upstream or bool(view.classes.mro(cls).upstream))
 
 
-def _identity(value: v.Value) -> tuple[type, str]:
+def _identity(value: v.Value) -> tuple[type, str, bool]:
+    """The downstream may have a placeholder with the name of an upstream class, for when that is not installed."""
     cls = class_of(value)
-    return type(value), cls.definition.qualname if cls else getattr(value, "name", "")
+    return type(value), cls.definition.qualname if cls else getattr(value, "name", ""), not cls or cls.module.upstream

@@ -40,6 +40,7 @@ class Protection(StrEnum):
     STUB = "stub"
     SUBCLASS = "subclass"
     GUESSED_CLASS = "guessed-class"
+    OTHER_CLASS = "other-class"
     CONDITION = "condition"
     FALLBACK = "fallback"
     UNUSED = "unused"
@@ -53,6 +54,7 @@ _WITH_PROTECTION = {
     Protection.STUB: "{effect}, unless the compiled module differs from its stub",
     Protection.SUBCLASS: "{effect}, unless the class is `{name}` or another subclass that allows it",
     Protection.GUESSED_CLASS: "{effect}, if the value that the upstream gave is of the class `{name}`",
+    Protection.OTHER_CLASS: "{effect}, unless the object is of the class `{name}`, as it may also be",
     Protection.CONDITION: "{effect}, unless the check around it prevents that",
     Protection.FALLBACK: "{effect}, if this fallback runs",
     Protection.UNUSED: "{effect}, if anything uses `{name}` on this lane",
@@ -67,7 +69,7 @@ class Caveat(msgspec.Struct, frozen=True, omit_defaults=True):
 
     protection: Protection
     name: str = ""
-    """For `UNUSED`, the definition that holds the use. For `SUBCLASS` and `GUESSED_CLASS`, that class."""
+    """For `UNUSED`, the definition that holds the use. For those about a class, its name."""
 
 
 class DraftFinding(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,7 +1,7 @@
 """Values of unknown type that came out of an upstream function, and the classes that they are likely to have."""
 
 import re
-from posixpath import commonpath
+from posixpath import commonpath, dirname
 
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.values import UNKNOWN, Class, Func, Member
@@ -46,7 +46,7 @@ def _maker(view: View, scope: Scope, term: t.Term) -> Func | None:
 def likely_classes(view: View, home: str, name: str) -> tuple[Class, ...]:
     """The upstream classes that define a method of this name, in the folders nearest to the file `home`."""
     modules = view.search_upstream(f"def {name}(", rf"[ \t]def {re.escape(name)}\(")
-    shared = {module: len(commonpath([module.path, home])) for module in modules}
+    shared = {module: len(commonpath([module.path, dirname(home)])) for module in modules}
     for level in sorted(set(shared.values()), reverse=True):
         near = [module for module in modules if shared[module] == level]
         if len(near) > _MAX_MODULES:

@@ -119,7 +119,9 @@ def gaps_in(original: Signature, own: Signature, arguments: Arguments) -> dict[s
     for position in range(len(arguments.positional)):
         wanted, taken = meant.landed.get(position), got.landed.get(position)
         if not found and wanted and taken and wanted.name != taken.name and not (wanted.is_rest or taken.is_rest):
-            if wanted.name in own.names or taken.name in original.names:
+            # A parameter that is renamed often stays behind as a keyword.
+            positional = (p.name for p in original.parameters if p.passing is not Passing.KEYWORD)
+            if wanted.name in own.names or taken.name in positional:
                 found[wanted.name] = Gap(wanted.name, taken_as=taken.name)
     return found
 
@@ -131,10 +133,7 @@ def example_call(signature: Signature, everything: bool) -> Arguments:
     by_position = [
         p for p in parameters if p.passing is Passing.POSITION or (p.passing is Passing.EITHER and p.required)
     ]
-    keywords = {p.name: given for p in parameters if p not in by_position}
-    # One that takes `*args` hides what its callers pass.
-    hides = signature.rest(Passing.REST) is not None
-    return Arguments([given] * len(by_position), keywords, more_positions=hides)
+    return Arguments([given] * len(by_position), {p.name: given for p in parameters if p not in by_position})
 
 
 def result_misfits(case: Case, old: Func, new: Func, own: Func, use: Use) -> Iterator[DraftFinding]:
@@ -223,8 +222,12 @@ def _by_signature(
     old: ReplacementPair, new: ReplacementPair, draft: partial[DraftFinding], details: partial[ReplacementParameters]
 ) -> Iterator[DraftFinding]:
     """The findings from the calls that the signature allows, for when no upstream call was seen to fail."""
+    if new.original.rest(Passing.REST) and not new.original.names:
+        return  # It hides what its callers pass.
     if not _gaps(old, everything=False) and (found := _gaps(new, everything=False)):
-        yield draft(details=details("required", tuple(found.values())), names=tuple(found))
+        # Callers may go on passing a parameter that only became optional.
+        stay = all(gap.required and name in new.original.names for name, gap in found.items())
+        yield review(draft(details=details("required", tuple(found.values())), names=tuple(found)), when=stay)
         return
     renamed = renamed_parameters(old.original, new.original)
     known = {*_gaps(old, everything=True), *renamed.values()}
@@ -246,5 +249,7 @@ def _refused_calls(
 ) -> Iterator[tuple[Caller, dict[str, Gap]]]:
     """The upstream calls that the replacement cannot take. Without `anywhere`, those in changed functions."""
     for caller in callers(side.view, name, side.original, side.cls, None if anywhere else case.delta):
-        if found := gaps_in(side.original, side.own, caller.arguments):
+        found = gaps_in(side.original, side.own, caller.arguments)
+        # `**kwargs` takes any keyword, so that a call fits does not suggest that it is to this method.
+        if found and (caller.certain or set(caller.arguments.keywords) <= set(side.original.names)):
             yield caller, found

@@ -9,6 +9,7 @@ from m2m.analysis.case import Case
 from m2m.analysis.changes import wording
 from m2m.analysis.changes.bodies import same_code
 from m2m.analysis.changes.parameters import SignatureChange, outline
+from m2m.analysis.changes.successors import counterpart
 from m2m.analysis.draft import Details, DraftFinding, review
 from m2m.analysis.rest_keywords import closed_to_keywords, ignored_keywords
 from m2m.analysis.site_check import checks
@@ -20,7 +21,7 @@ from m2m.semantic.inference.binding import Mismatch
 from m2m.semantic.inference.calls import Landing, Passage, Problem, callees, follow
 from m2m.semantic.inference.decorators import TRANSPARENT, Effect, wrappings
 from m2m.semantic.inference.memo import remembered
-from m2m.semantic.inference.signatures import Signature
+from m2m.semantic.inference.signatures import Signature, of_method
 from m2m.semantic.inference.values import Func
 from m2m.semantic.inference.view import View
 from m2m.semantic.modules import Scope
@@ -150,12 +151,22 @@ def signature_pairs(case: Case, scope: Scope, callee: t.Term) -> list[tuple[Sign
 def _signature_pairs(new: View, old: View, scope: Scope, callee: t.Term) -> list[tuple[Signature, Signature]]:
     before = [signature for signature in callees(old, scope, callee) if _may_change(signature)]
     after = callees(new, scope, callee) if before else []
-    pairs = [(signature, later) for signature in before if (later := _counterpart(signature, before, after))]
+    pairs = [(signature, later) for signature in before if (later := _same_callee(signature, before, after))]
     pairs = [pair for pair in pairs if not any(_repeats(old, pair, other) for other in pairs)]
-    return pairs or ([(before[0], after[0])] if len(after) == 1 else [])
+    return pairs or ([(_as_it_was(old, before[0], after[0]), after[0])] if len(after) == 1 else [])
 
 
-def _counterpart(signature: Signature, before: list[Signature], after: Sequence[Signature]) -> Signature | None:
+def _as_it_was(old: View, before: Signature, after: Signature) -> Signature:
+    """The old callee. Where only the new end's annotations tell the receiver's subclass, it was that subclass's."""
+    base, subclass = (each.func.owner if each.func else None for each in (before, after))
+    earlier = counterpart(old, subclass) if base and subclass and subclass.module.upstream else None
+    if earlier and before.func and before.func.receiver == base and base in old.classes.mro(earlier).classes:
+        if (method := old.classes.method(earlier, before.func.name)) and method.name != "__init__":
+            return of_method(Func(method.scope, method.function, earlier))
+    return before
+
+
+def _same_callee(signature: Signature, before: list[Signature], after: Sequence[Signature]) -> Signature | None:
     """The same callee at the new end. A name may be defined once in each branch of an `if`, and then order tells."""
     old, new = ([each for each in side if each.title == signature.title] for side in (before, after))
     if len(old) == len(new):
@@ -195,7 +206,9 @@ def compare_calls(
     elif is_supplied:
         return
     elif shifted := _shifted(before, after):
-        yield review(shifted, when=bool(new.func and old.func and _may_adapt(case.new, new.func, old.func)))
+        # Compiled code may read its positions in more ways than its stub shows.
+        may_adapt = new.module.is_stub or bool(new.func and old.func and _may_adapt(case.new, new.func, old.func))
+        yield review(shifted, when=may_adapt)
     else:
         yield from ignored_keywords(before, after)
         if new_given.more_keywords and before.takes_any_keyword and not after.takes_any_keyword:

@@ -27,6 +27,9 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite
 from m2m.util.run_cache import run_cache
 
+_PLACEHOLDERS = frozenset({"'deprecated'", "'warn'"})
+"""Defaults that only let a function tell whether to warn. It acts as it did until they go."""
+
 
 class ChangedDefault(Details, frozen=True):
     """A call relies on a default that has another value."""
@@ -42,6 +45,8 @@ class ChangedDefault(Details, frozen=True):
         return f"the default of `{self.parameter}` in `{self.function}` is `{self.new}` instead of `{self.old}`"
 
     def effect(self, raises: str) -> str:
+        if self.old in _PLACEHOLDERS:
+            return "this call does not pass it, so it gets the change that the old default warned of"
         return f"this call does not pass it; `{self.parameter}={self.old}` keeps what it had"
 
 
@@ -102,7 +107,7 @@ def _changed_defaults(new: View, old: View, before: Signature, after: Signature)
     for parameter in (p for p in after.parameters if p.default and p.name in defaults):
         was = _written(old, before.scope, defaults[parameter.name])
         now = _written(new, after.scope, parameter.default or t.OPAQUE)
-        if was and now and not _equal(was, now) and after.module.upstream:
+        if was and now and now not in _PLACEHOLDERS and not _equal(was, now) and after.module.upstream:
             if not (_is_filled_in(after, parameter.name, now, was) or _is_filled_in(before, parameter.name, was, now)):
                 found.append(ChangedDefault(after.title, parameter.name, was, now))
     return found

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 import msgspec
 
-from m2m.analysis.callers import callers, calls_in, mentions_attribute
+from m2m.analysis.callers import callers, calls_in, dispatches_by_prefix, mentions_attribute
 from m2m.analysis.case import Case, Missing
 from m2m.analysis.changes.wording import listed
 from m2m.analysis.draft import Details, DraftFinding, review
@@ -108,7 +108,7 @@ def method(case: Case, site: FunctionSite) -> Iterator[DraftFinding]:
     if after is Absent.MISSING:
         yield from _orphaned(case, cls, before, own)
     elif isinstance(after, Member) and (new := case.new.classes.function_of(after)) and new.module.upstream:
-        drafts = list(_uncalled(case, old))
+        drafts = list(_uncalled(case, cls, old))
         if name == "__init__":
             drafts += _built_by_a_factory(case, cls, own, old)
         elif not drafts:
@@ -192,6 +192,8 @@ def _orphaned(case: Case, cls: Class, before: Member, own: Func) -> Iterator[Dra
     name, mro = before.name, case.new.classes.mro(cls)
     if name.endswith("__") or not mro.opaque <= case.old.classes.mro(cls).opaque:
         return
+    if dispatches_by_prefix(case.new, cls, name):
+        return
     loss = case.loss(before)
     renamed = case.new.classes.method(cls, (loss.successor or "").rpartition(".")[2])
     if renamed and not renamed.module.upstream:
@@ -215,9 +217,9 @@ def _is_named_in_its_class(own: Func) -> bool:
     return any(isinstance(part, t.Defined) and part.definition is own.function for part in parts)
 
 
-def _uncalled(case: Case, old: Func) -> Iterator[DraftFinding]:
+def _uncalled(case: Case, cls: Class, old: Func) -> Iterator[DraftFinding]:
     name = old.name
-    if name.endswith("__") or name not in case.delta.lost_attributes:
+    if name.endswith("__") or name not in case.delta.lost_attributes or dispatches_by_prefix(case.new, cls, name):
         return
     if mentions_attribute(case.old, name) and not mentions_attribute(case.new, name):
         details = UncalledOverride(old.function.qualname, case.downstream.calls(name))

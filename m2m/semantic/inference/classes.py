@@ -196,7 +196,7 @@ def _setters(cls: Class) -> dict[str, list[Function]]:
 
 
 def _linearize(orders: list[list[Class]]) -> list[Class]:
-    """Merge the bases' MROs and their list by Python's C3 rule. Where no consistent order exists, the first base wins."""
+    """Merge the bases' MROs and their list by Python's C3 rule. Where no order fits, the first base wins."""
     if len(orders) == 1:
         return orders[0]
     merged = []
