@@ -208,12 +208,22 @@ def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Sign
     elif isinstance(callee, t.Attribute) and isinstance(callee.base, t.Call) and t.leaf(callee.base) == "__new__":
         # The object is of whichever subclass was called or picked, and that may take more.
         return []
-    elif any(isinstance(value, Subclasses) for value in view.types.of(func.inner, callee)):
+    elif _is_given(callee) and any(isinstance(value, Subclasses) for value in view.types.of(func.inner, callee)):
         # The caller picks the class, and `type[Base]` says nothing of what its constructor takes.
         return []
     if values is None:
         return callees(view, func.inner, callee, cls) or _object_init(view, func, callee)
     return [found for value in values if (found := signature_of(view, value))]
+
+
+def _is_given(term: t.Term) -> bool:
+    """Whether a term is a parameter, perhaps behind a test of its type or a cast."""
+    match term:
+        case t.Narrowed(inner) | t.Typed(_, inner):
+            return _is_given(inner)
+        case t.Call(_, (_, inner)) if t.leaf(term) == "cast":
+            return _is_given(inner)
+    return isinstance(term, t.Argument)
 
 
 def _object_init(view: ViewProtocol, func: Func, callee: t.Term) -> list[Signature]:
