@@ -29,6 +29,8 @@ def apply_guards(case: Case, draft: DraftFinding) -> DraftFinding | None:
         return protected(draft, Protection.HASATTR)
     if not is_reachable(case.new, use_site):
         return None
+    if draft.assumes_old_is_right and not is_reachable(case.old, use_site):
+        return None  # Code behind a gate that the range opens was written for the new end.
     if not draft.raises or draft.raised_elsewhere:
         return draft
     if isinstance(use_site.site, CallSite) and draft.use is Use.CALL and draft.kind in (Kind.SIGNATURE, Kind.FIELD):

@@ -58,8 +58,8 @@ class Evaluator:
             if isinstance(term, t.Attribute):
                 path.insert(0, term.name)
                 term = term.base
-            elif isinstance(term, t.Imported) and self.view.context.upstream.owns(term.module):
-                return ".".join(filter(None, [term.module, term.name, *path]))
+            elif isinstance(term, t.Imported) and self.view.context.upstream.owns(name := _dotted(term, path)):
+                return name
             elif isinstance(term, t.Global | t.Imported):
                 if isinstance(found := self.view.types.binding(scope, term), Member):
                     if found.module.upstream:
@@ -297,6 +297,11 @@ class Evaluator:
                     fact = plain.fact(first.scope, first.term)
                 return fact if fact and fact.of_lane and next(members, None) is None else None
         return None
+
+
+def _dotted(imported: t.Imported, path: list[str]) -> str:
+    """The whole name, since the import alone may be of a namespace that the upstream shares with others."""
+    return ".".join(filter(None, [imported.module, imported.name, *path]))
 
 
 def _boolean(facts: list[Fact | None], stops_at: bool) -> Fact | None:
