@@ -110,10 +110,11 @@ def test_a_re_export_changes_nothing(example, tmp_path):
     assert sorted((f.file, f.line, f.severity.value) for f in found) == [mark[:3] for mark in example.expected]
 
 
-def test_the_version_of_a_package_in_a_shared_namespace_decides_a_gate(tmp_path):
+def test_a_package_in_a_shared_namespace_is_reached_through_that(tmp_path):
     use = 'import space.lib\nif space.lib.__version__[0] == "1":\n    space.lib.early()\nspace.lib.early\n'
+    use += "from space import lib\nlib.early()\n"
     versions = ('__version__ = "1.0"\ndef early(): ...\n', '__version__ = "2.0"\n')
     sides = [{"app.py": use}, *({"space/lib/__init__.py": text} for text in versions)]
     trees = [Tree.of_files({path: text.encode() for path, text in side.items()}) for side in sides]
     comparison = Comparison(AnalysisOptions(("space.lib",)), *trees, None)
-    assert [finding.line for finding in engine.run(comparison, ["app.py"], tmp_path, Step()).findings] == [4]
+    assert [finding.line for finding in engine.run(comparison, ["app.py"], tmp_path, Step()).findings] == [4, 6]

@@ -97,7 +97,10 @@ class Types:
         if isinstance(owner, v.Mock):
             return assigned.of_mock(self.view, owner, name, reader)
         if isinstance(owner, v.External):
-            return ANYTHING if owner is v.OUTSIDE else (v.External(f"{owner.name}.{name}"),)
+            dotted = f"{owner.name}.{name}"
+            # The upstream's package may lie in a namespace that it shares with others.
+            kind = v.ModuleValue if dotted in self.view.context.upstream.packages else v.External
+            return ANYTHING if owner is v.OUTSIDE else (kind(dotted),)
         if isinstance(owner, v.Mapping | v.Many):
             return (v.Method(owner, name),)
         if isinstance(owner, v.Namespace):
