@@ -56,11 +56,14 @@ def downstream_at(args: argparse.Namespace, ref: str, folder: Path) -> Path:
     return checkout(args.downstream, ref, folder, "*.toml", "*.cfg", "*.ini", "*.txt", "*.in")
 
 
-def analyze(args: argparse.Namespace, folder: Path, old: str, new: str, cache: Path, sample: bool = False) -> Measured:
-    command = [sys.executable, "-m", "m2m", "analyze", "--format", "json", "--from", old, "--to", new]
+def command_line(name: str, args: argparse.Namespace, old: str, new: str) -> list[str]:
+    command = [sys.executable, "-m", "m2m", name, "--format", "json", "--from", old, "--to", new]
     command += ["--upstream", str(args.upstream.resolve()), "--package", args.package]
-    command += (word for gate in args.gate for word in ("--gate", gate))
-    return measure(command, folder, {"M2M_CACHE_DIR": str(cache)}, sample)
+    return command + [word for gate in args.gate for word in ("--gate", gate)]
+
+
+def analyze(args: argparse.Namespace, folder: Path, old: str, new: str, cache: Path, sample: bool = False) -> Measured:
+    return measure(command_line("analyze", args, old, new), folder, {"M2M_CACHE_DIR": str(cache)}, sample)
 
 
 def measure(command: list[str], folder: Path, env: dict[str, str] | None = None, sample: bool = False) -> Measured:

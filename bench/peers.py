@@ -14,7 +14,7 @@ import venv
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from bench.common import Measured, analyze, checkout, downstream_at, git, measure, options
+from bench.common import Measured, analyze, checkout, command_line, downstream_at, git, measure, options
 
 COLD = "with an empty cache"
 
@@ -61,6 +61,13 @@ def own_runs(args: argparse.Namespace, downstream: Path, caches: Path) -> dict[s
     return runs
 
 
+def described(args: argparse.Namespace, adapted: Path, cache: Path) -> Measured:
+    """`describe` on the adapted downstream, with the cache that `analyze` leaves there."""
+    analyze(args, adapted, args.old, args.to, cache)
+    command = [*command_line("describe", args, args.old, args.to), "--base", git(args.downstream, "rev-parse", args.at)]
+    return measure(command, adapted, {"M2M_CACHE_DIR": str(cache)})
+
+
 def labels_hit(labels: Path | None, places: Iterable[tuple[str, int]]) -> str:
     """Compare findings by file and line, which is all that a type checker reports."""
     if labels is None:
@@ -76,6 +83,7 @@ def main() -> None:
     parser.add_argument("--from", dest="old", required=True, help="the old end of the upstream range")
     parser.add_argument("--edit", action="append", default=[], help="a downstream file to edit before another run")
     parser.add_argument("--tonight", type=int, help="also run this many of the last commits, after those before them")
+    parser.add_argument("--adapted", help="a later commit of the downstream, to time `describe` on")
     parser.add_argument("--labels", type=Path, help="JSON whose `impacts` each have `tier`, `file` and `lines`")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
@@ -84,9 +92,12 @@ def main() -> None:
         venv.create(work / "no-packages")
         downstream = downstream_at(args, args.at, work / "downstream")
         ends = [checkout(args.upstream, ref, work / name) for name, ref in (("old", args.old), ("new", args.to))]
+        adapted = downstream_at(args, args.adapted, work / "adapted") if args.adapted else None
         own, peers = [], {ty: [], pyrefly: []}
         for number in range(args.rounds):
             own.append(own_runs(args, downstream, work / f"cache{number}"))
+            if adapted:
+                own[-1]["describe, after analyze"] = described(args, adapted, work / f"described{number}")
             for peer, runs in peers.items():
                 runs.append(at_both_ends(peer, downstream, ends))
         memory = analyze(args, downstream, args.old, args.to, work / "cache", sample=True)
