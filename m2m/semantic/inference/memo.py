@@ -32,6 +32,8 @@ class Reads:
         self._meanings: list[tuple[str | None, str | None]] = [(module_of(path), None) for path in self.upstream]
         """For each bit, the name of its upstream module or else its downstream path."""
         self._meanings += [(None, None), (None, None)]
+        self.shared: dict[int, int] = {}
+        """One copy of each mask that an answer has. A mask may take a kilobyte, and ten answers have the same."""
         # Shared by all views: how many computations are nested, the depth of the outermost one that was reached
         # again through a cycle, and how many answers were thrown away because of that.
         self.depth = 0
@@ -113,7 +115,7 @@ class Memo:
         try:
             value = compute(*arguments)
             if reads.cycle >= depth or self._recompute_limit_reached():
-                self.answers[key] = (value, reads.mask)
+                self.answers[key] = (value, reads.shared.setdefault(reads.mask, reads.mask))
                 reads.cycle = _NO_CYCLE
             return value
         finally:
