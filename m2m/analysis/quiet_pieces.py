@@ -98,6 +98,9 @@ class QuietPieces:
         if path in unparsed or not learnt:
             return
         kept = [each for each in (*known, *learnt) if unparsed.isdisjoint(each.upstream + each.downstream)]
+        if any(module.upstream for module in self._context.modules.unparsed_modules):
+            # The search for a lost name's successor may have met it, which the reads do not show.
+            kept = [each for each in kept if not each.only_in]
         names = {name for each in kept if not each.only_in for name in each.upstream}
         reads = {read for each in kept for read in each.downstream}
         upstream = {name: self._stamps.get(name, "") for name in names}

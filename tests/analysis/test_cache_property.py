@@ -180,3 +180,25 @@ def test_an_edit_or_a_new_file_checks_only_the_functions_that_depend_on_it(tmp_p
     checked.clear()
     analysis(tmp_path, downstream | {"app/compat.py": "def start(b): ...\n", "app/other.py": "x = 1\n"}, old, new)
     assert set(checked) - {"start"} == {"calls_through_another_file"}
+
+
+def test_a_successor_in_another_library_depends_on_whether_the_downstream_has_that_name(tmp_path):
+    wrapper = "import codec\ndef pack(x):\n    warn('', DeprecationWarning)\n    return codec.pack(x)\n"
+    old, new = {"lib/__init__.py": wrapper}, {"lib/__init__.py": ""}
+    own = {"one.py": "from lib import pack\n", "two.py": "from lib import pack\n"}
+    assert [finding.successor for finding in analysis(tmp_path / "full", own, old, new).findings] == ["codec.pack"] * 2
+    own["codec/data.py"] = ""
+    findings = analysis(tmp_path / "empty", own, old, new).findings
+    assert [finding.successor for finding in findings] == [None, None]
+    assert analysis(tmp_path / "full", own, old, new).findings == findings
+
+
+def test_an_unreadable_file_that_only_the_search_for_a_successor_met_stays_reported(tmp_path):
+    old = {"lib/__init__.py": "", "lib/run.py": "def run(): ...\n"}
+    new = old | {"lib/run.py": "", "lib/core.py": "def run(): ...\nprint 'x'\n"}
+    own = {"app.py": "import other\nother.x\ntry:\n    from lib.run import run\nexcept ImportError:\n    pass\n"}
+    analysis(tmp_path / "full", own, old, new)
+    own["other.py"] = "x = 1\n"
+    fresh = analysis(tmp_path / "empty", own, old, new)
+    assert [each.file for each in fresh.skipped] == ["lib/core.py"]
+    assert analysis(tmp_path / "full", own, old, new) == fresh

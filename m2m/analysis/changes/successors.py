@@ -58,7 +58,8 @@ class Successors:
     new: View
     delta: Delta
     timeline: Timeline | None
-    _fates: dict[Member, Fate] = field(default_factory=dict)
+    _fates: dict[Member, tuple[Fate, int]] = field(default_factory=dict)
+    """Each with what it read of the downstream, which may have a module that an upstream import names."""
     # One release can remove thousands of names from a module, so what their searches share is kept.
     _additions: dict[str, list[Member]] = field(default_factory=dict)
     _losses: dict[Module, list[Member]] = field(default_factory=dict)
@@ -67,18 +68,23 @@ class Successors:
 
     def fate(self, gone: Member) -> Fate:
         """What became of `gone`, which must be a definition at the old end and not a re-export."""
+        reads = self.old.context.reads
         if gone not in self._fates:
-            # What the search reads says nothing about which commit broke a use.
-            with self.old.context.reads.track_reads(keep=False):
-                found = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
-                self._fates[gone] = self._proved(gone, found)
-        return self._fates[gone]
+            with reads.track_reads(keep=False):
+                # What the search reads of the upstream says nothing about which commit broke a use.
+                with reads.downstream_only():
+                    found = self._of_member(gone, gone.owner) if gone.owner else self._of_name(gone)
+                    fate = self._proved(gone, found)
+                self._fates[gone] = fate, reads.mask
+        fate, mask = self._fates[gone]
+        reads.mask |= mask
+        return fate
 
     def predecessor(self, added: Member) -> Member | None:
         """The definition at the old end that became this one of a module at the new end."""
         path = added.module.path
         homes = [*self.delta.lost_definitions.get(added.name, ()), *([path] if path in self.old.files else [])]
-        with self.old.context.reads.track_reads(keep=False):
+        with self.old.context.reads.downstream_only():
             earlier = (member for home in homes for member in definitions(self.old.upstream_module(home)))
             gone = [m for m in earlier if m.name == added.name or (m.module.path == path and self._is_gone(m))]
         return next((member for member in gone if self.fate(member).symbol == added.symbol), None)

@@ -29,6 +29,7 @@ class Reads:
         self._by_path = dict(self.upstream)
         self._modules: dict[str, int] = {}
         self._downstream: dict[str, int] = {}
+        self._all_downstream = 0
         self._meanings: list[tuple[str | None, str | None]] = [(module_of(path), None) for path in self.upstream]
         """For each bit, the name of its upstream module or else its downstream path."""
         self._meanings += [(None, None), (None, None)]
@@ -72,8 +73,10 @@ class Reads:
         return [name for name, _ in read if name], [path for _, path in read if path]
 
     def _new_bit(self, module: str | None, path: str | None) -> int:
+        bit = 1 << len(self._meanings)
         self._meanings.append((module, path))
-        return 1 << (len(self._meanings) - 1)
+        self._all_downstream |= bit if path else 0
+        return bit
 
     @contextmanager
     def track_reads(self, keep: bool) -> Iterator[None]:
@@ -83,6 +86,15 @@ class Reads:
             yield
         finally:
             self.mask = outer | self.mask if keep else outer
+
+    @contextmanager
+    def downstream_only(self) -> Iterator[None]:
+        """Of what this block reads, only the downstream's files and facts count for the block around it."""
+        with self.track_reads(keep=True):
+            try:
+                yield
+            finally:
+                self.mask &= self._all_downstream
 
 
 class Memo:
