@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, takewhile
 
 import msgspec
 
@@ -22,6 +22,7 @@ from m2m.util.run_cache import run_cache
 
 _MAX_CALLERS = 40
 _SIGNATURE_READERS = INSPECTORS - {"callable", "dir", "vars"}
+_OWN_LOOKUP = re.compile(r"getattr\(\s*(self|cls|type\(self\)|self\.__class__)\s*,")
 
 
 class Caller(msgspec.Struct):
@@ -69,7 +70,17 @@ def is_replaced(view: View, cls: Class, func: Func) -> bool:
     own = view.classes.method(cls, func.name) if func.owner in view.classes.mro(cls).classes else None
     if own is None or own.owner == func.owner or not own.function.text:
         return False
-    return not re.search(rf"\.{re.escape(func.name)}\b", own.function.bare_code)
+    word = re.escape(func.name)
+    if re.search(rf"\.{word}\b", own.function.bare_code):
+        return False
+    # Another member of a class before the base may still reach it.
+    earlier = [each.definition for each in takewhile(lambda each: each != func.owner, view.classes.mro(cls).classes)]
+    by_class = re.compile(rf"(\bsuper\([^()]*\)|\b_*[A-Z]\w*)\.{word}\b")
+    others = (method for each in earlier for method in each.methods if method.name != func.name)
+    if any(func.name in method.text and by_class.search(method.bare_code) for method in others):
+        return False
+    members = (term for each in earlier for term in each.members.values())
+    return not any(isinstance(term, t.Attribute) and term.name == func.name for term in members)
 
 
 def allows_old_callees(site: CallSite) -> bool:
@@ -99,11 +110,11 @@ def mentions_attribute(view: View, name: str) -> bool:
 
 
 def dispatches_by_prefix(view: View, cls: Class, name: str) -> bool:
-    """Whether a base looks up methods by a computed name that may be this one, as in `"visit_" + kind`."""
+    """Whether a base looks up its methods by a computed name that may be this one, as in `"visit_" + kind`."""
     prefixes = "|".join(re.escape(name[: each.end()]) for each in re.finditer(r"(?<=[^_])_", name))
     computed = re.compile(rf"""["']({prefixes})(["']|%s|\{{)""")
     methods = (each for base in view.classes.mro(cls).upstream for each in base.definition.methods if prefixes)
-    return any("getattr(" in each.text and computed.search(each.code) for each in methods)
+    return any(_OWN_LOOKUP.search(each.text) and computed.search(each.code) for each in methods)
 
 
 def _mentioning(view: View, files: Mapping[str, str], name: str, target: Signature, dot: str) -> Iterator[Func]:
@@ -129,8 +140,7 @@ def _reaches(view: View, scope: Scope, callee: t.Term, target: Signature, cls: C
     receivers = [value for value in view.types.of(scope, callee.base) if value != v.NOTHING]
     classes = [found for value in receivers if not isinstance(value, v.Super) and (found := class_of(value))]
     if any(view.classes.derives(cls, other.symbol) for other in classes):
-        # An object that the caller builds is of a downstream class only if a patch has replaced the upstream's.
-        return None if not cls.module.upstream and _is_built_here(view, scope, callee.base) else True
+        return cls.module.upstream or not _is_built_here(view, scope, callee.base, cls)
     if cls.module.upstream and any(view.classes.derives(other, cls.symbol) for other in classes):
         return True
     if any(_implements(view, cls, other) for other in classes):
@@ -138,12 +148,23 @@ def _reaches(view: View, scope: Scope, callee: t.Term, target: Signature, cls: C
     return None if v.UNKNOWN in receivers else False
 
 
-def _is_built_here(view: View, scope: Scope, term: t.Term) -> bool:
-    """Whether a value comes straight from calling a class by its name."""
+def _is_built_here(view: View, scope: Scope, term: t.Term, own: Class) -> bool:
+    """Whether a value comes straight from calling a class by a name that no patch or subclass may replace."""
     callees = [each.callee if isinstance(each, t.Call) else t.OPAQUE for each in t.alternatives(term)]
-    is_named = all(isinstance(each, t.Global | t.Imported | t.Attribute) for each in callees)
+    is_named = all(_is_fixed_name(view, scope, each, own) for each in callees)
     classes = [(value, t.leaf(each)) for each in callees for value in view.types.of(scope, each)] if is_named else []
     return bool(classes) and all(isinstance(value, Class) and value.name == name for value, name in classes)
+
+
+def _is_fixed_name(view: View, scope: Scope, term: t.Term, own: Class) -> bool:
+    """Whether it is a module's name that nothing patches: neither code outside the tests, nor the file of `own`."""
+    if isinstance(term, t.Attribute):
+        is_named = all(isinstance(owner, v.ModuleValue) for owner in view.types.of(scope, term.base))
+    else:
+        is_named = isinstance(term, t.Global | t.Imported)
+    name = t.leaf(term)
+    patched = rf"""[."']{re.escape(name)}(["']| *=[^=])"""
+    return is_named and not view.context.facts.patchers(name) and not re.search(patched, own.module.bare_code)
 
 
 def _implements(view: View, cls: Class, other: Class) -> bool:

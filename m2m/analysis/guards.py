@@ -1,7 +1,7 @@
 """How the gates and `except` blocks around a use change its finding."""
 
 from m2m.analysis.case import Case
-from m2m.analysis.draft import DraftFinding, Protection, protected
+from m2m.analysis.draft import DraftFinding, Protection, protected, review
 from m2m.analysis.reachability import gated_owner, is_optional, is_reachable
 from m2m.analysis.subclasses import allow_for_subclasses
 from m2m.model.changes import Kind
@@ -18,6 +18,7 @@ from m2m.semantic.syntax.code import CallSite, Guard, StoreSite
 _CAUGHT_AS = {"ModuleNotFoundError": "ImportError", "KeyError": "LookupError", "IndexError": "LookupError"}
 # Code that catches one of these by name is testing whether something exists.
 _PROBES = frozenset({"ImportError", "ModuleNotFoundError", "AttributeError", "NameError"})
+_ON_LOST_USES = frozenset({Kind.REMOVED, Kind.MOVED, Kind.RENAMED, Kind.FIELD, Kind.PROTOCOL, Kind.DEPRECATED})
 
 
 def apply_guards(case: Case, draft: DraftFinding) -> DraftFinding | None:
@@ -30,7 +31,8 @@ def apply_guards(case: Case, draft: DraftFinding) -> DraftFinding | None:
     if not is_reachable(case.new, use_site):
         return None
     if draft.assumes_old_is_right and not is_reachable(case.old, use_site):
-        return None  # Code behind a gate that the range opens was written for the new end.
+        # Code behind a gate that the range opens was written for a later version, but perhaps not for the new end.
+        return review(draft) if draft.kind in _ON_LOST_USES else None
     if not draft.raises or draft.raised_elsewhere:
         return draft
     if isinstance(use_site.site, CallSite) and draft.use is Use.CALL and draft.kind in (Kind.SIGNATURE, Kind.FIELD):

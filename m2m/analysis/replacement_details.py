@@ -40,7 +40,7 @@ class ReplacementParameters(Details, frozen=True):
     function: str
     signature: SignatureChange | None
     """None where only a caller changed."""
-    evidence: Literal["caller", "required", "optional", "renamed"]
+    evidence: Literal["caller", "required", "optional", "renamed", "spread"]
     """An upstream call that fails, or else the kind of parameter that changed."""
     gaps: tuple[Gap, ...]
     caller: str = ""
@@ -60,6 +60,7 @@ class ReplacementParameters(Details, frozen=True):
         gaps, outcome = gaps_clause(self.gaps), f"raises {raises}" if raises else "goes wrong with no error"
         return {
             "caller": f"this {gaps}, so the call in `{self.caller}` {outcome}",
+            "spread": f"`{self.caller}` now spreads its arguments, and may pass another number than this takes",
             "required": f"this {gaps}, so callers of the new form fail",
             "optional": f"this {gaps}; no upstream call that passes it was found",
             "renamed": f"this still treats that argument as `{self.gaps[0].taken_as}`",

@@ -35,6 +35,7 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, Passing, ReturnSite
 
 _GIVES_SEVERAL = re.compile(r"\b(return|yield) (\(|\[|.*,)")
+_GIVEN_KEYWORDS = frozenset({"__init__", "__call__", "__new__", "__init_subclass__"})
 
 
 @dataclass(frozen=True)
@@ -197,21 +198,48 @@ def _parameters(case: Case, name: str, old: ReplacementPair, new: ReplacementPai
     details = partial(ReplacementParameters, new.original.title, signature)
     draft = partial(DraftFinding, symbol=old.original.symbol, kind=Kind.SIGNATURE, use=use, raised_elsewhere=True)
     refused = list(_refused_calls(case, name, new, changed))
-    if refused and not any(
-        caller.certain or not refused[0][0].certain for caller, _ in _refused_calls(case, name, old, changed)
-    ):
-        caller, found = max(refused, key=lambda pair: pair[0].certain)
+
+    def failing(caller: Caller, found: dict[str, Gap]) -> DraftFinding:
         passed = tuple(name for name in found if name in new.original.names)
         silent = not bind_arguments(new.own, caller.arguments).problems
-        failing = draft(
+        return draft(
             details=details("caller", tuple(found.values()), caller.title, passed, *_passes(caller.arguments)),
             names=tuple(found),
             raises="" if silent else "TypeError",
             assumes_old_is_right=silent,
         )
-        yield review(failing, when=not (caller.certain or changed))
-    elif changed and not refused:
-        yield from _by_signature(old, new, draft, details)
+
+    if refused and not any(
+        caller.certain or not refused[0][0].certain for caller, _ in _refused_calls(case, name, old, changed)
+    ):
+        caller, found = max(refused, key=lambda pair: pair[0].certain)
+        yield review(failing(caller, found), when=not (caller.certain or changed))
+    elif not refused:
+        drafts = list(_by_signature(old, new, draft, details)) if changed else []
+        if not drafts and (doubtful := _doubtful_call(case, name, old, new)):
+            caller, found = doubtful
+            spread = draft(details=details("spread", (Gap(""),), caller.title))
+            drafts.append(review(failing(caller, found) if found else spread))
+        yield from drafts
+
+
+def _doubtful_call(
+    case: Case, name: str, old: ReplacementPair, new: ReplacementPair
+) -> tuple[Caller, dict[str, Gap]] | None:
+    """An edited call that may no longer fit, where `*args` or `**kwargs` in the original hides what is passed.
+
+    Its function called the original before, with arguments that the replacement took. One that spreads has no gaps.
+    """
+    if not any(parameter.is_rest for parameter in new.original.parameters):
+        return None
+    for caller in callers(new.view, name, new.original, new.cls, case.delta):
+        found = gaps_in(new.original, new.own, caller.arguments)
+        if found or (caller.certain and caller.arguments.more_positions and not new.own.rest(Passing.REST)):
+            earlier = callers(old.view, name, old.original, old.cls, case.delta)
+            before = [each.arguments for each in earlier if each.title == caller.title]
+            if before and not any(each.more_positions or gaps_in(old.original, old.own, each) for each in before):
+                return caller, found
+    return None
 
 
 def _passes(arguments: Arguments) -> tuple[int, tuple[str, ...], bool]:
@@ -233,7 +261,7 @@ def _by_signature(
     known = {*_gaps(old, everything=True), *renamed.values()}
     if found := {name: gap for name, gap in _gaps(new, everything=True).items() if name not in known}:
         yield review(draft(details=details("optional", tuple(found.values())), names=tuple(found)))
-    elif new.own.func and new.own.func.name.endswith("__") and new.own.func.name not in ("__init__", "__call__"):
+    elif new.own.func and new.own.func.name.endswith("__") and new.own.func.name not in _GIVEN_KEYWORDS:
         return  # Python passes a special method's arguments by position.
     elif was := next((name for name in renamed if name in new.own.names), None):
         stale = details("renamed", (Gap(renamed[was], taken_as=was),))

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 import msgspec
 
+from m2m.analysis.built_classes import built_classes
 from m2m.analysis.case import Case
 from m2m.analysis.changes import wording
 from m2m.analysis.changes.bodies import same_code
@@ -153,7 +154,11 @@ def _signature_pairs(new: View, old: View, scope: Scope, callee: t.Term) -> list
     after = callees(new, scope, callee) if before else []
     pairs = [(signature, later) for signature in before if (later := _same_callee(signature, before, after))]
     pairs = [pair for pair in pairs if not any(_repeats(old, pair, other) for other in pairs)]
-    return pairs or ([(_as_it_was(old, before[0], after[0]), after[0])] if len(after) == 1 else [])
+    if pairs or len(after) != 1:
+        return pairs
+    # An object that the old end builds was of that very class, whatever the new one is.
+    is_exact = isinstance(callee, t.Attribute) and any(built_classes(old, scope, callee.base))
+    return [(before[0] if is_exact else _as_it_was(old, before[0], after[0]), after[0])]
 
 
 def _as_it_was(old: View, before: Signature, after: Signature) -> Signature:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import ClassVar, Literal
 
+from m2m.analysis.built_classes import built_classes
 from m2m.analysis.case import Case
 from m2m.analysis.changes.bodies import statements
 from m2m.analysis.changes.shapes import reshaping_between
@@ -158,7 +159,7 @@ def _misused(
     if not (origin := origin_of(case, term)) or _is_reshaped(case, origin):
         return
     subclasses = (each for x in after if isinstance(x, v.Instance) for each in upstream_subclasses(case.new, x.cls))
-    if True not in before and next(subclasses, None):
+    if True not in before and next(subclasses, None) and not all(built_classes(case.new, case.scope, term)):
         # Code that gains annotations names a base class, where its users have always relied on a subclass.
         return
     if True not in before or False in before:

@@ -27,8 +27,15 @@ from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite
 from m2m.util.run_cache import run_cache
 
-_PLACEHOLDERS = frozenset({"'deprecated'", "'warn'"})
-"""Defaults that only let a function tell whether to warn. It acts as it did until they go."""
+_ERROR_MODES = frozenset(map(repr, ("raise", "error", "strict", "fail", "ignore", "silent", "skip", "coerce")))
+
+
+def _is_placeholder(default: str, other: str) -> bool:
+    """Whether a default only lets a function tell whether to warn, so that it acts as it did until that goes.
+
+    Where the `other` end's default is a way to treat an error, `warn` is one too.
+    """
+    return default == "'deprecated'" or (default == "'warn'" and other not in _ERROR_MODES)
 
 
 class ChangedDefault(Details, frozen=True):
@@ -45,7 +52,7 @@ class ChangedDefault(Details, frozen=True):
         return f"the default of `{self.parameter}` in `{self.function}` is `{self.new}` instead of `{self.old}`"
 
     def effect(self, raises: str) -> str:
-        if self.old in _PLACEHOLDERS:
+        if _is_placeholder(self.old, self.new):
             return "this call does not pass it, so it gets the change that the old default warned of"
         return f"this call does not pass it; `{self.parameter}={self.old}` keeps what it had"
 
@@ -107,7 +114,7 @@ def _changed_defaults(new: View, old: View, before: Signature, after: Signature)
     for parameter in (p for p in after.parameters if p.default and p.name in defaults):
         was = _written(old, before.scope, defaults[parameter.name])
         now = _written(new, after.scope, parameter.default or t.OPAQUE)
-        if was and now and now not in _PLACEHOLDERS and not _equal(was, now) and after.module.upstream:
+        if was and now and not _is_placeholder(now, was) and not _equal(was, now) and after.module.upstream:
             if not (_is_filled_in(after, parameter.name, now, was) or _is_filled_in(before, parameter.name, was, now)):
                 found.append(ChangedDefault(after.title, parameter.name, was, now))
     return found
@@ -203,8 +210,10 @@ def _always_passed(
 
 
 def _hands_on(caller: Caller, keyword: str) -> bool:
-    """Whether a call only passes on what its own caller gave, and so does not need the keyword itself."""
-    return isinstance(caller.arguments.keywords[keyword].value.term, t.Argument)
+    """Whether a call only passes on what its own caller may leave out, and so does not need the keyword itself."""
+    term = caller.arguments.keywords[keyword].value.term
+    required = {parameter.name for parameter in caller.func.header.parameters if parameter.required}
+    return isinstance(term, t.Argument) and term.name not in required
 
 
 def _draft(details: Details, old: Signature, *names: str) -> DraftFinding:

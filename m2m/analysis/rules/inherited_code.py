@@ -155,8 +155,10 @@ def _may_be_set(case: Case, cls: Class, name: str) -> bool:
     if any(member.on_instance or (member.owner and records.record_of(view, member.owner)) for member in members):
         return True
     word = re.escape(name)
-    # A metaclass or a decorator sets it by its name: in the class's namespace, or through `setattr`.
-    store = rf"""(?<!\bself)\.{word} *=[^=]|["']{word}["'](\] *=[^=]|:)|setattr\([\w.]+, *["']{word}["']"""
+    store = rf"""(?<!\bself)\.{word} *=[^=]|(setattr\([\w.]+, *|__dict__\[)["']{word}["']"""
+    if view.classes.rewrites_body(cls) or any(base.definition.decorators for base in view.classes.mro(cls).classes):
+        # A metaclass or a decorator may put it in the class's namespace. A key that is given its value only reads it.
+        store += rf"""|["']{word}["'](\] *=(?!=)|:)(?! *(self|cls)\.{word}\b)"""
     return bool(view.search_upstream(name, store)) or case.downstream.has(name, store)
 
 

@@ -192,14 +192,16 @@ def _orphaned(case: Case, cls: Class, before: Member, own: Func) -> Iterator[Dra
     name, mro = before.name, case.new.classes.mro(cls)
     if name.endswith("__") or not mro.opaque <= case.old.classes.mro(cls).opaque:
         return
-    if dispatches_by_prefix(case.new, cls, name):
+    loss, may_be_called = case.loss(before), dispatches_by_prefix(case.new, cls, name)
+    if may_be_called and not loss.successor:
         return
-    loss = case.loss(before)
     renamed = case.new.classes.method(cls, (loss.successor or "").rpartition(".")[2])
     if renamed and not renamed.module.upstream:
         return  # It is kept under both names.
     if (case.downstream.calls(name) and not loss.successor) or _is_named_in_its_class(own):
         details = OrphanedOverride(loss, "downstream")
+    elif may_be_called:
+        details = OrphanedOverride(loss, "unknown")
     elif loss.successor or (
         mentions_attribute(case.old, name) and not (mro.opaque and mentions_attribute(case.new, name))
     ):

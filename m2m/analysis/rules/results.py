@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import ClassVar, Literal, NamedTuple
 
+from m2m.analysis.built_classes import built_classes
 from m2m.analysis.case import Case
 from m2m.analysis.changes.bodies import statements
 from m2m.analysis.changes.shapes import Delivery, Reshaping, Shape, ShapeKind, reshaping_between, shape_of
@@ -95,7 +96,7 @@ def call(case: Case, site: CallSite) -> Iterator[DraftFinding]:
                 raises = "TypeError" if details.usage == "awaited" else ""
                 yield review(draft(details=details, names=("async",), raises=raises), when=details.unless is not None)
         elif old.function.text != new.function.text and _only_raises(new) and not _only_raises(old):
-            if not _is_declared_as_base(case, old, new):
+            if not _is_declared_as_base(case, site.term.callee, old, new):
                 yield review(draft(details=AlwaysRaises(title), kind=Kind.BEHAVIOUR))
         elif not site.discarded and (reshaping := reshaping_between(case.old, old, case.new, new, lists_alike=True)):
             if misuse := _misuse(case, site, reshaping):
@@ -104,9 +105,12 @@ def call(case: Case, site: CallSite) -> Iterator[DraftFinding]:
                 yield review(found, when=misuse.usage in ("passed-on", "iterated"))
 
 
-def _is_declared_as_base(case: Case, old: Func, new: Func) -> bool:
+def _is_declared_as_base(case: Case, callee: t.Term, old: Func, new: Func) -> bool:
     """Whether the receiver is now annotated with a base of its class, and that class still has a method of its own."""
-    cls = counterpart(case.new, old.owner) if old.owner else None
+    built = built_classes(case.new, case.scope, callee.base) if isinstance(callee, t.Attribute) else ()
+    if any(each and (method := case.new.classes.method(each, new.name)) and _only_raises(method) for each in built):
+        return False
+    cls = counterpart(case.new, was) if (was := old.receiver or old.owner) else None
     own = case.new.classes.method(cls, old.name) if cls else None
     if not (cls and own and new.owner) or _only_raises(own):
         return False

@@ -15,7 +15,7 @@ from m2m.semantic.inference.decorators import Effect, wrappings
 from m2m.semantic.inference.interface import ViewProtocol
 from m2m.semantic.inference.memo import remembered
 from m2m.semantic.inference.signatures import Signature, constructor, signature_of
-from m2m.semantic.inference.values import Class, Func, Instance, Subclasses, Super, Values
+from m2m.semantic.inference.values import Class, Func, Instance, Ref, Subclasses, Super, Values
 from m2m.semantic.modules import Scope
 from m2m.semantic.syntax import terms as t
 from m2m.semantic.syntax.code import CallSite, ClassDef, Guard, Parameter, Passing, is_receiver
@@ -140,8 +140,11 @@ def _follow(
         if _is_callers(mismatch, name, arguments) and (problem := _problem(route, mismatch, name, handled)):
             passage.problems.append(Problem(mismatch, name, route, True, "decorator") if name in adapted else problem)
     rest = Arguments(more_positions=arguments.more_positions, more_keywords=arguments.more_keywords)
+    is_whole = not (arguments.more_positions or arguments.more_keywords)
+    held = {p.name: Ref(signature.scope, p.default) for p in signature.parameters if p.default and is_whole}
     for key, parameter in binding.landed.items():
         given = arguments.positional[key] if isinstance(key, int) else arguments.keywords[key]
+        held[parameter.name] = given.value
         if parameter.passing is Passing.REST:
             rest.positional.append(given)
         elif parameter.passing is Passing.REST_KEYWORDS:
@@ -149,7 +152,7 @@ def _follow(
         elif given.key is not None:
             passage.landings.append(Landing(given, signature, parameter))
     if signature.func and len(route) < _MAX_FORWARDS and signature.forwards:
-        _forward(view, route, signature.func, rest, passage, handled)
+        _forward(view, route, signature.func, rest, held, passage, handled)
 
 
 def _bind_through_decorators(
@@ -174,14 +177,20 @@ def _bind_through_decorators(
 
 
 def _forward(
-    view: ViewProtocol, route: tuple[Signature, ...], func: Func, rest: Arguments, passage: Passage, handled: bool
+    view: ViewProtocol,
+    route: tuple[Signature, ...],
+    func: Func,
+    rest: Arguments,
+    held: dict[str, Ref],
+    passage: Passage,
+    handled: bool,
 ) -> None:
     names = [parameter.name for parameter in func.header.parameters if parameter.is_rest]
     sink, is_passed_on = route[-1].rest(Passing.REST_KEYWORDS), False
     for site in _forwarding_calls(func, tuple(names)):
         if view.conditions.allow(func.inner, site.guard):
             arguments = arguments_of(view, func.inner, site.term, dict.fromkeys(names, rest))
-            for callee in _callees_within(view, func, site.term.callee):
+            for callee in _callees_within(view, func, site.term.callee, held):
                 if all(callee.source != earlier.source for earlier in route):
                     is_passed_on |= sink is not None and _forwards(site.term, [sink.name])
                     _follow(view, (*route, callee), arguments, passage, handled or catches_type_error(site.guard))
@@ -197,8 +206,11 @@ def _forward(
         (passage.unclaimed if _is_read(func, sink.name) else passage.swallowed).append(Landing(given, route[-1], sink))
 
 
-def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Signature]:
-    """`callees` for a call in a method, where `self` and `cls` stand for the class on which it was called."""
+def _callees_within(view: ViewProtocol, func: Func, callee: t.Term, held: dict[str, Ref]) -> list[Signature]:
+    """`callees` for a call in a method, where `self` and `cls` stand for the class on which it was called.
+
+    `held` has what the caller gave for each parameter, or else its default.
+    """
     cls = func.receiver
     values: Values | None = None
     if cls and is_receiver(callee) and func.function.is_class_method:
@@ -208,22 +220,23 @@ def _callees_within(view: ViewProtocol, func: Func, callee: t.Term) -> list[Sign
     elif isinstance(callee, t.Attribute) and isinstance(callee.base, t.Call) and t.leaf(callee.base) == "__new__":
         # The object is of whichever subclass was called or picked, and that may take more.
         return []
-    elif _is_given(callee) and any(isinstance(value, Subclasses) for value in view.types.of(func.inner, callee)):
+    elif (name := _parameter(callee)) and any(isinstance(x, Subclasses) for x in view.types.of(func.inner, callee)):
         # The caller picks the class, and `type[Base]` says nothing of what its constructor takes.
-        return []
+        picked = view.types.force(held[name]) if name in held else ()
+        values = picked if all(isinstance(value, Class) for value in picked) else ()
     if values is None:
         return callees(view, func.inner, callee, cls) or _object_init(view, func, callee)
     return [found for value in values if (found := signature_of(view, value))]
 
 
-def _is_given(term: t.Term) -> bool:
-    """Whether a term is a parameter, perhaps behind a test of its type or a cast."""
+def _parameter(term: t.Term) -> str | None:
+    """The name of the parameter that a term is, perhaps behind a test of its type or a cast."""
     match term:
         case t.Narrowed(inner) | t.Typed(_, inner):
-            return _is_given(inner)
+            return _parameter(inner)
         case t.Call(_, (_, inner)) if t.leaf(term) == "cast":
-            return _is_given(inner)
-    return isinstance(term, t.Argument)
+            return _parameter(inner)
+    return term.name if isinstance(term, t.Argument) else None
 
 
 def _object_init(view: ViewProtocol, func: Func, callee: t.Term) -> list[Signature]:
