@@ -31,6 +31,7 @@ NUMBER = (1, "")
         ("A header in that archive", "upstream.archives.MAX_HEADER", MIB),
         ("A release's source or a range's results in the cache, compressed", "util.cache.MAX_ENTRY_BYTES", GIB),
         ("A file of module summaries or of checked functions in the cache", "util.record_file.MAX_FILE_BYTES", MIB),
+        ("A notebook, a Cython file or a script without `.py`", "analysis.named_modules.MAX_UNANALYZED_BYTES", MB),
         ("A file that holds the anchor", "project.pins.pin.MAX_BYTES", MB),
         ("A log or JUnit file", "testrun.imported.MAX_BYTES", MIB),
         ("A line of a log", "testrun.runners.logs.MAX_LINE", NUMBER),

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from packaging.utils import canonicalize_name
 
 from m2m.analysis.analyze import included
-from m2m.analysis.named_modules import NamedModules, is_unanalyzed_python
+from m2m.analysis.named_modules import NamedModules, read_unanalyzed
 from m2m.analysis.reaching import files_read
 from m2m.analysis.unseen import unseen_files
 from m2m.analysis.workers import run_each
@@ -128,9 +128,8 @@ def _files_in(project: Project, folder: str) -> Tree:
 
 
 def _named_modules(project: Project, folder: str, tree: Tree) -> NamedModules:
-    root = project.repo.path
     paths = (path for path in project.repo.working_files() if path.startswith(folder))
-    unanalyzed = {path: (root / path).read_bytes() for path in paths if is_unanalyzed_python(root / path)}
+    unanalyzed = read_unanalyzed(project.repo.path, paths)
     return NamedModules(tree.read_many(included(tree.blobs, _excluded(project))) | unanalyzed)
 
 

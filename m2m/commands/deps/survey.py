@@ -15,7 +15,7 @@ from m2m.analysis.named_modules import NamedModules, PackageUsage
 from m2m.commands.deps.locks import Move, label
 from m2m.commands.deps.model import Dependency
 from m2m.commands.deps.upgrade import Checked, Upgrade, not_checked
-from m2m.commands.rows.model import Result, named_only, not_analyzed, reason_of
+from m2m.commands.rows.model import Result, named_only, not_analyzed, reason_of, too_large
 from m2m.config import Overrides, Settings
 from m2m.config.anchor import AnchorSettings
 from m2m.config.load import read_settings
@@ -101,6 +101,8 @@ class IndexSurvey:
         for folder, _, module in inner:
             if folder and folder not in name and module in name and self.modules.usage([module]).imports:
                 raise InputError(f"It may provide {quote(module)}, and only a build of its source archive can tell.")
+        if not usage and usage.too_large:
+            raise InputError(too_large(usage))
         if not usage and self.unseen:
             raise InputError(f"It may be imported in {series(map(quote, self.unseen), 2)}, which cannot be read.")
         return usage
@@ -128,7 +130,7 @@ class IndexSurvey:
             for file, line in usage.imports
         )
         others = series(map(quote, not_analyzed(usage)), 2)
-        reason = f"It left the lock, and is still named in {others}." if others else ""
+        reason = f"It left the lock, and is still named in {others}." if others else too_large(usage)
         row = Dependency(name=old.name, old=label(old), result=Result.REVIEW, reason=reason)
         return Checked(row, Analysis(findings=findings)) if findings or reason else None
 

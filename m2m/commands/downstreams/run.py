@@ -14,7 +14,7 @@ from m2m.analysis.workers import run_each
 from m2m.commands.downstreams.model import Dependent, DownstreamsReport
 from m2m.commands.downstreams.specs import DependentFiles, read_spec
 from m2m.commands.inputs import analyzer_of
-from m2m.commands.rows.model import Result, reason_of, row_for_analysis
+from m2m.commands.rows.model import Result, reason_of, row_for_analysis, too_large
 from m2m.config import Settings
 from m2m.config.upstream import UpstreamSettings
 from m2m.git import Repo, compose
@@ -133,7 +133,8 @@ def _check(own: Project, span: Range, distribution: str, name: str, source: Depe
         files = source.tree.read_many(source.tree.blobs)
         usage = NamedModules({**files, **source.others}).usage(own.settings.upstream.packages)
         if not usage:
-            return Dependent(name=name, version=source.version, result=Result.UNUSED)
+            result = Result.NOT_CHECKED if usage.too_large else Result.UNUSED
+            return Dependent(name=name, version=source.version, result=result, reason=too_large(usage))
         analysis = analyze_range(analyzer_of(own), span, source.tree, listing=False, stale_waivers=False)
     except Exception as error:  # Even a fault of m2m's own with one downstream must not stop the others.
         return Dependent(name=name, version=source.version, result=Result.NOT_CHECKED, reason=reason_of(error))

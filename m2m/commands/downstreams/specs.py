@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from m2m.analysis.named_modules import is_unanalyzed_python
+from m2m.analysis.named_modules import read_unanalyzed
 from m2m.config.upstream import INDEX_PREFIX, UpstreamSettings
 from m2m.git import Repo
 from m2m.project import Project
@@ -72,8 +72,7 @@ def _in_folder(folder: Path) -> DependentFiles:
     if not any(path.endswith(".py") for path in tree.blobs):
         paths = list(_walk(folder))
         tree = Tree.of_files({path: (folder / path).read_bytes() for path in filter(is_source, paths)})
-    others = {path: (folder / path).read_bytes() for path in paths if is_unanalyzed_python(folder / path)}
-    return DependentFiles(tree, others=others)
+    return DependentFiles(tree, others=read_unanalyzed(folder, paths))
 
 
 def _walk(folder: Path) -> Iterator[str]:

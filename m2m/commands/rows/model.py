@@ -8,10 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from m2m.analysis.named_modules import PackageUsage
+from m2m.analysis.named_modules import MAX_UNANALYZED_BYTES, PackageUsage
 from m2m.model.findings import Analysis, Finding, Severity
 from m2m.report.model import SCHEMA
 from m2m.report.words import count, quote, series
+from m2m.semantic.syntax.parse import MAX_FILE_BYTES
 from m2m.util.errors import Exit, M2MError
 
 
@@ -61,6 +62,8 @@ def row_for_analysis(name: str, analysis: Analysis, usage: PackageUsage) -> Resu
     if missed:
         files = series((f"{quote(each.file)} ({each.reason})" for each in missed), 2)
         result, reason = Result.NOT_CHECKED, f"Could not analyze {files}."
+    elif usage.too_large:
+        result, reason = Result.NOT_CHECKED, too_large(usage)
     elif not coverage.checked and usage.imports:
         result, reason = Result.NOT_CHECKED, f"It is imported in {_listed(usage.files)}, and no use could be resolved."
     elif not coverage.checked:
@@ -80,6 +83,15 @@ def not_analyzed(usage: PackageUsage) -> list[str]:
 
 def named_only(usage: PackageUsage) -> str:
     return f"No `.py` file imports it, but it is named in {_listed(usage.others)}. Only tests can check such a use."
+
+
+def too_large(usage: PackageUsage) -> str:
+    """Empty if every notebook, script and Cython file was read."""
+    if not usage.too_large:
+        return ""
+    limit = f"{MAX_UNANALYZED_BYTES // 10**6} MB, or {MAX_FILE_BYTES // 10**6} MB of code"
+    remedy = "Clear a notebook's outputs, or split the file."
+    return f"It may be imported in {_listed(usage.too_large)}, past the limit of {limit}. {remedy}"
 
 
 def reason_of(error: Exception) -> str:

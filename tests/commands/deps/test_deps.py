@@ -92,6 +92,17 @@ def test_a_package_that_a_notebook_imports_too_is_neither_clear_nor_dropped_in_s
     assert results(m2m("deps", "--base", "main", *JSON)) == {"spare": "review"}
 
 
+@pytest.mark.parametrize("limit", ["MAX_UNANALYZED_BYTES", "MAX_FILE_BYTES"])
+def test_beside_a_notebook_past_its_limit_nothing_is_unused_or_clear(m2m, downstream, monkeypatch, limit):
+    monkeypatch.setattr(f"m2m.analysis.named_modules.{limit}", 100)
+    downstream.write({"big.ipynb": json.dumps({"cells": [{"cell_type": "code", "source": "x = 1\n" * 20}]})})
+    ran = m2m("deps", "motor", "paint", "spare", *JSON)
+    assert results(ran) == {"motor": "broken", "paint": "not-checked", "spare": "not-checked"}
+    assert all("`big.ipynb`" in each["reason"] and not each["furthest_clear"] for each in ran.json["dependencies"])
+    downstream.write({"requirements.txt": pins("1.0", ["motor", "clock", "paint", "wheel2"])})
+    assert results(m2m("deps", "--base", "main", *JSON)) == {"spare": "review"}
+
+
 @pytest.mark.parametrize(
     ("more", "result"), [({"code/py_native.egg-info/PKG-INFO": ""}, "broken"), ({}, "not-checked")]
 )

@@ -47,11 +47,13 @@ def test_each_kind_of_downstream_gets_a_row_in_the_order_given(m2m, downstream, 
 
 
 @pytest.mark.parametrize("code", ["", "from lib import kept\nkept(1)\n"])
-def test_a_downstream_whose_notebook_imports_the_package_is_for_review(m2m, downstream, code):
+@pytest.mark.parametrize(("limit", "result"), [(1000, "review"), (10, "not-checked")])
+def test_a_notebook_keeps_a_downstream_from_being_clear_or_unused(m2m, downstream, monkeypatch, code, limit, result):
+    monkeypatch.setattr("m2m.analysis.named_modules.MAX_UNANALYZED_BYTES", limit)
     notebook = json.dumps({"cells": [{"cell_type": "code", "source": USES_OLD}]})
     downstream.commit("Start", {"app.py": code, "a.ipynb": notebook})
     rows = m2m("../downstream", downstream.path.as_uri(), *JSON).json["downstreams"]
-    assert [(row["result"], "`a.ipynb`" in row["reason"]) for row in rows] == [("review", True)] * 2
+    assert [(row["result"], "`a.ipynb`" in row["reason"]) for row in rows] == [(result, True)] * 2
 
 
 def test_the_settings_list_them_and_uncommitted_changes_count(m2m, upstream, downstream):
