@@ -21,7 +21,7 @@ from m2m.util.errors import InputError
 from m2m.util.files import check_size
 
 MAX_DATA_BYTES = 1 << 30
-MAX_LINES = 100_000_000
+MAX_LINES = 20_000_000
 """In all the files, with a line counted once for each context that ran it."""
 _HOW = "Run `pytest --cov=UPSTREAM --cov=. --cov-context=test` at the anchor, with the tests among the measured files."
 _STARTS_PROCESSES = frozenset(["subprocess", "multiprocessing", "Popen", "ProcessPoolExecutor", "fork", "system"])
@@ -48,10 +48,12 @@ def read_coverage(files: Sequence[Path], sources: Sources, packages: Sequence[st
         raise InputError(f"{files[0]} has no line of the upstream.", _HOW)
     sources.load(measured)
     usage = Usage(shared={file.with_key(LOADED) for file in measured}, foreign={ANNOTATIONS})
-    places_at = cache(partial(_called_at, sources))
+    called_in: dict[Place, Callable[[int], _Called]]
+    called_in = {file: cache(partial(_called_at, sources, file)) for file in measured}
+    of_call = cache(partial(_of_call, sources))
     for context, by_file in lines.items():
         test, _, phase = context.rpartition("|")
-        own = _usage(by_file, sources, places_at)
+        own = _usage(by_file, called_in, of_call)
         # The data does not say which fixtures are kept, or which tests get them.
         if phase != "run":
             usage.shared |= own.used
@@ -96,15 +98,22 @@ def _has_a_shared_line(lines: _Lines) -> bool:
     return False
 
 
-def _usage(by_file: dict[Place, int], sources: Sources, places_at: Callable[[Place, int], _Called]) -> TestUsage:
+def _usage(
+    by_file: dict[Place, int], called_in: dict[Place, Callable[[int], _Called]], of_call: Callable[[_Called], TestUsage]
+) -> TestUsage:
+    """Thousands of tests run the same lines, so what a line means is worked out once and only looked up here."""
     usage = TestUsage()
     for file, bits in by_file.items():
-        numbers = (one.start() for one in re.finditer("1", f"{bits:b}"[::-1]))
-        for place in (each for called in {places_at(file, number) for number in numbers} for each in called):
-            if place:
-                usage.used.add(place)
-            else:
-                usage.left.add(ANYTHING)  # it imported a module, whose objects later tests use
+        numbers = map(re.Match.start, re.finditer("1", f"{bits:b}"[::-1]))
+        for called in set(map(called_in[file], numbers)):
+            usage.add(of_call(called))
+    return usage
+
+
+def _of_call(sources: Sources, called: _Called) -> TestUsage:
+    usage = TestUsage(used=set(filter(None, called)))
+    if None in called:
+        usage.left.add(ANYTHING)  # it imported a module, whose objects later tests use
     for part in filter(None, map(sources.part, usage.used)):
         mentions = part.call_mentions.every
         usage.left |= part.effects.shared | part.effects.given
