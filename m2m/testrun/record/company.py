@@ -35,10 +35,7 @@ class Company:
             for texts in (usage.prepared, *(each.left for each in usage.tests.values()))
             for text in texts
         }
-        read = {
-            place: [text for text, state in states.items() if _may_read(place, part, state)]
-            for place, part in self._parts.items()
-        }
+        read = _read_by(self._parts, states)
         values = Counter(state.name for state in states.values())
         self._caches = {text for text, state in states.items() if state.is_cached and values[state.name] == 1}
         pure = {part.name for part in self._parts.values() if _is_pure_cache(part)}
@@ -120,10 +117,23 @@ def _is_pure_cache(part: Part) -> bool:
     return not reaches_out and part.call_mentions.variables <= {*local, part.name, *_PURE_BUILTINS}
 
 
+def _read_by(parts: dict[Place, Part], states: dict[str, State]) -> dict[Place, list[str]]:
+    """The states that each part may read. Only those whose names it has are tried, since both grow with the suite."""
+    named = defaultdict(list)
+    for text, state in states.items():
+        named[state.name].append(text)
+    return {
+        place: [
+            text
+            for name in {part.name, *part.call_mentions.every}
+            for text in named.get(name, ())
+            if _may_read(place, part, states[text])
+        ]
+        for place, part in (parts.items() if states else ())
+    }
+
+
 def _may_read(place: Place, part: Part, state: State) -> bool:
     """`from module import name` keeps the value that it got, whatever is assigned to the module's variable later."""
-    mentions = part.call_mentions
-    if state.name != part.name and state.name not in mentions.every:
-        return False
     is_at_home = state.module in ("", place.stem)
-    return is_at_home or state.name in mentions.attributes
+    return is_at_home or state.name in part.call_mentions.attributes

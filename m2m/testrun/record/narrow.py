@@ -1,6 +1,7 @@
 """Choosing single tests by a record."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -140,8 +141,13 @@ class Narrowing:
     def _add_importers(self, reasons: dict[str, str], at_risk: set[Place]) -> None:
         """Any change may keep a module from being imported, so each is imported by some test."""
         passing = {name: test.used for name, test in sorted(self.usage.tests.items()) if test.passed}
+        loads = {place for place in self._places if place.key == LOADED}
+        loaded_by = defaultdict(list)
+        for name, used in passing.items():
+            for place in loads & used:
+                loaded_by[place].append(name)
         for module in self._modules_to_import(at_risk):
-            importers = [name for name, used in passing.items() if module.with_key(LOADED) in used]
+            importers = loaded_by[module.with_key(LOADED)]
             if importers and reasons.keys().isdisjoint(importers):
                 reasons[importers[0]] = f"shows that {module.label} can be imported"
         users = [name for name, used in passing.items() if any(place.upstream for place in used)] or list(passing)
