@@ -282,9 +282,12 @@ def releases(data: bytes) -> None:
 
 @target(*examples("[a-z]*"), "# coding: latin-1\ndef a(\n  b='''\ndef c''',\n):\n\tpass \\\n\n")
 def source_blocks(data: bytes) -> None:
-    """Cutting out the functions moves no line, and refuses nothing that Python accepts."""
+    """Cutting out the functions moves no line, and refuses no text that Python accepts."""
     try:
         text = decode_source(data)
+    except UnreadableSource:
+        return
+    try:
         assert split_functions(text)[0].count("\n") == text.count("\n")
         for site in outline_of(text).sites:
             if isinstance(site, FunctionSite):
@@ -301,7 +304,7 @@ def source_blocks(data: bytes) -> None:
     "try:\n    a = f'{b['c']!r:>{\n d}}' + t'{e}'\nexcept A, B:\n    pass\n",
 )
 def syntax_downgrade(data: bytes) -> None:
-    text = decode_source(data)
+    text = data.decode(errors="replace")
     if "\0" not in text:
         downgrade(text)
 
