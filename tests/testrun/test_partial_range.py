@@ -1,7 +1,7 @@
 """A range that does not start at the anchor is only a part of the bump."""
 
 from m2m.commands.advance import AdvanceRequest, advance
-from m2m.report.status import doubts
+from m2m.report.status import reasons_not_verified
 from tests.support.verdicts import verdicts
 
 TESTS = "import lib\ndef test_fine(): pass\ndef test_size(): assert lib.size() == 1"
@@ -16,4 +16,6 @@ def test_a_break_between_the_anchor_and_the_start_of_the_range_is_not_verified(p
 
     assert verdicts(report)["test_size"] == "failed preexisting"
     assert not report.verified
-    assert doubts(report) == [f"the range starts at {broken[:8]}, and the anchor moves from {pair.old[:8]}"]
+    assert reasons_not_verified(report) == [
+        f"the range starts at {broken[:8]}, and the anchor moves from {pair.old[:8]}"
+    ]
