@@ -126,9 +126,12 @@ def _options(
 
 def included(files: Iterable[str], excluded: Iterable[str]) -> list[str]:
     """The Python files that no pattern excludes."""
+    return not_excluded((path for path in files if path.endswith(".py")), excluded)
+
+
+def not_excluded(paths: Iterable[str], excluded: Iterable[str]) -> list[str]:
     folders = (pattern.strip().replace("\\", "/").removeprefix("./").rstrip("/") for pattern in excluded)
     patterns = [pattern for folder in folders for pattern in (folder, f"{folder}/*")]
-    paths = (path for path in files if path.endswith(".py"))
     return sorted(path for path in paths if not any(fnmatchcase(path, pattern) for pattern in patterns))
 
 

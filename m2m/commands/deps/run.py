@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 from packaging.utils import canonicalize_name
 
-from m2m.analysis.analyze import included
+from m2m.analysis.analyze import included, not_excluded
 from m2m.analysis.named_modules import NamedModules, read_unanalyzed
 from m2m.analysis.reaching import files_read
 from m2m.analysis.unseen import unseen_files
@@ -129,7 +129,7 @@ def _files_in(project: Project, folder: str) -> Tree:
 
 def _named_modules(project: Project, folder: str, tree: Tree) -> NamedModules:
     paths = (path for path in project.repo.working_files() if path.startswith(folder))
-    unanalyzed = read_unanalyzed(project.repo.path, paths)
+    unanalyzed = read_unanalyzed(project.repo.path, not_excluded(paths, _excluded(project)))
     return NamedModules(tree.read_many(included(tree.blobs, _excluded(project))) | unanalyzed)
 
 

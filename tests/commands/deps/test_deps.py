@@ -218,3 +218,9 @@ def test_fix_shows_a_review_again_until_its_line_is_edited_by_hand(m2m, downstre
         assert "fast" in line and "belt.old" not in line
     downstream.write({"heir.py": downstream.read("heir.py").replace(line, f"{line}  # It is always fast.")})
     assert results(m2m("deps", "--fix", *JSON)) == {"axle": "clear", "belt": "clear"}
+
+
+def test_an_excluded_notebook_does_not_count(m2m, downstream):
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": ["import spare"]}]})
+    downstream.write({"notes/a.ipynb": notebook, "m2m.toml": '[analysis]\nexclude = ["notes"]\n'})
+    assert results(m2m("deps", "spare", *JSON)) == {"spare": "unused"}
